@@ -1,0 +1,23 @@
+//! NATS subjects and wire types for robots that talk to Retrace, in the [`v1`] and [`classic`] dialects.
+//!
+//! ```
+//! use retrace_contracts::{Subject, v1};
+//!
+//! let subject = Subject::parse("robots.task.done.r1").unwrap();
+//! let envelope = v1::FromRobot::decode(subject.kind, br#"{"Payload": {"TaskId": "t1"}}"#).unwrap();
+//! assert_eq!(envelope.payload, v1::FromRobot::TaskDone(v1::TaskRef { task_id: "t1".into() }));
+//! ```
+//!
+//! Later versions may add optional fields, so end struct literals with `..Default::default()`.
+
+#[macro_use]
+mod macros;
+
+pub mod classic;
+mod json;
+pub mod mission;
+mod subject;
+pub mod v1;
+
+pub use json::{DecodeError, decode};
+pub use subject::{Dialect, Subject, is_robot_id};

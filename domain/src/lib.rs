@@ -1,0 +1,19 @@
+//! Aggregates, events and rules. No I/O, clock or randomness: time and ids come in with the command.
+
+#[macro_use]
+mod macros;
+
+mod entity;
+pub mod execution;
+mod id;
+pub mod mission;
+mod refusal;
+pub mod replay;
+pub mod robot;
+pub mod task;
+pub mod teach;
+pub mod user;
+
+pub use entity::{Claim, DateTime, Entity, Request, Root, Stamp, Stamped, upcasters};
+pub use id::*;
+pub use refusal::{Fault, Faults, Hop, Reason, Refusal, RefusalKind};

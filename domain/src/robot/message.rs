@@ -1,0 +1,158 @@
+//! What robots say and are told, in no dialect.
+
+use super::{Actuator, HUGE, Identity, Pose, Reading, ResetType, Robot, Settings, TURN_DEG_PER_SEC};
+use crate::{
+    Faults, Reason, Refusal, TaskId, TeachSessionId,
+    mission::Plan,
+    task::{Task, TaskAction},
+};
+
+const MAX_JOG_MS: f64 = 500.0;
+
+words! {
+    pub enum GripState as "UPPERCASE" { Open = "OPENED", Close = "CLOSED" }
+    pub enum CamSide as "UPPERCASE" { Left, Right, Center }
+    /// `turn` is the body on the spot, and `rotate` is the actuator.
+    pub enum Axis as "lowercase" { Move, Turn, Hoist, Telescope, Rotate, Grip }
+    pub enum TeachMode as "UPPERCASE" { Teach, Manual, Auto }
+    pub enum Mode as "UPPERCASE" { Idle, Manual, Paused, Auto }
+}
+
+impl Axis {
+    pub fn actuator(self) -> Option<Actuator> {
+        self.to_string().parse().ok()
+    }
+}
+
+/// Reads a stored message from its subject and body. The robot link provides it.
+pub type Reader = fn(&str, &[u8]) -> Option<Report>;
+
+#[derive(Debug, Clone, PartialEq)]
+#[allow(clippy::large_enum_variant)]
+pub enum Report {
+    /// With whatever settings come in the same message.
+    Identity(Identity, Settings),
+    State(Reading),
+    Settings(Settings),
+    Ack {
+        command_id: String,
+        refusal: Option<String>,
+    },
+    Alarm(Alarm),
+    Task {
+        task_id: String,
+        update: TaskUpdate,
+    },
+}
+
+records! {
+    pub struct Alarm { severity: String, code: String, message: Option<String>, detail?: String }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum TaskUpdate {
+    Running { step_id: Option<String>, progress: Option<f64>, eta_seconds: Option<f64> },
+    Paused,
+    Delayed(Reason),
+    Failed(Reason),
+    Canceled,
+    Done,
+}
+
+#[derive(Debug, Clone)]
+pub enum Order {
+    StartTeaching(TeachSessionId),
+    StopTeaching(TeachSessionId),
+    SetTeachMode(TeachMode, TeachSessionId),
+    Jog { axis: Axis, direction: i8, speed: f64, duration_ms: u32 },
+    GoToPose(Pose),
+    Halt,
+    RequestSnapshot,
+    Replay(Plan),
+    Actuate { actuator: Actuator, relative: bool, value: f64 },
+    Grip(GripState),
+    ToggleCam(CamSide),
+    SetMode { mode: Mode, teach_enabled: Option<bool>, teach_session_id: Option<TeachSessionId> },
+    ResetMotor(Axis),
+    ApplySettings(Box<Settings>),
+    ResetSettings(ResetType),
+    Assign(Box<Task>, Plan),
+    ControlTask(TaskId, TaskAction),
+}
+
+impl Robot {
+    /// Checks a manual or teach order against the robot's capabilities, feature flags and limits.
+    pub fn permit(&self, order: &Order, state: &Reading) -> Result<(), Refusal> {
+        let (mut faults, settings) = (Faults::default(), self.settings());
+        match *order {
+            Order::Actuate { actuator, relative, value } => {
+                let pointer = if relative { "/delta" } else { "/target" };
+                self.require(actuator, "", &mut faults);
+                faults.within(pointer, value, -HUGE..=HUGE);
+                let target = if relative {
+                    state.snapshot(self.capabilities()).position(actuator).map(|from| from + value)
+                } else {
+                    Some(value)
+                };
+                if let Some((target, limit)) =
+                    target.and_then(|target| Some((target, settings.motor(actuator).overrun(target)?)))
+                {
+                    faults.beyond(pointer, "limit_exceeded", &format!("the {actuator} target"), target, limit);
+                }
+            }
+            Order::Jog { axis, direction, speed, duration_ms } => {
+                if direction.unsigned_abs() != 1 {
+                    faults.add("/direction", "invalid_value", "expected 1 or -1");
+                }
+                faults.within("/durationMs", f64::from(duration_ms), 1.0..=MAX_JOG_MS);
+                faults.within("/speed", speed, 0.0..=HUGE);
+                if let Some(actuator) = axis.actuator() {
+                    self.require(actuator, "/axis", &mut faults);
+                }
+                if let Some(limit) = jog_limit(&settings, axis).filter(|limit| speed > *limit) {
+                    faults.beyond("/speed", "limit_exceeded", "the speed", speed, limit);
+                }
+            }
+            Order::GoToPose(pose) => {
+                for (pointer, value) in [("/x", pose.x), ("/y", pose.y), ("/headingRad", pose.heading_rad)] {
+                    faults.within(pointer, value, -HUGE..=HUGE);
+                }
+            }
+            Order::Grip(_) => drop(self.require(Actuator::Grip, "", &mut faults)),
+            Order::ToggleCam(_) if !self.capabilities().has_cam_toggle => {
+                drop(faults.add("", "capability_missing", "the robot has no camera toggle"))
+            }
+            Order::ResetMotor(Axis::Turn) => {
+                drop(faults.add("/motor", "invalid_value", "the `move` motor does the turning"))
+            }
+            Order::ResetMotor(axis) => {
+                drop(axis.actuator().map(|actuator| self.require(actuator, "/motor", &mut faults)))
+            }
+            Order::StartTeaching(_)
+            | Order::StopTeaching(_)
+            | Order::SetTeachMode(..)
+            | Order::Halt
+            | Order::RequestSnapshot
+            | Order::Replay(_)
+            | Order::ToggleCam(_)
+            | Order::SetMode { .. }
+            | Order::ApplySettings(_)
+            | Order::ResetSettings(_)
+            | Order::Assign(..)
+            | Order::ControlTask(..) => {}
+        }
+        faults.or(())
+    }
+}
+
+/// An axis's speed limit, in the unit that the robot reports it in.
+fn jog_limit(settings: &Settings, axis: Axis) -> Option<f64> {
+    match axis.actuator() {
+        Some(actuator @ (Actuator::Hoist | Actuator::Telescope)) => {
+            settings.motor(actuator).speed.map(|mm| mm / 1000.0)
+        }
+        Some(actuator) => settings.motor(actuator).speed,
+        None if axis == Axis::Turn => Some(TURN_DEG_PER_SEC),
+        None => settings.drive().speed,
+    }
+}

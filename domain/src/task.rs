@@ -1,0 +1,350 @@
+//! A task: one piece of work for one robot, from the queue to its end.
+
+use chrono::TimeDelta;
+
+use crate::{
+    Claim, DateTime, Entity, ExecutionId, Hop, MapVersionId, MissionId, PointId, Reason, Refusal, RobotId, RouteId,
+    Stamp, TaskId, UserId, mission::Plan, robot::TaskUpdate,
+};
+
+/// A report that stays within a step is an event only if it moves progress or the ETA this far.
+const PROGRESS_STEP: f64 = 0.05;
+const ETA_STEP: TimeDelta = TimeDelta::seconds(2);
+
+words! {
+    pub enum TaskStatus as "UPPERCASE" { Queued, Assigned, Running, Paused, Completed, Failed, Canceled = "CANCELLED" }
+    pub enum TaskType as "SCREAMING_SNAKE_CASE" { GoToPoint, PickDrop, Charge, RunMission }
+    pub enum AssignmentMode as "UPPERCASE" { Auto, Manual }
+    pub enum TaskAction as "UPPERCASE" { Pause, Resume, Cancel }
+}
+
+records! {
+    /// `pointId` is for `GO_TO_POINT` and `CHARGE`, the two ends for `PICK_DROP`, and the mission for `RUN_MISSION`.
+    #[derive(Default)]
+    pub struct TaskParameters { point_id?: PointId, from_point_id?: PointId, to_point_id?: PointId, mission_id?: MissionId, version?: u32 }
+
+    pub struct NewTask {
+        task_id: TaskId,
+        task_type: TaskType,
+        parameters: TaskParameters,
+        priority: i32,
+        robot_id: Option<RobotId>,
+        map_version_id: Option<MapVersionId>,
+        execution_id: Option<ExecutionId>,
+        correlation_id: String,
+    }
+
+    pub struct CurrentStep {
+        step_id: String,
+        /// Among the flat steps, from 0.
+        index: usize,
+        /// The way to it through nested missions.
+        path: Vec<Hop>,
+    }
+
+    pub struct Task {
+        task_id: TaskId,
+        task_type: TaskType,
+        parameters: TaskParameters,
+        /// Higher goes first.
+        priority: i32,
+        status: TaskStatus,
+        assignment_mode: AssignmentMode,
+        robot_id: Option<RobotId>,
+        map_version_id: Option<MapVersionId>,
+        mission_id: Option<MissionId>,
+        execution_id: Option<ExecutionId>,
+        current_route_id: Option<RouteId>,
+        eta: Option<DateTime>,
+        current_step: Option<CurrentStep>,
+        progress: f64,
+        /// Why it is queued, or why its robot is held up.
+        waiting_reason: Option<Reason>,
+        error_code: Option<String>,
+        error_message: Option<String>,
+        created_by: Option<UserId>,
+        created_at: DateTime,
+        assigned_at: Option<DateTime>,
+        started_at: Option<DateTime>,
+        finished_at: Option<DateTime>,
+        updated_at: DateTime,
+        correlation_id: String,
+    }
+}
+
+pub enum Command {
+    Wait(Reason),
+    Assign {
+        robot_id: RobotId,
+    },
+    /// What `robot_id` says of the task. `plan` tells which step it means.
+    Report {
+        robot_id: RobotId,
+        update: TaskUpdate,
+        plan: Option<Plan>,
+    },
+    Control(TaskAction),
+    Fail(Reason),
+}
+
+events! {
+    pub enum Event {
+        TaskCreated(NewTask),
+        TaskHeldUp(Reason),
+        TaskAssigned { robot_id: RobotId },
+        TaskStarted {},
+        TaskProgressed { step: Option<CurrentStep>, progress: f64, eta: Option<DateTime> },
+        TaskPaused {},
+        TaskResumed {},
+        TaskCompleted {},
+        TaskFailed(Reason),
+        TaskCanceled {},
+    }
+}
+
+impl Task {
+    pub fn is_open(&self) -> bool {
+        self.finished_at.is_none()
+    }
+
+    /// Whether a robot has it now.
+    pub fn is_active(&self) -> bool {
+        self.is_open() && self.assigned_at.is_some()
+    }
+
+    fn hold_up(&self, reason: Reason) -> Option<Event> {
+        (self.waiting_reason.as_ref() != Some(&reason)).then_some(Event::TaskHeldUp(reason))
+    }
+
+    fn report(&self, update: TaskUpdate, plan: Option<Plan>, now: DateTime) -> Vec<Event> {
+        let started = self.started_at.is_none() && !matches!(update, TaskUpdate::Failed(_) | TaskUpdate::Canceled);
+        let event = match update {
+            TaskUpdate::Running { step_id, progress, eta_seconds } => {
+                self.progress(step_id, progress, eta_seconds, plan, now)
+            }
+            TaskUpdate::Paused if self.status == TaskStatus::Paused => None,
+            TaskUpdate::Paused => self.hold_up(Reason::new("robot_paused", "the robot has paused")),
+            TaskUpdate::Delayed(reason) => self.hold_up(reason),
+            TaskUpdate::Failed(reason) => Some(Event::TaskFailed(reason)),
+            TaskUpdate::Canceled => Some(Event::TaskCanceled {}),
+            TaskUpdate::Done => Some(Event::TaskCompleted {}),
+        };
+        started.then_some(Event::TaskStarted {}).into_iter().chain(event).collect()
+    }
+
+    fn progress(
+        &self,
+        step_id: Option<String>,
+        progress: Option<f64>,
+        eta_seconds: Option<f64>,
+        plan: Option<Plan>,
+        now: DateTime,
+    ) -> Option<Event> {
+        let named = plan.zip(step_id).and_then(|(plan, step_id)| {
+            let index = plan.steps.iter().position(|flat| flat.step.step_id == step_id)?;
+            Some((
+                CurrentStep { step_id, index, path: plan.steps[index].path.clone() },
+                index as f64 / plan.steps.len() as f64,
+            ))
+        });
+        let index = |step: Option<&CurrentStep>| step.map(|step| step.index);
+        let (step, by_step) = named.unzip();
+        if step.is_some() && index(step.as_ref()) < index(self.current_step.as_ref()) {
+            return None;
+        }
+        // Some robots report a percentage.
+        let progress = progress
+            .map(|share| if share > 1.0 { share / 100.0 } else { share })
+            .or(by_step)
+            .unwrap_or(0.0)
+            .clamp(self.progress, 1.0);
+        let eta = eta_seconds.map(|seconds| now + TimeDelta::milliseconds((seconds.clamp(0.0, 1e7) * 1000.0) as i64));
+        let news = index(step.as_ref()) > index(self.current_step.as_ref())
+            || progress - self.progress >= PROGRESS_STEP
+            || eta.is_some_and(|eta| self.eta.is_none_or(|known| (eta - known).abs() >= ETA_STEP))
+            || self.waiting_reason.is_some();
+        news.then_some(Event::TaskProgressed { step, progress, eta })
+    }
+
+    fn finish(&mut self, status: TaskStatus, at: DateTime) {
+        (self.status, self.finished_at, self.waiting_reason, self.eta) = (status, Some(at), None, None);
+    }
+}
+
+impl Entity for Task {
+    const TYPE: &'static str = "Task";
+    const CONFINED: bool = true;
+    type Id = TaskId;
+    type Command = Command;
+    type Event = Event;
+
+    fn begin(event: Event, Stamp { at, by }: Stamp) -> Option<Self> {
+        let Event::TaskCreated(NewTask {
+            task_id,
+            task_type,
+            parameters,
+            priority,
+            robot_id,
+            map_version_id,
+            execution_id,
+            correlation_id,
+        }) = event
+        else {
+            return None;
+        };
+        Some(Self {
+            assignment_mode: if robot_id.is_some() { AssignmentMode::Manual } else { AssignmentMode::Auto },
+            mission_id: parameters.mission_id,
+            task_id,
+            task_type,
+            parameters,
+            priority,
+            robot_id,
+            map_version_id,
+            execution_id,
+            correlation_id,
+            status: TaskStatus::Queued,
+            current_route_id: None,
+            eta: None,
+            current_step: None,
+            progress: 0.0,
+            waiting_reason: None,
+            error_code: None,
+            error_message: None,
+            created_by: by,
+            created_at: at,
+            assigned_at: None,
+            started_at: None,
+            finished_at: None,
+            updated_at: at,
+        })
+    }
+
+    fn decide(&self, command: Command, now: DateTime) -> Result<Vec<Event>, Refusal> {
+        use TaskStatus::*;
+        let event = match command {
+            Command::Control(action) => match (action, self.status) {
+                (TaskAction::Pause, Assigned | Running) => Some(Event::TaskPaused {}),
+                (TaskAction::Resume, Paused) => Some(Event::TaskResumed {}),
+                (TaskAction::Cancel, Queued | Assigned | Running | Paused) => Some(Event::TaskCanceled {}),
+                (TaskAction::Pause, Paused)
+                | (TaskAction::Resume, Assigned | Running)
+                | (TaskAction::Cancel, Canceled) => None,
+                (_, status @ (Queued | Completed | Failed | Canceled)) => {
+                    return Err(Refusal::conflict("wrong_state", format!("can't {action} a task that is {status}")));
+                }
+            },
+            // An end is final.
+            _ if !self.is_open() => None,
+            Command::Wait(reason) => self.hold_up(reason),
+            Command::Assign { robot_id } => (self.status == Queued).then_some(Event::TaskAssigned { robot_id }),
+            Command::Report { robot_id, update, plan }
+                if self.is_active() && self.robot_id.as_ref() == Some(&robot_id) =>
+            {
+                return Ok(self.report(update, plan, now));
+            }
+            Command::Report { .. } => None,
+            Command::Fail(reason) => Some(Event::TaskFailed(reason)),
+        };
+        Ok(Vec::from_iter(event))
+    }
+
+    fn evolve(&mut self, event: Event, Stamp { at, .. }: Stamp) {
+        self.updated_at = at;
+        match event {
+            Event::TaskCreated(_) => {}
+            Event::TaskHeldUp(reason) => self.waiting_reason = Some(reason),
+            Event::TaskAssigned { robot_id } => {
+                (self.status, self.robot_id, self.assigned_at, self.waiting_reason) =
+                    (TaskStatus::Assigned, Some(robot_id), Some(at), None);
+            }
+            Event::TaskStarted {} => {
+                self.started_at = Some(at);
+                if self.status == TaskStatus::Assigned {
+                    self.status = TaskStatus::Running;
+                }
+            }
+            Event::TaskProgressed { step, progress, eta } => {
+                (self.current_step, self.progress, self.eta, self.waiting_reason) =
+                    (step.or(self.current_step.take()), progress, eta.or(self.eta), None);
+            }
+            Event::TaskPaused {} => self.status = TaskStatus::Paused,
+            Event::TaskResumed {} => {
+                self.status = if self.started_at.is_some() { TaskStatus::Running } else { TaskStatus::Assigned }
+            }
+            Event::TaskCompleted {} => {
+                self.finish(TaskStatus::Completed, at);
+                self.progress = 1.0;
+            }
+            Event::TaskFailed(Reason { code, message }) => {
+                self.finish(TaskStatus::Failed, at);
+                (self.error_code, self.error_message) = (Some(code), Some(message));
+            }
+            Event::TaskCanceled {} => self.finish(TaskStatus::Canceled, at),
+        }
+    }
+
+    fn id(&self) -> TaskId {
+        self.task_id
+    }
+
+    fn claims(&self) -> Vec<Claim> {
+        Vec::from_iter(self.robot_id.clone().filter(|_| self.is_active()).map(Claim::Robot))
+    }
+
+    fn audience(&self) -> (Option<&RobotId>, Option<UserId>) {
+        (self.robot_id.as_ref(), self.created_by)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::entity::testing::*;
+
+    fn assigned() -> Task {
+        let new = NewTask {
+            task_id: id(1),
+            task_type: TaskType::RunMission,
+            parameters: TaskParameters::default(),
+            priority: 0,
+            robot_id: None,
+            map_version_id: None,
+            execution_id: None,
+            correlation_id: String::new(),
+        };
+        given(Event::TaskCreated(new), [Command::Assign { robot_id: "r1".parse().unwrap() }])
+    }
+
+    fn report(robot: &str, update: TaskUpdate) -> Command {
+        Command::Report { robot_id: robot.parse().unwrap(), update, plan: None }
+    }
+
+    #[test]
+    fn an_end_is_final_and_frees_the_robot() {
+        let mut task = assigned();
+        assert_eq!(task.claims().len(), 1);
+        when(&mut task, Command::Control(TaskAction::Cancel)).unwrap();
+        assert_eq!(when(&mut task, report("r1", TaskUpdate::Done)), Ok(vec![]));
+        assert_eq!(when(&mut task, Command::Control(TaskAction::Resume)), Err("wrong_state".into()));
+        assert_eq!((task.status, task.claims()), (TaskStatus::Canceled, vec![]));
+    }
+
+    #[test]
+    fn only_its_own_robot_can_report_on_a_task() {
+        assert_eq!(when(&mut assigned(), report("r2", TaskUpdate::Done)), Ok(vec![]));
+        assert_eq!(
+            when(&mut assigned(), report("r1", TaskUpdate::Done)),
+            Ok(vec!["TaskStarted".into(), "TaskCompleted".into()])
+        );
+    }
+
+    #[test]
+    fn a_report_in_flight_does_not_resume_a_paused_task() {
+        let mut task = assigned();
+        when(&mut task, Command::Control(TaskAction::Pause)).unwrap();
+        when(&mut task, report("r1", TaskUpdate::Running { step_id: None, progress: Some(0.5), eta_seconds: None }))
+            .unwrap();
+        assert_eq!((task.status, task.progress), (TaskStatus::Paused, 0.5));
+    }
+}

@@ -1,0 +1,77 @@
+//! What one command writes: all of it or nothing.
+
+use cqrs_es::DomainEvent;
+
+use crate::{Batch, Fact, Metadata, Result, Sample};
+
+#[derive(Default)]
+pub struct Append {
+    pub streams: Vec<Stream>,
+    pub claims: Vec<Claim>,
+    pub receipt: Option<Receipt>,
+    /// An outgoing fact's `cause` counts this append's events from 1. It is stored as that event's position.
+    pub facts: Vec<Fact>,
+    pub telemetry: Vec<Batch>,
+    /// The newest telemetry on each subject.
+    pub latest: Vec<Sample>,
+    pub checkpoints: Vec<Move>,
+    pub secrets: Vec<(String, String)>,
+}
+
+/// Events for one aggregate. With none, it only checks that the aggregate is still at `expected`.
+/// An aggregate may appear again later in an append, expecting the sequence that it has by then.
+pub struct Stream {
+    pub aggregate_type: &'static str,
+    pub aggregate_id: String,
+    pub expected: i64,
+    pub events: Vec<NewEvent>,
+}
+
+pub struct NewEvent {
+    pub(crate) event_type: String,
+    pub(crate) event_version: String,
+    pub(crate) payload: String,
+    pub(crate) metadata: String,
+}
+
+impl NewEvent {
+    pub fn new(event: &impl DomainEvent, metadata: &Metadata) -> Result<Self> {
+        Ok(Self {
+            event_type: event.event_type(),
+            event_version: event.event_version(),
+            payload: serde_json::to_string(event)?,
+            metadata: serde_json::to_string(metadata)?,
+        })
+    }
+}
+
+/// A key that one owner holds at a time. Claims apply in order.
+pub enum Claim {
+    Take { key: String, owner: String },
+    Release { key: String },
+}
+
+impl Claim {
+    pub(crate) fn key(&self) -> &String {
+        let (Self::Take { key, .. } | Self::Release { key }) = self;
+        key
+    }
+}
+
+/// What a command answered, kept under its idempotency key.
+#[derive(Clone, sqlx::Type, sqlx::FromRow)]
+#[sqlx(type_name = "new_receipt")]
+pub struct Receipt {
+    pub key: String,
+    pub fingerprint: String,
+    pub result: String,
+    pub position: i64,
+}
+
+/// Moves a checkpoint, and fails the append unless it stood at `from`. A checkpoint starts at 0.
+#[derive(Debug, Clone)]
+pub struct Move {
+    pub name: String,
+    pub from: i64,
+    pub to: i64,
+}

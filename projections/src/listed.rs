@@ -1,0 +1,122 @@
+//! What each aggregate can be listed by.
+
+use retrace_domain::{
+    Entity,
+    execution::{Execution, ExecutionStatus},
+    mission::{Mission, MissionStatus, Version},
+    replay::{ReplaySession, ReplayStatus},
+    robot::Robot,
+    task::{AssignmentMode, Task, TaskStatus, TaskType},
+    teach::{Ask, TeachSession, TeachStatus},
+    user::{Role, User},
+};
+
+const FLAG: Match = Match::Word(&["true", "false"]);
+
+#[derive(Debug, Clone, Copy)]
+pub enum Match {
+    Exact,
+    /// One of these words, given in any case.
+    Word(&'static [&'static str]),
+    /// Any part of the text, in any case.
+    Part,
+    /// The value is a list, joined by spaces, and matches by any of its items.
+    Any,
+}
+
+pub struct Column<E> {
+    /// The name of its filter.
+    pub name: &'static str,
+    pub matching: Match,
+    pub(crate) value: fn(&E) -> Option<String>,
+}
+
+pub trait Listed: Entity {
+    const TABLE: &'static str;
+    /// Raise it when the aggregate's state or its columns change.
+    const VERSION: i32 = 1;
+    const COLUMNS: &'static [Column<Self>];
+}
+
+const fn column<E>(name: &'static str, matching: Match, value: fn(&E) -> Option<String>) -> Column<E> {
+    Column { name, matching, value }
+}
+
+fn text(value: impl ToString) -> Option<String> {
+    Some(value.to_string())
+}
+
+fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> Option<String> {
+    let items: std::collections::BTreeSet<String> = items.into_iter().map(|item| item.to_string()).collect();
+    (!items.is_empty()).then(|| Vec::from_iter(items).join(" "))
+}
+
+impl Listed for Mission {
+    const TABLE: &'static str = "missions";
+    const COLUMNS: &'static [Column<Self>] = &[
+        column("name", Match::Part, |mission| text(&mission.details.name)),
+        column("status", Match::Word(MissionStatus::WORDS), |mission| text(mission.status())),
+        column("pins", Match::Any, |mission| {
+            list(mission.versions.values().flat_map(Version::pins).map(|pin| pin.mission_id))
+        }),
+    ];
+}
+
+impl Listed for TeachSession {
+    const TABLE: &'static str = "teach_sessions";
+    const COLUMNS: &'static [Column<Self>] = &[
+        column("robotId", Match::Exact, |session| text(&session.robot_id)),
+        column("status", Match::Word(TeachStatus::WORDS), |session| text(session.status)),
+        column("awaiting", Match::Word(Ask::WORDS), |session| text(session.ask()?)),
+    ];
+}
+
+impl Listed for Execution {
+    const TABLE: &'static str = "executions";
+    const COLUMNS: &'static [Column<Self>] = &[
+        column("robotId", Match::Exact, |execution| text(execution.robot_id.as_ref()?)),
+        column("status", Match::Word(ExecutionStatus::WORDS), |execution| text(execution.status)),
+        column("missionId", Match::Exact, |execution| text(execution.mission_id)),
+        column("taskId", Match::Exact, |execution| text(execution.task_id)),
+    ];
+}
+
+impl Listed for Task {
+    const TABLE: &'static str = "tasks";
+    const COLUMNS: &'static [Column<Self>] = &[
+        column("robotId", Match::Exact, |task| text(task.robot_id.as_ref()?)),
+        column("status", Match::Word(TaskStatus::WORDS), |task| text(task.status)),
+        column("taskType", Match::Word(TaskType::WORDS), |task| text(task.task_type)),
+        column("assignmentMode", Match::Word(AssignmentMode::WORDS), |task| text(task.assignment_mode)),
+        column("missionId", Match::Exact, |task| text(task.mission_id?)),
+        column("mapVersionId", Match::Exact, |task| text(task.map_version_id?)),
+    ];
+}
+
+impl Listed for Robot {
+    const TABLE: &'static str = "robots";
+    const COLUMNS: &'static [Column<Self>] = &[
+        column("robotId", Match::Exact, |robot| text(&robot.robot_id)),
+        column("name", Match::Part, |robot| text(robot.name())),
+        column("connected", FLAG, |robot| text(robot.connected)),
+        column("siteId", Match::Exact, |robot| robot.registration.site_id.clone()),
+        column("mapVersionId", Match::Exact, |robot| text(robot.registration.map_version_id?)),
+    ];
+}
+
+impl Listed for User {
+    const TABLE: &'static str = "users";
+    const COLUMNS: &'static [Column<Self>] = &[
+        column("username", Match::Part, |user| text(&user.username)),
+        column("role", Match::Word(Role::WORDS), |user| text(user.roles.last()?)),
+        column("isDisabled", FLAG, |user| text(user.is_disabled)),
+    ];
+}
+
+impl Listed for ReplaySession {
+    const TABLE: &'static str = "replay_sessions";
+    const COLUMNS: &'static [Column<Self>] = &[
+        column("robotId", Match::Exact, |replay| text(&replay.robot_id)),
+        column("status", Match::Word(ReplayStatus::WORDS), |replay| text(replay.status)),
+    ];
+}

@@ -1,0 +1,217 @@
+//! The `v1` dialect.
+
+use retrace_contracts::{
+    mission::{AckStatus, ActuateMode, Pose as WirePose},
+    v1::{self, FromRobot, ToRobot},
+};
+use retrace_domain::{Reason, Refusal, mission::Plan, robot::*, task::TaskAction};
+
+use super::{Decoded, alike, clean, task_update, word};
+
+pub(super) const NAME: &str = "v1";
+
+fn pose(WirePose { x, y, heading_rad }: WirePose) -> Pose {
+    Pose { x, y, heading_rad }
+}
+
+pub(super) fn decode(kind: &str, body: &[u8]) -> Result<Decoded, String> {
+    let envelope = FromRobot::decode(kind, body).map_err(|error| error.to_string())?;
+    Ok(Decoded {
+        robot_id: envelope.robot_id,
+        message_id: envelope.message_id,
+        correlation_id: envelope.correlation_id,
+        robot_time: envelope.ts,
+        report: report(envelope.payload),
+    })
+}
+
+fn report(message: FromRobot) -> Report {
+    let text = |text: Option<String>| text.as_deref().map(clean);
+    let task = |task_id: String, update| Report::Task { task_id, update };
+    let reason =
+        |code: String, message: Option<String>| Reason { code: clean(&code), message: clean(&message.unwrap_or(code)) };
+    match message {
+        FromRobot::Identity(identity) => Report::Identity(
+            Identity {
+                dialect: NAME.into(),
+                display_name: text(identity.display_name),
+                vendor: text(identity.vendor),
+                model: text(identity.model),
+                software_version: text(identity.firmware_version),
+                capabilities: alike(identity.capabilities),
+                ..Identity::default()
+            },
+            Settings::default(),
+        ),
+        FromRobot::Status(status) => Report::State(status_reading(status)),
+        FromRobot::Telemetry(telemetry) => Report::State(Reading {
+            pose: Some(pose(telemetry.pose)),
+            linear_mps: Some(telemetry.velocity.linear_mps),
+            angular_rps: Some(telemetry.velocity.angular_rps),
+            obstacle_detected: telemetry.lidar.as_ref().and_then(|lidar| lidar.obstacle_detected),
+            obstacle_meters: telemetry.lidar.and_then(|lidar| lidar.nearest_obstacle_meters),
+            qr_code: text(telemetry.qr.map(|qr| qr.code)),
+            localized: telemetry.localization.as_ref().and_then(|fix| fix.localized),
+            localization_confidence: telemetry.localization.and_then(|fix| fix.confidence),
+            ..Reading::default()
+        }),
+        FromRobot::TrafficState(state) => Report::State(Reading {
+            pose: Some(pose(state.pose)),
+            linear_mps: state.velocity_mps,
+            map_version_id: text(state.map_version_id),
+            route_id: text(state.route_id).or(Some(String::new())),
+            node_id: text(state.current_node_id).or(Some(String::new())),
+            path_id: text(state.current_path_id).or(Some(String::new())),
+            ..Reading::default()
+        }),
+        FromRobot::TeachState(v1::TeachState { mode, actuator, replay, pose: at }) => Report::State(Reading {
+            pose: at.map(pose),
+            teach_enabled: Some(word(&mode) == "TEACH"),
+            mode: Some(word(&mode)),
+            teach_step_id: text(replay.and_then(|replay| replay.step_id)).or(Some(String::new())),
+            hoist_mm: actuator.hoist_mm,
+            telescope_mm: actuator.telescope_mm,
+            rotate_deg: actuator.rotate_deg,
+            grip_mm: actuator.grip_mm,
+            ..Reading::default()
+        }),
+        FromRobot::Alarm(alarm) => Report::Alarm(Alarm {
+            severity: word(&alarm.severity),
+            code: clean(&alarm.code),
+            message: text(alarm.message),
+            detail: None,
+        }),
+        FromRobot::CommandAck(ack) | FromRobot::SettingsAck(ack) => Report::Ack {
+            command_id: ack.command_id,
+            refusal: (ack.status == AckStatus::Error)
+                .then(|| text(ack.error).unwrap_or_else(|| "no reason given".into())),
+        },
+        FromRobot::SettingsReport(settings) => Report::Settings(Settings {
+            limits: alike(settings.limits),
+            motors: alike(settings.motors),
+            io_config: settings.io_config,
+            ..Settings::default()
+        }),
+        FromRobot::TaskProgress(report) => {
+            let running = TaskUpdate::Running {
+                step_id: report.step,
+                progress: report.progress,
+                eta_seconds: report.eta_seconds_remaining,
+            };
+            task(report.task_id, task_update(&report.status, None, running))
+        }
+        FromRobot::TaskDelayed(delay) => {
+            task(delay.task_id, TaskUpdate::Delayed(reason(delay.reason_code, delay.reason_message)))
+        }
+        FromRobot::TaskFailed(failure) => {
+            task(failure.task_id, TaskUpdate::Failed(reason(failure.error_code, failure.error_message)))
+        }
+        FromRobot::TaskDone(done) => task(done.task_id, TaskUpdate::Done),
+        FromRobot::RouteRequest(request) => {
+            Report::State(Reading { pose: Some(pose(request.start)), ..Reading::default() })
+        }
+    }
+}
+
+/// A status is whole: what it leaves out is cleared.
+fn status_reading(status: v1::StatusReport) -> Reading {
+    let text = |text: Option<String>| Some(clean(&text.unwrap_or_default()));
+    let implied = if status.estop {
+        "ESTOP"
+    } else if status.safety_stop_active == Some(true) {
+        "SAFETY_STOP"
+    } else {
+        "NONE"
+    };
+    let motors = status.motors.unwrap_or_default().into_iter().take(16).map(|motor| MotorStatus {
+        motor: word(&motor.motor),
+        state: word(&motor.state),
+        error_code: motor.error_code.as_deref().map(clean),
+        error_message: motor.error_message.as_deref().map(clean),
+    });
+    Reading {
+        teach_enabled: Some(word(&status.mode) == "TEACH"),
+        mode: Some(word(&status.mode)),
+        status: Some(word(&status.status)),
+        estop: Some(status.estop),
+        safety_stop_reason: Some(word(status.safety_stop_reason.as_deref().unwrap_or(implied))),
+        obstacle_detected: status.obstacle_detected,
+        motors: Some(motors.collect()),
+        error_code: text(status.error_code),
+        error_message: text(status.error_message),
+        mock_plc: status.plc.map(|plc| plc.mock),
+        battery_pct: status.battery_percent,
+        localized: status.localized,
+        localization_confidence: status.localization_confidence,
+        map_version_id: status.current_map_version_id.as_deref().map(clean),
+        ..Reading::default()
+    }
+}
+
+fn mission(plan: &Plan) -> v1::Mission {
+    v1::Mission {
+        mission_id: plan.mission_id.to_string(),
+        version: plan.version,
+        steps: plan.steps.iter().map(|flat| alike(&flat.step)).collect(),
+    }
+}
+
+pub(super) fn encode(order: &Order) -> Result<Vec<ToRobot>, Refusal> {
+    let session = |id: &dyn ToString| v1::SessionRef { session_id: id.to_string() };
+    let mode = |mode: &dyn ToString| v1::SetMode { mode: mode.to_string() };
+    Ok(vec![match order {
+        Order::StartTeaching(id) => ToRobot::TeachStart(session(id)),
+        Order::StopTeaching(id) => ToRobot::TeachStop(session(id)),
+        Order::SetTeachMode(wanted, _) => ToRobot::TeachSetMode(mode(wanted)),
+        &Order::Jog { axis, direction, speed, duration_ms } => {
+            ToRobot::Jog(v1::Jog { axis: alike(axis), direction, speed, duration_ms })
+        }
+        Order::GoToPose(pose) => ToRobot::GoToPose(alike(pose)),
+        Order::Halt => ToRobot::Halt(v1::Empty {}),
+        Order::RequestSnapshot => ToRobot::RequestSnapshot(v1::Empty {}),
+        Order::Replay(plan) => ToRobot::ReplayMission(v1::ReplayMission {
+            mission_id: plan.mission_id.to_string(),
+            mission_version: Some(plan.version),
+            mission: mission(plan),
+        }),
+        &Order::Actuate { actuator, relative, value } => {
+            let mode = Some(if relative { ActuateMode::Delta } else { ActuateMode::Target });
+            ToRobot::Actuate(v1::Actuate { axis: alike(actuator), mode, value: Some(value), state: None })
+        }
+        Order::Grip(state) => {
+            ToRobot::Actuate(v1::Actuate { axis: v1::Axis::Grip, state: alike(state), ..v1::Actuate::default() })
+        }
+        Order::ToggleCam(_) => return Err(Refusal::unsupported("camera toggle")),
+        Order::SetMode { teach_enabled: Some(true), .. } => {
+            return Err(Refusal::unsupported("teach mode outside a teach session"));
+        }
+        Order::SetMode { mode: wanted, .. } => ToRobot::SetMode(mode(wanted)),
+        Order::ResetMotor(motor) => {
+            ToRobot::ResetMotorError(v1::ResetMotorError { r#type: "resetMotorError".into(), motor: alike(motor) })
+        }
+        // The runtime mode and the feature flags stay with the backend, which enforces them.
+        Order::ApplySettings(settings)
+            if settings.limits.is_none() && settings.motors.is_none() && settings.io_config.is_none() =>
+        {
+            return Ok(Vec::new());
+        }
+        Order::ApplySettings(settings) => ToRobot::SettingsApply(v1::Settings {
+            schema_version: 1,
+            limits: alike(settings.limits),
+            motors: alike(settings.motors),
+            io_config: settings.io_config.clone(),
+        }),
+        Order::ResetSettings(reset_type) => ToRobot::SettingsReset(v1::SettingsReset { reset_type: alike(reset_type) }),
+        Order::Assign(task, plan) => ToRobot::TaskAssign(v1::TaskAssign {
+            task_id: task.task_id.to_string(),
+            task_type: "MISSION".into(),
+            priority: Some(task.priority),
+            mission: Some(mission(plan)),
+            ..v1::TaskAssign::default()
+        }),
+        Order::ControlTask(id, TaskAction::Cancel) => ToRobot::TaskCancel(v1::TaskRef { task_id: id.to_string() }),
+        Order::ControlTask(id, action) => {
+            ToRobot::TaskControl(v1::TaskControl { task_id: id.to_string(), action: alike(action) })
+        }
+    }])
+}

@@ -1,0 +1,97 @@
+//! The only backend code that touches NATS: ingestion, delivery, presence and dialect mapping.
+
+mod connection;
+mod dialect;
+mod feed;
+mod ingest;
+mod intake;
+mod outbox;
+mod presence;
+mod streams;
+
+use std::{sync::Arc, time::Duration};
+
+use async_nats::{Client, jetstream};
+use retrace_eventlog::{Lease, Log};
+
+pub use connection::Credentials;
+pub use dialect::{Outgoing, Sender, read};
+pub use feed::Feed;
+pub use ingest::StreamStatus;
+pub use outbox::CHECKPOINTS as OUTBOXES;
+pub use presence::Presence;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+const RETRY: Duration = Duration::from_millis(500);
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Log(#[from] retrace_eventlog::Error),
+    #[error("NATS: {0}")]
+    Nats(String),
+    #[error("{0}")]
+    Clash(String),
+}
+
+fn nats(error: impl std::fmt::Display) -> Error {
+    Error::Nats(error.to_string())
+}
+
+#[derive(Clone)]
+pub struct Link {
+    log: Log,
+    client: Client,
+    jetstream: jetstream::Context,
+    replicas: usize,
+    presence: Arc<Presence>,
+    feeds: feed::Feeds,
+}
+
+impl Link {
+    /// Connects, and makes sure that streams cover every subject. If NATS is away, it keeps trying in the background.
+    pub async fn connect(log: Log, credentials: &Credentials, replicas: usize) -> Result<Self> {
+        let client = credentials.connect().await?;
+        let mut jetstream = jetstream::new(client.clone());
+        jetstream.set_timeout(Duration::from_secs(2));
+        let link = Self { log, client, jetstream, replicas, presence: Arc::default(), feeds: feed::Feeds::default() };
+        if link.is_connected() {
+            link.streams().await?;
+        }
+        Ok(link)
+    }
+
+    pub fn is_connected(&self) -> bool {
+        self.client.connection_state() == async_nats::connection::State::Connected
+    }
+
+    pub fn require_connected(&self) -> Result<()> {
+        if self.is_connected() { Ok(()) } else { Err(nats("not connected")) }
+    }
+
+    /// What ingestion has seen. It has news only on the node that runs [`Self::run`].
+    pub fn presence(&self) -> &Presence {
+        &self.presence
+    }
+
+    /// Stores what robots send, and sends what was stored for them. Never returns.
+    pub async fn run(&self, lease: &Lease) {
+        self.presence.reset();
+        tokio::join!(self.ingest(lease), self.send_motion(lease), self.send_durable(lease));
+    }
+}
+
+/// Runs a job again whenever it ends, and logs each new reason once.
+pub async fn persevere<E: std::fmt::Display, F: Future<Output = Result<(), E>>>(name: &str, job: impl Fn() -> F) {
+    let mut complaint = String::new();
+    loop {
+        if let Err(error) = job().await.map_err(|error| error.to_string())
+            && error != complaint
+        {
+            tracing::warn!(job = name, %error, "interrupted, and will carry on");
+            complaint = error;
+        }
+        tokio::time::sleep(RETRY).await;
+    }
+}
