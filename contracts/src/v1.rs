@@ -212,6 +212,10 @@ records! {
         deadline_at?: DateTime<Utc>,
         move_to_point?: MoveToPoint,
         mission?: Mission,
+        /// The map that the moves of a mission are to follow.
+        map_version_id?: String,
+        /// Charge at the destination.
+        charge?: bool,
     }
     MoveToPoint { map_id: String, map_version_id: String, destination: Destination }
     /// A node, a point, or `x` and `y`.

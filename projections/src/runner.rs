@@ -39,6 +39,14 @@ impl Views {
         }
     }
 
+    /// Whether every read model would answer now.
+    pub async fn are_fresh(&self) -> bool {
+        join_all(self.projections.iter().map(|projection| self.fresh(projection.spec())))
+            .await
+            .iter()
+            .all(Result::is_ok)
+    }
+
     /// Returns once the projection has everything that was committed before the call.
     pub(crate) async fn fresh(&self, spec: Spec) -> Result<()> {
         let wait = async {

@@ -44,7 +44,8 @@ pub struct TraceNode {
 
 impl History {
     /// `id` is a correlation id, or that of an execution, a task, a session or any other aggregate.
-    pub async fn trace(&self, scope: &Scope, id: &str) -> Result<Option<Trace>> {
+    /// Only an Admin is shown events of users.
+    pub async fn trace(&self, scope: &Scope, is_admin: bool, id: &str) -> Result<Option<Trace>> {
         let (mut events, mut facts) = (BTreeMap::new(), BTreeMap::new());
         let (mut wanted, mut seen) = (vec![id.to_owned()], BTreeSet::from([id.to_owned()]));
         while !wanted.is_empty() && events.len().max(facts.len()) < MAX_ROWS {
@@ -53,7 +54,12 @@ impl History {
                 EventFilter { aggregate_ids: wanted.clone(), ..EventFilter::default() },
                 EventFilter { correlation_ids: wanted.clone(), ..EventFilter::default() },
             ] {
-                for event in self.events(scope, filter, MAX_ROWS).await? {
+                for event in self
+                    .events(scope, filter, MAX_ROWS)
+                    .await?
+                    .into_iter()
+                    .filter(|event| is_admin || event.aggregate_type != User::TYPE)
+                {
                     if event.sequence == 1 && WORK.contains(&event.aggregate_type.as_str()) {
                         leads.push(event.aggregate_id.clone());
                     }

@@ -118,15 +118,19 @@ impl Robot {
                     faults.within(pointer, value, -HUGE..=HUGE);
                 }
             }
-            Order::Grip(_) => drop(self.require(Actuator::Grip, "", &mut faults)),
+            Order::Grip(_) => {
+                self.require(Actuator::Grip, "", &mut faults);
+            }
             Order::ToggleCam(_) if !self.capabilities().has_cam_toggle => {
-                drop(faults.add("", "capability_missing", "the robot has no camera toggle"))
+                faults.add("", "capability_missing", "the robot has no camera toggle");
             }
             Order::ResetMotor(Axis::Turn) => {
-                drop(faults.add("/motor", "invalid_value", "the `move` motor does the turning"))
+                faults.add("/motor", "invalid_value", "the `move` motor does the turning");
             }
             Order::ResetMotor(axis) => {
-                drop(axis.actuator().map(|actuator| self.require(actuator, "/motor", &mut faults)))
+                if let Some(actuator) = axis.actuator() {
+                    self.require(actuator, "/motor", &mut faults);
+                }
             }
             Order::StartTeaching(_)
             | Order::StopTeaching(_)

@@ -102,6 +102,11 @@ impl Robot {
         self.registration.name.as_deref().or(reported).unwrap_or(self.robot_id.as_str())
     }
 
+    /// The map that an Admin put it on, or else the one that it says it is on.
+    pub fn map_version(&self, state: &Reading) -> Option<MapVersionId> {
+        self.registration.map_version_id.or_else(|| state.map_version_id.as_ref()?.parse().ok())
+    }
+
     pub fn capabilities(&self) -> Capabilities {
         self.identity.as_ref().map(|identity| identity.capabilities).unwrap_or_default()
     }

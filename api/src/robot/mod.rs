@@ -1,0 +1,121 @@
+//! The robot registry, and what robots report.
+
+mod command;
+mod settings;
+pub(crate) mod view;
+
+use retrace_domain::{
+    DateTime, MapVersionId, RobotId, records,
+    robot::{Known, Registration, Robot},
+    user::Role::*,
+};
+use retrace_projections::StoredAlarm;
+use retrace_workflows::Fleet;
+
+use crate::{
+    http::{Call, List, Param, Reply, Result, Routes, patch},
+    resource::{Resource, changed, created, find, find_at},
+};
+use view::*;
+
+pub(crate) fn routes(routes: &mut Routes) {
+    let alarm_filters = [Param::ORDER, Param::text("severity", "In any letter case")];
+    routes.resource::<Robot>(Viewer);
+    routes.json(Admin, "POST /robots registerRobot Register a robot before it first connects", register).creates();
+    routes.json(Admin, "PATCH /robots/{id} updateRobot Change its name, address, site or map", update);
+    routes
+        .plain(Viewer, "GET /robots/{id}/session getRobotSession Its connection and capabilities", |call| {
+            show(call, RobotSession::new)
+        })
+        .takes([Param::AS_OF]);
+    routes
+        .plain(Viewer, "GET /robots/{id}/state getRobotState Its state", |call| show(call, RobotState::of))
+        .takes([Param::AS_OF]);
+    routes
+        .plain(Viewer, "GET /robots/{id}/telemetry getRobotTelemetry Its latest telemetry", |call| {
+            show(call, RobotTelemetry::of)
+        })
+        .takes([Param::AS_OF]);
+    routes
+        .plain(Viewer, "GET /robots/{id}/alarms listRobotAlarms Its alarms and log lines", robot_alarms)
+        .paged()
+        .takes(alarm_filters);
+    routes
+        .plain(Viewer, "GET /fleet/alarms listFleetAlarms The alarms and log lines of all robots", async |call| {
+            alarms(&call, call.scope().robots()).await
+        })
+        .paged()
+        .takes(alarm_filters);
+    routes.plain(Viewer, "GET /fleet/summary getFleetSummary Robots by mode, tasks and incidents", async |call| {
+        Ok(Reply::new(FleetSummary::of(call.fleet(), call.scope()).await?))
+    });
+    command::routes(routes);
+    settings::routes(routes);
+}
+
+records! {
+    struct NewRobot { robot_id: RobotId, name?: String, ip?: String, site_id?: String, map_version_id?: MapVersionId }
+    struct RobotChanges {
+        #[serde(deserialize_with = "patch")]
+        name?: Option<String>,
+        #[serde(deserialize_with = "patch")]
+        ip?: Option<String>,
+        #[serde(deserialize_with = "patch")]
+        site_id?: Option<String>,
+        #[serde(deserialize_with = "patch")]
+        map_version_id?: Option<MapVersionId>,
+    }
+}
+
+impl Resource for Robot {
+    const PATH: &'static str = "/robots";
+    type View = RobotView;
+
+    async fn present(fleet: &Fleet, robots: Vec<Self>, at: Option<DateTime>) -> Result<Vec<RobotView>> {
+        let states = fleet.views.states(&robots.iter().collect::<Vec<_>>(), at).await?;
+        Ok(robots.into_iter().zip(&states).map(|(robot, known)| RobotView::new(robot, known)).collect())
+    }
+}
+
+async fn register(
+    call: Call,
+    NewRobot { robot_id, name, ip, site_id, map_version_id }: NewRobot,
+) -> Result<Reply<RobotView>> {
+    created(
+        &call,
+        call.fleet()
+            .register_robot(&call.context, &robot_id, &Registration { name, ip, site_id, map_version_id })
+            .await,
+    )
+    .await
+}
+
+async fn update(call: Call, changes: RobotChanges) -> Result<Reply<RobotView>> {
+    let change = |old: Registration| {
+        let RobotChanges { name, ip, site_id, map_version_id } = changes.clone();
+        Registration {
+            name: name.unwrap_or(old.name),
+            ip: ip.unwrap_or(old.ip),
+            site_id: site_id.unwrap_or(old.site_id),
+            map_version_id: map_version_id.unwrap_or(old.map_version_id),
+        }
+    };
+    changed(&call, call.fleet().update_robot(&call.context, &call.id()?, &change).await).await
+}
+
+async fn show<T>(call: Call, view: fn(&Robot, &Known) -> T) -> Result<Reply<T>> {
+    let (robot, at) = find_at::<Robot>(&call).await?;
+    Ok(Reply::new(view(&robot.value, &call.fleet().views.state(&robot.value, at).await?)))
+}
+
+async fn robot_alarms(call: Call) -> Result<List<StoredAlarm>> {
+    let robot: Robot = find(&call).await?;
+    alarms(&call, Some(&[robot.robot_id.to_string()])).await
+}
+
+async fn alarms(call: &Call, robots: Option<&[String]>) -> Result<List<StoredAlarm>> {
+    let page = call.page()?;
+    Ok(List::page(call.fleet().views.alarms(robots, call.text("severity"), page).await?, page.limit, |alarm| {
+        alarm.position
+    }))
+}

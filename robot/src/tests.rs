@@ -1,0 +1,256 @@
+use std::sync::{Arc, Mutex};
+
+use chrono::{DateTime, TimeDelta, Utc};
+use serde_json::{Value, json};
+use tokio_modbus::{
+    Request, Response,
+    server::{Service, tcp},
+};
+
+use crate::*;
+
+struct Bench {
+    robot: Runtime,
+    now: DateTime<Utc>,
+    said: Vec<(String, Value)>,
+}
+
+impl Bench {
+    fn new(config: Value) -> Self {
+        let config = Config { robot_id: "r1".into(), ..serde_json::from_value(config).unwrap() };
+        Self { robot: Runtime::new(config, DateTime::UNIX_EPOCH).unwrap(), now: DateTime::UNIX_EPOCH, said: Vec::new() }
+    }
+
+    fn tell(&mut self, kind: &str, r#type: &str, payload: Value) {
+        let envelope = json!({"type": r#type, "messageId": uuid::Uuid::now_v7(), "expiresAt": DateTime::UNIX_EPOCH + TimeDelta::seconds(100), "payload": payload});
+        self.robot.receive(&format!("robots.{kind}.r1"), envelope.to_string().as_bytes(), self.now);
+    }
+
+    fn assign(&mut self, steps: &[(&str, Value)]) {
+        let steps: Vec<_> = steps
+            .iter()
+            .enumerate()
+            .map(|(n, (kind, payload))| json!({"stepId": format!("s{n}"), "type": kind, "payload": payload}))
+            .collect();
+        self.tell(
+            "task.assign",
+            "",
+            json!({"taskId": "t1", "taskType": "MISSION", "mission": {"missionId": "m", "version": 1, "steps": steps}}),
+        );
+    }
+
+    fn run(&mut self, seconds: f64) {
+        for _ in 0..(seconds / TICK_SECONDS).round() as usize {
+            self.now += TimeDelta::milliseconds(20);
+            self.robot.step(self.now);
+        }
+        let outgoing = self.robot.take_outgoing().into_iter();
+        self.said.extend(outgoing.map(|message| {
+            (message.subject, serde_json::from_slice::<Value>(&message.body).unwrap()["payload"].take())
+        }));
+    }
+
+    fn all(&self, kind: &str) -> Vec<&Value> {
+        self.said
+            .iter()
+            .filter(|(subject, _)| *subject == format!("robots.{kind}.r1"))
+            .map(|(_, payload)| payload)
+            .collect()
+    }
+
+    fn last(&self, kind: &str) -> &Value {
+        self.all(kind).pop().unwrap()
+    }
+}
+
+#[test]
+fn motors_keep_their_speed_acceleration_and_travel_limits() {
+    let mut bench = Bench::new(json!({}));
+    bench.assign(&[("moveToPoint", json!({"x": 4, "y": 3, "headingRad": 3})), ("hoist", json!({"targetMm": 1000}))]);
+    let (mut speed, mut hoist) = (0.0, 0.0);
+    for _ in 0..700 {
+        bench.run(TICK_SECONDS);
+        let next = (bench.robot.drive.linear_mps, bench.robot.servos[0].speed);
+        assert!(next.0 <= 1.5 && (next.0 - speed).abs() <= 1.5 * TICK_SECONDS + 1e-9);
+        assert!(
+            next.1 <= 300.0
+                && (next.1 - hoist).abs() <= 1000.0 * TICK_SECONDS + 1e-9
+                && bench.robot.inputs.positions[0] <= 1000.0
+        );
+        (speed, hoist) = next;
+    }
+    let pose = bench.robot.true_pose();
+    assert!((pose.x - 4.0).hypot(pose.y - 3.0) < 0.01 && (pose.heading_rad - 3.0).abs() < 0.01, "{pose:?}");
+    assert_eq!(bench.all("task.done").len(), 1);
+}
+
+#[test]
+fn an_estop_or_an_obstacle_stops_it_at_once_and_the_task_then_carries_on() {
+    for (fault, reason) in [(Fault::Estop, "ESTOP"), (Fault::Obstacle, "OBSTACLE")] {
+        let mut bench = Bench::new(json!({}));
+        bench.assign(&[("moveToPoint", json!({"x": 5, "y": 0}))]);
+        bench.run(1.5);
+        bench.robot.inject(fault, true);
+        bench.run(TICK_SECONDS);
+        assert_eq!(
+            (&bench.last("status")["status"], &bench.last("status")["safetyStopReason"]),
+            (&json!("PAUSED"), &json!(reason))
+        );
+        let stopped = bench.robot.true_pose();
+        bench.run(5.0);
+        assert_eq!(bench.robot.true_pose(), stopped);
+        bench.robot.inject(fault, false);
+        bench.run(6.0);
+        assert_eq!(bench.all("task.done").len(), 1);
+    }
+}
+
+#[test]
+fn status_is_derived_in_the_specified_order() {
+    let mut bench = Bench::new(json!({}));
+    for (fault, status) in [(Fault::HoistError, "WARNING"), (Fault::Estop, "PAUSED"), (Fault::MotorError, "ERROR")] {
+        bench.robot.inject(fault, true);
+        bench.run(TICK_SECONDS);
+        assert_eq!(bench.last("status")["status"], status);
+    }
+    bench.tell("cmd", "cmd.resetMotorError", json!({"type": "resetMotorError", "motor": "move"}));
+    bench.run(TICK_SECONDS);
+    assert_eq!(bench.last("status")["status"], "PAUSED");
+}
+
+#[test]
+fn a_flat_battery_fails_the_task() {
+    let mut bench = Bench::new(json!({"faults": [{"fault": "flat-battery", "afterSeconds": 1}]}));
+    bench.assign(&[("moveToPoint", json!({"x": 50, "y": 0}))]);
+    bench.run(2.0);
+    assert_eq!(bench.last("task.failed")["errorCode"], "battery_flat");
+}
+
+#[test]
+fn an_expired_command_is_ignored() {
+    let mut bench = Bench::new(json!({}));
+    bench.run(101.0);
+    bench.tell("cmd", "cmd.actuate", json!({"axis": "hoist", "mode": "TARGET", "value": 100}));
+    bench.run(2.0);
+    assert_eq!((bench.robot.inputs.positions[0], bench.all("cmd.ack").len()), (0.0, 0));
+}
+
+#[test]
+fn a_repeated_assignment_runs_once() {
+    let mut bench = Bench::new(json!({}));
+    let steps = [("hoist", json!({"targetMm": 50})), ("hoist", json!({"targetMm": 0}))];
+    bench.assign(&steps);
+    bench.run(3.0);
+    bench.assign(&steps);
+    bench.run(0.3);
+    assert!(bench.robot.inputs.positions[0] < 1.0);
+    assert_eq!(bench.all("task.done").len(), 2, "it says again how it ended");
+}
+
+#[test]
+fn a_jog_ends_by_itself() {
+    let mut bench = Bench::new(json!({}));
+    bench.tell("teach.control", "teach.start", json!({"sessionId": "s"}));
+    bench.tell(
+        "teach.control",
+        "teach.jog",
+        json!({"axis": "move", "direction": 1, "speed": 0.2, "durationMs": 60_000}),
+    );
+    bench.run(5.0);
+    assert!((0.05..0.15).contains(&bench.robot.true_pose().x), "{:?}", bench.robot.true_pose());
+}
+
+#[test]
+fn qr_scans_correct_odometry() {
+    let error = |anchors: Value| {
+        let mut bench = Bench::new(json!({"odometryDrift": 0.05, "qrAnchors": anchors}));
+        bench.assign(&[("moveToPoint", json!({"x": 10, "y": 0}))]);
+        bench.run(12.0);
+        (bench.robot.true_pose().x - 10.0).abs()
+    };
+    assert!(error(json!([])) > 0.4);
+    assert!(error(json!([{"code": 7, "pose": {"x": 9.5, "y": 0}}])) < 0.03);
+}
+
+#[test]
+fn settings_and_an_interrupted_task_outlive_a_restart() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("state.json");
+    let mut bench = Bench::new(json!({"stateFile": file}));
+    bench.tell("settings.apply", "", json!({"limits": {"hoist": {"maxMm": 400}}}));
+    bench.assign(&[("wait", json!({"seconds": 60}))]);
+    bench.robot.memory.save(&file).unwrap();
+    let mut restarted = Bench::new(json!({"stateFile": file}));
+    restarted.run(0.0);
+    assert_eq!(
+        restarted.last("settings.report")["limits"]["hoist"],
+        json!({"speedLimitMps": 0.3, "minMm": 0.0, "maxMm": 400.0})
+    );
+    assert_eq!(restarted.last("task.failed")["errorCode"], "robot_restarted");
+}
+
+/// A PLC whose hoist moves as it is told. It holds the input registers.
+#[derive(Clone)]
+struct Hoist(Arc<Mutex<Vec<u16>>>);
+
+impl Service for Hoist {
+    type Request = Request<'static>;
+    type Response = Response;
+    type Exception = tokio_modbus::ExceptionCode;
+    type Future = std::future::Ready<Result<Response, Self::Exception>>;
+
+    fn call(&self, request: Request<'static>) -> Self::Future {
+        let mut inputs = self.0.lock().unwrap();
+        std::future::ready(match request {
+            Request::ReadInputRegisters(0, 31) => Ok(Response::ReadInputRegisters(inputs.clone())),
+            Request::WriteMultipleRegisters(0, outputs) => {
+                inputs[17] = inputs[17].saturating_add_signed(outputs[3] as i16 / 5);
+                Ok(Response::WriteMultipleRegisters(0, outputs.len() as u16))
+            }
+            _ => Err(tokio_modbus::ExceptionCode::IllegalFunction),
+        })
+    }
+}
+
+async fn until(bench: &mut Bench, holds: impl Fn(&Bench) -> bool) {
+    for _ in 0..1000 {
+        bench.run(TICK_SECONDS);
+        if holds(bench) {
+            return;
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+    }
+    panic!("never came true: {:?}", bench.last("status"));
+}
+
+#[tokio::test]
+async fn a_modbus_plc_is_driven_and_its_absence_is_offline_or_the_mock() {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let config = |fallback| json!({"plc": {"enabled": true, "endpoint": listener.local_addr().unwrap(), "useMockWhenDisconnected": fallback}});
+    let (mut strict, mut lenient) = (Bench::new(config(false)), Bench::new(config(true)));
+    strict.run(0.0);
+    lenient.run(0.0);
+    assert_eq!(strict.last("status")["status"], "OFFLINE");
+    assert_eq!(
+        (&lenient.last("status")["status"], &lenient.last("status")["plc"]["mock"]),
+        (&json!("RUNNING"), &json!(true))
+    );
+    drop(lenient);
+
+    let plc = Hoist(Arc::new(Mutex::new([vec![0, 875, u16::MAX, u16::MAX], vec![0; 27]].concat())));
+    let service = plc.clone();
+    tokio::spawn(async move {
+        let accept = |stream, _| std::future::ready(Ok(Some((service.clone(), stream))));
+        tcp::Server::new(listener).serve(&accept, |_| {}).await
+    });
+    until(&mut strict, |bench| bench.last("status")["status"] == "RUNNING").await;
+    assert_eq!(
+        (&strict.last("status")["batteryPercent"], &strict.last("status")["plc"]["mock"]),
+        (&json!(87.5), &json!(false))
+    );
+    strict.assign(&[("hoist", json!({"targetMm": 60}))]);
+    until(&mut strict, |bench| !bench.all("task.done").is_empty()).await;
+    assert!(plc.0.lock().unwrap()[17].abs_diff(6000) < 200);
+    plc.0.lock().unwrap()[0] = 1;
+    until(&mut strict, |bench| bench.last("status")["estop"] == true).await;
+}

@@ -1,0 +1,36 @@
+# Sourced by the other scripts. Installs what is missing, or says exactly what to install.
+
+export PATH="$PATH:$HOME/.cargo/bin:/usr/sbin"
+missing=()
+
+# need PACKAGE COMMAND...: the Debian package is missing if the command fails.
+need() {
+  "${@:2}" >/dev/null 2>&1 || missing+=("$1")
+}
+
+has_postgres() {
+  command -v initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb' || compgen -G '/usr/pgsql-*/bin/initdb'
+}
+
+need_servers() {
+  need postgresql has_postgres
+  need nats-server command -v nats-server
+  need build-essential command -v cc
+}
+
+install_missing() {
+  if ! command -v cargo >/dev/null; then
+    echo "Rust 1.91 or later is needed. Install it from https://rustup.rs, and run this again." >&2
+    exit 1
+  fi
+  ((${#missing[@]})) || return 0
+  local as_root=()
+  ((EUID == 0)) || as_root=(sudo)
+  if ! command -v apt-get >/dev/null || ! "${as_root[@]}" true; then
+    echo "Install these, and run this again (the names are Debian's): ${missing[*]}" >&2
+    exit 1
+  fi
+  echo "Installing ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}

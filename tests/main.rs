@@ -1,0 +1,15 @@
+//! Tests of the real binary against real Postgres and NATS. Each test has servers of its own.
+#![allow(clippy::unwrap_used)]
+
+mod access;
+mod docs;
+mod eventlog;
+mod harness;
+mod history;
+mod http;
+mod hub;
+mod lifecycle;
+mod missions;
+mod nats;
+mod robots;
+mod teach;
