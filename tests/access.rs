@@ -101,7 +101,8 @@ async fn a_limited_user_finds_no_trace_of_another_robot() {
     let theirs = node.ended(&node.run(&mission, "hidden-001").await).await;
     let replay =
         node.post("/replay/sessions", json!({"robotId": "hidden-001", "fromTime": "1h", "toTime": "now"})).await;
-    Tap::on(&node.nats_url(), &[]).await.publish("robots.alarm.hidden-001", "rubbish").await;
+    let tap = Tap::on(&node.nats_url(), &[]).await;
+    tap.publish("robots.alarm.hidden-001", "rubbish").await;
     node.until("/ops/ingestion", json!({"deadLetters": 1})).await;
     let mine = user
         .ended(&format!(

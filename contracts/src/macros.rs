@@ -16,7 +16,7 @@ macro_rules! records {
 
 /// Closed sets of words. The first is the default.
 macro_rules! words {
-    ($($(#[$meta:meta])* $name:ident as $case:literal { $($(#[$word_meta:meta])* $word:ident),* $(,)? })*) => {$(
+    ($($(#[$meta:meta])* $name:ident as $case:tt { $($(#[$word_meta:meta])* $word:ident),* $(,)? })*) => {$(
         #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
         #[serde(rename_all = $case)]
         $(#[$meta])*

@@ -51,7 +51,11 @@ fn normal(text: &str) -> String {
 
 fn with_offset(text: &str) -> Option<DateTime> {
     // A plus that was not escaped in a URL arrives as a space.
-    let text = if text.contains(['T', 't']) { text.to_uppercase() } else { normal(text) };
+    let text = if text.get(10..11).is_some_and(|between| between.eq_ignore_ascii_case("T")) {
+        text.to_uppercase()
+    } else {
+        normal(text)
+    };
     let text = text.replace(" UTC", "Z").replace('Z', "+00:00").replace(" +", "+").replace(" -", "-").replace(' ', "+");
     ["%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M%#z"]
         .iter()

@@ -188,7 +188,7 @@ impl Node {
     pub(crate) async fn run_robot(&self, mut config: super::Value) -> Process {
         let id = config["robotId"].as_str().unwrap().to_owned();
         let file = self.folder.path().join(format!("{id}.json"));
-        config["natsUrl"] = config.get("natsUrl").cloned().unwrap_or(json!(self.nats_url()));
+        config["natsUrl"] = config.get("natsUrl").cloned().unwrap_or_else(|| json!(self.nats_url()));
         fs::write(&file, config.to_string()).unwrap();
         let process = Process(retrace().args(["robot", "--log=error", "--config"]).arg(file).spawn().unwrap());
         self.await_robot(&id).await;
