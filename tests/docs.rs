@@ -23,7 +23,7 @@ async fn the_shell_and_sql_examples_run() {
     let node = Node::start().await;
     let _robots = node.simulate("sim", 2, &["--speed=3"]).await;
     let binaries = std::path::Path::new(env!("CARGO_BIN_EXE_retrace")).parent().unwrap();
-    for page in ["missions.md", "teaching.md", "history.md"] {
+    for page in ["missions.md", "teaching.md", "history.md", "maps.md"] {
         let script = [&blocks("api.md", "sh")[..1], &blocks(page, "sh")].concat().concat();
         let mut shell = tokio::process::Command::new("bash");
         shell
@@ -79,7 +79,13 @@ fn every_event_type_has_a_stored_fixture_that_still_reads() {
         missing.extend(E::Event::VARIANTS.iter().filter(|name| !read.contains(**name)));
     }
     use retrace_domain::{
-        execution::Execution, mission::Mission, replay::ReplaySession, robot::Robot, task::Task, teach::TeachSession,
+        execution::Execution,
+        map::{MapVersion, Route},
+        mission::Mission,
+        replay::ReplaySession,
+        robot::Robot,
+        task::Task,
+        teach::TeachSession,
         user::User,
     };
     let fixtures: Vec<Value> =
@@ -92,6 +98,8 @@ fn every_event_type_has_a_stored_fixture_that_still_reads() {
         check::<Robot>,
         check::<User>,
         check::<ReplaySession>,
+        check::<MapVersion>,
+        check::<Route>,
     ];
     assert_eq!(checks.len(), retrace_replay_tools::AGGREGATE_TYPES.len());
     let mut missing = Vec::new();

@@ -11,6 +11,7 @@ async fn the_demo_teaches_and_runs_leaves_no_process_and_keeps_its_data() {
     let mut node = Node::within(Arc::new(tempfile::tempdir().unwrap()), "demo", &[]).await;
     let executions = node.items("/executions").await;
     assert_has(&json!(executions), json!([{"status": "DONE", "robotId": "sim-002"}]));
+    node.until_that("/tasks?taskType=PICK_DROP&status=completed", |tasks| tasks["items"][0].is_object()).await;
     let servers = node.servers();
     node.process.stop(Signal::SIGINT);
     assert!(servers.into_iter().all(|server| kill(server, None).is_err()));

@@ -9,6 +9,7 @@ mod history;
 mod http;
 mod hub;
 mod lifecycle;
+mod maps;
 mod missions;
 mod nats;
 mod robots;

@@ -106,9 +106,10 @@ async fn a_failed_step_ends_the_run_there_and_the_queue_goes_by_priority() {
 
 #[tokio::test]
 async fn a_dry_run_is_within_a_tenth_of_the_robots_time() {
-    let node = Node::within(std::sync::Arc::new(tempfile::tempdir().unwrap()), "demo", &["--robots=3"]).await;
+    let node = Node::within(std::sync::Arc::new(tempfile::tempdir().unwrap()), "demo", &["--robots=1"]).await;
+    let _robots = node.simulate("own", 2, &[]).await;
     let tap = Tap::on(&node.nats_url(), &["robots.task.*.*"]).await;
-    for (mission, robot) in node.items("/missions").await.iter().zip(["sim-003", "sim-001"]) {
+    for (mission, robot) in node.items("/missions").await.iter().zip(["own-002", "own-001"]) {
         let id = id_of(mission, "missionId");
         let estimate = node.post(&format!("/missions/{id}/dry-run"), json!({"robotId": robot})).await;
         assert_has(&estimate, json!({"ok": true, "faults": [], "warnings": []}));

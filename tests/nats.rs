@@ -17,7 +17,10 @@ async fn a_deleted_consumer_stores_nothing_twice_and_a_new_stream_shows_as_a_gap
     let raise = async |count: usize| {
         let alarm = json!({"payload": {"severity": "INFO", "code": count.to_string()}}).to_string();
         eventually(async || streams.publish("robots.alarm.r1", alarm.clone().into()).await.unwrap().await).await;
-        node.until_that("/robots/r1/alarms", |alarms| alarms["items"][count - 1]["code"] == count.to_string()).await;
+        node.until_that("/robots/r1/alarms", |alarms| {
+            alarms["items"][count - 1]["code"].as_str() == Some(&count.to_string())
+        })
+        .await;
     };
     raise(1).await;
     streams.delete_consumer_from_stream("retrace", "RETRACE_FACTS").await.unwrap();
@@ -157,7 +160,10 @@ async fn the_documented_permissions_confine_a_robot_and_tls_works() {
     let (errors, mut refusals) = tokio::sync::mpsc::unbounded_channel();
     let client = async_nats::ConnectOptions::with_user_and_password("r1".into(), "r1-secret".into())
         .add_root_certificates(certificate)
-        .event_callback(move |event| std::future::ready(drop(errors.send(event.to_string()))))
+        .event_callback(move |event| {
+            let _ = errors.send(event.to_string());
+            std::future::ready(())
+        })
         .connect(&address)
         .await
         .unwrap();

@@ -5,6 +5,7 @@ mod auth;
 mod history;
 mod http;
 mod hub;
+mod map;
 mod mission;
 mod ops;
 mod replay;
@@ -57,6 +58,7 @@ fn routes() -> http::Routes {
         mission::routes,
         teach::routes,
         task::routes,
+        map::routes,
         robot::routes,
         history::routes,
         replay::routes,

@@ -120,13 +120,24 @@ pub(crate) fn event_filter(call: &Call) -> Result<EventFilter> {
 async fn events<E: Resource>(call: Call) -> Result<List<EventRecord>> {
     let id: E::Id = call.id()?;
     // From the log alone, so that it also works while a projection has stopped.
-    let entity = call.fleet().log.load::<Root<E>>(&id.to_string()).await?.aggregate.0;
-    entity.filter(|entity| call.scope().admits(entity)).ok_or_else(|| Refusal::not_found(E::TYPE, &id))?;
+    let log = &call.fleet().log;
+    let visible = match E::CONFINED {
+        true => {
+            log.load::<Root<E>>(&id.to_string()).await?.aggregate.0.is_some_and(|entity| call.scope().admits(&entity))
+        }
+        false => !log
+            .events(&EventFilter { aggregate_ids: vec![id.to_string()], ..EventFilter::of_type(E::TYPE, 0) }, 1)
+            .await?
+            .is_empty(),
+    };
+    if !visible {
+        return Err(Refusal::not_found(E::TYPE, &id).into());
+    }
     let filter = EventFilter {
         aggregate_types: vec![E::TYPE.into()],
         aggregate_ids: vec![id.to_string()],
         ..event_filter(&call)?
     };
     Ok(List::page(call.fleet().log.events(&filter, call.limit()?).await?, call.limit()?, |event| event.position)
-        .map(Into::into))
+        .map(|event| EventRecord::new(event, call.scope())))
 }

@@ -11,6 +11,7 @@ use crate::{
     demo::DemoArgs,
     history::{HistoryArgs, ReplayArgs},
     log::LogAction,
+    map::MapAction,
     projections::ProjectionAction,
     robots::{RobotArgs, SimArgs},
     store::{Location, Store},
@@ -74,6 +75,13 @@ pub(crate) enum Command {
         store: Store,
         #[command(flatten)]
         args: ReplayArgs,
+    },
+    /// Import or export a map
+    Map {
+        #[command(flatten)]
+        store: Store,
+        #[command(subcommand)]
+        action: MapAction,
     },
     /// Recover access from the server's shell
     User {

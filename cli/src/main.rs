@@ -4,6 +4,7 @@ mod args;
 mod demo;
 mod history;
 mod log;
+mod map;
 mod output;
 mod private;
 mod projections;
@@ -60,6 +61,13 @@ async fn main() -> ExitCode {
         Command::Replay { store, args } => store.with(false, async |past| history::replay(past, args).await).await,
         Command::User { store, action } => {
             store.with(false, async |history| user::run(&history.log, action, store.json).await).await
+        }
+        Command::Map { store, action } => {
+            store
+                .with(matches!(action, map::MapAction::Import { .. }), async |history| {
+                    map::run(&history.log, action, store.json).await
+                })
+                .await
         }
         Command::Schemas { folder } => output::schemas(&folder),
     };

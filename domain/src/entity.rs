@@ -56,6 +56,9 @@ pub enum Claim {
     TeachPoint(crate::TeachPointId),
     /// Marks a user who can administer, so that the last one can be protected.
     Admin(UserId),
+    /// A map's name and version. With no version, its key is the prefix of them all.
+    MapVersion(String, Option<u32>),
+    ActiveMap(String),
 }
 
 impl Claim {
@@ -67,6 +70,11 @@ impl Claim {
             Self::Username(name) => format!("username:{}", name.to_lowercase()),
             Self::Robot(id) => format!("robot:{id}"),
             Self::TeachPoint(id) => format!("teach-point:{id}"),
+            // No name holds a line end.
+            Self::MapVersion(name, version) => {
+                format!("map:{}\n{}", name.to_lowercase(), version.map(|n| n.to_string()).unwrap_or_default())
+            }
+            Self::ActiveMap(name) => format!("active-map:{}", name.to_lowercase()),
             Self::Admin(id) => format!("{}{id}", Self::ADMINS),
         }
     }
@@ -78,6 +86,9 @@ impl Claim {
             Self::Username(name) => Refusal::conflict("name_taken", format!("a user named \"{name}\" exists")),
             Self::Robot(id) => {
                 Refusal::conflict("robot_busy", format!("robot {id} is in a teach session or has a task"))
+            }
+            Self::MapVersion(name, _) | Self::ActiveMap(name) => {
+                Refusal::conflict("map_busy", format!("\"{name}\" has just been changed; try again"))
             }
             Self::TeachPoint(_) | Self::Admin(_) => Refusal::conflict("id_taken", "that id is in use"),
         }

@@ -32,7 +32,7 @@ ids!(
     MapVersionId,
     MissionId,
     MissionVersionId,
-    PointId,
+    ElementId,
     ReplaySessionId,
     RouteId,
     TaskId,

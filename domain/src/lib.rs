@@ -6,6 +6,7 @@ mod macros;
 mod entity;
 pub mod execution;
 mod id;
+pub mod map;
 pub mod mission;
 mod refusal;
 pub mod replay;

@@ -3,8 +3,11 @@
 use chrono::TimeDelta;
 
 use crate::{
-    Claim, DateTime, Entity, ExecutionId, Hop, MapVersionId, MissionId, PointId, Reason, Refusal, RobotId, RouteId,
-    Stamp, TaskId, UserId, mission::Plan, robot::TaskUpdate,
+    Claim, DateTime, ElementId, Entity, ExecutionId, Faults, Hop, MapVersionId, MissionId, Reason, Refusal, RobotId,
+    RouteId, Stamp, TaskId, UserId,
+    map::{MapVersion, PointType},
+    mission::{Action, FlatStep, Move, Plan, Step, Target, Wait},
+    robot::{GripState, TaskUpdate},
 };
 
 /// A report that stays within a step is an event only if it moves progress or the ETA this far.
@@ -21,7 +24,7 @@ words! {
 records! {
     /// `pointId` is for `GO_TO_POINT` and `CHARGE`, the two ends for `PICK_DROP`, and the mission for `RUN_MISSION`.
     #[derive(Default)]
-    pub struct TaskParameters { point_id?: PointId, from_point_id?: PointId, to_point_id?: PointId, mission_id?: MissionId, version?: u32 }
+    pub struct TaskParameters { point_id?: ElementId, from_point_id?: ElementId, to_point_id?: ElementId, mission_id?: MissionId, version?: u32 }
 
     pub struct NewTask {
         task_id: TaskId,
@@ -55,6 +58,9 @@ records! {
         mission_id: Option<MissionId>,
         execution_id: Option<ExecutionId>,
         current_route_id: Option<RouteId>,
+        /// The move that this route is for.
+        routed_step_id: Option<String>,
+        /// When the robot reaches the end of that route, or when it says that it will be done.
         eta: Option<DateTime>,
         current_step: Option<CurrentStep>,
         progress: f64,
@@ -76,7 +82,14 @@ pub enum Command {
     Wait(Reason),
     Assign {
         robot_id: RobotId,
+        map_version_id: Option<MapVersionId>,
     },
+    Route {
+        route_id: RouteId,
+        step_id: Option<String>,
+        eta: DateTime,
+    },
+    Estimate(DateTime),
     /// What `robot_id` says of the task. `plan` tells which step it means.
     Report {
         robot_id: RobotId,
@@ -91,7 +104,9 @@ events! {
     pub enum Event {
         TaskCreated(NewTask),
         TaskHeldUp(Reason),
-        TaskAssigned { robot_id: RobotId },
+        TaskAssigned { robot_id: RobotId, map_version_id: Option<MapVersionId> },
+        TaskRouted { route_id: RouteId, step_id: Option<String>, eta: DateTime },
+        EtaRevised { eta: DateTime },
         TaskStarted {},
         TaskProgressed { step: Option<CurrentStep>, progress: f64, eta: Option<DateTime> },
         TaskPaused {},
@@ -102,7 +117,82 @@ events! {
     }
 }
 
+impl TaskParameters {
+    /// Checks that the points of a task are on its map, and of the type that it needs.
+    pub fn check(&self, task_type: TaskType, map: Option<&MapVersion>) -> Result<(), Refusal> {
+        let (needed, point_type): (&[&str], _) = match task_type {
+            TaskType::GoToPoint => (&["pointId"], PointType::PickDrop),
+            TaskType::PickDrop => (&["fromPointId", "toPointId"], PointType::PickDrop),
+            TaskType::Charge => (&["pointId"], PointType::Charge),
+            TaskType::RunMission => (&["missionId"], PointType::Other),
+        };
+        let mut faults = Faults::default();
+        if map.is_none() && task_type != TaskType::RunMission {
+            faults.add("/mapVersionId", "missing_field", format!("{task_type} needs a map"));
+        }
+        let points = [("pointId", self.point_id), ("fromPointId", self.from_point_id), ("toPointId", self.to_point_id)];
+        for (field, given) in points
+            .map(|(field, id)| (field, id.is_some()))
+            .into_iter()
+            .chain([("missionId", self.mission_id.is_some())])
+        {
+            let (code, verb) = if given { ("unknown_field", "takes no") } else { ("missing_field", "needs") };
+            if given != needed.contains(&field) {
+                faults.add(&format!("/parameters/{field}"), code, format!("{task_type} {verb} `{field}`"));
+            }
+        }
+        for (field, (id, map)) in points.into_iter().filter_map(|(field, id)| Some((field, id.zip(map)?))) {
+            let pointer = format!("/parameters/{field}");
+            match map.point(id) {
+                None => {
+                    faults.add(&pointer, "point_not_found", format!("the map has no point {id}"));
+                }
+                Some(point) if point.r#type != point_type => {
+                    faults.add(
+                        &pointer,
+                        "wrong_point_type",
+                        format!("\"{}\" is {}, and {task_type} needs {point_type}", point.name, point.r#type),
+                    );
+                }
+                Some(_) => {}
+            }
+        }
+        faults.or(())
+    }
+}
+
 impl Task {
+    /// The steps of a task that has no mission. A robot with no grip picks and drops by standing still.
+    pub fn errand(&self, has_grip: bool) -> Plan {
+        let TaskParameters { point_id, from_point_id, to_point_id, .. } = self.parameters;
+        let go = |point_id| Action::MoveToPoint(Move { point_id, ..Move::default() });
+        let handle = |state| {
+            if has_grip {
+                Action::Grip(Target { state: Some(state), ..Target::default() })
+            } else {
+                Action::Wait(Wait { seconds: 1.0 })
+            }
+        };
+        let steps = match self.task_type {
+            TaskType::PickDrop => vec![
+                ("to-pick", go(from_point_id)),
+                ("pick", handle(GripState::Close)),
+                ("to-drop", go(to_point_id)),
+                ("drop", handle(GripState::Open)),
+            ],
+            TaskType::GoToPoint | TaskType::Charge | TaskType::RunMission => vec![("move", go(point_id))],
+        };
+        let step = |(id, action): (&str, _)| Step {
+            step_id: id.into(),
+            action,
+            required_time_seconds: None,
+            verification: None,
+        };
+        let steps =
+            steps.into_iter().map(step).map(|step| FlatStep { step, path: Vec::new(), root_index: 0 }).collect();
+        Plan { mission_id: self.task_id.0.into(), version: 1, steps }
+    }
+
     pub fn is_open(&self) -> bool {
         self.finished_at.is_none()
     }
@@ -205,6 +295,7 @@ impl Entity for Task {
             correlation_id,
             status: TaskStatus::Queued,
             current_route_id: None,
+            routed_step_id: None,
             eta: None,
             current_step: None,
             progress: 0.0,
@@ -237,7 +328,13 @@ impl Entity for Task {
             // An end is final.
             _ if !self.is_open() => None,
             Command::Wait(reason) => self.hold_up(reason),
-            Command::Assign { robot_id } => (self.status == Queued).then_some(Event::TaskAssigned { robot_id }),
+            Command::Assign { robot_id, map_version_id } => {
+                (self.status == Queued).then_some(Event::TaskAssigned { robot_id, map_version_id })
+            }
+            Command::Route { route_id, step_id, eta } => Some(Event::TaskRouted { route_id, step_id, eta }),
+            Command::Estimate(eta) => {
+                self.eta.is_none_or(|known| (eta - known).abs() >= ETA_STEP).then_some(Event::EtaRevised { eta })
+            }
             Command::Report { robot_id, update, plan }
                 if self.is_active() && self.robot_id.as_ref() == Some(&robot_id) =>
             {
@@ -254,7 +351,12 @@ impl Entity for Task {
         match event {
             Event::TaskCreated(_) => {}
             Event::TaskHeldUp(reason) => self.waiting_reason = Some(reason),
-            Event::TaskAssigned { robot_id } => {
+            Event::TaskRouted { route_id, step_id, eta } => {
+                (self.current_route_id, self.routed_step_id, self.eta) = (Some(route_id), step_id, Some(eta))
+            }
+            Event::EtaRevised { eta } => self.eta = Some(eta),
+            Event::TaskAssigned { robot_id, map_version_id } => {
+                self.map_version_id = map_version_id;
                 (self.status, self.robot_id, self.assigned_at, self.waiting_reason) =
                     (TaskStatus::Assigned, Some(robot_id), Some(at), None);
             }
@@ -313,7 +415,7 @@ mod tests {
             execution_id: None,
             correlation_id: String::new(),
         };
-        given(Event::TaskCreated(new), [Command::Assign { robot_id: "r1".parse().unwrap() }])
+        given(Event::TaskCreated(new), [Command::Assign { robot_id: "r1".parse().unwrap(), map_version_id: None }])
     }
 
     fn report(robot: &str, update: TaskUpdate) -> Command {

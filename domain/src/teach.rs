@@ -56,6 +56,7 @@ pub struct TeachSession {
     pub points: Vec<(TeachPoint, Option<Capture>)>,
 }
 
+#[allow(clippy::large_enum_variant)]
 pub enum Command {
     Start {
         message_id: String,

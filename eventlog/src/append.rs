@@ -18,6 +18,20 @@ pub struct Append {
     pub secrets: Vec<(String, String)>,
 }
 
+impl Append {
+    pub fn changes_nothing(&self) -> bool {
+        let counts = [
+            self.claims.len(),
+            self.facts.len(),
+            self.telemetry.len(),
+            self.latest.len(),
+            self.checkpoints.len(),
+            self.secrets.len(),
+        ];
+        counts == [0; 6] && self.receipt.is_none() && self.streams.iter().all(|stream| stream.events.is_empty())
+    }
+}
+
 /// Events for one aggregate. With none, it only checks that the aggregate is still at `expected`.
 /// An aggregate may appear again later in an append, expecting the sequence that it has by then.
 pub struct Stream {

@@ -2,6 +2,7 @@
 
 mod entities;
 mod listed;
+mod map;
 mod projection;
 mod rebuild;
 mod robot;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 
 use retrace_domain::{
     execution::Execution,
+    map::{MapHeader, Route},
     mission::Mission,
     replay::ReplaySession,
     robot::{Reader, Robot},
@@ -76,6 +78,9 @@ impl Views {
             Entities::<Robot>::boxed(),
             Entities::<User>::boxed(),
             Entities::<ReplaySession>::boxed(),
+            Entities::<MapHeader>::boxed(),
+            Entities::<Route>::boxed(),
+            Box::new(map::MapElements),
             Box::new(robot::RobotStates(reader)),
         ];
         let views = Self { log, reader, projections: projections.into() };

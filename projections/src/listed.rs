@@ -3,6 +3,7 @@
 use retrace_domain::{
     Entity,
     execution::{Execution, ExecutionStatus},
+    map::{MapHeader, MapStatus, Route},
     mission::{Mission, MissionStatus, Version},
     replay::{ReplaySession, ReplayStatus},
     robot::Robot,
@@ -118,5 +119,22 @@ impl Listed for ReplaySession {
     const COLUMNS: &'static [Column<Self>] = &[
         column("robotId", Match::Exact, |replay| text(&replay.robot_id)),
         column("status", Match::Word(ReplayStatus::WORDS), |replay| text(replay.status)),
+    ];
+}
+
+impl Listed for MapHeader {
+    const TABLE: &'static str = "maps";
+    const COLUMNS: &'static [Column<Self>] = &[
+        column("name", Match::Part, |map| text(&map.name)),
+        column("status", Match::Word(MapStatus::WORDS), |map| text(map.status)),
+        column("isActive", FLAG, |map| text(map.is_active)),
+    ];
+}
+
+impl Listed for Route {
+    const TABLE: &'static str = "routes";
+    const COLUMNS: &'static [Column<Self>] = &[
+        column("robotId", Match::Exact, |route| text(route.robot_id.as_ref()?)),
+        column("taskId", Match::Exact, |route| text(route.task_id?)),
     ];
 }

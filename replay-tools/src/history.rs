@@ -4,6 +4,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use retrace_domain::{
     Claim, DateTime, Entity, Root,
     execution::Execution,
+    map::{MapVersion, Route},
     mission::Mission,
     replay::ReplaySession,
     robot::{Known, Robot},
@@ -35,7 +36,7 @@ macro_rules! aggregates {
     };
 }
 
-aggregates!(Mission, TeachSession, Execution, Task, Robot, User, ReplaySession);
+aggregates!(Mission, TeachSession, Execution, Task, Robot, User, ReplaySession, MapVersion, Route);
 
 #[derive(Debug, Serialize, utoipa::ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -57,11 +58,16 @@ pub struct EventRecord {
     pub hash: String,
 }
 
-impl From<Event> for EventRecord {
-    fn from(event: Event) -> Self {
+impl EventRecord {
+    pub fn new(event: Event, scope: &Scope) -> Self {
         let metadata = event.metadata().unwrap_or_default();
         let mut stored: Value = serde_json::from_str(&event.payload).unwrap_or_default();
-        let payload = stored.pointer_mut(&format!("/change/{}", event.event_type)).map(Value::take).unwrap_or(stored);
+        let mut payload =
+            stored.pointer_mut(&format!("/change/{}", event.event_type)).map(Value::take).unwrap_or(stored);
+        // A mission is shared by all, but the session that it was taught in belongs to one robot.
+        if let Some(fields) = payload.as_object_mut().filter(|_| *scope != Scope::All) {
+            fields.remove("taughtIn");
+        }
         let hash = event.hash.iter().map(|byte| format!("{byte:02x}")).collect();
         let Event { position, recorded_at, aggregate_type, aggregate_id, sequence, event_type, event_version, .. } =
             event;
@@ -121,7 +127,13 @@ impl History {
     }
 
     pub async fn events(&self, scope: &Scope, filter: EventFilter, limit: usize) -> Result<Vec<EventRecord>> {
-        Ok(self.log.events(&confine(filter, scope), limit).await?.into_iter().map(Into::into).collect())
+        Ok(self
+            .log
+            .events(&confine(filter, scope), limit)
+            .await?
+            .into_iter()
+            .map(|event| EventRecord::new(event, scope))
+            .collect())
     }
 
     pub async fn fleet_state(&self, scope: &Scope, as_of: Option<AsOf>) -> Result<FleetState> {

@@ -55,6 +55,7 @@ pub(crate) struct Run {
     pub(crate) paused: bool,
     pub(crate) route: Option<Route>,
     next_route: Option<Route>,
+    last_route_id: String,
     phase: Phase,
     /// Time in this step, without pauses and forced stops.
     seconds: f64,
@@ -70,6 +71,7 @@ impl Run {
             paused: false,
             route: None,
             next_route: None,
+            last_route_id: String::new(),
             phase: Phase::Begin,
             seconds: 0.0,
         }
@@ -156,9 +158,12 @@ impl Runtime {
     pub(crate) fn take_route(&mut self, route: Result<Route, String>) {
         let Some(run) = &mut self.run else { return };
         match route {
-            Err(reason) => self.fail(("no_route", reason)),
+            Err(reason) => self.fail(("no_route", reason.trim_start_matches("no_route: ").into())),
             Ok(route) if route.replaces && run.phase == Phase::FollowRoute => self.follow(route),
-            Ok(route) if run.route.as_ref().is_some_and(|current| current.id == route.id) => {}
+            Ok(route) if run.last_route_id == route.id => {}
+            // A replacement that comes too late must not be taken for the route of the next move.
+            Ok(route)
+                if route.replaces && run.next_route.is_none() && !matches!(run.phase, Phase::AwaitRoute { .. }) => {}
             Ok(route) => run.next_route = Some(route),
         }
     }
@@ -193,7 +198,7 @@ impl Runtime {
         let start = points.windows(2).position(is_on).map_or(0, |index| index + 1);
         self.drive.halt();
         self.drive.waypoints.extend(&points[start..]);
-        (run.route, run.phase) = (Some(route), Phase::FollowRoute);
+        (run.last_route_id, run.phase, run.route) = (route.id.clone(), Phase::FollowRoute, Some(route));
     }
 
     fn end(&mut self, task_id: String, outcome: Outcome) {

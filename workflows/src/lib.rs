@@ -1,9 +1,11 @@
 //! Use cases that span aggregates or robots, and the reactors that carry them on.
 
 mod error;
+pub mod map;
 pub mod mission;
 mod replay;
 pub mod robot;
+mod route;
 mod supervisor;
 pub mod task;
 pub mod teach;
@@ -13,7 +15,11 @@ pub mod user;
 use std::{sync::Arc, time::Duration};
 
 use chrono::TimeDelta;
-use retrace_domain::mission::{Pin, Plan};
+use retrace_domain::{
+    MapVersionId,
+    map::Graph,
+    mission::{Pin, Plan},
+};
 use retrace_eventlog::Log;
 use retrace_projections::Views;
 use retrace_robot_link::Link;
@@ -24,6 +30,7 @@ pub use supervisor::FACT_FOLLOWERS;
 pub use unit::{Context, Idempotency, Versioned};
 
 const CACHED_PLANS: usize = 256;
+const CACHED_GRAPHS: usize = 32;
 
 /// How long the backend waits for a robot, and keeps what it sends.
 #[derive(Debug, Clone, Copy)]
@@ -49,11 +56,20 @@ pub struct Fleet {
     pub link: Link,
     timing: Timing,
     plans: Arc<quick_cache::sync::Cache<Pin, Plan>>,
+    /// Each with the sequence of the map that it was built from.
+    graphs: Arc<quick_cache::sync::Cache<MapVersionId, (i64, Arc<Graph>)>>,
 }
 
 impl Fleet {
     pub fn new(log: Log, views: Views, link: Link, timing: Timing) -> Self {
-        Self { log, views, link, timing, plans: Arc::new(quick_cache::sync::Cache::new(CACHED_PLANS)) }
+        Self {
+            log,
+            views,
+            link,
+            timing,
+            plans: Arc::new(quick_cache::sync::Cache::new(CACHED_PLANS)),
+            graphs: Arc::new(quick_cache::sync::Cache::new(CACHED_GRAPHS)),
+        }
     }
 }
 

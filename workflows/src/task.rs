@@ -3,6 +3,7 @@
 use retrace_domain::{
     ExecutionId, MapVersionId, MissionId, MissionVersionId, Refusal, RobotId, TaskId,
     execution::{self, Execution, NewExecution},
+    map::MapVersion,
     mission::{Mission, Pin, Plan},
     robot::{Order, Robot},
     task::*,
@@ -55,46 +56,52 @@ impl Fleet {
         let &TaskRequest { task_type, ref parameters, mission_version_id, ref robot_id, map_version_id, priority } =
             request;
         let task_id = new_id();
-        let mission_id = parameters
-            .mission_id
-            .ok_or_else(|| Refusal::invalid("/parameters/missionId", "missing_field", "RUN_MISSION needs a mission"))?;
-        let mission = unit.get::<Mission>(&mission_id).await?;
-        let version = mission.runnable(
-            mission_version_id.or(parameters
-                .version
-                .map(|number| mission.version(number))
-                .transpose()?
-                .map(|version| version.mission_version_id)),
-        )?;
-        let plan = self.plan(unit, Pin { mission_id, version: version.version }).await?;
-        if let Some(id) = robot_id {
-            let robot = unit.get::<Robot>(id).await?;
-            if robot.identity.is_some() {
-                plan.fits(&robot)?;
-            }
-        }
-        unit.rely_on::<Mission>(&mission_id).await?;
-        let execution = NewExecution {
-            execution_id,
-            mission_id,
-            mission_version_id: version.mission_version_id,
-            version: version.version,
-            step_count: plan.steps.len(),
-            robot_id: robot_id.clone(),
-            task_id,
-            priority,
+        let robot = match robot_id {
+            Some(id) => Some(unit.get::<Robot>(id).await?),
+            None => None,
         };
-        unit.create::<Execution>(&execution_id, execution::Event::ExecutionRequested(execution)).await?;
-        let task = NewTask {
+        let robots_map = robot.as_ref().and_then(|robot| robot.registration.map_version_id);
+        let map_version_id = map_version_id.or(robots_map);
+        if robots_map.is_some_and(|own| Some(own) != map_version_id) {
+            return Err(Refusal::invalid("/mapVersionId", "wrong_map", "the robot is on another map").into());
+        }
+        let map = match map_version_id {
+            Some(id) => Some(unit.get::<MapVersion>(&id).await?),
+            None => None,
+        };
+        map.iter().try_for_each(|map| map.header.require_published())?;
+        parameters.check(task_type, map.as_ref())?;
+        let mut task = NewTask {
             task_id,
             task_type,
-            parameters: TaskParameters { version: Some(version.version), ..parameters.clone() },
+            parameters: parameters.clone(),
             priority,
             robot_id: robot_id.clone(),
             map_version_id,
-            execution_id: Some(execution_id),
+            execution_id: None,
             correlation_id: unit.correlation_id(),
         };
+        if let Some(mission_id) = parameters.mission_id {
+            let mission = unit.get::<Mission>(&mission_id).await?;
+            let numbered = parameters.version.map(|number| mission.version(number)).transpose()?;
+            let version =
+                mission.runnable(mission_version_id.or(numbered.map(|version| version.mission_version_id)))?;
+            let plan = self.plan(unit, Pin { mission_id, version: version.version }).await?;
+            robot.iter().filter(|robot| robot.identity.is_some()).try_for_each(|robot| plan.fits(robot))?;
+            unit.rely_on::<Mission>(&mission_id).await?;
+            let execution = NewExecution {
+                execution_id,
+                mission_id,
+                mission_version_id: version.mission_version_id,
+                version: version.version,
+                step_count: plan.steps.len(),
+                robot_id: robot_id.clone(),
+                task_id,
+                priority,
+            };
+            unit.create::<Execution>(&execution_id, execution::Event::ExecutionRequested(execution)).await?;
+            (task.execution_id, task.parameters.version) = (Some(execution_id), Some(version.version));
+        }
         unit.create::<Task>(&task_id, Event::TaskCreated(task)).await?;
         let waiting = match robot_id {
             Some(id) => self.obstacle(unit, id).await?,
@@ -113,11 +120,16 @@ impl Fleet {
     }
 
     pub(crate) async fn plan_of(&self, unit: &Unit, task: &Task) -> Result<Plan> {
-        let (mission_id, version) = task
-            .mission_id
-            .zip(task.parameters.version)
-            .ok_or_else(|| crate::Error::Broken("the task has no mission".into()))?;
-        self.plan(unit, Pin { mission_id, version }).await
+        match task.mission_id.zip(task.parameters.version) {
+            Some((mission_id, version)) => self.plan(unit, Pin { mission_id, version }).await,
+            None => {
+                let robot = match &task.robot_id {
+                    Some(id) => unit.peek::<Robot>(id).await?,
+                    None => None,
+                };
+                Ok(task.errand(robot.is_some_and(|robot| robot.capabilities().has_grip)))
+            }
+        }
     }
 
     /// Every change to a task goes through here, so that its robot is told and its execution follows.
@@ -127,7 +139,11 @@ impl Fleet {
         let order = match command {
             Command::Control(action) => Some(Order::ControlTask(id, action)),
             Command::Fail(_) => Some(Order::ControlTask(id, TaskAction::Cancel)),
-            Command::Wait(_) | Command::Assign { .. } | Command::Report { .. } => None,
+            Command::Wait(_)
+            | Command::Route { .. }
+            | Command::Estimate(_)
+            | Command::Assign { .. }
+            | Command::Report { .. } => None,
         };
         let after = unit.execute::<Task>(&id, command).await?;
         match order {

@@ -77,6 +77,9 @@ impl Context {
                 append.receipt =
                     Some(Receipt { key, fingerprint, result: serde_json::to_string(&result)?, position: 0 });
             }
+            if self.fence.is_some() && append.changes_nothing() {
+                return Ok(result);
+            }
             append.checkpoints.extend(self.fence.clone());
             match log.append(append).await {
                 Ok(position) => {

@@ -15,11 +15,24 @@ impl Schemas {
     pub(crate) fn of<T: ToSchema>(&mut self) -> Value {
         let mut schemas = vec![(T::name().into_owned(), T::schema())];
         T::schemas(&mut schemas);
-        for (name, schema) in schemas.into_iter().map(|(name, schema)| (name, json!(schema))) {
+        for (name, schema) in schemas.into_iter().map(|(name, schema)| (name, open(json!(schema)))) {
             debug_assert!(self.0.get(&name).is_none_or(|known| *known == schema), "two types are named {name}");
             self.0.insert(name, schema);
         }
         json!({"$ref": format!("#/components/schemas/{}", T::name())})
+    }
+}
+
+/// Later versions add fields, so no client should be generated to refuse those that it does not know.
+fn open(schema: Value) -> Value {
+    match schema {
+        Value::Object(object) => object
+            .into_iter()
+            .filter(|(key, value)| key != "additionalProperties" || *value != false)
+            .map(|(key, value)| (key, open(value)))
+            .collect(),
+        Value::Array(items) => items.into_iter().map(open).collect(),
+        other => other,
     }
 }
 

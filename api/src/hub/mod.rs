@@ -38,11 +38,13 @@ const MAX_CONNECTIONS: usize = 5000;
 const MAX_INCOMING: usize = 32 << 10;
 const SUMMARY_LIFETIME: Duration = Duration::from_millis(900);
 
+type Summaries = HashMap<Option<Vec<String>>, (Instant, FleetSummary)>;
+
 pub(crate) struct Hub {
     changes: broadcast::Sender<Arc<relay::Change>>,
     seats: Arc<Semaphore>,
     /// Shared by the clients that have the same scope.
-    summaries: Mutex<HashMap<Option<Vec<String>>, (Instant, FleetSummary)>>,
+    summaries: Mutex<Summaries>,
 }
 
 impl Default for Hub {

@@ -1,6 +1,7 @@
 //! `retrace demo`: simulated robots, and a first mission that is taught, nested and run.
 
 mod client;
+mod warehouse;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
@@ -53,7 +54,16 @@ pub(crate) async fn run(
     // Also after a failure, because a generated password is shown only once.
     announce()?;
     outcome?;
-    if args.exit { Ok(()) } else { std::future::pending().await }
+    if args.exit {
+        return Ok(());
+    }
+    // The first robot stays free, for whoever wants to teach it.
+    let workers: Vec<String> =
+        (2..=args.robots).map(|number| robots::simulated("sim", number, Dialect::V1).robot_id).collect();
+    warehouse::open(&api, &workers).await?;
+    say("The other robots now carry totes in the \"Demo warehouse\". sim-001 is yours to teach.")?;
+    warehouse::keep_busy(&api, workers.len()).await;
+    Ok(())
 }
 
 async fn first_mission(api: &Client, runner: &str) -> Result<()> {

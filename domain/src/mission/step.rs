@@ -7,7 +7,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::{
-    Faults, MissionId, PointId, TeachPointId,
+    ElementId, Faults, MissionId, TeachPointId,
     robot::{Actuator, CamSide, GripState, HUGE, Snapshot},
 };
 
@@ -44,7 +44,7 @@ pub enum Action {
 records! {
     /// Goes to `x` and `y`, to a teach point, or to a point of the robot's map.
     #[derive(Default)]
-    pub struct Move { x?: f64, y?: f64, heading_rad?: f64, teach_point_id?: TeachPointId, point_id?: PointId, speed_mps?: f64 }
+    pub struct Move { x?: f64, y?: f64, heading_rad?: f64, teach_point_id?: TeachPointId, point_id?: ElementId, speed_mps?: f64 }
     /// `targetDeg` is for `rotate`, `targetMm` for the other axes, and `state` for `grip`.
     #[derive(Default)]
     pub struct Target { target_mm?: f64, target_deg?: f64, state?: GripState, teach_point_id?: TeachPointId }

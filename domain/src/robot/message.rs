@@ -3,6 +3,7 @@
 use super::{Actuator, HUGE, Identity, Pose, Reading, ResetType, Robot, Settings, TURN_DEG_PER_SEC};
 use crate::{
     Faults, Reason, Refusal, TaskId, TeachSessionId,
+    map::{Constraints, Place, Route, Spot},
     mission::Plan,
     task::{Task, TaskAction},
 };
@@ -39,6 +40,7 @@ pub enum Report {
         refusal: Option<String>,
     },
     Alarm(Alarm),
+    RouteRequest(RouteAsk),
     Task {
         task_id: String,
         update: TaskUpdate,
@@ -47,6 +49,17 @@ pub enum Report {
 
 records! {
     pub struct Alarm { severity: String, code: String, message: Option<String>, detail?: String }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct RouteAsk {
+    pub task_id: Option<String>,
+    /// `None` where the robot named something that can't be ours.
+    pub map_version_id: Option<crate::MapVersionId>,
+    pub goal: Option<Place>,
+    pub start: Spot,
+    pub constraints: Constraints,
+    pub action_seconds: f64,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -64,20 +77,43 @@ pub enum Order {
     StartTeaching(TeachSessionId),
     StopTeaching(TeachSessionId),
     SetTeachMode(TeachMode, TeachSessionId),
-    Jog { axis: Axis, direction: i8, speed: f64, duration_ms: u32 },
+    Jog {
+        axis: Axis,
+        direction: i8,
+        speed: f64,
+        duration_ms: u32,
+    },
     GoToPose(Pose),
     Halt,
     RequestSnapshot,
     Replay(Plan),
-    Actuate { actuator: Actuator, relative: bool, value: f64 },
+    Actuate {
+        actuator: Actuator,
+        relative: bool,
+        value: f64,
+    },
     Grip(GripState),
     ToggleCam(CamSide),
-    SetMode { mode: Mode, teach_enabled: Option<bool>, teach_session_id: Option<TeachSessionId> },
+    SetMode {
+        mode: Mode,
+        teach_enabled: Option<bool>,
+        teach_session_id: Option<TeachSessionId>,
+    },
     ResetMotor(Axis),
     ApplySettings(Box<Settings>),
     ResetSettings(ResetType),
     Assign(Box<Task>, Plan),
     ControlTask(TaskId, TaskAction),
+    /// `answers` is the correlation id of the request, and `extra_seconds` what the robot will spend at the goal.
+    AnswerRoute {
+        answers: Option<String>,
+        task_id: Option<String>,
+        extra_seconds: f64,
+        route: Result<Box<Route>, String>,
+    },
+    AssignRoute(Box<Route>),
+    /// Takes the place of the route that the robot follows.
+    UpdateRoute(Box<Route>),
 }
 
 impl Robot {
@@ -143,7 +179,10 @@ impl Robot {
             | Order::ApplySettings(_)
             | Order::ResetSettings(_)
             | Order::Assign(..)
-            | Order::ControlTask(..) => {}
+            | Order::ControlTask(..)
+            | Order::AnswerRoute { .. }
+            | Order::AssignRoute(_)
+            | Order::UpdateRoute(_) => {}
         }
         faults.or(())
     }

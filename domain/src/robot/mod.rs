@@ -47,6 +47,7 @@ records! {
     pub struct Pending { message_id: String, settings?: Settings, reset?: ResetType }
 }
 
+#[allow(clippy::large_enum_variant)]
 pub enum Command {
     Register(Registration),
     Identify(Identity, Settings),

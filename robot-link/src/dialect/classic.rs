@@ -11,7 +11,7 @@ use retrace_domain::{
 };
 use uuid::Uuid;
 
-use super::{Decoded, alike, clean, task_update, word};
+use super::{Decoded, alike, clean, segments, task_update, word};
 
 pub(super) const NAME: &str = "classic";
 
@@ -271,11 +271,21 @@ pub(super) fn encode(order: &Order) -> Result<Vec<ToRobot>, Refusal> {
             task_id: task.task_id.to_string(),
             task_type: task.task_type.to_string(),
             parameters: classic::TaskParameters {
-                steps: Some(plan.steps.iter().map(|flat| step(&flat.step)).collect()),
+                steps: task.mission_id.map(|_| plan.steps.iter().map(|flat| step(&flat.step)).collect()),
                 ..alike(&task.parameters)
             },
             mission_id: task.mission_id.map(|id| id.to_string()),
             map_version_id: task.map_version_id.map(|id| id.to_string()),
+        }),
+        Order::AnswerRoute { .. } => return Err(Refusal::unsupported("route request")),
+        Order::AssignRoute(ref route) => ToRobot::RouteAssign(classic::RouteAssign {
+            route_id: route.route_id.to_string(),
+            map_version_id: route.map_version_id.to_string(),
+            segments: segments(route),
+        }),
+        Order::UpdateRoute(ref route) => ToRobot::RouteUpdate(classic::RouteUpdate {
+            route_id: route.route_id.to_string(),
+            segments: segments(route),
         }),
         Order::ControlTask(id, action) => {
             ToRobot::TaskControl(classic::TaskControl { task_id: id.to_string(), action: alike(action) })

@@ -127,6 +127,11 @@ pub(crate) fn classify(subject: Subject<'_>, body: &[u8]) -> Class {
         }
         Report::Ack { command_id, .. } => fact.correlation_id = id(&command_id),
         Report::Task { task_id, .. } => fact.about = id(&task_id.to_lowercase()),
+        // The answer echoes this.
+        Report::RouteRequest(ask) => {
+            (fact.correlation_id, fact.about) =
+                (fact.correlation_id.take().or(fact.message_id.clone()), ask.task_id.as_deref().and_then(id))
+        }
         Report::Identity(..) | Report::State(_) | Report::Settings(_) | Report::Alarm(_) => {}
     }
     Class::Fact(fact)
@@ -166,4 +171,20 @@ fn task_update(status: &str, detail: Option<&str>, running: TaskUpdate) -> TaskU
         "DELAYED" => TaskUpdate::Delayed(reason("robot_delayed")),
         _ => running,
     }
+}
+
+fn segments(route: &retrace_domain::map::Route) -> Vec<retrace_contracts::mission::RouteSegment> {
+    route
+        .segments
+        .iter()
+        .map(|segment| retrace_contracts::mission::RouteSegment {
+            path_id: segment.path_id.to_string(),
+            from_node_id: segment.from_node_id.to_string(),
+            to_node_id: segment.to_node_id.to_string(),
+            direction: alike(segment.direction),
+            length_meters: segment.length_meters,
+            speed_limit_mps: Some(segment.speed_mps),
+            points: alike(&segment.checkpoints),
+        })
+        .collect()
 }

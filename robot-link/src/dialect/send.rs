@@ -32,6 +32,10 @@ pub struct Outgoing {
     pub settings: Option<Settings>,
 }
 
+fn answered(order: &Order) -> Option<&str> {
+    if let Order::AnswerRoute { answers, .. } = order { answers.as_deref() } else { None }
+}
+
 impl Sender<'_> {
     fn is_classic(&self) -> bool {
         self.robot.identity.as_ref().is_some_and(|identity| identity.dialect == classic::NAME)
@@ -39,6 +43,11 @@ impl Sender<'_> {
 
     /// Whether teach mode is asked for in a message of its own, after the start.
     pub fn sets_teach_mode_apart(&self) -> bool {
+        !self.is_classic()
+    }
+
+    /// Otherwise it must be sent its routes unasked.
+    pub fn asks_for_routes(&self) -> bool {
         !self.is_classic()
     }
 
@@ -68,7 +77,7 @@ impl Sender<'_> {
                 robot_id: self.robot.robot_id.to_string(),
                 message_id: id.into(),
                 ts: Some(self.now),
-                correlation_id: Some(id.into()),
+                correlation_id: Some(answered(order).unwrap_or(id).into()),
                 expires_at,
                 payload,
             })
@@ -101,6 +110,9 @@ impl Sender<'_> {
             Order::StartTeaching(id) | Order::StopTeaching(id) | Order::SetTeachMode(_, id) => Some(id.0),
             Order::Assign(task, _) => Some(task.task_id.0),
             Order::ControlTask(id, _) => Some(id.0),
+            Order::AnswerRoute { route: Ok(route), .. } | Order::AssignRoute(route) | Order::UpdateRoute(route) => {
+                route.task_id.map(|id| id.0)
+            }
             _ => None,
         };
         // A task is assigned and cancelled once, however often it has to be said.
@@ -119,7 +131,7 @@ impl Sender<'_> {
             outgoing: true,
             lane: Some(if is_motion { MOTION } else { DURABLE }.into()),
             message_id: Some(message_id.clone()),
-            correlation_id: Some(message_id.clone()),
+            correlation_id: Some(answered(order).unwrap_or(&message_id).into()),
             about: about.map(|id| id.to_string()),
             received_at: self.now,
             expires_at,

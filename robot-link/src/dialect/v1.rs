@@ -4,9 +4,15 @@ use retrace_contracts::{
     mission::{AckStatus, ActuateMode, Pose as WirePose},
     v1::{self, FromRobot, ToRobot},
 };
-use retrace_domain::{Reason, Refusal, mission::Plan, robot::*, task::TaskAction};
+use retrace_domain::{
+    Reason, Refusal,
+    map::{Constraints, Place, Route, Spot},
+    mission::Plan,
+    robot::*,
+    task::{Task, TaskAction, TaskType},
+};
 
-use super::{Decoded, alike, clean, task_update, word};
+use super::{Decoded, alike, clean, segments, task_update, word};
 
 pub(super) const NAME: &str = "v1";
 
@@ -107,9 +113,7 @@ fn report(message: FromRobot) -> Report {
             task(failure.task_id, TaskUpdate::Failed(reason(failure.error_code, failure.error_message)))
         }
         FromRobot::TaskDone(done) => task(done.task_id, TaskUpdate::Done),
-        FromRobot::RouteRequest(request) => {
-            Report::State(Reading { pose: Some(pose(request.start)), ..Reading::default() })
-        }
+        FromRobot::RouteRequest(request) => Report::RouteRequest(route_ask(request)),
     }
 }
 
@@ -154,6 +158,68 @@ fn mission(plan: &Plan) -> v1::Mission {
         version: plan.version,
         steps: plan.steps.iter().map(|flat| alike(&flat.step)).collect(),
     }
+}
+
+fn assignment(task: &Task, plan: &Plan) -> v1::TaskAssign {
+    let map = task.map_version_id.map(|id| id.to_string());
+    let move_to_point = task.parameters.point_id.zip(map.clone()).map(|(point, map)| v1::MoveToPoint {
+        map_id: map.clone(),
+        map_version_id: map,
+        destination: v1::Destination { point_id: Some(point.to_string()), ..Default::default() },
+    });
+    v1::TaskAssign {
+        task_id: task.task_id.to_string(),
+        task_type: if move_to_point.is_some() { "MOVE_TO_POINT" } else { "MISSION" }.into(),
+        priority: Some(task.priority),
+        deadline_at: None,
+        mission: move_to_point.is_none().then(|| mission(plan)),
+        move_to_point,
+        map_version_id: map,
+        charge: (task.task_type == TaskType::Charge).then_some(true),
+    }
+}
+
+fn route_ask(request: v1::RouteRequest) -> RouteAsk {
+    let (v1::Destination { node_id, point_id, x, y }, constraints) =
+        (request.destination, request.constraints.unwrap_or_default());
+    let ids = |ids: Option<Vec<String>>| ids.iter().flatten().filter_map(|id| id.parse().ok()).collect();
+    RouteAsk {
+        task_id: request.task_id.as_deref().map(clean),
+        map_version_id: request.map_version_id.parse().ok(),
+        goal: node_id
+            .or(point_id)
+            .map_or(x.zip(y).map(|(x, y)| Place::Near(Spot { x, y })), |id| id.parse().ok().map(Place::Element)),
+        start: pose(request.start).into(),
+        constraints: Constraints {
+            max_speed_mps: constraints.max_speed_mps,
+            avoid_node_ids: ids(constraints.avoid_node_ids),
+            avoid_path_ids: ids(constraints.avoid_path_ids),
+        },
+        action_seconds: request.actions_at_destination_seconds.unwrap_or(0.0).clamp(0.0, HUGE),
+    }
+}
+
+fn route_response(task_id: Option<String>, route: &Route, extra_seconds: f64) -> ToRobot {
+    let step = |node: retrace_domain::ElementId, spot: Spot, eta_seconds| v1::RouteStep {
+        node_id: node.to_string(),
+        x: spot.x,
+        y: spot.y,
+        eta_seconds,
+    };
+    let (mut steps, mut seconds) = (Vec::new(), 0.0);
+    for segment in &route.segments {
+        steps.push(step(segment.from_node_id, segment.checkpoints[0], seconds));
+        seconds += segment.seconds();
+    }
+    steps.push(step(route.goal_node_id, route.goal, seconds));
+    ToRobot::RouteResponse(v1::RouteResponse {
+        task_id,
+        route_id: route.route_id.to_string(),
+        eta_seconds_total: seconds + extra_seconds,
+        segments: segments(route),
+        steps,
+        error: None,
+    })
 }
 
 pub(super) fn encode(order: &Order) -> Result<Vec<ToRobot>, Refusal> {
@@ -202,13 +268,18 @@ pub(super) fn encode(order: &Order) -> Result<Vec<ToRobot>, Refusal> {
             io_config: settings.io_config.clone(),
         }),
         Order::ResetSettings(reset_type) => ToRobot::SettingsReset(v1::SettingsReset { reset_type: alike(reset_type) }),
-        Order::Assign(task, plan) => ToRobot::TaskAssign(v1::TaskAssign {
-            task_id: task.task_id.to_string(),
-            task_type: "MISSION".into(),
-            priority: Some(task.priority),
-            mission: Some(mission(plan)),
-            ..v1::TaskAssign::default()
+        Order::Assign(task, plan) => ToRobot::TaskAssign(assignment(task, plan)),
+        Order::AnswerRoute { task_id, route: Err(reason), .. } => ToRobot::RouteResponse(v1::RouteResponse {
+            task_id: task_id.clone(),
+            error: Some(reason.clone()),
+            ..Default::default()
         }),
+        Order::AnswerRoute { task_id, extra_seconds, route: Ok(route), .. } => {
+            route_response(task_id.clone(), route, *extra_seconds)
+        }
+        Order::AssignRoute(route) | Order::UpdateRoute(route) => {
+            route_response(route.task_id.map(|id| id.to_string()), route, 0.0)
+        }
         Order::ControlTask(id, TaskAction::Cancel) => ToRobot::TaskCancel(v1::TaskRef { task_id: id.to_string() }),
         Order::ControlTask(id, action) => {
             ToRobot::TaskControl(v1::TaskControl { task_id: id.to_string(), action: alike(action) })

@@ -3,6 +3,7 @@
 mod deadlines;
 mod dispatch;
 mod mirror;
+mod navigate;
 mod react;
 
 use std::{collections::HashMap, time::Duration};
@@ -31,6 +32,7 @@ const IMPORTED: &str = "import:unsettled";
 pub const FACT_FOLLOWERS: [&str; 4] = [REACTOR, IMPORTED, OUTBOXES[0], OUTBOXES[1]];
 
 const TICK: Duration = Duration::from_millis(200);
+const NAVIGATE_EVERY: TimeDelta = TimeDelta::milliseconds(500);
 const HOUSEKEEPING: Duration = Duration::from_secs(600);
 const RECEIPT_LIFETIME: TimeDelta = TimeDelta::days(7);
 const CONCURRENCY: usize = 128;
@@ -101,6 +103,7 @@ impl<'a> Supervisor<'a> {
         };
         this.settle_import().await?;
         let (mut watched_at, mut dispatched_at, mut changed) = (DateTime::MIN_UTC, DateTime::MIN_UTC, true);
+        let mut navigated_at = DateTime::MIN_UTC;
         loop {
             let watched = fleet.link.presence().watched();
             let facts = fleet.log.facts_after(this.reacted, react::BATCH).await?;
@@ -120,6 +123,10 @@ impl<'a> Supervisor<'a> {
             }
             if (changed || (now() - dispatched_at).abs() > TimeDelta::seconds(1)) && this.dispatch().await? {
                 (changed, dispatched_at) = (false, now());
+            }
+            if (now() - navigated_at).abs() > NAVIGATE_EVERY {
+                this.navigate().await?;
+                navigated_at = now();
             }
             if backlog.is_none() {
                 let _ = timeout(TICK, news.wait()).await;

@@ -75,6 +75,11 @@ impl Supervisor<'_> {
                     self.report_task(unit, robot_id, id, update).await?
                 }
             }
+            Report::RouteRequest(ask) => {
+                self.fleet
+                    .answer_route_request(unit, &robot_id, ask, fact.correlation_id.clone().unwrap_or_default())
+                    .await?
+            }
             Report::State(_) | Report::Alarm(_) => {}
         }
         Ok(())
@@ -138,7 +143,16 @@ impl Supervisor<'_> {
             self.fleet.tell(unit, &task, &Order::ControlTask(id, action)).await?;
         }
         let plan = Some(self.fleet.plan_of(unit, &task).await?);
-        self.fleet.step_task(unit, id, task::Command::Report { robot_id, update, plan }).await.map(drop)
+        let step = if let TaskUpdate::Running { step_id, .. } = &update {
+            step_id.clone().filter(|_| task.robot_id.as_ref() == Some(&robot_id))
+        } else {
+            None
+        };
+        self.fleet.step_task(unit, id, task::Command::Report { robot_id, update, plan }).await?;
+        match step {
+            Some(step) => self.fleet.push_route(unit, id, Some(&step)).await,
+            None => Ok(()),
+        }
     }
 }
 

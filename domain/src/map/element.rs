@@ -1,0 +1,209 @@
+//! What a map is made of. Lengths are in m.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{ElementId, Faults, robot::HUGE};
+
+const MAX_POLYLINE: usize = 10_000;
+
+words! {
+    pub enum PointType as "SCREAMING_SNAKE_CASE" { PickDrop, Charge, Other }
+    pub enum ElementKind as "lowercase" { Node, Path, Point, Anchor }
+}
+
+fn yes() -> bool {
+    true
+}
+
+records! {
+    #[derive(Copy, Default)]
+    pub struct Spot { x: f64, y: f64 }
+
+    pub struct Node {
+        #[serde(default)]
+        name: String,
+        x: f64,
+        y: f64,
+        #[serde(default = "yes")]
+        is_active: bool,
+        #[serde(default)]
+        is_maintenance: bool,
+        metadata?: Value,
+    }
+
+    pub struct Path {
+        #[serde(default)]
+        name: String,
+        from_node_id: ElementId,
+        to_node_id: ElementId,
+        #[serde(default)]
+        two_way: bool,
+        #[serde(default = "yes")]
+        is_active: bool,
+        #[serde(default)]
+        is_maintenance: bool,
+        /// In m/s.
+        speed_limit?: f64,
+        /// The driven length, if it is not that of the polyline.
+        length_meters?: f64,
+        #[serde(default)]
+        is_rest_path: bool,
+        rest_capacity?: u32,
+        rest_dwell_policy?: Value,
+        min_following_distance_meters?: f64,
+        /// The polyline. It may leave out the two nodes.
+        #[serde(default)]
+        points: Vec<Spot>,
+        metadata?: Value,
+    }
+
+    /// A place of work. Robots serve it from its attached node, or else from the nearest.
+    #[schema(as = MapPoint)]
+    pub struct Point { #[serde(default)] name: String, r#type: PointType, x: f64, y: f64, attached_node_id?: ElementId, metadata?: Value }
+
+    #[schema(as = QrAnchor)]
+    pub struct Anchor { qr_code: String, x: f64, y: f64, path_id: ElementId, distance_along_path: f64, metadata?: Value }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Element {
+    Node(Node),
+    Path(Path),
+    Point(Point),
+    Anchor(Anchor),
+}
+
+impl Spot {
+    pub fn distance(self, other: Self) -> f64 {
+        (self.x - other.x).hypot(self.y - other.y)
+    }
+
+    /// How far this is from a polyline, and at what share of its length it is nearest.
+    pub fn project(self, line: &[Self]) -> (f64, f64) {
+        let (mut best, mut walked) = ((f64::MAX, 0.0), 0.0);
+        for pair in line.windows(2) {
+            let (a, b, length) = (pair[0], pair[1], pair[0].distance(pair[1]));
+            let share = (((self.x - a.x) * (b.x - a.x) + (self.y - a.y) * (b.y - a.y)) / (length * length).max(1e-12))
+                .clamp(0.0, 1.0);
+            let off = self.distance(Self { x: a.x + share * (b.x - a.x), y: a.y + share * (b.y - a.y) });
+            if off < best.0 {
+                best = (off, walked + share * length);
+            }
+            walked += length;
+        }
+        (best.0, best.1 / walked.max(1e-12))
+    }
+}
+
+impl From<crate::robot::Pose> for Spot {
+    fn from(pose: crate::robot::Pose) -> Self {
+        Self { x: pose.x, y: pose.y }
+    }
+}
+
+impl Node {
+    pub fn new(name: impl Into<String>, x: f64, y: f64) -> Self {
+        Self { name: name.into(), x, y, is_active: true, is_maintenance: false, metadata: None }
+    }
+
+    pub fn spot(&self) -> Spot {
+        Spot { x: self.x, y: self.y }
+    }
+}
+
+impl Path {
+    /// Straight and one-way.
+    pub fn new(name: impl Into<String>, from_node_id: ElementId, to_node_id: ElementId) -> Self {
+        Self {
+            name: name.into(),
+            from_node_id,
+            to_node_id,
+            two_way: false,
+            is_active: true,
+            is_maintenance: false,
+            speed_limit: None,
+            length_meters: None,
+            is_rest_path: false,
+            rest_capacity: None,
+            rest_dwell_policy: None,
+            min_following_distance_meters: None,
+            points: Vec::new(),
+            metadata: None,
+        }
+    }
+
+    /// From node to node, so that it follows a node that is moved. An end that dangles is left out.
+    pub fn polyline(&self, from: Option<Spot>, to: Option<Spot>) -> Vec<Spot> {
+        let inner = self.points.iter().copied().filter(|point| ![from, to].contains(&Some(*point)));
+        from.into_iter().chain(inner).chain(to).collect()
+    }
+
+    pub fn length(&self, polyline: &[Spot]) -> f64 {
+        self.length_meters.unwrap_or_else(|| polyline.windows(2).map(|pair| pair[0].distance(pair[1])).sum())
+    }
+}
+
+impl Element {
+    pub fn kind(&self) -> ElementKind {
+        match self {
+            Self::Node(_) => ElementKind::Node,
+            Self::Path(_) => ElementKind::Path,
+            Self::Point(_) => ElementKind::Point,
+            Self::Anchor(_) => ElementKind::Anchor,
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Node(Node { name, .. })
+            | Self::Path(Path { name, .. })
+            | Self::Point(Point { name, .. })
+            | Self::Anchor(Anchor { qr_code: name, .. }) => name,
+        }
+    }
+
+    /// The elements that it refers to: the field, what kind it must be, and the id.
+    pub(super) fn references(&self) -> Vec<(&'static str, ElementKind, ElementId)> {
+        match self {
+            Self::Node(_) => Vec::new(),
+            Self::Path(path) => vec![
+                ("fromNodeId", ElementKind::Node, path.from_node_id),
+                ("toNodeId", ElementKind::Node, path.to_node_id),
+            ],
+            Self::Point(point) => {
+                Vec::from_iter(point.attached_node_id.map(|id| ("attachedNodeId", ElementKind::Node, id)))
+            }
+            Self::Anchor(anchor) => vec![("pathId", ElementKind::Path, anchor.path_id)],
+        }
+    }
+
+    pub fn check(&self, faults: &mut Faults) {
+        if !self.name().is_empty() || self.kind() == ElementKind::Anchor {
+            faults.name(if self.kind() == ElementKind::Anchor { "/qrCode" } else { "/name" }, self.name());
+        }
+        match self {
+            Self::Node(Node { x, y, .. }) | Self::Point(Point { x, y, .. }) | Self::Anchor(Anchor { x, y, .. }) => {
+                faults.within("/x", *x, -HUGE..=HUGE);
+                faults.within("/y", *y, -HUGE..=HUGE);
+            }
+            Self::Path(path) => {
+                if path.from_node_id == path.to_node_id {
+                    faults.add("/toNodeId", "invalid_value", "a path joins two different nodes");
+                }
+                faults.within("/speedLimit", path.speed_limit, 0.001..=HUGE);
+                faults.within("/lengthMeters", path.length_meters, 0.0..=HUGE);
+                faults.within("/minFollowingDistanceMeters", path.min_following_distance_meters, 0.0..=HUGE);
+                faults.at_most("/points", path.points.len(), MAX_POLYLINE);
+                path.points
+                    .iter()
+                    .flat_map(|point| [point.x, point.y])
+                    .for_each(|value| faults.within("/points", value, -HUGE..=HUGE));
+            }
+        }
+        if let Self::Anchor(anchor) = self {
+            faults.within("/distanceAlongPath", anchor.distance_along_path, 0.0..=HUGE);
+        }
+    }
+}
