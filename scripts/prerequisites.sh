@@ -20,7 +20,7 @@ need_servers() {
 
 install_missing() {
   if ! command -v cargo >/dev/null; then
-    echo "Rust 1.91 or later is needed. Install it from https://rustup.rs, and run this again." >&2
+    echo "Rust 1.93 or later is needed. Install it from https://rustup.rs, and run this again." >&2
     exit 1
   fi
   ((${#missing[@]})) || return 0
@@ -33,4 +33,12 @@ install_missing() {
   echo "Installing ${missing[*]}" >&2
   "${as_root[@]}" apt-get update -qq >&2
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# The public maps that some tests and benchmarks read are not part of the repository.
+use_public_maps() {
+  if [ -z "${RETRACE_TEST_DATA:-}" ] && [ -d ../shared/data ]; then
+    RETRACE_TEST_DATA=$(realpath ../shared/data)
+    export RETRACE_TEST_DATA
+  fi
 }

@@ -84,8 +84,10 @@ fn every_event_type_has_a_stored_fixture_that_still_reads() {
         mission::Mission,
         replay::ReplaySession,
         robot::Robot,
+        sim::SimSession,
         task::Task,
         teach::TeachSession,
+        traffic::{hold::TrafficHold, incident::TrafficIncident},
         user::User,
     };
     let fixtures: Vec<Value> =
@@ -100,6 +102,9 @@ fn every_event_type_has_a_stored_fixture_that_still_reads() {
         check::<ReplaySession>,
         check::<MapVersion>,
         check::<Route>,
+        check::<TrafficHold>,
+        check::<TrafficIncident>,
+        check::<SimSession>,
     ];
     assert_eq!(checks.len(), retrace_replay_tools::AGGREGATE_TYPES.len());
     let mut missing = Vec::new();

@@ -14,3 +14,4 @@ mod missions;
 mod nats;
 mod robots;
 mod teach;
+mod traffic;

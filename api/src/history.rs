@@ -99,7 +99,7 @@ async fn fleet_state(call: Call) -> Result<Reply<FleetState>> {
         RobotAtMoment {
             name: robot.name().to_owned(),
             connected: robot.connected,
-            map_version_id: robot.map_version(&state.reading()),
+            map_version_id: robot.map(),
             pose,
             pose_at,
             state: RobotState::of(&robot, &state),

@@ -14,6 +14,7 @@ mod robot;
 mod site;
 mod task;
 mod teach;
+mod traffic;
 mod user;
 
 use std::{sync::Arc, time::Duration};
@@ -59,6 +60,7 @@ fn routes() -> http::Routes {
         teach::routes,
         task::routes,
         map::routes,
+        traffic::routes,
         robot::routes,
         history::routes,
         replay::routes,

@@ -151,7 +151,7 @@ impl From<TeachSession> for SessionView {
         Self {
             started_at: spans.last().map(|(from, _)| *from),
             stopped_at: finished_at,
-            traffic_lock_id: None,
+            traffic_lock_id: map_version_id.filter(|_| status == TeachStatus::Recording).map(|_| teach_session_id),
             point_count: points.iter().filter(|(_, capture)| capture.is_none()).count(),
             captured_steps: points.into_iter().filter_map(|point| CapturedStep::new(&robot_id, point)).collect(),
             teach_session_id,

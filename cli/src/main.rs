@@ -10,6 +10,7 @@ mod private;
 mod projections;
 mod robots;
 mod serve;
+mod simulator;
 mod store;
 mod user;
 

@@ -103,6 +103,7 @@ async fn node(
             upkeep.run_upkeep();
         }
     });
+    jobs.spawn(crate::simulator::run(fleet.clone(), credentials.clone()));
     let server = axum::serve(
         listener.tap_io(|stream| drop(stream.set_nodelay(true))),
         router.into_make_service_with_connect_info::<SocketAddr>(),

@@ -162,6 +162,14 @@ records! {
     MotionLimits { max_drive_speed: f64, max_acceleration: f64, max_deceleration: f64 }
     RuntimeModeConfig { runtime_mode: RuntimeMode }
     /// A robot whose schedule runs out stops.
-    TrafficSchedule { schedule_id: String, generated_at: DateTime<Utc>, horizon_ms: i64, points: Vec<SchedulePoint> }
+    TrafficSchedule {
+        schedule_id: String,
+        generated_at: DateTime<Utc>,
+        horizon_ms: i64,
+        points: Vec<SchedulePoint>,
+        /// The route that this is for, and how many of its segments the robot may drive, counted from its start.
+        route_id?: String,
+        granted_segments?: usize,
+    }
     SchedulePoint { t_ms: i64, target_vel: f64 }
 }

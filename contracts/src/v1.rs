@@ -279,6 +279,9 @@ records! {
         hold_at_node_id?: String,
         reservation_window?: Window,
         action_window?: Window,
+        /// The route that this is for, and how many of its segments the robot may drive, counted from its start.
+        route_id?: String,
+        granted_segments?: usize,
     }
     Window { start_at: DateTime<Utc>, end_at: DateTime<Utc> }
 }

@@ -11,8 +11,10 @@ pub mod mission;
 mod refusal;
 pub mod replay;
 pub mod robot;
+pub mod sim;
 pub mod task;
 pub mod teach;
+pub mod traffic;
 pub mod user;
 
 pub use entity::{Claim, DateTime, Entity, Request, Root, Stamp, Stamped, upcasters};

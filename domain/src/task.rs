@@ -193,6 +193,11 @@ impl Task {
         Plan { mission_id: self.task_id.0.into(), version: 1, steps }
     }
 
+    /// Traffic control gave it, to move an idle robot aside.
+    pub fn makes_way(&self) -> bool {
+        self.task_type == TaskType::GoToPoint && self.created_by.is_none()
+    }
+
     pub fn is_open(&self) -> bool {
         self.finished_at.is_none()
     }

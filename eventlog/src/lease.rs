@@ -14,6 +14,7 @@ pub struct Lease {
     log: Log,
     name: &'static str,
     epoch: i64,
+    until: tokio::sync::watch::Sender<Instant>,
 }
 
 impl Log {
@@ -30,6 +31,7 @@ impl Log {
     }
 
     async fn try_lease(&self, name: &'static str) -> Result<Option<Lease>> {
+        let until = tokio::sync::watch::Sender::new(Instant::now() + TERM);
         let taken = sqlx::query(include_str!("sql/take_lease.sql"))
             .bind(name)
             .bind(self.bell.node)
@@ -42,7 +44,7 @@ impl Log {
         let from = self.checkpoint(name).await?;
         let checkpoints = vec![Move { name: name.to_owned(), from, to: from + 1 }];
         self.append(Append { checkpoints, ..Append::default() }).await?;
-        Ok(Some(Lease { log: self.clone(), name, epoch: from + 1 }))
+        Ok(Some(Lease { log: self.clone(), name, epoch: from + 1, until }))
     }
 }
 
@@ -52,10 +54,15 @@ impl Lease {
         Move { name: self.name.to_owned(), from: self.epoch, to: self.epoch }
     }
 
+    /// For what is sent without an append, and so without the fence.
+    pub fn is_held(&self) -> bool {
+        Instant::now() < *self.until.borrow()
+    }
+
     /// Renews the lease, and returns once it is lost.
     pub async fn keep(&self) {
-        let mut until = Instant::now() + TERM;
-        while Instant::now() < until {
+        while self.is_held() {
+            let until = *self.until.borrow();
             sleep(RENEWAL).await;
             let asked = Instant::now();
             let renewal = sqlx::query(
@@ -69,7 +76,7 @@ impl Lease {
             .execute(&self.log.pool);
             match timeout_at(until, renewal).await {
                 Ok(Ok(renewed)) if renewed.rows_affected() == 0 => return,
-                Ok(Ok(_)) => until = asked + TERM,
+                Ok(Ok(_)) => self.until.send_modify(|until| *until = asked + TERM),
                 Ok(Err(_)) | Err(_) => {}
             }
         }

@@ -18,8 +18,10 @@ use retrace_domain::{
     mission::Mission,
     replay::ReplaySession,
     robot::{Reader, Robot},
+    sim::SimSession,
     task::Task,
     teach::TeachSession,
+    traffic::{hold::TrafficHold, incident::TrafficIncident},
     user::User,
 };
 use retrace_eventlog::Log;
@@ -80,6 +82,9 @@ impl Views {
             Entities::<ReplaySession>::boxed(),
             Entities::<MapHeader>::boxed(),
             Entities::<Route>::boxed(),
+            Entities::<TrafficHold>::boxed(),
+            Entities::<TrafficIncident>::boxed(),
+            Entities::<SimSession>::boxed(),
             Box::new(map::MapElements),
             Box::new(robot::RobotStates(reader)),
         ];

@@ -7,8 +7,10 @@ use retrace_domain::{
     mission::{Mission, MissionStatus, Version},
     replay::{ReplaySession, ReplayStatus},
     robot::Robot,
+    sim::{SimSession, SimStatus},
     task::{AssignmentMode, Task, TaskStatus, TaskType},
     teach::{Ask, TeachSession, TeachStatus},
+    traffic::{hold::TrafficHold, incident::TrafficIncident},
     user::{Role, User},
 };
 
@@ -101,7 +103,7 @@ impl Listed for Robot {
         column("name", Match::Part, |robot| text(robot.name())),
         column("connected", FLAG, |robot| text(robot.connected)),
         column("siteId", Match::Exact, |robot| robot.registration.site_id.clone()),
-        column("mapVersionId", Match::Exact, |robot| text(robot.registration.map_version_id?)),
+        column("mapVersionId", Match::Exact, |robot| text(robot.map()?)),
     ];
 }
 
@@ -136,5 +138,29 @@ impl Listed for Route {
     const COLUMNS: &'static [Column<Self>] = &[
         column("robotId", Match::Exact, |route| text(route.robot_id.as_ref()?)),
         column("taskId", Match::Exact, |route| text(route.task_id?)),
+    ];
+}
+
+impl Listed for TrafficHold {
+    const TABLE: &'static str = "traffic_holds";
+    const COLUMNS: &'static [Column<Self>] = &[
+        column("mapVersionId", Match::Exact, |hold| text(hold.map_version_id)),
+        column("released", FLAG, |hold| text(hold.released_at.is_some())),
+    ];
+}
+
+impl Listed for TrafficIncident {
+    const TABLE: &'static str = "traffic_incidents";
+    const COLUMNS: &'static [Column<Self>] = &[
+        column("mapVersionId", Match::Exact, |incident| text(incident.map_version_id)),
+        column("resolved", FLAG, |incident| text(incident.resolved_at.is_some())),
+    ];
+}
+
+impl Listed for SimSession {
+    const TABLE: &'static str = "sim_sessions";
+    const COLUMNS: &'static [Column<Self>] = &[
+        column("mapVersionId", Match::Exact, |sim| text(sim.map_version_id)),
+        column("status", Match::Word(SimStatus::WORDS), |sim| text(sim.status)),
     ];
 }

@@ -8,8 +8,10 @@ use retrace_domain::{
     mission::Mission,
     replay::ReplaySession,
     robot::{Known, Robot},
+    sim::SimSession,
     task::Task,
     teach::TeachSession,
+    traffic::{hold::TrafficHold, incident::TrafficIncident},
     user::User,
 };
 use retrace_eventlog::{Event, EventFilter};
@@ -36,7 +38,20 @@ macro_rules! aggregates {
     };
 }
 
-aggregates!(Mission, TeachSession, Execution, Task, Robot, User, ReplaySession, MapVersion, Route);
+aggregates!(
+    Mission,
+    TeachSession,
+    Execution,
+    Task,
+    Robot,
+    User,
+    ReplaySession,
+    MapVersion,
+    Route,
+    TrafficHold,
+    TrafficIncident,
+    SimSession
+);
 
 #[derive(Debug, Serialize, utoipa::ToSchema)]
 #[serde(rename_all = "camelCase")]

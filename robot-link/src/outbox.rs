@@ -148,6 +148,11 @@ impl Link {
         Ok(facts.into_iter().map(|fact| Fact { received_at: now(), cause: None, ..fact }).collect())
     }
 
+    /// Sends what is periodic. It is stored as telemetry, when it comes back through its stream.
+    pub async fn send_live(&self, fact: Fact) -> Result<()> {
+        self.publish(fact.subject, fact.body).await
+    }
+
     /// Sends a stop at once and stores it afterwards, so that it gets through while Postgres is away.
     pub async fn send_first(&self, fact: Fact) -> Result<()> {
         self.publish(fact.subject.clone(), fact.body.clone()).await?;

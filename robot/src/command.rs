@@ -41,6 +41,7 @@ pub(crate) enum Command {
     Assign(Assignment),
     ControlTask(String, TaskAction),
     Route(Result<Route, String>),
+    Grant(crate::traffic::Grant),
 }
 
 impl Runtime {
@@ -75,6 +76,7 @@ impl Runtime {
             }
             Command::Assign(assignment) => self.take_task(assignment),
             Command::ControlTask(id, action) => self.control_task(&id, action),
+            Command::Grant(grant) => self.take_grant(grant),
             Command::Route(route) => self.take_route(route),
         }
         Ok(())

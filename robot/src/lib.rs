@@ -17,6 +17,7 @@ mod task;
 mod teach;
 #[cfg(test)]
 mod tests;
+mod traffic;
 
 pub use config::{Config, ConfigError, Fault, ScheduledFault};
 pub use dialect::Outgoing;

@@ -11,7 +11,7 @@ use retrace_contracts::{
 use crate::{
     Config, ConfigError, Fault, Outgoing,
     dialect::Notice,
-    drive::{Allowance, Drive},
+    drive::Drive,
     localization::Localization,
     plc::{Actuator, Inputs, Outputs, Router},
     safety::Safety,
@@ -55,6 +55,7 @@ pub struct Runtime {
     pub(crate) session: Option<String>,
     pub(crate) replay: Option<v1::ReplayState>,
     pub(crate) run: Option<Run>,
+    pub(crate) grants: Vec<crate::traffic::Grant>,
     /// Seconds that it has been stepped through, and the time of day that it was last told.
     pub(crate) clock: f64,
     pub(crate) now: DateTime<Utc>,
@@ -88,6 +89,7 @@ impl Runtime {
             session: None,
             replay: None,
             run: None,
+            grants: Vec::new(),
             clock: 0.0,
             condition: Condition::default(),
             answered: VecDeque::new(),
@@ -213,7 +215,7 @@ impl Runtime {
             self.localization.update(&inputs, &self.config.qr_anchors);
             self.inputs = inputs;
         }
-        let safety = Safety::assess(inputs.as_ref(), &self.config.lidar, false);
+        let safety = Safety::assess(inputs.as_ref(), &self.config.lidar, self.is_held_by_traffic());
         let before = std::mem::replace(&mut self.safety, safety);
         safety.alarms_since(&before).for_each(|(severity, code)| self.notify(Notice::Alarm { severity, code }));
         if safety.forced_stop() != before.forced_stop() {
@@ -227,7 +229,7 @@ impl Runtime {
         if forced && self.run.is_none() {
             self.halt();
         }
-        self.drive.step(self.localization.pose, held, Allowance::ANY, dt);
+        self.drive.step(self.localization.pose, held, self.allowance(), dt);
         if forced || self.safety.motor_errors[0] != 0 {
             (self.drive.linear_mps, self.drive.angular_rps) = (0.0, 0.0);
         }

@@ -1,7 +1,9 @@
 //! A node, a client for it, and robots that are written from the protocol alone.
 
 mod api;
+pub(crate) mod floor;
 mod hub;
+mod layouts;
 mod node;
 mod wire;
 
@@ -13,6 +15,7 @@ use std::{
 
 pub(crate) use api::{Api, id_of, wait_step};
 pub(crate) use hub::HubClient;
+pub(crate) use layouts::{graph_of, grid, public_grid, public_map};
 pub(crate) use node::{Node, PASSWORD, Process, retrace};
 pub(crate) use serde_json::{Value, json};
 pub(crate) use wire::{Tap, WireRobot};

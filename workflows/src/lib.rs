@@ -9,6 +9,7 @@ mod route;
 mod supervisor;
 pub mod task;
 pub mod teach;
+pub mod traffic;
 mod unit;
 pub mod user;
 

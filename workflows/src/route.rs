@@ -51,6 +51,10 @@ impl Fleet {
         Ok(graph)
     }
 
+    pub async fn map_graph(&self, id: MapVersionId) -> Result<Arc<Graph>> {
+        self.graph(&Unit::new(&self.log, &Context::system()), id).await
+    }
+
     /// With a robot, its speed limit applies.
     pub async fn plan_route(
         &self,

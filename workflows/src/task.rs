@@ -60,6 +60,9 @@ impl Fleet {
             Some(id) => Some(unit.get::<Robot>(id).await?),
             None => None,
         };
+        if robot.as_ref().is_some_and(|robot| robot.simulation.is_some()) {
+            return Err(Refusal::invalid("/robotId", "robot_simulated", "the robot belongs to a simulation").into());
+        }
         let robots_map = robot.as_ref().and_then(|robot| robot.registration.map_version_id);
         let map_version_id = map_version_id.or(robots_map);
         if robots_map.is_some_and(|own| Some(own) != map_version_id) {

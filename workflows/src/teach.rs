@@ -55,7 +55,7 @@ impl Fleet {
                     mission.require_active()?;
                     draft_mission_version_id = mission.draft().map(|draft| draft.mission_version_id);
                 }
-                let map_version_id = map_version_id.or(robot.registration.map_version_id);
+                let map_version_id = map_version_id.or(robot.map());
                 unit.create(
                     &teach_session_id,
                     Event::TeachSessionCreated {

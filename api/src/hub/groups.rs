@@ -47,7 +47,7 @@ pub(super) struct Groups {
     joined: HashMap<Group, i64>,
     robots: HashMap<RobotId, Watched>,
     playbacks: HashMap<Group, Playback>,
-    summary: Option<(Instant, FleetSummary)>,
+    summary: Option<(Instant, Arc<super::FleetPicture>)>,
 }
 
 impl Groups {
@@ -121,8 +121,11 @@ impl Groups {
         match &group {
             Group::Missions => {}
             Group::Fleet => {
-                let summary = FleetSummary::of(&app.fleet, &self.principal.scope).await?;
-                self.outbox.push(heading(None).frame("fleet.summary.snapshot", &summary));
+                let summary = super::FleetPicture::of(&app, &self.principal.scope).await?;
+                self.outbox.push(heading(None).frame("fleet.summary.snapshot", &summary.summary));
+                self.outbox.extend(
+                    summary.traffic.iter().map(|overview| heading(None).frame("traffic.overview.snapshot", overview)),
+                );
                 self.summary = Some((Instant::now(), summary));
             }
             Group::Robot(id) => {
@@ -215,11 +218,14 @@ impl Groups {
             let _ = playback.advance(&self.app.history, &mut self.outbox).await;
         }
         if let Some((asked, sent)) = self.summary.as_mut().filter(|(asked, _)| asked.elapsed() >= SUMMARY_EVERY) {
-            if let Ok(summary) = self.app.recent_summary(&self.principal.scope).await
-                && summary != (FleetSummary { updated_at: summary.updated_at, ..sent.clone() })
-            {
-                self.outbox.push(Heading::now(None, None).frame("fleet.summary.updated", &summary));
-                *sent = summary;
+            if let Ok(picture) = self.app.recent_summary(&self.principal.scope).await {
+                let (heading, summary) = (Heading::now(None, None), &picture.summary);
+                if *summary != (FleetSummary { updated_at: summary.updated_at, ..sent.summary.clone() }) {
+                    self.outbox.push(heading.frame("fleet.summary.updated", summary));
+                }
+                let changed = picture.traffic.iter().filter(|overview| !sent.traffic.contains(overview));
+                self.outbox.extend(changed.map(|overview| heading.frame("traffic.overview.updated", overview)));
+                *sent = picture;
             }
             *asked = Instant::now();
         }

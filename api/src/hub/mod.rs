@@ -38,7 +38,22 @@ const MAX_CONNECTIONS: usize = 5000;
 const MAX_INCOMING: usize = 32 << 10;
 const SUMMARY_LIFETIME: Duration = Duration::from_millis(900);
 
-type Summaries = HashMap<Option<Vec<String>>, (Instant, FleetSummary)>;
+/// What the fleet group is told of, latest-wins.
+struct FleetPicture {
+    summary: FleetSummary,
+    traffic: Vec<crate::traffic::TrafficOverview>,
+}
+
+impl FleetPicture {
+    async fn of(app: &App, scope: &Scope) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            summary: FleetSummary::of(&app.fleet, scope).await?,
+            traffic: crate::traffic::TrafficOverview::all(&app.fleet, scope).await?,
+        }))
+    }
+}
+
+type Summaries = HashMap<Option<Vec<String>>, (Instant, Arc<FleetPicture>)>;
 
 pub(crate) struct Hub {
     changes: broadcast::Sender<Arc<relay::Change>>,
@@ -58,13 +73,13 @@ impl Default for Hub {
 }
 
 impl App {
-    async fn recent_summary(&self, scope: &Scope) -> Result<FleetSummary> {
+    async fn recent_summary(&self, scope: &Scope) -> Result<Arc<FleetPicture>> {
         let (mut summaries, key) = (self.hub.summaries.lock().await, scope.robots().map(<[_]>::to_vec));
         summaries.retain(|_, (made, _)| made.elapsed() < SUMMARY_LIFETIME);
         if let Some((_, summary)) = summaries.get(&key) {
             return Ok(summary.clone());
         }
-        let summary = FleetSummary::of(&self.fleet, scope).await?;
+        let summary = FleetPicture::of(self, scope).await?;
         summaries.insert(key, (Instant::now(), summary.clone()));
         Ok(summary)
     }

@@ -181,7 +181,7 @@ impl RobotView {
         let (state, identity) = (known.reading(), robot.identity.clone().unwrap_or_default());
         Self {
             name: robot.name().to_owned(),
-            map_version_id: robot.map_version(&state),
+            map_version_id: robot.map(),
             x: state.pose.map(|pose| pose.x),
             y: state.pose.map(|pose| pose.y),
             heading_rad: state.pose.map(|pose| pose.heading_rad),

@@ -6,6 +6,7 @@ use std::{
 };
 
 use rstar::{RTree, primitives::GeomWithData};
+use rustc_hash::FxHashMap;
 
 use super::{Direction, Element, ElementKind, MapVersion, Path, Route, Segment, Spot, seconds_after};
 use crate::{ElementId, Fault, Faults, Refusal, RouteId, Stamp, robot::HUGE};
@@ -32,39 +33,39 @@ pub enum Place {
 }
 
 #[derive(Debug, Clone, Copy)]
-struct Edge {
-    path: ElementId,
-    from: usize,
-    to: usize,
+pub(crate) struct Edge {
+    pub(crate) path: ElementId,
+    pub(crate) from: usize,
+    pub(crate) to: usize,
     direction: Direction,
-    meters: f64,
+    pub(crate) meters: f64,
     speed_limit: f64,
     /// Neither the path nor the node that it leads to is in maintenance.
-    open: bool,
+    pub(crate) open: bool,
 }
 
 /// The active nodes and paths of a map.
 #[derive(Debug)]
 pub struct Graph {
     pub map: MapVersion,
-    nodes: Vec<(ElementId, Spot)>,
-    index: HashMap<ElementId, usize>,
-    tree: RTree<GeomWithData<[f64; 2], usize>>,
-    edges: Vec<Edge>,
+    pub(crate) nodes: Vec<(ElementId, Spot)>,
+    pub(crate) index: HashMap<ElementId, usize>,
+    pub(crate) tree: RTree<GeomWithData<[f64; 2], usize>>,
+    pub(crate) edges: Vec<Edge>,
     /// For each node, the edges that leave it and those that enter it.
-    leaving: Vec<Vec<usize>>,
-    entering: Vec<Vec<usize>>,
+    pub(crate) leaving: Vec<Vec<usize>>,
+    pub(crate) entering: Vec<Vec<usize>>,
 }
 
 /// For each node that was reached: the seconds to it, and the edge by which.
-type Reached = HashMap<usize, (f64, Option<usize>)>;
+type Reached = FxHashMap<usize, (f64, Option<usize>)>;
 
 fn no_route(detail: impl Into<String>) -> Refusal {
     Refusal::invalid("", "no_route", detail)
 }
 
 impl Constraints {
-    fn speed(&self, edge: &Edge) -> f64 {
+    pub(crate) fn speed(&self, edge: &Edge) -> f64 {
         edge.speed_limit.min(self.max_speed_mps.unwrap_or(DEFAULT_SPEED_MPS))
     }
 }
@@ -134,9 +135,9 @@ impl Graph {
     }
 
     /// The nodes from which a search starts, with the time to each and the edge that leads there.
-    fn origins(&self, start: Place, constraints: &Constraints) -> Result<Reached, Refusal> {
+    pub(crate) fn origins(&self, start: Place, constraints: &Constraints) -> Result<Reached, Refusal> {
         let nearest = self.snap(start)?;
-        let mut origins = Reached::new();
+        let mut origins = Reached::default();
         if let Place::Robot(spot) = start
             && spot.distance(self.nodes[nearest].1) > ON_METERS
         {
@@ -158,7 +159,7 @@ impl Graph {
         Ok(origins)
     }
 
-    fn checkpoints(&self, edge: &Edge) -> Vec<Spot> {
+    pub(crate) fn checkpoints(&self, edge: &Edge) -> Vec<Spot> {
         let Ok(Element::Path(path)) = self.map.element(ElementKind::Path, edge.path) else { return Vec::new() };
         let mut line = self.map.polyline(path);
         if edge.direction == Direction::Reverse {
@@ -167,14 +168,33 @@ impl Graph {
         line
     }
 
-    fn allows(&self, edge: &Edge, constraints: &Constraints) -> bool {
-        edge.open
-            && !constraints.avoid_path_ids.contains(&edge.path)
-            && !constraints.avoid_node_ids.contains(&self.nodes[edge.to].0)
+    pub(crate) fn avoids(&self, edge: &Edge, constraints: &Constraints) -> bool {
+        constraints.avoid_path_ids.contains(&edge.path) || constraints.avoid_node_ids.contains(&self.nodes[edge.to].0)
+    }
+
+    pub(crate) fn segment(&self, edge: &Edge, constraints: &Constraints) -> Segment {
+        Segment {
+            path_id: edge.path,
+            direction: edge.direction,
+            from_node_id: self.nodes[edge.from].0,
+            to_node_id: self.nodes[edge.to].0,
+            length_meters: edge.meters,
+            speed_mps: constraints.speed(edge),
+            checkpoints: self.checkpoints(edge),
+        }
+    }
+
+    /// The nodes within a distance of a spot.
+    pub fn around(&self, spot: Spot, meters: f64) -> impl Iterator<Item = ElementId> {
+        self.tree.locate_within_distance([spot.x, spot.y], meters * meters).map(|node| self.nodes[node.data].0)
+    }
+
+    pub fn nearest(&self, spot: Spot) -> Option<ElementId> {
+        self.snap(Place::Near(spot)).ok().map(|node| self.nodes[node].0)
     }
 
     /// Dijkstra's search by time, until `goal` is settled or all is. With `backwards`, it goes against the edges.
-    fn search(
+    pub(crate) fn search(
         &self,
         mut reached: Reached,
         goal: Option<usize>,
@@ -221,22 +241,15 @@ impl Graph {
         faults.within("/constraints/maxSpeedMps", constraints.max_speed_mps, 0.001..=HUGE);
         faults.or(())?;
         let (origins, goal) = (self.origins(start, &constraints)?, self.snap(goal)?);
-        let reached =
-            self.search(origins.clone(), Some(goal), false, &constraints, |edge| self.allows(edge, &constraints));
+        let reached = self.search(origins.clone(), Some(goal), false, &constraints, |edge| {
+            edge.open && !self.avoids(edge, &constraints)
+        });
         if !reached.contains_key(&goal) {
             return Err(self.explain(origins, goal, &constraints));
         }
         let (mut node, mut segments) = (goal, Vec::new());
         while let Some(edge) = reached[&node].1.map(|at| &self.edges[at]) {
-            segments.push(Segment {
-                path_id: edge.path,
-                direction: edge.direction,
-                from_node_id: self.nodes[edge.from].0,
-                to_node_id: self.nodes[edge.to].0,
-                length_meters: edge.meters,
-                speed_mps: constraints.speed(edge),
-                checkpoints: self.checkpoints(edge),
-            });
+            segments.push(self.segment(edge, &constraints));
             if origins.get(&node) == Some(&reached[&node]) {
                 break;
             }
@@ -278,7 +291,10 @@ impl Graph {
     /// How long it takes to a goal from anywhere, found with one search.
     pub fn times_to(&self, goal: Place, max_speed_mps: Option<f64>) -> Result<impl Fn(Spot) -> Option<f64>, Refusal> {
         let constraints = Constraints { max_speed_mps, ..Constraints::default() };
-        let reached = self.search([(self.snap(goal)?, (0.0, None))].into(), None, true, &constraints, |edge| edge.open);
+        let reached =
+            self.search(Reached::from_iter([(self.snap(goal)?, (0.0, None))]), None, true, &constraints, |edge| {
+                edge.open
+            });
         Ok(move |spot: Spot| {
             let origins = self.origins(Place::Robot(spot), &constraints).ok()?;
             let ways = origins.into_iter().filter_map(|(node, (seconds, edge))| {
@@ -310,7 +326,7 @@ impl Graph {
             return Vec::new();
         };
         let [reachable, leavable] = [false, true].map(|backwards| {
-            self.search([(hub, (0.0, None))].into(), None, backwards, &Constraints::default(), |_| true)
+            self.search(Reached::from_iter([(hub, (0.0, None))]), None, backwards, &Constraints::default(), |_| true)
         });
         let mut warnings = Faults::default();
         for (&id, point) in self.map.of_kind(ElementKind::Point) {

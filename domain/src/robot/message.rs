@@ -72,6 +72,25 @@ pub enum TaskUpdate {
     Done,
 }
 
+/// How far along its route a robot may go.
+#[derive(Debug, Clone, Copy)]
+pub struct Grant {
+    pub route_id: crate::RouteId,
+    /// Counted from the start of the route.
+    pub segments: usize,
+    /// The last path and node that it may enter, if it may move at all, and where it must stop.
+    pub enter: Option<(crate::ElementId, crate::ElementId)>,
+    pub hold_at: crate::ElementId,
+    pub meters: f64,
+    pub speed_mps: f64,
+    /// It reaches the goal.
+    pub is_last: bool,
+}
+
+records! {
+    pub struct SchedulePoint { t_ms: i64, target_vel: f64 }
+}
+
 #[derive(Debug, Clone)]
 pub enum Order {
     StartTeaching(TeachSessionId),
@@ -114,6 +133,7 @@ pub enum Order {
     AssignRoute(Box<Route>),
     /// Takes the place of the route that the robot follows.
     UpdateRoute(Box<Route>),
+    Grant(Grant),
 }
 
 impl Robot {
@@ -182,7 +202,8 @@ impl Robot {
             | Order::ControlTask(..)
             | Order::AnswerRoute { .. }
             | Order::AssignRoute(_)
-            | Order::UpdateRoute(_) => {}
+            | Order::UpdateRoute(_)
+            | Order::Grant(_) => {}
         }
         faults.or(())
     }

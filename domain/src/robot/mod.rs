@@ -28,6 +28,10 @@ pub struct Robot {
     pub robot_id: RobotId,
     pub registration: Registration,
     pub created_at: DateTime,
+    /// The simulation that it belongs to.
+    pub simulation: Option<crate::SimSessionId>,
+    /// The map that it last said it is on.
+    pub reported_map: Option<MapVersionId>,
     /// `None` until the robot has first spoken.
     pub identity: Option<Identity>,
     pub connected: bool,
@@ -51,6 +55,7 @@ records! {
 pub enum Command {
     Register(Registration),
     Identify(Identity, Settings),
+    ReportMap(MapVersionId),
     ComeOnline,
     GoOffline(Known),
     ReportSettings(Settings),
@@ -74,6 +79,8 @@ events! {
         RobotRegistered { robot_id: RobotId, registration: Registration },
         RegistrationChanged(Registration),
         RobotIdentified(Identity),
+        RobotSimulated { robot_id: RobotId, registration: Registration, simulation: crate::SimSessionId },
+        MapReported { map_version_id: MapVersionId },
         RobotCameOnline {},
         RobotWentOffline { last_state: Known },
         SettingsReported(Settings),
@@ -104,8 +111,8 @@ impl Robot {
     }
 
     /// The map that an Admin put it on, or else the one that it says it is on.
-    pub fn map_version(&self, state: &Reading) -> Option<MapVersionId> {
-        self.registration.map_version_id.or_else(|| state.map_version_id.as_ref()?.parse().ok())
+    pub fn map(&self) -> Option<MapVersionId> {
+        self.registration.map_version_id.or(self.reported_map)
     }
 
     pub fn capabilities(&self) -> Capabilities {
@@ -128,7 +135,7 @@ impl Robot {
     }
 
     pub fn runtime_mode(&self) -> RuntimeMode {
-        self.settings().runtime_mode.unwrap_or(RuntimeMode::Live)
+        self.simulation.map(|_| RuntimeMode::Sim).or(self.settings().runtime_mode).unwrap_or(RuntimeMode::Live)
     }
 
     pub fn settings_status(&self) -> SettingsStatus {
@@ -179,11 +186,18 @@ impl Entity for Robot {
     type Event = Event;
 
     fn begin(event: Event, Stamp { at, .. }: Stamp) -> Option<Self> {
-        let Event::RobotRegistered { robot_id, registration } = event else { return None };
+        let simulation = if let Event::RobotSimulated { simulation, .. } = event { Some(simulation) } else { None };
+        let (Event::RobotRegistered { robot_id, registration } | Event::RobotSimulated { robot_id, registration, .. }) =
+            event
+        else {
+            return None;
+        };
         Some(Self {
             robot_id,
             registration,
             created_at: at,
+            simulation,
+            reported_map: None,
             identity: None,
             connected: false,
             since: at,
@@ -204,6 +218,9 @@ impl Entity for Robot {
                 let identified =
                     (self.identity.as_ref() != Some(&identity)).then_some(Event::RobotIdentified(identity));
                 return Ok(identified.into_iter().chain(self.report(settings)).collect());
+            }
+            Command::ReportMap(map_version_id) => {
+                (self.reported_map != Some(map_version_id)).then_some(Event::MapReported { map_version_id })
             }
             Command::ComeOnline => (!self.connected && self.identity.is_some()).then_some(Event::RobotCameOnline {}),
             Command::GoOffline(last_state) => self.connected.then_some(Event::RobotWentOffline { last_state }),
@@ -226,7 +243,8 @@ impl Entity for Robot {
 
     fn evolve(&mut self, event: Event, Stamp { at, .. }: Stamp) {
         match event {
-            Event::RobotRegistered { .. } => {}
+            Event::RobotRegistered { .. } | Event::RobotSimulated { .. } => {}
+            Event::MapReported { map_version_id } => self.reported_map = Some(map_version_id),
             Event::RegistrationChanged(registration) => self.registration = registration,
             Event::RobotIdentified(identity) => self.identity = Some(identity),
             Event::RobotCameOnline {} => (self.connected, self.since) = (true, at),

@@ -254,7 +254,7 @@ pub(super) fn encode(order: &Order) -> Result<Vec<ToRobot>, Refusal> {
         Order::ResetMotor(_) => return Err(Refusal::unsupported("motor reset")),
         Order::ResetSettings(_) => return Err(Refusal::unsupported("settings reset")),
         // It reports its state all the time, so there is nothing to ask.
-        Order::RequestSnapshot | Order::ApplySettings(_) => return Ok(Vec::new()),
+        Order::RequestSnapshot | Order::ApplySettings(_) | Order::Grant(_) => return Ok(Vec::new()),
         Order::Actuate { actuator, relative, value } => {
             let command =
                 classic::Actuate { mode: if relative { ActuateMode::Delta } else { ActuateMode::Target }, value };

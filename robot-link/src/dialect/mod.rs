@@ -1,6 +1,7 @@
 //! Pure mappings between the two wire dialects and the one robot model.
 
 mod classic;
+mod grant;
 mod send;
 mod v1;
 

@@ -53,6 +53,12 @@ impl Sender<'_> {
 
     /// Most orders make one message. One that the robot needs none for makes none.
     pub fn messages(&self, order: &Order) -> Result<Vec<Outgoing>, Refusal> {
+        if let Order::Grant(grant) = order {
+            return Ok(vec![match self.is_classic() {
+                true => self.classic(order, &wire_classic::ToRobot::TrafficSchedule(self.traffic_schedule(grant))),
+                false => self.v1(order, &wire_v1::ToRobot::TrafficControl(self.traffic_control(grant))),
+            }]);
+        }
         if !self.is_classic() {
             let settings = if let Order::ApplySettings(settings) = order { Some((**settings).clone()) } else { None };
             return Ok(v1::encode(order)?
@@ -104,7 +110,7 @@ impl Sender<'_> {
         kind: &str,
         body: impl FnOnce(&str, Option<DateTime>) -> serde_json::Result<Vec<u8>>,
     ) -> Outgoing {
-        let is_motion = kind.starts_with("cmd") || kind.starts_with("teach");
+        let is_motion = ["cmd", "teach", "traffic"].iter().any(|prefix| kind.starts_with(prefix));
         let expires_at = is_motion.then(|| self.now + self.lifetime);
         let about = match order {
             Order::StartTeaching(id) | Order::StopTeaching(id) | Order::SetTeachMode(_, id) => Some(id.0),

@@ -280,6 +280,7 @@ pub(super) fn encode(order: &Order) -> Result<Vec<ToRobot>, Refusal> {
         Order::AssignRoute(route) | Order::UpdateRoute(route) => {
             route_response(route.task_id.map(|id| id.to_string()), route, 0.0)
         }
+        Order::Grant(_) => return Ok(Vec::new()),
         Order::ControlTask(id, TaskAction::Cancel) => ToRobot::TaskCancel(v1::TaskRef { task_id: id.to_string() }),
         Order::ControlTask(id, action) => {
             ToRobot::TaskControl(v1::TaskControl { task_id: id.to_string(), action: alike(action) })

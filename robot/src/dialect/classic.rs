@@ -13,6 +13,7 @@ use crate::{
     command::{Command, Goal},
     plc::Actuator,
     task::{Assignment, Outcome, Route},
+    traffic::{Grant, Reach},
 };
 
 /// How long picking or dropping takes a robot with no grip.
@@ -84,7 +85,23 @@ impl Runtime {
             }
             ToRobot::RuntimeMode(config) => Ok(Command::SetRuntimeMode(config.runtime_mode)),
             ToRobot::Features(flags) => Ok(Command::EnableTelescope(flags.telescope_enabled)),
-            ToRobot::TrafficSchedule(_) => Err("this runtime takes no part in traffic control".into()),
+            ToRobot::TrafficSchedule(TrafficSchedule {
+                generated_at,
+                horizon_ms,
+                points,
+                route_id,
+                granted_segments,
+                ..
+            }) => {
+                let after = |ms: i64| generated_at + chrono::TimeDelta::milliseconds(ms.clamp(0, 60_000));
+                let speeds =
+                    || Reach::Speeds(points.iter().map(|point| (after(point.t_ms), point.target_vel)).collect());
+                Ok(Command::Grant(Grant {
+                    route_id,
+                    reach: granted_segments.map_or_else(speeds, Reach::Segments),
+                    expires_at: after(horizon_ms),
+                }))
+            }
         };
         Ok(Incoming { id: correlation_id, expires_at, receipt, command: Some(command) })
     }

@@ -13,6 +13,7 @@ use crate::{
     plc::Actuator,
     task::{Assignment, Outcome, Route},
     teach::Teach,
+    traffic::{Grant, Reach},
 };
 
 const MOTORS: [&str; 5] = ["MOVE", "HOIST", "TELESCOPE", "ROTATE", "GRIP"];
@@ -95,7 +96,14 @@ impl Runtime {
                     .error
                     .map_or(Ok(Route { id: response.route_id, segments: response.segments, replaces: true }), Err),
             )),
-            ToRobot::TrafficControl(_) => Err("this runtime takes no part in traffic control".into()),
+            ToRobot::TrafficControl(control) => Ok(Command::Grant(Grant {
+                route_id: control.route_id,
+                reach: control.granted_segments.map_or_else(
+                    || Reach::Node(control.hold_at_node_id.or(control.allow_enter_node_id).unwrap_or_default()),
+                    Reach::Segments,
+                ),
+                expires_at: control.reservation_window.map(|window| window.end_at).or(expires_at).unwrap_or(self.now),
+            })),
         };
         Ok(Incoming { id: message_id, expires_at, receipt, command: Some(command) })
     }

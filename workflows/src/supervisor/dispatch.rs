@@ -91,7 +91,7 @@ impl Supervisor<'_> {
         };
         // Its capabilities or limits may have changed while the task waited.
         let (plan, map) =
-            (self.fleet.plan_of(reader, task).await?, task.map_version_id.or(self.map_of(reader, robot, state).await?));
+            (self.fleet.plan_of(reader, task).await?, task.map_version_id.or(self.map_of(reader, robot).await?));
         let vetted = async {
             plan.fits(robot)?;
             self.vet(reader, &plan, map, state.pose.map(|pose| Place::Robot(pose.into()))).await
@@ -100,13 +100,9 @@ impl Supervisor<'_> {
     }
 
     /// The published map that a robot is on.
-    async fn map_of(&self, reader: &Unit, robot: &Robot, state: &Reading) -> Result<Option<MapVersionId>> {
-        let Some(id) = robot.map_version(state) else { return Ok(None) };
-        Ok(reader
-            .peek::<retrace_domain::map::MapVersion>(&id)
-            .await?
-            .filter(|map| map.header.require_published().is_ok())
-            .map(|_| id))
+    async fn map_of(&self, reader: &Unit, robot: &Robot) -> Result<Option<MapVersionId>> {
+        let Some(id) = robot.map() else { return Ok(None) };
+        Ok(reader.published_map(id).await?.map(|_| id))
     }
 
     /// Refuses a plan whose moves can't all be made, one after the other, from `start` on.
@@ -146,18 +142,16 @@ impl Supervisor<'_> {
             creator.as_ref().is_none_or(|user| user.access.allows(&robot.robot_id, robot.registration.site_id.as_ref()))
         };
         let plan = self.fleet.plan_of(reader, task).await?;
-        let on_map = |robot: &Robot, state: &Reading| {
-            task.map_version_id.is_none_or(|map| robot.map_version(state) == Some(map))
+        let on_map = |robot: &Robot| task.map_version_id.is_none_or(|map| robot.map() == Some(map));
+        let capable = |robot: &Robot| {
+            robot.identity.is_some() && robot.simulation.is_none() && permitted(robot) && plan.fits(robot).is_ok()
         };
-        let capable = |robot: &Robot| robot.identity.is_some() && permitted(robot) && plan.fits(robot).is_ok();
         let charged = |state: &Reading| {
             task.task_type == TaskType::Charge || state.battery_pct.is_none_or(|charge| charge >= MIN_BATTERY_PCT)
         };
         let candidates: Vec<&Idle<'_>> = idle
             .iter()
-            .filter(|(robot, state)| {
-                state.health() == "RUNNING" && charged(state) && on_map(robot, state) && capable(robot)
-            })
+            .filter(|(robot, state)| state.health() == "RUNNING" && charged(state) && on_map(robot) && capable(robot))
             .collect();
         let others = || {
             self.robots.iter().filter(|robot| {
@@ -176,7 +170,7 @@ impl Supervisor<'_> {
         }
         let (mut refusal, ranked) = (None, self.by_arrival(reader, task, &plan, &candidates).await?);
         for (robot, state) in ranked {
-            let map = self.map_of(reader, robot, state).await?;
+            let map = self.map_of(reader, robot).await?;
             refusal = refusal_of(self.vet(reader, &plan, map, state.pose.map(|pose| Place::Robot(pose.into()))).await)?;
             if refusal.is_none() {
                 return Ok(Verdict::Assign(robot.id(), map));

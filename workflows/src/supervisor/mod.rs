@@ -5,6 +5,7 @@ mod dispatch;
 mod mirror;
 mod navigate;
 mod react;
+mod traffic;
 
 use std::{collections::HashMap, time::Duration};
 
@@ -14,8 +15,10 @@ use retrace_domain::{
     DateTime, Entity, Reason,
     replay::{ReplaySession, ReplayStatus},
     robot::Robot,
+    sim::{SimSession, SimStatus},
     task::{self, Task, TaskStatus},
     teach::{self, Ask, TeachSession, TeachStatus},
+    traffic::{hold::TrafficHold, incident::TrafficIncident},
 };
 use retrace_eventlog::{FACTS, Lease, now};
 use retrace_projections::Query;
@@ -31,7 +34,7 @@ const IMPORTED: &str = "import:unsettled";
 /// The checkpoints that an import moves to the end of the facts, so that nothing acts on old ones.
 pub const FACT_FOLLOWERS: [&str; 4] = [REACTOR, IMPORTED, OUTBOXES[0], OUTBOXES[1]];
 
-const TICK: Duration = Duration::from_millis(200);
+const TICK: Duration = Duration::from_millis(110);
 const NAVIGATE_EVERY: TimeDelta = TimeDelta::milliseconds(500);
 const HOUSEKEEPING: Duration = Duration::from_secs(600);
 const RECEIPT_LIFETIME: TimeDelta = TimeDelta::days(7);
@@ -69,6 +72,9 @@ struct Supervisor<'a> {
     tasks: Mirror<Task>,
     sessions: Mirror<TeachSession>,
     replays: Mirror<ReplaySession>,
+    holds: Mirror<TrafficHold>,
+    incidents: Mirror<TrafficIncident>,
+    sims: Mirror<SimSession>,
     /// The last fact that was reacted to, and the last that the checkpoint knows of.
     reacted: i64,
     saved: i64,
@@ -95,6 +101,18 @@ impl<'a> Supervisor<'a> {
                 replay.status == ReplayStatus::Playing
             })
             .await?,
+            holds: Mirror::open(fleet, [any().with("released", [false])], |hold: &TrafficHold| !hold.is_over(now()))
+                .await?,
+            incidents: Mirror::open(fleet, [any().with("resolved", [false])], |incident: &TrafficIncident| {
+                incident.resolved_at.is_none()
+            })
+            .await?,
+            sims: Mirror::open(
+                fleet,
+                [any().with("status", [SimStatus::Running, SimStatus::Paused])],
+                SimSession::is_live,
+            )
+            .await?,
             fleet,
             lease,
             reacted: saved,
@@ -103,6 +121,10 @@ impl<'a> Supervisor<'a> {
         };
         this.settle_import().await?;
         let (mut watched_at, mut dispatched_at, mut changed) = (DateTime::MIN_UTC, DateTime::MIN_UTC, true);
+        let mut control = traffic::Control::new(
+            this.robots.iter().any(|robot| robot.map().is_some())
+                || this.tasks.iter().any(|task| task.current_route_id.is_some()),
+        );
         let mut navigated_at = DateTime::MIN_UTC;
         loop {
             let watched = fleet.link.presence().watched();
@@ -119,6 +141,8 @@ impl<'a> Supervisor<'a> {
                     watched.map(|(since, until)| (since, backlog.map_or(until, |last| until.min(last.received_at)))),
                 )
                 .await?;
+                changed |= this.refresh().await?;
+                this.control_traffic(&mut control).await?;
                 changed |= this.refresh().await?;
             }
             if (changed || (now() - dispatched_at).abs() > TimeDelta::seconds(1)) && this.dispatch().await? {
@@ -141,7 +165,10 @@ impl<'a> Supervisor<'a> {
             self.robots.refresh(log, head),
             self.tasks.refresh(log, head),
             self.sessions.refresh(log, head),
-            self.replays.refresh(log, head)
+            self.replays.refresh(log, head),
+            self.holds.refresh(log, head),
+            self.incidents.refresh(log, head),
+            self.sims.refresh(log, head)
         )?;
         Ok(changed.0 || changed.1 || changed.2)
     }

@@ -22,7 +22,12 @@ impl Supervisor<'_> {
             .iter()
             .filter(|fact| fact.is_news())
             .filter_map(|fact| Some((fact, retrace_robot_link::read(&fact.subject, &fact.body)?)))
-            .filter(|(_, report)| !matches!(report, Report::State(_) | Report::Alarm(_)))
+            .filter(|(fact, report)| match report {
+                Report::State(state) => map_of(state).is_some_and(|map| {
+                    self.robots.get(&fact.robot_id).is_none_or(|robot| robot.reported_map != Some(map))
+                }),
+                other => !matches!(other, Report::Alarm(_)),
+            })
             .collect();
         let commits = !reports.is_empty() || last - self.saved > IDLE_SAVE;
         if commits {
@@ -80,7 +85,12 @@ impl Supervisor<'_> {
                     .answer_route_request(unit, &robot_id, ask, fact.correlation_id.clone().unwrap_or_default())
                     .await?
             }
-            Report::State(_) | Report::Alarm(_) => {}
+            Report::State(state) => {
+                if let Some(map) = map_of(&state) {
+                    unit.execute::<Robot>(&robot_id, robot::Command::ReportMap(map)).await?;
+                }
+            }
+            Report::Alarm(_) => {}
         }
         Ok(())
     }
@@ -161,4 +171,8 @@ async fn register(unit: &Unit, id: &RobotId) -> Result<Robot> {
         Some(robot) => Ok(robot),
         None => Ok(unit.create(id, Robot::register(id.clone(), Registration::default())?).await?.value),
     }
+}
+
+fn map_of(state: &robot::Reading) -> Option<retrace_domain::MapVersionId> {
+    state.map_version_id.as_ref()?.parse().ok()
 }

@@ -1,0 +1,205 @@
+//! The traffic overview, holds, incidents, schedules and simulations.
+
+use std::collections::BTreeMap;
+
+use retrace_domain::{
+    DateTime, ElementId, MapVersionId, Refusal, RobotId, RouteId, SimSessionId,
+    map::MapHeader,
+    records,
+    robot::{Robot, SchedulePoint},
+    sim::{SimConfig, SimSession, SimStatus},
+    task::{Task, TaskStatus},
+    teach::{TeachSession, TeachStatus},
+    traffic::{hold::TrafficHold, incident::TrafficIncident},
+    user::Role::*,
+};
+use retrace_eventlog::now;
+use retrace_projections::{Query, Scope};
+use retrace_workflows::{Fleet, traffic::TEACH_LOCK_METERS};
+
+use crate::{
+    http::{Call, Param, Problem, Reply, Result, Routes},
+    resource::{Resource, changed, created, find},
+    robot::view::RobotState,
+};
+
+pub(crate) fn routes(routes: &mut Routes) {
+    routes
+        .plain(Viewer, "GET /traffic/overview getTrafficOverview Robots, holds and congestion on a map", overview)
+        .takes([
+            Param::text("mapVersionId", "Required"),
+            Param::text("simSessionId", "Show this simulation's robots, and not the live ones"),
+        ]);
+    routes.resource::<TrafficHold>(Viewer);
+    routes.json(Operator, "POST /traffic/holds placeHold Close a node or a path for a time", place_hold).creates();
+    routes.plain(Operator, "DELETE /traffic/holds/{id} releaseHold Release it", async |call| {
+        changed(&call, call.fleet().release_hold(&call.context, call.id()?).await).await
+    });
+    routes.resource::<TrafficIncident>(Viewer);
+    routes.plain(Viewer, "GET /robots/{id}/schedule getRobotSchedule The speeds that it was last allowed", schedule);
+    routes.resource::<SimSession>(Viewer);
+    routes.json(Planner, "POST /sim/sessions createSim Prepare a simulation", create_sim).creates();
+    for (verb, status) in [("start", SimStatus::Running), ("pause", SimStatus::Paused), ("stop", SimStatus::Stopped)] {
+        let switch = move |call: Call| async move {
+            changed(&call, call.fleet().switch_sim(&call.context, call.id()?, status).await).await
+        };
+        routes.plain(Planner, &format!("POST /sim/sessions/{{id}}/{verb} {verb}Sim Make it {status}"), switch);
+    }
+}
+
+records! {
+    struct NewHold { map_version_id: MapVersionId, node_id?: ElementId, path_id?: ElementId, reason: String, start_time?: String, end_time?: String }
+    struct NewSim { map_version_id: MapVersionId, speed_multiplier?: f64, config?: SimConfig }
+    struct RobotSchedule { robot_id: RobotId, updated_at: Option<DateTime>, points: Vec<SchedulePoint> }
+
+    pub(crate) struct TrafficOverview {
+        map_version_id: MapVersionId,
+        robots: Vec<TrafficRobot>,
+        /// Those that are in force, or still to come.
+        holds: Vec<TrafficHold>,
+        teach_locks: Vec<TeachLock>,
+        incidents: Vec<TrafficIncident>,
+        /// For each node at which robots wait, how many do.
+        congestion: BTreeMap<ElementId, usize>,
+    }
+    pub(crate) struct TrafficRobot { robot_id: RobotId, route_id: Option<RouteId>, current_node_id: Option<ElementId>, state: RobotState }
+    pub(crate) struct TeachLock { traffic_lock_id: retrace_domain::TeachSessionId, robot_id: RobotId, node_ids: Vec<ElementId> }
+}
+
+macro_rules! resources {
+    ($($entity:ty = $path:literal),*) => {$(
+        impl Resource for $entity {
+            const PATH: &'static str = $path;
+            type View = Self;
+        }
+    )*};
+}
+
+resources!(TrafficHold = "/traffic/holds", TrafficIncident = "/traffic/incidents", SimSession = "/sim/sessions");
+
+impl TrafficOverview {
+    pub(crate) async fn of(
+        fleet: &Fleet,
+        scope: &Scope,
+        map_version_id: MapVersionId,
+        simulation: Option<SimSessionId>,
+    ) -> Result<Self> {
+        let (views, graph, on_map) = (&fleet.views, fleet.map_graph(map_version_id).await?, || {
+            Query::within(scope).with("mapVersionId", [map_version_id])
+        });
+        let rows = views.all::<Robot>(on_map()).await?;
+        let robots: Vec<&Robot> =
+            rows.iter().map(|row| &row.entity).filter(|robot| robot.simulation == simulation).collect();
+        let tasks = views
+            .all::<Task>(on_map().with("status", [TaskStatus::Assigned, TaskStatus::Running, TaskStatus::Paused]))
+            .await?;
+        let sessions = views.all::<TeachSession>(Query::within(scope).with("status", [TeachStatus::Recording])).await?;
+        let holds = views
+            .all::<TrafficHold>(on_map().with("released", [false]))
+            .await?
+            .into_iter()
+            .map(|row| row.entity)
+            .filter(|hold| !hold.is_over(now()));
+        let incidents =
+            views.all::<TrafficIncident>(on_map().with("resolved", [false])).await?.into_iter().map(|row| row.entity);
+        let incidents =
+            incidents.filter(|incident| robots.iter().any(|robot| robot.robot_id == incident.robot_id)).collect();
+        let mut overview = Self {
+            map_version_id,
+            robots: Vec::new(),
+            holds: holds.collect(),
+            teach_locks: Vec::new(),
+            incidents,
+            congestion: BTreeMap::new(),
+        };
+        for (robot, known) in robots.iter().zip(views.states(&robots, None).await?) {
+            let (state, robot_id) = (RobotState::of(robot, &known), robot.robot_id.clone());
+            let route_id = tasks
+                .iter()
+                .find(|task| task.entity.robot_id.as_ref() == Some(&robot_id))
+                .and_then(|task| task.entity.current_route_id);
+            let current_node_id = state.pose.and_then(|pose| graph.nearest(pose.into()));
+            if let Some(node) = current_node_id.filter(|_| state.safety_stop_reason == "TRAFFIC_HOLD") {
+                *overview.congestion.entry(node).or_default() += 1;
+            }
+            if let Some((session, pose)) =
+                sessions.iter().find(|session| session.entity.robot_id == robot_id).zip(state.pose)
+            {
+                let node_ids = graph.around(pose.into(), TEACH_LOCK_METERS).collect();
+                overview.teach_locks.push(TeachLock {
+                    traffic_lock_id: session.entity.teach_session_id,
+                    robot_id: robot_id.clone(),
+                    node_ids,
+                });
+            }
+            overview.robots.push(TrafficRobot { robot_id, route_id, current_node_id, state });
+        }
+        Ok(overview)
+    }
+
+    /// One for each map that is active, or has a live robot.
+    pub(crate) async fn all(fleet: &Fleet, scope: &Scope) -> Result<Vec<Self>> {
+        let robots = fleet.views.all::<Robot>(Query::within(scope)).await?;
+        let mut overviews = Vec::new();
+        for map in fleet
+            .views
+            .all::<MapHeader>(Query::default().with("status", ["PUBLISHED"]))
+            .await?
+            .into_iter()
+            .map(|row| row.entity)
+        {
+            let is_used = robots
+                .iter()
+                .any(|row| row.entity.simulation.is_none() && row.entity.map() == Some(map.map_version_id));
+            if map.is_active || is_used {
+                overviews.push(Self::of(fleet, scope, map.map_version_id, None).await?);
+            }
+        }
+        Ok(overviews)
+    }
+}
+
+async fn overview(call: Call) -> Result<Reply<TrafficOverview>> {
+    let map = call.param("mapVersionId")?.ok_or_else(|| Problem::parameter("mapVersionId", "is required"))?;
+    Ok(Reply::new(TrafficOverview::of(call.fleet(), call.scope(), map, call.param("simSessionId")?).await?))
+}
+
+async fn place_hold(call: Call, new: NewHold) -> Result<Reply<TrafficHold>> {
+    let time = |pointer, text: &Option<String>| text.as_ref().map(|text| call.time_at(pointer, text)).transpose();
+    let span = [time("/startTime", &new.start_time)?, time("/endTime", &new.end_time)?];
+    created(
+        &call,
+        call.fleet().place_hold(&call.context, new.map_version_id, [new.node_id, new.path_id], &new.reason, span).await,
+    )
+    .await
+}
+
+async fn schedule(call: Call) -> Result<Reply<RobotSchedule>> {
+    let robot: Robot = find(&call).await?;
+    let (updated_at, points) =
+        call.fleet().link.last_schedule(&robot).await.map_err(retrace_workflows::Error::from)?.unzip();
+    Ok(Reply::new(RobotSchedule { robot_id: robot.robot_id, updated_at, points: points.unwrap_or_default() }))
+}
+
+async fn create_sim(call: Call, new: NewSim) -> Result<Reply<SimSession>> {
+    if *call.scope() != Scope::All {
+        return Err(Refusal::invalid(
+            "",
+            "invalid_value",
+            "a simulation makes new robots, so it needs access to all robots",
+        )
+        .into());
+    }
+    created(
+        &call,
+        call.fleet()
+            .create_sim(
+                &call.context,
+                new.map_version_id,
+                new.speed_multiplier.unwrap_or(1.0),
+                &new.config.unwrap_or_default(),
+            )
+            .await,
+    )
+    .await
+}

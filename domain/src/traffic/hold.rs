@@ -1,0 +1,83 @@
+//! A hold: no robot is let onto a node or a path between two times.
+
+use crate::{
+    DateTime, ElementId, Entity, Faults, HoldId, MapVersionId, Refusal, Stamp, UserId,
+    map::{ElementKind, MapVersion},
+};
+
+records! {
+    pub struct TrafficHold {
+        hold_id: HoldId,
+        map_version_id: MapVersionId,
+        node_id: Option<ElementId>,
+        path_id: Option<ElementId>,
+        reason: String,
+        start_time: DateTime,
+        /// Without it, the hold lasts until it is released.
+        end_time: Option<DateTime>,
+        created_by: Option<UserId>,
+        released_at: Option<DateTime>,
+    }
+}
+
+pub struct Release;
+
+events! {
+    pub enum Event { HoldPlaced(TrafficHold), HoldReleased {} }
+}
+
+impl TrafficHold {
+    pub fn place(self, map: &MapVersion) -> Result<Event, Refusal> {
+        let mut faults = Faults::default();
+        let reason = faults.name("/reason", &self.reason);
+        if self.node_id.xor(self.path_id).is_none() {
+            faults.add("/nodeId", "invalid_value", "give either nodeId or pathId");
+        }
+        for (pointer, kind, id) in
+            [("/nodeId", ElementKind::Node, self.node_id), ("/pathId", ElementKind::Path, self.path_id)]
+        {
+            if let Some(Err(missing)) = id.map(|id| map.element(kind, id)) {
+                faults.add(pointer, "invalid_value", missing.detail);
+            }
+        }
+        if self.end_time.is_some_and(|end| end <= self.start_time) {
+            faults.add("/endTime", "invalid_value", "must be after startTime");
+        }
+        faults.or(Event::HoldPlaced(Self { reason, ..self }))
+    }
+
+    pub fn is_over(&self, now: DateTime) -> bool {
+        self.released_at.is_some() || self.end_time.is_some_and(|end| end <= now)
+    }
+
+    /// What it closes at a time.
+    pub fn closes(&self, now: DateTime) -> Option<ElementId> {
+        self.node_id.or(self.path_id).filter(|_| self.start_time <= now && !self.is_over(now))
+    }
+}
+
+impl Entity for TrafficHold {
+    const TYPE: &'static str = "TrafficHold";
+    type Id = HoldId;
+    type Command = Release;
+    type Event = Event;
+
+    fn begin(event: Event, _: Stamp) -> Option<Self> {
+        if let Event::HoldPlaced(hold) = event { Some(hold) } else { None }
+    }
+
+    fn decide(&self, Release: Release, _: DateTime) -> Result<Vec<Event>, Refusal> {
+        Ok(Vec::from_iter(self.released_at.is_none().then_some(Event::HoldReleased {})))
+    }
+
+    fn evolve(&mut self, event: Event, stamp: Stamp) {
+        match event {
+            Event::HoldPlaced(_) => {}
+            Event::HoldReleased {} => self.released_at = Some(stamp.at),
+        }
+    }
+
+    fn id(&self) -> HoldId {
+        self.hold_id
+    }
+}
