@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod access;
+mod console;
 mod docs;
 mod eventlog;
 mod harness;

@@ -416,3 +416,24 @@ async fn two_nodes_dispatch_1000_tasks_to_50_robots_each_once_and_one_at_a_time(
     let twice_in_a_row = "(SELECT event_type = lag(event_type) OVER (PARTITION BY robot_id ORDER BY position) AS again FROM history.events WHERE event_type IN ('TaskAssigned', 'TaskCompleted')) turns WHERE again";
     assert_eq!(first.count(twice_in_a_row).await, 0);
 }
+
+#[tokio::test]
+async fn a_classic_robot_gets_its_route_once_it_has_said_where_it_is() {
+    let node = Node::with(&["--robot-timeout=10m"]).await;
+    let (site, tap) = (Site::import(&node, grid(&["..A"], 1.0)).await, Tap::on(&node.nats_url(), &["robot.c.>"]).await);
+    tap.publish("robot.c.presence.hello", r#"{"payload": {"capabilities": {}}}"#).await;
+    node.until("/robots/c", json!({"connected": true})).await;
+    site.task(&node, Some("c"), "GO_TO_POINT", &["A"]).await;
+    tap.expect(
+        "robot.c.task.assign",
+        json!({"payload": {"taskType": "GO_TO_POINT", "parameters": {"pointId": site.named["A"]}}}),
+    )
+    .await;
+    tap.publish("robot.c.telemetry.pose", r#"{"payload": {"x": 0, "y": 0}}"#).await;
+    tap.expect(
+        "robot.c.route.assign",
+        json!({"payload": {"mapVersionId": site.id, "segments": [{"pathId": site.named["0,0>1,0"]}, {}]}}),
+    )
+    .await;
+    tap.expect("robot.c.traffic.schedule", json!({"payload": {"horizonMs": 2000, "grantedSegments": 2}})).await;
+}

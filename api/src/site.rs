@@ -33,13 +33,24 @@ const SECURITY_HEADERS: [(&str, &str); 4] = [
 const EXPOSED_HEADERS: [&str; 6] =
     ["etag", "location", "retry-after", "retrace-position", "retrace-assumed-zone", "x-correlation-id"];
 
+/// A file of the console, which the build script made.
+macro_rules! console {
+    ($file:literal, $media_type:literal) => {{
+        let headers =
+            [(header::CONTENT_TYPE, concat!($media_type, "; charset=utf-8")), (header::CACHE_CONTROL, "no-cache")];
+        get((headers, include_str!(concat!(env!("OUT_DIR"), "/console/dist/", $file))))
+    }};
+}
+
 pub(crate) fn assemble(app: Arc<App>, mut routes: Routes) -> Router {
     let document = routes.document();
     let (docs, document) = (docs_page(&document), document.to_string());
     let origins: Vec<HeaderValue> =
         app.config.cors_origins.iter().filter_map(|origin| origin.trim_end_matches('/').parse().ok()).collect();
     let mut router = Router::new()
-        .route("/", get(axum::response::Redirect::temporary("/docs")))
+        .route("/", console!("index.html", "text/html"))
+        .route("/console.js", console!("console.js", "text/javascript"))
+        .route("/console.css", console!("console.css", "text/css"))
         .route("/healthz", get(Json(json!({"status": "ok"}))))
         .route("/readyz", get(readiness))
         .route("/metrics", get(metrics))

@@ -23,6 +23,8 @@ const BATCH_MESSAGES: usize = 10_000;
 const BATCH_BYTES: usize = 8 << 20;
 /// Telemetry gathers for this long, because larger chunks compress better. A fact is stored at once.
 const GATHER: Duration = Duration::from_millis(500);
+/// NATS 2.9 can drop a pull without a word just as it expires. That is noticed, but costs seconds, so it is made rare.
+const PULL_LIFETIME: Duration = Duration::from_secs(3600);
 /// Stored telemetry is purged from our own stream this often, so that NATS holds only a backlog.
 const PURGE_EVERY: Duration = Duration::from_secs(60);
 
@@ -147,7 +149,7 @@ impl Link {
         let mut messages = consumer
             .stream()
             .max_messages_per_batch(BATCH_MESSAGES)
-            .expires(Duration::from_secs(5))
+            .expires(PULL_LIFETIME)
             .messages()
             .await
             .map_err(nats)?;

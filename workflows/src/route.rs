@@ -192,13 +192,16 @@ impl Fleet {
                 }
                 return Ok(());
             }
-            Some(last) => Some(Place::Element(last.goal_node_id)),
-            None => self.views.state(&robot, None).await?.pose.map(|(_, pose)| Place::Robot(pose.into())),
+            Some(last) => Place::Element(last.goal_node_id),
+            None => match self.views.state(&robot, None).await?.pose {
+                Some((_, pose)) => Place::Robot(pose.into()),
+                // It has only just connected. The supervisor tries again.
+                None => return Ok(()),
+            },
         };
         let constraints = within_limit(&robot, Constraints { max_speed_mps: leg.speed_mps, ..Constraints::default() });
         let graph = self.graph(unit, map).await?;
-        let start = start.ok_or_else(|| Refusal::invalid("", "no_route", "the robot has not said where it is"));
-        match start.and_then(|start| graph.plan(new_id(), Vec::new(), start, leg.goal, constraints, unit.stamp())) {
+        match graph.plan(new_id(), Vec::new(), start, leg.goal, constraints, unit.stamp()) {
             Ok(route) => {
                 self.give_route(unit, &robot, Some((&task, Some(leg.step_id.into()))), route, Order::AssignRoute).await
             }
