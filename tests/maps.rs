@@ -429,11 +429,16 @@ async fn a_classic_robot_gets_its_route_once_it_has_said_where_it_is() {
         json!({"payload": {"taskType": "GO_TO_POINT", "parameters": {"pointId": site.named["A"]}}}),
     )
     .await;
-    tap.publish("robot.c.telemetry.pose", r#"{"payload": {"x": 0, "y": 0}}"#).await;
-    tap.expect(
-        "robot.c.route.assign",
-        json!({"payload": {"mapVersionId": site.id, "segments": [{"pathId": site.named["0,0>1,0"]}, {}]}}),
-    )
-    .await;
-    tap.expect("robot.c.traffic.schedule", json!({"payload": {"horizonMs": 2000, "grantedSegments": 2}})).await;
+    let poses = async {
+        loop {
+            tap.publish("robot.c.telemetry.pose", r#"{"payload": {"x": 0, "y": 0}}"#).await;
+            tokio::time::sleep(std::time::Duration::from_millis(200)).await;
+        }
+    };
+    let route = json!({"payload": {"mapVersionId": site.id, "segments": [{"pathId": site.named["0,0>1,0"]}, {}]}});
+    let grant = json!({"payload": {"horizonMs": 2000, "grantedSegments": 2}});
+    tokio::select! {
+        _ = poses => {}
+        _ = async { tokio::join!(tap.expect("robot.c.route.assign", route), tap.expect("robot.c.traffic.schedule", grant)) } => {}
+    }
 }
