@@ -14,5 +14,6 @@ mod maps;
 mod missions;
 mod nats;
 mod robots;
+mod stored;
 mod teach;
 mod traffic;
