@@ -409,6 +409,14 @@ async fn two_nodes_dispatch_1000_tasks_to_50_robots_each_once_and_one_at_a_time(
         }
     }))
     .await;
+    // Waits for progress, so that a busy machine is no failure.
+    for mark in (50..=1000).step_by(50) {
+        eventually(async || {
+            let done = first.count("events WHERE event_type = 'TaskCompleted'").await;
+            if done >= mark { Ok(()) } else { Err(done) }
+        })
+        .await;
+    }
     second.until("/fleet/summary", json!({"activeTaskCount": 0, "queuedTaskCount": 0})).await;
     assert_eq!(first.count("events WHERE event_type = 'TaskCompleted'").await, 1000);
     assert_eq!(first.count("events WHERE event_type = 'TaskAssigned'").await, 1000);
