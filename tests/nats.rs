@@ -7,6 +7,8 @@ use std::{
 
 use async_nats::jetstream::{self, stream::Config};
 
+use nix::sys::signal::Signal;
+
 use crate::harness::*;
 
 #[tokio::test]
@@ -40,7 +42,7 @@ async fn neither_downtime_nor_a_backlog_changes_who_is_online() {
     let mut node = Node::impatient().await;
     let _steady = WireRobot::connect(&node, "steady").await;
     let tap = Tap::on(&node.nats_url(), &[]).await;
-    node.process.stop(nix::sys::signal::Signal::SIGKILL);
+    node.process.stop(Signal::SIGKILL);
     tap.publish("robots.identity.gone", r#"{"payload": {"capabilities": {}}}"#).await;
     // The point of the test is that the robot timeout passes while no backend runs.
     tokio::time::sleep(std::time::Duration::from_secs(4)).await;
@@ -199,4 +201,24 @@ async fn the_python_robot_of_the_docs_runs_a_mission() {
         node.run(&node.mission("M", json!([{"type": "moveToPoint", "payload": {"x": 3, "y": 4}}])).await, "py-1").await;
     assert_eq!(node.ended(&execution).await["status"], "DONE");
     node.until("/robots/py-1", json!({"x": 3, "y": 4})).await;
+}
+
+/// The node is paused with more on its way than one pull takes, so that its consumer is behind at the purge.
+#[tokio::test]
+async fn a_purge_of_one_subject_costs_no_message_of_another() {
+    const MESSAGES: i64 = 25_000;
+    let node = Node::start().await;
+    let (tap, pose) = (Tap::on(&node.nats_url(), &[]).await, r#"{"payload": {"pose": {"x": 0, "y": 0}}}"#);
+    tap.publish("robots.telemetry.purged", pose).await;
+    node.until_count("telemetry_batches", 1).await;
+    node.process.signal(Signal::SIGSTOP);
+    for _ in 0..MESSAGES {
+        tap.publish("robots.telemetry.kept", pose).await;
+    }
+    let jetstream = async_nats::jetstream::new(tap.client.clone());
+    jetstream.publish("robots.telemetry.purged", pose.into()).await.unwrap().await.unwrap();
+    let stream = jetstream.get_stream("RETRACE_TELEMETRY").await.unwrap();
+    stream.purge().filter("robots.telemetry.purged").keep(1).await.unwrap();
+    node.process.signal(Signal::SIGCONT);
+    node.until_count("telemetry_batches, generate_series(1, messages)", MESSAGES + 2).await;
 }

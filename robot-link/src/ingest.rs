@@ -2,21 +2,24 @@
 
 use std::time::Duration;
 
-use async_nats::jetstream::{
-    consumer::{AckPolicy, DeliverPolicy, pull},
-    stream::Stream,
-};
+use async_nats::jetstream::consumer::{AckPolicy, DeliverPolicy, pull};
 use chrono::SubsecRound;
 use futures::{FutureExt, StreamExt};
 use retrace_domain::DateTime;
-use retrace_eventlog::{Append, Lease, Move, now};
+use retrace_eventlog::{Lease, Move, now};
 use serde::Serialize;
 use tokio::{
     task::JoinSet,
     time::{Instant, sleep, timeout_at},
 };
 
-use crate::{Link, Result, intake::Intake, nats, persevere, streams::TELEMETRY};
+use crate::{
+    Link, Result,
+    cursor::{cursor_name, require_none_between, time_name},
+    intake::Intake,
+    nats, persevere,
+    streams::TELEMETRY,
+};
 
 const CONSUMER: &str = "retrace";
 const BATCH_MESSAGES: usize = 10_000;
@@ -38,15 +41,6 @@ pub struct StreamStatus {
     pub backlog: u64,
 }
 
-fn cursor_name(stream: &str) -> String {
-    format!("stream:{stream}")
-}
-
-/// The checkpoint with the time, in microseconds, of the last message that is stored.
-fn time_name(stream: &str) -> String {
-    format!("stream:{stream}:time")
-}
-
 impl Link {
     pub(crate) async fn ingest(&self, lease: &Lease) {
         persevere("ingestion", || async {
@@ -64,65 +58,6 @@ impl Link {
             outcome?.unwrap_or(Ok(()))
         })
         .await;
-    }
-
-    /// Notices what the stream has lost since we last followed it, and returns where to carry on.
-    async fn reconcile(&self, name: &str, stream: &Stream, lease: &Lease) -> Result<u64> {
-        let (info, born_name) = (stream.cached_info(), format!("stream:{name}:created"));
-        let (stored, known_birth) =
-            (self.log.checkpoint(&cursor_name(name)).await?, self.log.checkpoint(&born_name).await?);
-        let stored_at = self.log.checkpoint(&time_name(name)).await?;
-        let birth = (info.created.unix_timestamp_nanos() / 1000) as i64;
-        let (mut cursor, first, last) = (stored as u64, info.state.first_sequence, info.state.last_sequence);
-        // A replicated stream may tell another creation time after a change of leader, but it still has our last message.
-        let continuous = match stream.get_raw_message(cursor).await {
-            Ok(message) => (message.time.unix_timestamp_nanos() / 1000) as i64 == stored_at,
-            Err(_) => known_birth == 0 || (birth - known_birth).abs() < 1000 || birth < stored_at,
-        };
-        let mut gap = None;
-        if (!continuous && known_birth != 0) || last < cursor {
-            // Whatever is newer than our last message is news, wherever it now stands.
-            let reason = if (birth - known_birth).abs() >= 1000 {
-                "the stream was made anew"
-            } else {
-                "the stream lost its tail"
-            };
-            gap = Some((reason, None));
-            cursor = Self::last_stored(stream, stored_at, cursor.min(last)).await?;
-        }
-        if first > cursor + 1 {
-            gap = gap.or((known_birth != 0).then_some((
-                "messages expired or were removed before they were stored",
-                Some((first - cursor - 1) as i64),
-            )));
-            cursor = first - 1;
-        }
-        if let Some((reason, missing)) = gap {
-            tracing::warn!(stream = name, reason, "gap in a stream");
-            self.log.record_gap(name, reason, missing).await?;
-        }
-        let checkpoints = vec![
-            lease.fence(),
-            Move { name: cursor_name(name), from: stored, to: cursor as i64 },
-            Move { name: born_name, from: known_birth, to: birth },
-        ];
-        self.log.append(Append { checkpoints, ..Append::default() }).await?;
-        Ok(cursor)
-    }
-
-    /// The last sequence, up to `high`, whose message is no newer than the last one stored.
-    async fn last_stored(stream: &Stream, stored_at: i64, mut high: u64) -> Result<u64> {
-        let mut low = 0;
-        while low < high {
-            let middle = (low + high).div_ceil(2);
-            let next = stream.get_first_raw_message_by_subject(">", middle).await;
-            if next.is_ok_and(|message| (message.time.unix_timestamp_nanos() / 1000) as i64 <= stored_at) {
-                low = middle
-            } else {
-                high = middle - 1
-            }
-        }
-        Ok(low)
     }
 
     /// Returns when anything is amiss. Starting over from the cursor mends every such case.
@@ -154,7 +89,7 @@ impl Link {
             .await
             .map_err(nats)?;
         let (mut intake, mut delivered, mut purge_at) = (Intake::default(), 0, Instant::now() + PURGE_EVERY);
-        let mut waiting_since = None;
+        let (mut waiting_since, mut seen) = (None, cursor);
         loop {
             let (deadline, started, mut count, mut last) = (Instant::now() + GATHER, now(), 0, None);
             while count < BATCH_MESSAGES && intake.bytes() < BATCH_BYTES {
@@ -169,11 +104,12 @@ impl Link {
                 let message = next.ok_or_else(|| nats("the consumer is gone"))?.map_err(nats)?;
                 let info = message.info().map_err(nats)?;
                 delivered += 1;
-                if info.consumer_sequence != delivered || info.stream_sequence <= cursor {
+                if info.consumer_sequence != delivered || info.stream_sequence <= seen {
                     return Err(nats("a delivery was lost or repeated"));
                 }
                 let at = DateTime::from_timestamp_nanos(info.published.unix_timestamp_nanos() as i64).trunc_subsecs(6);
                 let (sequence, pending) = (info.stream_sequence, info.pending);
+                require_none_between(&stream, std::mem::replace(&mut seen, sequence), sequence).await?;
                 intake.add(&message.subject, at, &message.payload);
                 (count, last) = (count + 1, Some((sequence, at, pending, message)));
             }
@@ -185,6 +121,7 @@ impl Link {
                     return Err(nats("the consumer was replaced"));
                 }
                 if info.num_pending == 0 && info.delivered.consumer_sequence == delivered {
+                    require_none_between(&stream, seen, info.delivered.stream_sequence + 1).await?;
                     self.presence.stored_until(name, started);
                     waiting_since = None;
                 } else if waiting_since.get_or_insert_with(Instant::now).elapsed() > GATHER * 3 {

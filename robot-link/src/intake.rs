@@ -8,6 +8,7 @@ use retrace_eventlog::{Append, Batch, Fact, Log, Sample};
 
 use crate::{
     Result,
+    allowance::{Allowance, FLOOD, Verdict},
     dialect::{self, Class},
 };
 
@@ -17,6 +18,7 @@ pub(crate) struct Intake {
     samples: Vec<Sample>,
     heard: HashMap<String, DateTime>,
     bytes: usize,
+    allowance: Allowance,
     /// Each robot's last status without its battery. One that repeats it is telemetry.
     statuses: HashMap<String, Reading>,
 }
@@ -46,6 +48,13 @@ impl Intake {
                 None => drop(self.heard.insert(robot_id.clone(), received_at)),
             }
         }
+        let verdict =
+            matches!(class, Class::Status(..) | Class::Fact(_)).then(|| self.allowance.spend(&subject, received_at));
+        let class = match verdict {
+            None | Some(Verdict::Within) => class,
+            Some(Verdict::FirstBeyond) => Class::Fact(Box::new(Fact { fault: Some(FLOOD.into()), ..Fact::default() })),
+            Some(Verdict::Beyond) => Class::Telemetry,
+        };
         let fact = match class {
             Class::Own => return,
             Class::Telemetry | Class::OwnTelemetry => {
@@ -71,6 +80,7 @@ impl Intake {
     pub(crate) async fn take(&mut self, log: &Log) -> Result<(Append, HashMap<String, DateTime>)> {
         let (mut facts, samples) = (std::mem::take(&mut self.facts), std::mem::take(&mut self.samples));
         self.bytes = 0;
+        self.allowance.forget_restored();
         log.mark_repeats(&mut facts).await?;
         // A repeat takes no effect, so it is nothing to compare the next status with.
         facts.iter().filter(|fact| fact.repeated).for_each(|fact| drop(self.statuses.remove(&fact.robot_id)));

@@ -1,6 +1,8 @@
 //! The only backend code that touches NATS: ingestion, delivery, presence and dialect mapping.
 
+mod allowance;
 mod connection;
+mod cursor;
 mod dialect;
 mod feed;
 mod ingest;

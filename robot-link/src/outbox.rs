@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
-use async_nats::jetstream::message::PublishMessage;
+use async_nats::jetstream::{message::PublishMessage, response::Response};
 use retrace_eventlog::{Append, FACTS, Fact, Lease, Move, now};
+use serde::de::IgnoredAny;
+use serde_json::json;
 
 use crate::{Link, Result, dialect, nats, persevere};
 
@@ -124,12 +126,17 @@ impl Link {
     async fn withdraw(&self, end: &Fact) -> Result<()> {
         let Some(subject) = dialect::assignment_subject(end) else { return Ok(()) };
         let name = self.jetstream.stream_by_subject(&subject).await.map_err(nats)?;
-        let stream = self.jetstream.get_stream_no_info(name).await.map_err(nats)?;
-        if let Ok(last) = stream.get_last_raw_message_by_subject(&subject).await
+        let stream = self.jetstream.get_stream_no_info(&name).await.map_err(nats)?;
+        // One copy at a time: on NATS 2.9, a purge by subject makes the stream's consumers skip other messages.
+        while let Ok(last) = stream.get_last_raw_message_by_subject(&subject).await
             && end.about.as_ref().is_some_and(|task| String::from_utf8_lossy(&last.payload).contains(task))
-            && let Err(error) = stream.purge().filter(&subject).sequence(last.sequence + 1).await
         {
-            tracing::warn!(%error, subject, "could not withdraw an assignment");
+            let deletion = json!({"seq": last.sequence, "no_erase": true});
+            let answer = self.jetstream.request(format!("STREAM.MSG.DELETE.{name}"), &deletion).await.map_err(nats)?;
+            if let Response::<IgnoredAny>::Err { error } = answer {
+                tracing::warn!(%error, subject, "could not withdraw an assignment");
+                break;
+            }
         }
         Ok(())
     }

@@ -1,0 +1,89 @@
+//! Where ingestion stands in a stream, and whether the stream still agrees.
+
+use async_nats::jetstream::stream::{RawMessageErrorKind, Stream};
+use retrace_eventlog::{Append, Lease, Move};
+
+use crate::{Link, Result, nats};
+
+pub(crate) fn cursor_name(stream: &str) -> String {
+    format!("stream:{stream}")
+}
+
+/// The checkpoint with the time, in microseconds, of the last message that is stored.
+pub(crate) fn time_name(stream: &str) -> String {
+    format!("stream:{stream}:time")
+}
+
+/// Fails if the stream has a message between two sequences, both left out. A consumer should pass over only those that
+/// were removed, but a purge by subject makes that of NATS 2.9 skip others too.
+pub(crate) async fn require_none_between(stream: &Stream, after: u64, before: u64) -> Result<()> {
+    if after + 1 >= before {
+        return Ok(());
+    }
+    match stream.get_first_raw_message_by_subject(">", after + 1).await {
+        Ok(next) if next.sequence < before => Err(nats("the consumer skipped a message")),
+        Err(error) if error.kind() != RawMessageErrorKind::NoMessageFound => Err(nats(error)),
+        Ok(_) | Err(_) => Ok(()),
+    }
+}
+
+impl Link {
+    /// Notices what the stream has lost since we last followed it, and returns where to carry on.
+    pub(crate) async fn reconcile(&self, name: &str, stream: &Stream, lease: &Lease) -> Result<u64> {
+        let (info, born_name) = (stream.cached_info(), format!("stream:{name}:created"));
+        let (stored, known_birth) =
+            (self.log.checkpoint(&cursor_name(name)).await?, self.log.checkpoint(&born_name).await?);
+        let stored_at = self.log.checkpoint(&time_name(name)).await?;
+        let birth = (info.created.unix_timestamp_nanos() / 1000) as i64;
+        let (mut cursor, first, last) = (stored as u64, info.state.first_sequence, info.state.last_sequence);
+        // A replicated stream may tell another creation time after a change of leader, but it still has our last message.
+        let continuous = match stream.get_raw_message(cursor).await {
+            Ok(message) => (message.time.unix_timestamp_nanos() / 1000) as i64 == stored_at,
+            Err(_) => known_birth == 0 || (birth - known_birth).abs() < 1000 || birth < stored_at,
+        };
+        let mut gap = None;
+        if (!continuous && known_birth != 0) || last < cursor {
+            // Whatever is newer than our last message is news, wherever it now stands.
+            let reason = if (birth - known_birth).abs() >= 1000 {
+                "the stream was made anew"
+            } else {
+                "the stream lost its tail"
+            };
+            gap = Some((reason, None));
+            cursor = Self::last_stored(stream, stored_at, cursor.min(last)).await?;
+        }
+        if first > cursor + 1 {
+            gap = gap.or((known_birth != 0).then_some((
+                "messages expired or were removed before they were stored",
+                Some((first - cursor - 1) as i64),
+            )));
+            cursor = first - 1;
+        }
+        if let Some((reason, missing)) = gap {
+            tracing::warn!(stream = name, reason, "gap in a stream");
+            self.log.record_gap(name, reason, missing).await?;
+        }
+        let checkpoints = vec![
+            lease.fence(),
+            Move { name: cursor_name(name), from: stored, to: cursor as i64 },
+            Move { name: born_name, from: known_birth, to: birth },
+        ];
+        self.log.append(Append { checkpoints, ..Append::default() }).await?;
+        Ok(cursor)
+    }
+
+    /// The last sequence, up to `high`, whose message is no newer than the last one stored.
+    async fn last_stored(stream: &Stream, stored_at: i64, mut high: u64) -> Result<u64> {
+        let mut low = 0;
+        while low < high {
+            let middle = (low + high).div_ceil(2);
+            let next = stream.get_first_raw_message_by_subject(">", middle).await;
+            if next.is_ok_and(|message| (message.time.unix_timestamp_nanos() / 1000) as i64 <= stored_at) {
+                low = middle
+            } else {
+                high = middle - 1
+            }
+        }
+        Ok(low)
+    }
+}
