@@ -2,6 +2,8 @@
 
 export PATH="$PATH:$HOME/.cargo/bin:/usr/sbin"
 missing=()
+# Some tests hold over a thousand connections.
+ulimit -S -n "$(ulimit -H -n)" 2>/dev/null || true
 
 # need PACKAGE COMMAND...: the Debian package is missing if the command fails.
 need() {

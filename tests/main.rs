@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod access;
+mod chaos;
 mod console;
 mod docs;
 mod eventlog;
@@ -13,6 +14,7 @@ mod lifecycle;
 mod maps;
 mod missions;
 mod nats;
+mod outages;
 mod robots;
 mod stored;
 mod teach;

@@ -2,7 +2,10 @@
 
 use std::{
     num::NonZeroU32,
-    sync::atomic::{AtomicU64, Ordering},
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
     time::Duration,
 };
 
@@ -14,6 +17,7 @@ use retrace_domain::{
 use retrace_eventlog::{Log, now};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
+use tokio::sync::Semaphore;
 use utoipa::ToSchema;
 
 use crate::http::{Call, List, Param, Problem, Result, Route, Routes};
@@ -23,6 +27,8 @@ const ANONYMOUS_BURST: NonZeroU32 = NonZeroU32::new(200).unwrap();
 const ANONYMOUS_PER_HOUR: NonZeroU32 = NonZeroU32::new(60).unwrap();
 /// An answer waits this long for its entry to be on disk.
 const PATIENCE: Duration = Duration::from_millis(500);
+/// This many entries wait in memory while Postgres is away. Further ones go to the server's log.
+const MAX_UNSTORED: usize = 10_000;
 const FILTERS: [&str; 6] = ["actorUserId", "action", "targetType", "targetId", "robotId", "correlationId"];
 
 pub(crate) fn routes(routes: &mut Routes) {
@@ -108,6 +114,7 @@ impl Entry {
 pub(crate) struct Auditor {
     anonymous: DefaultDirectRateLimiter,
     unrecorded: AtomicU64,
+    unstored: Arc<Semaphore>,
 }
 
 impl Default for Auditor {
@@ -115,6 +122,7 @@ impl Default for Auditor {
         Self {
             anonymous: RateLimiter::direct(Quota::per_hour(ANONYMOUS_PER_HOUR).allow_burst(ANONYMOUS_BURST)),
             unrecorded: AtomicU64::new(0),
+            unstored: Arc::new(Semaphore::new(MAX_UNSTORED)),
         }
     }
 }
@@ -157,13 +165,19 @@ impl Auditor {
         if let Some(problem) = problem {
             entry.details.extend([("status".into(), problem.status.into()), ("code".into(), problem.code.into())]);
         }
-        let (log, entry) = (log.clone(), json!(entry));
+        let is_reachable = !log.is_away();
+        let (log, at, entry, place) = (log.clone(), now(), json!(entry), self.unstored.clone().try_acquire_owned());
         let written = tokio::spawn(async move {
-            if let Err(error) = log.audit(now(), entry.clone()).await {
-                tracing::error!(%error, %entry, "an audit entry could not be stored");
+            while let Err(error) = log.audit(at, entry.clone()).await {
+                if place.is_err() || !error.is_transient() {
+                    return tracing::error!(%error, %entry, "an audit entry could not be stored");
+                }
+                tokio::time::sleep(PATIENCE).await;
             }
         });
-        let _ = tokio::time::timeout(PATIENCE, written).await;
+        if is_reachable {
+            let _ = tokio::time::timeout(PATIENCE, written).await;
+        }
     }
 }
 

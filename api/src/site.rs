@@ -83,12 +83,9 @@ pub(crate) fn assemble(app: Arc<App>, mut routes: Routes) -> Router {
 
 /// Ready means that a command and a read would both work.
 async fn readiness(State(app): State<Arc<App>>) -> impl IntoResponse {
-    let (read_models, nats, stopping) =
-        (app.fleet.views.are_fresh().await, app.fleet.link.is_connected(), *app.config.stopping.borrow());
-    let database = read_models
-        || tokio::time::timeout(std::time::Duration::from_secs(1), app.fleet.log.head())
-            .await
-            .is_ok_and(|head| head.is_ok());
+    let read_models = !app.fleet.log.is_away() && app.fleet.views.are_fresh().await;
+    let (database, nats, stopping) =
+        (!app.fleet.log.is_away(), app.fleet.link.is_connected(), *app.config.stopping.borrow());
     let ready = read_models && nats && !stopping;
     let status = if ready { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
     (
@@ -101,7 +98,7 @@ async fn readiness(State(app): State<Arc<App>>) -> impl IntoResponse {
 
 async fn metrics(State(app): State<Arc<App>>) -> impl IntoResponse {
     // Asking for the statuses brings their gauges up to date.
-    let reachable = app.fleet.views.statuses().await.is_ok();
+    let reachable = !app.fleet.log.is_away() && app.fleet.views.statuses().await.is_ok();
     metrics::gauge!("retrace_database_up").set(f64::from(u8::from(reachable)));
     metrics::gauge!("retrace_nats_up").set(f64::from(u8::from(app.fleet.link.is_connected())));
     ([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], (app.config.metrics)())

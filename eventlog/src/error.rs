@@ -12,6 +12,8 @@ pub enum Error {
     Overloaded,
     #[error("the database did not answer in time")]
     Timeout,
+    #[error("the database is down or out of reach")]
+    Away,
     #[error("{0}")]
     Database(Arc<sqlx::Error>),
     #[error("{0}")]
@@ -35,7 +37,7 @@ impl Error {
     /// Whether the same call may succeed later, unchanged.
     pub fn is_transient(&self) -> bool {
         match self {
-            Self::Overloaded | Self::Timeout => true,
+            Self::Overloaded | Self::Timeout | Self::Away => true,
             Self::Conflict(_) | Self::Unreadable(_) => false,
             Self::Database(error) => match &**error {
                 // The classes for connections, rollbacks, resources, locks and shutdowns.

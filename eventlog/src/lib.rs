@@ -11,6 +11,7 @@ mod group;
 mod lease;
 mod ledger;
 mod load;
+mod pulse;
 mod queue;
 mod telemetry;
 mod transfer;
@@ -50,6 +51,7 @@ const TRUSTED_IDLE: Duration = Duration::from_millis(500);
 pub struct Log {
     pool: PgPool,
     bell: bell::Bell,
+    pulse: pulse::Pulse,
     writer: queue::Queue<Append, i64>,
     loader: queue::Queue<load::Tail, Vec<load::TailRow>>,
     auditor: queue::Queue<AuditRow, ()>,
@@ -68,22 +70,22 @@ impl Log {
         ]);
         let mut first = sqlx::PgConnection::connect_with(&options).await?;
         sqlx::migrate!("../migrations").run(&mut first).await.map_err(sqlx::Error::from)?;
-        first.close().await?;
 
         let pool = Self::pool_of(POOL_SIZE).connect_lazy_with(options.clone());
         // Commands have connections of their own, so slow reads can't hold them up. Their statements are index
         // look-ups, which cost more to plan than to run.
         let options = options.options([("plan_cache_mode", "force_generic_plan"), ("enable_seqscan", "off")]);
         let hot = Self::pool_of(4).connect_lazy_with(options);
-        let bell = bell::Bell::listen(pool.clone()).await?;
+        let (bell, pulse) = (bell::Bell::listen(pool.clone()).await?, pulse::Pulse::start(first, &pool));
         Ok(Self {
-            writer: queue::Queue::start(hot.clone(), writer::Writer::new(bell.clone())),
-            loader: queue::Queue::start(hot.clone(), load::Loader),
-            auditor: queue::Queue::start(hot, audit::Auditor),
+            writer: queue::Queue::start(hot.clone(), pulse.clone(), writer::Writer::new(bell.clone())),
+            loader: queue::Queue::start(hot.clone(), pulse.clone(), load::Loader),
+            auditor: queue::Queue::start(hot, pulse.clone(), audit::Auditor),
             cache: Arc::new(load::cache()),
             upcasters: upcasters.into(),
             pool,
             bell,
+            pulse,
         })
     }
 
@@ -99,6 +101,11 @@ impl Log {
 
     pub fn pool(&self) -> &PgPool {
         &self.pool
+    }
+
+    /// Whether Postgres is known to be down or out of reach.
+    pub fn is_away(&self) -> bool {
+        self.pulse.is_away()
     }
 
     /// Commits all of `append` or none of it, and returns the event position that includes it.

@@ -8,7 +8,7 @@ use tokio::{
     time::timeout,
 };
 
-use crate::{Error, Result};
+use crate::{Error, Result, pulse::Pulse};
 
 const QUEUE_LENGTH: usize = 4096;
 const GROUP_SIZE: usize = 512;
@@ -30,25 +30,35 @@ pub(crate) trait Worker: Send + 'static {
 
 type Waiting<Q, A> = (Q, oneshot::Sender<Result<A>>);
 
-pub(crate) struct Queue<Q, A>(mpsc::Sender<Waiting<Q, A>>);
+pub(crate) struct Queue<Q, A> {
+    sender: mpsc::Sender<Waiting<Q, A>>,
+    pulse: Pulse,
+}
 
 impl<Q, A> Clone for Queue<Q, A> {
     fn clone(&self) -> Self {
-        Self(self.0.clone())
+        Self { sender: self.sender.clone(), pulse: self.pulse.clone() }
     }
 }
 
 impl<Q: Send + Sync + 'static, A: Send + 'static> Queue<Q, A> {
-    pub(crate) fn start<W: Worker<Request = Q, Answer = A>>(pool: PgPool, worker: W) -> Self {
+    pub(crate) fn start<W: Worker<Request = Q, Answer = A>>(pool: PgPool, pulse: Pulse, worker: W) -> Self {
         let (sender, receiver) = mpsc::channel(QUEUE_LENGTH);
         tokio::spawn(Desk { pool, worker, connection: None }.run(receiver));
-        Self(sender)
+        Self { sender, pulse }
     }
 
     pub(crate) async fn submit(&self, request: Q) -> Result<A> {
+        if self.pulse.is_away() {
+            return Err(Error::Away);
+        }
         let (reply, answer) = oneshot::channel();
-        self.0.try_send((request, reply)).map_err(|_| Error::Overloaded)?;
-        timeout(DEADLINE, answer).await.ok().and_then(Result::ok).unwrap_or(Err(Error::Timeout))
+        self.sender.try_send((request, reply)).map_err(|_| Error::Overloaded)?;
+        tokio::select! {
+            biased;
+            answer = timeout(DEADLINE, answer) => answer.ok().and_then(Result::ok).unwrap_or(Err(Error::Timeout)),
+            () = self.pulse.stopped() => Err(Error::Away),
+        }
     }
 }
 

@@ -1,79 +1,80 @@
-//! Benchmarks, each beside its baseline in one run. `scripts/bench` runs them.
+//! Benchmarks, each beside its baseline in one run. `scripts/bench` runs them, and docs/performance.md has the method.
 #![allow(clippy::unwrap_used)]
 
-#[path = "../harness/floor.rs"]
-mod floor;
-#[path = "../harness/layouts.rs"]
-mod layouts;
+mod commands;
+mod figures;
+mod growth;
+#[allow(dead_code, unused_imports)]
+#[path = "../harness/mod.rs"]
+mod harness;
+mod history;
+mod inside;
+mod live;
+mod rebuild;
+mod swarm;
+mod telemetry;
+mod traffic;
 
-use std::sync::Arc;
+use serde_json::Value;
 
-use floor::{Scenario, simulate};
-use serde_json::{Value, json};
+type Benchmark = (&'static str, fn() -> Value);
 
-const MEASURED_SECONDS: f64 = 600.0;
+const BENCHMARKS: [Benchmark; 13] = [
+    ("commands", || block_on(commands::direct(64))),
+    ("command_single", || block_on(commands::direct(1))),
+    ("http", || block_on(commands::http())),
+    ("ingest", || block_on(telemetry::ingest())),
+    ("storage", || block_on(telemetry::storage())),
+    ("rebuild", || block_on(rebuild::rebuild())),
+    ("growth", || block_on(growth::times())),
+    ("memory", || block_on(growth::memory())),
+    ("live", || block_on(live::live())),
+    ("flood", || block_on(live::flood())),
+    ("traffic_plant", || traffic::traffic(&harness::public_map("opentcs/Demo-01.xml"), 4)),
+    ("traffic_kiva", || traffic::traffic(&harness::public_grid("grid/kiva-21x35.map"), 50)),
+    ("traffic_warehouse", || traffic::traffic(&harness::public_grid("grid/warehouse-10-20-10-2-1.map"), 200)),
+];
 
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
+/// Each has a runtime of its own, so that nothing of it runs on into the next.
+fn block_on(benchmark: impl Future<Output = Value>) -> Value {
+    tokio::runtime::Runtime::new().unwrap().block_on(benchmark)
 }
 
-/// Tasks an hour, with traffic control and with robots that pass through each other. Then safety, under faults.
-fn traffic(file: &str, robots: usize, seeds: u64) -> Value {
-    let graph = Arc::new(layouts::graph_of(file));
-    let endless = |seed, controlled| {
-        simulate(
-            &graph,
-            Scenario { robots, tasks: usize::MAX, seed, controlled, faults: false, seconds: MEASURED_SECONDS },
-        )
-    };
-    let [ours, baseline] =
-        [true, false].map(|controlled| (0..3).map(|seed| endless(seed, controlled)).collect::<Vec<_>>());
-    let speed = median(ours.iter().map(|run| run.seconds / run.planning.as_secs_f64()).collect());
-    let [ours, baseline] =
-        [ours, baseline].map(|runs| median(runs.iter().map(|run| run.ended as f64 * 3600.0 / run.seconds).collect()));
-    let faulty: Vec<_> = (0..seeds)
-        .map(|seed| {
-            simulate(
-                &graph,
-                Scenario { robots, tasks: robots * 2, seed, controlled: true, faults: true, seconds: 7200.0 },
-            )
-        })
-        .collect();
-    json!({
-        "ours": ours, "baseline": baseline, "ratio": ours / baseline, "unit": "tasks/h", "planningTimesRealTime": speed, "seeds": seeds,
-        "collisions": faulty.iter().map(|run| run.collisions).sum::<usize>(),
-        "unfinishedTasks": faulty.iter().map(|run| robots * 2 - run.ended).sum::<usize>(),
-    })
+fn refuse(reason: &str) -> ! {
+    eprintln!(
+        "{reason}\nusage: scripts/bench [--json] [NAME...]\nnames: {}",
+        BENCHMARKS.map(|(name, _)| name).join(" ")
+    );
+    std::process::exit(2)
 }
 
 fn main() {
-    let seeds = std::env::var("RETRACE_BENCH_SEEDS")
-        .map_or(100, |seeds| seeds.parse().expect("RETRACE_BENCH_SEEDS is a number"));
-    let rows: [(&str, &dyn Fn() -> Value); 3] = [
-        ("traffic_plant", &|| traffic(&layouts::public_map("opentcs/Demo-01.xml"), 4, seeds)),
-        ("traffic_kiva", &|| traffic(&layouts::public_grid("grid/kiva-21x35.map"), 50, seeds)),
-        ("traffic_warehouse", &|| traffic(&layouts::public_grid("grid/warehouse-10-20-10-2-1.map"), 200, seeds)),
-    ];
-    let (flags, names): (Vec<String>, Vec<String>) =
-        std::env::args().skip(1).partition(|argument| argument.starts_with("--"));
-    if let Some(unknown) = names.iter().find(|name| rows.iter().all(|(known, _)| known != name)) {
-        eprintln!("there is no benchmark {unknown}; there are {}", rows.map(|(name, _)| name).join(", "));
-        std::process::exit(2);
+    // Cargo adds `--bench`.
+    let mut names: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    let as_json = names.extract_if(.., |argument| argument == "--json").count() > 0;
+    if let Some(unknown) = names.iter().find(|name| BENCHMARKS.iter().all(|(known, _)| known != name)) {
+        refuse(&format!("there is no benchmark {unknown}"));
     }
-    let as_json = flags.iter().any(|flag| flag == "--json");
-    let results: Value = rows
-        .iter()
-        .filter(|(name, _)| names.is_empty() || names.iter().any(|wanted| wanted == name))
-        .map(|(name, run)| {
-            let result = run();
-            if !as_json {
-                println!("{name:<20}{result}");
+    let has_maps = std::env::var_os("RETRACE_TEST_DATA").is_some();
+    let mut results = serde_json::Map::new();
+    for (name, run) in
+        BENCHMARKS.iter().filter(|(name, _)| names.is_empty() || names.iter().any(|wanted| wanted == name))
+    {
+        if name.starts_with("traffic") && !has_maps {
+            let reason = format!("{name} can't run: set RETRACE_TEST_DATA to the maps that docs/performance.md names");
+            if !names.is_empty() {
+                refuse(&reason);
             }
-            (*name, result)
-        })
-        .collect();
+            eprintln!("{reason}");
+            continue;
+        }
+        let result = run();
+        if !as_json {
+            println!("{}", figures::describe(name, &result));
+        }
+        results.insert((*name).to_owned(), result);
+    }
     if as_json {
-        println!("{results:#}");
+        println!("{:#}", Value::from(results));
     }
 }

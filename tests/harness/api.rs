@@ -96,6 +96,13 @@ impl Api {
         self.call("PUT", path, body).await.ok()
     }
 
+    /// The sum of a metric's series whose name and labels begin with this.
+    pub(crate) async fn metric(&self, name: &str) -> Option<f64> {
+        let page = self.http.get(format!("{}/metrics", self.url)).send().await.ok()?.text().await.ok()?;
+        let values = page.lines().filter(|line| line.starts_with(name));
+        values.filter_map(|line| line.rsplit(' ').next()?.parse::<f64>().ok()).reduce(|sum, value| sum + value)
+    }
+
     /// Every page of a list.
     pub(crate) async fn items(&self, path: &str) -> Vec<Value> {
         let (mut items, mut cursor) = (Vec::new(), json!(""));
@@ -119,6 +126,13 @@ impl Api {
 
     pub(crate) async fn until(&self, path: &str, expected: Value) -> Value {
         self.until_that(path, |body| has(body, &expected)).await
+    }
+
+    /// Waits until all that NATS has is stored.
+    pub(crate) async fn until_ingested(&self) {
+        let is_empty =
+            |streams: &Vec<Value>| !streams.is_empty() && streams.iter().all(|stream| stream["backlog"] == 0);
+        self.until_that("/ops/ingestion", |ingestion| ingestion["streams"].as_array().is_some_and(is_empty)).await;
     }
 
     /// Creates a mission, and returns its id.

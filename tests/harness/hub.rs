@@ -1,5 +1,8 @@
 use futures::{SinkExt, StreamExt};
-use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, tungstenite::Message};
+use tokio_tungstenite::{
+    MaybeTlsStream, WebSocketStream,
+    tungstenite::{Message, Utf8Bytes},
+};
 
 use super::{Api, PATIENCE, Value, has, json};
 
@@ -33,6 +36,15 @@ impl HubClient {
         assert_eq!(self.invoke(method, arguments).await, None);
     }
 
+    /// The next frame, unless the connection has ended. A ping is returned, or the server would take us for gone.
+    pub(crate) async fn text(&mut self) -> Option<Utf8Bytes> {
+        let Message::Text(text) = self.socket.next().await?.ok()? else { return None };
+        if text.as_str() == "{\"type\":6}\x1e" {
+            self.send(json!({"type": 6})).await;
+        }
+        Some(text)
+    }
+
     /// Reads on until a frame has all of `expected`, unless one has already come.
     pub(crate) async fn frame(&mut self, expected: Value) -> Value {
         if let Some(frame) = self.frames.iter().find(|frame| has(frame, &expected)) {
@@ -40,7 +52,7 @@ impl HubClient {
         }
         let deadline = tokio::time::Instant::now() + PATIENCE;
         loop {
-            let Ok(Some(Ok(Message::Text(text)))) = tokio::time::timeout_at(deadline, self.socket.next()).await else {
+            let Ok(Some(text)) = tokio::time::timeout_at(deadline, self.text()).await else {
                 panic!("no {expected}; the last were {}", json!(self.frames.iter().rev().take(5).collect::<Vec<_>>()))
             };
             let frame: Value = serde_json::from_str(text.trim_end_matches('\x1e')).unwrap();

@@ -5,6 +5,7 @@ pub(crate) mod floor;
 mod hub;
 mod layouts;
 mod node;
+mod servers;
 mod wire;
 
 use std::{
@@ -18,9 +19,10 @@ pub(crate) use hub::HubClient;
 pub(crate) use layouts::{graph_of, grid, public_grid, public_map};
 pub(crate) use node::{Node, PASSWORD, Process, retrace};
 pub(crate) use serde_json::{Value, json};
+pub(crate) use servers::{Servers, spare_database};
 pub(crate) use wire::{Tap, WireRobot};
 
-const PATIENCE: Duration = Duration::from_secs(90);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(90);
 
 /// Waits for a condition. An error is what was seen instead.
 pub(crate) async fn eventually<T, E: Debug>(probe: impl AsyncFn() -> Result<T, E>) -> T {
@@ -32,6 +34,11 @@ pub(crate) async fn eventually<T, E: Debug>(probe: impl AsyncFn() -> Result<T, E
         }
         tokio::time::sleep(Duration::from_millis(50)).await;
     }
+}
+
+/// A number from the environment.
+pub(crate) fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |value| value.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
 }
 
 pub(crate) fn repository() -> PathBuf {

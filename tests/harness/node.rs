@@ -12,7 +12,7 @@ use nix::{
 };
 use tempfile::TempDir;
 
-use super::{Api, json};
+use super::{Api, eventually, json};
 
 pub(crate) const PASSWORD: &str = "correct horse battery";
 
@@ -20,6 +20,12 @@ pub(crate) fn retrace() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_retrace"));
     command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("RETRACE_ADMIN_PASSWORD", PASSWORD);
     command
+}
+
+/// Below the ports that the system hands out, so that no connection takes it while its server is down.
+pub(super) fn free_port() -> u16 {
+    let mut candidates = std::iter::repeat_with(|| rand::random_range(10_000..20_000));
+    candidates.find(|port| std::net::TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
 }
 
 /// A child that is stopped when the test ends.
@@ -83,7 +89,7 @@ impl Node {
             .map(|&word| word.into())
             .collect();
         let log_file = folder.path().join(format!("node-{}.log", uuid::Uuid::now_v7()));
-        let (process, url) = Self::spawn(&arguments, "127.0.0.1:0", &log_file);
+        let (process, url) = Self::spawn(&arguments, &format!("127.0.0.1:{}", free_port()), &log_file);
         Self { process, api: Api::log_in(&url, "admin", PASSWORD).await, folder, log_file, arguments }
     }
 
@@ -140,11 +146,8 @@ impl Node {
         sqlx::PgPool::connect(&self.database_url()).await.unwrap()
     }
 
-    /// The URL of a new, empty database on its Postgres.
     pub(crate) async fn spare_database(&self) -> String {
-        let name = format!("spare{}", uuid::Uuid::now_v7().simple());
-        self.sql(&format!("CREATE DATABASE {name}")).await;
-        format!("{}/{name}", self.database_url().rsplit_once('/').unwrap().0)
+        super::spare_database(&self.database_url()).await
     }
 
     pub(crate) async fn sql(&self, statements: &str) {
@@ -153,6 +156,14 @@ impl Node {
 
     pub(crate) async fn count(&self, from: &str) -> i64 {
         sqlx::query_scalar(&format!("SELECT count(*) FROM {from}")).fetch_one(&self.database().await).await.unwrap()
+    }
+
+    pub(crate) async fn until_count(&self, from: &str, wanted: i64) {
+        eventually(async || {
+            let count = self.count(from).await;
+            if count == wanted { Ok(()) } else { Err((from, count)) }
+        })
+        .await;
     }
 
     /// Runs a command on its data, and returns the exit code and all that was printed.

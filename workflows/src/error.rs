@@ -20,10 +20,10 @@ impl From<retrace_eventlog::Error> for Error {
         use retrace_eventlog::Error::*;
         match error {
             Overloaded | Conflict(_) => Self::Unavailable("overloaded", error.to_string()),
-            Timeout | Database(_) if error.is_transient() => {
+            Timeout | Away | Database(_) if error.is_transient() => {
                 Self::Unavailable("database_unavailable", error.to_string())
             }
-            Timeout | Database(_) | Unreadable(_) => Self::Broken(error.to_string()),
+            Timeout | Away | Database(_) | Unreadable(_) => Self::Broken(error.to_string()),
         }
     }
 }

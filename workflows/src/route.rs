@@ -171,21 +171,21 @@ impl Fleet {
         let (Some(map), Some(robot), true) = (task.map_version_id, &task.robot_id, task.is_active()) else {
             return Ok(());
         };
-        let (robot, plan) = (unit.get::<Robot>(robot).await?, self.plan_of(unit, &task).await?);
-        let place_of =
-            |wanted: Option<&str>| legs(&plan).position(|leg| wanted.is_none_or(|wanted| wanted == leg.step_id));
-        let Some((place, leg)) = place_of(step_id)
-            .and_then(|place| Some((place, legs(&plan).nth(place)?)))
-            .filter(|_| !self.sender(&robot).asks_for_routes())
-        else {
+        let robot = unit.get::<Robot>(robot).await?;
+        if self.sender(&robot).asks_for_routes() {
             return Ok(());
+        }
+        let plan = self.plan_of(unit, &task).await?;
+        let find = |wanted: Option<&str>| {
+            legs(&plan).enumerate().find(|(_, leg)| wanted.is_none_or(|wanted| wanted == leg.step_id))
         };
+        let Some((place, leg)) = find(step_id) else { return Ok(()) };
         let last = match task.current_route_id {
             Some(id) => unit.peek::<Route>(&id).await?,
             None => None,
         };
         let start = match last {
-            Some(_) if place_of(task.routed_step_id.as_deref()) > Some(place) => return Ok(()),
+            Some(_) if find(task.routed_step_id.as_deref()).is_some_and(|(routed, _)| routed > place) => return Ok(()),
             Some(last) if task.routed_step_id.as_deref() == Some(leg.step_id) => {
                 if unit.now - last.estimated_start_time > LOST_AFTER {
                     unit.send(self.message(&robot, &Order::AssignRoute(Box::new(last)))?.fact);

@@ -7,6 +7,7 @@ mod pipeline;
 mod problem;
 mod reply;
 mod routes;
+mod upload;
 
 pub(crate) use body::{Nothing, patch};
 pub(crate) use call::{Call, Param};

@@ -9,7 +9,7 @@ use std::{
 
 use axum::{
     Router,
-    body::{Body, Bytes},
+    body::Body,
     extract::{ConnectInfo, FromRequestParts, Path, Request},
     http::{HeaderMap, HeaderValue, Method, StatusCode, header, request::Parts},
     response::{IntoResponse, Response},
@@ -21,14 +21,11 @@ use sha2::{Digest, Sha256};
 use tokio::time::timeout;
 use tracing::Instrument;
 
-use super::{Call, Problem, Result, Route, Routes, body, call::Notes, routes::Handler};
+use super::{Call, Problem, Result, Route, Routes, body, call::Notes, routes::Handler, upload};
 use crate::App;
 
-const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 const HANDLER_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_HEADER: usize = 200;
-/// Large bodies are read one or two at a time, which bounds memory.
-static LARGE_BODIES: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(2);
 
 impl Routes {
     pub(crate) fn into_router(self, app: &Arc<App>) -> Router {
@@ -86,7 +83,7 @@ async fn serve(app: Arc<App>, route: Arc<Route>, request: Request) -> Response {
     let admitted = app.in_flight.clone().try_acquire_owned().ok();
     let handled = async {
         if admitted.is_none() && !route.is_vital {
-            return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, "overloaded", "too many requests at once"));
+            return Err(Problem::overloaded("too many requests at once"));
         }
         let timed = timeout(HANDLER_TIMEOUT, handle(&route, call, given.err(), &parts, body)).await;
         timed.unwrap_or_else(|_| {
@@ -169,8 +166,7 @@ async fn handle(
         call.context.if_match = call.path.get("id").cloned().zip(if_match(&parts.headers));
     }
 
-    let _turn = if route.body_limit == super::IMPORT_LIMIT { LARGE_BODIES.acquire().await.ok() } else { None };
-    let bytes = read_body(body, route.body_limit).await?;
+    let (bytes, _turn) = upload::read(body, route.body_limit).await?;
     let key = header_text(&parts.headers, "Idempotency-Key")?.zip(call.context.user).filter(|_| !route.reads_only);
     let idempotency = |content: &(dyn Fn() -> Vec<u8> + Sync)| {
         key.map(|(key, user)| {
@@ -213,19 +209,6 @@ fn without_password(value: &Value) -> Value {
                 .collect()
         },
     )
-}
-
-async fn read_body(body: Body, limit: usize) -> Result<Bytes> {
-    let read = timeout(BODY_TIMEOUT, axum::body::to_bytes(body, limit))
-        .await
-        .map_err(|_| Problem::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the body came too slowly"))?;
-    read.map_err(|_| {
-        Problem::new(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            "too_large",
-            format!("the body must be whole, and at most {} MiB", limit >> 20),
-        )
-    })
 }
 
 /// The sequences that `If-Match` accepts, unless it accepts any.

@@ -42,6 +42,10 @@ impl Problem {
         Self::new(StatusCode::BAD_REQUEST, "malformed", detail)
     }
 
+    pub(crate) fn overloaded(detail: &str) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "overloaded", detail)
+    }
+
     /// A query parameter or a header is at fault.
     pub(crate) fn parameter(name: &str, detail: impl Into<String>) -> Self {
         Self {

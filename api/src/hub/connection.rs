@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use axum::extract::ws::{Message, WebSocket};
+use futures::{SinkExt, StreamExt, stream};
 use retrace_eventlog::now;
 use serde_json::json;
 use tokio::{
@@ -73,14 +74,17 @@ pub(super) async fn serve(app: Arc<App>, socket: WebSocket, principal: Principal
 
 impl Connection {
     async fn flush(&mut self) -> Result<(), End> {
-        for frame in std::mem::take(&mut self.groups.outbox) {
-            metrics::counter!("retrace_hub_messages_total").increment(1);
-            timeout(SEND_TIMEOUT, self.socket.send(Message::text(frame)))
-                .await
-                .map_err(|_| "this client stopped reading")?
-                .map_err(|_| "the client left")?;
+        let frames = std::mem::take(&mut self.groups.outbox);
+        if frames.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        metrics::counter!("retrace_hub_messages_total").increment(frames.len() as u64);
+        // Sent together, they take one write.
+        let mut frames = stream::iter(frames).map(|frame| Ok(Message::text(frame)));
+        timeout(SEND_TIMEOUT, self.socket.send_all(&mut frames))
+            .await
+            .map_err(|_| "this client stopped reading")?
+            .map_err(|_| "the client left")
     }
 
     async fn tick(&mut self) -> Result<(), End> {

@@ -15,7 +15,7 @@ use std::{
 use axum::{
     Json, Router,
     extract::{RawQuery, State, WebSocketUpgrade, ws::rejection::WebSocketUpgradeRejection},
-    http::{HeaderMap, StatusCode},
+    http::HeaderMap,
     response::Response,
     routing::{get, post},
 };
@@ -121,12 +121,8 @@ async fn connect(
     let changes = app.hub.changes.subscribe();
     let principal = admit(&app, &headers, query).await?;
     let upgrade = upgrade.map_err(|_| Problem::malformed("the hub speaks WebSockets only"))?;
-    let seat = app
-        .hub
-        .seats
-        .clone()
-        .try_acquire_owned()
-        .map_err(|_| Problem::new(StatusCode::SERVICE_UNAVAILABLE, "overloaded", "too many hub connections"))?;
+    let seat =
+        app.hub.seats.clone().try_acquire_owned().map_err(|_| Problem::overloaded("too many hub connections"))?;
     Ok(upgrade.max_message_size(MAX_INCOMING).read_buffer_size(4096).on_upgrade(async move |socket| {
         metrics::gauge!("retrace_hub_connections").increment(1);
         connection::serve(app, socket, principal, changes).await;

@@ -44,7 +44,9 @@ impl Fleet {
     /// Takes the lease whenever it is free, and does its jobs while it holds it. Never returns.
     pub async fn lead(&self) {
         loop {
+            metrics::gauge!("retrace_leader").set(0);
             let lease = self.log.lease("leader").await;
+            metrics::gauge!("retrace_leader").set(1);
             tracing::info!("this node leads");
             tokio::select! {
                 () = lease.keep() => tracing::warn!("this node no longer leads"),

@@ -14,17 +14,17 @@ const ARRIVED_METERS: f64 = 0.25;
 
 impl Supervisor<'_> {
     pub(super) async fn navigate(&self) -> Result<()> {
-        let unrouted = self
-            .tasks
-            .iter()
-            .filter(|task| task.is_active() && task.map_version_id.is_some() && task.current_route_id.is_none());
-        self.each(unrouted.map(Entity::id).collect(), |unit, id| async move {
-            self.fleet.push_route(&unit, id, None).await
+        let on_maps = self.tasks.iter().filter(|task| task.is_active() && task.map_version_id.is_some());
+        let (routed, mut unrouted): (Vec<(&Task, &Robot)>, Vec<_>) = on_maps
+            .filter_map(|task| Some((task, self.robots.get(task.robot_id.as_ref()?.as_str())?)))
+            .partition(|(task, _)| task.current_route_id.is_some());
+        unrouted.retain(|(_, robot)| !self.fleet.sender(robot).asks_for_routes());
+        self.each(unrouted, |unit, (task, _)| async move {
+            unit.continuing(&task.correlation_id);
+            self.fleet.push_route(&unit, task.id(), None).await
         })
         .await?;
-        let routed = self.tasks.iter().filter(|task| task.current_route_id.is_some());
-        let (tasks, robots): (Vec<&Task>, Vec<&Robot>) =
-            routed.filter_map(|task| Some((task, self.robots.get(task.robot_id.as_ref()?.as_str())?))).unzip();
+        let (tasks, robots): (Vec<&Task>, Vec<&Robot>) = routed.into_iter().unzip();
         if tasks.is_empty() {
             return Ok(());
         }
