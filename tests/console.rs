@@ -2,16 +2,6 @@
 
 use crate::{harness::*, maps::Site};
 
-async fn browse(node: &Node, script: &str) -> String {
-    output_of(
-        tokio::process::Command::new("node")
-            .arg(repository().join("tests/clients").join(script))
-            .args([&node.url, PASSWORD])
-            .kill_on_drop(true),
-    )
-    .await
-}
-
 #[tokio::test]
 async fn a_user_teaches_publishes_runs_looks_back_and_rebuilds() {
     let node = Node::start().await;

@@ -1,4 +1,4 @@
-// A map on a canvas, with pan and zoom. The layout is drawn once for each view, and only robots on every frame.
+// A map on a canvas, with pan and zoom. The layout is drawn once for each view, and robots on a canvas above it.
 import { useEffect, useMemo, useRef } from "react";
 import { type Schemas, useAll } from "./api";
 
@@ -43,23 +43,39 @@ function fit(spots: Spot[], width: number, height: number) {
   };
 }
 
+/** Poses come a few times a second. A marker glides to each within about that time, and jumps if it is far. */
+function glider(): (markers: Marker[], time: number) => Marker[] {
+  let [shown, shownAt] = [new Map<string, Marker>(), 0];
+  return (markers, time) => {
+    const share = 1 - Math.exp(Math.min(0, shownAt - time) / 100);
+    const moved = markers.map((to) => {
+      const from = shown.get(to.id);
+      if (!from || Math.hypot(to.x - from.x, to.y - from.y) > 2) return to;
+      return { ...to, x: from.x + (to.x - from.x) * share, y: from.y + (to.y - from.y) * share };
+    });
+    [shown, shownAt] = [new Map(moved.map((marker) => [marker.id, marker])), time];
+    return moved;
+  };
+}
+
 export function MapView(props: Props) {
-  const canvas = useRef<HTMLCanvasElement>(null);
+  const [floor, canvas] = [useRef<HTMLCanvasElement>(null), useRef<HTMLCanvasElement>(null)];
   const latest = useRef(props);
   const view = useRef({ x: 0, y: 0, scale: 40, touched: false, fitted: "", dragged: 0 });
   latest.current = props;
 
   useEffect(() => {
-    const [front, back] = [canvas.current!, document.createElement("canvas")];
+    const [front, back] = [canvas.current!, floor.current!];
     let [frame, drawn]: [number, unknown[]] = [0, []];
-    const draw = () => {
+    const glide = glider();
+    const draw = (time: number) => {
       frame = requestAnimationFrame(draw);
       const { layout, markers: locate, routes = [], held = [], selected } = latest.current;
       const [width, height, style, markers, at] = [
         front.clientWidth,
         front.clientHeight,
         getComputedStyle(front),
-        locate?.() ?? [],
+        glide(locate?.() ?? [], time),
         view.current,
       ];
       const subject = [width, layout.nodes[0]?.mapVersionId, layout.nodes.length ? 0 : markers.length].join();
@@ -109,12 +125,11 @@ export function MapView(props: Props) {
           if (at.scale > 8 || tone !== "muted") square(pen, node, tone === "muted" ? 5 : 11, tone);
         }
         for (const point of layout.points) {
-          square(pen, point, 10, point.type === "CHARGE" ? "warn" : "good");
+          square(pen, point, Math.max(3, Math.min(10, at.scale * 0.7)), point.type === "CHARGE" ? "warn" : "good");
           if (at.scale > 8) pen.fillText(point.name ?? "", place(point)[0], place(point)[1] + 22);
         }
       }
       const [pen, radius] = [open(front), Math.max(4, Math.min(13, at.scale * 0.35))];
-      if (width && height) pen.drawImage(back, 0, 0, width, height);
       stroke(pen, routes, "accent", 2);
       const [accent, muted, text, card] = ["accent", "muted", "text", "card"].map(colour);
       for (const marker of markers) {
@@ -122,7 +137,7 @@ export function MapView(props: Props) {
         Object.assign(pen, {
           fillStyle: marker.dim ? muted : accent,
           strokeStyle: marker.id === selected ? text : card,
-          lineWidth: 2,
+          lineWidth: radius > 5 ? 2 : 1,
         }).beginPath();
         pen.arc(x, y, radius, -marker.headingRad, 2 * Math.PI - marker.headingRad);
         pen.fill();
@@ -136,7 +151,7 @@ export function MapView(props: Props) {
       move(0, 0, Math.exp(-event.deltaY / 500));
     };
     front.addEventListener("wheel", wheel, { passive: false });
-    draw();
+    draw(performance.now());
     return () => {
       cancelAnimationFrame(frame);
       front.removeEventListener("wheel", wheel);
@@ -162,6 +177,7 @@ export function MapView(props: Props) {
   };
   return (
     <div className="map">
+      <canvas ref={floor} aria-hidden />
       <canvas
         ref={canvas}
         tabIndex={0}

@@ -29,7 +29,26 @@ const hub = new HubConnectionBuilder()
   .build();
 const listeners = new Set<() => void>();
 const stale = new Set<string>();
+/** Groups as "Robot ID" or "TeachSession ID": the lists that screens want, and what the hub was asked for. */
+const wanted = new Set<string[]>();
+const joined = new Set<string>();
 let linked: boolean | null = null;
+
+/** Joins and leaves only what has changed. A join that failed is tried again at the next call. */
+function settleGroups(): void {
+  if (!linked) return;
+  const groups = new Set([...wanted].flat());
+  const invoke = (verb: string, group: string) => {
+    const [kind, id] = group.split(" ");
+    return hub.invoke(verb + kind, id);
+  };
+  for (const group of joined) if (!groups.has(group) && joined.delete(group)) invoke("Leave", group).catch(() => {});
+  for (const group of groups) {
+    if (joined.has(group)) continue;
+    joined.add(group);
+    invoke("Join", group).catch((error: Error) => /not_found|malformed/.test(error.message) || joined.delete(group));
+  }
+}
 
 function setLinked(value: boolean): void {
   linked = value;
@@ -58,12 +77,14 @@ export function goLive(): void {
     );
   }
   hub.onclose(() => {
+    joined.clear();
     setLinked(false);
     void connect();
   });
   addEventListener("offline", () => void hub.stop());
   // Many changes at once make one request.
   setInterval(() => {
+    settleGroups();
     const paths = [...stale];
     stale.clear();
     if (paths.length)
@@ -87,17 +108,13 @@ export function useLinked(): boolean | null {
 }
 
 export function useGroups(kind: "Robot" | "TeachSession", ids: string[]): void {
-  const [isLinked, key] = [useLinked(), ids.join(" ")];
+  const key = JSON.stringify(ids.filter(Boolean).map((id) => `${kind} ${id}`));
   useEffect(() => {
-    const each = (verb: string) =>
-      key
-        .split(" ")
-        .filter(Boolean)
-        .forEach((id) => hub.invoke(verb + kind, id).catch(() => {}));
-    if (!isLinked) return;
-    each("Join");
-    return () => each("Leave");
-  }, [isLinked, kind, key]);
+    const groups: string[] = JSON.parse(key);
+    wanted.add(groups);
+    settleGroups();
+    return () => void wanted.delete(groups);
+  }, [key]);
 }
 
 export function useTelemetry(robotId: string): Schemas["RobotTelemetry"] | undefined {

@@ -1,6 +1,6 @@
 // The parts that every screen is made of.
 import type { UseQueryResult } from "@tanstack/react-query";
-import { type InputHTMLAttributes, type ReactNode, useState } from "react";
+import { type InputHTMLAttributes, type ReactNode, useMemo, useState } from "react";
 import { type Schemas, may, queries } from "./api";
 
 const TONES = {
@@ -8,6 +8,9 @@ const TONES = {
   bad: /^(FAILED|ERROR|DENIED|REJECTED|CRITICAL|DISABLED)$/,
   warn: /^(WARN|WARNING|PAUSED|RECORDING|REBUILDING|PENDING)$/,
 };
+
+/** A table draws more as it is scrolled, because a long one that keeps changing would make the map stutter. */
+const ROWS_AT_ONCE = 30;
 
 export const fixed = (value: number | null | undefined, digits = 0, unit = ""): string =>
   value == null ? "–" : value.toFixed(digits) + unit;
@@ -53,9 +56,15 @@ export function Table<T>({
   columns: Record<string, (row: T) => ReactNode>;
   empty: string;
 }) {
+  const [shown, setShown] = useState(ROWS_AT_ONCE);
   if (!rows.length) return <p className="empty">{empty}</p>;
   return (
-    <div className="scroll">
+    <div
+      className="scroll"
+      onScroll={({ currentTarget: { scrollTop, scrollHeight, clientHeight } }) => {
+        if (scrollTop + 2 * clientHeight > scrollHeight && shown < rows.length) setShown(shown + ROWS_AT_ONCE);
+      }}
+    >
       <table>
         <thead>
           <tr>
@@ -65,7 +74,7 @@ export function Table<T>({
           </tr>
         </thead>
         <tbody>
-          {rows.map((row, index) => (
+          {rows.slice(0, shown).map((row, index) => (
             <tr key={index}>
               {Object.entries(columns).map(([name, cell]) => (
                 <td key={name}>{cell(row)}</td>
@@ -186,16 +195,22 @@ export function Choice({
   value?: string;
   onPick?: (value: string) => void;
 }) {
-  const pairs = options.map((option) => (typeof option === "string" ? [option, option] : option));
+  const items = useMemo(
+    () =>
+      options
+        .map((option) => (typeof option === "string" ? [option, option] : option))
+        .map(([key, text]) => (
+          <option key={key} value={key}>
+            {text}
+          </option>
+        )),
+    [options],
+  );
   return (
     <label>
       {label}
       <select aria-label={label} name={name} value={value} onChange={(event) => onPick?.(event.target.value)}>
-        {pairs.map(([key, text]) => (
-          <option key={key} value={key}>
-            {text}
-          </option>
-        ))}
+        {items}
       </select>
     </label>
   );

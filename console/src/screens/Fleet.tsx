@@ -1,4 +1,4 @@
-import { useState } from "react";
+import { useMemo, useState } from "react";
 import { Link, useLocation } from "wouter";
 import { MapView, type Marker, nearest, useLayout } from "../MapView";
 import { type Schemas, call, useAll, useGet } from "../api";
@@ -109,9 +109,13 @@ function Tasks({
     useGet("/tasks", { status: "queued,assigned,running,paused" }),
     useState<Schemas["TaskType"]>("PICK_DROP"),
   ];
-  const places = points
-    .filter((point) => point.type === (taskType === "CHARGE" ? "CHARGE" : "PICK_DROP"))
-    .map((point): [string, string] => [point.pointId, point.name ?? ""]);
+  const places = useMemo(
+    () =>
+      points
+        .filter((point) => point.type === (taskType === "CHARGE" ? "CHARGE" : "PICK_DROP"))
+        .map((point): [string, string] => [point.pointId, point.name ?? ""]),
+    [points, taskType],
+  );
   const control = (id: string, action: Schemas["TaskAction"]) => () =>
     call("post", "/tasks/{id}/control", { id }, { action });
   return (
@@ -152,7 +156,7 @@ function Tasks({
             empty="No task is open."
             columns={{
               Task: (task) => task.taskType,
-              Robot: (task) => task.robotId ?? "Any",
+              Robot: (task) => <span className="whole">{task.robotId ?? "Any"}</span>,
               Status: (task) => <Badge>{task.status}</Badge>,
               "Waits because": (task) => task.waitingReason?.message,
               "": ({ taskId, status }) => (
