@@ -21,6 +21,10 @@ use tracing_subscriber::EnvFilter;
 
 use args::{Cli, Command};
 
+/// Most of what we allocate is freed on another thread, which the system's allocator does slowly.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[tokio::main]
 async fn main() -> ExitCode {
     let cli = Cli::parse();

@@ -26,7 +26,7 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, DecodeError> {
     let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes);
     if bytes.trim_ascii_start().starts_with(b"{")
         && !has_capitalised_key(bytes)
-        && let Ok(clean) = serde_json::from_slice(bytes)
+        && let Ok(Ok(clean)) = str::from_utf8(bytes).map(serde_json::from_str)
     {
         return Ok(clean);
     }
@@ -36,13 +36,21 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, DecodeError> {
 
 /// The fast reader would take such a key for an unknown field, and skip it.
 fn has_capitalised_key(bytes: &[u8]) -> bool {
-    bytes.windows(2).enumerate().any(|(at, pair)| {
-        pair[0] == b'"' && pair[1].is_ascii_uppercase() && {
-            let rest = &bytes[at + 1..];
-            rest.iter()
-                .position(|&byte| byte == b'"')
-                .is_some_and(|end| rest[end + 1..].trim_ascii_start().starts_with(b":"))
-        }
+    const BLOCK: usize = 32;
+    let opens = |(&quote, letter): (&u8, &u8)| (quote == b'"') & letter.is_ascii_uppercase();
+    let is_key = |rest: &[u8]| {
+        let end = rest.iter().position(|&byte| byte == b'"');
+        end.is_some_and(|end| rest[end + 1..].trim_ascii_start().starts_with(b":"))
+    };
+    let next = bytes.get(1..).unwrap_or_default();
+    bytes.chunks(BLOCK).zip(next.chunks(BLOCK)).enumerate().any(|(block, (firsts, seconds))| {
+        // With no early exit, the compiler tests a whole block at once.
+        firsts.iter().zip(seconds).fold(false, |found, pair| found | opens(pair))
+            && firsts
+                .iter()
+                .zip(seconds)
+                .enumerate()
+                .any(|(at, pair)| opens(pair) && is_key(&next[block * BLOCK + at..]))
     })
 }
 
@@ -143,6 +151,14 @@ mod tests {
             panic!()
         };
         assert_eq!(report.io_config, Some(serde_json::json!({"PinA": null, "Nested": [{"Up": 1}]})));
+    }
+
+    #[test]
+    fn a_capitalised_key_is_found_wherever_it_stands() {
+        for indent in 0..70 {
+            let found = |member: &str| super::has_capitalised_key(format!("{{{:indent$}{member}}}", "").as_bytes());
+            assert!(found(r#""a":"B","C":1"#) && !found(r#""a":"B","c":1"#), "{indent}");
+        }
     }
 
     #[test]

@@ -17,9 +17,6 @@ pub(crate) fn time_name(stream: &str) -> String {
 /// Fails if the stream has a message between two sequences, both left out. A consumer should pass over only those that
 /// were removed, but a purge by subject makes that of NATS 2.9 skip others too.
 pub(crate) async fn require_none_between(stream: &Stream, after: u64, before: u64) -> Result<()> {
-    if after + 1 >= before {
-        return Ok(());
-    }
     match stream.get_first_raw_message_by_subject(">", after + 1).await {
         Ok(next) if next.sequence < before => Err(nats("the consumer skipped a message")),
         Err(error) if error.kind() != RawMessageErrorKind::NoMessageFound => Err(nats(error)),

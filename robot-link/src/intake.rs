@@ -5,12 +5,21 @@ use std::collections::HashMap;
 use retrace_contracts::Subject;
 use retrace_domain::{DateTime, robot::Reading};
 use retrace_eventlog::{Append, Batch, Fact, Log, Sample};
+use tokio::task::{JoinHandle, spawn_blocking};
 
 use crate::{
     Result,
     allowance::{Allowance, FLOOD, Verdict},
     dialect::{self, Class},
 };
+
+/// One batch, on its way to the log.
+pub(crate) struct Haul {
+    /// Compressing takes long enough to be worth a thread.
+    pub(crate) packing: JoinHandle<Result<Append>>,
+    /// When each robot was last heard.
+    pub(crate) heard: HashMap<String, DateTime>,
+}
 
 #[derive(Default)]
 pub(crate) struct Intake {
@@ -76,8 +85,8 @@ impl Intake {
         });
     }
 
-    /// Takes out all that was added, and when each robot was heard.
-    pub(crate) async fn take(&mut self, log: &Log) -> Result<(Append, HashMap<String, DateTime>)> {
+    /// Takes out all that was added. The batch before must be stored, or its messages would not count as seen.
+    pub(crate) async fn take(&mut self, log: &Log) -> Result<Haul> {
         let (mut facts, samples) = (std::mem::take(&mut self.facts), std::mem::take(&mut self.samples));
         self.bytes = 0;
         self.allowance.forget_restored();
@@ -88,9 +97,12 @@ impl Intake {
         metrics::counter!("retrace_ingested_total", "class" => "telemetry").increment(samples.len() as u64);
         metrics::counter!("retrace_dead_letters_total")
             .increment(facts.iter().filter(|fact| fact.fault.is_some()).count() as u64);
-        let latest: HashMap<&str, &Sample> = samples.iter().map(|sample| (sample.subject.as_str(), sample)).collect();
-        let latest = latest.into_values().cloned().collect();
-        let telemetry = Batch::pack(samples.iter().collect())?;
-        Ok((Append { facts, telemetry, latest, ..Append::default() }, std::mem::take(&mut self.heard)))
+        let packing = spawn_blocking(move || {
+            let latest: HashMap<&str, &Sample> =
+                samples.iter().map(|sample| (sample.subject.as_str(), sample)).collect();
+            let latest = latest.into_values().cloned().collect();
+            Ok(Append { facts, telemetry: Batch::pack(samples.iter().collect())?, latest, ..Append::default() })
+        });
+        Ok(Haul { packing, heard: std::mem::take(&mut self.heard) })
     }
 }

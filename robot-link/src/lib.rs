@@ -9,6 +9,7 @@ mod ingest;
 mod intake;
 mod outbox;
 mod presence;
+mod reader;
 mod streams;
 
 use std::{sync::Arc, time::Duration};

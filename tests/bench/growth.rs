@@ -71,7 +71,6 @@ pub(crate) async fn times() -> Value {
             let reads = [
                 ("listPage", "/executions?status=done&order=desc".to_owned()),
                 ("asOf", as_of.clone()),
-                ("fleetAsOf", format!("/fleet/state?asOf={from}")),
                 ("replay", format!("/robots/{}/messages/export?from={from}&to={to}", robot_id(0))),
             ];
             for _ in 0..REQUESTS {

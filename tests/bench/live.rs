@@ -9,6 +9,7 @@ use std::{
 use futures::StreamExt;
 use retrace_domain::robot::Report;
 use retrace_eventlog::now;
+use serde::Deserialize;
 use tokio::{task::JoinSet, time::interval};
 
 use crate::{
@@ -56,6 +57,24 @@ fn pose_in<'a>(subject: &'a str, body: &[u8]) -> (&'a str, Pose) {
     (subject.rsplit('.').next().unwrap(), [pose.x, pose.y, pose.heading_rad])
 }
 
+// The watchers share the machine with the node, so they read no more than they need.
+#[derive(Deserialize)]
+struct Push {
+    arguments: [Pushed; 1],
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Pushed {
+    robot_id: String,
+    payload: Shown,
+}
+
+#[derive(Deserialize)]
+struct Shown {
+    pose: retrace_contracts::mission::Pose,
+}
+
 async fn watch(mut hub: HubClient, sent: Arc<Sent>, delays: Milliseconds) {
     let mut shown = HashMap::new();
     loop {
@@ -63,10 +82,10 @@ async fn watch(mut hub: HubClient, sent: Arc<Sent>, delays: Milliseconds) {
         if !text.contains("robot.telemetry.updated") {
             continue;
         }
-        let frame: Value = serde_json::from_str(text.trim_end_matches('\x1e')).unwrap();
-        let payload = &frame["arguments"][0]["payload"];
-        let (robot, pose) =
-            (id_of(payload, "robotId"), ["x", "y", "headingRad"].map(|key| payload["pose"][key].as_f64().unwrap()));
+        let Push { arguments: [Pushed { robot_id: robot, payload: Shown { pose } }] } =
+            serde_json::from_str(text.trim_end_matches('\x1e')).unwrap();
+        let pose = [pose.x, pose.y, pose.heading_rad];
+
         // A push for a new status repeats the last pose.
         if shown.insert(robot.clone(), pose) != Some(pose) {
             delays.lock().unwrap().extend(sent.age(&robot, pose));

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod commands;
+mod console;
 mod figures;
 mod growth;
 #[allow(dead_code, unused_imports)]
@@ -17,9 +18,13 @@ mod traffic;
 
 use serde_json::Value;
 
+/// As in the binary. The baselines use it too.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 type Benchmark = (&'static str, fn() -> Value);
 
-const BENCHMARKS: [Benchmark; 13] = [
+const BENCHMARKS: [Benchmark; 14] = [
     ("commands", || block_on(commands::direct(64))),
     ("command_single", || block_on(commands::direct(1))),
     ("http", || block_on(commands::http())),
@@ -30,6 +35,7 @@ const BENCHMARKS: [Benchmark; 13] = [
     ("memory", || block_on(growth::memory())),
     ("live", || block_on(live::live())),
     ("flood", || block_on(live::flood())),
+    ("console", || block_on(console::frames())),
     ("traffic_plant", || traffic::traffic(&harness::public_map("opentcs/Demo-01.xml"), 4)),
     ("traffic_kiva", || traffic::traffic(&harness::public_grid("grid/kiva-21x35.map"), 50)),
     ("traffic_warehouse", || traffic::traffic(&harness::public_grid("grid/warehouse-10-20-10-2-1.map"), 200)),
@@ -60,7 +66,7 @@ fn main() {
     for (name, run) in
         BENCHMARKS.iter().filter(|(name, _)| names.is_empty() || names.iter().any(|wanted| wanted == name))
     {
-        if name.starts_with("traffic") && !has_maps {
+        if (name.starts_with("traffic") || *name == "console") && !has_maps {
             let reason = format!("{name} can't run: set RETRACE_TEST_DATA to the maps that docs/performance.md names");
             if !names.is_empty() {
                 refuse(&reason);

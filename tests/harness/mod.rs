@@ -62,6 +62,17 @@ pub(crate) async fn output_of(command: &mut tokio::process::Command) -> String {
     printed
 }
 
+/// Runs a script of `tests/clients` against the console.
+pub(crate) async fn browse(node: &Node, script: &str) -> String {
+    output_of(
+        tokio::process::Command::new("node")
+            .arg(repository().join("tests/clients").join(script))
+            .args([&node.url, PASSWORD])
+            .kill_on_drop(true),
+    )
+    .await
+}
+
 /// Asserts that `actual` has everything that `expected` has.
 #[track_caller]
 pub(crate) fn assert_has(actual: &Value, expected: Value) {

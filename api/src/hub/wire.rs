@@ -36,14 +36,33 @@ impl Heading {
 
     /// Invokes the client's method that is named after the topic.
     pub(super) fn frame(&self, topic: &str, payload: &impl Serialize) -> String {
-        let mut message = json!(self);
-        (message["topic"], message["payload"]) = (topic.into(), json!(payload));
-        frame(&json!({"type": INVOCATION, "target": topic, "arguments": [message]}))
+        frame(&Invocation {
+            r#type: INVOCATION,
+            target: topic,
+            arguments: [Realtime { heading: self, topic, payload }],
+        })
     }
 }
 
-pub(super) fn frame(message: &Value) -> String {
-    format!("{message}{SEPARATOR}")
+#[derive(Serialize)]
+struct Invocation<'a, P> {
+    r#type: u8,
+    target: &'a str,
+    arguments: [Realtime<'a, P>; 1],
+}
+
+#[derive(Serialize)]
+struct Realtime<'a, P> {
+    #[serde(flatten)]
+    heading: &'a Heading,
+    topic: &'a str,
+    payload: P,
+}
+
+pub(super) fn frame(message: &impl Serialize) -> String {
+    let mut text = serde_json::to_string(message).expect("our own types are JSON");
+    text.push(SEPARATOR);
+    text
 }
 
 pub(super) fn ping() -> String {

@@ -52,6 +52,8 @@ pub struct Graph {
     pub(crate) index: HashMap<ElementId, usize>,
     pub(crate) tree: RTree<GeomWithData<[f64; 2], usize>>,
     pub(crate) edges: Vec<Edge>,
+    /// Each edge's polyline, in the order of travel.
+    pub(crate) lines: Vec<Vec<Spot>>,
     /// For each node, the edges that leave it and those that enter it.
     pub(crate) leaving: Vec<Vec<usize>>,
     pub(crate) entering: Vec<Vec<usize>>,
@@ -78,18 +80,21 @@ impl Graph {
             .filter_map(|&id| Some((id, map.node(id).filter(|node| node.is_active)?.spot())));
         let nodes: Vec<(ElementId, Spot)> = active.collect();
         let index: HashMap<ElementId, usize> = nodes.iter().enumerate().map(|(at, (id, _))| (*id, at)).collect();
-        let (mut edges, mut leaving, mut entering) =
-            (Vec::new(), vec![Vec::new(); nodes.len()], vec![Vec::new(); nodes.len()]);
+        let (mut edges, mut lines, mut leaving, mut entering) =
+            (Vec::new(), Vec::new(), vec![Vec::new(); nodes.len()], vec![Vec::new(); nodes.len()]);
         for (&id, element) in map.of_kind(ElementKind::Path) {
             let Element::Path(path @ Path { is_active: true, .. }) = element else { continue };
             let Some((&a, &b)) = index.get(&path.from_node_id).zip(index.get(&path.to_node_id)) else { continue };
-            let meters = path.length(&map.polyline(path));
+            let mut line = map.polyline(path);
+            let meters = path.length(&line);
             for (from, to, direction) in
                 [(a, b, Direction::Forward)].into_iter().chain(path.two_way.then_some((b, a, Direction::Reverse)))
             {
                 let open = !path.is_maintenance && map.node(nodes[to].0).is_some_and(|node| !node.is_maintenance);
                 leaving[from].push(edges.len());
                 entering[to].push(edges.len());
+                lines.push(line.clone());
+                line.reverse();
                 edges.push(Edge {
                     path: id,
                     from,
@@ -104,7 +109,7 @@ impl Graph {
         let tree = RTree::bulk_load(
             nodes.iter().enumerate().map(|(at, (_, spot))| GeomWithData::new([spot.x, spot.y], at)).collect(),
         );
-        Self { map, nodes, index, tree, edges, leaving, entering }
+        Self { map, nodes, index, tree, edges, lines, leaving, entering }
     }
 
     fn snap(&self, place: Place) -> Result<usize, Refusal> {
@@ -141,14 +146,9 @@ impl Graph {
         if let Place::Robot(spot) = start
             && spot.distance(self.nodes[nearest].1) > ON_METERS
         {
-            for (at, edge) in self
-                .edges
-                .iter()
-                .enumerate()
-                .filter(|(_, edge)| self.map.node(self.nodes[edge.to].0).is_some_and(|node| !node.is_maintenance))
-            {
-                let (off, share) = spot.project(&self.checkpoints(edge));
-                if off <= ON_METERS {
+            for (at, edge) in self.edges.iter().enumerate() {
+                let (off, share) = spot.project(&self.lines[at]);
+                if off <= ON_METERS && self.map.node(self.nodes[edge.to].0).is_some_and(|node| !node.is_maintenance) {
                     origins.insert(edge.to, ((1.0 - share) * edge.meters / constraints.speed(edge), Some(at)));
                 }
             }
@@ -159,20 +159,12 @@ impl Graph {
         Ok(origins)
     }
 
-    pub(crate) fn checkpoints(&self, edge: &Edge) -> Vec<Spot> {
-        let Ok(Element::Path(path)) = self.map.element(ElementKind::Path, edge.path) else { return Vec::new() };
-        let mut line = self.map.polyline(path);
-        if edge.direction == Direction::Reverse {
-            line.reverse();
-        }
-        line
-    }
-
     pub(crate) fn avoids(&self, edge: &Edge, constraints: &Constraints) -> bool {
         constraints.avoid_path_ids.contains(&edge.path) || constraints.avoid_node_ids.contains(&self.nodes[edge.to].0)
     }
 
-    pub(crate) fn segment(&self, edge: &Edge, constraints: &Constraints) -> Segment {
+    pub(crate) fn segment(&self, at: usize, constraints: &Constraints) -> Segment {
+        let edge = &self.edges[at];
         Segment {
             path_id: edge.path,
             direction: edge.direction,
@@ -180,7 +172,7 @@ impl Graph {
             to_node_id: self.nodes[edge.to].0,
             length_meters: edge.meters,
             speed_mps: constraints.speed(edge),
-            checkpoints: self.checkpoints(edge),
+            checkpoints: self.lines[at].clone(),
         }
     }
 
@@ -248,12 +240,12 @@ impl Graph {
             return Err(self.explain(origins, goal, &constraints));
         }
         let (mut node, mut segments) = (goal, Vec::new());
-        while let Some(edge) = reached[&node].1.map(|at| &self.edges[at]) {
-            segments.push(self.segment(edge, &constraints));
+        while let Some(at) = reached[&node].1 {
+            segments.push(self.segment(at, &constraints));
             if origins.get(&node) == Some(&reached[&node]) {
                 break;
             }
-            node = edge.from;
+            node = self.edges[at].from;
         }
         let segments: Vec<Segment> = prefix.into_iter().chain(segments.into_iter().rev()).collect();
         let (eta_seconds_total, (goal_node_id, goal)) =

@@ -23,8 +23,7 @@ pub(super) struct Floor {
     pub(super) graph: Arc<Graph>,
     /// Nodes come first, under their own indexes.
     pub(super) resources: usize,
-    /// For each edge: its polyline, and what it passes close to, besides its own two nodes.
-    pub(super) lines: Vec<Vec<Spot>>,
+    /// For each edge: what it passes close to, besides its own two nodes.
     pub(super) brushes: Vec<Vec<usize>>,
     /// The heading at its start and at its end.
     headings: Vec<[f64; 2]>,
@@ -46,7 +45,7 @@ fn gap([a, b]: [Spot; 2], [c, d]: [Spot; 2]) -> f64 {
 
 impl Floor {
     pub(super) fn new(graph: Arc<Graph>) -> Self {
-        let lines: Vec<Vec<Spot>> = graph.edges.iter().map(|edge| graph.checkpoints(edge)).collect();
+        let lines = &graph.lines;
         let pieces = lines
             .iter()
             .enumerate()
@@ -105,7 +104,6 @@ impl Floor {
                         .map(|pair| (pair[1].y - pair[0].y).atan2(pair[1].x - pair[0].x))
                 })
                 .collect(),
-            lines,
             graph,
         }
     }

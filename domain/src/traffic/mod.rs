@@ -118,7 +118,7 @@ impl Traffic {
         agent.at = edge.map_or(node, |edge| self.floor.graph.edges[edge].from);
         agent.steps = edge.map(|edge| Step { edge, depart: self.now, arrive: self.now }).into_iter().collect();
         (agent.granted, agent.stalled, agent.moved_at) = (agent.steps.len(), edge.is_some(), self.now);
-        agent.share = edge.map_or(0.0, |edge| spot.project(&self.floor.lines[edge]).1);
+        agent.share = edge.map_or(0.0, |edge| spot.project(&self.floor.graph.lines[edge]).1);
         self.cut_back(vec![id.clone()]);
     }
 
@@ -129,8 +129,12 @@ impl Traffic {
     /// Notes how far along its grant a robot has come. What it has left behind is free again.
     pub fn observe(&mut self, id: &RobotId, spot: Spot) {
         let Some(agent) = self.agents.get_mut(id) else { return };
-        let granted =
-            agent.steps.iter().take(agent.granted).map(|step| spot.project(&self.floor.lines[step.edge])).enumerate();
+        let granted = agent
+            .steps
+            .iter()
+            .take(agent.granted)
+            .map(|step| spot.project(&self.floor.graph.lines[step.edge]))
+            .enumerate();
         let Some((index, (_, share))) =
             granted.filter(|(_, (off, _))| *off < CLEARANCE_METERS / 2.0).min_by(|a, b| a.1.0.total_cmp(&b.1.0))
         else {
@@ -305,6 +309,6 @@ impl Traffic {
     /// The first `count` segments of a robot's plan.
     pub fn segments(&self, id: &RobotId, count: usize) -> Vec<Segment> {
         let (Some(agent), graph) = (self.agents.get(id), &self.floor.graph) else { return Vec::new() };
-        agent.steps.iter().take(count).map(|step| graph.segment(&graph.edges[step.edge], &agent.constraints)).collect()
+        agent.steps.iter().take(count).map(|step| graph.segment(step.edge, &agent.constraints)).collect()
     }
 }
