@@ -111,3 +111,18 @@ fn every_event_type_has_a_stored_fixture_that_still_reads() {
     checks.into_iter().for_each(|check| check(&fixtures, &mut missing));
     assert_eq!(missing, [""; 0]);
 }
+
+#[tokio::test]
+async fn the_files_for_deployment_name_only_flags_and_variables_that_exist() {
+    let help = output_of(tokio::process::Command::from(retrace()).args(["serve", "--help"])).await;
+    for file in ["deploy/retrace.service", "deploy/Containerfile"] {
+        let text = fs::read_to_string(repository().join(file)).unwrap();
+        let words = |line| str::split(line, |c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c));
+        let flags = text
+            .lines()
+            .flat_map(|line| words(line).skip_while(|word| *word != "serve"))
+            .filter(|word| word.starts_with("--"));
+        let named: Vec<&str> = flags.chain(words(&text).filter(|word| word.starts_with("RETRACE_"))).collect();
+        assert!(named.len() >= 2 && named.iter().all(|name| help.contains(name)), "{file}: {named:?}");
+    }
+}
