@@ -122,3 +122,15 @@ async fn metrics_and_json_logs_tell_what_happened() {
         "{log}"
     );
 }
+
+#[tokio::test]
+async fn a_node_starts_while_its_nats_cluster_has_no_quorum_and_says_that_it_is_not_ready() {
+    let mut servers = Servers::start(3).await;
+    let mut node = servers.node(&[]).await;
+    (1..3).for_each(|number| servers.kill_nats(number));
+    until_readiness(&node, json!({"ready": false, "database": true, "nats": false})).await;
+    node.restart(Signal::SIGINT);
+    node.mission("Meanwhile", json!([wait_step(0.1)])).await;
+    (1..3).for_each(|number| servers.start_nats(number));
+    until_readiness(&node, json!({"ready": true})).await;
+}

@@ -85,7 +85,7 @@ pub(crate) fn assemble(app: Arc<App>, mut routes: Routes) -> Router {
 async fn readiness(State(app): State<Arc<App>>) -> impl IntoResponse {
     let read_models = !app.fleet.log.is_away() && app.fleet.views.are_fresh().await;
     let (database, nats, stopping) =
-        (!app.fleet.log.is_away(), app.fleet.link.is_connected(), *app.config.stopping.borrow());
+        (!app.fleet.log.is_away(), app.fleet.link.is_ready().await, *app.config.stopping.borrow());
     let ready = read_models && nats && !stopping;
     let status = if ready { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
     (

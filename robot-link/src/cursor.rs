@@ -17,10 +17,19 @@ pub(crate) fn time_name(stream: &str) -> String {
 /// Fails if the stream has a message between two sequences, both left out. A consumer should pass over only those that
 /// were removed, but a purge by subject makes that of NATS 2.9 skip others too.
 pub(crate) async fn require_none_between(stream: &Stream, after: u64, before: u64) -> Result<()> {
-    match stream.get_first_raw_message_by_subject(">", after + 1).await {
-        Ok(next) if next.sequence < before => Err(nats("the consumer skipped a message")),
-        Err(error) if error.kind() != RawMessageErrorKind::NoMessageFound => Err(nats(error)),
-        Ok(_) | Err(_) => Ok(()),
+    match first_from(stream, after + 1).await? {
+        Some((next, _)) if next < before => Err(nats("the consumer skipped a message")),
+        Some(_) | None => Ok(()),
+    }
+}
+
+/// The sequence and the time, in microseconds, of the first message at or after a sequence. A server that does not answer
+/// is an error: taken for a missing message, it would move the cursor back, and store messages twice.
+async fn first_from(stream: &Stream, sequence: u64) -> Result<Option<(u64, i64)>> {
+    match stream.get_first_raw_message_by_subject(">", sequence).await {
+        Ok(message) => Ok(Some((message.sequence, (message.time.unix_timestamp_nanos() / 1000) as i64))),
+        Err(error) if error.kind() == RawMessageErrorKind::NoMessageFound => Ok(None),
+        Err(error) => Err(nats(error)),
     }
 }
 
@@ -34,9 +43,9 @@ impl Link {
         let birth = (info.created.unix_timestamp_nanos() / 1000) as i64;
         let (mut cursor, first, last) = (stored as u64, info.state.first_sequence, info.state.last_sequence);
         // A replicated stream may tell another creation time after a change of leader, but it still has our last message.
-        let continuous = match stream.get_raw_message(cursor).await {
-            Ok(message) => (message.time.unix_timestamp_nanos() / 1000) as i64 == stored_at,
-            Err(_) => known_birth == 0 || (birth - known_birth).abs() < 1000 || birth < stored_at,
+        let continuous = match first_from(stream, cursor.max(1)).await? {
+            Some((sequence, at)) if sequence == cursor => at == stored_at,
+            Some(_) | None => known_birth == 0 || (birth - known_birth).abs() < 1000 || birth < stored_at,
         };
         let mut gap = None;
         if (!continuous && known_birth != 0) || last < cursor {
@@ -74,8 +83,7 @@ impl Link {
         let mut low = 0;
         while low < high {
             let middle = (low + high).div_ceil(2);
-            let next = stream.get_first_raw_message_by_subject(">", middle).await;
-            if next.is_ok_and(|message| (message.time.unix_timestamp_nanos() / 1000) as i64 <= stored_at) {
+            if first_from(stream, middle).await?.is_some_and(|(_, at)| at <= stored_at) {
                 low = middle
             } else {
                 high = middle - 1

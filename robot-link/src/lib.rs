@@ -60,13 +60,22 @@ impl Link {
         jetstream.set_timeout(Duration::from_secs(2));
         let link = Self { log, client, jetstream, replicas, presence: Arc::default(), feeds: feed::Feeds::default() };
         if link.is_connected() {
-            link.streams().await?;
+            match link.list_streams().await {
+                // A cluster does not answer while it elects a leader.
+                Err(error) if link.client.server_info().jetstream => tracing::warn!(%error, "JetStream is not ready"),
+                listed => drop(link.complete(listed?).await?),
+            }
         }
         Ok(link)
     }
 
     pub fn is_connected(&self) -> bool {
         self.client.connection_state() == async_nats::connection::State::Connected
+    }
+
+    /// Whether JetStream answers, and has a stream for tasks.
+    pub async fn is_ready(&self) -> bool {
+        self.is_connected() && self.jetstream.stream_by_subject("robots.task.assign.any").await.is_ok()
     }
 
     pub fn require_connected(&self) -> Result<()> {

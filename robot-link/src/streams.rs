@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use async_nats::jetstream::stream::{Config, StorageType};
+use async_nats::jetstream::stream::{Config, Info, StorageType};
 use futures::TryStreamExt;
 
 use crate::{Error, Link, Result, nats};
@@ -78,14 +78,17 @@ fn relate(outer: &str, inner: &str) -> (bool, bool) {
 }
 
 impl Link {
+    pub(crate) async fn list_streams(&self) -> Result<Vec<Info>> {
+        let listed = self.jetstream.streams().try_collect().await;
+        listed.map_err(|error| nats(format!("can't list streams; is JetStream on? {error}")))
+    }
+
     /// Creates what is missing, and names the streams that hold what robots send.
     pub(crate) async fn streams(&self) -> Result<BTreeSet<String>> {
-        let existing: Vec<_> = self
-            .jetstream
-            .streams()
-            .try_collect()
-            .await
-            .map_err(|error| nats(format!("can't list streams; is JetStream on? {error}")))?;
+        self.complete(self.list_streams().await?).await
+    }
+
+    pub(crate) async fn complete(&self, existing: Vec<Info>) -> Result<BTreeSet<String>> {
         let foreign = || {
             existing
                 .iter()

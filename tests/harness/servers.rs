@@ -11,7 +11,6 @@ use std::{
 };
 
 use async_nats::jetstream;
-use futures::TryStreamExt;
 use nix::{
     sys::signal::{Signal, kill},
     unistd::Pid,
@@ -62,7 +61,10 @@ impl Servers {
         let mut this = Self { data, nats: Vec::new(), database_url, nats_urls, folder };
         this.nats = (0..nats_servers).map(|number| this.spawn_nats(number)).collect();
         let jetstream = this.jetstream().await;
-        eventually(async || jetstream.stream_names().try_collect::<Vec<_>>().await).await;
+        // A cluster has formed once it can place a stream on every server.
+        let trial =
+            jetstream::stream::Config { name: "TRIAL".into(), num_replicas: nats_servers, ..Default::default() };
+        eventually(async || jetstream.create_stream(&trial).await).await;
         this
     }
 
