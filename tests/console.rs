@@ -1,6 +1,6 @@
 //! The console, in the system's Chromium. Screenshots go to `RETRACE_SCREENSHOTS`, if that names a folder.
 
-use crate::{harness::*, maps::Site};
+use crate::harness::*;
 
 #[tokio::test]
 async fn a_user_teaches_publishes_runs_looks_back_and_rebuilds() {

@@ -4,6 +4,7 @@
 mod access;
 mod chaos;
 mod console;
+mod dialects;
 mod docs;
 mod eventlog;
 mod harness;
@@ -15,7 +16,9 @@ mod maps;
 mod missions;
 mod nats;
 mod outages;
+mod released;
 mod robots;
 mod stored;
+mod tasks;
 mod teach;
 mod traffic;

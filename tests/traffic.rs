@@ -2,12 +2,9 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use crate::{
-    harness::{
-        floor::{Scenario, simulate},
-        *,
-    },
-    maps::Site,
+use crate::harness::{
+    floor::{Scenario, simulate},
+    *,
 };
 
 #[test]

@@ -20,7 +20,7 @@ use crate::{
     swarm::{Swarm, is_pose, robot_id},
 };
 
-const ROBOTS: usize = 1000;
+const WATCHED: usize = 1000;
 const WATCHERS: usize = 100;
 const WARM_UP: Duration = Duration::from_secs(10);
 const LASTING: Duration = Duration::from_secs(120);
@@ -122,7 +122,7 @@ pub(crate) async fn live() -> Value {
     let (mut tasks, measured) = (JoinSet::new(), <[Milliseconds; 5]>::default());
     let [hub, bare, commands, motions, lags] = measured.clone();
 
-    let log = sent.clone();
+    let (log, robots) = (sent.clone(), WATCHED.max(setting("RETRACE_BENCH_ROBOTS", 0) as usize));
     tasks.spawn(async move {
         let note = |message: &_| {
             if is_pose(message) {
@@ -130,12 +130,12 @@ pub(crate) async fn live() -> Value {
                 log.note(robot, pose);
             }
         };
-        Swarm::new(ROBOTS, now()).drive(&client, LASTING * 10, note).await;
+        Swarm::new(robots, now()).drive(&client, LASTING * 10, note).await;
     });
-    node.until("/fleet/summary", json!({"onlineCount": ROBOTS + 1})).await;
+    node.until("/fleet/summary", json!({"onlineCount": robots + 1})).await;
     for watcher in 0..WATCHERS {
         let mut client = HubClient::connect(&api).await;
-        for robot in (watcher..ROBOTS).step_by(WATCHERS) {
+        for robot in (watcher..WATCHED).step_by(WATCHERS) {
             client.join("JoinRobot", json!([robot_id(robot)])).await;
         }
         client.join("JoinFleet", json!([])).await;

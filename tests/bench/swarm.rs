@@ -10,8 +10,11 @@ use tokio::time::{Instant, interval};
 
 use crate::harness::*;
 
-pub(crate) const TELEMETRY_HZ: f64 = 10.0;
-const WAYPOINTS: usize = 200;
+const TELEMETRY_HZ: f64 = 10.0;
+/// A swarm of over 1,000 robots reports less often, and so sends no more poses than this a second.
+const MAX_POSES: f64 = 10_000.0;
+/// Each takes about a minute. Only small swarms drive for long.
+const WAYPOINTS: usize = 2000;
 
 pub(crate) struct Swarm {
     robots: Vec<Runtime>,
@@ -27,9 +30,9 @@ impl Swarm {
         let mut random = SmallRng::seed_from_u64(1);
         let start = |number| {
             let mut config = Config::default();
-            (config.robot_id, config.telemetry_hz) = (robot_id(number), TELEMETRY_HZ);
+            (config.robot_id, config.telemetry_hz) = (robot_id(number), TELEMETRY_HZ.min(MAX_POSES / robots as f64));
             let mut robot = Runtime::new(config, now).unwrap();
-            let steps = Vec::from_iter((0..WAYPOINTS).map(|step| {
+            let steps = Vec::from_iter((0..(WAYPOINTS / robots).max(10)).map(|step| {
                 let [x, y] = [160.0, 60.0].map(|meters| random.random_range(0.0..meters));
                 json!({"stepId": step.to_string(), "type": "moveToPoint", "payload": {"x": x, "y": y}})
             }));

@@ -6,6 +6,7 @@ mod hub;
 mod layouts;
 mod node;
 mod servers;
+mod site;
 mod wire;
 
 use std::{
@@ -20,6 +21,7 @@ pub(crate) use layouts::{graph_of, grid, public_grid, public_map};
 pub(crate) use node::{Node, PASSWORD, Process, retrace};
 pub(crate) use serde_json::{Value, json};
 pub(crate) use servers::{Servers, spare_database};
+pub(crate) use site::Site;
 pub(crate) use wire::{Tap, WireRobot};
 
 pub(crate) const PATIENCE: Duration = Duration::from_secs(90);
