@@ -37,6 +37,14 @@ install_missing() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
+# Fails, with what to install, unless Node can build the console. Debian 12's is too old, and Debian 13's will do.
+has_node() {
+  node -e 'const [major, minor] = process.versions.node.split(".").map(Number); process.exit(major * 100 + minor < 2019 ? 1 : 0)' \
+    2>/dev/null && command -v npm >/dev/null && return
+  echo "The console needs Node.js 20.19 or later, with npm. Install it from https://nodejs.org." >&2
+  return 1
+}
+
 # The public maps that some tests and benchmarks read are not part of the repository.
 use_public_maps() {
   if [ -z "${RETRACE_TEST_DATA:-}" ] && [ -d ../shared/data ]; then
