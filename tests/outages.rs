@@ -29,12 +29,20 @@ async fn while_postgres_is_away_commands_are_refused_and_robot_messages_wait() {
     assert_has(&answer.refused(503, "database_unavailable"), json!({"detail": "the database is down or out of reach"}));
     robot.say("alarm", json!({"severity": "WARN", "code": "MEANWHILE"})).await;
     robot.tap.sync().await;
+    // A login does wait for a connection, so the outage outlasts the node's first attempts to reconnect.
+    for _ in 0..2 {
+        node.try_post("/auth/login", json!({"username": "admin", "password": PASSWORD}))
+            .await
+            .refused(503, "database_unavailable");
+    }
 
     servers.start_postgres().await;
     until_readiness(&node, json!({"ready": true})).await;
     node.until("/robots/r1/alarms", json!({"items": [{"code": "MEANWHILE"}]})).await;
     node.until("/missions", json!({"items": []})).await;
     node.until_that("/audit?action=createMission&outcome=ERROR", |page| page["items"][0].is_object()).await;
+    // Without this lock, other nodes would take it for dead, and its lease for free.
+    node.until_count("pg_locks WHERE locktype = 'advisory' AND mode = 'ShareLock'", 1).await;
     assert_eq!(node.count("events WHERE event_type LIKE '%Offline'").await, 0);
 }
 

@@ -42,23 +42,24 @@ impl Bell {
         listener.eager_reconnect(false);
         listener.listen(CHANNEL).await?;
         // While this lock is held, other nodes know that this one lives.
-        sqlx::query("SELECT pg_advisory_lock($1)").bind(self.node).execute(&mut listener).await?;
+        sqlx::query("SELECT pg_advisory_lock_shared($1)").bind(self.node).execute(&mut listener).await?;
         Ok(listener)
     }
 
-    async fn relay(self, pool: PgPool, mut listener: PgListener) {
-        let own = self.node.to_string();
+    async fn relay(self, pool: PgPool, first: PgListener) {
+        let (own, mut connected) = (self.node.to_string(), Some(first));
         while !pool.is_closed() {
-            while let Ok(Some(notice)) = listener.try_recv().await {
+            // A listener that failed is not used again: it would reconnect by itself, without the lock.
+            while let Some(listener) = &mut connected
+                && let Ok(Some(notice)) = listener.try_recv().await
+            {
                 let mut words = notice.payload().split(' ');
                 if words.next() != Some(&own) {
                     self.ring(words);
                 }
             }
             sleep(POLL).await;
-            if let Ok(fresh) = self.connect(&pool).await {
-                listener = fresh;
-            }
+            connected = self.connect(&pool).await.ok();
         }
     }
 
