@@ -8,7 +8,9 @@ use sqlx::PgConnection;
 use crate::{Log, Result, queue::Worker};
 
 /// The cache holds aggregates made from about this much JSON.
-const CACHE_BYTES: u64 = 96 << 20;
+const CACHE_BYTES: u64 = 48 << 20;
+/// Each shard has its share of the bytes. By default their number grows with the cores, until a large map fits in none.
+const CACHE_SHARDS: usize = 8;
 /// A load that had to apply this many events leaves a snapshot for the next.
 const SNAPSHOT_AFTER: usize = 500;
 
@@ -34,7 +36,14 @@ impl quick_cache::Weighter<Key, Cached> for ByBytes {
 }
 
 pub(crate) fn cache() -> Cache {
-    Cache::with_weighter(10_000, CACHE_BYTES, ByBytes)
+    let mut options = quick_cache::OptionsBuilder::new();
+    options.estimated_items_capacity(10_000).weight_capacity(CACHE_BYTES).shards(CACHE_SHARDS);
+    Cache::with_options(
+        options.build().expect("both capacities are set"),
+        ByBytes,
+        Default::default(),
+        Default::default(),
+    )
 }
 
 pub(crate) struct Tail {

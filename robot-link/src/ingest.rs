@@ -16,10 +16,10 @@ use crate::{
     intake::{Haul, Intake},
     nats, persevere,
     reader::{Last, Reach, Reader},
-    streams::TELEMETRY,
+    streams::kept_after_storing,
 };
 
-/// Stored telemetry is purged from our own stream this often, so that NATS holds only a backlog.
+/// What is stored is purged from our own streams this often.
 const PURGE_EVERY: Duration = Duration::from_secs(60);
 
 #[derive(Debug, Serialize, utoipa::ToSchema)]
@@ -134,8 +134,10 @@ impl Store<'_> {
         if let Some(message) = unacknowledged {
             message.ack().await.map_err(nats)?;
         }
-        if name == TELEMETRY && Instant::now() > self.purge_at {
-            self.stream.purge().sequence(sequence).await.map_err(nats)?;
+        // NATS takes a sequence of 0 or 1 to mean all.
+        let first_kept = kept_after_storing(name).map_or(0, |kept| sequence.saturating_sub(kept));
+        if first_kept > 1 && Instant::now() > self.purge_at {
+            self.stream.purge().sequence(first_kept).await.map_err(nats)?;
             self.purge_at = Instant::now() + PURGE_EVERY;
         }
         Ok(())

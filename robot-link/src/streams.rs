@@ -7,13 +7,14 @@ use futures::TryStreamExt;
 
 use crate::{Error, Link, Result, nats};
 
-pub(crate) const TELEMETRY: &str = "RETRACE_TELEMETRY";
+const FACTS: &str = "RETRACE_FACTS";
+const TELEMETRY: &str = "RETRACE_TELEMETRY";
 const MOTION: &str = "RETRACE_MOTION";
 const MONTH: Duration = Duration::from_secs(30 * 86_400);
 
 const STREAMS: [(&str, Duration, &[&str]); 4] = [
     (
-        "RETRACE_FACTS",
+        FACTS,
         MONTH,
         &[
             "robots.identity.*",
@@ -63,6 +64,16 @@ const STREAMS: [(&str, Duration, &[&str]); 4] = [
     ),
     (MOTION, Duration::from_secs(5), &["robots.cmd.*", "robots.teach.control.*", "robot.*.cmd.*"]),
 ];
+
+/// How many stored messages a stream keeps, if the others are to be purged. Facts can fill the gap after a restore, but
+/// not a month of them: a `v1` robot's periodic status is among them.
+pub(crate) fn kept_after_storing(stream: &str) -> Option<u64> {
+    match stream {
+        TELEMETRY => Some(0),
+        FACTS => Some(1_000_000),
+        _ => None,
+    }
+}
 
 /// Whether the two patterns match some subject in common, and whether `outer` matches all that `inner` does.
 fn relate(outer: &str, inner: &str) -> (bool, bool) {

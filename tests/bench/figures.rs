@@ -23,7 +23,7 @@ pub(crate) fn median(values: &[f64]) -> f64 {
 }
 
 pub(crate) fn spread(values: &[f64]) -> Value {
-    json!({"p50": median(values), "p99": quantile(values, 0.99)})
+    json!({"p50": median(values), "p99": quantile(values, 0.99), "max": quantile(values, 1.0)})
 }
 
 pub(crate) async fn seconds<T>(work: impl Future<Output = T>) -> f64 {

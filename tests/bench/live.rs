@@ -111,7 +111,11 @@ async fn pace<F: Future<Output = ()> + Send + 'static>(every: Duration, took: Mi
 fn move_by_hand(api: Api, took: Milliseconds) -> impl Future<Output = ()> {
     pace(MOTION_EVERY, took, move || {
         let api = api.clone();
-        async move { drop(api.post("/robots/sim-001/commands/hoist", json!({"target": 0})).await) }
+        async move {
+            // One that times out counts with the 5 s that it took.
+            let answer = api.try_post("/robots/sim-001/commands/hoist", json!({"target": 0})).await;
+            assert!([200, 504].contains(&answer.status), "{answer:?}");
+        }
     })
 }
 

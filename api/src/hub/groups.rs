@@ -1,10 +1,6 @@
 //! The groups that one client has joined: a snapshot on joining, then every later change.
 
-use std::{
-    collections::HashMap,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{collections::HashMap, sync::Arc};
 
 use retrace_domain::{
     DateTime, Refusal, RobotId,
@@ -16,6 +12,7 @@ use retrace_workflows::Feed;
 use serde_json::Value;
 
 use super::{
+    picture::{Picture, Pictures},
     playback::Playback,
     relay::{Change, Group},
     wire::Heading,
@@ -30,7 +27,6 @@ use crate::{
 };
 
 const MAX_GROUPS: usize = 2000;
-const SUMMARY_EVERY: Duration = Duration::from_secs(1);
 
 struct Watched {
     robot: Robot,
@@ -47,7 +43,8 @@ pub(super) struct Groups {
     joined: HashMap<Group, i64>,
     robots: HashMap<RobotId, Watched>,
     playbacks: HashMap<Group, Playback>,
-    summary: Option<(Instant, Arc<super::FleetPicture>)>,
+    /// The last that the fleet group was sent.
+    picture: Option<Arc<Picture>>,
 }
 
 impl Groups {
@@ -59,7 +56,7 @@ impl Groups {
             joined: HashMap::new(),
             robots: HashMap::new(),
             playbacks: HashMap::new(),
-            summary: None,
+            picture: None,
         }
     }
 
@@ -95,7 +92,7 @@ impl Groups {
             self.robots.remove(robot);
         }
         if *group == Group::Fleet {
-            self.summary = None;
+            self.picture = None;
         }
     }
 
@@ -121,12 +118,12 @@ impl Groups {
         match &group {
             Group::Missions => {}
             Group::Fleet => {
-                let summary = super::FleetPicture::of(&app, &self.principal.scope).await?;
-                self.outbox.push(heading(None).frame("fleet.summary.snapshot", &summary.summary));
+                let picture = Picture::of(&app, &self.principal.scope).await?;
+                self.outbox.push(heading(None).frame("fleet.summary.snapshot", &picture.summary));
                 self.outbox.extend(
-                    summary.traffic.iter().map(|overview| heading(None).frame("traffic.overview.snapshot", overview)),
+                    picture.traffic.iter().map(|overview| heading(None).frame("traffic.overview.snapshot", overview)),
                 );
-                self.summary = Some((Instant::now(), summary));
+                self.picture = Some(picture);
             }
             Group::Robot(id) => {
                 let robot: Robot = self.find(id).await?;
@@ -217,17 +214,17 @@ impl Groups {
         for playback in self.playbacks.values_mut() {
             let _ = playback.advance(&self.app.history, &mut self.outbox).await;
         }
-        if let Some((asked, sent)) = self.summary.as_mut().filter(|(asked, _)| asked.elapsed() >= SUMMARY_EVERY) {
-            if let Ok(picture) = self.app.recent_summary(&self.principal.scope).await {
-                let (heading, summary) = (Heading::now(None, None), &picture.summary);
-                if *summary != (FleetSummary { updated_at: summary.updated_at, ..sent.summary.clone() }) {
-                    self.outbox.push(heading.frame("fleet.summary.updated", summary));
-                }
-                let changed = picture.traffic.iter().filter(|overview| !sent.traffic.contains(overview));
-                self.outbox.extend(changed.map(|overview| heading.frame("traffic.overview.updated", overview)));
-                *sent = picture;
+        if let Some(sent) = &mut self.picture
+            && let Some(picture) = Pictures::recent(&self.app, &self.principal.scope)
+            && picture.begun > sent.begun
+        {
+            let (heading, summary) = (Heading::now(None, None), &picture.summary);
+            if *summary != (FleetSummary { updated_at: summary.updated_at, ..sent.summary.clone() }) {
+                self.outbox.push(heading.frame("fleet.summary.updated", summary));
             }
-            *asked = Instant::now();
+            let changed = picture.traffic.iter().filter(|overview| !sent.traffic.contains(overview));
+            self.outbox.extend(changed.map(|overview| heading.frame("traffic.overview.updated", overview)));
+            *sent = picture;
         }
     }
 }

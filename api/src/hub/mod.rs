@@ -2,15 +2,12 @@
 
 mod connection;
 mod groups;
+mod picture;
 mod playback;
 mod relay;
 mod wire;
 
-use std::{
-    collections::HashMap,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::sync::Arc;
 
 use axum::{
     Json, Router,
@@ -19,16 +16,14 @@ use axum::{
     response::Response,
     routing::{get, post},
 };
-use retrace_projections::Scope;
 use serde_json::{Value, json};
-use tokio::sync::{Mutex, Semaphore, broadcast};
+use tokio::sync::{Semaphore, broadcast};
 
 use crate::{
     App,
     audit::Entry,
     auth::{Principal, bearer},
     http::{Problem, Result},
-    robot::view::FleetSummary,
 };
 pub(crate) use relay::relay;
 
@@ -36,30 +31,11 @@ pub(crate) use relay::relay;
 const BACKLOG: usize = 4096;
 const MAX_CONNECTIONS: usize = 5000;
 const MAX_INCOMING: usize = 32 << 10;
-const SUMMARY_LIFETIME: Duration = Duration::from_millis(900);
-
-/// What the fleet group is told of, latest-wins.
-struct FleetPicture {
-    summary: FleetSummary,
-    traffic: Vec<crate::traffic::TrafficOverview>,
-}
-
-impl FleetPicture {
-    async fn of(app: &App, scope: &Scope) -> Result<Arc<Self>> {
-        Ok(Arc::new(Self {
-            summary: FleetSummary::of(&app.fleet, scope).await?,
-            traffic: crate::traffic::TrafficOverview::all(&app.fleet, scope).await?,
-        }))
-    }
-}
-
-type Summaries = HashMap<Option<Vec<String>>, (Instant, Arc<FleetPicture>)>;
 
 pub(crate) struct Hub {
     changes: broadcast::Sender<Arc<relay::Change>>,
     seats: Arc<Semaphore>,
-    /// Shared by the clients that have the same scope.
-    summaries: Mutex<Summaries>,
+    pictures: picture::Pictures,
 }
 
 impl Default for Hub {
@@ -67,21 +43,8 @@ impl Default for Hub {
         Self {
             changes: broadcast::Sender::new(BACKLOG),
             seats: Arc::new(Semaphore::new(MAX_CONNECTIONS)),
-            summaries: Mutex::default(),
+            pictures: picture::Pictures::default(),
         }
-    }
-}
-
-impl App {
-    async fn recent_summary(&self, scope: &Scope) -> Result<Arc<FleetPicture>> {
-        let (mut summaries, key) = (self.hub.summaries.lock().await, scope.robots().map(<[_]>::to_vec));
-        summaries.retain(|_, (made, _)| made.elapsed() < SUMMARY_LIFETIME);
-        if let Some((_, summary)) = summaries.get(&key) {
-            return Ok(summary.clone());
-        }
-        let summary = FleetPicture::of(self, scope).await?;
-        summaries.insert(key, (Instant::now(), summary.clone()));
-        Ok(summary)
     }
 }
 

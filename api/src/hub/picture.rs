@@ -1,0 +1,61 @@
+//! The fleet's summary and traffic, made once for all clients that have the same scope.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::{Duration, Instant},
+};
+
+use retrace_projections::Scope;
+
+use crate::{App, http::Result, robot::view::FleetSummary, traffic::TrafficOverview};
+
+const LEAST_REST: Duration = Duration::from_secs(1);
+/// A large fleet's picture is costly, so the rest after it is also this many times what it took.
+const REST_FACTOR: u32 = 10;
+const LONGEST_REST: Duration = Duration::from_secs(10);
+
+/// What the fleet group is told of, latest-wins.
+pub(super) struct Picture {
+    pub(super) begun: Instant,
+    pub(super) summary: FleetSummary,
+    pub(super) traffic: Vec<TrafficOverview>,
+}
+
+impl Picture {
+    pub(super) async fn of(app: &App, scope: &Scope) -> Result<Arc<Self>> {
+        let begun = Instant::now();
+        let summary = FleetSummary::of(&app.fleet, scope).await?;
+        Ok(Arc::new(Self { begun, summary, traffic: TrafficOverview::all(&app.fleet, scope).await? }))
+    }
+}
+
+/// By the robots of a scope. An entry lasts until its next picture is due, and is empty while that is made.
+type Entries = HashMap<Option<Vec<String>>, Option<Arc<Picture>>>;
+
+#[derive(Default)]
+pub(super) struct Pictures(Mutex<Entries>);
+
+impl Pictures {
+    fn entries(&self) -> MutexGuard<'_, Entries> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Never waits, so that no client's telemetry does. If there is none, one is made for a later call.
+    pub(super) fn recent(app: &Arc<App>, scope: &Scope) -> Option<Arc<Picture>> {
+        let key = scope.robots().map(<[_]>::to_vec);
+        let make = || {
+            tokio::spawn(Self::make(app.clone(), scope.clone()));
+            None
+        };
+        app.hub.pictures.entries().entry(key).or_insert_with(make).clone()
+    }
+
+    async fn make(app: Arc<App>, scope: Scope) {
+        let (key, begun) = (scope.robots().map(<[_]>::to_vec), Instant::now());
+        let picture = Picture::of(&app, &scope).await.ok();
+        app.hub.pictures.entries().insert(key.clone(), picture);
+        tokio::time::sleep((begun.elapsed() * REST_FACTOR).clamp(LEAST_REST, LONGEST_REST)).await;
+        app.hub.pictures.entries().remove(&key);
+    }
+}
