@@ -222,3 +222,24 @@ async fn a_purge_of_one_subject_costs_no_message_of_another() {
     node.process.signal(Signal::SIGCONT);
     node.until_count("telemetry_batches, generate_series(1, messages)", MESSAGES + 2).await;
 }
+
+/// Moving the cursor stands in for a replica that counts differently.
+#[tokio::test]
+async fn a_replicated_stream_that_is_renumbered_has_each_message_stored_once() {
+    let servers = Servers::start(3).await;
+    let (mut node, streams, mut sent) = (servers.node(&[]).await, servers.jetstream().await, 0);
+    for drift in [0, -3, 3] {
+        node.process.stop(Signal::SIGINT);
+        node.sql(&format!("UPDATE checkpoints SET position = position + {drift} WHERE name = 'stream:RETRACE_FACTS'"))
+            .await;
+        for _ in 0..5 {
+            sent += 1;
+            let alarm =
+                json!({"messageId": sent.to_string(), "payload": {"severity": "INFO", "code": "A"}}).to_string();
+            streams.publish("robots.alarm.r1", alarm.into()).await.unwrap().await.unwrap();
+        }
+        node.resume();
+        node.until_count(&format!("facts WHERE message_id = '{sent}'"), 1).await;
+        assert_eq!((node.count("facts").await, node.count("stream_gaps").await), (sent, 0));
+    }
+}

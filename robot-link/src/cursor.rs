@@ -5,6 +5,14 @@ use retrace_eventlog::{Append, Lease, Move};
 
 use crate::{Link, Result, nats};
 
+/// After a crash, the replicas of a NATS 2.9 stream can number one message differently. We allow for this many off.
+const DRIFT: u64 = 100;
+
+/// How far a sequence may be off in this stream.
+pub(crate) fn drift(stream: &Stream) -> u64 {
+    if stream.cached_info().config.num_replicas > 1 { DRIFT } else { 0 }
+}
+
 pub(crate) fn cursor_name(stream: &str) -> String {
     format!("stream:{stream}")
 }
@@ -55,8 +63,9 @@ impl Link {
             } else {
                 "the stream lost its tail"
             };
-            gap = Some((reason, None));
-            cursor = Self::last_stored(stream, stored_at, cursor.min(last)).await?;
+            cursor = Self::last_stored(stream, stored_at, last.min(cursor + drift(stream))).await?;
+            let is_renumbered = first_from(stream, cursor.max(1)).await? == Some((cursor, stored_at));
+            gap = (!is_renumbered).then_some((reason, None));
         }
         if first > cursor + 1 {
             gap = gap.or((known_birth != 0).then_some((

@@ -58,7 +58,7 @@ impl Link {
         let stored_at = self.log.checkpoint(&time_name(name)).await?;
         let purge_at = Instant::now() + PURGE_EVERY;
         let mut store = Store { link: self, lease, name, stream: &stream, cursor, stored_at, purge_at };
-        let (mut reader, mut intake) = (Reader::open(self, &stream, cursor).await?, Intake::default());
+        let (mut reader, mut intake) = (Reader::open(self, &stream, cursor, stored_at).await?, Intake::default());
         let mut reach = reader.read(&mut intake).await?;
         loop {
             // One batch is stored while the next is read.

@@ -13,7 +13,12 @@ use retrace_domain::DateTime;
 use retrace_eventlog::now;
 use tokio::time::{Instant, timeout_at};
 
-use crate::{Link, Result, cursor::require_none_between, intake::Intake, nats};
+use crate::{
+    Link, Result,
+    cursor::{drift, require_none_between},
+    intake::Intake,
+    nats,
+};
 
 const CONSUMER: &str = "retrace";
 const BATCH_MESSAGES: usize = 10_000;
@@ -47,10 +52,15 @@ pub(crate) struct Reader<'a> {
     /// The last message's sequence in the stream, and in the consumer.
     seen: u64,
     delivered: u64,
+    /// While it reads what is already stored: the sequence and the time, in microseconds, of the last of that.
+    overlap: Option<(u64, i64)>,
 }
 
 impl<'a> Reader<'a> {
-    pub(crate) async fn open(link: &'a Link, stream: &'a Stream, after: u64) -> Result<Self> {
+    /// The consumer may read another replica than the one that `cursor` counts in. It then starts early, and goes by time.
+    pub(crate) async fn open(link: &'a Link, stream: &'a Stream, cursor: u64, stored_at: i64) -> Result<Self> {
+        let after = cursor.saturating_sub(drift(stream));
+        let overlap = (after < cursor).then_some((cursor, stored_at));
         let _ = stream.delete_consumer(CONSUMER).await;
         // Without acks the server tracks nothing for each message. Only a stream that waits for them needs them.
         let waits = stream.cached_info().config.retention != Default::default();
@@ -62,7 +72,15 @@ impl<'a> Reader<'a> {
         };
         let consumer = stream.create_consumer(config).await.map_err(nats)?;
         let pulls = consumer.stream().max_messages_per_batch(BATCH_MESSAGES).expires(PULL_LIFETIME);
-        Ok(Self { messages: pulls.messages().await.map_err(nats)?, link, stream, consumer, seen: after, delivered: 0 })
+        Ok(Self {
+            messages: pulls.messages().await.map_err(nats)?,
+            link,
+            stream,
+            consumer,
+            seen: after,
+            delivered: 0,
+            overlap,
+        })
     }
 
     /// Adds the next batch to the intake.
@@ -102,6 +120,10 @@ impl<'a> Reader<'a> {
             }
             (self.seen, self.delivered) = (sequence, info.consumer_sequence);
             let at = DateTime::from_timestamp_nanos(info.published.unix_timestamp_nanos() as i64).trunc_subsecs(6);
+            if let Some(stored) = self.overlap.take().filter(|(_, stored_at)| at.timestamp_micros() <= *stored_at) {
+                self.overlap = (stored != (sequence, at.timestamp_micros())).then_some(stored);
+                continue;
+            }
             intake.add(&message.subject, at, &message.payload);
             last = Some(Last { sequence, at, pending, unacknowledged: acks.then(|| Box::new(message)) });
             if intake.bytes() >= BATCH_BYTES {
