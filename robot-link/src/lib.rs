@@ -60,6 +60,9 @@ impl Link {
         jetstream.set_timeout(Duration::from_secs(2));
         let link = Self { log, client, jetstream, replicas, presence: Arc::default(), feeds: feed::Feeds::default() };
         if link.is_connected() {
+            if replicas > 1 && !link.client.is_server_compatible(2, 10, 0) {
+                tracing::warn!("a cluster of NATS 2.9 can lose or repeat messages after a crash; use 2.10 or later");
+            }
             match link.list_streams().await {
                 // A cluster does not answer while it elects a leader.
                 Err(error) if link.client.server_info().jetstream => tracing::warn!(%error, "JetStream is not ready"),
