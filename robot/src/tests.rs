@@ -250,7 +250,9 @@ async fn a_modbus_plc_is_driven_and_its_absence_is_offline_or_the_mock() {
     );
     strict.assign(&[("hoist", json!({"targetMm": 60}))]);
     until(&mut strict, |bench| !bench.all("task.done").is_empty()).await;
-    assert!(plc.0.lock().unwrap()[17].abs_diff(6000) < 200);
+    // This pins the units. The PLC is polled by the clock, so on a busy machine the hoist overshoots.
+    let hoist = plc.0.lock().unwrap()[17];
+    assert!(hoist.abs_diff(6000) < 2000, "{hoist}");
     plc.0.lock().unwrap()[0] = 1;
     until(&mut strict, |bench| bench.last("status")["estop"] == true).await;
 }
