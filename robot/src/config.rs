@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use retrace_contracts::{Dialect, mission::Pose, v1};
 use serde::Deserialize;
 
-use crate::settings::Settings;
+use crate::{TICK_SECONDS, settings::Settings};
 
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {reason}", file.display())]
@@ -50,6 +50,18 @@ pub(crate) struct PlcConfig {
     pub(crate) connect_timeout_ms: Option<u64>,
     pub(crate) poll_hz: Option<f64>,
     pub(crate) use_mock_when_disconnected: bool,
+}
+
+impl PlcConfig {
+    pub(crate) fn poll_seconds(&self) -> f64 {
+        1.0 / self.poll_hz.unwrap_or(50.0)
+    }
+
+    /// The mock answers within the tick. A real PLC hears of a reading one poll later, and keeps that speed for another:
+    /// such a loop settles without overshoot if it looks four polls ahead.
+    pub(crate) fn lag_seconds(&self) -> f64 {
+        if self.enabled { 4.0 * self.poll_seconds().max(TICK_SECONDS) } else { 1.5 * TICK_SECONDS }
+    }
 }
 
 #[derive(Debug, Clone, Deserialize)]

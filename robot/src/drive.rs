@@ -7,7 +7,7 @@ use std::{
 
 use retrace_contracts::mission::Pose;
 
-use crate::servo::{LAG_SECONDS, Limits};
+use crate::servo::Limits;
 
 const TURN_RPS: f64 = FRAC_PI_2;
 const ARRIVED_METERS: f64 = 0.003;
@@ -87,12 +87,14 @@ impl Drive {
     }
 
     fn steer(&mut self, pose: Pose, allowance: Allowance, dt: f64) -> (f64, f64) {
+        let lag_seconds = self.limits.lag_seconds;
         while let Some(next) = self.waypoints.front() {
             let (dx, dy) = (next.x - pose.x, next.y - pose.y);
             let (distance, off_course) = (dx.hypot(dy), wrap(dy.atan2(dx) - pose.heading_rad));
-            // At speed it passes a point within a tick. At rest it does not turn round for the last centimetre.
+            // At speed it passes a point within a tick, or between two readings. At rest it does not turn round for the
+            // last centimetre.
             let passed = distance < self.linear_mps.abs() * dt + ARRIVED_METERS
-                || (distance < 0.01 && off_course.abs() > GENTLE_RAD);
+                || (distance < self.linear_mps.abs() * lag_seconds + 0.01 && off_course.abs() > GENTLE_RAD);
             if passed {
                 self.waypoints.pop_front();
                 continue;
@@ -103,17 +105,14 @@ impl Drive {
             } else {
                 0.0
             };
-            return (
-                linear,
-                if aligned || self.linear_mps.abs() <= 0.05 { off_course / LAG_SECONDS.max(dt) } else { 0.0 },
-            );
+            return (linear, if aligned || self.linear_mps.abs() <= 0.05 { off_course / lag_seconds } else { 0.0 });
         }
         let turn = self.heading_rad.map_or(0.0, |heading| wrap(heading - pose.heading_rad));
         if turn.abs() < ARRIVED_RAD {
             self.heading_rad = None;
             return (0.0, 0.0);
         }
-        (0.0, turn / LAG_SECONDS.max(dt))
+        (0.0, turn / lag_seconds)
     }
 
     /// The speed from which it can keep each limit ahead, and stop at the next sharp corner.

@@ -15,7 +15,7 @@ use crate::{
     localization::Localization,
     plc::{Actuator, Inputs, Outputs, Router},
     safety::Safety,
-    servo::{Aim, Servo},
+    servo::{Aim, Limits, Servo},
     settings::{Memory, Settings},
     task::{Outcome, Run},
 };
@@ -108,10 +108,11 @@ impl Runtime {
     }
 
     pub(crate) fn adopt(&mut self, settings: Settings) {
-        self.drive.limits = settings.drive();
-        Actuator::ALL
-            .into_iter()
-            .for_each(|actuator| self.servos[actuator as usize].limits = settings.actuator(actuator));
+        let lag_seconds = self.config.plc.lag_seconds();
+        self.drive.limits = Limits { lag_seconds, ..settings.drive() };
+        for actuator in Actuator::ALL {
+            self.servos[actuator as usize].limits = Limits { lag_seconds, ..settings.actuator(actuator) };
+        }
         self.settings = settings;
     }
 

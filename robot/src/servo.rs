@@ -1,8 +1,5 @@
 //! Moves one motor within its speed, acceleration and travel limits.
 
-/// How far ahead braking looks, so that feedback that is a tick late causes no overshoot.
-pub(crate) const LAG_SECONDS: f64 = 0.03;
-
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Limits {
     pub(crate) min: f64,
@@ -10,12 +7,14 @@ pub(crate) struct Limits {
     pub(crate) speed: f64,
     pub(crate) accel: f64,
     pub(crate) decel: f64,
+    /// How far ahead braking looks, so that late feedback causes no overshoot.
+    pub(crate) lag_seconds: f64,
 }
 
 impl Limits {
     /// The highest speed from which it can still stop within a distance.
     pub(crate) fn stoppable(&self, distance: f64) -> f64 {
-        let lag = self.decel * LAG_SECONDS;
+        let lag = self.decel * self.lag_seconds;
         (lag * lag + 2.0 * self.decel * distance.max(0.0)).sqrt() - lag
     }
 

@@ -78,6 +78,7 @@ impl Settings {
             speed: limits.speed_limit_mps.unwrap_or(0.0),
             accel: lower(limits.accel_limit_mps2, tuning.accel_limit_mps2),
             decel: lower(limits.decel_limit_mps2, tuning.decel_limit_mps2),
+            ..Limits::default()
         }
     }
 
@@ -114,7 +115,7 @@ impl Settings {
         };
         let ([min, max, speed, accel, decel], scale) =
             (values.map(|value| value.unwrap_or(0.0)), actuator.speed_scale());
-        Limits { min, max, speed: speed * scale, accel: accel * scale, decel: decel * scale }
+        Limits { min, max, speed: speed * scale, accel: accel * scale, decel: decel * scale, ..Limits::default() }
     }
 }
 

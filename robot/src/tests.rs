@@ -1,22 +1,16 @@
-use std::sync::{Arc, Mutex};
-
 use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::{Value, json};
-use tokio_modbus::{
-    Request, Response,
-    server::{Service, tcp},
-};
 
 use crate::*;
 
-struct Bench {
+pub(crate) struct Bench {
     robot: Runtime,
     now: DateTime<Utc>,
     said: Vec<(String, Value)>,
 }
 
 impl Bench {
-    fn new(config: Value) -> Self {
+    pub(crate) fn new(config: Value) -> Self {
         let config = Config { robot_id: "r1".into(), ..serde_json::from_value(config).unwrap() };
         Self { robot: Runtime::new(config, DateTime::UNIX_EPOCH).unwrap(), now: DateTime::UNIX_EPOCH, said: Vec::new() }
     }
@@ -26,7 +20,7 @@ impl Bench {
         self.robot.receive(&format!("robots.{kind}.r1"), envelope.to_string().as_bytes(), self.now);
     }
 
-    fn assign(&mut self, steps: &[(&str, Value)]) {
+    pub(crate) fn assign(&mut self, steps: &[(&str, Value)]) {
         let steps: Vec<_> = steps
             .iter()
             .enumerate()
@@ -39,7 +33,7 @@ impl Bench {
         );
     }
 
-    fn run(&mut self, seconds: f64) {
+    pub(crate) fn run(&mut self, seconds: f64) {
         for _ in 0..(seconds / TICK_SECONDS).round() as usize {
             self.now += TimeDelta::milliseconds(20);
             self.robot.step(self.now);
@@ -50,7 +44,7 @@ impl Bench {
         }));
     }
 
-    fn all(&self, kind: &str) -> Vec<&Value> {
+    pub(crate) fn all(&self, kind: &str) -> Vec<&Value> {
         self.said
             .iter()
             .filter(|(subject, _)| *subject == format!("robots.{kind}.r1"))
@@ -58,7 +52,7 @@ impl Bench {
             .collect()
     }
 
-    fn last(&self, kind: &str) -> &Value {
+    pub(crate) fn last(&self, kind: &str) -> &Value {
         self.all(kind).pop().unwrap()
     }
 }
@@ -187,72 +181,4 @@ fn settings_and_an_interrupted_task_outlive_a_restart() {
         json!({"speedLimitMps": 0.3, "minMm": 0.0, "maxMm": 400.0})
     );
     assert_eq!(restarted.last("task.failed")["errorCode"], "robot_restarted");
-}
-
-/// A PLC whose hoist moves as it is told. It holds the input registers.
-#[derive(Clone)]
-struct Hoist(Arc<Mutex<Vec<u16>>>);
-
-impl Service for Hoist {
-    type Request = Request<'static>;
-    type Response = Response;
-    type Exception = tokio_modbus::ExceptionCode;
-    type Future = std::future::Ready<Result<Response, Self::Exception>>;
-
-    fn call(&self, request: Request<'static>) -> Self::Future {
-        let mut inputs = self.0.lock().unwrap();
-        std::future::ready(match request {
-            Request::ReadInputRegisters(0, 31) => Ok(Response::ReadInputRegisters(inputs.clone())),
-            Request::WriteMultipleRegisters(0, outputs) => {
-                inputs[17] = inputs[17].saturating_add_signed(outputs[3] as i16 / 5);
-                Ok(Response::WriteMultipleRegisters(0, outputs.len() as u16))
-            }
-            _ => Err(tokio_modbus::ExceptionCode::IllegalFunction),
-        })
-    }
-}
-
-async fn until(bench: &mut Bench, holds: impl Fn(&Bench) -> bool) {
-    for _ in 0..1000 {
-        bench.run(TICK_SECONDS);
-        if holds(bench) {
-            return;
-        }
-        tokio::time::sleep(std::time::Duration::from_millis(20)).await;
-    }
-    panic!("never came true: {:?}", bench.last("status"));
-}
-
-#[tokio::test]
-async fn a_modbus_plc_is_driven_and_its_absence_is_offline_or_the_mock() {
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let config = |fallback| json!({"plc": {"enabled": true, "endpoint": listener.local_addr().unwrap(), "useMockWhenDisconnected": fallback}});
-    let (mut strict, mut lenient) = (Bench::new(config(false)), Bench::new(config(true)));
-    strict.run(0.0);
-    lenient.run(0.0);
-    assert_eq!(strict.last("status")["status"], "OFFLINE");
-    assert_eq!(
-        (&lenient.last("status")["status"], &lenient.last("status")["plc"]["mock"]),
-        (&json!("RUNNING"), &json!(true))
-    );
-    drop(lenient);
-
-    let plc = Hoist(Arc::new(Mutex::new([vec![0, 875, u16::MAX, u16::MAX], vec![0; 27]].concat())));
-    let service = plc.clone();
-    tokio::spawn(async move {
-        let accept = |stream, _| std::future::ready(Ok(Some((service.clone(), stream))));
-        tcp::Server::new(listener).serve(&accept, |_| {}).await
-    });
-    until(&mut strict, |bench| bench.last("status")["status"] == "RUNNING").await;
-    assert_eq!(
-        (&strict.last("status")["batteryPercent"], &strict.last("status")["plc"]["mock"]),
-        (&json!(87.5), &json!(false))
-    );
-    strict.assign(&[("hoist", json!({"targetMm": 60}))]);
-    until(&mut strict, |bench| !bench.all("task.done").is_empty()).await;
-    // This pins the units. The PLC is polled by the clock, so on a busy machine the hoist overshoots.
-    let hoist = plc.0.lock().unwrap()[17];
-    assert!(hoist.abs_diff(6000) < 2000, "{hoist}");
-    plc.0.lock().unwrap()[0] = 1;
-    until(&mut strict, |bench| bench.last("status")["estop"] == true).await;
 }

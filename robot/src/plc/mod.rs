@@ -2,6 +2,8 @@
 
 mod mock;
 mod modbus;
+#[cfg(test)]
+mod tests;
 
 use retrace_contracts::mission::Pose;
 

@@ -57,7 +57,7 @@ async fn poll(
     let stream = timeout(Duration::from_millis(config.connect_timeout_ms.unwrap_or(1000)), connecting).await??;
     stream.set_nodelay(true)?;
     let (mut plc, mut ticks) =
-        (tcp::attach_slave(stream, Slave(1)), interval(Duration::from_secs_f64(1.0 / config.poll_hz.unwrap_or(50.0))));
+        (tcp::attach_slave(stream, Slave(1)), interval(Duration::from_secs_f64(config.poll_seconds())));
     ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
     for beat in (0..=u16::MAX).cycle() {
         ticks.tick().await;
