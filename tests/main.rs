@@ -16,6 +16,7 @@ mod maps;
 mod missions;
 mod nats;
 mod outages;
+mod planner;
 mod released;
 mod robots;
 mod stored;

@@ -1,9 +1,6 @@
 //! Streams that are lost or foreign, and servers that ask for credentials.
 
-use std::{
-    process::{Command, Stdio},
-    sync::Arc,
-};
+use std::{process::Stdio, sync::Arc};
 
 use async_nats::jetstream::{self, stream::Config};
 
@@ -70,10 +67,7 @@ pub(crate) async fn server(folder: &std::path::Path, configuration: &str) -> (Pr
         ),
     )
     .unwrap();
-    let path = format!("{}:/usr/sbin", std::env::var("PATH").unwrap());
-    let process = Process(
-        Command::new("nats-server").env("PATH", path).arg("-c").arg(file).stdout(Stdio::null()).spawn().unwrap(),
-    );
+    let process = nats_server(&file);
     let address = eventually(async || {
         let log = std::fs::read_to_string(&log).unwrap_or_default();
         log.lines().find_map(|line| Some(line.split_once("client connections on ")?.1.to_owned())).ok_or(log)

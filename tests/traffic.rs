@@ -1,30 +1,8 @@
-//! Robots that share a floor.
+//! Robots that share a floor, over NATS.
 
-use std::{collections::HashMap, sync::Arc};
+use std::collections::HashMap;
 
-use crate::harness::{
-    floor::{Scenario, simulate},
-    *,
-};
-
-#[test]
-#[ignore = "needs the public maps in RETRACE_TEST_DATA"]
-fn with_delays_and_lost_messages_nobody_collides_and_every_task_ends() {
-    for (file, robots, seeds) in [
-        (public_map("opentcs/Demo-01.xml"), 4, 5),
-        (public_grid("grid/kiva-21x35.map"), 50, 3),
-        (public_grid("grid/warehouse-10-20-10-2-1.map"), 200, 1),
-    ] {
-        let graph = Arc::new(graph_of(&file));
-        let scenario =
-            Scenario { robots, tasks: 200.min(robots * 10), seed: 0, controlled: true, faults: true, seconds: 7200.0 };
-        for seed in 0..seeds {
-            let outcome = simulate(&graph, Scenario { seed, ..scenario });
-            assert_eq!((outcome.collisions, outcome.ended), (0, scenario.tasks), "{robots} robots, seed {seed}");
-        }
-        assert!(simulate(&graph, Scenario { controlled: false, ..scenario }).collisions > 0, "the checker can fail");
-    }
-}
+use crate::harness::{floor::ROBOT_WIDTH, *};
 
 /// Robots of one dialect, on a map of their own.
 struct Case<'a> {
@@ -36,9 +14,9 @@ struct Case<'a> {
 
 impl<'a> Case<'a> {
     /// Robots start at the given cells, which are 1 m apart.
-    async fn new(node: &'a Node, name: &str, dialect: &str, rows: &[&str], starts: &[(u32, u32)]) -> Self {
+    async fn new(node: &'a Node, name: &str, dialect: &str, map: &str, starts: &[(u32, u32)]) -> Self {
         let (site, mut robots) =
-            (Site::import(node, grid(rows, 1.0).replace("Grid", &format!("{name} {dialect}"))).await, Vec::new());
+            (Site::import(node, map.replace("Grid", &format!("{name} {dialect}"))).await, Vec::new());
         for (n, (x, y)) in starts.iter().enumerate() {
             let id = format!("{name}-{dialect}-{n}");
             robots.push((
@@ -105,15 +83,19 @@ fn assert_apart(tap: &Tap) {
     let mut last = HashMap::new();
     for (robot, x, y) in poses(tap) {
         last.insert(robot.clone(), (x, y));
-        assert!(last.iter().all(|(other, (a, b))| *other == robot || (a - x).hypot(b - y) > 0.5), "{last:?}");
+        assert!(last.iter().all(|(other, (a, b))| *other == robot || (a - x).hypot(b - y) > ROBOT_WIDTH), "{last:?}");
     }
     assert!(!last.is_empty());
 }
 
 async fn in_both_dialects(name: &str, rows: &[&str], starts: &[(u32, u32)], play: impl AsyncFn(Case<'_>)) {
+    on_map(name, &grid(rows, 1.0), starts, play).await;
+}
+
+async fn on_map(name: &str, map: &str, starts: &[(u32, u32)], play: impl AsyncFn(Case<'_>)) {
     let node = Node::start().await;
     futures::future::join_all(
-        ["v1", "classic"].map(async |dialect| play(Case::new(&node, name, dialect, rows, starts).await).await),
+        ["v1", "classic"].map(async |dialect| play(Case::new(&node, name, dialect, map, starts).await).await),
     )
     .await;
 }
@@ -143,6 +125,27 @@ async fn an_idle_robot_on_the_goal() {
 #[tokio::test]
 async fn an_idle_robot_at_the_bottom_of_a_dead_end() {
     in_both_dialects("end", &[".....B", "T.TTTT"], &[(3, 0), (5, 0)], async |case| case.drive(&["B"]).await).await;
+}
+
+#[tokio::test]
+async fn an_idle_robot_is_followed_at_a_distance_and_passes_a_siding_for_a_rest_path() {
+    let map =
+        with_paths(&grid(&[".........B", "TTTTT.TT.T"], 1.0), |ends| match ends.into_iter().max_by_key(|(_, y)| *y) {
+            Some((8, 1)) => json!({"isRestPath": true}),
+            Some((_, 0)) => json!({"minFollowingDistanceMeters": 3}),
+            _ => json!({}),
+        });
+    on_map("rest", &map, &[(0, 0), (3, 0)], async |case| {
+        case.drive(&["B"]).await;
+        let (mut last, poses) = (HashMap::new(), poses(&case.tap));
+        for (robot, x, y) in &poses {
+            last.insert(robot, (x, y));
+            let in_lane = Vec::from_iter(last.values().filter(|(_, y)| **y < 0.05).map(|(x, _)| **x));
+            assert!(in_lane.len() < 2 || (in_lane[0] - in_lane[1]).abs() > 2.8, "{last:?}");
+        }
+        assert!(last.values().any(|(x, y)| (**x - 8.0).hypot(**y - 1.0) < 0.15), "{last:?}");
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -199,7 +202,8 @@ async fn a_backend_that_is_killed_while_robots_move_carries_on_safely() {
     let mut node = Node::start().await;
     let (mut running, mut tasks) = (Vec::new(), Vec::new());
     for dialect in ["v1", "classic"] {
-        let case = Case::new(&node, "kill", dialect, &["A.........B", "TTTTT.TTTTT"], &[(0, 0), (10, 0)]).await;
+        let case =
+            Case::new(&node, "kill", dialect, &grid(&["A.........B", "TTTTT.TTTTT"], 1.0), &[(0, 0), (10, 0)]).await;
         running.push((case.site, case.robots, case.tap));
     }
     for (site, robots, _) in &running {

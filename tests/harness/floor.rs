@@ -15,7 +15,7 @@ use retrace_domain::{
 };
 
 const TICK: f64 = 0.25;
-const ROBOT_WIDTH: f64 = 0.5;
+pub(crate) const ROBOT_WIDTH: f64 = 0.5;
 const HANDLING_SECONDS: f64 = 2.0;
 
 #[derive(Clone, Copy)]

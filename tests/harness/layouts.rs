@@ -9,7 +9,7 @@ use retrace_domain::{
     Entity, Stamp,
     map::{self, Graph, MapVersion},
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 pub(crate) fn public_map(name: &str) -> String {
     let folder = std::env::var_os("RETRACE_TEST_DATA").expect("RETRACE_TEST_DATA names the folder of the public maps");
@@ -37,6 +37,20 @@ pub(crate) fn grid(rows: &[&str], meters: f64) -> String {
         }
     }
     json!({"layouts": [{"layoutId": "Grid", "nodes": nodes, "edges": edges, "stations": stations}]}).to_string()
+}
+
+pub(crate) type Cell = (i32, i32);
+
+/// Gives each path of a grid more fields, by the cells at its ends.
+pub(crate) fn with_paths(grid: &str, fields: impl Fn([Cell; 2]) -> Value) -> String {
+    let mut file: Value = serde_json::from_str(grid).unwrap();
+    for edge in file["layouts"][0]["edges"].as_array_mut().unwrap() {
+        edge["retrace"] = fields(["startNodeId", "endNodeId"].map(|end| {
+            let (x, y) = edge[end].as_str().unwrap().split_once(',').unwrap();
+            (x.parse().unwrap(), y.parse().unwrap())
+        }));
+    }
+    file.to_string()
 }
 
 pub(crate) fn public_grid(name: &str) -> String {

@@ -17,10 +17,10 @@ use std::{
 
 pub(crate) use api::{Api, id_of, wait_step};
 pub(crate) use hub::HubClient;
-pub(crate) use layouts::{graph_of, grid, public_grid, public_map};
+pub(crate) use layouts::{Cell, graph_of, grid, public_grid, public_map, with_paths};
 pub(crate) use node::{Node, PASSWORD, Process, retrace};
 pub(crate) use serde_json::{Value, json};
-pub(crate) use servers::{Servers, spare_database};
+pub(crate) use servers::{Servers, nats_server, spare_database};
 pub(crate) use site::Site;
 pub(crate) use wire::{Tap, WireRobot};
 

@@ -6,6 +6,7 @@ mod private;
 
 use std::{
     fs,
+    path::Path,
     process::{Command, Stdio},
     sync::Arc,
 };
@@ -34,6 +35,12 @@ pub(crate) async fn spare_database(url: &str) -> String {
     let server = sqlx::PgPool::connect(url).await.unwrap();
     sqlx::raw_sql(&format!("CREATE DATABASE {name}")).execute(&server).await.unwrap();
     format!("{}/{name}", url.rsplit_once('/').unwrap().0)
+}
+
+pub(crate) fn nats_server(configuration: &Path) -> Process {
+    let mut command = Command::new("nats-server");
+    command.env("PATH", format!("{}:/usr/sbin", std::env::var("PATH").unwrap())).stdout(Stdio::null());
+    Process(command.arg("-c").arg(configuration).spawn().unwrap())
 }
 
 impl Servers {
@@ -69,9 +76,7 @@ impl Servers {
     }
 
     fn spawn_nats(&self, number: usize) -> Process {
-        let mut command = Command::new("nats-server");
-        command.env("PATH", format!("{}:/usr/sbin", std::env::var("PATH").unwrap())).stdout(Stdio::null());
-        Process(command.arg("-c").arg(self.folder.path().join(format!("nats-{number}.conf"))).spawn().unwrap())
+        nats_server(&self.folder.path().join(format!("nats-{number}.conf")))
     }
 
     pub(crate) async fn client(&self) -> async_nats::Client {

@@ -8,6 +8,7 @@ use imbl::OrdMap;
 use serde::{Deserialize, Serialize};
 
 pub use element::*;
+pub(crate) use graph::Edge;
 pub use graph::{Constraints, Graph, Place};
 pub use route::*;
 

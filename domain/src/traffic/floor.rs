@@ -1,7 +1,8 @@
 //! A map as things that one robot holds at a time: its nodes, and the places where paths come close.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    cmp::Reverse,
+    collections::{BTreeSet, BinaryHeap, HashMap},
     sync::Arc,
 };
 
@@ -12,23 +13,32 @@ use rstar::{
 
 use crate::{
     ElementId,
-    map::{Element, Graph, Spot},
+    map::{Edge, Graph, Spot},
 };
 
 /// Robots' centres are kept this far apart.
 pub const CLEARANCE_METERS: f64 = 0.7;
+/// A following distance keeps at most this many nodes clear, the nearest first.
+const FOLLOWED_NODES: usize = 64;
+
+/// A rest path, as seen from one of its ends.
+#[derive(Debug)]
+pub(super) struct RestPath {
+    pub(super) other_end: usize,
+    pub(super) capacity: u32,
+}
 
 #[derive(Debug)]
 pub(super) struct Floor {
     pub(super) graph: Arc<Graph>,
     /// Nodes come first, under their own indexes.
     pub(super) resources: usize,
-    /// For each edge: what it passes close to, besides its own two nodes.
+    /// For each edge: what it passes close to or would follow too closely, besides its own two nodes.
     pub(super) brushes: Vec<Vec<usize>>,
     /// The heading at its start and at its end.
     headings: Vec<[f64; 2]>,
-    /// The nodes that only rest paths touch. Each has the other end and the capacity of its path.
-    pub(super) rests: HashMap<usize, (usize, u32)>,
+    /// The nodes that only rest paths touch.
+    pub(super) rests: HashMap<usize, Vec<RestPath>>,
 }
 
 fn gap([a, b]: [Spot; 2], [c, d]: [Spot; 2]) -> f64 {
@@ -43,67 +53,86 @@ fn gap([a, b]: [Spot; 2], [c, d]: [Spot; 2]) -> f64 {
         .fold(f64::MAX, f64::min)
 }
 
-impl Floor {
-    pub(super) fn new(graph: Arc<Graph>) -> Self {
-        let lines = &graph.lines;
-        let pieces = lines
-            .iter()
-            .enumerate()
-            .flat_map(|(edge, line)| line.windows(2).map(move |pair| (edge, [pair[0], pair[1]])));
-        let tree = RTree::bulk_load(
-            pieces.map(|(edge, [a, b])| GeomWithData::new(Line::new([a.x, a.y], [b.x, b.y]), (edge, [a, b]))).collect(),
+/// For each edge, the nodes and crossings that it passes close to. Then the number of resources, crossings included.
+fn brushes(graph: &Graph) -> (Vec<BTreeSet<usize>>, usize) {
+    let lines = &graph.lines;
+    let pieces =
+        lines.iter().enumerate().flat_map(|(edge, line)| line.windows(2).map(move |pair| (edge, [pair[0], pair[1]])));
+    let tree = RTree::bulk_load(
+        pieces.map(|(edge, [a, b])| GeomWithData::new(Line::new([a.x, a.y], [b.x, b.y]), (edge, [a, b]))).collect(),
+    );
+    let (mut brushes, mut crossings) = (vec![BTreeSet::new(); lines.len()], HashMap::<[ElementId; 2], usize>::new());
+    for piece in &tree {
+        let (index, [a, b]) = piece.data;
+        let (edge, margin) = (&graph.edges[index], CLEARANCE_METERS);
+        let around = AABB::from_corners(
+            [a.x.min(b.x) - margin, a.y.min(b.y) - margin],
+            [a.x.max(b.x) + margin, a.y.max(b.y) + margin],
         );
-        let (mut brushes, mut crossings) =
-            (vec![BTreeSet::new(); lines.len()], HashMap::<[ElementId; 2], usize>::new());
-        for piece in &tree {
-            let (index, [a, b]) = piece.data;
-            let (edge, margin) = (&graph.edges[index], CLEARANCE_METERS);
-            let around = AABB::from_corners(
-                [a.x.min(b.x) - margin, a.y.min(b.y) - margin],
-                [a.x.max(b.x) + margin, a.y.max(b.y) + margin],
-            );
-            let near = graph
-                .tree
-                .locate_in_envelope(around)
-                .map(|node| node.data)
-                .filter(|&node| graph.nodes[node].1.project(&[a, b]).0 < margin);
-            brushes[index].extend(near.filter(|node| ![edge.from, edge.to].contains(node)));
-            for (other, ends) in
-                tree.locate_in_envelope_intersecting(around).map(|other| (&graph.edges[other.data.0], other.data.1))
+        let near = graph
+            .tree
+            .locate_in_envelope(around)
+            .map(|node| node.data)
+            .filter(|&node| graph.nodes[node].1.project(&[a, b]).0 < margin);
+        brushes[index].extend(near.filter(|node| ![edge.from, edge.to].contains(node)));
+        for (other, ends) in
+            tree.locate_in_envelope_intersecting(around).map(|other| (&graph.edges[other.data.0], other.data.1))
+        {
+            // Paths with a node in common already exclude each other.
+            if ![other.from, other.to].iter().any(|node| [edge.from, edge.to].contains(node))
+                && gap([a, b], ends) < margin
             {
-                // Paths with a node in common already exclude each other.
-                if ![other.from, other.to].iter().any(|node| [edge.from, edge.to].contains(node))
-                    && gap([a, b], ends) < margin
-                {
-                    let next = graph.nodes.len() + crossings.len();
-                    brushes[index].insert(
-                        *crossings.entry([edge.path.min(other.path), edge.path.max(other.path)]).or_insert(next),
-                    );
-                }
+                let next = graph.nodes.len() + crossings.len();
+                brushes[index]
+                    .insert(*crossings.entry([edge.path.min(other.path), edge.path.max(other.path)]).or_insert(next));
             }
         }
-        let capacity = |edge: &usize| match graph.map.element(crate::map::ElementKind::Path, graph.edges[*edge].path) {
-            Ok(Element::Path(path)) if path.is_rest_path => {
-                Some((graph.edges[*edge].to, path.rest_capacity.unwrap_or(u32::MAX)))
-            }
-            _ => None,
-        };
-        let rests = (0..graph.nodes.len()).filter_map(|node| {
-            let only_rest =
-                graph.leaving[node].iter().chain(&graph.entering[node]).all(|edge| capacity(edge).is_some());
-            Some((node, capacity(graph.leaving[node].first().filter(|_| only_rest)?)?))
-        });
+    }
+    (brushes, graph.nodes.len() + crossings.len())
+}
+
+/// The nodes at which a robot would be nearer to the end of an edge than its following distance. Only paths that have
+/// such a distance lead to them, so a robot in a siding is not followed.
+fn too_near_ahead(graph: &Graph, edge: &Edge) -> BTreeSet<usize> {
+    let following = |edge: &Edge| graph.path(edge).and_then(|path| path.min_following_distance_meters).unwrap_or(0.0);
+    let (least_meters, mut near) = (following(edge), BTreeSet::new());
+    let mut frontier = BinaryHeap::from([Reverse((0, edge.to))]);
+    while let Some(Reverse((bits, node))) = frontier.pop() {
+        let meters = f64::from_bits(bits);
+        if meters >= least_meters || near.len() > FOLLOWED_NODES {
+            break;
+        }
+        if node != edge.from && near.insert(node) {
+            let onward =
+                graph.leaving[node].iter().map(|&next| &graph.edges[next]).filter(|next| following(next) > 0.0);
+            frontier.extend(onward.map(|next| Reverse(((meters + next.meters).to_bits(), next.to))));
+        }
+    }
+    near.remove(&edge.to);
+    near
+}
+
+/// The paths of a node that only rest paths touch.
+fn rest_paths(graph: &Graph, node: usize) -> Option<Vec<RestPath>> {
+    let touching = graph.leaving[node].iter().chain(&graph.entering[node]).map(|&edge| &graph.edges[edge]);
+    let paths = touching.map(|edge| {
+        let capacity = graph.path(edge).filter(|path| path.is_rest_path)?.rest_capacity.unwrap_or(u32::MAX);
+        Some(RestPath { other_end: if edge.from == node { edge.to } else { edge.from }, capacity })
+    });
+    paths.collect::<Option<Vec<_>>>().filter(|paths| !paths.is_empty())
+}
+
+impl Floor {
+    pub(super) fn new(graph: Arc<Graph>) -> Self {
+        let (brushes, resources) = brushes(&graph);
+        let brushes =
+            brushes.iter().zip(&graph.edges).map(|(close, edge)| Vec::from_iter(close | &too_near_ahead(&graph, edge)));
+        let heading = |pair: &[Spot]| (pair[1].y - pair[0].y).atan2(pair[1].x - pair[0].x);
         Self {
-            resources: graph.nodes.len() + crossings.len(),
-            brushes: brushes.into_iter().map(Vec::from_iter).collect(),
-            rests: rests.collect(),
-            headings: lines
-                .iter()
-                .map(|line| {
-                    [&line[..], &line[line.len() - 2..]]
-                        .map(|pair| (pair[1].y - pair[0].y).atan2(pair[1].x - pair[0].x))
-                })
-                .collect(),
+            resources,
+            brushes: brushes.collect(),
+            rests: (0..graph.nodes.len()).filter_map(|node| Some((node, rest_paths(&graph, node)?))).collect(),
+            headings: graph.lines.iter().map(|line| [heading(line), heading(&line[line.len() - 2..])]).collect(),
             graph,
         }
     }

@@ -122,9 +122,9 @@ impl Planner<'_> {
                 None
             }
             Target::Off(_) => match floor.rests.get(&node) {
-                Some(&(other_end, capacity)) => {
-                    (u32::from(floor.rests.contains_key(&other_end) && self.parked(other_end).is_some()) < capacity)
-                        .then_some(0.0)
+                Some(paths) => {
+                    let is_rested_at = |node| floor.rests.contains_key(&node) && self.parked(node).is_some();
+                    paths.iter().all(|path| u32::from(is_rested_at(path.other_end)) < path.capacity).then_some(0.0)
                 }
                 None => Some(if floor.rests.is_empty() { 0.0 } else { REST_SECONDS }),
             },

@@ -1,0 +1,124 @@
+//! The traffic planner alone, in simulated time.
+
+use std::sync::Arc;
+
+use retrace_domain::{
+    RobotId,
+    map::{Constraints, Graph, Spot},
+    traffic::Traffic,
+};
+
+use crate::harness::{
+    floor::{Scenario, simulate},
+    *,
+};
+
+#[test]
+#[ignore = "needs the public maps in RETRACE_TEST_DATA"]
+fn with_delays_and_lost_messages_nobody_collides_and_every_task_ends() {
+    for (file, robots, seeds) in [
+        (public_map("opentcs/Demo-01.xml"), 4, 5),
+        (public_grid("grid/kiva-21x35.map"), 50, 3),
+        (public_grid("grid/warehouse-10-20-10-2-1.map"), 200, 1),
+    ] {
+        let graph = Arc::new(graph_of(&file));
+        let scenario =
+            Scenario { robots, tasks: 200.min(robots * 10), seed: 0, controlled: true, faults: true, seconds: 7200.0 };
+        for seed in 0..seeds {
+            let outcome = simulate(&graph, Scenario { seed, ..scenario });
+            assert_eq!((outcome.collisions, outcome.ended), (0, scenario.tasks), "{robots} robots, seed {seed}");
+        }
+        assert!(simulate(&graph, Scenario { controlled: false, ..scenario }).collisions > 0, "the checker can fail");
+    }
+}
+
+#[test]
+fn following_distances_and_rest_paths_lock_nobody_up() {
+    let rows = ["............", ".TT.TTTT.TT.", "............", "T.TT.TT.TT.T", "T.TT.TT.TT.T"];
+    let file = with_paths(&grid(&rows, 1.0), |[(_, a), (_, b)]| match a.max(b) {
+        3.. => json!({"isRestPath": true, "restCapacity": 1}),
+        _ if a == b => json!({"minFollowingDistanceMeters": 2.5}),
+        _ => json!({}),
+    });
+    let graph = Arc::new(graph_of(&file));
+    for seed in 0..20 {
+        let outcome =
+            simulate(&graph, Scenario { robots: 5, tasks: 40, seed, controlled: true, faults: true, seconds: 7200.0 });
+        assert_eq!((outcome.collisions, outcome.ended), (0, 40), "seed {seed}");
+    }
+}
+
+/// Robots that stand on the cells of a grid, and are known by their number.
+struct Given {
+    graph: Arc<Graph>,
+    traffic: Traffic,
+}
+
+fn robot(number: usize) -> RobotId {
+    format!("r{number}").parse().unwrap()
+}
+
+fn spot((x, y): Cell) -> Spot {
+    Spot { x: x.into(), y: y.into() }
+}
+
+impl Given {
+    fn new(rows: &[&str], paths: impl Fn([Cell; 2]) -> Value, starts: &[Cell]) -> Self {
+        let graph = Arc::new(graph_of(&with_paths(&grid(rows, 1.0), paths)));
+        let mut traffic = Traffic::new(graph.clone());
+        starts.iter().enumerate().for_each(|(number, cell)| traffic.place(&robot(number), spot(*cell)));
+        Self { graph, traffic }
+    }
+
+    fn send(&mut self, number: usize, goal: Cell) {
+        self.traffic.direct(&robot(number), self.graph.nearest(spot(goal)), &Constraints::default(), false);
+        self.traffic.tick(0.0);
+    }
+
+    /// Where its grant ends, and where its plan does.
+    fn ends(&self, number: usize) -> [Cell; 2] {
+        let orders = self.traffic.orders(&robot(number)).unwrap();
+        [orders.granted, orders.planned.len()].map(|count| {
+            let node = orders.planned[..count].last().map_or(orders.at, |(_, node)| *node);
+            let node = self.graph.map.node(node).unwrap();
+            (node.x as i32, node.y as i32)
+        })
+    }
+}
+
+#[test]
+fn a_grant_ends_the_following_distance_short_of_the_robot_ahead() {
+    for (meters, granted_to) in [(0.0, 3), (1.0, 3), (1.5, 2), (3.0, 1), (4.0, 0)] {
+        let lane = |_| json!({"minFollowingDistanceMeters": meters});
+        let mut given = Given::new(&["............"], lane, &[(4, 0), (0, 0)]);
+        given.send(0, (11, 0));
+        given.send(1, (6, 0));
+        assert_eq!(given.ends(1), [(granted_to, 0), (6, 0)], "{meters} m");
+    }
+}
+
+#[test]
+fn a_robot_in_a_siding_is_not_followed() {
+    let lane = |[(_, a), (_, b)]: [Cell; 2]| if a == b { json!({"minFollowingDistanceMeters": 3}) } else { json!({}) };
+    let mut given = Given::new(&["......", "TT.TTT"], lane, &[(2, 1), (0, 0)]);
+    given.send(1, (5, 0));
+    assert_eq!([given.ends(0), given.ends(1)], [[(2, 1); 2], [(3, 0), (5, 0)]]);
+}
+
+#[test]
+fn an_idle_robot_makes_way_onto_a_rest_path_if_that_has_room() {
+    let (siding, bay, back_of_bay) = ((2, 1), (6, 1), (6, 2));
+    for (capacity, resting, expected) in [
+        (None, None, bay),
+        (Some(0), None, siding),
+        (Some(1), None, bay),
+        (Some(1), Some(back_of_bay), siding),
+        (Some(2), Some(back_of_bay), bay),
+    ] {
+        let paths = |[from, to]: [Cell; 2]| json!({"isRestPath": from == bay || to == bay, "restCapacity": capacity});
+        let starts = Vec::from_iter([(0, 0), (3, 0)].into_iter().chain(resting));
+        let mut given = Given::new(&[".........", "TT.TTT.TT", "TTTTTT.TT"], paths, &starts);
+        given.send(0, (8, 0));
+        assert_eq!([given.ends(0)[1], given.ends(1)[1]], [(8, 0), expected], "{capacity:?} with {resting:?}");
+    }
+}
