@@ -14,7 +14,7 @@ use retrace_domain::{
     user::Role::*,
 };
 use retrace_eventlog::now;
-use retrace_projections::{Query, Scope};
+use retrace_projections::{Query, Row, Scope};
 use retrace_workflows::{Fleet, traffic::TEACH_LOCK_METERS};
 
 use crate::{
@@ -77,19 +77,23 @@ macro_rules! resources {
 
 resources!(TrafficHold = "/traffic/holds", TrafficIncident = "/traffic/incidents", SimSession = "/sim/sessions");
 
+fn is_on(robot: &Robot, map: MapVersionId, simulation: Option<SimSessionId>) -> bool {
+    robot.map() == Some(map) && robot.simulation == simulation
+}
+
 impl TrafficOverview {
-    pub(crate) async fn of(
+    async fn of(
         fleet: &Fleet,
         scope: &Scope,
+        robots: &[Row<Robot>],
         map_version_id: MapVersionId,
         simulation: Option<SimSessionId>,
     ) -> Result<Self> {
         let (views, graph, on_map) = (&fleet.views, fleet.map_graph(map_version_id).await?, || {
             Query::within(scope).with("mapVersionId", [map_version_id])
         });
-        let rows = views.all::<Robot>(on_map()).await?;
         let robots: Vec<&Robot> =
-            rows.iter().map(|row| &row.entity).filter(|robot| robot.simulation == simulation).collect();
+            robots.iter().map(|row| &row.entity).filter(|robot| is_on(robot, map_version_id, simulation)).collect();
         let tasks = views
             .all::<Task>(on_map().with("status", [TaskStatus::Assigned, TaskStatus::Running, TaskStatus::Paused]))
             .await?;
@@ -138,8 +142,7 @@ impl TrafficOverview {
     }
 
     /// One for each map that is active, or has a live robot.
-    pub(crate) async fn all(fleet: &Fleet, scope: &Scope) -> Result<Vec<Self>> {
-        let robots = fleet.views.all::<Robot>(Query::within(scope)).await?;
+    pub(crate) async fn all(fleet: &Fleet, scope: &Scope, robots: &[Row<Robot>]) -> Result<Vec<Self>> {
         let mut overviews = Vec::new();
         for map in fleet
             .views
@@ -148,11 +151,9 @@ impl TrafficOverview {
             .into_iter()
             .map(|row| row.entity)
         {
-            let is_used = robots
-                .iter()
-                .any(|row| row.entity.simulation.is_none() && row.entity.map() == Some(map.map_version_id));
+            let is_used = robots.iter().any(|row| is_on(&row.entity, map.map_version_id, None));
             if map.is_active || is_used {
-                overviews.push(Self::of(fleet, scope, map.map_version_id, None).await?);
+                overviews.push(Self::of(fleet, scope, robots, map.map_version_id, None).await?);
             }
         }
         Ok(overviews)
@@ -161,7 +162,8 @@ impl TrafficOverview {
 
 async fn overview(call: Call) -> Result<Reply<TrafficOverview>> {
     let map = call.param("mapVersionId")?.ok_or_else(|| Problem::parameter("mapVersionId", "is required"))?;
-    Ok(Reply::new(TrafficOverview::of(call.fleet(), call.scope(), map, call.param("simSessionId")?).await?))
+    let robots = call.fleet().views.all(Query::within(call.scope()).with("mapVersionId", [map])).await?;
+    Ok(Reply::new(TrafficOverview::of(call.fleet(), call.scope(), &robots, map, call.param("simSessionId")?).await?))
 }
 
 async fn place_hold(call: Call, new: NewHold) -> Result<Reply<TrafficHold>> {

@@ -13,6 +13,19 @@ pub(crate) fn drift(stream: &Stream) -> u64 {
     if stream.cached_info().config.num_replicas > 1 { DRIFT } else { 0 }
 }
 
+/// A time of NATS, in the microseconds that the log keeps.
+pub(crate) fn micros(nanoseconds: i128) -> i64 {
+    (nanoseconds / 1000) as i64
+}
+
+/// The last message of a stream that is stored.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Cursor {
+    pub(crate) sequence: u64,
+    /// In microseconds.
+    pub(crate) time: i64,
+}
+
 pub(crate) fn cursor_name(stream: &str) -> String {
     format!("stream:{stream}")
 }
@@ -35,7 +48,7 @@ pub(crate) async fn require_none_between(stream: &Stream, after: u64, before: u6
 /// is an error: taken for a missing message, it would move the cursor back, and store messages twice.
 async fn first_from(stream: &Stream, sequence: u64) -> Result<Option<(u64, i64)>> {
     match stream.get_first_raw_message_by_subject(">", sequence).await {
-        Ok(message) => Ok(Some((message.sequence, (message.time.unix_timestamp_nanos() / 1000) as i64))),
+        Ok(message) => Ok(Some((message.sequence, micros(message.time.unix_timestamp_nanos())))),
         Err(error) if error.kind() == RawMessageErrorKind::NoMessageFound => Ok(None),
         Err(error) => Err(nats(error)),
     }
@@ -43,12 +56,12 @@ async fn first_from(stream: &Stream, sequence: u64) -> Result<Option<(u64, i64)>
 
 impl Link {
     /// Notices what the stream has lost since we last followed it, and returns where to carry on.
-    pub(crate) async fn reconcile(&self, name: &str, stream: &Stream, lease: &Lease) -> Result<u64> {
+    pub(crate) async fn reconcile(&self, name: &str, stream: &Stream, lease: &Lease) -> Result<Cursor> {
         let (info, born_name) = (stream.cached_info(), format!("stream:{name}:created"));
         let (stored, known_birth) =
             (self.log.checkpoint(&cursor_name(name)).await?, self.log.checkpoint(&born_name).await?);
         let stored_at = self.log.checkpoint(&time_name(name)).await?;
-        let birth = (info.created.unix_timestamp_nanos() / 1000) as i64;
+        let birth = micros(info.created.unix_timestamp_nanos());
         let (mut cursor, first, last) = (stored as u64, info.state.first_sequence, info.state.last_sequence);
         // A replicated stream may tell another creation time after a change of leader, but it still has our last message.
         let continuous = match first_from(stream, cursor.max(1)).await? {
@@ -84,7 +97,7 @@ impl Link {
             Move { name: born_name, from: known_birth, to: birth },
         ];
         self.log.append(Append { checkpoints, ..Append::default() }).await?;
-        Ok(cursor)
+        Ok(Cursor { sequence: cursor, time: stored_at })
     }
 
     /// The last sequence, up to `high`, whose message is no newer than the last one stored.

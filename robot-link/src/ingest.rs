@@ -12,7 +12,7 @@ use tokio::{
 
 use crate::{
     Link, Result,
-    cursor::{cursor_name, time_name},
+    cursor::{Cursor, cursor_name, time_name},
     intake::{Haul, Intake},
     nats, persevere,
     reader::{Last, Reach, Reader},
@@ -55,15 +55,22 @@ impl Link {
     async fn follow(&self, name: &str, lease: &Lease) -> Result<()> {
         let stream = self.jetstream.get_stream(name).await.map_err(nats)?;
         let cursor = self.reconcile(name, &stream, lease).await?;
-        let stored_at = self.log.checkpoint(&time_name(name)).await?;
         let purge_at = Instant::now() + PURGE_EVERY;
-        let mut store = Store { link: self, lease, name, stream: &stream, cursor, stored_at, purge_at };
-        let (mut reader, mut intake) = (Reader::open(self, &stream, cursor, stored_at).await?, Intake::default());
+        let mut store = Store { link: self, lease, name, stream: &stream, cursor, purge_at };
+        let (mut reader, mut intake) = (Reader::open(self, &stream, cursor).await?, Intake::default());
         let mut reach = reader.read(&mut intake).await?;
         loop {
-            // One batch is stored while the next is read.
-            let haul = intake.take(&self.log).await?;
-            ((), reach) = tokio::try_join!(biased; store.keep(haul, reach), reader.read(&mut intake))?;
+            reach = match reach {
+                Reach::Quiet(until) => {
+                    self.presence.stored_until(name, until);
+                    reader.read(&mut intake).await?
+                }
+                // One batch is stored while the next is read.
+                Reach::Until(last) => {
+                    let haul = intake.take(&self.log).await?;
+                    tokio::try_join!(biased; store.keep(haul, last), reader.read(&mut intake))?.1
+                }
+            };
         }
     }
 
@@ -105,29 +112,23 @@ struct Store<'a> {
     lease: &'a Lease,
     name: &'a str,
     stream: &'a Stream,
-    cursor: u64,
-    stored_at: i64,
+    cursor: Cursor,
     purge_at: Instant,
 }
 
 impl Store<'_> {
-    async fn keep(&mut self, Haul { packing, heard }: Haul, reach: Reach) -> Result<()> {
+    async fn keep(&mut self, Haul { packing, heard }: Haul, last: Last) -> Result<()> {
         let Self { link, name, .. } = *self;
-        let Last { sequence, at, pending, unacknowledged } = match reach {
-            Reach::Until(last) => last,
-            Reach::Quiet(until) => {
-                link.presence.stored_until(name, until);
-                return Ok(());
-            }
-        };
+        let Last { sequence, at, pending, unacknowledged } = last;
+        let cursor = Cursor { sequence, time: at.timestamp_micros() };
         let mut append = packing.await.map_err(nats)??;
         append.checkpoints = vec![
             self.lease.fence(),
-            Move { name: cursor_name(name), from: self.cursor as i64, to: sequence as i64 },
-            Move { name: time_name(name), from: self.stored_at, to: at.timestamp_micros() },
+            Move { name: cursor_name(name), from: self.cursor.sequence as i64, to: sequence as i64 },
+            Move { name: time_name(name), from: self.cursor.time, to: cursor.time },
         ];
         link.log.append(append).await?;
-        (self.cursor, self.stored_at) = (sequence, at.timestamp_micros());
+        self.cursor = cursor;
         link.presence.hear(heard);
         link.presence.stored_until(name, at);
         metrics::gauge!("retrace_ingestion_backlog", "stream" => name.to_owned()).set(pending as f64);

@@ -7,7 +7,6 @@ use async_nats::jetstream::{
     consumer::{AckPolicy, DeliverPolicy, PullConsumer, pull},
     stream::Stream,
 };
-use chrono::SubsecRound;
 use futures::{FutureExt, StreamExt};
 use retrace_domain::DateTime;
 use retrace_eventlog::now;
@@ -15,7 +14,7 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::{
     Link, Result,
-    cursor::{drift, require_none_between},
+    cursor::{Cursor, drift, micros, require_none_between},
     intake::Intake,
     nats,
 };
@@ -27,6 +26,8 @@ const BATCH_BYTES: usize = 8 << 20;
 const GATHER: Duration = Duration::from_millis(500);
 /// NATS 2.9 can drop a pull without a word just as it expires. That is noticed, but costs seconds, so it is made rare.
 const PULL_LIFETIME: Duration = Duration::from_secs(3600);
+/// A consumer that has messages for us and delivers none for this many batches is given up.
+const EMPTY_BATCHES: usize = 5;
 
 /// How far a batch reaches.
 pub(crate) enum Reach {
@@ -52,15 +53,15 @@ pub(crate) struct Reader<'a> {
     /// The last message's sequence in the stream, and in the consumer.
     seen: u64,
     delivered: u64,
-    /// While it reads what is already stored: the sequence and the time, in microseconds, of the last of that.
-    overlap: Option<(u64, i64)>,
+    /// While it reads what is already stored: the last of that.
+    overlap: Option<Cursor>,
 }
 
 impl<'a> Reader<'a> {
     /// The consumer may read another replica than the one that `cursor` counts in. It then starts early, and goes by time.
-    pub(crate) async fn open(link: &'a Link, stream: &'a Stream, cursor: u64, stored_at: i64) -> Result<Self> {
-        let after = cursor.saturating_sub(drift(stream));
-        let overlap = (after < cursor).then_some((cursor, stored_at));
+    pub(crate) async fn open(link: &'a Link, stream: &'a Stream, cursor: Cursor) -> Result<Self> {
+        let after = cursor.sequence.saturating_sub(drift(stream));
+        let overlap = (after < cursor.sequence).then_some(cursor);
         let _ = stream.delete_consumer(CONSUMER).await;
         // Without acks the server tracks nothing for each message. Only a stream that waits for them needs them.
         let waits = stream.cached_info().config.retention != Default::default();
@@ -85,7 +86,7 @@ impl<'a> Reader<'a> {
 
     /// Adds the next batch to the intake.
     pub(crate) async fn read(&mut self, intake: &mut Intake) -> Result<Reach> {
-        for _ in 0..5 {
+        for _ in 0..EMPTY_BATCHES {
             let started = now();
             if let Some(last) = self.gather(intake).await? {
                 return Ok(Reach::Until(last));
@@ -119,11 +120,12 @@ impl<'a> Reader<'a> {
                 require_none_between(self.stream, self.seen, sequence).await?;
             }
             (self.seen, self.delivered) = (sequence, info.consumer_sequence);
-            let at = DateTime::from_timestamp_nanos(info.published.unix_timestamp_nanos() as i64).trunc_subsecs(6);
-            if let Some(stored) = self.overlap.take().filter(|(_, stored_at)| at.timestamp_micros() <= *stored_at) {
-                self.overlap = (stored != (sequence, at.timestamp_micros())).then_some(stored);
+            let time = micros(info.published.unix_timestamp_nanos());
+            if let Some(stored) = self.overlap.take().filter(|stored| time <= stored.time) {
+                self.overlap = (stored != Cursor { sequence, time }).then_some(stored);
                 continue;
             }
+            let at = DateTime::from_timestamp_nanos(time * 1000);
             intake.add(&message.subject, at, &message.payload);
             last = Some(Last { sequence, at, pending, unacknowledged: acks.then(|| Box::new(message)) });
             if intake.bytes() >= BATCH_BYTES {

@@ -6,7 +6,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use retrace_projections::Scope;
+use retrace_domain::robot::Robot;
+use retrace_projections::{Query, Scope};
 
 use crate::{App, http::Result, robot::view::FleetSummary, traffic::TrafficOverview};
 
@@ -25,13 +26,17 @@ pub(super) struct Picture {
 impl Picture {
     pub(super) async fn of(app: &App, scope: &Scope) -> Result<Arc<Self>> {
         let begun = Instant::now();
-        let summary = FleetSummary::of(&app.fleet, scope).await?;
-        Ok(Arc::new(Self { begun, summary, traffic: TrafficOverview::all(&app.fleet, scope).await? }))
+        let robots = app.fleet.views.all::<Robot>(Query::within(scope)).await?;
+        let summary = FleetSummary::of(&app.fleet, scope, &robots).await?;
+        Ok(Arc::new(Self { begun, summary, traffic: TrafficOverview::all(&app.fleet, scope, &robots).await? }))
     }
 }
 
-/// By the robots of a scope. An entry lasts until its next picture is due, and is empty while that is made.
-type Entries = HashMap<Option<Vec<String>>, Option<Arc<Picture>>>;
+/// The robots of a scope.
+type Key = Option<Vec<String>>;
+
+/// An entry lasts until its next picture is due, and is empty while that is made.
+type Entries = HashMap<Key, Option<Arc<Picture>>>;
 
 #[derive(Default)]
 pub(super) struct Pictures(Mutex<Entries>);
@@ -43,16 +48,15 @@ impl Pictures {
 
     /// Never waits, so that no client's telemetry does. If there is none, one is made for a later call.
     pub(super) fn recent(app: &Arc<App>, scope: &Scope) -> Option<Arc<Picture>> {
-        let key = scope.robots().map(<[_]>::to_vec);
-        let make = || {
-            tokio::spawn(Self::make(app.clone(), scope.clone()));
+        let make = |key: &Key| {
+            tokio::spawn(Self::make(app.clone(), scope.clone(), key.clone()));
             None
         };
-        app.hub.pictures.entries().entry(key).or_insert_with(make).clone()
+        app.hub.pictures.entries().entry(scope.robots().map(<[_]>::to_vec)).or_insert_with_key(make).clone()
     }
 
-    async fn make(app: Arc<App>, scope: Scope) {
-        let (key, begun) = (scope.robots().map(<[_]>::to_vec), Instant::now());
+    async fn make(app: Arc<App>, scope: Scope, key: Key) {
+        let begun = Instant::now();
         let picture = Picture::of(&app, &scope).await.ok();
         app.hub.pictures.entries().insert(key.clone(), picture);
         tokio::time::sleep((begun.elapsed() * REST_FACTOR).clamp(LEAST_REST, LONGEST_REST)).await;

@@ -9,7 +9,7 @@ use retrace_domain::{
     robot::{Known, Registration, Robot},
     user::Role::*,
 };
-use retrace_projections::StoredAlarm;
+use retrace_projections::{Query, StoredAlarm};
 use retrace_workflows::Fleet;
 
 use crate::{
@@ -47,7 +47,8 @@ pub(crate) fn routes(routes: &mut Routes) {
         .paged()
         .takes(alarm_filters);
     routes.plain(Viewer, "GET /fleet/summary getFleetSummary Robots by mode, tasks and incidents", async |call| {
-        Ok(Reply::new(FleetSummary::of(call.fleet(), call.scope()).await?))
+        let robots = call.fleet().views.all(Query::within(call.scope())).await?;
+        Ok(Reply::new(FleetSummary::of(call.fleet(), call.scope(), &robots).await?))
     });
     command::routes(routes);
     settings::routes(routes);

@@ -9,7 +9,7 @@ use retrace_domain::{
     task::{Task, TaskStatus},
 };
 use retrace_eventlog::now;
-use retrace_projections::{Query, Scope};
+use retrace_projections::{Query, Row, Scope};
 use retrace_workflows::Fleet;
 use serde_json::Value;
 
@@ -315,8 +315,7 @@ impl RobotTelemetry {
 }
 
 impl FleetSummary {
-    pub(crate) async fn of(fleet: &Fleet, scope: &Scope) -> Result<Self> {
-        let robots = fleet.views.all::<Robot>(Query::within(scope)).await?;
+    pub(crate) async fn of(fleet: &Fleet, scope: &Scope, robots: &[Row<Robot>]) -> Result<Self> {
         let online: Vec<&Robot> = robots.iter().map(|row| &row.entity).filter(|robot| robot.connected).collect();
         let modes = fleet
             .views
