@@ -98,6 +98,16 @@ fn a_grant_ends_the_following_distance_short_of_the_robot_ahead() {
 }
 
 #[test]
+fn a_silent_robot_keeps_its_grant_and_the_others_go_round_it() {
+    let mut given = Given::new(&["......", ".TTTT.", "......"], |_| json!({}), &[(1, 0), (0, 0)]);
+    given.send(0, (5, 1));
+    given.send(1, (5, 0));
+    assert_eq!([given.ends(0), given.ends(1)], [[(4, 0), (5, 1)], [(0, 0), (5, 0)]]);
+    given.traffic.tick(11.0);
+    assert_eq!([given.ends(0), given.ends(1)], [[(4, 0); 2], [(1, 2), (5, 0)]]);
+}
+
+#[test]
 fn a_robot_in_a_siding_is_not_followed() {
     let lane = |[(_, a), (_, b)]: [Cell; 2]| if a == b { json!({"minFollowingDistanceMeters": 3}) } else { json!({}) };
     let mut given = Given::new(&["......", "TT.TTT"], lane, &[(2, 1), (0, 0)]);

@@ -59,24 +59,22 @@ impl<'a> Case<'a> {
     }
 }
 
-fn poses(tap: &Tap) -> Vec<(String, f64, f64)> {
-    let mut heard = tap.heard();
-    heard.sort_by_key(|(_, message)| {
-        message
-            .get("ts")
-            .unwrap_or(&message["timestamp"])
-            .as_str()
-            .unwrap()
-            .parse::<retrace_domain::DateTime>()
-            .unwrap()
-    });
-    heard
-        .into_iter()
-        .map(|(subject, message)| {
-            let pose = message["payload"].get("pose").unwrap_or(&message["payload"]);
-            (subject, pose["x"].as_f64().unwrap(), pose["y"].as_f64().unwrap())
-        })
-        .collect()
+/// The subject, x and y.
+type Pose = (String, f64, f64);
+
+/// In the order of the robots' own clocks.
+fn timed_poses(tap: &Tap) -> Vec<(retrace_domain::DateTime, Pose)> {
+    let mut poses = Vec::from_iter(tap.heard().into_iter().map(|(subject, message)| {
+        let at = message.get("ts").unwrap_or(&message["timestamp"]).as_str().unwrap().parse().unwrap();
+        let pose = message["payload"].get("pose").unwrap_or(&message["payload"]);
+        (at, (subject, pose["x"].as_f64().unwrap(), pose["y"].as_f64().unwrap()))
+    }));
+    poses.sort_by_key(|(at, _)| *at);
+    poses
+}
+
+fn poses(tap: &Tap) -> Vec<Pose> {
+    timed_poses(tap).into_iter().map(|(_, pose)| pose).collect()
 }
 
 fn assert_apart(tap: &Tap) {
@@ -179,6 +177,24 @@ async fn a_hold_on_a_route_in_use_is_waited_for_and_raised_as_an_incident() {
         hub.message("traffic.overview.updated", json!({"mapVersionId": case.site.id, "holds": [], "incidents": []}))
             .await;
         case.finish(&[task]).await;
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_hold_on_a_path_lasts_from_its_start_to_its_end() {
+    in_both_dialects("timed", &["..B"], &[(0, 0)], async |case| {
+        let (now, second) = (chrono::Utc::now(), chrono::TimeDelta::seconds(1));
+        let (end, later) = (now + second * 8, now + second * 3600);
+        for (path, start, end) in [("0,0>1,0", later, None), ("1,0>2,0", now, Some(end))] {
+            let (map, path) = (&case.site.id, &case.site.named[path]);
+            let hold =
+                json!({"mapVersionId": map, "pathId": path, "reason": "cleaning", "startTime": start, "endTime": end});
+            case.node.post("/traffic/holds", hold).await;
+        }
+        case.drive(&["B"]).await;
+        let (moved_at, _) = timed_poses(&case.tap).into_iter().find(|(_, (_, x, _))| *x > 1.1).unwrap();
+        assert!(moved_at > end, "{moved_at} is before {end}");
     })
     .await;
 }
