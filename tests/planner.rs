@@ -34,17 +34,19 @@ fn with_delays_and_lost_messages_nobody_collides_and_every_task_ends() {
 
 #[test]
 fn following_distances_and_rest_paths_lock_nobody_up() {
-    let rows = ["............", ".TT.TTTT.TT.", "............", "T.TT.TT.TT.T", "T.TT.TT.TT.T"];
-    let file = with_paths(&grid(&rows, 1.0), |[(_, a), (_, b)]| match a.max(b) {
-        3.. => json!({"isRestPath": true, "restCapacity": 1}),
-        _ if a == b => json!({"minFollowingDistanceMeters": 2.5}),
-        _ => json!({}),
-    });
-    let graph = Arc::new(graph_of(&file));
-    for seed in 0..20 {
-        let outcome =
-            simulate(&graph, Scenario { robots: 5, tasks: 40, seed, controlled: true, faults: true, seconds: 7200.0 });
-        assert_eq!((outcome.collisions, outcome.ended), (0, 40), "seed {seed}");
+    let aisles = ["............", ".TT.TTTT.TT.", "............", "T.TT.TT.TT.T", "T.TT.TT.TT.T"];
+    let hall = [".........."; 8];
+    for (rows, robots, has_bays) in [(&aisles[..], 5, true), (&hall, 12, false)] {
+        let paths = |[(_, a), (_, b)]: [Cell; 2]| match a.max(b) {
+            3.. if has_bays => json!({"isRestPath": true, "restCapacity": 1}),
+            _ => json!({"minFollowingDistanceMeters": 2.5}),
+        };
+        let graph = Arc::new(graph_of(&with_paths(&grid(rows, 1.0), paths)));
+        for seed in 0..20 {
+            let outcome =
+                simulate(&graph, Scenario { robots, tasks: 40, seed, controlled: true, faults: true, seconds: 600.0 });
+            assert_eq!((outcome.collisions, outcome.ended), (0, 40), "{robots} robots, seed {seed}");
+        }
     }
 }
 
@@ -108,11 +110,14 @@ fn a_silent_robot_keeps_its_grant_and_the_others_go_round_it() {
 }
 
 #[test]
-fn a_robot_in_a_siding_is_not_followed() {
-    let lane = |[(_, a), (_, b)]: [Cell; 2]| if a == b { json!({"minFollowingDistanceMeters": 3}) } else { json!({}) };
-    let mut given = Given::new(&["......", "TT.TTT"], lane, &[(2, 1), (0, 0)]);
-    given.send(1, (5, 0));
-    assert_eq!([given.ends(0), given.ends(1)], [[(2, 1); 2], [(3, 0), (5, 0)]]);
+fn a_robot_is_followed_round_a_bend_but_not_into_a_siding() {
+    for (first_row, granted_to) in [("...TTT", 0), ("......", 2)] {
+        let lane = |_| json!({"minFollowingDistanceMeters": 3});
+        let mut given = Given::new(&[first_row, "TT.TTT", "TT.TTT", "TT.TTT", "TT.TTT"], lane, &[(2, 1), (0, 0)]);
+        given.send(0, (2, 4));
+        given.send(1, (2, 0));
+        assert_eq!(given.ends(1), [(granted_to, 0), (2, 0)], "{first_row}");
+    }
 }
 
 #[test]

@@ -8,7 +8,6 @@ use imbl::OrdMap;
 use serde::{Deserialize, Serialize};
 
 pub use element::*;
-pub(crate) use graph::Edge;
 pub use graph::{Constraints, Graph, Place};
 pub use route::*;
 

@@ -1,8 +1,7 @@
 //! A map as things that one robot holds at a time: its nodes, and the places where paths come close.
 
 use std::{
-    cmp::Reverse,
-    collections::{BTreeSet, BinaryHeap, HashMap},
+    collections::{BTreeSet, HashMap},
     sync::Arc,
 };
 
@@ -13,13 +12,14 @@ use rstar::{
 
 use crate::{
     ElementId,
-    map::{Edge, Graph, Spot},
+    map::{Graph, Spot},
 };
 
 /// Robots' centres are kept this far apart.
 pub const CLEARANCE_METERS: f64 = 0.7;
-/// A following distance keeps at most this many nodes clear, the nearest first.
+/// A following distance keeps at most this many nodes clear.
 const FOLLOWED_NODES: usize = 64;
+const STRAIGHT_ON_DEG: f64 = 45.0;
 
 /// A rest path, as seen from one of its ends.
 #[derive(Debug)]
@@ -91,27 +91,6 @@ fn brushes(graph: &Graph) -> (Vec<BTreeSet<usize>>, usize) {
     (brushes, graph.nodes.len() + crossings.len())
 }
 
-/// The nodes at which a robot would be nearer to the end of an edge than its following distance. Only paths that have
-/// such a distance lead to them, so a robot in a siding is not followed.
-fn too_near_ahead(graph: &Graph, edge: &Edge) -> BTreeSet<usize> {
-    let following = |edge: &Edge| graph.path(edge).and_then(|path| path.min_following_distance_meters).unwrap_or(0.0);
-    let (least_meters, mut near) = (following(edge), BTreeSet::new());
-    let mut frontier = BinaryHeap::from([Reverse((0, edge.to))]);
-    while let Some(Reverse((bits, node))) = frontier.pop() {
-        let meters = f64::from_bits(bits);
-        if meters >= least_meters || near.len() > FOLLOWED_NODES {
-            break;
-        }
-        if node != edge.from && near.insert(node) {
-            let onward =
-                graph.leaving[node].iter().map(|&next| &graph.edges[next]).filter(|next| following(next) > 0.0);
-            frontier.extend(onward.map(|next| Reverse(((meters + next.meters).to_bits(), next.to))));
-        }
-    }
-    near.remove(&edge.to);
-    near
-}
-
 /// The paths of a node that only rest paths touch.
 fn rest_paths(graph: &Graph, node: usize) -> Option<Vec<RestPath>> {
     let touching = graph.leaving[node].iter().chain(&graph.entering[node]).map(|&edge| &graph.edges[edge]);
@@ -124,17 +103,46 @@ fn rest_paths(graph: &Graph, node: usize) -> Option<Vec<RestPath>> {
 
 impl Floor {
     pub(super) fn new(graph: Arc<Graph>) -> Self {
-        let (brushes, resources) = brushes(&graph);
-        let brushes =
-            brushes.iter().zip(&graph.edges).map(|(close, edge)| Vec::from_iter(close | &too_near_ahead(&graph, edge)));
+        let (close, resources) = brushes(&graph);
         let heading = |pair: &[Spot]| (pair[1].y - pair[0].y).atan2(pair[1].x - pair[0].x);
-        Self {
+        let floor = Self {
             resources,
-            brushes: brushes.collect(),
+            brushes: Vec::new(),
             rests: (0..graph.nodes.len()).filter_map(|node| Some((node, rest_paths(&graph, node)?))).collect(),
             headings: graph.lines.iter().map(|line| [heading(line), heading(&line[line.len() - 2..])]).collect(),
             graph,
-        }
+        };
+        let brushes = close.iter().enumerate().map(|(edge, close)| Vec::from_iter(close | &floor.too_near_ahead(edge)));
+        Self { brushes: brushes.collect(), ..floor }
+    }
+
+    fn following_meters(&self, edge: usize) -> f64 {
+        self.graph.path(&self.graph.edges[edge]).and_then(|path| path.min_following_distance_meters).unwrap_or(0.0)
+    }
+
+    /// How a lane goes on: by the only path onward that has a following distance, or else by one that leads straight on.
+    fn next_in_lane(&self, edge: usize) -> Option<usize> {
+        let (edges, along) = (&self.graph.edges, &self.graph.edges[edge]);
+        let onward = self.graph.leaving[along.to].iter().copied();
+        let onward =
+            Vec::from_iter(onward.filter(|&next| edges[next].to != along.from && self.following_meters(next) > 0.0));
+        let turn = |next: &usize| self.turn_degrees(edge, *next);
+        let straightest = onward.iter().min_by(|a, b| turn(a).total_cmp(&turn(b)))?;
+        (onward.len() == 1 || turn(straightest) < STRAIGHT_ON_DEG).then_some(*straightest)
+    }
+
+    /// The nodes of its lane at which a robot would be nearer to the end of an edge than its following distance.
+    fn too_near_ahead(&self, edge: usize) -> BTreeSet<usize> {
+        let (along, mut meters_left) = (&self.graph.edges[edge], self.following_meters(edge));
+        let lane = std::iter::successors((meters_left > 0.0).then_some(edge), |&last| self.next_in_lane(last))
+            .skip(1)
+            .take(FOLLOWED_NODES);
+        lane.map(|next| &self.graph.edges[next])
+            .map_while(|next| {
+                meters_left -= next.meters;
+                (meters_left > 0.0 && ![along.from, along.to].contains(&next.to)).then_some(next.to)
+            })
+            .collect()
     }
 
     /// What a robot must hold to start along an edge, beyond the node that it is at.
@@ -142,9 +150,13 @@ impl Floor {
         self.brushes[edge].iter().copied().chain([self.graph.edges[edge].to])
     }
 
+    fn turn_degrees(&self, from: usize, to: usize) -> f64 {
+        let turn = (self.headings[from][1] - self.headings[to][0]).abs();
+        turn.min(std::f64::consts::TAU - turn).to_degrees()
+    }
+
     /// The time to turn from one edge into the next.
     pub(super) fn turn_seconds(&self, from: usize, to: usize) -> f64 {
-        let turn = (self.headings[from][1] - self.headings[to][0]).abs();
-        turn.min(std::f64::consts::TAU - turn).to_degrees() / crate::robot::TURN_DEG_PER_SEC
+        self.turn_degrees(from, to) / crate::robot::TURN_DEG_PER_SEC
     }
 }
