@@ -137,3 +137,14 @@ fn an_idle_robot_makes_way_onto_a_rest_path_if_that_has_room() {
         assert_eq!([given.ends(0)[1], given.ends(1)[1]], [(8, 0), expected], "{capacity:?} with {resting:?}");
     }
 }
+
+#[test]
+fn any_one_full_rest_path_closes_a_place_to_rest() {
+    let (siding, bay) = ((2, 1), (6, 1));
+    for beyond_full in [(6, 0), (6, 2)] {
+        let paths = |ends: [Cell; 2]| json!({"isRestPath": ends.contains(&bay), "restCapacity": if ends.contains(&beyond_full) { 0 } else { 2 }});
+        let mut given = Given::new(&[".........", "TT.TTT.TT", "TTTTTT.TT"], paths, &[(0, 0), (3, 0), (6, 2)]);
+        given.send(0, (8, 0));
+        assert_eq!(given.ends(1)[1], siding, "{beyond_full:?}");
+    }
+}
