@@ -18,7 +18,7 @@ pub(crate) fn micros(nanoseconds: i128) -> i64 {
     (nanoseconds / 1000) as i64
 }
 
-/// The last message of a stream that is stored.
+/// Where a message stands in its stream.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Cursor {
     pub(crate) sequence: u64,
@@ -39,16 +39,18 @@ pub(crate) fn time_name(stream: &str) -> String {
 /// were removed, but a purge by subject makes that of NATS 2.9 skip others too.
 pub(crate) async fn require_none_between(stream: &Stream, after: u64, before: u64) -> Result<()> {
     match first_from(stream, after + 1).await? {
-        Some((next, _)) if next < before => Err(nats("the consumer skipped a message")),
+        Some(next) if next.sequence < before => Err(nats("the consumer skipped a message")),
         Some(_) | None => Ok(()),
     }
 }
 
-/// The sequence and the time, in microseconds, of the first message at or after a sequence. A server that does not answer
+/// The first message at or after a sequence. A server that does not answer
 /// is an error: taken for a missing message, it would move the cursor back, and store messages twice.
-async fn first_from(stream: &Stream, sequence: u64) -> Result<Option<(u64, i64)>> {
+async fn first_from(stream: &Stream, sequence: u64) -> Result<Option<Cursor>> {
     match stream.get_first_raw_message_by_subject(">", sequence).await {
-        Ok(message) => Ok(Some((message.sequence, micros(message.time.unix_timestamp_nanos())))),
+        Ok(message) => {
+            Ok(Some(Cursor { sequence: message.sequence, time: micros(message.time.unix_timestamp_nanos()) }))
+        }
         Err(error) if error.kind() == RawMessageErrorKind::NoMessageFound => Ok(None),
         Err(error) => Err(nats(error)),
     }
@@ -65,7 +67,7 @@ impl Link {
         let (mut cursor, first, last) = (stored as u64, info.state.first_sequence, info.state.last_sequence);
         // A replicated stream may tell another creation time after a change of leader, but it still has our last message.
         let continuous = match first_from(stream, cursor.max(1)).await? {
-            Some((sequence, at)) if sequence == cursor => at == stored_at,
+            Some(found) if found.sequence == cursor => found.time == stored_at,
             Some(_) | None => known_birth == 0 || (birth - known_birth).abs() < 1000 || birth < stored_at,
         };
         let mut gap = None;
@@ -77,7 +79,8 @@ impl Link {
                 "the stream lost its tail"
             };
             cursor = Self::last_stored(stream, stored_at, last.min(cursor + drift(stream))).await?;
-            let is_renumbered = first_from(stream, cursor.max(1)).await? == Some((cursor, stored_at));
+            let is_renumbered =
+                first_from(stream, cursor.max(1)).await? == Some(Cursor { sequence: cursor, time: stored_at });
             gap = (!is_renumbered).then_some((reason, None));
         }
         if first > cursor + 1 {
@@ -105,7 +108,7 @@ impl Link {
         let mut low = 0;
         while low < high {
             let middle = (low + high).div_ceil(2);
-            if first_from(stream, middle).await?.is_some_and(|(_, at)| at <= stored_at) {
+            if first_from(stream, middle).await?.is_some_and(|found| found.time <= stored_at) {
                 low = middle
             } else {
                 high = middle - 1

@@ -112,6 +112,7 @@ struct Store<'a> {
     lease: &'a Lease,
     name: &'a str,
     stream: &'a Stream,
+    /// The last message that is stored.
     cursor: Cursor,
     purge_at: Instant,
 }

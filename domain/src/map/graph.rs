@@ -159,10 +159,6 @@ impl Graph {
         Ok(origins)
     }
 
-    pub(crate) fn path(&self, edge: &Edge) -> Option<&Path> {
-        if let Ok(Element::Path(path)) = self.map.element(ElementKind::Path, edge.path) { Some(path) } else { None }
-    }
-
     pub(crate) fn avoids(&self, edge: &Edge, constraints: &Constraints) -> bool {
         constraints.avoid_path_ids.contains(&edge.path) || constraints.avoid_node_ids.contains(&self.nodes[edge.to].0)
     }

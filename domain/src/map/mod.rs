@@ -168,6 +168,10 @@ impl MapVersion {
         if let Element::Node(node) = self.of_kind(ElementKind::Node).get(&id)? { Some(node) } else { None }
     }
 
+    pub(crate) fn path(&self, id: ElementId) -> Option<&Path> {
+        if let Element::Path(path) = self.of_kind(ElementKind::Path).get(&id)? { Some(path) } else { None }
+    }
+
     pub fn point(&self, id: ElementId) -> Option<&Point> {
         if let Element::Point(point) = self.of_kind(ElementKind::Point).get(&id)? { Some(point) } else { None }
     }

@@ -95,7 +95,7 @@ fn brushes(graph: &Graph) -> (Vec<BTreeSet<usize>>, usize) {
 fn rest_paths(graph: &Graph, node: usize) -> Option<Vec<RestPath>> {
     let touching = graph.leaving[node].iter().chain(&graph.entering[node]).map(|&edge| &graph.edges[edge]);
     let paths = touching.map(|edge| {
-        let capacity = graph.path(edge).filter(|path| path.is_rest_path)?.rest_capacity.unwrap_or(u32::MAX);
+        let capacity = graph.map.path(edge.path).filter(|path| path.is_rest_path)?.rest_capacity.unwrap_or(u32::MAX);
         Some(RestPath { other_end: if edge.from == node { edge.to } else { edge.from }, capacity })
     });
     paths.collect::<Option<Vec<_>>>().filter(|paths| !paths.is_empty())
@@ -117,7 +117,8 @@ impl Floor {
     }
 
     fn following_meters(&self, edge: usize) -> f64 {
-        self.graph.path(&self.graph.edges[edge]).and_then(|path| path.min_following_distance_meters).unwrap_or(0.0)
+        let path = self.graph.map.path(self.graph.edges[edge].path);
+        path.and_then(|path| path.min_following_distance_meters).unwrap_or(0.0)
     }
 
     /// How a lane goes on: by the only path onward that has a following distance, or else by one that leads straight on.
