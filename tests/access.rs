@@ -4,7 +4,7 @@ use futures::future::join_all;
 
 use crate::harness::*;
 
-const ROLES: [&str; 4] = ["Viewer", "Operator", "Planner", "Admin"];
+pub(crate) const ROLES: [&str; 4] = ["Viewer", "Operator", "Planner", "Admin"];
 
 /// The table of roles, written apart from the routes. An operation that it does not cover fails the test.
 fn least_role(method: &str, path: &str) -> &'static str {
@@ -15,7 +15,7 @@ fn least_role(method: &str, path: &str) -> &'static str {
             "get",
             [
                 "missions" | "teach" | "executions" | "tasks" | "robots" | "fleet" | "traces" | "maps" | "routes"
-                | "traffic" | "sim",
+                | "traffic" | "sim" | "alerts",
                 ..,
             ],
         ) => "Viewer",
@@ -30,6 +30,8 @@ fn least_role(method: &str, path: &str) -> &'static str {
             | ["missions", _, "draft"]
             | ["teach" | "executions" | "tasks", ..]
             | ["robots", _, "commands", _]
+            | ["robots", _, "remove-from-floor"]
+            | ["alerts", _, "acknowledge"]
             | ["traffic", "holds", ..],
         ) => "Operator",
         (_, ["robots"] | ["robots", _] | ["robots", _, "settings" | "config", ..]) => "Admin",

@@ -152,6 +152,10 @@ async fn every_incoming_subject_reaches_its_read_model_in_both_spellings() {
                 say(&tap, &subject(kind), dotnet, payload.clone()).await;
                 node.until(&format!("/robots/{id}{route}"), expected.clone()).await;
             }
+            if !is_classic {
+                // It has reported an e-stop and teach mode, and only a fit robot gets work.
+                say(&tap, &subject("status"), dotnet, json!({"mode": "idle", "status": "running"})).await;
+            }
             let reports = match is_classic {
                 true => vec![
                     ("task.event", "running", json!({"status": "RUNNING"})),
@@ -207,7 +211,7 @@ async fn every_incoming_subject_reaches_its_read_model_in_both_spellings() {
     .await;
     assert_eq!(
         (node.count("facts WHERE kind = 'status'").await, node.items("/ops/dead-letters").await.len()),
-        (2, 0),
+        (4, 0),
         "a change of battery alone is telemetry"
     );
     assert_has(

@@ -23,7 +23,7 @@ async fn the_shell_and_sql_examples_run() {
     let node = Node::start().await;
     let _robots = node.simulate("sim", 2, &["--speed=3"]).await;
     let binaries = std::path::Path::new(env!("CARGO_BIN_EXE_retrace")).parent().unwrap();
-    for page in ["missions.md", "teaching.md", "history.md", "maps.md"] {
+    for page in ["missions.md", "teaching.md", "history.md", "maps.md", "alerts.md"] {
         let script = [&blocks("api.md", "sh")[..1], &blocks(page, "sh")].concat().concat();
         let mut shell = tokio::process::Command::new("bash");
         shell
@@ -79,6 +79,7 @@ fn every_event_type_has_a_stored_fixture_that_still_reads() {
         missing.extend(E::Event::VARIANTS.iter().filter(|name| !read.contains(**name)));
     }
     use retrace_domain::{
+        alert::Alert,
         execution::Execution,
         map::{MapVersion, Route},
         mission::Mission,
@@ -105,6 +106,7 @@ fn every_event_type_has_a_stored_fixture_that_still_reads() {
         check::<TrafficHold>,
         check::<TrafficIncident>,
         check::<SimSession>,
+        check::<Alert>,
     ];
     assert_eq!(checks.len(), retrace_replay_tools::AGGREGATE_TYPES.len());
     let mut missing = Vec::new();

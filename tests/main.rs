@@ -2,11 +2,15 @@
 #![allow(clippy::unwrap_used)]
 
 mod access;
+mod activation;
+mod alerts;
 mod chaos;
 mod console;
 mod dialects;
 mod docs;
 mod eventlog;
+mod evidence;
+mod fitness;
 mod harness;
 mod history;
 mod http;
@@ -19,6 +23,10 @@ mod outages;
 mod planner;
 mod released;
 mod robots;
+mod service;
+mod simulations;
+mod simulator;
+mod stops;
 mod stored;
 mod tasks;
 mod teach;

@@ -3,10 +3,7 @@
 use std::collections::{BTreeSet, BinaryHeap, HashMap};
 
 use rand::{RngExt, SeedableRng, rngs::SmallRng};
-use retrace_domain::{
-    Stamp,
-    map::{self, Constraints, Element, Place},
-};
+use retrace_domain::map::{self, Constraints, Element, Place};
 
 use crate::harness::*;
 
@@ -208,15 +205,9 @@ fn routes_cost_what_an_independent_dijkstra_says() {
                 }
             }
             for to in some(10) {
-                let route = graph.plan(
-                    uuid::Uuid::nil().into(),
-                    Vec::new(),
-                    Place::Element(nodes[from]),
-                    Place::Element(nodes[to]),
-                    Constraints::default(),
-                    Stamp { at: chrono::Utc::now(), by: None },
-                );
-                assert_eq!(route.ok().map(|route| (route.eta_seconds_total * 1e6).round() as i64), best[to]);
+                let way = graph.way(Place::Element(nodes[from]), Place::Element(nodes[to]), &Constraints::default());
+                let seconds = way.ok().map(|segments| segments.iter().map(|segment| segment.seconds()).sum::<f64>());
+                assert_eq!(seconds.map(|seconds| (seconds * 1e6).round() as i64), best[to]);
             }
         }
     }

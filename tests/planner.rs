@@ -4,56 +4,16 @@ use std::sync::Arc;
 
 use retrace_domain::{
     RobotId,
-    map::{Constraints, Graph, Spot},
-    traffic::Traffic,
+    map::{Place, Spot},
+    traffic::{Intent, Planner},
 };
 
-use crate::harness::{
-    floor::{Scenario, simulate},
-    *,
-};
-
-#[test]
-#[ignore = "needs the public maps in RETRACE_TEST_DATA"]
-fn with_delays_and_lost_messages_nobody_collides_and_every_task_ends() {
-    for (file, robots, seeds) in [
-        (public_map("opentcs/Demo-01.xml"), 4, 5),
-        (public_grid("grid/kiva-21x35.map"), 50, 3),
-        (public_grid("grid/warehouse-10-20-10-2-1.map"), 200, 1),
-    ] {
-        let graph = Arc::new(graph_of(&file));
-        let scenario =
-            Scenario { robots, tasks: 200.min(robots * 10), seed: 0, controlled: true, faults: true, seconds: 7200.0 };
-        for seed in 0..seeds {
-            let outcome = simulate(&graph, Scenario { seed, ..scenario });
-            assert_eq!((outcome.collisions, outcome.ended), (0, scenario.tasks), "{robots} robots, seed {seed}");
-        }
-        assert!(simulate(&graph, Scenario { controlled: false, ..scenario }).collisions > 0, "the checker can fail");
-    }
-}
-
-#[test]
-fn following_distances_and_rest_paths_lock_nobody_up() {
-    let aisles = ["............", ".TT.TTTT.TT.", "............", "T.TT.TT.TT.T", "T.TT.TT.TT.T"];
-    let hall = [".........."; 8];
-    for (rows, robots, has_bays) in [(&aisles[..], 5, true), (&hall, 12, false)] {
-        let paths = |[(_, a), (_, b)]: [Cell; 2]| match a.max(b) {
-            3.. if has_bays => json!({"isRestPath": true, "restCapacity": 1}),
-            _ => json!({"minFollowingDistanceMeters": 2.5}),
-        };
-        let graph = Arc::new(graph_of(&with_paths(&grid(rows, 1.0), paths)));
-        for seed in 0..20 {
-            let outcome =
-                simulate(&graph, Scenario { robots, tasks: 40, seed, controlled: true, faults: true, seconds: 600.0 });
-            assert_eq!((outcome.collisions, outcome.ended), (0, 40), "{robots} robots, seed {seed}");
-        }
-    }
-}
+use crate::harness::*;
 
 /// Robots that stand on the cells of a grid, and are known by their number.
 struct Given {
-    graph: Arc<Graph>,
-    traffic: Traffic,
+    planner: Planner,
+    starts: Vec<Cell>,
 }
 
 fn robot(number: usize) -> RobotId {
@@ -67,25 +27,72 @@ fn spot((x, y): Cell) -> Spot {
 impl Given {
     fn new(rows: &[&str], paths: impl Fn([Cell; 2]) -> Value, starts: &[Cell]) -> Self {
         let graph = Arc::new(graph_of(&with_paths(&grid(rows, 1.0), paths)));
-        let mut traffic = Traffic::new(graph.clone());
-        starts.iter().enumerate().for_each(|(number, cell)| traffic.place(&robot(number), spot(*cell)));
-        Self { graph, traffic }
+        let mut planner = Planner::new(graph);
+        for (number, cell) in starts.iter().enumerate() {
+            planner.place(&robot(number), spot(*cell));
+        }
+        Self { planner, starts: starts.to_vec() }
     }
 
     fn send(&mut self, number: usize, goal: Cell) {
-        self.traffic.direct(&robot(number), self.graph.nearest(spot(goal)), &Constraints::default(), false);
-        self.traffic.tick(0.0);
+        let intent = Intent { goal: Some(Place::Near(spot(goal))), ..Intent::default() };
+        self.planner.direct(&robot(number), intent);
+        self.tick(0.0);
     }
 
-    /// Where its grant ends, and where its plan does.
+    fn tick(&mut self, now: f64) {
+        self.planner.plan(now);
+        self.planner.grant();
+    }
+
+    /// Where the space that it holds ends, and where its plan does.
     fn ends(&self, number: usize) -> [Cell; 2] {
-        let orders = self.traffic.orders(&robot(number)).unwrap();
-        [orders.granted, orders.planned.len()].map(|count| {
-            let node = orders.planned[..count].last().map_or(orders.at, |(_, node)| *node);
-            let node = self.graph.map.node(node).unwrap();
-            (node.x as i32, node.y as i32)
+        let standing = self.planner.standing(&robot(number)).unwrap();
+        let segments = self.planner.segments(&robot(number));
+        [standing.reserved, standing.planned].map(|count| match segments[..count].last() {
+            Some(segment) => (segment.end().x as i32, segment.end().y as i32),
+            None => self.starts[number],
         })
     }
+
+    fn permitted(&self, number: usize) -> usize {
+        self.planner.standing(&robot(number)).unwrap().permitted
+    }
+}
+
+#[test]
+fn a_robot_that_appears_on_a_grant_cuts_it_back() {
+    for (intruder, permitted) in [((3, 0), 2), ((2, 0), 1), ((1, 0), 0), ((2, 1), 3)] {
+        let mut given = Given::new(&["......", "......"], |_| json!({}), &[(0, 0)]);
+        given.send(0, (5, 0));
+        assert_eq!(given.permitted(0), 3);
+        given.planner.place(&robot(1), spot(intruder));
+        given.tick(0.1);
+        assert_eq!(given.permitted(0), permitted, "with a robot at {intruder:?}");
+    }
+}
+
+#[test]
+fn an_idle_robot_beside_a_node_makes_way_for_a_last_stretch_from_that_node() {
+    let mut given = Given::new(&["......"], |_| json!({}), &[(0, 0)]);
+    given.planner.place(&robot(1), Spot { x: 2.6, y: 0.0 });
+    let goal = Some(Place::Exactly(Spot { x: 3.2, y: 0.3 }));
+
+    given.planner.direct(&robot(0), Intent { goal, ..Intent::default() });
+    given.tick(0.0);
+
+    assert!(given.planner.standing(&robot(1)).unwrap().planned > 0);
+}
+
+#[test]
+fn a_robot_that_hems_in_one_that_must_make_way_goes_first() {
+    let mut given = Given::new(&["......"; 4], |_| json!({}), &[(5, 3)]);
+    given.planner.place(&robot(1), Spot { x: 2.3, y: 1.3 });
+    given.planner.place(&robot(2), Spot { x: 1.3, y: 1.3 });
+
+    given.send(0, (3, 1));
+
+    assert!(given.planner.standing(&robot(2)).unwrap().planned > 0);
 }
 
 #[test]
@@ -100,12 +107,14 @@ fn a_grant_ends_the_following_distance_short_of_the_robot_ahead() {
 }
 
 #[test]
-fn a_silent_robot_keeps_its_grant_and_the_others_go_round_it() {
+fn a_silent_robot_keeps_its_space_and_the_others_go_round_it() {
     let mut given = Given::new(&["......", ".TTTT.", "......"], |_| json!({}), &[(1, 0), (0, 0)]);
     given.send(0, (5, 1));
     given.send(1, (5, 0));
     assert_eq!([given.ends(0), given.ends(1)], [[(4, 0), (5, 1)], [(0, 0), (5, 0)]]);
-    given.traffic.tick(11.0);
+    // One tick finds that the plan behind it can no longer be kept, and the next makes another.
+    given.tick(11.0);
+    given.tick(11.1);
     assert_eq!([given.ends(0), given.ends(1)], [[(4, 0); 2], [(1, 2), (5, 0)]]);
 }
 

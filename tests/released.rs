@@ -48,8 +48,14 @@ impl Documents<'_> {
     }
 
     fn operation(&self, old: &Value, new: &Value) -> Vec<String> {
-        let changed = ["operationId", "x-role"].into_iter().filter(|key| old[key] != new[key]);
-        let mut breaks: Vec<String> = changed.map(|key| format!("{key} has changed")).collect();
+        let mut breaks = Vec::new();
+        if old["operationId"] != new["operationId"] {
+            breaks.push("operationId has changed".to_owned());
+        }
+        let rank = |operation: &Value| crate::access::ROLES.iter().position(|role| operation["x-role"] == *role);
+        if rank(new) > rank(old) {
+            breaks.push("x-role has risen".to_owned());
+        }
         // Parameters are compared like the fields of a body.
         let [old_parameters, new_parameters] = [old, new].map(|operation| {
             let all = || operation["parameters"].as_array().into_iter().flatten();
@@ -139,6 +145,8 @@ fn additions_pass_and_each_kind_of_break_is_found() {
     };
     assert!(!breaks("/components/schemas/Task/properties", "colour", json!({"type": "string"})));
     assert!(!breaks("/paths/~1api~1v1~1tasks", "delete", json!({})));
+    assert!(!breaks("/paths/~1api~1v1~1tasks/post", "x-role", json!("Viewer")));
+    assert!(breaks("/paths/~1api~1v1~1tasks/post", "x-role", json!("Admin")));
     assert!(breaks("/paths", "/api/v1/tasks", Value::Null));
     assert!(breaks("/paths/~1api~1v1~1tasks/get", "parameters", json!([])));
     assert!(breaks("/components/schemas/Task/properties", "priority", Value::Null));

@@ -9,13 +9,11 @@ use crate::harness::*;
 async fn a_robot_of_each_dialect_completes_each_type_of_task() {
     let node = Node::start().await;
     let mission = node.mission("M", json!([{"type": "moveToPoint", "payload": {"x": 25, "y": 9}}, wait_step(1.0), {"type": "moveToPoint", "payload": {"x": 25.2, "y": 3, "headingRad": 1}}])).await;
-    let sites = [
-        Site::import(&node, public_map("opentcs/Demo-01.xml")).await,
-        Site::import(&node, public_map("opentcs/Demo-01.xml")).await,
-    ];
+    let plant = |name| public_map("opentcs/Demo-01.xml").replace("Demo-01", name);
+    let sites = [Site::import(&node, plant("North")).await, Site::import(&node, plant("South")).await];
     join_all(["v1", "classic"].iter().zip(&sites).map(async |(dialect, site)| {
-        let (_process, robot) =
-            (node.simulate(dialect, 1, &["--speed=20", "--dialect", dialect]).await, format!("{dialect}-001"));
+        let _process = node.simulate(dialect, 1, &["--speed=20", "--dialect", dialect, "--map", &site.id]).await;
+        let robot = format!("{dialect}-001");
         site.admit(&node, &robot).await;
         let wrong =
             json!({"taskType": "CHARGE", "mapVersionId": site.id, "parameters": {"pointId": site.named["Storage 01"]}});

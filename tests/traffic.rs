@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use crate::harness::{floor::ROBOT_WIDTH, *};
+use retrace_domain::traffic::CLEARANCE_METERS;
+
+use crate::harness::*;
 
 /// Robots of one dialect, on a map of their own.
 struct Case<'a> {
@@ -77,11 +79,14 @@ fn poses(tap: &Tap) -> Vec<Pose> {
     timed_poses(tap).into_iter().map(|(_, pose)| pose).collect()
 }
 
-fn assert_apart(tap: &Tap) {
+pub(crate) fn assert_apart(tap: &Tap) {
     let mut last = HashMap::new();
     for (robot, x, y) in poses(tap) {
         last.insert(robot.clone(), (x, y));
-        assert!(last.iter().all(|(other, (a, b))| *other == robot || (a - x).hypot(b - y) > ROBOT_WIDTH), "{last:?}");
+        assert!(
+            last.iter().all(|(other, (a, b))| *other == robot || (a - x).hypot(b - y) > CLEARANCE_METERS),
+            "{last:?}"
+        );
     }
     assert!(!last.is_empty());
 }
@@ -257,4 +262,35 @@ async fn a_simulation_reports_and_stays_apart_from_the_live_fleet() {
         let report = node.until(&path, json!({"status": "COMPLETED"})).await["report"].take();
         assert!(report["tasksCompleted"] == 6 && report["tasksPerHour"].as_f64() > Some(0.0), "{report}");
     }).await;
+}
+
+#[tokio::test]
+async fn a_robot_that_is_switched_on_ahead_of_another_takes_the_space() {
+    let node = Node::start().await;
+    let site = Site::import(&node, grid(&["...........B", "............"], 1.0)).await;
+    let poses = Tap::on(&node.nats_url(), &["robots.telemetry.*"]).await;
+    let _driver = site.robot_at(&node, "driver", (0, 0)).await;
+    let task = site.task(&node, Some("driver"), "GO_TO_POINT", &["B"]).await;
+    node.until_that(&task, |task| task["currentRouteId"].is_string()).await;
+
+    let _late = site.robot_at(&node, "late", (8, 0)).await;
+
+    assert_eq!(node.ended(&task).await["status"], "COMPLETED");
+    assert_apart(&poses);
+}
+
+#[tokio::test]
+async fn robots_drive_on_while_their_read_model_is_locked() {
+    let node = Node::start().await;
+    let site = Site::import(&node, grid(&["........B"], 1.0)).await;
+    let _robot = site.robot_at(&node, "r1", (0, 0)).await;
+    let reports = Tap::on(&node.nats_url(), &["robots.task.done.r1"]).await;
+    let task = site.task(&node, Some("r1"), "GO_TO_POINT", &["B"]).await;
+
+    let mut lock = node.database().await.begin().await.unwrap();
+    sqlx::query("LOCK read.robot_states").execute(&mut *lock).await.unwrap();
+    reports.expect("robots.task.done.r1", json!({})).await;
+    lock.commit().await.unwrap();
+
+    assert_eq!(node.ended(&task).await["status"], "COMPLETED");
 }

@@ -1,5 +1,6 @@
 //! REST, the SignalR hub, authentication and OpenAPI. Translates and authorises; decides nothing.
 
+mod alert;
 mod audit;
 mod auth;
 mod history;
@@ -62,6 +63,7 @@ fn routes() -> http::Routes {
         map::routes,
         traffic::routes,
         robot::routes,
+        alert::routes,
         history::routes,
         replay::routes,
         audit::routes,

@@ -3,12 +3,17 @@
 use std::ops::Bound;
 
 use axum::body::Bytes;
-use retrace_domain::{ElementId, Fault, MapVersionId, Refusal, RobotId, Root, map::*, records, user::Role::*};
+use retrace_domain::{
+    ElementId, Fault, MapVersionId, Refusal, RobotId, Root, control::Activation, map::*, records, user::Role::*,
+};
 use retrace_replay_tools::{export_lif, read_layout};
 use retrace_workflows::{Versioned, map::create_map};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
-use utoipa::ToSchema;
+use utoipa::{
+    PartialSchema, ToSchema,
+    openapi::{ObjectBuilder, RefOr, Schema},
+};
 
 use crate::{
     http::{Call, List, Param, Reply, Result, Routes},
@@ -20,9 +25,9 @@ pub(crate) fn routes(routes: &mut Routes) {
     routes.json(Planner, "POST /maps createMap Open an empty draft", create).creates();
     routes.json(Planner, "POST /maps/{id}/clone cloneMap Open a draft as a copy", clone).creates();
     routes.json(Planner, "POST /maps/{id}/publish publishMap Check the draft and publish it", publish);
-    routes.plain(Planner, "POST /maps/{id}/activate activateMap Make it the version in use", async |call| {
-        changed(&call, call.fleet().activate_map(&call.context, call.id()?).await).await
-    });
+    routes
+        .plain(Planner, "POST /maps/{id}/activate activateMap Make it the version in use", activate)
+        .takes([Param::word("dryRun", &["true", "false"])]);
     routes
         .file(Planner, "POST /maps/import importMap Import a LIF or openTCS file as a draft", import)
         .creates()
@@ -56,6 +61,37 @@ records! {
     struct RouteRequest { map_version_id: MapVersionId, start: RouteEnd, goal: RouteEnd, constraints?: Constraints, robot_id?: RobotId }
     /// `x` and `y`, which snap to the nearest node, or a node, or a point.
     struct RouteEnd { x?: f64, y?: f64, node_id?: ElementId, point_id?: ElementId }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ActivatedMap {
+    #[serde(flatten)]
+    map: MapHeader,
+    dry_run: bool,
+    /// For a dry run: whether the activation would be accepted.
+    ok: bool,
+    activation: Activation,
+}
+
+/// One object with more fields, where the derived schema would be an `allOf`, which generated clients read as another type.
+impl PartialSchema for ActivatedMap {
+    fn schema() -> RefOr<Schema> {
+        let RefOr::T(Schema::Object(map)) = MapHeader::schema() else { unreachable!("a struct's schema is an object") };
+        let fields = [("dryRun", bool::schema()), ("ok", bool::schema()), ("activation", Activation::schema())];
+        let mut object = ObjectBuilder::from(map).description(None::<String>);
+        for (name, schema) in fields {
+            object = object.property(name, schema).required(name);
+        }
+        object.into()
+    }
+}
+
+impl ToSchema for ActivatedMap {
+    fn schemas(schemas: &mut Vec<(String, RefOr<Schema>)>) {
+        MapHeader::schemas(schemas);
+        Activation::schemas(schemas);
+    }
 }
 
 #[derive(Serialize, ToSchema)]
@@ -248,9 +284,22 @@ async fn add<V: ElementView>(call: Call, input: Input<V>) -> Result<Reply<V>> {
 }
 
 async fn set_maintenance<V: ElementView>(call: Call, Maintenance { is_maintenance }: Maintenance) -> Result<Reply<V>> {
-    Ok(edit(&call, Some(call.segment("elementId")?), |id| Command::SetMaintenance(V::KIND, id, is_maintenance))
-        .await?
-        .0)
+    let element = call.segment("elementId")?;
+    let show = |map: &MapVersion| Ok(V::of(map, element)?);
+    let changed =
+        call.fleet().set_maintenance(&call.context, call.id()?, V::KIND, element, is_maintenance, &show).await?;
+    Ok(Reply::new(changed.value).tagged(changed.sequence))
+}
+
+async fn activate(call: Call) -> Result<Reply<ActivatedMap>> {
+    let dry_run = call.param("dryRun")?.unwrap_or(false);
+    let (map, activation) = if dry_run {
+        call.fleet().preview_activation(&call.context, call.id()?).await?
+    } else {
+        call.fleet().activate_map(&call.context, call.id()?).await?
+    };
+    let ok = activation.lost.is_empty() && map.value.status == MapStatus::Published;
+    Ok(Reply::new(ActivatedMap { map: map.value, dry_run, ok, activation }).tagged(map.sequence))
 }
 
 async fn create(call: Call, new: NewMapVersion) -> Result<Reply<MapHeader>> {

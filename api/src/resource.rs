@@ -93,6 +93,9 @@ async fn get<E: Resource>(call: Call) -> Result<Reply<E::View>> {
 
 async fn list<E: Resource>(call: Call) -> Result<List<E::View>> {
     let (page, mut query) = (call.page()?, Query::within(call.scope()));
+    for &(column, value) in E::DEFAULT_FILTERS {
+        query = query.with(column, [value]);
+    }
     for (column, text) in E::COLUMNS.iter().filter_map(|column| Some((column, call.text(column.name)?))) {
         query = if matches!(column.matching, Match::Word(_)) {
             query.with(column.name, text.split(','))

@@ -30,8 +30,8 @@ const SECURITY_HEADERS: [(&str, &str); 4] = [
         "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; frame-ancestors 'none'",
     ),
 ];
-const EXPOSED_HEADERS: [&str; 6] =
-    ["etag", "location", "retry-after", "retrace-position", "retrace-assumed-zone", "x-correlation-id"];
+const EXPOSED_HEADERS: [&str; 7] =
+    ["etag", "location", "retry-after", "retrace-position", "retrace-time", "retrace-assumed-zone", "x-correlation-id"];
 
 /// A file of the console, which the build script made.
 macro_rules! console {

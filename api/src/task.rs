@@ -1,13 +1,14 @@
 //! Tasks and executions.
 
 use retrace_domain::{
-    MapVersionId, MissionId, MissionVersionId, Refusal, RobotId, execution::Execution, records, task::*, user::Role::*,
+    MapVersionId, MissionId, MissionVersionId, Refusal, RobotId, control::Candidate, execution::Execution, records,
+    task::*, user::Role::*,
 };
 use retrace_workflows::task::TaskRequest;
 
 use crate::{
-    http::{Call, Reply, Result, Routes},
-    resource::{Resource, changed, created},
+    http::{Call, List, Reply, Result, Routes},
+    resource::{Resource, changed, created, find},
 };
 
 pub(crate) fn routes(routes: &mut Routes) {
@@ -18,6 +19,13 @@ pub(crate) fn routes(routes: &mut Routes) {
     });
     routes.resource::<Task>(Viewer);
     routes.json(Operator, "POST /tasks createTask Queue a task", create).creates();
+    routes
+        .plain(
+            Viewer,
+            "GET /tasks/{id}/candidates listTaskCandidates Which robots can take it, and why not",
+            candidates,
+        )
+        .paged();
     routes.json(
         Operator,
         "POST /tasks/{id}/control controlTask Pause, resume or cancel it",
@@ -85,4 +93,9 @@ async fn create(
         priority: priority.unwrap_or(0),
     };
     created(&call, call.fleet().create_task(&call.context, &request).await).await
+}
+
+async fn candidates(call: Call) -> Result<List<Candidate>> {
+    let task: Task = find(&call).await?;
+    List::slice(&call, call.fleet().candidates(&call.context, &task).await?, |_| None)
 }

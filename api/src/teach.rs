@@ -107,6 +107,9 @@ records! {
         heading_rad?: f64,
         mission_id?: MissionId,
         mission_version?: u32,
+        /// By the server's clock, which answers show in `Retrace-Time`. Motion is not started after it. A stop is obeyed
+        /// however late, and voids all motion that expires no later than it.
+        expires_at?: String,
     }
 }
 
@@ -227,8 +230,11 @@ async fn create(call: Call, new: NewTeachSession) -> Result<Reply<SessionView>> 
     .await
 }
 
-async fn control(call: Call, request: TeachControl) -> Result<Reply<CommandAck>> {
-    let ack = call.fleet().control_session(&call.context, call.id()?, &request.read()?).await?;
+async fn control(call: Call, mut request: TeachControl) -> Result<Reply<CommandAck>> {
+    let expires_at = request.expires_at.take().map(|text| call.time_at("/expiresAt", &text)).transpose();
+    let control = request.read()?;
+    let expires_at = if matches!(control, Control::Stop) { expires_at.unwrap_or(None) } else { expires_at? };
+    let ack = call.fleet().control_session(&call.context, call.id()?, &control, expires_at).await?;
     call.note(|notes| notes.audit.robot_id = Some(ack.robot_id.clone()));
     Ok(Reply::new(ack))
 }

@@ -4,18 +4,18 @@ use std::collections::BTreeMap;
 
 use retrace_domain::{
     DateTime, ElementId, MapVersionId, Refusal, RobotId, RouteId, SimSessionId,
-    map::MapHeader,
+    map::{MapHeader, MapName},
     records,
     robot::{Robot, SchedulePoint},
     sim::{SimConfig, SimSession, SimStatus},
     task::{Task, TaskStatus},
     teach::{TeachSession, TeachStatus},
-    traffic::{hold::TrafficHold, incident::TrafficIncident},
+    traffic::{TEACH_LOCK_METERS, hold::TrafficHold, incident::TrafficIncident},
     user::Role::*,
 };
 use retrace_eventlog::now;
 use retrace_projections::{Query, Row, Scope};
-use retrace_workflows::{Fleet, traffic::TEACH_LOCK_METERS};
+use retrace_workflows::Fleet;
 
 use crate::{
     http::{Call, Param, Problem, Reply, Result, Routes},
@@ -77,8 +77,19 @@ macro_rules! resources {
 
 resources!(TrafficHold = "/traffic/holds", TrafficIncident = "/traffic/incidents", SimSession = "/sim/sessions");
 
-fn is_on(robot: &Robot, map: MapVersionId, simulation: Option<SimSessionId>) -> bool {
-    robot.map() == Some(map) && robot.simulation == simulation
+fn is_on(robot: &Robot, versions: &[MapVersionId], simulation: Option<SimSessionId>) -> bool {
+    let takes_up_space = robot.retired_at.is_none() && !robot.is_off_floor;
+    takes_up_space && robot.simulation == simulation && robot.map().is_some_and(|map| versions.contains(&map))
+}
+
+/// A version in use shows what is on every version of its map, because they share one floor.
+async fn versions_shown_on(fleet: &Fleet, map: &MapHeader) -> Result<Vec<MapVersionId>> {
+    if !map.is_active {
+        return Ok(vec![map.map_version_id]);
+    }
+    let namesakes = fleet.views.all::<MapHeader>(Query::default().with("name", [&map.name])).await?;
+    let versions = namesakes.into_iter().filter(|row| MapName::new(&row.entity.name) == MapName::new(&map.name));
+    Ok(versions.map(|row| row.entity.map_version_id).collect())
 }
 
 impl TrafficOverview {
@@ -89,11 +100,12 @@ impl TrafficOverview {
         map_version_id: MapVersionId,
         simulation: Option<SimSessionId>,
     ) -> Result<Self> {
-        let (views, graph, on_map) = (&fleet.views, fleet.map_graph(map_version_id).await?, || {
-            Query::within(scope).with("mapVersionId", [map_version_id])
-        });
+        let views = &fleet.views;
+        let graph = fleet.map_graph(map_version_id).await?.value;
+        let versions = versions_shown_on(fleet, &graph.map.header).await?;
+        let on_map = || Query::within(scope).with("mapVersionId", &versions);
         let robots: Vec<&Robot> =
-            robots.iter().map(|row| &row.entity).filter(|robot| is_on(robot, map_version_id, simulation)).collect();
+            robots.iter().map(|row| &row.entity).filter(|robot| is_on(robot, &versions, simulation)).collect();
         let tasks = views
             .all::<Task>(on_map().with("status", [TaskStatus::Assigned, TaskStatus::Running, TaskStatus::Paused]))
             .await?;
@@ -151,7 +163,7 @@ impl TrafficOverview {
             .into_iter()
             .map(|row| row.entity)
         {
-            let is_used = robots.iter().any(|row| is_on(&row.entity, map.map_version_id, None));
+            let is_used = robots.iter().any(|row| is_on(&row.entity, &[map.map_version_id], None));
             if map.is_active || is_used {
                 overviews.push(Self::of(fleet, scope, robots, map.map_version_id, None).await?);
             }
@@ -162,7 +174,7 @@ impl TrafficOverview {
 
 async fn overview(call: Call) -> Result<Reply<TrafficOverview>> {
     let map = call.param("mapVersionId")?.ok_or_else(|| Problem::parameter("mapVersionId", "is required"))?;
-    let robots = call.fleet().views.all(Query::within(call.scope()).with("mapVersionId", [map])).await?;
+    let robots = call.fleet().views.all(Query::within(call.scope()).with("retired", [false])).await?;
     Ok(Reply::new(TrafficOverview::of(call.fleet(), call.scope(), &robots, map, call.param("simSessionId")?).await?))
 }
 

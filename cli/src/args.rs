@@ -4,8 +4,8 @@ use std::{net::SocketAddr, path::PathBuf};
 
 use chrono::TimeDelta;
 use clap::{Args, Parser, Subcommand};
+use retrace_domain::control::Settings;
 use retrace_robot_link::Credentials;
-use retrace_workflows::Timing;
 
 use crate::{
     demo::DemoArgs,
@@ -147,21 +147,25 @@ pub(crate) struct ServeArgs {
     /// How long a task may be open at all
     #[arg(long, env = "RETRACE_TASK_LIFETIME", default_value = "24h", value_parser = span)]
     task_lifetime: TimeDelta,
+    /// A robot that is farther than this from every path gets no work that drives on its map, in metres
+    #[arg(long, env = "RETRACE_MAX_JOIN_DISTANCE", default_value = "5", value_name = "METERS", value_parser = meters)]
+    max_join_distance: f64,
     /// How long telemetry is kept, or `forever`
     #[arg(long, env = "RETRACE_TELEMETRY_RETENTION", default_value = "30d", value_parser = retention)]
-    telemetry_retention: std::option::Option<TimeDelta>,
+    pub(crate) telemetry_retention: std::option::Option<TimeDelta>,
 }
 
 impl ServeArgs {
-    pub(crate) fn timing(&self) -> Timing {
-        Timing {
-            ack: self.ack_timeout,
-            robot: self.robot_timeout,
-            task_pickup: self.task_pickup_timeout,
-            robot_lost: self.robot_lost_timeout,
-            task_stall: self.task_stall_timeout,
+    pub(crate) fn control_settings(&self) -> Settings {
+        Settings {
+            ack_timeout: self.ack_timeout,
+            robot_timeout: self.robot_timeout,
+            task_pickup_timeout: self.task_pickup_timeout,
+            robot_lost_timeout: self.robot_lost_timeout,
+            task_stall_timeout: self.task_stall_timeout,
             task_lifetime: self.task_lifetime,
-            telemetry_retention: self.telemetry_retention,
+            max_join_meters: self.max_join_distance,
+            ..Settings::default()
         }
     }
 }
@@ -219,6 +223,13 @@ pub(crate) fn span(text: &str) -> Result<TimeDelta, String> {
         .and_then(|duration| TimeDelta::from_std(duration).ok())
         .filter(|span| !span.is_zero() && span.num_days() <= 36_500)
         .ok_or_else(|| "expected a length of time, such as 500ms, 10s, 5m or 30d".into())
+}
+
+fn meters(text: &str) -> Result<f64, String> {
+    let number = text.trim_end_matches('m').trim().parse::<f64>().ok();
+    number
+        .filter(|meters| meters.is_finite() && *meters > 0.0)
+        .ok_or_else(|| "expected a distance in metres, such as 5".into())
 }
 
 fn retention(text: &str) -> Result<Option<TimeDelta>, String> {

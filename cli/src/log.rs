@@ -101,7 +101,7 @@ pub(crate) async fn run(history: &History, action: LogAction, json: bool) -> Res
                 progress("importing", None),
             );
             let input = BufReader::new(encoding_rs_io::DecodeReaderBytes::new(input));
-            let head = import_log(log, input, &retrace_workflows::FACT_FOLLOWERS, || bar.inc(1))
+            let head = import_log(log, input, &retrace_control::FACT_FOLLOWERS, || bar.inc(1))
                 .await
                 .context("nothing was imported")?;
             for name in history.views.names() {

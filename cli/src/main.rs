@@ -11,6 +11,7 @@ mod projections;
 mod robots;
 mod serve;
 mod simulator;
+mod starting_places;
 mod store;
 mod user;
 

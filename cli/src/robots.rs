@@ -36,6 +36,9 @@ pub(crate) struct SimArgs {
     /// Ids are this, a dash and a number
     #[arg(long, env = "RETRACE_PREFIX", default_value = "sim")]
     prefix: String,
+    /// Start them on free nodes of this map, given by its name or by the id of a version
+    #[arg(long, env = "RETRACE_MAP")]
+    map: Option<String>,
     /// Reports of the pose a second
     #[arg(long, env = "RETRACE_TELEMETRY_HZ", default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..=50))]
     telemetry_hz: u8,
@@ -109,6 +112,14 @@ pub(crate) async fn sim(args: SimArgs) -> Result<()> {
         "a prefix is up to 58 of A-Z, a-z, 0-9, _ and -"
     );
     configs.iter_mut().for_each(|config| config.telemetry_hz = args.telemetry_hz.into());
+    if let Some(map) = &args.map {
+        let robot_ids = configs.iter().map(|config| config.robot_id.clone()).collect();
+        let places = crate::starting_places::ask(&credentials, map, robot_ids).await?;
+        for (config, spot) in configs.iter_mut().zip(places.spots) {
+            config.start_pose = Pose { x: spot.x, y: spot.y, heading_rad: 0.0 };
+            config.map_version_id = Some(places.map_version_id.to_string());
+        }
+    }
     for (robot, fault) in args.fault {
         configs
             .iter_mut()

@@ -64,7 +64,7 @@ async fn node(
         args.nats.credentials(nats_url.unwrap_or_default()),
     );
     let link = Link::connect(history.log.clone(), &credentials, args.nats_replicas.into()).await?;
-    let fleet = Fleet::new(history.log, history.views, link, args.timing());
+    let fleet = Fleet::new(history.log, history.views, link, args.control_settings());
 
     let password = args.admin_password.clone().unwrap_or_else(|| generate_secret(20));
     let is_new = Users(&fleet.log).ensure_admin(&password).await.context("can't set the password of admin")?;
@@ -95,7 +95,12 @@ async fn node(
     });
     jobs.spawn({
         let fleet = fleet.clone();
-        async move { fleet.lead().await }
+        let telemetry_retention = args.telemetry_retention;
+        async move {
+            if let Err(error) = retrace_control::lead(fleet, telemetry_retention).await {
+                tracing::error!(%error, "fleet control has ended");
+            }
+        }
     });
     jobs.spawn(async move {
         loop {
@@ -104,6 +109,7 @@ async fn node(
         }
     });
     jobs.spawn(crate::simulator::run(fleet.clone(), credentials.clone()));
+    jobs.spawn(crate::starting_places::answer_requests(fleet.clone(), credentials.clone()));
     let server = axum::serve(
         listener.tap_io(|stream| drop(stream.set_nodelay(true))),
         router.into_make_service_with_connect_info::<SocketAddr>(),

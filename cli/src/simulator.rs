@@ -11,7 +11,7 @@ use retrace_domain::{
 };
 use retrace_projections::{Query, Scope};
 use retrace_robot::{Config, ScheduledFault};
-use retrace_robot_link::{Credentials, persevere};
+use retrace_robot_link::{Credentials, restart_on_failure};
 use retrace_workflows::Fleet;
 
 use crate::robots;
@@ -22,7 +22,7 @@ pub(crate) async fn run(fleet: Fleet, credentials: Credentials) {
         let lease = fleet.log.lease("simulator").await;
         tokio::select! {
             () = lease.keep() => {}
-            () = persevere("simulator", || tend(&fleet, &credentials)) => {}
+            () = restart_on_failure("simulator", || tend(&fleet, &credentials)) => {}
         }
     }
 }
@@ -47,8 +47,9 @@ async fn tend(fleet: &Fleet, credentials: &Credentials) -> Result<()> {
 }
 
 async fn configs(fleet: &Fleet, sim: &SimSession) -> Result<Vec<Config>> {
-    let (graph, mut configs) = (fleet.map_graph(sim.map_version_id).await?, Vec::new());
-    for (number, (id, start)) in (1..).zip(sim.robot_ids.iter().zip(sim.starts(&graph.map))) {
+    let graph = fleet.map_graph(sim.map_version_id).await?.value;
+    let mut configs = Vec::new();
+    for (number, (id, start)) in (1..).zip(sim.robot_ids.iter().zip(sim.starts(&graph))) {
         let mut config = robots::simulated(
             "sim",
             1,
@@ -59,8 +60,7 @@ async fn configs(fleet: &Fleet, sim: &SimSession) -> Result<Vec<Config>> {
             Some(row) => fleet.views.state(&row.entity, None).await?.pose,
             None => None,
         };
-        let spot =
-            last.map(|(_, pose)| pose.into()).or(graph.map.node(start).map(|node| node.spot())).unwrap_or_default();
+        let spot = last.map_or(start, |(_, pose)| pose.into());
         (config.robot_id, config.start_pose) = (id.to_string(), Pose { x: spot.x, y: spot.y, heading_rad: 0.0 });
         config.telemetry_hz = (10.0 / sim.speed_multiplier).clamp(0.5, 5.0);
         for fault in sim.config.faults.iter().filter(|fault| fault.robot == number) {

@@ -28,6 +28,7 @@ macro_rules! ids {
 }
 
 ids!(
+    AlertId,
     ExecutionId,
     MapVersionId,
     MissionId,
@@ -44,6 +45,34 @@ ids!(
     UserId
 );
 
+impl ElementId {
+    /// Stands for a path or a node in a segment that lies off the paths.
+    pub const OFF_PATHS: Self = Self(Uuid::nil());
+}
+
+/// Makes version 7 UUIDs from a seed, so that the domain needs no randomness and a simulation repeats itself.
+#[derive(Debug, Clone)]
+pub struct IdSource {
+    seed: u64,
+    issued: u64,
+}
+
+impl IdSource {
+    /// The seed must be random, or at least never used again.
+    pub fn new(seed: u64) -> Self {
+        Self { seed, issued: 0 }
+    }
+
+    pub fn next<T: From<Uuid>>(&mut self, now: crate::DateTime) -> T {
+        // The count comes first, so that the ids of one millisecond are in order. The version takes its upper bits.
+        let mut tail = [0; 10];
+        tail[..2].copy_from_slice(&(self.issued as u16).to_be_bytes());
+        tail[2..].copy_from_slice(&self.seed.wrapping_add(self.issued >> 12).to_be_bytes());
+        self.issued += 1;
+        uuid::Builder::from_unix_timestamp_millis(now.timestamp_millis() as u64, &tail).into_uuid().into()
+    }
+}
+
 /// 1 to 64 of `A-Z a-z 0-9 _ -`.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "String")]
@@ -52,6 +81,12 @@ pub struct RobotId(String);
 
 impl RobotId {
     pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl std::borrow::Borrow<str> for RobotId {
+    fn borrow(&self) -> &str {
         &self.0
     }
 }

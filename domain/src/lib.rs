@@ -3,6 +3,8 @@
 #[macro_use]
 mod macros;
 
+pub mod alert;
+pub mod control;
 mod entity;
 pub mod execution;
 mod id;

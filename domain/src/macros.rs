@@ -19,13 +19,13 @@ macro_rules! records {
 
 /// Enums that are written in the given case and read in any. `= "WORD"` is another spelling to accept.
 macro_rules! words {
-    ($($(#[$meta:meta])* pub enum $name:ident as $case:tt { $($word:ident $(= $alias:literal)?),* $(,)? })*) => {$(
+    ($($(#[$meta:meta])* pub enum $name:ident as $case:tt { $($(#[$word_meta:meta])* $word:ident $(= $alias:literal)?),* $(,)? })*) => {$(
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, utoipa::ToSchema)]
         #[derive(strum::Display, strum::VariantNames, strum::VariantArray)]
         #[serde(rename_all = $case)]
         #[strum(serialize_all = $case)]
         $(#[$meta])*
-        pub enum $name { $($word),* }
+        pub enum $name { $($(#[$word_meta])* $word),* }
 
         impl $name {
             pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;

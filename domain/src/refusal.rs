@@ -49,6 +49,10 @@ impl Refusal {
         faults.refusal(RefusalKind::Invalid)
     }
 
+    pub fn overtaken_by_stop() -> Self {
+        Self::conflict("stopped", "the robot was stopped after this motion was asked for")
+    }
+
     pub fn unsupported(what: &str) -> Self {
         Self::invalid("", "unsupported_by_robot", format!("this robot's protocol has no {what}"))
     }

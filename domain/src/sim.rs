@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::{
     DateTime, ElementId, Entity, Faults, MapVersionId, Refusal, RobotId, SimSessionId, Stamp, UserId,
-    map::{ElementKind, MapVersion, PointType},
+    map::{ElementKind, Graph, MapVersion, PointType, Spot},
 };
 
 words! {
@@ -53,19 +53,20 @@ impl Default for SimConfig {
     }
 }
 
-/// The time and the waits since the last measurement, and the tasks that have ended in all.
+/// The time and the waits since the last measurement.
 #[derive(Debug, Clone, Default)]
 pub struct Measurement {
     pub seconds: f64,
-    pub completed: usize,
-    pub failed: usize,
-    pub waits: BTreeMap<ElementId, (String, f64)>,
+    pub waits: BTreeMap<ElementId, Congestion>,
+    /// How many of the session's tasks have not ended.
+    pub open_tasks: usize,
 }
 
 #[derive(Clone)]
 pub enum Command {
     Switch(SimStatus),
     AddTask,
+    CountFailure,
     Measure(Measurement),
 }
 
@@ -125,12 +126,14 @@ impl SimSession {
         (mixed ^ (mixed >> 31)) as usize
     }
 
-    /// A node for each robot to start at.
-    pub fn starts(&self, map: &MapVersion) -> Vec<ElementId> {
-        let mut nodes: Vec<ElementId> = map.of_kind(ElementKind::Node).keys().copied().collect();
-        (0..self.robot_ids.len().min(nodes.len()))
-            .map(|n| nodes.swap_remove(self.draw(usize::MAX / 2 + n) % nodes.len()))
-            .collect()
+    pub fn has_ended(&self) -> bool {
+        matches!(self.status, SimStatus::Stopped | SimStatus::Completed)
+    }
+
+    /// A place for each robot to start at, as far as the map has room.
+    pub fn starts(&self, graph: &Graph) -> Vec<Spot> {
+        let mut draws = usize::MAX / 2..;
+        graph.starting_spots(self.robot_ids.len(), &[], |choices| self.draw(draws.next().unwrap_or(0)) % choices)
     }
 
     /// Where the next task picks and drops: at the map's work points, or at any nodes if it has fewer than two.
@@ -145,14 +148,14 @@ impl SimSession {
 
     fn measured(&self, news: Measurement) -> SimReport {
         let mut report = self.report.clone();
-        (report.seconds, report.tasks_completed, report.tasks_failed) =
-            (report.seconds + news.seconds, news.completed, news.failed);
+        report.seconds += news.seconds;
+        report.tasks_completed = report.tasks_created.saturating_sub(report.tasks_failed + news.open_tasks);
         report.tasks_per_hour = report.tasks_completed as f64 * 3600.0 / report.seconds.max(1.0);
-        for (node_id, (name, waiting_seconds)) in news.waits {
-            report.waiting_seconds += waiting_seconds;
-            match report.most_congested.iter_mut().find(|place| place.node_id == node_id) {
-                Some(place) => place.waiting_seconds += waiting_seconds,
-                None => report.most_congested.push(Congestion { node_id, name, waiting_seconds }),
+        for wait in news.waits.into_values() {
+            report.waiting_seconds += wait.waiting_seconds;
+            match report.most_congested.iter_mut().find(|place| place.node_id == wait.node_id) {
+                Some(place) => place.waiting_seconds += wait.waiting_seconds,
+                None => report.most_congested.push(wait),
             }
         }
         report.most_congested.sort_by(|a, b| b.waiting_seconds.total_cmp(&a.waiting_seconds));
@@ -201,6 +204,14 @@ impl Entity for SimSession {
                 tasks_created: self.report.tasks_created + 1,
                 ..self.report.clone()
             })],
+            // What is cut short by the end of the session has not failed.
+            Command::CountFailure if self.has_ended() => Vec::new(),
+            Command::CountFailure => {
+                vec![Event::SimMeasured(SimReport {
+                    tasks_failed: self.report.tasks_failed + 1,
+                    ..self.report.clone()
+                })]
+            }
             Command::Measure(news) => {
                 let report = self.measured(news);
                 let completed = self.is_live() && report.tasks_completed + report.tasks_failed >= self.config.tasks;

@@ -12,7 +12,7 @@ pub struct Append {
     /// An outgoing fact's `cause` counts this append's events from 1. It is stored as that event's position.
     pub facts: Vec<Fact>,
     pub telemetry: Vec<Batch>,
-    /// The newest telemetry on each subject.
+    /// The newest report of a state on each subject, be it telemetry or a fact.
     pub latest: Vec<Sample>,
     pub checkpoints: Vec<Move>,
     pub secrets: Vec<(String, String)>,
@@ -42,10 +42,11 @@ pub struct Stream {
 }
 
 pub struct NewEvent {
-    pub(crate) event_type: String,
-    pub(crate) event_version: String,
-    pub(crate) payload: String,
-    pub(crate) metadata: String,
+    pub event_type: String,
+    pub event_version: String,
+    /// Both as JSON.
+    pub payload: String,
+    pub metadata: String,
 }
 
 impl NewEvent {

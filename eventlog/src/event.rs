@@ -1,5 +1,7 @@
 //! Stored events, and the ways to read them.
 
+use std::borrow::Cow;
+
 use chrono::{DateTime, Utc};
 use cqrs_es::{
     Aggregate,
@@ -75,6 +77,7 @@ pub struct EventFilter {
     pub aggregate_types: Vec<String>,
     pub aggregate_ids: Vec<String>,
     pub event_type: Option<String>,
+    pub except_event_type: Option<String>,
     pub correlation_ids: Vec<String>,
     /// Only events about these robots, or of these aggregate types.
     pub confined: Option<(Vec<String>, Vec<String>)>,
@@ -116,6 +119,9 @@ impl Log {
         among(&mut query, "aggregate_type", &filter.aggregate_types);
         among(&mut query, "aggregate_id", &filter.aggregate_ids);
         among(&mut query, "event_type", filter.event_type.as_slice());
+        if let Some(event_type) = &filter.except_event_type {
+            query.push(" AND event_type <> ").push_bind(event_type);
+        }
         among(&mut query, r#"(metadata ->> 'correlationId') COLLATE "C""#, &filter.correlation_ids);
         if let Some((robots, types)) = &filter.confined {
             query
@@ -154,28 +160,34 @@ impl Log {
         version: &str,
         payload: &str,
     ) -> Result<A::Event> {
+        Ok(serde_json::from_str(&self.current_payload(event_type, version, payload)?)?)
+    }
+
+    /// A stored payload as JSON in today's version of its type.
+    pub fn current_payload<'a>(&self, event_type: &str, version: &str, payload: &'a str) -> Result<Cow<'a, str>> {
         if !self.upcasters.iter().any(|upcaster| upcaster.can_upcast(event_type, version)) {
-            return Ok(serde_json::from_str(payload)?);
+            return Ok(Cow::Borrowed(payload));
         }
         let payload = serde_json::from_str(payload)?;
-        self.upcast::<A>(SerializedEvent::new(
+        let event = SerializedEvent::new(
             String::new(),
             0,
-            A::TYPE.into(),
+            String::new(),
             event_type.into(),
             version.into(),
             payload,
             ().into(),
-        ))
+        );
+        Ok(Cow::Owned(self.upcast(event).to_string()))
     }
 
-    fn upcast<A: Aggregate>(&self, mut event: SerializedEvent) -> Result<A::Event> {
+    fn upcast(&self, mut event: SerializedEvent) -> serde_json::Value {
         for upcaster in self.upcasters.iter() {
             if upcaster.can_upcast(&event.event_type, &event.event_version) {
                 event = upcaster.upcast(event);
             }
         }
-        Ok(serde_json::from_value(event.payload)?)
+        event.payload
     }
 
     /// An aggregate as it stood at a position, from its events alone, read through `postgres-es`.
@@ -195,7 +207,7 @@ impl Log {
                 .await
                 .map_err(|error| sqlx::Error::Protocol(error.to_string()))?;
             for event in events.into_iter().take(loaded.sequence as usize) {
-                loaded.aggregate.apply(self.upcast::<A>(event)?);
+                loaded.aggregate.apply(serde_json::from_value(self.upcast(event))?);
             }
         }
         Ok(loaded)

@@ -124,23 +124,15 @@ impl Log {
         self.facts(&FactFilter { after: position, ..FactFilter::default() }, limit).await
     }
 
-    /// Marks each fact whose robot has sent its message id on its subject before, in the log or earlier in `facts`.
-    pub async fn mark_repeats(&self, facts: &mut [Fact]) -> Result<()> {
-        let ids: Vec<&str> = facts.iter().filter_map(|fact| fact.message_id.as_deref()).collect();
-        if ids.is_empty() {
-            return Ok(());
+    /// The facts since some time that took effect under one of these message ids.
+    pub async fn facts_with_ids(&self, message_ids: &[&str], since: DateTime<Utc>) -> Result<Vec<Fact>> {
+        if message_ids.is_empty() {
+            return Ok(Vec::new());
         }
-        let known: Vec<(String, String)> = sqlx::query_as(
-            "SELECT subject, message_id FROM facts WHERE message_id = ANY($1) AND NOT repeated AND fault IS NULL",
-        )
-        .bind(ids)
-        .fetch_all(&self.pool)
-        .await?;
-        let mut known: std::collections::HashSet<_> = known.into_iter().collect();
-        for fact in facts.iter_mut().filter(|fact| fact.fault.is_none()) {
-            fact.repeated = fact.message_id.clone().is_some_and(|id| !known.insert((fact.subject.clone(), id)));
-        }
-        Ok(())
+        let query = sqlx::query_as(
+            "SELECT * FROM facts WHERE message_id = ANY($1) AND received_at >= $2 AND NOT repeated AND fault IS NULL",
+        );
+        Ok(query.bind(message_ids).bind(since).fetch_all(&self.pool).await?)
     }
 
     pub async fn count_dead_letters(&self, robots: Option<&[String]>) -> Result<i64> {

@@ -11,6 +11,7 @@ mod group;
 mod lease;
 mod ledger;
 mod load;
+mod open_streams;
 mod pulse;
 mod queue;
 mod telemetry;
@@ -97,6 +98,12 @@ impl Log {
             .before_acquire(|connection, meta| {
                 Box::pin(async move { Ok(meta.idle_for < TRUSTED_IDLE || connection.ping().await.is_ok()) })
             })
+    }
+
+    /// A handle that reads through connections of its own, which no other reader can use up.
+    pub fn with_own_connections(&self, count: u32) -> Self {
+        let options = PgConnectOptions::clone(&self.pool.connect_options());
+        Self { pool: Self::pool_of(count).connect_lazy_with(options), ..self.clone() }
     }
 
     pub fn pool(&self) -> &PgPool {

@@ -13,6 +13,7 @@ mod status;
 use std::sync::Arc;
 
 use retrace_domain::{
+    alert::Alert,
     execution::Execution,
     map::{MapHeader, Route},
     mission::Mission,
@@ -85,6 +86,7 @@ impl Views {
             Entities::<TrafficHold>::boxed(),
             Entities::<TrafficIncident>::boxed(),
             Entities::<SimSession>::boxed(),
+            Entities::<Alert>::boxed(),
             Box::new(map::MapElements),
             Box::new(robot::RobotStates(reader)),
         ];

@@ -2,11 +2,12 @@
 
 use retrace_domain::{
     Entity,
+    alert::{Alert, AlertKind, AlertSeverity},
     execution::{Execution, ExecutionStatus},
     map::{MapHeader, MapStatus, Route},
     mission::{Mission, MissionStatus, Version},
     replay::{ReplaySession, ReplayStatus},
-    robot::Robot,
+    robot::{Robot, Service},
     sim::{SimSession, SimStatus},
     task::{AssignmentMode, Task, TaskStatus, TaskType},
     teach::{Ask, TeachSession, TeachStatus},
@@ -39,6 +40,8 @@ pub trait Listed: Entity {
     /// Raise it when the aggregate's state or its columns change.
     const VERSION: i32 = 1;
     const COLUMNS: &'static [Column<Self>];
+    /// The value that a list takes for a filter which is not given.
+    const DEFAULT_FILTERS: &'static [(&'static str, &'static str)] = &[];
 }
 
 const fn column<E>(name: &'static str, matching: Match, value: fn(&E) -> Option<String>) -> Column<E> {
@@ -98,12 +101,17 @@ impl Listed for Task {
 
 impl Listed for Robot {
     const TABLE: &'static str = "robots";
+    const VERSION: i32 = 2;
+    const DEFAULT_FILTERS: &'static [(&'static str, &'static str)] = &[("retired", "false")];
     const COLUMNS: &'static [Column<Self>] = &[
         column("robotId", Match::Exact, |robot| text(&robot.robot_id)),
         column("name", Match::Part, |robot| text(robot.name())),
         column("connected", FLAG, |robot| text(robot.connected)),
         column("siteId", Match::Exact, |robot| robot.registration.site_id.clone()),
         column("mapVersionId", Match::Exact, |robot| text(robot.map()?)),
+        column("service", Match::Word(Service::WORDS), |robot| text(robot.service)),
+        column("retired", FLAG, |robot| text(robot.retired_at.is_some())),
+        column("simulated", FLAG, |robot| text(robot.simulation.is_some())),
     ];
 }
 
@@ -162,5 +170,17 @@ impl Listed for SimSession {
     const COLUMNS: &'static [Column<Self>] = &[
         column("mapVersionId", Match::Exact, |sim| text(sim.map_version_id)),
         column("status", Match::Word(SimStatus::WORDS), |sim| text(sim.status)),
+    ];
+}
+
+impl Listed for Alert {
+    const TABLE: &'static str = "alerts";
+    const COLUMNS: &'static [Column<Self>] = &[
+        column("open", FLAG, |alert| text(alert.is_open())),
+        column("acknowledged", FLAG, |alert| text(alert.acknowledged_at.is_some())),
+        column("kind", Match::Word(AlertKind::WORDS), |alert| text(alert.cause.kind)),
+        column("severity", Match::Word(AlertSeverity::WORDS), |alert| text(alert.cause.kind.severity())),
+        column("robotId", Match::Exact, |alert| text(alert.cause.robot_id.as_ref()?)),
+        column("taskId", Match::Exact, |alert| text(alert.cause.task_id?)),
     ];
 }

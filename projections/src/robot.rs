@@ -13,11 +13,11 @@ use serde::Serialize;
 use sqlx::PgConnection;
 
 use crate::{
-    Page, Result, Scope, Views,
+    Page, Result, Views,
     projection::{Batch, LIVE, Projection, Spec},
 };
 
-const SPEC: Spec = Spec { name: "robot_states", version: 1, source: FACTS };
+const SPEC: Spec = Spec { name: "robot_states", version: 2, source: FACTS };
 /// How far back from a past moment telemetry is searched. Periodic reports come far more often.
 const LOOK_BACK: TimeDelta = TimeDelta::seconds(30);
 
@@ -180,11 +180,11 @@ impl Views {
             .collect())
     }
 
-    pub async fn alarm_counts(&self, scope: &Scope, since: DateTime) -> Result<BTreeMap<String, i64>> {
+    pub async fn alarm_counts(&self, robots: &[String], since: DateTime) -> Result<BTreeMap<String, i64>> {
         self.fresh(SPEC).await?;
         let counts = sqlx::query_as(
-            "SELECT severity, count(*) FROM read.alarms WHERE at >= $1 AND ($2::text[] IS NULL OR robot_id = ANY($2)) GROUP BY 1",
+            "SELECT severity, count(*) FROM read.alarms WHERE at >= $1 AND robot_id = ANY($2) GROUP BY 1",
         );
-        Ok(counts.bind(since).bind(scope.robots()).fetch_all(self.log.pool()).await?.into_iter().collect())
+        Ok(counts.bind(since).bind(robots).fetch_all(self.log.pool()).await?.into_iter().collect())
     }
 }

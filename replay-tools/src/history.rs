@@ -3,6 +3,7 @@
 use futures::{StreamExt, TryStreamExt, stream};
 use retrace_domain::{
     Claim, DateTime, Entity, Root,
+    alert::Alert,
     execution::Execution,
     map::{MapVersion, Route},
     mission::Mission,
@@ -50,6 +51,7 @@ aggregates!(
     Route,
     TrafficHold,
     TrafficIncident,
+    Alert,
     SimSession
 );
 
@@ -166,7 +168,7 @@ impl History {
                     None => Some(row.entity),
                 };
                 let task = self.task_at(&id, as_of.map(|_| position)).await?;
-                Ok::<_, crate::Error>(robot.map(|robot| (robot, task)))
+                Ok::<_, crate::Error>(robot.filter(|robot| robot.retired_at.is_none()).map(|robot| (robot, task)))
             })
             .collect();
         let pairs: Vec<_> =
@@ -180,7 +182,7 @@ impl History {
     }
 
     /// The task that a robot has, or had at a position.
-    async fn task_at(&self, robot: &retrace_domain::RobotId, at: Option<i64>) -> Result<Option<Task>> {
+    pub async fn task_at(&self, robot: &retrace_domain::RobotId, at: Option<i64>) -> Result<Option<Task>> {
         let task = match at {
             None => self.log.claim_owner(&Claim::Robot(robot.clone()).key()).await?,
             Some(position) => sqlx::query_scalar(

@@ -1,21 +1,22 @@
 //! Follows each stream into the log. The cursor commits with the messages, so each is stored once.
 
-use std::time::Duration;
+use std::{collections::HashMap, time::Duration};
 
 use async_nats::jetstream::stream::Stream;
-use retrace_eventlog::{Lease, Move};
+use retrace_eventlog::{Append, Batch, Lease, Move, Sample};
 use serde::Serialize;
 use tokio::{
-    task::JoinSet,
+    task::{JoinSet, spawn_blocking},
     time::{Instant, sleep},
 };
 
 use crate::{
     Link, Result,
     cursor::{Cursor, cursor_name, time_name},
-    intake::{Haul, Intake},
-    nats, persevere,
+    intake::{IngestBatch, Intake},
+    nats,
     reader::{Last, Reach, Reader},
+    restart_on_failure,
     streams::kept_after_storing,
 };
 
@@ -34,7 +35,7 @@ pub struct StreamStatus {
 
 impl Link {
     pub(crate) async fn ingest(&self, lease: &Lease) {
-        persevere("ingestion", || async {
+        restart_on_failure("ingestion", || async {
             self.presence.expect([]);
             self.require_connected()?;
             let streams = self.streams().await?;
@@ -67,11 +68,23 @@ impl Link {
                 }
                 // One batch is stored while the next is read.
                 Reach::Until(last) => {
-                    let haul = intake.take(&self.log).await?;
-                    tokio::try_join!(biased; store.keep(haul, last), reader.read(&mut intake))?.1
+                    let batch = self.take_batch(&mut intake).await?;
+                    tokio::try_join!(biased; store.keep(batch, last), reader.read(&mut intake))?.1
                 }
             };
         }
+    }
+
+    /// The batch before must be stored, or its messages would not count as seen.
+    async fn take_batch(&self, intake: &mut Intake) -> Result<IngestBatch> {
+        let (message_ids, since) = intake.message_ids();
+        let stored = self.log.facts_with_ids(&message_ids, since).await?;
+        let batch = intake.take(stored, &mut self.presence.observations());
+        let dead_letters = batch.facts.iter().filter(|fact| fact.fault.is_some());
+        metrics::counter!("retrace_ingested_total", "class" => "fact").increment(batch.facts.len() as u64);
+        metrics::counter!("retrace_ingested_total", "class" => "telemetry").increment(batch.samples.len() as u64);
+        metrics::counter!("retrace_dead_letters_total").increment(dead_letters.count() as u64);
+        Ok(batch)
     }
 
     pub async fn stream_statuses(&self) -> Result<Vec<StreamStatus>> {
@@ -106,6 +119,12 @@ impl Link {
     }
 }
 
+fn pack(IngestBatch { facts, samples, states }: IngestBatch) -> Result<Append> {
+    let by_subject: HashMap<&str, &Sample> = samples.iter().map(|sample| (sample.subject.as_str(), sample)).collect();
+    let latest = by_subject.into_values().cloned().chain(states).collect();
+    Ok(Append { facts, telemetry: Batch::pack(samples.iter().collect())?, latest, ..Append::default() })
+}
+
 /// A stream's place in the log.
 struct Store<'a> {
     link: &'a Link,
@@ -118,11 +137,12 @@ struct Store<'a> {
 }
 
 impl Store<'_> {
-    async fn keep(&mut self, Haul { packing, heard }: Haul, last: Last) -> Result<()> {
+    async fn keep(&mut self, batch: IngestBatch, last: Last) -> Result<()> {
         let Self { link, name, .. } = *self;
         let Last { sequence, at, pending, unacknowledged } = last;
         let cursor = Cursor { sequence, time: at.timestamp_micros() };
-        let mut append = packing.await.map_err(nats)??;
+        // Compressing takes long enough to be worth a thread.
+        let mut append = spawn_blocking(|| pack(batch)).await.map_err(nats)??;
         append.checkpoints = vec![
             self.lease.fence(),
             Move { name: cursor_name(name), from: self.cursor.sequence as i64, to: sequence as i64 },
@@ -130,7 +150,6 @@ impl Store<'_> {
         ];
         link.log.append(append).await?;
         self.cursor = cursor;
-        link.presence.hear(heard);
         link.presence.stored_until(name, at);
         metrics::gauge!("retrace_ingestion_backlog", "stream" => name.to_owned()).set(pending as f64);
         if let Some(message) = unacknowledged {

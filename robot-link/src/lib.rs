@@ -7,9 +7,12 @@ mod dialect;
 mod feed;
 mod ingest;
 mod intake;
+mod live;
 mod outbox;
 mod presence;
 mod reader;
+mod repeats;
+mod stop;
 mod streams;
 
 use std::{sync::Arc, time::Duration};
@@ -18,9 +21,11 @@ use async_nats::{Client, jetstream};
 use retrace_eventlog::{Lease, Log};
 
 pub use connection::Credentials;
-pub use dialect::{Outgoing, Sender, read};
+pub use dialect::{adapter_for, fact_of, news_of, read};
 pub use feed::Feed;
 pub use ingest::StreamStatus;
+pub use intake::{IngestBatch, Intake};
+pub use live::{LiveChannel, preview};
 pub use outbox::CHECKPOINTS as OUTBOXES;
 pub use presence::Presence;
 
@@ -47,7 +52,9 @@ pub struct Link {
     log: Log,
     client: Client,
     jetstream: jetstream::Context,
+    credentials: Arc<Credentials>,
     replicas: usize,
+    stops: Arc<tokio::sync::Mutex<stop::Stops>>,
     presence: Arc<Presence>,
     feeds: feed::Feeds,
 }
@@ -58,7 +65,16 @@ impl Link {
         let client = credentials.connect().await?;
         let mut jetstream = jetstream::new(client.clone());
         jetstream.set_timeout(Duration::from_secs(2));
-        let link = Self { log, client, jetstream, replicas, presence: Arc::default(), feeds: feed::Feeds::default() };
+        let link = Self {
+            log,
+            client,
+            jetstream,
+            credentials: Arc::new(credentials.clone()),
+            replicas,
+            stops: Arc::default(),
+            presence: Arc::default(),
+            feeds: feed::Feeds::default(),
+        };
         if link.is_connected() {
             if replicas > 1 && !link.client.is_server_compatible(2, 10, 0) {
                 tracing::warn!("a cluster of NATS 2.9 can lose or repeat messages after a crash; use 2.10 or later");
@@ -70,6 +86,16 @@ impl Link {
             }
         }
         Ok(link)
+    }
+
+    /// The same link, reading the log through another handle.
+    pub fn with_log(&self, log: Log) -> Self {
+        Self { log, ..self.clone() }
+    }
+
+    /// The most that NATS takes in one message, once it has said so.
+    pub fn max_message_bytes(&self) -> Option<usize> {
+        Some(self.client.server_info().max_payload).filter(|&bytes| bytes > 0)
     }
 
     pub fn is_connected(&self) -> bool {
@@ -92,13 +118,15 @@ impl Link {
 
     /// Stores what robots send, and sends what was stored for them. Never returns.
     pub async fn run(&self, lease: &Lease) {
-        self.presence.reset();
         tokio::join!(self.ingest(lease), self.send_motion(lease), self.send_durable(lease));
     }
 }
 
 /// Runs a job again whenever it ends, and logs each new reason once.
-pub async fn persevere<E: std::fmt::Display, F: Future<Output = Result<(), E>>>(name: &str, job: impl Fn() -> F) {
+pub async fn restart_on_failure<E: std::fmt::Display, F: Future<Output = Result<(), E>>>(
+    name: &str,
+    job: impl Fn() -> F,
+) {
     let mut complaint = String::new();
     loop {
         if let Err(error) = job().await.map_err(|error| error.to_string())

@@ -1,13 +1,11 @@
 //! Sends what was stored for robots. Motion commands and durable messages have a lane each.
 
-use std::time::Duration;
-
 use async_nats::jetstream::{message::PublishMessage, response::Response};
 use retrace_eventlog::{Append, FACTS, Fact, Lease, Move, now};
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use crate::{Link, Result, dialect, nats, persevere};
+use crate::{Link, Result, dialect, nats, restart_on_failure};
 
 pub(crate) const MOTION: &str = "outbox:motion";
 pub(crate) const DURABLE: &str = "outbox:durable";
@@ -16,9 +14,6 @@ pub const CHECKPOINTS: [&str; 2] = [MOTION, DURABLE];
 const BATCH: usize = 500;
 /// A checkpoint that has passed only other facts is saved this rarely.
 const IDLE_SAVE: i64 = 5000;
-/// How long a stop that was sent keeps trying to be stored.
-const STORE_PATIENCE: Duration = Duration::from_secs(3600);
-static UNSTORED_STOPS: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(10_000);
 
 /// A lane's place in the facts.
 struct Cursor<'a> {
@@ -66,14 +61,14 @@ impl<'a> Cursor<'a> {
 impl Link {
     /// At most once: the checkpoint moves first, because a jog that is sent twice moves a robot twice.
     pub(crate) async fn send_motion(&self, lease: &Lease) {
-        persevere::<crate::Error, _>(MOTION, || async {
+        restart_on_failure::<crate::Error, _>(MOTION, || async {
             let mut cursor = Cursor::open(self, lease, MOTION).await?;
             loop {
                 let facts = cursor.next(|fact| fact.lane.as_deref() == Some(MOTION)).await?;
                 self.require_connected()?;
                 cursor.save().await?;
                 for fact in facts.into_iter().filter(|fact| fact.expires_at.is_some_and(|expiry| now() < expiry)) {
-                    self.publish(fact.subject, fact.body).await?;
+                    self.publish_unless_stopped(fact).await?;
                 }
             }
         })
@@ -88,7 +83,7 @@ impl Link {
 
     /// At least once: the checkpoint moves after JetStream has the message.
     pub(crate) async fn send_durable(&self, lease: &Lease) {
-        persevere::<crate::Error, _>(DURABLE, || async {
+        restart_on_failure::<crate::Error, _>(DURABLE, || async {
             let mut cursor = Cursor::open(self, lease, DURABLE).await?;
             loop {
                 let facts =
@@ -138,42 +133,6 @@ impl Link {
                 break;
             }
         }
-        Ok(())
-    }
-
-    /// Copies of the cancellations, pauses and resumptions since a time, for a robot that may have missed them.
-    pub async fn task_controls_since(&self, robot: &str, since: retrace_domain::DateTime) -> Result<Vec<Fact>> {
-        let kinds = vec!["task.cancel".into(), "task.control".into()];
-        let filter = retrace_eventlog::FactFilter {
-            robots: Some(vec![robot.into()]),
-            kinds,
-            after_time: Some((since, 0)),
-            ..Default::default()
-        };
-        let (mut facts, mut seen) = (self.log.facts(&filter, BATCH).await?, std::collections::HashSet::new());
-        facts.retain(|fact| fact.outgoing && seen.insert(fact.message_id.clone()));
-        Ok(facts.into_iter().map(|fact| Fact { received_at: now(), cause: None, ..fact }).collect())
-    }
-
-    /// Sends what is periodic. It is stored as telemetry, when it comes back through its stream.
-    pub async fn send_live(&self, fact: Fact) -> Result<()> {
-        self.publish(fact.subject, fact.body).await
-    }
-
-    /// Sends a stop at once and stores it afterwards, so that it gets through while Postgres is away.
-    pub async fn send_first(&self, fact: Fact) -> Result<()> {
-        self.publish(fact.subject.clone(), fact.body.clone()).await?;
-        let (log, fact, permit) = (self.log.clone(), Fact { lane: None, ..fact }, UNSTORED_STOPS.try_acquire());
-        let storing = tokio::spawn(async move {
-            let started = std::time::Instant::now();
-            while let Err(error) = log.append(Append { facts: vec![fact.clone()], ..Append::default() }).await {
-                if permit.is_err() || started.elapsed() > STORE_PATIENCE {
-                    return tracing::error!(%error, subject = fact.subject, "a stop was sent and not stored");
-                }
-                tokio::time::sleep(crate::RETRY).await;
-            }
-        });
-        let _ = tokio::time::timeout(crate::RETRY, storing).await;
         Ok(())
     }
 }

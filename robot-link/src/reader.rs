@@ -126,7 +126,7 @@ impl<'a> Reader<'a> {
                 continue;
             }
             let at = DateTime::from_timestamp_nanos(time * 1000);
-            intake.add(&message.subject, at, &message.payload);
+            intake.add(&message.subject, at, &message.payload, &mut self.link.presence.observations());
             last = Some(Last { sequence, at, pending, unacknowledged: acks.then(|| Box::new(message)) });
             if intake.bytes() >= BATCH_BYTES {
                 break;

@@ -44,6 +44,16 @@ pub(crate) enum Command {
     Grant(crate::traffic::Grant),
 }
 
+impl Command {
+    pub(crate) fn is_stop(&self) -> bool {
+        match self {
+            Self::Teach(Teach::Halt | Teach::Stop(_)) => true,
+            Self::SetMode(mode, _) => mode.eq_ignore_ascii_case("PAUSED"),
+            _ => false,
+        }
+    }
+}
+
 impl Runtime {
     pub(crate) fn obey(&mut self, command: Command) -> Result<(), String> {
         match command {

@@ -8,6 +8,7 @@ mod dialect;
 mod drive;
 mod link;
 mod localization;
+mod ordering;
 mod plc;
 mod runtime;
 mod safety;

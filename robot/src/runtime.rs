@@ -13,6 +13,7 @@ use crate::{
     dialect::Notice,
     drive::Drive,
     localization::Localization,
+    ordering::Ordering,
     plc::{Actuator, Inputs, Outputs, Router},
     safety::Safety,
     servo::{Aim, Limits, Servo},
@@ -55,6 +56,9 @@ pub struct Runtime {
     pub(crate) session: Option<String>,
     pub(crate) replay: Option<v1::ReplayState>,
     pub(crate) run: Option<Run>,
+    /// A task whose pause has overtaken its assignment.
+    pub(crate) paused_ahead: Option<String>,
+    pub(crate) ordering: Ordering,
     pub(crate) grants: Vec<crate::traffic::Grant>,
     /// Seconds that it has been stepped through, and the time of day that it was last told.
     pub(crate) clock: f64,
@@ -67,7 +71,17 @@ pub struct Runtime {
 
 impl Runtime {
     pub fn new(config: Config, now: DateTime<Utc>) -> Result<Self, ConfigError> {
-        let mut memory = config.state_file.as_deref().map(Memory::load).transpose()?.unwrap_or_default();
+        let memory = config.state_file.as_deref().map(Memory::load).transpose()?.unwrap_or_default();
+        Ok(Self::start(config, memory, now))
+    }
+
+    /// The same robot after it was switched off, and on again at some pose. Without `keeps_memory` it has lost its state file.
+    pub fn restarted(&self, start_pose: Pose, keeps_memory: bool, now: DateTime<Utc>) -> Self {
+        let memory = if keeps_memory { self.memory.clone() } else { Memory::default() };
+        Self::start(Config { start_pose, ..self.config.clone() }, memory, now)
+    }
+
+    fn start(config: Config, mut memory: Memory, now: DateTime<Utc>) -> Self {
         let outcome =
             Outcome::Failed { code: "robot_restarted".into(), message: "the robot restarted during the task".into() };
         let interrupted: Vec<String> =
@@ -89,6 +103,8 @@ impl Runtime {
             session: None,
             replay: None,
             run: None,
+            paused_ahead: None,
+            ordering: Ordering::default(),
             grants: Vec::new(),
             clock: 0.0,
             condition: Condition::default(),
@@ -104,7 +120,7 @@ impl Runtime {
         this.outbox.clear();
         this.announce();
         interrupted.into_iter().for_each(|id| this.notify(Notice::Ended(id, outcome.clone())));
-        Ok(this)
+        this
     }
 
     pub(crate) fn adopt(&mut self, settings: Settings) {
@@ -141,6 +157,12 @@ impl Runtime {
     /// Where the mock really is.
     pub fn true_pose(&self) -> Pose {
         self.plc.mock.true_pose
+    }
+
+    /// Moves the mock from outside, as a person who pushes it would.
+    pub fn push_to(&mut self, pose: Pose) {
+        self.plc.mock.true_pose = pose;
+        self.localization.pose = pose;
     }
 
     /// What it has to publish.

@@ -1,6 +1,8 @@
 //! Runs the steps of a task, or of a mission that is replayed while teaching.
 
-use retrace_contracts::mission::{Expected, RouteSegment, Step, StepPayload, TaskAction, Tolerance};
+use std::collections::VecDeque;
+
+use retrace_contracts::mission::{Expected, Pose, RouteSegment, Step, StepPayload, TaskAction, Tolerance};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -14,6 +16,12 @@ use crate::{
 const FULL_BATTERY_PCT: f64 = 99.0;
 /// It asks again for a route this often.
 const ASK_AGAIN_SECONDS: f64 = 5.0;
+
+const REMEMBERED_ROUTES: usize = 32;
+/// Farther than this from its route, a robot goes to where that begins.
+const ON_ROUTE_METERS: f64 = 0.35;
+/// Where a route passes one place twice, the earlier pass counts unless the later is this much nearer.
+const TIE_METERS: f64 = 0.02;
 
 type Failure = (&'static str, String);
 
@@ -35,7 +43,7 @@ pub(crate) struct Assignment {
 pub(crate) struct Route {
     pub(crate) id: String,
     pub(crate) segments: Vec<RouteSegment>,
-    /// It takes the place of the route that is being followed. Otherwise it is for the next move.
+    /// It can only take the place of another route. Otherwise it is the first for a move.
     pub(crate) replaces: bool,
 }
 
@@ -55,7 +63,8 @@ pub(crate) struct Run {
     pub(crate) paused: bool,
     pub(crate) route: Option<Route>,
     next_route: Option<Route>,
-    last_route_id: String,
+    /// The routes that it has followed, the newest first. One that comes again is a late copy.
+    followed: VecDeque<String>,
     phase: Phase,
     /// Time in this step, without pauses and forced stops.
     seconds: f64,
@@ -71,7 +80,7 @@ impl Run {
             paused: false,
             route: None,
             next_route: None,
-            last_route_id: String::new(),
+            followed: VecDeque::new(),
             phase: Phase::Begin,
             seconds: 0.0,
         }
@@ -117,27 +126,47 @@ impl Kind {
     }
 }
 
+/// The index of the first waypoint that lies ahead of a robot on them.
+fn next_waypoint(points: &[Waypoint], pose: Pose) -> usize {
+    let distance_to = |piece: &[Waypoint]| {
+        let dx = piece[1].x - piece[0].x;
+        let dy = piece[1].y - piece[0].y;
+        let along = (pose.x - piece[0].x) * dx + (pose.y - piece[0].y) * dy;
+        let share = (along / (dx * dx + dy * dy).max(1e-12)).clamp(0.0, 1.0);
+        (piece[0].x + share * dx - pose.x).hypot(piece[0].y + share * dy - pose.y)
+    };
+    let nearest = points.windows(2).map(distance_to).fold(f64::MAX, f64::min);
+    let piece = points.windows(2).position(|piece| distance_to(piece) <= nearest + TIE_METERS);
+    piece.filter(|_| nearest <= ON_ROUTE_METERS).map_or(0, |index| index + 1)
+}
+
 impl Runtime {
     pub(crate) fn take_task(&mut self, Assignment { task_id, steps, map_version_id }: Assignment) {
         // A repeated assignment is answered again, and not run again.
         if let Some((_, outcome)) = self.memory.tasks.iter().find(|(known, _)| *known == task_id) {
             return self.notify(outcome.clone().map_or(Notice::Progress, |outcome| Notice::Ended(task_id, outcome)));
         }
-        if self.session.is_some() {
-            return self.end(
-                task_id,
-                Outcome::Failed { code: "robot_teaching".into(), message: "the robot is in teach mode".into() },
-            );
+        if let Some((code, message)) = self.why_no_work() {
+            return self.end(task_id, Outcome::Failed { code: code.into(), message });
         }
         // The backend gives a robot one task at a time, so it has ended the one before.
         self.finish(Outcome::Canceled);
         self.halt();
         self.memory.note_task(&task_id, None);
-        (self.run, self.unsaved) = (Some(Run::new(Some(task_id), steps, map_version_id)), true);
+        let paused = self.paused_ahead.take().is_some_and(|id| id == task_id);
+        self.run = Some(Run { paused, ..Run::new(Some(task_id), steps, map_version_id) });
+        self.unsaved = true;
         if self.mode != "PAUSED" {
             self.mode = "AUTO";
         }
         self.notify(Notice::Progress);
+    }
+
+    fn why_no_work(&self) -> Option<Failure> {
+        if self.session.is_some() {
+            return Some(("robot_teaching", "the robot is in teach mode".into()));
+        }
+        (self.mode == "MANUAL").then(|| ("robot_in_manual_mode", "the robot is in manual mode".into()))
     }
 
     pub(crate) fn control_task(&mut self, id: &str, action: TaskAction) {
@@ -151,7 +180,9 @@ impl Runtime {
             (None, TaskAction::Cancel) if self.memory.tasks.iter().all(|(known, _)| known != id) => {
                 self.memory.note_task(id, Some(Outcome::Canceled))
             }
-            (None, _) => {}
+            (None, TaskAction::Cancel) => {}
+            (None, TaskAction::Pause) => self.paused_ahead = Some(id.to_owned()),
+            (None, TaskAction::Resume) => self.paused_ahead = None,
         }
     }
 
@@ -159,11 +190,10 @@ impl Runtime {
         let Some(run) = &mut self.run else { return };
         match route {
             Err(reason) => self.fail(("no_route", reason.trim_start_matches("no_route: ").into())),
+            Ok(route) if run.followed.contains(&route.id) => {}
             Ok(route) if route.replaces && run.phase == Phase::FollowRoute => self.follow(route),
-            Ok(route) if run.last_route_id == route.id => {}
             // A replacement that comes too late must not be taken for the route of the next move.
-            Ok(route)
-                if route.replaces && run.next_route.is_none() && !matches!(run.phase, Phase::AwaitRoute { .. }) => {}
+            Ok(route) if route.replaces && run.next_route.is_none() => {}
             Ok(route) => run.next_route = Some(route),
         }
     }
@@ -186,19 +216,13 @@ impl Runtime {
                 })
             })
             .collect();
-        let is_on = |pair: &[Waypoint]| {
-            let [to_a, to_b, length] = [
-                (pose.x - pair[0].x, pose.y - pair[0].y),
-                (pose.x - pair[1].x, pose.y - pair[1].y),
-                (pair[1].x - pair[0].x, pair[1].y - pair[0].y),
-            ]
-            .map(|(dx, dy)| dx.hypot(dy));
-            length > 0.0 && to_a + to_b - length < 0.01
-        };
-        let start = points.windows(2).position(is_on).map_or(0, |index| index + 1);
         self.drive.halt();
-        self.drive.waypoints.extend(&points[start..]);
-        (run.last_route_id, run.phase, run.route) = (route.id.clone(), Phase::FollowRoute, Some(route));
+        self.drive.waypoints.extend(&points[next_waypoint(&points, pose)..]);
+        run.followed.push_front(route.id.clone());
+        run.followed.truncate(REMEMBERED_ROUTES);
+        run.next_route.take_if(|next| next.id == route.id);
+        run.phase = Phase::FollowRoute;
+        run.route = Some(route);
     }
 
     fn end(&mut self, task_id: String, outcome: Outcome) {
@@ -234,7 +258,9 @@ impl Runtime {
     }
 
     pub(crate) fn is_held(&self) -> bool {
-        self.run.as_ref().is_some_and(|run| run.paused || (self.mode == "PAUSED" && run.task_id.is_some()))
+        self.run
+            .as_ref()
+            .is_some_and(|run| run.paused || (matches!(self.mode, "PAUSED" | "MANUAL") && run.task_id.is_some()))
     }
 
     pub(crate) fn advance_run(&mut self, dt: f64) {
@@ -308,7 +334,7 @@ impl Runtime {
         Ok(())
     }
 
-    /// On a map, a move follows a route as far as that goes. The rest of it is a straight line.
+    /// On a map, a move follows a route to its goal. With no map, it is a straight line.
     fn approach(&mut self, to: &StepPayload, phase: Phase) -> Result<Phase, Failure> {
         let Some(run) = &mut self.run else { return Ok(phase) };
         if run.map_version_id.is_some() && phase != Phase::FollowRoute {
@@ -327,7 +353,13 @@ impl Runtime {
         if phase == Phase::FollowRoute && self.drive.is_busy() {
             return Ok(phase);
         }
+        let pose = self.localization.pose;
         match to.x.zip(to.y) {
+            // That route was for another move or task, and nobody keeps the rest of the way clear.
+            Some((x, y)) if phase == Phase::FollowRoute && (x - pose.x).hypot(y - pose.y) > ON_ROUTE_METERS => {
+                run.route = None;
+                return Ok(Phase::Begin);
+            }
             Some((x, y)) => self.drive.go_to(x, y, to.heading_rad, to.speed_mps),
             None if phase == Phase::FollowRoute => self.drive.heading_rad = to.heading_rad,
             None => return Err(("invalid_step", "it names a point, and the task has no map".into())),

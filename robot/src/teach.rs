@@ -101,7 +101,13 @@ impl Runtime {
         if mode == "PAUSED" {
             self.halt_by_hand();
         }
-        self.mode = mode;
+        // A robot with a task is not idle, and a backend would take it for one that has lost its task.
+        let has_task = self.run.as_ref().is_some_and(|run| run.task_id.is_some());
+        let was_held = self.is_held();
+        self.mode = if mode == "IDLE" && has_task { "AUTO" } else { mode };
+        if self.is_held() != was_held {
+            self.notify(Notice::Progress);
+        }
         Ok(())
     }
 }

@@ -182,3 +182,79 @@ fn settings_and_an_interrupted_task_outlive_a_restart() {
     );
     assert_eq!(restarted.last("task.failed")["errorCode"], "robot_restarted");
 }
+
+impl Bench {
+    /// A message that the backend was asked for at this second.
+    fn tell_as_of(&mut self, second: i64, kind: &str, r#type: &str, payload: Value) {
+        let sent_at = DateTime::UNIX_EPOCH + TimeDelta::seconds(second);
+        let expires_at = sent_at + TimeDelta::seconds(100);
+        let envelope = json!({"type": r#type, "messageId": uuid::Uuid::now_v7(), "ts": sent_at, "expiresAt": expires_at, "payload": payload});
+        self.robot.receive(&format!("robots.{kind}.r1"), envelope.to_string().as_bytes(), self.now);
+    }
+}
+
+#[test]
+fn motion_that_a_stop_has_overtaken_is_refused_and_later_motion_is_not() {
+    let mut bench = Bench::new(json!({}));
+    let ahead = json!({"x": 1, "y": 0, "headingRad": 0});
+    bench.tell_as_of(0, "teach.control", "teach.start", json!({"sessionId": "s"}));
+
+    bench.tell_as_of(2, "teach.control", "teach.halt", json!({}));
+    bench.tell_as_of(1, "teach.control", "teach.goToPose", ahead.clone());
+    bench.run(3.0);
+    assert_eq!(bench.last("cmd.ack")["status"], "ERROR");
+    assert_eq!(bench.robot.true_pose().x, 0.0);
+
+    bench.tell_as_of(3, "teach.control", "teach.goToPose", ahead);
+    bench.run(5.0);
+    assert!(bench.robot.true_pose().x > 0.99);
+}
+
+#[test]
+fn work_is_refused_in_manual_mode() {
+    let mut bench = Bench::new(json!({}));
+    bench.robot.mode = "MANUAL";
+
+    bench.assign(&[("moveToPoint", json!({"x": 1, "y": 0}))]);
+    bench.run(3.0);
+
+    assert_eq!(bench.last("task.failed")["errorCode"], "robot_in_manual_mode");
+    assert_eq!(bench.robot.true_pose().x, 0.0);
+}
+
+#[test]
+fn a_pause_that_overtakes_its_assignment_holds_the_task() {
+    let mut bench = Bench::new(json!({}));
+
+    bench.tell("task.control", "", json!({"taskId": "t1", "action": "PAUSE"}));
+    bench.assign(&[("moveToPoint", json!({"x": 1, "y": 0}))]);
+    bench.run(3.0);
+    assert_eq!(bench.robot.true_pose().x, 0.0);
+
+    bench.tell("task.control", "", json!({"taskId": "t1", "action": "RESUME"}));
+    bench.run(5.0);
+    assert_eq!(bench.last("task.done")["taskId"], "t1");
+}
+
+#[test]
+fn a_route_that_ends_elsewhere_is_not_followed_by_a_straight_line() {
+    let mut bench = Bench::new(json!({"mapVersionId": "m"}));
+    let steps = json!([{"stepId": "s0", "type": "moveToPoint", "payload": {"x": 5, "y": 0}}]);
+    let mission = json!({"missionId": "m", "version": 1, "steps": steps});
+    bench.tell(
+        "task.assign",
+        "",
+        json!({"taskId": "t1", "taskType": "MISSION", "mapVersionId": "m", "mission": mission}),
+    );
+    bench.run(1.0);
+
+    bench.tell(
+        "route.response",
+        "",
+        json!({"taskId": "t1", "routeId": "stale", "etaSecondsTotal": 0, "segments": [], "steps": []}),
+    );
+    bench.run(1.0);
+
+    assert_eq!(bench.robot.true_pose().x, 0.0);
+    assert_eq!(bench.all("route.request").len(), 2);
+}

@@ -6,14 +6,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use chrono::TimeDelta;
 use postgres_es::{PostgresCqrs, postgres_cqrs};
 use retrace_domain::{
     Faults, Request, Root, Stamp,
     mission::{Command, Details, Event, Mission, read_steps},
 };
 use retrace_replay_tools::History;
-use retrace_workflows::{Context, Fleet, Timing};
+use retrace_workflows::{Context, Fleet};
 use sqlx::postgres::PgPoolOptions;
 use tokio::task::JoinSet;
 use uuid::Uuid;
@@ -80,7 +79,10 @@ async fn through_the_stock_store(store: Arc<PostgresCqrs<Root<Mission>>>) {
         taught_in: None,
     };
     let edits = (1..=EDITS).map(|edit| Command::SetDraft { id: Uuid::now_v7().into(), steps: read(edit) });
-    let last = [Command::Publish { steps: read(EDITS).into(), derived: Default::default() }, Command::Archive];
+    let last = [
+        Command::Publish { taught_on: None, steps: read(EDITS).into(), derived: Default::default() },
+        Command::Archive,
+    ];
     let requests: Vec<_> =
         [Request::Create(created)].into_iter().chain(edits.chain(last).map(Request::Change)).collect();
     for request in requests {
@@ -93,17 +95,8 @@ async fn through_the_stock_store(store: Arc<PostgresCqrs<Root<Mission>>>) {
 pub(crate) async fn direct(clients: usize) -> Value {
     let servers = Servers::start(1).await;
     let History { log, views } = inside::open(&servers.database_url).await;
-    let wait = TimeDelta::seconds(10);
-    let timing = Timing {
-        ack: wait,
-        robot: wait,
-        task_pickup: wait,
-        robot_lost: wait,
-        task_stall: wait,
-        task_lifetime: wait,
-        telemetry_retention: None,
-    };
-    let fleet = Arc::new(Fleet::new(log.clone(), views, inside::link(&servers, &log).await, timing));
+    let link = inside::link(&servers, &log).await;
+    let fleet = Arc::new(Fleet::new(log.clone(), views, link, retrace_domain::control::Settings::default()));
     let pool = PgPoolOptions::new().max_connections(clients as u32).test_before_acquire(false);
     let pool = pool.connect(&spare_database(&servers.database_url).await).await.unwrap();
     sqlx::raw_sql(STOCK_TABLE).execute(&pool).await.unwrap();

@@ -70,7 +70,10 @@ fn publish(append: &mut Append) -> Mission {
     };
     let mut story = Story::<Mission>::begin(append, created);
     (1..=2).for_each(|edit| story.go_on(append, mission::Command::SetDraft { id: new_id(), steps: read(edit) }));
-    story.go_on(append, mission::Command::Publish { steps: read(2).into(), derived: Default::default() });
+    story.go_on(
+        append,
+        mission::Command::Publish { taught_on: None, steps: read(2).into(), derived: Default::default() },
+    );
     story.entity
 }
 

@@ -4,6 +4,7 @@
 mod commands;
 mod console;
 mod figures;
+mod fleet;
 mod growth;
 #[allow(dead_code, unused_imports)]
 #[path = "../harness/mod.rs"]
@@ -24,7 +25,11 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 type Benchmark = (&'static str, fn() -> Value);
 
-const BENCHMARKS: [Benchmark; 14] = [
+const PLANT: &str = "opentcs/Demo-01.xml";
+const KIVA: &str = "grid/kiva-21x35.map";
+const WAREHOUSE: &str = "grid/warehouse-10-20-10-2-1.map";
+
+const BENCHMARKS: [Benchmark; 18] = [
     ("commands", || block_on(commands::direct(64))),
     ("command_single", || block_on(commands::direct(1))),
     ("http", || block_on(commands::http())),
@@ -36,10 +41,18 @@ const BENCHMARKS: [Benchmark; 14] = [
     ("live", || block_on(live::live())),
     ("flood", || block_on(live::flood())),
     ("console", || block_on(console::frames())),
-    ("traffic_plant", || traffic::traffic(&harness::public_map("opentcs/Demo-01.xml"), 4)),
-    ("traffic_kiva", || traffic::traffic(&harness::public_grid("grid/kiva-21x35.map"), 50)),
-    ("traffic_warehouse", || traffic::traffic(&harness::public_grid("grid/warehouse-10-20-10-2-1.map"), 200)),
+    ("fleet", || block_on(fleet::fleet())),
+    ("traffic_plant", || traffic::throughput(&harness::public_map(PLANT), 4)),
+    ("traffic_kiva", || traffic::throughput(&harness::public_grid(KIVA), 50)),
+    ("traffic_warehouse", || traffic::throughput(&harness::public_grid(WAREHOUSE), 200)),
+    ("rules_plant", || traffic::rules(&harness::public_map(PLANT), 4)),
+    ("rules_kiva", || traffic::rules(&harness::public_grid(KIVA), 12)),
+    ("rules_warehouse", || traffic::rules(&harness::public_grid(WAREHOUSE), 8)),
 ];
+
+fn needs_public_maps(name: &str) -> bool {
+    ["console", "fleet", "traffic", "rules"].iter().any(|prefix| name.starts_with(prefix))
+}
 
 /// Each has a runtime of its own, so that nothing of it runs on into the next.
 fn block_on(benchmark: impl Future<Output = Value>) -> Value {
@@ -66,7 +79,7 @@ fn main() {
     for (name, run) in
         BENCHMARKS.iter().filter(|(name, _)| names.is_empty() || names.iter().any(|wanted| wanted == name))
     {
-        if (name.starts_with("traffic") || *name == "console") && !has_maps {
+        if needs_public_maps(name) && !has_maps {
             let reason = format!("{name} can't run: set RETRACE_TEST_DATA to the maps that docs/performance.md names");
             if !names.is_empty() {
                 refuse(&reason);

@@ -1,40 +1,66 @@
-//! Traffic control, with model robots in simulated time.
+//! Traffic control and the seven rules, in the fleet simulator.
 
-use std::sync::Arc;
+use retrace_simulator::{Outcome, Scenario, Site, run};
 
 use crate::{
     figures::{REPEATS, median, row},
-    harness::{
-        floor::{Outcome, Scenario, simulate},
-        *,
-    },
+    harness::*,
 };
 
 const MEASURED_SECONDS: f64 = 600.0;
+/// For so long, things go wrong in a run with faults.
+const FAULTY_SECONDS: f64 = 60.0;
 
-/// Tasks an hour, with traffic control and with robots that pass through each other. Then safety, under faults.
-pub(crate) fn traffic(file: &str, robots: usize) -> Value {
-    let graph = &Arc::new(graph_of(file));
-    let [ours, baseline] = [true, false].map(|controlled| -> Vec<Outcome> {
-        let endless =
-            |seed| Scenario { robots, tasks: usize::MAX, seed, controlled, faults: false, seconds: MEASURED_SECONDS };
-        (0..REPEATS as u64).map(|seed| simulate(graph, endless(seed))).collect()
+/// Tasks an hour, with traffic control and with robots that pass through each other.
+pub(crate) fn throughput(file: &str, robots: usize) -> Value {
+    let site = simulated_site(file);
+    let measure = |robots_are_ghosts| {
+        let scenario = |seed| Scenario { robots_are_ghosts, ..Scenario::undisturbed(seed, robots, MEASURED_SECONDS) };
+        run_seeds(&site, REPEATS as u64, scenario)
+    };
+    let ours = measure(false);
+    let baseline = measure(true);
+
+    let tasks_an_hour = |run: &Outcome| run.completed as f64 * 3600.0 / run.simulated_seconds;
+    let times_real_time = |run: &Outcome| run.simulated_seconds / run.traffic_time.as_secs_f64();
+    let details = json!({
+        "planningTimesRealTime": median_of(&ours, times_real_time),
+        "brokenRules": ours.iter().map(|run| run.breaches.len()).sum::<usize>(),
+        "alerts": ours.iter().map(|run| run.alerts).sum::<usize>(),
     });
-    let speed = median(&Vec::from_iter(ours.iter().map(|run| run.seconds / run.planning.as_secs_f64())));
-    let [ours, baseline] = [ours, baseline]
-        .map(|runs| median(&Vec::from_iter(runs.iter().map(|run| run.ended as f64 * 3600.0 / run.seconds))));
+    row(median_of(&ours, tasks_an_hour), median_of(&baseline, tasks_an_hour), "tasks/h", details)
+}
 
-    let (seeds, cores) = (setting("RETRACE_BENCH_SEEDS", 100), std::thread::available_parallelism().unwrap().get());
-    let faulty = |seed| Scenario { robots, tasks: robots * 2, seed, controlled: true, faults: true, seconds: 7200.0 };
-    let runs: Vec<Outcome> = std::thread::scope(|scope| {
-        let share = |first| (first..seeds).step_by(cores).map(|seed| simulate(graph, faulty(seed))).collect::<Vec<_>>();
-        let threads: Vec<_> = (0..cores as u64).map(|first| scope.spawn(move || share(first))).collect();
+/// The seeds in which no rule broke and every task ended, beside all seeds.
+pub(crate) fn rules(file: &str, robots: usize) -> Value {
+    let seeds = setting("RETRACE_BENCH_SEEDS", 1000);
+    let runs = run_seeds(&simulated_site(file), seeds, |seed| Scenario::with_faults(seed, robots, FAULTY_SECONDS));
+    let seeds_with =
+        |flaw: fn(&Outcome) -> bool| -> Vec<usize> { (0..runs.len()).filter(|&seed| flaw(&runs[seed])).collect() };
+    let details = json!({
+        "seedsWithBrokenRules": seeds_with(|run| !run.breaches.is_empty()),
+        "seedsWithOpenTasks": seeds_with(|run| !run.open.is_empty()),
+        "closestMeters": runs.iter().map(|run| run.closest_meters).fold(f64::MAX, f64::min),
+        "completedTasks": runs.iter().map(|run| run.completed).sum::<usize>(),
+    });
+    let clean = runs.iter().filter(|run| run.breaches.is_empty() && run.open.is_empty()).count();
+    row(clean as f64, seeds as f64, "seeds", details)
+}
+
+fn median_of(runs: &[Outcome], figure: impl Fn(&Outcome) -> f64) -> f64 {
+    median(&runs.iter().map(figure).collect::<Vec<f64>>())
+}
+
+/// Runs on every core, and returns the outcomes in the order of their seeds.
+fn run_seeds(site: &Site, seeds: u64, scenario: impl Fn(u64) -> Scenario + Sync) -> Vec<Outcome> {
+    let cores = std::thread::available_parallelism().unwrap().get();
+    let run_share = |first: u64| -> Vec<(u64, Outcome)> {
+        (first..seeds).step_by(cores).map(|seed| (seed, run(site, scenario(seed)))).collect()
+    };
+    let mut runs: Vec<(u64, Outcome)> = std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..cores as u64).map(|first| scope.spawn(move || run_share(first))).collect();
         threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
     });
-    let details = json!({
-        "planningTimesRealTime": speed, "seeds": runs.len(),
-        "collisions": runs.iter().map(|run| run.collisions).sum::<usize>(),
-        "unfinishedTasks": runs.iter().map(|run| robots * 2 - run.ended).sum::<usize>(),
-    });
-    row(ours, baseline, "tasks/h", details)
+    runs.sort_by_key(|(seed, _)| *seed);
+    runs.into_iter().map(|(_, outcome)| outcome).collect()
 }

@@ -158,6 +158,20 @@ impl Api {
         self.until_that(path, |work| work["finishedAt"].is_string()).await
     }
 
+    /// Waits for an open alert of a kind, and returns its path.
+    pub(crate) async fn alert(&self, kind: &str) -> String {
+        eventually(async || {
+            let open = self.items("/alerts?open=true").await;
+            let found = open.iter().find(|alert| alert["kind"] == kind);
+            found.map(|alert| format!("/alerts/{}", id_of(alert, "alertId"))).ok_or_else(|| json!(open).to_string())
+        })
+        .await
+    }
+
+    pub(crate) async fn until_waiting(&self, task: &str, code: &str) -> Value {
+        self.until(task, json!({"waitingReason": {"code": code}})).await
+    }
+
     /// Returns the path of a new session.
     pub(crate) async fn session(&self, robot: &str) -> String {
         format!(

@@ -6,7 +6,7 @@ use std::{
 };
 
 use retrace_domain::{
-    Entity, Stamp,
+    ElementId, Entity, Stamp,
     map::{self, Graph, MapVersion},
 };
 use serde_json::{Value, json};
@@ -68,11 +68,15 @@ pub(crate) fn graph_of(file: &str) -> Graph {
         derived_from: None,
     };
     let mut map = MapVersion::begin(map::Event::MapCreated(new), stamp).unwrap();
-    map.evolve(
-        map::Event::ElementsAdded {
-            elements: retrace_replay_tools::read_layout(file.as_bytes(), None).unwrap().elements,
-        },
-        stamp,
-    );
+    map.evolve(map::Event::ElementsAdded { elements: elements_of(file) }, stamp);
     Graph::new(map)
+}
+
+/// A file as the fleet simulator's site.
+pub(crate) fn simulated_site(file: &str) -> retrace_simulator::Site {
+    retrace_simulator::Site::new(elements_of(file))
+}
+
+fn elements_of(file: &str) -> Vec<(ElementId, map::Element)> {
+    retrace_replay_tools::read_layout(file.as_bytes(), None).unwrap().elements
 }

@@ -1,7 +1,6 @@
 //! A node, a client for it, and robots that are written from the protocol alone.
 
 mod api;
-pub(crate) mod floor;
 mod hub;
 mod layouts;
 mod node;
@@ -17,7 +16,7 @@ use std::{
 
 pub(crate) use api::{Api, id_of, wait_step};
 pub(crate) use hub::HubClient;
-pub(crate) use layouts::{Cell, graph_of, grid, public_grid, public_map, with_paths};
+pub(crate) use layouts::{Cell, graph_of, grid, public_grid, public_map, simulated_site, with_paths};
 pub(crate) use node::{Node, PASSWORD, Process, retrace};
 pub(crate) use serde_json::{Value, json};
 pub(crate) use servers::{Servers, nats_server, spare_database};

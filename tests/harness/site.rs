@@ -1,6 +1,6 @@
 use std::collections::HashMap;
 
-use super::{Api, Value, id_of, json};
+use super::{Api, Cell, Node, Process, Value, id_of, json};
 
 /// A published map, with the ids of its elements by name.
 pub(crate) struct Site {
@@ -22,6 +22,33 @@ impl Site {
             );
         }
         Self { id, named }
+    }
+
+    /// Publishes a copy that lacks the elements with these names, and returns its id.
+    pub(crate) async fn next_version(&self, api: &Api, lacking: &[(&str, &str)]) -> String {
+        let id = id_of(&api.post(&format!("/maps/{}/clone", self.id), json!({})).await, "mapVersionId");
+        for (kind, name) in lacking {
+            let element = self.named[*name].as_str().unwrap();
+            api.call("DELETE", &format!("/maps/{id}/{kind}/{element}"), Value::Null).await.ok();
+        }
+        api.post(&format!("/maps/{id}/publish"), Value::Null).await;
+        id
+    }
+
+    pub(crate) async fn activate(&self, api: &Api) {
+        api.post(&format!("/maps/{}/activate", self.id), Value::Null).await;
+    }
+
+    /// Holds a node or a path, by the field `nodeId` or `pathId`. Returns the hold's path.
+    pub(crate) async fn hold(&self, api: &Api, field: &str, name: &str) -> String {
+        let hold = json!({"mapVersionId": self.id, field: self.named[name], "reason": "a spill"});
+        format!("/traffic/holds/{}", id_of(&api.post("/traffic/holds", hold).await, "holdId"))
+    }
+
+    /// Runs our runtime on a cell of this map.
+    pub(crate) async fn robot_at(&self, node: &Node, id: &str, (x, y): Cell) -> Process {
+        let config = json!({"robotId": id, "mapVersionId": self.id, "telemetryHz": 10, "startPose": {"x": x, "y": y}});
+        node.run_robot(config).await
     }
 
     pub(crate) async fn admit(&self, api: &Api, robot: &str) {

@@ -73,6 +73,7 @@ impl Tap {
 pub(crate) struct WireRobot {
     pub(crate) tap: Tap,
     id: String,
+    spot: (f64, f64),
     beats: JoinSet<()>,
 }
 
@@ -82,8 +83,12 @@ fn envelope(id: &str, correlation_id: &Value, payload: Value) -> String {
 
 impl WireRobot {
     pub(crate) async fn connect(node: &Node, id: &str) -> Self {
+        Self::connect_at(node, id, (7.0, 8.0)).await
+    }
+
+    pub(crate) async fn connect_at(node: &Node, id: &str, spot: (f64, f64)) -> Self {
         let tap = Tap::on(&node.nats_url(), &[&format!("robots.*.*.{id}"), &format!("robots.cmd.{id}")]).await;
-        let mut robot = Self { tap, id: id.into(), beats: JoinSet::new() };
+        let mut robot = Self { tap, id: id.into(), spot, beats: JoinSet::new() };
         robot.say("identity", json!({"displayName": id, "capabilities": {"hasHoist": true, "hasTelescope": false, "hasRotate": false, "hasGrip": true}})).await;
         robot.come_back();
         node.until(&format!("/robots/{id}"), json!({"connected": true})).await;
@@ -92,10 +97,14 @@ impl WireRobot {
 
     pub(crate) fn come_back(&mut self) {
         let (client, id) = (self.tap.client.clone(), self.id.clone());
+        let (x, y) = self.spot;
         self.beats.spawn(async move {
             loop {
-                let telemetry = json!({"pose": {"x": 7.0, "y": 8.0, "headingRad": 0.5}, "velocity": {"linearMps": 0, "angularRps": 0}});
-                let _ = client.publish(format!("robots.telemetry.{id}"), envelope(&id, &Value::Null, telemetry).into()).await;
+                let telemetry =
+                    json!({"pose": {"x": x, "y": y, "headingRad": 0.5}, "velocity": {"linearMps": 0, "angularRps": 0}});
+                let _ = client
+                    .publish(format!("robots.telemetry.{id}"), envelope(&id, &Value::Null, telemetry).into())
+                    .await;
                 tokio::time::sleep(std::time::Duration::from_millis(250)).await;
             }
         });

@@ -1,20 +1,38 @@
-//! Editing, publishing and activating maps.
+//! Editing and publishing maps.
 
-use retrace_domain::{
-    Claim, ElementId, Fault, Faults, MapVersionId,
-    map::*,
-    robot::{self, Registration, Robot},
-};
+use retrace_domain::{Claim, ElementId, Fault, Faults, MapVersionId, map::*};
 use retrace_eventlog::Log;
-use retrace_projections::Query;
 
-use crate::{Context, Fleet, Result, Versioned, new_id, unit::Unit};
+use crate::{Context, Error, Fleet, Result, Versioned, new_id, unit::Unit};
 
 fn header(map: Versioned<MapVersion>) -> Versioned<MapHeader> {
     Versioned { value: map.value.header, sequence: map.sequence }
 }
 
 impl Unit {
+    pub(crate) async fn active_version(&self, name: &str) -> Result<Option<MapVersionId>> {
+        let owner = self.log.claim_owner(&Claim::ActiveMap(name.into()).key()).await?;
+        Ok(owner.and_then(|owner| owner.parse().ok()))
+    }
+
+    /// The active version of the map that a published version belongs to. With none, it is that version.
+    pub(crate) async fn version_in_use(&self, named: MapVersionId) -> Result<MapVersion> {
+        let map = self.get::<MapVersion>(&named).await?;
+        if map.header.is_active || map.header.status == MapStatus::Draft {
+            return Ok(map);
+        }
+        match self.active_version(&map.header.name).await? {
+            Some(active) => self.get(&active).await,
+            None => Ok(map),
+        }
+    }
+
+    /// The name of a version's map, if there is such a version.
+    pub(crate) async fn map_name(&self, id: Option<MapVersionId>) -> Result<Option<String>> {
+        let Some(id) = id else { return Ok(None) };
+        Ok(self.peek::<MapVersion>(&id).await?.map(|map| map.header.name))
+    }
+
     /// Opens the next version of the map with that name.
     async fn open_map(
         &self,
@@ -100,37 +118,37 @@ impl Fleet {
                 let map = unit
                     .execute::<MapVersion>(&id, Command::Publish { change_summary: change_summary.map(str::to_owned) })
                     .await?;
-                let warnings = Graph::new(map.value.clone()).stranded_points();
+                let published = map.value.clone();
+                let review = tokio::task::spawn_blocking(|| Graph::new(published).stranded_points());
+                let warnings = review.await.map_err(|error| Error::Broken(error.to_string()))?;
                 Ok((header(map), warnings))
             })
             .await
     }
 
-    /// It takes the place of the active version of the same name, and that version's robots move to it.
-    pub async fn activate_map(&self, context: &Context, id: MapVersionId) -> Result<Versioned<MapHeader>> {
+    /// Closing or opening something on a version that has been replaced does the same on the active one.
+    pub async fn set_maintenance<T>(
+        &self,
+        context: &Context,
+        id: MapVersionId,
+        kind: ElementKind,
+        element: ElementId,
+        is_closed: bool,
+        show: &(impl Fn(&MapVersion) -> Result<T> + Sync),
+    ) -> Result<Versioned<T>>
+    where
+        T: serde::Serialize + serde::de::DeserializeOwned,
+    {
         context
             .run(&self.log, |unit| async move {
-                let name = unit.get::<MapVersion>(&id).await?.header.name;
-                let before = unit
-                    .log
-                    .claim_owner(&Claim::ActiveMap(name).key())
-                    .await?
-                    .and_then(|owner| owner.parse().ok())
-                    .filter(|before| *before != id);
-                if let Some(before) = before {
-                    unit.execute::<MapVersion>(&before, Command::SetActive(false)).await?;
-                    for row in
-                        self.views.all::<Robot>(Query::within(&context.scope).with("mapVersionId", [before])).await?
-                    {
-                        let Robot { robot_id, registration, .. } = unit.get(&row.entity.robot_id).await?;
-                        unit.execute::<Robot>(
-                            &robot_id,
-                            robot::Command::Register(Registration { map_version_id: Some(id), ..registration }),
-                        )
-                        .await?;
-                    }
+                let command = Command::SetMaintenance(kind, element, is_closed);
+                let Versioned { value: named, sequence } = unit.execute::<MapVersion>(&id, command.clone()).await?;
+                let in_use = unit.version_in_use(id).await?;
+                let is_replaced = in_use.header.version > named.header.version;
+                if is_replaced && in_use.element(kind, element).is_ok() {
+                    unit.execute::<MapVersion>(&in_use.header.map_version_id, command).await?;
                 }
-                unit.execute(&id, Command::SetActive(true)).await.map(header)
+                Ok(Versioned { value: show(&named)?, sequence })
             })
             .await
     }

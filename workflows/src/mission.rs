@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::try_join_all;
-use retrace_domain::{Claim, Faults, MissionId, RobotId, mission::*, robot::Robot, teach::TeachSession};
+use retrace_domain::{Claim, Faults, MissionId, RobotId, map::MapName, mission::*, robot::Robot, teach::TeachSession};
 use retrace_projections::Query;
 use serde_json::Value;
 
@@ -56,8 +56,16 @@ impl Unit {
             else {
                 continue;
             };
-            let points = self.find::<TeachSession>(&session).await?.into_iter().flat_map(|session| session.points);
-            library.teach_points.extend(points.map(|(point, _)| (point.teach_point_id, point.snapshot)));
+            let Some(session) = self.find::<TeachSession>(&session).await? else { continue };
+            let map = self.map_name(session.map_version_id).await?;
+            for (point, _) in session.points {
+                library.teach_point_maps.extend(map.clone().map(|map| (point.teach_point_id, map)));
+                library.teach_points.insert(point.teach_point_id, point.snapshot);
+            }
+        }
+        for session in library.sessions_with_unknown_maps(version) {
+            let map_version = self.peek::<TeachSession>(&session).await?.and_then(|session| session.map_version_id);
+            library.session_maps.extend(self.map_name(map_version).await?.map(|map| (session, map)));
         }
         Ok(library)
     }
@@ -84,6 +92,10 @@ impl Fleet {
         let plan = unit.library(&mission, version).await?.expand(&mission, pin.version, &version.steps)?;
         self.plans.insert(pin, plan.clone());
         Ok(plan)
+    }
+
+    pub async fn mission_plan(&self, pin: Pin) -> Result<Plan> {
+        self.plan(&Unit::new(&self.log, &Context::system()), pin).await
     }
 
     pub async fn create_mission(
@@ -147,7 +159,8 @@ impl Fleet {
             .run(&self.log, |unit| async move {
                 let mission = unit.get::<Mission>(&id).await?;
                 let (draft, mut faults) = (mission.require_draft()?, Faults::default());
-                let (steps, plan) = unit.library(&mission, draft).await?.review(&mission, draft, &mut faults);
+                let library = unit.library(&mission, draft).await?;
+                let (steps, plan) = library.review(&mission, draft, &mut faults);
                 let robot = match (robot, draft.taught_in) {
                     (Some(robot), _) => Some(unit.get::<Robot>(robot).await?),
                     (None, Some(session)) => match unit.peek::<TeachSession>(&session).await? {
@@ -160,7 +173,8 @@ impl Fleet {
                     plan.check(&robot, &mut faults);
                 }
                 let derived = faults.or(plan)?.map(|plan| plan.derived()).unwrap_or_default();
-                unit.execute(&id, Command::Publish { steps, derived }).await
+                unit.execute(&id, Command::Publish { steps, derived, taught_on: library.maps_of(draft).pop_first() })
+                    .await
             })
             .await
     }
@@ -186,6 +200,10 @@ impl Fleet {
         }
         let plan =
             unit.review(&mission, mission.version(version.unwrap_or(mission.newest().version))?, &mut faults).await?;
+        let map = unit.map_name(robot.map()).await?.as_deref().map(MapName::new);
+        if let Some(Err(wrong_map)) = plan.as_ref().map(|plan| plan.runs_on(map.as_ref())) {
+            faults.absorb("", wrong_map);
+        }
         let start = self.views.state(&robot, None).await?.reading().snapshot(robot.capabilities());
         Ok(DryRun::of(plan.as_ref(), &robot, &start, faults))
     }

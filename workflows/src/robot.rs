@@ -1,8 +1,12 @@
 //! The registry, manual commands, settings, and the one way to wait for a robot.
 
-use retrace_domain::{DateTime, Entity, Refusal, RefusalKind, RobotId, robot::*};
+use retrace_domain::{
+    DateTime, IdSource, Refusal, RefusalKind, RobotId,
+    control::{Message, Sending, WorkingSet},
+    robot::*,
+};
 use retrace_eventlog::{FACTS, Fact, FactFilter, now};
-use retrace_robot_link::{Outgoing, Sender};
+use retrace_robot_link::adapter_for;
 
 use crate::{Context, Fleet, Result, Versioned, duration, unit::Unit};
 
@@ -28,43 +32,77 @@ pub(crate) struct Sent {
     pub(crate) wants_state: bool,
 }
 
+impl Sent {
+    pub(crate) fn of(message: &Message, correlation_id: String) -> Self {
+        Self {
+            robot_id: message.robot_id.clone(),
+            message_id: message.message_id.clone(),
+            correlation_id,
+            at: now(),
+            wants_state: false,
+        }
+    }
+}
+
+/// What may be changed of a robot at once.
+pub struct RobotUpdate<'a> {
+    pub registration: &'a (dyn Fn(Registration) -> Registration + Sync),
+    pub service: Option<Service>,
+}
+
 impl Fleet {
-    pub(crate) fn sender<'a>(&self, robot: &'a Robot) -> Sender<'a> {
-        Sender { robot, now: now(), lifetime: self.timing.ack, repeats: None }
-    }
-
-    /// The message for an order that always takes exactly one.
-    pub(crate) fn message(&self, robot: &Robot, order: &Order) -> Result<Outgoing> {
-        Ok(self.sender(robot).messages(order)?.pop().ok_or_else(|| Refusal::unsupported("such command"))?)
-    }
-
-    /// Sends an earlier message again under its id.
-    pub(crate) fn repeat(&self, unit: &Unit, robot: &Robot, order: &Order, message_id: &str) {
-        let messages = Sender { repeats: Some(message_id), ..self.sender(robot) }.messages(order);
-        messages.into_iter().flatten().for_each(|message| unit.send(message.fact));
+    /// The message for an order that always takes exactly one. Its time to live counts from when it was asked for.
+    pub(crate) fn message(
+        &self,
+        robot: &Robot,
+        order: &Order,
+        asked_at: DateTime,
+        expires_at: Option<DateTime>,
+    ) -> Result<Message> {
+        let longest = self.settings.ack_timeout;
+        let lifetime = expires_at.map_or(longest, |expiry| longest.min(expiry - asked_at));
+        if asked_at + lifetime <= now() {
+            return Err(Refusal::conflict("command_expired", "the command has expired, and was not sent").into());
+        }
+        let ids = &mut IdSource::new(rand::random());
+        let mut sending = Sending { robot, now: asked_at, lifetime, repeats: None, ids };
+        let message = adapter_for(robot).encode(order, &mut sending)?.pop();
+        let message = message.ok_or_else(|| Refusal::unsupported("such command"))?;
+        self.settings().require_sendable(&message)?;
+        Ok(message)
     }
 
     /// Checks an order against the robot, and stores it for sending.
-    pub(crate) async fn issue(&self, unit: &Unit, robot: &Robot, order: &Order) -> Result<Sent> {
+    pub(crate) async fn issue(
+        &self,
+        unit: &Unit,
+        robot: &Robot,
+        order: &Order,
+        expires_at: Option<DateTime>,
+    ) -> Result<Sent> {
+        robot.require_in_fleet()?;
         if robot.identity.is_none() {
             robot.require_online()?;
         }
-        let message = self.message(robot, order)?;
-        let state = if matches!(order, Order::Actuate { relative: true, .. }) {
-            self.views.state(robot, None).await?.reading()
-        } else {
-            Reading::default()
+        let asked_at = unit.asked_at();
+        let message = self.message(robot, order, asked_at, expires_at)?;
+        let state = match order {
+            Order::Actuate { relative: true, .. } => self.views.state(robot, None).await?.reading(),
+            _ => Reading::default(),
         };
         robot.permit(order, &state)?;
         self.link.require_connected()?;
-        unit.send(message.fact);
-        Ok(Sent {
-            robot_id: robot.id(),
-            message_id: message.message_id,
-            correlation_id: unit.correlation_id(),
-            at: unit.now,
-            wants_state: matches!(order, Order::RequestSnapshot),
-        })
+        if order.is_manual_motion() {
+            robot.require_no_stop_since(asked_at, expires_at)?;
+            unit.rely_on::<Robot>(&robot.robot_id).await?;
+        }
+        if let Order::SetMode { mode: Mode::Paused, .. } = order {
+            unit.execute::<Robot>(&robot.robot_id, Command::Stop { expires_at: None }).await?;
+        }
+        let sent =
+            Sent { wants_state: matches!(order, Order::RequestSnapshot), ..Sent::of(&message, unit.correlation_id()) };
+        unit.send(message);
+        Ok(sent)
     }
 
     /// Waits for the robot's answer to a message. It reads the log, so any node can, also after a restart.
@@ -74,7 +112,7 @@ impl Fleet {
             outgoing: Some(false),
             ..FactFilter::default()
         };
-        let (mut news, deadline) = (self.log.subscribe(&[FACTS]), sent.at + self.timing.ack);
+        let (mut news, deadline) = (self.log.subscribe(&[FACTS]), sent.at + self.settings.ack_timeout);
         let mut state = None;
         loop {
             for fact in self
@@ -95,6 +133,9 @@ impl Fleet {
             }
             if let Some(state) = state {
                 return Ok(state);
+            }
+            if self.link.was_voided_by_stop(&sent.message_id).await {
+                return Err(Refusal::overtaken_by_stop().into());
             }
             if now() >= deadline {
                 return Err(Refusal::new(
@@ -117,12 +158,13 @@ impl Fleet {
         let sent = context
             .run(&self.log, |unit| async move {
                 let robot = unit.get(id).await?;
-                self.issue(&unit, &robot, order).await
+                self.issue(&unit, &robot, order, None).await
             })
             .await?;
         self.acknowledgement(sent).await
     }
 
+    /// The id of a retired robot can be registered again, and keeps its history.
     pub async fn register_robot(
         &self,
         context: &Context,
@@ -135,7 +177,7 @@ impl Fleet {
                     return Err(Refusal::invalid("/robotId", "invalid_value", "that id is outside your access").into());
                 }
                 if unit.peek::<Robot>(id).await?.is_some() {
-                    return Err(Refusal::conflict("already_exists", format!("robot {id} is registered")).into());
+                    return unit.execute(id, Command::Reinstate(registration.clone())).await;
                 }
                 unit.create(id, Robot::register(id.clone(), registration.clone())?).await
             })
@@ -146,14 +188,26 @@ impl Fleet {
         &self,
         context: &Context,
         id: &RobotId,
-        change: &(impl Fn(Registration) -> Registration + Sync),
+        update: &RobotUpdate<'_>,
     ) -> Result<Versioned<Robot>> {
         context
             .run(&self.log, |unit| async move {
-                let registration = unit.get::<Robot>(id).await?.registration;
-                unit.execute(id, Command::Register(change(registration))).await
+                let registration = (update.registration)(unit.get::<Robot>(id).await?.registration);
+                if let Some(service) = update.service {
+                    unit.execute::<Robot>(id, Command::SetService(service)).await?;
+                }
+                unit.execute(id, Command::Register(registration)).await
             })
             .await
+    }
+
+    /// A silent robot was carried away, and its space is free.
+    pub async fn remove_from_floor(&self, context: &Context, id: &RobotId) -> Result<Versioned<Robot>> {
+        self.execute(context, id, || Command::RemoveFromFloor).await
+    }
+
+    pub async fn retire_robot(&self, context: &Context, id: &RobotId) -> Result<Versioned<Robot>> {
+        self.execute(context, id, || Command::Retire).await
     }
 
     /// Lays `changes` over what is desired, and sends the result. An offline robot gets it when it returns.
@@ -165,31 +219,18 @@ impl Fleet {
     ) -> Result<Versioned<Robot>> {
         context
             .run(&self.log, |unit| async move {
-                let robot = unit.get::<Robot>(id).await?;
+                let mut fleet = WorkingSet::default();
+                let robot = unit.gather::<Robot>(&mut fleet, id).await?;
                 // What the robot has refused is not tried again with every later change.
                 let base = if robot.rejection.is_some() {
                     Settings { limits: None, motors: None, io_config: None, ..robot.desired.clone() }
                 } else {
                     robot.desired.clone()
                 };
-                self.desire(&unit, &robot, base.overlaid(changes)).await
+                self.decide(&unit, fleet, |transaction| transaction.desire_settings(id, base.overlaid(changes)))?
+                    .get(id)
             })
             .await
-    }
-
-    pub(crate) async fn desire(&self, unit: &Unit, robot: &Robot, settings: Settings) -> Result<Versioned<Robot>> {
-        let outgoing = self.sender(robot).messages(&Order::ApplySettings(Box::new(settings.clone())))?;
-        let messages = outgoing
-            .iter()
-            .map(|message| Pending {
-                message_id: message.message_id.clone(),
-                settings: message.settings.clone(),
-                reset: None,
-            })
-            .collect();
-        let changed = unit.execute(&robot.robot_id, Command::Desire { settings, messages }).await?;
-        outgoing.into_iter().for_each(|message| unit.send(message.fact));
-        Ok(changed)
     }
 
     pub async fn reset_settings(
@@ -200,22 +241,10 @@ impl Fleet {
     ) -> Result<Versioned<Robot>> {
         context
             .run(&self.log, |unit| async move {
-                let Outgoing { message_id, fact, .. } =
-                    self.message(&unit.get(id).await?, &Order::ResetSettings(reset_type))?;
-                let changed = unit.execute(id, Command::Reset { reset_type, message_id }).await?;
-                unit.send(fact);
-                Ok(changed)
+                let mut fleet = WorkingSet::default();
+                unit.gather::<Robot>(&mut fleet, id).await?;
+                self.decide(&unit, fleet, |transaction| transaction.reset_settings(id, reset_type))?.get(id)
             })
             .await
-    }
-
-    pub(crate) fn repeat_settings(&self, unit: &Unit, robot: &Robot) {
-        for Pending { message_id, settings, reset } in &robot.pending {
-            let order = reset.map_or_else(
-                || Order::ApplySettings(Box::new(settings.clone().unwrap_or_default())),
-                Order::ResetSettings,
-            );
-            self.repeat(unit, robot, &order, message_id);
-        }
     }
 }

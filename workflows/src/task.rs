@@ -1,15 +1,15 @@
 //! Tasks, and the executions that follow them.
 
 use retrace_domain::{
-    ExecutionId, MapVersionId, MissionId, MissionVersionId, Refusal, RobotId, TaskId,
+    Claim, ExecutionId, MapVersionId, MissionId, MissionVersionId, Reason, Refusal, RobotId, TaskId,
     execution::{self, Execution, NewExecution},
-    map::MapVersion,
-    mission::{Mission, Pin, Plan},
-    robot::{Order, Robot},
+    map::{MapName, MapVersion},
+    mission::{Mission, Pin},
+    robot::{Robot, Unfitness},
     task::*,
 };
 
-use crate::{Context, Fleet, Result, Versioned, new_id, unit::Unit};
+use crate::{Context, Fleet, Result, Versioned, deciding::Decided, new_id, unit::Unit};
 
 pub struct TaskRequest {
     pub task_type: TaskType,
@@ -41,21 +41,30 @@ impl Fleet {
         context
             .run(&self.log, |unit| async move {
                 let execution_id = new_id();
-                self.queue(&unit, request, execution_id).await?;
-                unit.versioned(&execution_id).await
+                self.queue(&unit, request, new_id(), execution_id).await?.get(&execution_id)
             })
             .await
     }
 
     pub async fn create_task(&self, context: &Context, request: &TaskRequest) -> Result<Versioned<Task>> {
-        context.run(&self.log, |unit| async move { self.queue(&unit, request, new_id()).await }).await
+        context
+            .run(&self.log, |unit| async move {
+                let task_id = new_id();
+                self.queue(&unit, request, task_id, new_id()).await?.get(&task_id)
+            })
+            .await
     }
 
     /// Refuses what can never run on the named robot. Whether it can run now is for the dispatcher to say.
-    async fn queue(&self, unit: &Unit, request: &TaskRequest, execution_id: ExecutionId) -> Result<Versioned<Task>> {
+    async fn queue(
+        &self,
+        unit: &Unit,
+        request: &TaskRequest,
+        task_id: TaskId,
+        execution_id: ExecutionId,
+    ) -> Result<Decided> {
         let &TaskRequest { task_type, ref parameters, mission_version_id, ref robot_id, map_version_id, priority } =
             request;
-        let task_id = new_id();
         let robot = match robot_id {
             Some(id) => Some(unit.get::<Robot>(id).await?),
             None => None,
@@ -63,16 +72,9 @@ impl Fleet {
         if robot.as_ref().is_some_and(|robot| robot.simulation.is_some()) {
             return Err(Refusal::invalid("/robotId", "robot_simulated", "the robot belongs to a simulation").into());
         }
-        let robots_map = robot.as_ref().and_then(|robot| robot.registration.map_version_id);
-        let map_version_id = map_version_id.or(robots_map);
-        if robots_map.is_some_and(|own| Some(own) != map_version_id) {
-            return Err(Refusal::invalid("/mapVersionId", "wrong_map", "the robot is on another map").into());
-        }
-        let map = match map_version_id {
-            Some(id) => Some(unit.get::<MapVersion>(&id).await?),
-            None => None,
-        };
-        map.iter().try_for_each(|map| map.header.require_published())?;
+        robot.iter().try_for_each(Robot::require_in_fleet)?;
+        let map = map_for_task(unit, map_version_id, robot.as_ref()).await?;
+        let map_version_id = map.as_ref().map(|map| map.header.map_version_id);
         parameters.check(task_type, map.as_ref())?;
         let mut task = NewTask {
             task_id,
@@ -91,6 +93,10 @@ impl Fleet {
                 mission.runnable(mission_version_id.or(numbered.map(|version| version.mission_version_id)))?;
             let plan = self.plan(unit, Pin { mission_id, version: version.version }).await?;
             robot.iter().filter(|robot| robot.identity.is_some()).try_for_each(|robot| plan.fits(robot))?;
+            if map.is_some() || robot.is_some() {
+                let runs_on = unit.map_name(map_version_id.or(robot.as_ref().and_then(Robot::map))).await?;
+                plan.runs_on(runs_on.as_deref().map(MapName::new).as_ref())?;
+            }
             unit.rely_on::<Mission>(&mission_id).await?;
             let execution = NewExecution {
                 execution_id,
@@ -103,86 +109,60 @@ impl Fleet {
                 priority,
             };
             unit.create::<Execution>(&execution_id, execution::Event::ExecutionRequested(execution)).await?;
-            (task.execution_id, task.parameters.version) = (Some(execution_id), Some(version.version));
+            task.execution_id = Some(execution_id);
+            task.parameters.version = Some(version.version);
         }
         unit.create::<Task>(&task_id, Event::TaskCreated(task)).await?;
-        let waiting = match robot_id {
-            Some(id) => self.obstacle(unit, id).await?,
+        let obstacle = match &robot {
+            Some(robot) => self.obstacle(robot).await?,
             None => None,
         };
-        let reason =
-            waiting.unwrap_or_else(|| retrace_domain::Reason::new("dispatching", "it is about to be given to a robot"));
-        self.step_task(unit, task_id, Command::Wait(reason)).await
+        let reason = obstacle.unwrap_or_else(|| Reason::new("dispatching", "it is about to be given to a robot"));
+        let fleet = unit.gather_task(task_id).await?;
+        self.decide(unit, fleet, |transaction| transaction.change_task(task_id, Command::Wait(reason)))
     }
 
-    /// Why a robot can't take a task now.
-    async fn obstacle(&self, unit: &Unit, id: &RobotId) -> Result<Option<retrace_domain::Reason>> {
-        let claim = retrace_domain::Claim::Robot(id.clone());
-        let busy = self.log.claim_owner(&claim.key()).await?.map(|_| claim.refusal());
-        Ok(unit.get::<Robot>(id).await?.require_online().err().or(busy).map(Into::into))
-    }
-
-    pub(crate) async fn plan_of(&self, unit: &Unit, task: &Task) -> Result<Plan> {
-        match task.mission_id.zip(task.parameters.version) {
-            Some((mission_id, version)) => self.plan(unit, Pin { mission_id, version }).await,
-            None => {
-                let robot = match &task.robot_id {
-                    Some(id) => unit.peek::<Robot>(id).await?,
-                    None => None,
-                };
-                Ok(task.errand(robot.is_some_and(|robot| robot.capabilities().has_grip)))
-            }
+    /// Why a robot can't take a task now, as far as that is known without the dispatcher.
+    async fn obstacle(&self, robot: &Robot) -> Result<Option<Reason>> {
+        if !robot.connected {
+            return Ok(Some(Unfitness::Offline.reason()));
         }
-    }
-
-    /// Every change to a task goes through here, so that its robot is told and its execution follows.
-    pub(crate) async fn step_task(&self, unit: &Unit, id: TaskId, command: Command) -> Result<Versioned<Task>> {
-        let before = unit.get::<Task>(&id).await?;
-        unit.continuing(&before.correlation_id);
-        let order = match command {
-            Command::Control(action) => Some(Order::ControlTask(id, action)),
-            Command::Fail(_) => Some(Order::ControlTask(id, TaskAction::Cancel)),
-            Command::Wait(_)
-            | Command::Route { .. }
-            | Command::Estimate(_)
-            | Command::Assign { .. }
-            | Command::Report { .. } => None,
-        };
-        let after = unit.execute::<Task>(&id, command).await?;
-        match order {
-            Some(order) if before.is_active() => self.tell(unit, &after.value, &order).await?,
-            _ if after.value.is_active() && !before.is_active() => self.send_assignment(unit, &after.value).await?,
-            _ => {}
-        }
-        if let Some(execution) = after.value.execution_id {
-            unit.execute::<Execution>(&execution, after.value.clone()).await?;
-        }
-        Ok(after)
-    }
-
-    pub(crate) async fn send_assignment(&self, unit: &Unit, task: &Task) -> Result<()> {
-        self.tell(unit, task, &Order::Assign(Box::new(task.clone()), self.plan_of(unit, task).await?)).await
-    }
-
-    pub(crate) async fn tell(&self, unit: &Unit, task: &Task, order: &Order) -> Result<()> {
-        if let Some(robot) = &task.robot_id {
-            unit.send(self.message(&unit.get(robot).await?, order)?.fact);
-        }
-        Ok(())
+        let owner = self.log.claim_owner(&Claim::Robot(robot.robot_id.clone()).key()).await?;
+        Ok(owner.map(|_| Unfitness::Busy.reason()))
     }
 
     /// Never needs the robot's answer.
     pub async fn control_task(&self, context: &Context, id: TaskId, action: TaskAction) -> Result<Versioned<Task>> {
-        context.run(&self.log, |unit| async move { self.step_task(&unit, id, Command::Control(action)).await }).await
+        context
+            .run(&self.log, |unit| async move {
+                let fleet = unit.gather_task(id).await?;
+                self.decide(&unit, fleet, |transaction| transaction.control_task(id, action))?.get(&id)
+            })
+            .await
     }
 
     pub async fn cancel_execution(&self, context: &Context, id: ExecutionId) -> Result<Versioned<Execution>> {
         context
             .run(&self.log, |unit| async move {
                 let task = unit.get::<Execution>(&id).await?.task_id;
-                self.step_task(&unit, task, Command::Control(TaskAction::Cancel)).await?;
-                unit.versioned(&id).await
+                let fleet = unit.gather_task(task).await?;
+                self.decide(&unit, fleet, |transaction| transaction.control_task(task, TaskAction::Cancel))?.get(&id)
             })
             .await
     }
+}
+
+/// The version that a task runs on: the one in use of the map that it names, or that its robot was put on.
+async fn map_for_task(unit: &Unit, named: Option<MapVersionId>, robot: Option<&Robot>) -> Result<Option<MapVersion>> {
+    let robots_version = robot.and_then(|robot| robot.registration.map_version_id);
+    let Some(version) = named.or(robots_version) else { return Ok(None) };
+    let map = unit.version_in_use(version).await?;
+    if robots_version.is_some_and(|own| own != version) {
+        let robots_map = unit.map_name(robots_version).await?;
+        if robots_map.as_deref().map(MapName::new) != Some(MapName::new(&map.header.name)) {
+            return Err(Refusal::invalid("/mapVersionId", "wrong_map", "the robot is on another map").into());
+        }
+    }
+    map.header.require_published()?;
+    Ok(Some(map))
 }

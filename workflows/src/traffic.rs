@@ -1,28 +1,14 @@
-//! Holds, simulation sessions, and the tasks that the backend gives of its own accord.
+//! Holds and simulation sessions.
 
 use retrace_domain::{
     DateTime, ElementId, Entity, HoldId, MapVersionId, SimSessionId,
     map::MapVersion,
     robot::{self, Registration, Robot},
     sim::{self, SimConfig, SimSession, SimStatus},
-    task::{self, NewTask, Task, TaskParameters, TaskType},
-    traffic::hold::{Release, TrafficHold},
+    traffic::hold::{self, TrafficHold},
 };
 
-use crate::{Context, Fleet, Result, Versioned, new_id, unit::Unit};
-
-/// Other robots are kept off every node this close to one that is being taught.
-pub const TEACH_LOCK_METERS: f64 = 2.0;
-
-impl Unit {
-    /// The map's sequence, if there is such a map and it is published.
-    pub(crate) async fn published_map(&self, id: MapVersionId) -> Result<Option<i64>> {
-        if self.peek::<MapVersion>(&id).await?.is_none_or(|map| map.header.require_published().is_err()) {
-            return Ok(None);
-        }
-        Ok(Some(self.versioned::<MapVersion>(&id).await?.sequence))
-    }
-}
+use crate::{Context, Fleet, Result, Versioned, new_id};
 
 impl Fleet {
     pub async fn place_hold(
@@ -35,6 +21,10 @@ impl Fleet {
     ) -> Result<Versioned<TrafficHold>> {
         context
             .run(&self.log, |unit| async move {
+                let map: MapVersion = unit.version_in_use(map_version_id).await?;
+                let map_version_id = map.header.map_version_id;
+                // An activation in the meantime has to see this hold, or this has to see the activation.
+                unit.rely_on::<MapVersion>(&map_version_id).await?;
                 let hold = TrafficHold {
                     hold_id: new_id(),
                     map_version_id,
@@ -46,13 +36,13 @@ impl Fleet {
                     created_by: context.user,
                     released_at: None,
                 };
-                unit.create(&hold.id(), hold.clone().place(&unit.get(&map_version_id).await?)?).await
+                unit.create(&hold.id(), hold.clone().place(&map)?).await
             })
             .await
     }
 
     pub async fn release_hold(&self, context: &Context, id: HoldId) -> Result<Versioned<TrafficHold>> {
-        self.execute(context, &id, || Release).await
+        self.execute(context, &id, || hold::Command::Release).await
     }
 
     /// Its robots are registered as simulated before they first speak, so no live task can reach one.
@@ -89,38 +79,5 @@ impl Fleet {
         status: SimStatus,
     ) -> Result<Versioned<SimSession>> {
         self.execute(context, &id, || sim::Command::Switch(status)).await
-    }
-
-    /// Gives an idle robot a task at once: to go to one place, or to pick at one and drop at another.
-    pub(crate) async fn order_errand<const N: usize>(
-        &self,
-        unit: &Unit,
-        robot: &Robot,
-        map: MapVersionId,
-        places: [ElementId; N],
-    ) -> Result<()> {
-        let (task_type, parameters) = match *places.as_slice() {
-            [from, to] => (
-                TaskType::PickDrop,
-                TaskParameters { from_point_id: Some(from), to_point_id: Some(to), ..TaskParameters::default() },
-            ),
-            _ => {
-                (TaskType::GoToPoint, TaskParameters { point_id: places.first().copied(), ..TaskParameters::default() })
-            }
-        };
-        let (task_id, map_version_id) = (new_id(), Some(map));
-        let new = NewTask {
-            task_id,
-            task_type,
-            parameters,
-            priority: 0,
-            robot_id: Some(robot.id()),
-            map_version_id,
-            execution_id: None,
-            correlation_id: unit.correlation_id(),
-        };
-        unit.create::<Task>(&task_id, task::Event::TaskCreated(new)).await?;
-        self.step_task(unit, task_id, task::Command::Assign { robot_id: robot.id(), map_version_id }).await?;
-        self.push_route(unit, task_id, None).await
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{
     any::Any,
-    collections::{HashMap, HashSet},
+    collections::HashMap,
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicI64, Ordering},
@@ -11,10 +11,11 @@ use std::{
 };
 
 use cqrs_es::{Aggregate, event_sink::EventSink};
-use retrace_domain::{Claim, DateTime, Entity, Refusal, RefusalKind, Request, Root, Stamp, UserId};
-use retrace_eventlog::{
-    self as eventlog, Append, Conflict, Fact, Loaded, Log, Metadata, Move, NewEvent, Receipt, Stream,
+use retrace_domain::{
+    Claim, DateTime, Entity, Refusal, RefusalKind, Request, Root, Stamp, UserId,
+    control::{Decision, Entry, Message, Origin, Record},
 };
+use retrace_eventlog::{self as eventlog, Append, Conflict, Fact, Loaded, Log, Metadata, NewEvent, Receipt, Stream};
 use retrace_projections::Scope;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
@@ -34,7 +35,8 @@ pub struct Context {
     pub if_match: Option<(String, Vec<i64>)>,
     /// Set to the log position that includes the command.
     pub position: Arc<AtomicI64>,
-    pub fence: Option<Move>,
+    /// When the request arrived.
+    pub received_at: Option<DateTime>,
 }
 
 #[derive(Debug, Clone)]
@@ -77,10 +79,6 @@ impl Context {
                 append.receipt =
                     Some(Receipt { key, fingerprint, result: serde_json::to_string(&result)?, position: 0 });
             }
-            if self.fence.is_some() && append.changes_nothing() {
-                return Ok(result);
-            }
-            append.checkpoints.extend(self.fence.clone());
             match log.append(append).await {
                 Ok(position) => {
                     self.position.fetch_max(position, Ordering::Relaxed);
@@ -132,6 +130,65 @@ struct Draft {
     origin: Metadata,
 }
 
+impl Draft {
+    fn add_decision(&mut self, decision: Decision, metadata_for: impl Fn(Origin) -> Metadata) -> Result<()> {
+        for (origin, entry) in decision.entries {
+            let metadata = metadata_for(origin);
+            match entry {
+                Entry::Record(record) => self.add_record(record, metadata)?,
+                Entry::Message(message) => self.add_message(message, metadata.correlation_id),
+            }
+        }
+        Ok(())
+    }
+
+    fn add_record(&mut self, record: Record, metadata: Metadata) -> Result<()> {
+        let robot_id = record.robot_id.map(|id| id.to_string());
+        let metadata = serde_json::to_string(&Metadata { robot_id, ..metadata })?;
+        for claim in record.released_claims {
+            self.append.claims.push(eventlog::Claim::Release { key: claim.key() });
+        }
+        for claim in record.taken_claims {
+            self.append.claims.push(eventlog::Claim::Take { key: claim.key(), owner: record.aggregate_id.clone() });
+            self.claims.insert(claim.key(), claim);
+        }
+        self.events += record.events.len() as i64;
+        let events = record.events.into_iter().map(|event| NewEvent {
+            event_type: event.event_type,
+            event_version: event.event_version,
+            payload: event.payload,
+            metadata: metadata.clone(),
+        });
+        self.append.streams.push(Stream {
+            aggregate_type: record.aggregate_type,
+            aggregate_id: record.aggregate_id,
+            expected: record.expected_sequence,
+            events: events.collect(),
+        });
+        Ok(())
+    }
+
+    /// Its cause is the event before it.
+    fn add_message(&mut self, message: Message, request_id: String) {
+        let cause = Some(self.events).filter(|nth| *nth > 0);
+        self.append.facts.push(Fact { cause, request_id: Some(request_id), ..retrace_robot_link::fact_of(message) });
+    }
+}
+
+/// What a controller has decided, ready for the log. With no user to ask, each part belongs to the request or the
+/// robot's message that it follows from.
+pub fn append_for(decision: Decision) -> Result<Append> {
+    let own_correlation_id = Context::system().correlation_id;
+    let mut draft = Draft::default();
+    draft.add_decision(decision, |origin| Metadata {
+        actor: origin.fact.as_ref().map_or("system".into(), |(robot, _)| format!("robot:{robot}")),
+        cause: origin.fact.map(|(_, position)| format!("fact:{position}")),
+        correlation_id: origin.correlation_id.unwrap_or_else(|| own_correlation_id.clone()),
+        robot_id: None,
+    })?;
+    Ok(draft.append)
+}
+
 /// One attempt at a command. It sees its own changes.
 #[derive(Clone)]
 pub(crate) struct Unit {
@@ -162,26 +219,13 @@ impl Unit {
         Stamp { at: self.now, by: self.context.user }
     }
 
+    /// When the request arrived, which may be well before this attempt.
+    pub(crate) fn asked_at(&self) -> DateTime {
+        self.context.received_at.unwrap_or(self.now)
+    }
+
     pub(crate) fn correlation_id(&self) -> String {
         self.draft().origin.correlation_id.clone()
-    }
-
-    /// What follows is caused by this message of a robot.
-    pub(crate) fn because_of(&self, fact: &Fact) {
-        let (actor, cause) = (format!("robot:{}", fact.robot_id), Some(format!("fact:{}", fact.position)));
-        let correlation_id = fact
-            .correlation_id
-            .clone()
-            .or(fact.message_id.clone())
-            .unwrap_or_else(|| format!("fact-{}", fact.position));
-        self.draft().origin = Metadata { actor, correlation_id, cause, robot_id: None };
-    }
-
-    /// When no user asks, what follows belongs to the request that began the work.
-    pub(crate) fn continuing(&self, correlation_id: &str) {
-        if self.context.user.is_none() {
-            correlation_id.clone_into(&mut self.draft().origin.correlation_id);
-        }
     }
 
     async fn root<E: Entity>(&self, id: &str) -> Result<Loaded<Root<E>>> {
@@ -209,6 +253,11 @@ impl Unit {
     /// Finds an aggregate whoever asks. For rules, never for answers.
     pub(crate) async fn peek<E: Entity>(&self, id: &E::Id) -> Result<Option<E>> {
         Ok(self.root::<E>(&id.to_string()).await?.aggregate.0)
+    }
+
+    pub(crate) async fn peek_versioned<E: Entity>(&self, id: &E::Id) -> Result<Option<Versioned<E>>> {
+        let Loaded { aggregate, sequence } = self.root::<E>(&id.to_string()).await?;
+        Ok(aggregate.0.map(|value| Versioned { value, sequence }))
     }
 
     pub(crate) async fn find<E: Entity>(&self, id: &E::Id) -> Result<Option<E>> {
@@ -258,63 +307,39 @@ impl Unit {
         mut loaded: Loaded<Root<E>>,
         request: Request<E>,
     ) -> Result<Versioned<E>> {
-        let claims = |root: &Root<E>| -> HashMap<String, Claim> {
-            root.0.iter().flat_map(E::claims).map(|claim| (claim.key(), claim)).collect()
-        };
-        let (before, sink, aggregate_id) = (claims(&loaded.aggregate), EventSink::default(), id.to_string());
+        let before = loaded.aggregate.0.clone();
+        let sink = EventSink::default();
         loaded.aggregate.handle(request, &self.stamp(), &sink).await?;
-        let (events, after) = (sink.collect().await, claims(&loaded.aggregate));
-        let value =
-            loaded.aggregate.0.clone().ok_or_else(|| Error::Broken(format!("that event can't begin a {}", E::TYPE)))?;
+        let events = sink.collect().await;
+        let after = loaded.aggregate.0.clone();
+        let value = after.ok_or_else(|| Error::Broken(format!("that event can't begin a {}", E::TYPE)))?;
+        let record = Record::new(before.as_ref(), loaded.sequence, &events, &value);
+        loaded.sequence += events.len() as i64;
+        let sequence = loaded.sequence;
 
         let mut draft = self.draft();
-        let metadata = Metadata { robot_id: value.audience().0.map(ToString::to_string), ..draft.origin.clone() };
-        let events: Vec<NewEvent> =
-            events.iter().map(|event| NewEvent::new(event, &metadata)).collect::<Result<_, _>>()?;
-        let kept: HashSet<&String> = before.keys().filter(|key| after.contains_key(*key)).collect();
-        draft.append.claims.extend(
-            before.keys().filter(|key| !kept.contains(key)).map(|key| eventlog::Claim::Release { key: key.clone() }),
-        );
-        for (key, claim) in after.into_iter().filter(|(key, _)| !kept.contains(key)) {
-            draft.append.claims.push(eventlog::Claim::Take { key: key.clone(), owner: aggregate_id.clone() });
-            draft.claims.insert(key, claim);
-        }
-        let expected = loaded.sequence;
-        loaded.sequence += events.len() as i64;
-        draft.events += events.len() as i64;
-        draft.append.streams.push(Stream {
-            aggregate_type: E::TYPE,
-            aggregate_id: aggregate_id.clone(),
-            expected,
-            events,
-        });
-        let sequence = loaded.sequence;
-        draft.loaded.insert((E::TYPE, aggregate_id), Box::new(loaded));
+        let metadata = draft.origin.clone();
+        draft.add_record(record, metadata)?;
+        draft.loaded.insert((E::TYPE, id.to_string()), Box::new(loaded));
         Ok(Versioned { value, sequence })
     }
 
-    /// Stores a message with the command, to be sent once that has committed. Its cause is the event before it.
-    pub(crate) fn send(&self, fact: Fact) {
+    /// Stores a message with the command, to be sent once that has committed.
+    pub(crate) fn send(&self, message: Message) {
         let mut draft = self.draft();
-        let fact = Fact {
-            cause: Some(draft.events).filter(|nth| *nth > 0),
-            request_id: Some(draft.origin.correlation_id.clone()),
-            ..fact
-        };
-        draft.append.facts.push(fact);
+        let request_id = draft.origin.correlation_id.clone();
+        draft.add_message(message, request_id);
     }
 
-    /// Drops the messages that the command would have sent.
-    pub(crate) fn send_nothing(&self) {
-        self.draft().append.facts.clear();
+    /// Takes over what a transaction has decided. It all belongs to this request.
+    pub(crate) fn record(&self, decision: Decision) -> Result<()> {
+        let mut draft = self.draft();
+        let metadata = draft.origin.clone();
+        draft.add_decision(decision, |_| metadata.clone())
     }
 
     pub(crate) fn keep_secret(&self, name: String, value: String) {
         self.draft().append.secrets.push((name, value));
-    }
-
-    pub(crate) fn advance(&self, checkpoint: &str, from: i64, to: i64) {
-        self.draft().append.checkpoints.push(Move { name: checkpoint.into(), from, to });
     }
 }
 

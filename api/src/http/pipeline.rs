@@ -15,6 +15,9 @@ use axum::{
     response::{IntoResponse, Response},
     routing::{MethodFilter, on},
 };
+use chrono::SecondsFormat;
+use retrace_domain::DateTime;
+use retrace_eventlog::now;
 use retrace_workflows::{Context, Idempotency};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -36,7 +39,7 @@ impl Routes {
             router.route(
                 &path,
                 on(method, move |request: Request| async move {
-                    let served = tokio::spawn(serve(app, route, request)).await;
+                    let served = tokio::spawn(serve(app, route, request, now())).await;
                     served.unwrap_or_else(|error| {
                         Problem::from(retrace_workflows::Error::Broken(error.to_string())).into_response()
                     })
@@ -56,11 +59,12 @@ fn header_text(headers: &HeaderMap, name: &str) -> Result<Option<String>> {
         .transpose()
 }
 
-async fn serve(app: Arc<App>, route: Arc<Route>, request: Request) -> Response {
+async fn serve(app: Arc<App>, route: Arc<Route>, request: Request, received_at: DateTime) -> Response {
     let (started, (mut parts, body)) = (Instant::now(), request.into_parts());
     let given = header_text(&parts.headers, "X-Correlation-Id");
     let context = Context {
         correlation_id: given.as_ref().ok().cloned().flatten().unwrap_or_else(|| uuid::Uuid::now_v7().to_string()),
+        received_at: Some(received_at),
         ..Context::default()
     };
     let path = Path::<HashMap<String, String>>::from_request_parts(&mut parts, &())
@@ -106,6 +110,9 @@ async fn serve(app: Arc<App>, route: Arc<Route>, request: Request) -> Response {
     headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
     if let Ok(id) = correlation_id {
         headers.insert("x-correlation-id", id);
+    }
+    if let Ok(time) = HeaderValue::from_str(&now().to_rfc3339_opts(SecondsFormat::Millis, true)) {
+        headers.insert("retrace-time", time);
     }
     if zone_assumed {
         headers.insert("retrace-assumed-zone", HeaderValue::from_static("UTC"));

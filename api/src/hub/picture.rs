@@ -26,7 +26,7 @@ pub(super) struct Picture {
 impl Picture {
     pub(super) async fn of(app: &App, scope: &Scope) -> Result<Arc<Self>> {
         let begun = Instant::now();
-        let robots = app.fleet.views.all::<Robot>(Query::within(scope)).await?;
+        let robots = app.fleet.views.all::<Robot>(Query::within(scope).with("retired", [false])).await?;
         let summary = FleetSummary::of(&app.fleet, scope, &robots).await?;
         Ok(Arc::new(Self { begun, summary, traffic: TrafficOverview::all(&app.fleet, scope, &robots).await? }))
     }

@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use futures::{StreamExt, TryStreamExt, stream};
 use retrace_domain::{
     Entity, ReplaySessionId, RobotId, Root, TeachSessionId, UserId,
+    alert::Alert,
     execution::Execution,
     mission::Mission,
     replay::{self, ReplaySession},
@@ -135,12 +136,14 @@ async fn changes_of(app: &App, event: &Event) -> Result<Vec<Change>> {
         Mission::TYPE => viewed::<Mission>(log, event, Group::Missions, "teach.mission.updated").await?,
         Execution::TYPE => viewed::<Execution>(log, event, Group::Missions, "teach.execution.updated").await?,
         Task::TYPE => viewed::<Task>(log, event, Group::Fleet, "task.status.changed").await?,
+        Alert::TYPE => viewed::<Alert>(log, event, Group::Fleet, "alert.changed").await?,
         User::TYPE => vec![Change::Access(event.aggregate_id.parse().ok())],
         Robot::TYPE => {
             let Some(robot) = after::<Robot>(log, event).await? else { return Ok(Vec::new()) };
             let mut known = robot.last_state.clone();
             known.at = if robot.connected { Some(event.recorded_at) } else { known.at };
-            let moved = event.event_type.contains("Regist").then_some(Change::Access(None));
+            let moved = (event.event_type.contains("Regist") || event.event_type == "RobotReinstated")
+                .then_some(Change::Access(None));
             moved
                 .into_iter()
                 .chain([framed(

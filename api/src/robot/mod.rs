@@ -4,16 +4,20 @@ mod command;
 mod settings;
 pub(crate) mod view;
 
+use axum::http::StatusCode;
 use retrace_domain::{
-    DateTime, MapVersionId, RobotId, records,
-    robot::{Known, Registration, Robot},
+    DateTime, Entity, MapVersionId, RobotId,
+    control::WorkingSet,
+    records,
+    robot::{Known, Registration, Robot, Service},
     user::Role::*,
 };
 use retrace_projections::{Query, StoredAlarm};
-use retrace_workflows::Fleet;
+use retrace_replay_tools::History;
+use retrace_workflows::{Fleet, robot::RobotUpdate};
 
 use crate::{
-    http::{Call, List, Param, Reply, Result, Routes, patch},
+    http::{Call, List, Param, Problem, Reply, Result, Routes, patch},
     resource::{Resource, changed, created, find, find_at},
 };
 use view::*;
@@ -22,7 +26,21 @@ pub(crate) fn routes(routes: &mut Routes) {
     let alarm_filters = [Param::ORDER, Param::text("severity", "In any letter case")];
     routes.resource::<Robot>(Viewer);
     routes.json(Admin, "POST /robots registerRobot Register a robot before it first connects", register).creates();
-    routes.json(Admin, "PATCH /robots/{id} updateRobot Change its name, address, site or map", update);
+    routes.json(
+        Operator,
+        "PATCH /robots/{id} updateRobot Set its service, or as an Admin its name, address, site or map",
+        update,
+    );
+    routes.plain(
+        Admin,
+        "DELETE /robots/{id} retireRobot Retire it: it leaves lists and counts, and its history stays",
+        retire,
+    );
+    routes.plain(
+        Operator,
+        "POST /robots/{id}/remove-from-floor removeRobotFromFloor Say that a silent robot was carried away",
+        remove_from_floor,
+    );
     routes
         .plain(Viewer, "GET /robots/{id}/session getRobotSession Its connection and capabilities", |call| {
             show(call, RobotSession::new)
@@ -47,7 +65,7 @@ pub(crate) fn routes(routes: &mut Routes) {
         .paged()
         .takes(alarm_filters);
     routes.plain(Viewer, "GET /fleet/summary getFleetSummary Robots by mode, tasks and incidents", async |call| {
-        let robots = call.fleet().views.all(Query::within(call.scope())).await?;
+        let robots = call.fleet().views.all(Query::within(call.scope()).with("retired", [false])).await?;
         Ok(Reply::new(FleetSummary::of(call.fleet(), call.scope(), &robots).await?))
     });
     command::routes(routes);
@@ -65,6 +83,7 @@ records! {
         site_id?: Option<String>,
         #[serde(deserialize_with = "patch")]
         map_version_id?: Option<MapVersionId>,
+        service?: Service,
     }
 }
 
@@ -74,8 +93,25 @@ impl Resource for Robot {
 
     async fn present(fleet: &Fleet, robots: Vec<Self>, at: Option<DateTime>) -> Result<Vec<RobotView>> {
         let states = fleet.views.states(&robots.iter().collect::<Vec<_>>(), at).await?;
-        Ok(robots.into_iter().zip(&states).map(|(robot, known)| RobotView::new(robot, known)).collect())
+        let work = match at {
+            Some(at) => work_at(fleet, &robots, at).await?,
+            None => fleet.work_in_progress(&Query::default().with("robotId", robots.iter().map(Entity::id))).await?,
+        };
+        Ok(robots.into_iter().zip(&states).map(|(robot, known)| RobotView::new(robot, known, &work)).collect())
     }
+}
+
+/// The tasks that some robots had at a past time.
+async fn work_at(fleet: &Fleet, robots: &[Robot], at: DateTime) -> Result<WorkingSet> {
+    let history = History { log: fleet.log.clone(), views: fleet.views.clone() };
+    let position = fleet.log.position_at(at).await?;
+    let mut work = WorkingSet::default();
+    for robot in robots {
+        if let Some(task) = history.task_at(&robot.robot_id, Some(position)).await? {
+            work.include(task, 0);
+        }
+    }
+    Ok(work)
 }
 
 async fn register(
@@ -92,16 +128,27 @@ async fn register(
 }
 
 async fn update(call: Call, changes: RobotChanges) -> Result<Reply<RobotView>> {
-    let change = |old: Registration| {
-        let RobotChanges { name, ip, site_id, map_version_id } = changes.clone();
-        Registration {
-            name: name.unwrap_or(old.name),
-            ip: ip.unwrap_or(old.ip),
-            site_id: site_id.unwrap_or(old.site_id),
-            map_version_id: map_version_id.unwrap_or(old.map_version_id),
-        }
+    let RobotChanges { name, ip, site_id, map_version_id, service } = changes;
+    let changes_registration = name.is_some() || ip.is_some() || site_id.is_some() || map_version_id.is_some();
+    if (changes_registration || service.is_none()) && !call.principal()?.user.has(Admin) {
+        return Err(Problem::new(StatusCode::FORBIDDEN, "forbidden", "all but `service` needs the Admin role"));
+    }
+    let registration = |old: Registration| Registration {
+        name: name.clone().unwrap_or(old.name),
+        ip: ip.clone().unwrap_or(old.ip),
+        site_id: site_id.clone().unwrap_or(old.site_id),
+        map_version_id: map_version_id.unwrap_or(old.map_version_id),
     };
-    changed(&call, call.fleet().update_robot(&call.context, &call.id()?, &change).await).await
+    let update = RobotUpdate { registration: &registration, service };
+    changed(&call, call.fleet().update_robot(&call.context, &call.id()?, &update).await).await
+}
+
+async fn retire(call: Call) -> Result<Reply<RobotView>> {
+    changed(&call, call.fleet().retire_robot(&call.context, &call.id()?).await).await
+}
+
+async fn remove_from_floor(call: Call) -> Result<Reply<RobotView>> {
+    changed(&call, call.fleet().remove_from_floor(&call.context, &call.id()?).await).await
 }
 
 async fn show<T>(call: Call, view: fn(&Robot, &Known) -> T) -> Result<Reply<T>> {

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use chrono::TimeDelta;
 use retrace_domain::{
-    DateTime, MapVersionId, RobotId, records,
+    DateTime, MapVersionId, RobotId,
+    control::WorkingSet,
+    records,
     robot::*,
     task::{Task, TaskStatus},
 };
@@ -32,6 +34,11 @@ records! {
         /// `RUNNING`, `WARNING`, `PAUSED`, `ERROR` or `OFFLINE`.
         state: String,
         mode: Option<String>,
+        activity: Activity,
+        service: Service,
+        /// It was carried away while it was silent.
+        is_off_floor: bool,
+        retired_at: Option<DateTime>,
         battery: Option<f64>,
         connected: bool,
         last_active: DateTime,
@@ -177,9 +184,16 @@ impl RobotCapabilities {
 }
 
 impl RobotView {
-    pub(crate) fn new(robot: Robot, known: &Known) -> Self {
-        let (state, identity) = (known.reading(), robot.identity.clone().unwrap_or_default());
+    pub(crate) fn new(robot: Robot, known: &Known, work: &WorkingSet) -> Self {
+        let state = known.reading();
+        let identity = robot.identity.clone().unwrap_or_default();
+        let task = work.active_task_of(&robot.robot_id);
         Self {
+            activity: Condition { robot: &robot, state: known }
+                .activity(task, work.is_in_teach_session(&robot.robot_id)),
+            service: robot.service,
+            is_off_floor: robot.is_off_floor,
+            retired_at: robot.retired_at,
             name: robot.name().to_owned(),
             map_version_id: robot.map(),
             x: state.pose.map(|pose| pose.x),
@@ -204,7 +218,7 @@ impl RobotView {
 impl From<Robot> for RobotView {
     fn from(robot: Robot) -> Self {
         let known = robot.last_state.clone();
-        Self::new(robot, &known)
+        Self::new(robot, &known, &WorkingSet::default())
     }
 }
 
@@ -315,27 +329,32 @@ impl RobotTelemetry {
 }
 
 impl FleetSummary {
+    /// Simulated robots, their tasks and their alarms don't count.
     pub(crate) async fn of(fleet: &Fleet, scope: &Scope, robots: &[Row<Robot>]) -> Result<Self> {
-        let online: Vec<&Robot> = robots.iter().map(|row| &row.entity).filter(|robot| robot.connected).collect();
-        let modes = fleet
-            .views
-            .states(&online, None)
-            .await?
-            .into_iter()
-            .map(|known| known.mode.map_or("UNKNOWN".into(), |(_, mode)| mode));
+        let (live, simulated): (Vec<&Robot>, Vec<&Robot>) =
+            robots.iter().map(|row| &row.entity).partition(|robot| robot.simulation.is_none());
+        let online: Vec<&Robot> = live.iter().copied().filter(|robot| robot.connected).collect();
+        let states = fleet.views.states(&online, None).await?;
+        let modes = states.into_iter().map(|known| known.mode.map_or("UNKNOWN".into(), |(_, mode)| mode));
         let mut robot_counts_by_mode = BTreeMap::new();
-        for mode in modes.chain(std::iter::repeat_n("OFFLINE".to_owned(), robots.len() - online.len())) {
+        for mode in modes.chain(std::iter::repeat_n("OFFLINE".to_owned(), live.len() - online.len())) {
             *robot_counts_by_mode.entry(mode).or_default() += 1;
         }
-        let tasks = |statuses: &[TaskStatus]| fleet.views.count::<Task>(Query::within(scope).with("status", statuses));
+
+        let active =
+            Query::within(scope).with("status", [TaskStatus::Assigned, TaskStatus::Running, TaskStatus::Paused]);
+        let active_tasks = fleet.views.all::<Task>(active).await?;
+        let is_simulated = |task: &Task| simulated.iter().any(|robot| task.robot_id.as_ref() == Some(&robot.robot_id));
+        let queued = Query::within(scope).with("status", [TaskStatus::Queued]);
+        let live_ids: Vec<String> = live.iter().map(|robot| robot.robot_id.to_string()).collect();
         Ok(Self {
             updated_at: now(),
-            robot_count: robots.len(),
+            robot_count: live.len(),
             online_count: online.len(),
             robot_counts_by_mode,
-            active_task_count: tasks(&[TaskStatus::Assigned, TaskStatus::Running, TaskStatus::Paused]).await?,
-            queued_task_count: tasks(&[TaskStatus::Queued]).await?,
-            incident_count_by_severity: fleet.views.alarm_counts(scope, now() - INCIDENT_WINDOW).await?,
+            active_task_count: active_tasks.iter().filter(|row| !is_simulated(&row.entity)).count() as i64,
+            queued_task_count: fleet.views.count::<Task>(queued).await?,
+            incident_count_by_severity: fleet.views.alarm_counts(&live_ids, now() - INCIDENT_WINDOW).await?,
         })
     }
 }

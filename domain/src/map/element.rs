@@ -75,28 +75,6 @@ pub enum Element {
     Anchor(Anchor),
 }
 
-impl Spot {
-    pub fn distance(self, other: Self) -> f64 {
-        (self.x - other.x).hypot(self.y - other.y)
-    }
-
-    /// How far this is from a polyline, and at what share of its length it is nearest.
-    pub fn project(self, line: &[Self]) -> (f64, f64) {
-        let (mut best, mut walked) = ((f64::MAX, 0.0), 0.0);
-        for pair in line.windows(2) {
-            let (a, b, length) = (pair[0], pair[1], pair[0].distance(pair[1]));
-            let share = (((self.x - a.x) * (b.x - a.x) + (self.y - a.y) * (b.y - a.y)) / (length * length).max(1e-12))
-                .clamp(0.0, 1.0);
-            let off = self.distance(Self { x: a.x + share * (b.x - a.x), y: a.y + share * (b.y - a.y) });
-            if off < best.0 {
-                best = (off, walked + share * length);
-            }
-            walked += length;
-        }
-        (best.0, best.1 / walked.max(1e-12))
-    }
-}
-
 impl From<crate::robot::Pose> for Spot {
     fn from(pose: crate::robot::Pose) -> Self {
         Self { x: pose.x, y: pose.y }
@@ -141,7 +119,7 @@ impl Path {
     }
 
     pub fn length(&self, polyline: &[Spot]) -> f64 {
-        self.length_meters.unwrap_or_else(|| polyline.windows(2).map(|pair| pair[0].distance(pair[1])).sum())
+        self.length_meters.unwrap_or_else(|| super::line_length(polyline))
     }
 }
 
@@ -161,6 +139,13 @@ impl Element {
             | Self::Path(Path { name, .. })
             | Self::Point(Point { name, .. })
             | Self::Anchor(Anchor { qr_code: name, .. }) => name,
+        }
+    }
+
+    pub fn is_in_maintenance(&self) -> bool {
+        match self {
+            Self::Node(Node { is_maintenance, .. }) | Self::Path(Path { is_maintenance, .. }) => *is_maintenance,
+            Self::Point(_) | Self::Anchor(_) => false,
         }
     }
 

@@ -1,19 +1,21 @@
-//! A map as a graph, and the quickest ways through it.
+//! A map as a graph: where places and robots are on it, and what is closed.
 
-use std::{
-    cmp::Reverse,
-    collections::{BTreeSet, BinaryHeap, HashMap},
+use std::{collections::BTreeSet, sync::Arc};
+
+use super::{
+    Direction, MapStatus, MapVersion, Segment, Spot,
+    geometry::line_length,
+    network::{Edge, Network},
 };
+use crate::{ElementId, Refusal, robot::HUGE, traffic::Layout};
 
-use rstar::{RTree, primitives::GeomWithData};
-use rustc_hash::FxHashMap;
-
-use super::{Direction, Element, ElementKind, MapVersion, Path, Route, Segment, Spot, seconds_after};
-use crate::{ElementId, Fault, Faults, Refusal, RouteId, Stamp, robot::HUGE};
-
-const DEFAULT_SPEED_MPS: f64 = 1.0;
-/// A robot that is this close to a node or a path is on it.
-const ON_METERS: f64 = 0.1;
+pub(crate) const DEFAULT_SPEED_MPS: f64 = 1.0;
+/// A robot that is this close to a node is at it.
+pub const AT_NODE_METERS: f64 = 0.1;
+/// A robot that is this close to a path drives on along it.
+const ON_PATH_METERS: f64 = 0.25;
+/// A robot off the paths returns by the nearest node, as it came, unless a path is this much nearer.
+const NODE_PREFERENCE_METERS: f64 = 1.0;
 
 records! {
     #[derive(Default)]
@@ -26,318 +28,224 @@ records! {
 pub enum Place {
     /// A node, or a point.
     Element(ElementId),
-    /// Snaps to the nearest node.
+    /// The node that is nearest to a spot.
     Near(Spot),
-    /// Where a robot is. One that stands on a path leaves it in a direction that the path allows.
-    Robot(Spot),
+    /// The spot itself. A route from or to it includes the way onto the paths, or off them.
+    Exactly(Spot),
 }
 
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Edge {
-    pub(crate) path: ElementId,
-    pub(crate) from: usize,
-    pub(crate) to: usize,
-    direction: Direction,
-    pub(crate) meters: f64,
-    speed_limit: f64,
-    /// Neither the path nor the node that it leads to is in maintenance.
-    pub(crate) open: bool,
+/// Where a robot stands on the graph.
+pub(crate) enum Location {
+    AtNode(usize),
+    /// With each way by which it can get to a node.
+    OffNode(Vec<Join>),
 }
 
-/// The active nodes and paths of a map.
-#[derive(Debug)]
+pub(crate) struct Join {
+    pub(crate) node: usize,
+    pub(crate) segment: Segment,
+}
+
+#[derive(Debug, Clone)]
 pub struct Graph {
     pub map: MapVersion,
-    pub(crate) nodes: Vec<(ElementId, Spot)>,
-    pub(crate) index: HashMap<ElementId, usize>,
-    pub(crate) tree: RTree<GeomWithData<[f64; 2], usize>>,
-    pub(crate) edges: Vec<Edge>,
-    /// Each edge's polyline, in the order of travel.
-    pub(crate) lines: Vec<Vec<Spot>>,
-    /// For each node, the edges that leave it and those that enter it.
-    pub(crate) leaving: Vec<Vec<usize>>,
-    pub(crate) entering: Vec<Vec<usize>>,
+    pub(crate) network: Arc<Network>,
+    /// For each edge: neither its path nor the node that it leads to is in maintenance.
+    open: Vec<bool>,
 }
 
-/// For each node that was reached: the seconds to it, and the edge by which.
-type Reached = FxHashMap<usize, (f64, Option<usize>)>;
-
-fn no_route(detail: impl Into<String>) -> Refusal {
+pub(super) fn no_route(detail: impl Into<String>) -> Refusal {
     Refusal::invalid("", "no_route", detail)
 }
 
 impl Constraints {
+    pub(crate) fn top_speed(&self) -> f64 {
+        self.max_speed_mps.unwrap_or(DEFAULT_SPEED_MPS)
+    }
+
     pub(crate) fn speed(&self, edge: &Edge) -> f64 {
-        edge.speed_limit.min(self.max_speed_mps.unwrap_or(DEFAULT_SPEED_MPS))
+        edge.speed_limit.min(self.top_speed())
     }
 }
 
 impl Graph {
     pub fn new(map: MapVersion) -> Self {
-        let active = map
-            .of_kind(ElementKind::Node)
-            .keys()
-            .filter_map(|&id| Some((id, map.node(id).filter(|node| node.is_active)?.spot())));
-        let nodes: Vec<(ElementId, Spot)> = active.collect();
-        let index: HashMap<ElementId, usize> = nodes.iter().enumerate().map(|(at, (id, _))| (*id, at)).collect();
-        let (mut edges, mut lines, mut leaving, mut entering) =
-            (Vec::new(), Vec::new(), vec![Vec::new(); nodes.len()], vec![Vec::new(); nodes.len()]);
-        for (&id, element) in map.of_kind(ElementKind::Path) {
-            let Element::Path(path @ Path { is_active: true, .. }) = element else { continue };
-            let Some((&a, &b)) = index.get(&path.from_node_id).zip(index.get(&path.to_node_id)) else { continue };
-            let mut line = map.polyline(path);
-            let meters = path.length(&line);
-            for (from, to, direction) in
-                [(a, b, Direction::Forward)].into_iter().chain(path.two_way.then_some((b, a, Direction::Reverse)))
-            {
-                let open = !path.is_maintenance && map.node(nodes[to].0).is_some_and(|node| !node.is_maintenance);
-                leaving[from].push(edges.len());
-                entering[to].push(edges.len());
-                lines.push(line.clone());
-                line.reverse();
-                edges.push(Edge {
-                    path: id,
-                    from,
-                    to,
-                    direction,
-                    meters,
-                    speed_limit: path.speed_limit.unwrap_or(f64::MAX),
-                    open,
-                });
-            }
-        }
-        let tree = RTree::bulk_load(
-            nodes.iter().enumerate().map(|(at, (_, spot))| GeomWithData::new([spot.x, spot.y], at)).collect(),
-        );
-        Self { map, nodes, index, tree, edges, lines, leaving, entering }
+        let network = Arc::new(Network::new(&map));
+        Self::on_network(map, network)
     }
 
-    fn snap(&self, place: Place) -> Result<usize, Refusal> {
-        match place {
-            Place::Element(id) => match self.map.point(id) {
-                Some(point) => self.snap(
-                    point
-                        .attached_node_id
-                        .filter(|node| self.map.node(*node).is_some())
-                        .map_or(Place::Near(Spot { x: point.x, y: point.y }), Place::Element),
-                ),
-                None => self
-                    .index
-                    .get(&id)
-                    .copied()
-                    .ok_or_else(|| no_route(format!("the map has no point or active node {id}"))),
-            },
-            Place::Near(spot) | Place::Robot(spot) if !(spot.x.abs() <= HUGE && spot.y.abs() <= HUGE) => {
-                Err(no_route("that place is far off any map"))
-            }
-            Place::Near(spot) | Place::Robot(spot) => self
-                .tree
-                .nearest_neighbor_iter([spot.x, spot.y])
-                .next()
-                .map(|node| node.data)
-                .ok_or_else(|| no_route("the map has no active node")),
+    /// The graph of a later state of the same version. Once that is published, only its closures can change.
+    pub fn updated(&self, map: MapVersion) -> Self {
+        match self.map.header.status {
+            MapStatus::Published => Self::on_network(map, self.network.clone()),
+            MapStatus::Draft => Self::new(map),
         }
     }
 
-    /// The nodes from which a search starts, with the time to each and the edge that leads there.
-    pub(crate) fn origins(&self, start: Place, constraints: &Constraints) -> Result<Reached, Refusal> {
-        let nearest = self.snap(start)?;
-        let mut origins = Reached::default();
-        if let Place::Robot(spot) = start
-            && spot.distance(self.nodes[nearest].1) > ON_METERS
-        {
-            for (at, edge) in self.edges.iter().enumerate() {
-                let (off, share) = spot.project(&self.lines[at]);
-                if off <= ON_METERS && self.map.node(self.nodes[edge.to].0).is_some_and(|node| !node.is_maintenance) {
-                    origins.insert(edge.to, ((1.0 - share) * edge.meters / constraints.speed(edge), Some(at)));
-                }
-            }
-        }
-        if origins.is_empty() {
-            origins.insert(nearest, (0.0, None));
-        }
-        Ok(origins)
+    fn on_network(map: MapVersion, network: Arc<Network>) -> Self {
+        let closed: BTreeSet<ElementId> = map.closures().map(|(id, _)| id).collect();
+        let is_open = |edge: &Edge| !closed.contains(&edge.path) && !closed.contains(&network.nodes[edge.to].id);
+        let open = network.edges.iter().map(is_open).collect();
+        Self { map, network, open }
+    }
+
+    /// Works out what traffic control needs of this map. That takes long for a large one, and is done once.
+    pub fn prepare_for_traffic(&self) {
+        self.layout();
+    }
+
+    pub(crate) fn layout(&self) -> &Layout {
+        self.network.layout.get_or_init(|| Layout::new(&self.map, &self.network))
+    }
+
+    pub(crate) fn is_edge_open(&self, edge: usize) -> bool {
+        self.open[edge]
     }
 
     pub(crate) fn avoids(&self, edge: &Edge, constraints: &Constraints) -> bool {
-        constraints.avoid_path_ids.contains(&edge.path) || constraints.avoid_node_ids.contains(&self.nodes[edge.to].0)
+        constraints.avoid_path_ids.contains(&edge.path)
+            || constraints.avoid_node_ids.contains(&self.network.nodes[edge.to].id)
     }
 
-    pub(crate) fn segment(&self, at: usize, constraints: &Constraints) -> Segment {
-        let edge = &self.edges[at];
-        Segment {
-            path_id: edge.path,
-            direction: edge.direction,
-            from_node_id: self.nodes[edge.from].0,
-            to_node_id: self.nodes[edge.to].0,
-            length_meters: edge.meters,
-            speed_mps: constraints.speed(edge),
-            checkpoints: self.lines[at].clone(),
+    /// The edge that a segment drives from end to end, if this map has it with the same shape.
+    pub(crate) fn edge_of(&self, segment: &Segment) -> Option<usize> {
+        let from = self.network.node_index(segment.from_node_id)?;
+        self.network.leaving[from].iter().copied().find(|&index| {
+            let edge = &self.network.edges[index];
+            edge.path == segment.path_id && edge.line == segment.checkpoints
+        })
+    }
+
+    /// The node from which a place is served.
+    pub(crate) fn node_of(&self, place: Place) -> Result<usize, Refusal> {
+        match place {
+            Place::Element(id) => self.node_of_element(id),
+            Place::Near(spot) | Place::Exactly(spot) => {
+                if !(spot.x.abs() <= HUGE && spot.y.abs() <= HUGE) {
+                    return Err(no_route("that place is far off any map"));
+                }
+                self.network.nearest_node(spot).ok_or_else(|| no_route("the map has no active node"))
+            }
+        }
+    }
+
+    fn node_of_element(&self, id: ElementId) -> Result<usize, Refusal> {
+        let Some(point) = self.map.point(id) else {
+            let node = self.network.node_index(id);
+            return node.ok_or_else(|| no_route(format!("the map has no point or active node {id}")));
+        };
+        match point.attached_node_id.filter(|&node| self.map.node(node).is_some()) {
+            Some(node) => self.node_of_element(node),
+            None => self.node_of(Place::Near(Spot { x: point.x, y: point.y })),
+        }
+    }
+
+    /// Where a robot stands once it has driven to a place.
+    pub fn spot_of(&self, place: Place) -> Result<Spot, Refusal> {
+        match place {
+            Place::Exactly(spot) => Ok(spot),
+            Place::Element(_) | Place::Near(_) => Ok(self.network.nodes[self.node_of(place)?].spot),
         }
     }
 
     /// The nodes within a distance of a spot.
     pub fn around(&self, spot: Spot, meters: f64) -> impl Iterator<Item = ElementId> {
-        self.tree.locate_within_distance([spot.x, spot.y], meters * meters).map(|node| self.nodes[node.data].0)
+        self.network.nodes_within(spot, meters).map(|node| self.network.nodes[node].id)
     }
 
     pub fn nearest(&self, spot: Spot) -> Option<ElementId> {
-        self.snap(Place::Near(spot)).ok().map(|node| self.nodes[node].0)
+        let node = self.node_of(Place::Near(spot)).ok()?;
+        Some(self.network.nodes[node].id)
     }
 
-    /// Dijkstra's search by time, until `goal` is settled or all is. With `backwards`, it goes against the edges.
-    pub(crate) fn search(
-        &self,
-        mut reached: Reached,
-        goal: Option<usize>,
-        backwards: bool,
-        constraints: &Constraints,
-        usable: impl Fn(&Edge) -> bool,
-    ) -> Reached {
-        // The bits of times that are not negative are in the order of the times.
-        let mut frontier: BinaryHeap<_> =
-            reached.iter().map(|(&node, (seconds, _))| Reverse((seconds.to_bits(), node))).collect();
-        while let Some(Reverse((bits, node))) = frontier.pop().filter(|next| Some(next.0.1) != goal) {
-            if bits > reached[&node].0.to_bits() {
-                continue;
-            }
-            for &at in (if backwards { &self.entering } else { &self.leaving })[node]
-                .iter()
-                .filter(|&&at| usable(&self.edges[at]))
-            {
-                let edge = &self.edges[at];
-                let (next, seconds) = (
-                    if backwards { edge.from } else { edge.to },
-                    f64::from_bits(bits) + edge.meters / constraints.speed(edge),
-                );
-                if reached.get(&next).is_none_or(|(known, _)| seconds < *known) {
-                    reached.insert(next, (seconds, Some(at)));
-                    frontier.push(Reverse((seconds.to_bits(), next)));
-                }
+    /// How far a spot is from the nearest path or node.
+    pub fn distance_to_paths(&self, spot: Spot) -> f64 {
+        let to_node = self.spot_of(Place::Near(spot)).map_or(f64::MAX, |node| node.distance(spot));
+        self.network.distance_to_edges(spot).map_or(to_node, |to_edge| to_edge.min(to_node))
+    }
+
+    pub(crate) fn locate(&self, spot: Spot, constraints: &Constraints) -> Result<Location, Refusal> {
+        let nearest = self.node_of(Place::Near(spot))?;
+        let to_node = spot.distance(self.network.nodes[nearest].spot);
+        if to_node <= AT_NODE_METERS {
+            return Ok(Location::AtNode(nearest));
+        }
+        let to_path = self.network.distance_to_edges(spot).unwrap_or(f64::MAX);
+        let is_beside_node = to_node <= ON_PATH_METERS && to_path > to_node / 2.0;
+        let returns_by_node = to_path > ON_PATH_METERS && to_node <= to_path + NODE_PREFERENCE_METERS;
+        if is_beside_node || returns_by_node {
+            let node = self.network.nodes[nearest];
+            let segment = Segment { to_node_id: node.id, ..Segment::off_paths(spot, node.spot, constraints) };
+            return Ok(Location::OffNode(vec![Join { node: nearest, segment }]));
+        }
+        let nearest_edges = self.network.edges_within(spot, to_path + 0.01);
+        let joins = nearest_edges.into_iter().map(|edge| self.join_along(edge, spot, constraints));
+        Ok(Location::OffNode(joins.collect()))
+    }
+
+    /// From a spot onto an edge, and on to its end.
+    fn join_along(&self, index: usize, spot: Spot, constraints: &Constraints) -> Join {
+        let edge = &self.network.edges[index];
+        let projection = spot.project(&edge.line);
+        let mut checkpoints = vec![spot];
+        if projection.distance > AT_NODE_METERS {
+            checkpoints.push(projection.foot);
+        }
+        checkpoints.extend(projection.corners_ahead(&edge.line));
+        let length_meters = projection.distance + (1.0 - projection.share) * edge.meters;
+        Join { node: edge.to, segment: Segment { checkpoints, length_meters, ..self.segment(index, constraints) } }
+    }
+
+    /// The way from a node to an exact place, unless that is the node.
+    pub(crate) fn last_stretch(&self, node: usize, to: Spot, constraints: &Constraints) -> Option<Segment> {
+        let from = self.network.nodes[node];
+        let is_elsewhere = from.spot.distance(to) > AT_NODE_METERS;
+        is_elsewhere.then(|| Segment { from_node_id: from.id, ..Segment::off_paths(from.spot, to, constraints) })
+    }
+
+    pub(crate) fn segment(&self, index: usize, constraints: &Constraints) -> Segment {
+        let edge = &self.network.edges[index];
+        Segment {
+            path_id: edge.path,
+            direction: edge.direction,
+            from_node_id: self.network.nodes[edge.from].id,
+            to_node_id: self.network.nodes[edge.to].id,
+            length_meters: edge.meters,
+            speed_mps: constraints.speed(edge),
+            checkpoints: edge.line.clone(),
+        }
+    }
+
+    /// Places for robots to start at: nodes that can be left, each clear of `taken` and of those before it.
+    /// `choose` picks an index below the number that it is given.
+    pub fn starting_spots(&self, count: usize, taken: &[Spot], mut choose: impl FnMut(usize) -> usize) -> Vec<Spot> {
+        let network = &self.network;
+        let mut free: Vec<usize> = (0..network.nodes.len())
+            .filter(|&node| network.edges.is_empty() || !network.leaving[node].is_empty())
+            .collect();
+        let mut spots: Vec<Spot> = Vec::new();
+        while spots.len() < count && !free.is_empty() {
+            let spot = network.nodes[free.swap_remove(choose(free.len()))].spot;
+            if taken.iter().chain(&spots).all(|other| other.distance(spot) >= crate::traffic::PLANNED_GAP_METERS) {
+                spots.push(spot);
             }
         }
-        reached
+        spots
     }
+}
 
-    /// The quickest route. It begins with `prefix`, which must end at `start`.
-    pub fn plan(
-        &self,
-        route_id: RouteId,
-        prefix: Vec<Segment>,
-        start: Place,
-        goal: Place,
-        constraints: Constraints,
-        stamp: Stamp,
-    ) -> Result<Route, Refusal> {
-        let mut faults = Faults::default();
-        faults.within("/constraints/maxSpeedMps", constraints.max_speed_mps, 0.001..=HUGE);
-        faults.or(())?;
-        let (origins, goal) = (self.origins(start, &constraints)?, self.snap(goal)?);
-        let reached = self.search(origins.clone(), Some(goal), false, &constraints, |edge| {
-            edge.open && !self.avoids(edge, &constraints)
-        });
-        if !reached.contains_key(&goal) {
-            return Err(self.explain(origins, goal, &constraints));
+impl Segment {
+    /// A straight line that lies on no path.
+    pub(crate) fn off_paths(from: Spot, to: Spot, constraints: &Constraints) -> Self {
+        let checkpoints = vec![from, to];
+        Self {
+            path_id: ElementId::OFF_PATHS,
+            direction: Direction::Forward,
+            from_node_id: ElementId::OFF_PATHS,
+            to_node_id: ElementId::OFF_PATHS,
+            length_meters: line_length(&checkpoints),
+            speed_mps: constraints.top_speed(),
+            checkpoints,
         }
-        let (mut node, mut segments) = (goal, Vec::new());
-        while let Some(at) = reached[&node].1 {
-            segments.push(self.segment(at, &constraints));
-            if origins.get(&node) == Some(&reached[&node]) {
-                break;
-            }
-            node = self.edges[at].from;
-        }
-        let segments: Vec<Segment> = prefix.into_iter().chain(segments.into_iter().rev()).collect();
-        let (eta_seconds_total, (goal_node_id, goal)) =
-            (segments.iter().fold(0.0, |sum, segment| sum + segment.seconds()), self.nodes[goal]);
-        Ok(Route {
-            map_version_id: self.map.header.map_version_id,
-            robot_id: None,
-            task_id: None,
-            start: segments.first().map_or(goal, |first| first.checkpoints[0]),
-            length_meters: segments.iter().fold(0.0, |sum, segment| sum + segment.length_meters),
-            created_by: stamp.by,
-            estimated_start_time: stamp.at,
-            estimated_arrival_time: seconds_after(stamp.at, eta_seconds_total),
-            route_id,
-            goal,
-            goal_node_id,
-            segments,
-            constraints,
-            eta_seconds_total,
-        })
-    }
-
-    fn explain(&self, origins: Reached, goal: usize, constraints: &Constraints) -> Refusal {
-        let reaches = |usable: fn(&Edge) -> bool| {
-            self.search(origins.clone(), Some(goal), false, constraints, usable).contains_key(&goal)
-        };
-        let name = self.map.node(self.nodes[goal].0).map_or("", |node| &node.name);
-        no_route(match (reaches(|edge| edge.open), reaches(|_| true)) {
-            (true, _) => format!("every way to node \"{name}\" uses something that is to be avoided"),
-            (false, true) => format!("every way to node \"{name}\" is closed for maintenance"),
-            (false, false) => format!("no active paths lead to node \"{name}\" in the directions that they allow"),
-        })
-    }
-
-    /// How long it takes to a goal from anywhere, found with one search.
-    pub fn times_to(&self, goal: Place, max_speed_mps: Option<f64>) -> Result<impl Fn(Spot) -> Option<f64>, Refusal> {
-        let constraints = Constraints { max_speed_mps, ..Constraints::default() };
-        let reached =
-            self.search(Reached::from_iter([(self.snap(goal)?, (0.0, None))]), None, true, &constraints, |edge| {
-                edge.open
-            });
-        Ok(move |spot: Spot| {
-            let origins = self.origins(Place::Robot(spot), &constraints).ok()?;
-            let ways = origins.into_iter().filter_map(|(node, (seconds, edge))| {
-                let approach = if edge.is_some() {
-                    seconds
-                } else {
-                    spot.distance(self.nodes[node].1) / max_speed_mps.unwrap_or(DEFAULT_SPEED_MPS)
-                };
-                Some(approach + reached.get(&node)?.0)
-            });
-            ways.reduce(f64::min)
-        })
-    }
-
-    pub fn is_open(&self, segment: &Segment) -> bool {
-        let leaving = self.index.get(&segment.from_node_id).into_iter().flat_map(|&node| &self.leaving[node]);
-        leaving.map(|&at| &self.edges[at]).any(|edge| edge.path == segment.path_id && edge.open)
-    }
-
-    /// Points that can't be reached from the main part of the map, or left for it. That part is the largest
-    /// within which one can drive both ways.
-    pub fn stranded_points(&self) -> Vec<Fault> {
-        let mut graph = petgraph::Graph::<(), ()>::new();
-        let handles: Vec<_> = self.nodes.iter().map(|_| graph.add_node(())).collect();
-        graph.extend_with_edges(self.edges.iter().map(|edge| (handles[edge.from], handles[edge.to])));
-        let Some(hub) =
-            petgraph::algo::kosaraju_scc(&graph).into_iter().max_by_key(Vec::len).map(|part| part[0].index())
-        else {
-            return Vec::new();
-        };
-        let [reachable, leavable] = [false, true].map(|backwards| {
-            self.search(Reached::from_iter([(hub, (0.0, None))]), None, backwards, &Constraints::default(), |_| true)
-        });
-        let mut warnings = Faults::default();
-        for (&id, point) in self.map.of_kind(ElementKind::Point) {
-            let (pointer, node) = (format!("/points/{id}"), self.snap(Place::Element(id)).ok());
-            if node.is_none_or(|node| !reachable.contains_key(&node) || self.entering[node].is_empty()) {
-                warnings.add(
-                    &pointer,
-                    "point_unreachable",
-                    format!("point \"{}\" can't be reached from the rest of the map", point.name()),
-                );
-            }
-            if node.is_some_and(|node| !leavable.contains_key(&node) || self.leaving[node].is_empty()) {
-                warnings.add(
-                    &pointer,
-                    "point_dead_end",
-                    format!("point \"{}\" can't be left for the rest of the map", point.name()),
-                );
-            }
-        }
-        warnings.into_list()
     }
 }

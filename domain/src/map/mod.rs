@@ -1,15 +1,26 @@
 //! A version of a map. Once it is published its geometry never changes, though its maintenance flags may.
 
 mod element;
+mod geometry;
 mod graph;
+mod network;
+mod reachability;
 mod route;
+mod routing;
+mod summary;
 
 use imbl::OrdMap;
 use serde::{Deserialize, Serialize};
 
 pub use element::*;
-pub use graph::{Constraints, Graph, Place};
+pub(crate) use geometry::{line_gap, line_length};
+pub use graph::{AT_NODE_METERS, Constraints, Graph, Place};
+pub(crate) use graph::{DEFAULT_SPEED_MPS, Location};
+pub(crate) use network::{Network, ends_of};
 pub use route::*;
+pub use routing::TravelTimes;
+pub(crate) use routing::{Heading, Search, Seconds};
+pub use summary::{MapName, MapSummary};
 
 use crate::{Claim, DateTime, ElementId, Entity, Faults, MapVersionId, Refusal, Stamp, UserId};
 
@@ -160,6 +171,11 @@ impl MapVersion {
         self.elements.iter().flatten()
     }
 
+    /// The nodes and paths that are in maintenance.
+    pub fn closures(&self) -> impl Iterator<Item = (ElementId, &Element)> {
+        self.elements().filter(|(_, element)| element.is_in_maintenance()).map(|(&id, element)| (id, element))
+    }
+
     pub fn element(&self, kind: ElementKind, id: ElementId) -> Result<&Element, Refusal> {
         self.of_kind(kind).get(&id).ok_or_else(|| Refusal::not_found(&kind.to_string(), id))
     }
@@ -168,7 +184,7 @@ impl MapVersion {
         if let Element::Node(node) = self.of_kind(ElementKind::Node).get(&id)? { Some(node) } else { None }
     }
 
-    pub(crate) fn path(&self, id: ElementId) -> Option<&Path> {
+    pub fn path(&self, id: ElementId) -> Option<&Path> {
         if let Element::Path(path) = self.of_kind(ElementKind::Path).get(&id)? { Some(path) } else { None }
     }
 

@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 
-use super::{Constraints, Spot};
+use super::{Constraints, Place, Spot};
 use crate::{DateTime, ElementId, Entity, MapVersionId, Refusal, RobotId, RouteId, Stamp, TaskId, UserId};
 
 words! {
@@ -11,6 +11,7 @@ words! {
 }
 
 records! {
+    /// On the way onto the paths, and on the last stretch off them, the ids of what is not there are the nil UUID.
     #[schema(as = RouteSegment)]
     pub struct Segment {
         path_id: ElementId,
@@ -29,8 +30,8 @@ records! {
         map_version_id: MapVersionId,
         robot_id: Option<RobotId>,
         task_id: Option<TaskId>,
-        /// Both ends are nodes of the map.
         start: Spot,
+        /// The last node. A robot's route to an exact place goes on from there.
         goal: Spot,
         goal_node_id: ElementId,
         segments: Vec<Segment>,
@@ -51,25 +52,43 @@ impl Segment {
     pub fn seconds(&self) -> f64 {
         self.length_meters / self.speed_mps
     }
+
+    pub fn end(&self) -> Spot {
+        self.checkpoints.last().copied().unwrap_or_default()
+    }
 }
 
 pub fn seconds_after(time: DateTime, seconds: f64) -> DateTime {
     time + chrono::TimeDelta::milliseconds((seconds.clamp(0.0, 1e9) * 1000.0) as i64)
 }
 
+/// How far a robot has come on a route.
+pub struct RouteProgress {
+    /// The index of the segment that is nearest to it.
+    pub segment: usize,
+    pub seconds_left: f64,
+}
+
 impl Route {
-    /// The segment that is nearest to a robot, and the seconds that are left from there.
-    pub fn progress(&self, robot: Spot) -> Option<(usize, f64)> {
-        let (index, (_, share)) = self
-            .segments
-            .iter()
-            .map(|segment| robot.project(&segment.checkpoints))
-            .enumerate()
-            .min_by(|a, b| a.1.0.total_cmp(&b.1.0))?;
-        Some((
-            index,
-            self.segments[index..].iter().map(Segment::seconds).sum::<f64>() - share * self.segments[index].seconds(),
-        ))
+    pub fn progress(&self, robot: Spot) -> Option<RouteProgress> {
+        let projections = self.segments.iter().map(|segment| robot.project(&segment.checkpoints));
+        let (segment, nearest) = projections.enumerate().min_by(|(_, a), (_, b)| a.distance.total_cmp(&b.distance))?;
+        let from_start_of_segment: f64 = self.segments[segment..].iter().map(Segment::seconds).sum();
+        let seconds_left = from_start_of_segment - nearest.share * self.segments[segment].seconds();
+        Some(RouteProgress { segment, seconds_left })
+    }
+
+    /// Where the route ends: at its last node, or at the end of its last stretch.
+    pub fn end(&self) -> Spot {
+        self.segments.last().map_or(self.goal, Segment::end)
+    }
+
+    /// What the route leads to.
+    pub fn destination(&self) -> Place {
+        match self.segments.last() {
+            Some(last) if last.to_node_id == ElementId::OFF_PATHS => Place::Exactly(last.end()),
+            Some(_) | None => Place::Element(self.goal_node_id),
+        }
     }
 }
 

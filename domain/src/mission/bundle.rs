@@ -22,6 +22,8 @@ records! {
         version: u32,
         #[schema(value_type = Vec<StepInput>)]
         steps: Vec<Value>,
+        /// The name of the only map that it runs on.
+        taught_on?: String,
     }
 
     /// A version that was published elsewhere.
@@ -31,6 +33,7 @@ records! {
         #[schema(value_type = Vec<Step>)]
         steps: Arc<[Step]>,
         derived: Derived,
+        taught_on?: String,
     }
 }
 
@@ -68,6 +71,7 @@ impl Library {
                 mission_version_id: version.mission_version_id,
                 version: version.version,
                 steps,
+                taught_on: self.maps_of(version).pop_first(),
             });
         }
         Bundle {
@@ -148,19 +152,22 @@ impl Bundle {
                 own.add("/versions", "invalid_value", "a mission needs a version");
             }
             faults.absorb(&format!("/missions/{m}"), own.refusal(RefusalKind::Invalid));
-            for (v, BundledVersion { mission_version_id, version, steps }) in versions.into_iter().enumerate() {
+            for (v, BundledVersion { mission_version_id, version, steps, taught_on }) in
+                versions.into_iter().enumerate()
+            {
                 let (at, mut own) = (format!("/missions/{m}/versions/{v}"), Faults::default());
                 own.within("/version", f64::from(version), 1.0..=HUGE);
                 if !seen.insert((mission_id, Some(version))) {
                     own.add("/version", "duplicate_version", "the file holds this version twice");
                 }
                 let steps = read_steps(steps, &mut own).into();
+                let taught_on = taught_on.map(|name| own.name("/taughtOn", &name));
                 faults.absorb(&at, own.refusal(RefusalKind::Invalid));
                 entries.push((
                     at,
                     mission_id,
                     details.clone(),
-                    Imported { version_id: mission_version_id, version, steps, derived: Derived::default() },
+                    Imported { version_id: mission_version_id, version, steps, derived: Derived::default(), taught_on },
                 ));
             }
         }

@@ -9,7 +9,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{Action, Derived, Mission, Move, Pin, Step, Target, Version};
-use crate::{Faults, Hop, MissionId, Refusal, TeachPointId, robot::Snapshot};
+use crate::{Faults, Hop, MissionId, Refusal, TeachPointId, TeachSessionId, map::MapName, robot::Snapshot};
 
 /// Levels of nesting, counting the mission itself.
 pub const MAX_DEPTH: usize = 8;
@@ -22,6 +22,9 @@ const MAX_FLAT_BYTES: usize = 900_000;
 pub struct Library {
     pub missions: HashMap<MissionId, Mission>,
     pub teach_points: HashMap<TeachPointId, Snapshot>,
+    /// The names of the maps that sessions and teach points were recorded on.
+    pub session_maps: HashMap<TeachSessionId, String>,
+    pub teach_point_maps: HashMap<TeachPointId, String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
@@ -44,6 +47,9 @@ pub struct Plan {
     pub version: u32,
     #[schema(value_type = Vec<FlatStep>)]
     pub steps: Arc<[FlatStep]>,
+    /// The names of the maps that its coordinates were taught on. It runs only there.
+    #[serde(skip)]
+    pub taught_on: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy)]
@@ -59,6 +65,12 @@ fn hop(mission: &Mission, version: u32, step: Option<&Step>) -> Hop {
         version,
         step_id: step.map(|step| step.step_id.clone()),
     }
+}
+
+/// One spelling of each name.
+fn distinct_maps(names: impl Iterator<Item = String>) -> BTreeSet<String> {
+    let by_key: HashMap<MapName, String> = names.map(|name| (MapName::new(&name), name)).collect();
+    by_key.into_values().collect()
 }
 
 impl Library {
@@ -79,6 +91,33 @@ impl Library {
         (reached, lacking)
     }
 
+    /// The names of the maps that a version's own coordinates were taught on.
+    pub fn maps_of(&self, version: &Version) -> BTreeSet<String> {
+        let moves = version.steps.iter().filter(|step| matches!(step.action, Action::MoveToPoint(_)));
+        let of_points = moves.filter_map(|step| self.teach_point_maps.get(&step.teach_point()?));
+        let of_session = version.taught_in.and_then(|session| self.session_maps.get(&session));
+        let of_coordinates = version.taught_on.iter().chain(of_session);
+        let has_coordinates = version.steps.iter().any(Step::has_coordinates);
+        distinct_maps(of_points.chain(of_coordinates.filter(|_| has_coordinates)).cloned())
+    }
+
+    /// The same, through every nested mission.
+    fn maps_reached_by(&self, version: &Version) -> BTreeSet<String> {
+        distinct_maps(self.with_nested(version).flat_map(|version| self.maps_of(version)))
+    }
+
+    /// The sessions whose maps belong in `session_maps`. A draft, and what the first format published, names no map itself.
+    pub fn sessions_with_unknown_maps(&self, version: &Version) -> BTreeSet<TeachSessionId> {
+        let unsettled =
+            self.with_nested(version).filter(|version| !version.is_released() || version.taught_on.is_none());
+        unsettled.filter_map(|version| version.taught_in).collect()
+    }
+
+    fn with_nested<'a>(&'a self, version: &'a Version) -> impl Iterator<Item = &'a Version> {
+        let nested = self.reach(version).0.into_iter().filter_map(|pin| self.released(pin));
+        nested.map(|(_, nested)| nested).chain([version])
+    }
+
     /// Checks a draft for publishing. Gives its steps with teach points frozen, and its plan if it has one.
     pub fn review(&self, mission: &Mission, draft: &Version, faults: &mut Faults) -> (Arc<[Step]>, Option<Plan>) {
         if draft.steps.is_empty() {
@@ -95,6 +134,11 @@ impl Library {
         let steps: Arc<[Step]> =
             draft.steps.iter().enumerate().map(|(index, step)| self.freeze(index, step, faults)).collect();
         let plan = self.expand(mission, draft.version, &steps).map_err(|refusal| faults.absorb("", refusal)).ok();
+        let maps = Vec::from_iter(self.maps_reached_by(draft));
+        if maps.len() > 1 {
+            let detail = format!("its coordinates were taught on different maps: {}", maps.join(", "));
+            faults.add("/steps", "wrong_map", detail);
+        }
         (steps, plan)
     }
 
@@ -155,7 +199,8 @@ impl Library {
         if bytes > MAX_FLAT_BYTES {
             faults.beyond("/steps", "mission_too_large", "the size in bytes", bytes as f64, MAX_FLAT_BYTES as f64);
         }
-        faults.or(Plan { mission_id: mission.mission_id, version, steps: flat.into() })
+        let taught_on = mission.versions.get(&version).map(|own| self.maps_reached_by(own)).unwrap_or_default();
+        faults.or(Plan { mission_id: mission.mission_id, version, steps: flat.into(), taught_on })
     }
 
     fn flatten(

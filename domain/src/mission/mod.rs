@@ -4,6 +4,7 @@ mod bundle;
 mod diff;
 mod fit;
 mod library;
+mod moves;
 mod step;
 #[cfg(test)]
 mod tests;
@@ -17,6 +18,7 @@ pub use bundle::{Bundle, BundledMission, BundledVersion, Imported};
 pub use diff::{Diff, diff};
 pub use fit::DryRun;
 pub use library::{FlatStep, Library, MAX_DEPTH, Plan};
+pub use moves::PlannedMove;
 pub use step::*;
 
 use crate::{
@@ -48,6 +50,8 @@ records! {
         derived_from: Option<MissionVersionId>,
         /// The session whose robot the steps were taught on.
         taught_in: Option<TeachSessionId>,
+        /// The name of the map that its coordinates are on, as found on publishing.
+        taught_on?: String,
         derived: Option<Derived>,
         #[schema(value_type = Vec<Step>)]
         steps: Arc<[Step]>,
@@ -89,6 +93,7 @@ pub enum Command {
     Publish {
         steps: Arc<[Step]>,
         derived: Derived,
+        taught_on: Option<String>,
     },
     Import(Imported),
     Archive,
@@ -103,7 +108,13 @@ events! {
         DraftOpened { version_id: MissionVersionId, version: u32, from: u32 },
         DraftEdited { steps: Arc<[Step]>, taught_in: Option<TeachSessionId> },
         DraftDiscarded { version: u32 },
-        VersionPublished { version: u32, steps: Arc<[Step]>, derived: Derived },
+        VersionPublished {
+            version: u32,
+            steps: Arc<[Step]>,
+            derived: Derived,
+            #[serde(default, skip_serializing_if = "Option::is_none")]
+            taught_on: Option<String>,
+        },
         VersionImported(Imported),
         MissionArchived {},
         MissionRestored {},
@@ -135,6 +146,7 @@ impl Version {
             published_at: None,
             derived_from: None,
             taught_in: None,
+            taught_on: None,
             derived: None,
             steps,
         }
@@ -218,9 +230,12 @@ impl Mission {
         opened.into_iter().chain([Event::DraftEdited { steps: steps.into(), taught_in }]).collect()
     }
 
-    fn release(&mut self, number: u32, steps: Arc<[Step]>, derived: Derived, at: DateTime) {
+    fn release(&mut self, number: u32, steps: Arc<[Step]>, derived: Derived, taught_on: Option<String>, at: DateTime) {
         if let Some(version) = self.versions.get_mut(&number) {
-            (version.steps, version.derived, version.published_at) = (steps, Some(derived), Some(at));
+            version.steps = steps;
+            version.derived = Some(derived);
+            version.taught_on = taught_on;
+            version.published_at = Some(at);
         }
         let mut status = VersionStatus::Published;
         for version in self.versions.values_mut().rev().filter(|version| version.published_at.is_some()) {
@@ -228,9 +243,9 @@ impl Mission {
         }
     }
 
-    fn import(&mut self, Imported { version_id, version, steps, derived }: Imported, stamp: Stamp) {
+    fn import(&mut self, Imported { version_id, version, steps, derived, taught_on }: Imported, stamp: Stamp) {
         self.versions.insert(version, Version::draft(version_id, version, steps.clone(), stamp));
-        self.release(version, steps, derived, stamp.at);
+        self.release(version, steps, derived, taught_on, stamp.at);
     }
 }
 
@@ -301,8 +316,8 @@ impl Entity for Mission {
                 }
                 vec![Event::DraftDiscarded { version }]
             }
-            Command::Publish { steps, derived } => {
-                vec![Event::VersionPublished { version: self.require_draft()?.version, steps, derived }]
+            Command::Publish { steps, derived, taught_on } => {
+                vec![Event::VersionPublished { version: self.require_draft()?.version, steps, derived, taught_on }]
             }
             Command::Import(imported) => match self.clash(imported.version, &imported.steps) {
                 Some(detail) => return Err(Refusal::conflict("version_clash", detail)),
@@ -326,16 +341,24 @@ impl Entity for Mission {
                 let draft = Version::draft(version_id, version, source.steps.clone(), stamp);
                 self.versions.insert(
                     version,
-                    Version { derived_from: Some(source.mission_version_id), taught_in: source.taught_in, ..draft },
+                    Version {
+                        derived_from: Some(source.mission_version_id),
+                        taught_in: source.taught_in,
+                        taught_on: source.taught_on.clone(),
+                        ..draft
+                    },
                 );
             }
             Event::DraftEdited { steps, taught_in } => {
                 if let Some(draft) = self.versions.values_mut().next_back() {
-                    (draft.steps, draft.taught_in) = (steps, taught_in.or(draft.taught_in));
+                    draft.steps = steps;
+                    draft.taught_in = taught_in.or(draft.taught_in);
                 }
             }
             Event::DraftDiscarded { version } => drop(self.versions.remove(&version)),
-            Event::VersionPublished { version, steps, derived } => self.release(version, steps, derived, stamp.at),
+            Event::VersionPublished { version, steps, derived, taught_on } => {
+                self.release(version, steps, derived, taught_on, stamp.at)
+            }
             Event::VersionImported(imported) => self.import(imported, stamp),
             Event::MissionArchived {} => self.archived_at = Some(stamp.at),
             Event::MissionRestored {} => self.archived_at = None,

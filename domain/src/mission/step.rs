@@ -222,6 +222,12 @@ impl Step {
         }
     }
 
+    /// Whether it names a place by numbers, which mean something on one map alone.
+    pub(crate) fn has_coordinates(&self) -> bool {
+        let moves_to_them = matches!(self.action, Action::MoveToPoint(Move { x: Some(_), .. }));
+        moves_to_them || self.expectations().any(|(_, expected)| expected.pose.is_some())
+    }
+
     /// Each state that the step checks, with where it stands in the step.
     pub(crate) fn expectations(&self) -> impl Iterator<Item = (&'static str, &Expected)> {
         let asserted =

@@ -37,7 +37,7 @@ fn publish(library: &mut Library, mut mission: Mission) -> Result<(), Refusal> {
     let mut faults = Faults::default();
     let (steps, plan) = library.review(&mission, mission.require_draft()?, &mut faults);
     let derived = faults.or(plan)?.unwrap().derived();
-    when(&mut mission, Command::Publish { steps, derived }).unwrap();
+    when(&mut mission, Command::Publish { steps, derived, taught_on: None }).unwrap();
     library.missions.insert(mission.mission_id, mission);
     Ok(())
 }
@@ -106,7 +106,7 @@ fn eight_levels_that_each_call_the_next_a_hundred_times_are_counted_not_built() 
     for n in 1..=7 {
         let mut mission = draft(n, if n == 1 { vec![wait(1)] } else { vec![call(n - 1, 1); 100] });
         let steps = mission.newest().steps.clone();
-        when(&mut mission, Command::Publish { steps, derived: Derived::default() }).unwrap();
+        when(&mut mission, Command::Publish { steps, derived: Derived::default(), taught_on: None }).unwrap();
         library.missions.insert(id(n), mission);
     }
     let refusal = publish(&mut library, draft(8, vec![call(7, 1); 100])).unwrap_err();

@@ -136,6 +136,13 @@ pub enum Order {
     Grant(Grant),
 }
 
+impl Order {
+    /// Whether it sets something in motion by hand.
+    pub fn is_manual_motion(&self) -> bool {
+        matches!(self, Self::Jog { .. } | Self::GoToPose(_) | Self::Replay(_) | Self::Actuate { .. } | Self::Grip(_))
+    }
+}
+
 impl Robot {
     /// Checks a manual or teach order against the robot's capabilities, feature flags and limits.
     pub fn permit(&self, order: &Order, state: &Reading) -> Result<(), Refusal> {

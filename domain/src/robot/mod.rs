@@ -1,19 +1,40 @@
 //! A robot: its registry entry, whether it is online, and its settings as desired and as reported.
 
+mod condition;
 mod message;
 mod profile;
 mod state;
 
 use serde::{Deserialize, Serialize};
 
+pub use condition::{Activity, Condition, Unfitness};
 pub use message::*;
 pub use profile::*;
 pub use state::*;
 
-use crate::{DateTime, Entity, Fault, Faults, MapVersionId, Refusal, RobotId, Stamp, UserId};
+use crate::{Claim, DateTime, Entity, Fault, Faults, MapVersionId, Refusal, RobotId, Stamp, UserId, map::Constraints};
 
 words! {
     pub enum SettingsStatus as "UPPERCASE" { Applied, Pending, Rejected }
+    /// A robot that is `DRAINING` finishes its task, and takes no more. One that is `OUT_OF_SERVICE` is never moved.
+    #[derive(Default)]
+    pub enum Service as "SCREAMING_SNAKE_CASE" { #[default] InService, Draining, OutOfService }
+}
+
+/// From when until when a teach session had a robot.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct TeachingSpan {
+    pub from: DateTime,
+    pub until: DateTime,
+}
+
+/// A stop, as far as it voids the motion that was asked for before it.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Stop {
+    pub at: DateTime,
+    /// The `expiresAt` of the request. Motion that expires no later was asked for earlier, however late it arrives.
+    pub expires_at: Option<DateTime>,
 }
 
 records! {
@@ -44,6 +65,14 @@ pub struct Robot {
     /// The settings messages that the robot has not answered, oldest first.
     pub pending: Vec<Pending>,
     pub rejection: Option<String>,
+    #[serde(default)]
+    pub service: Service,
+    /// It was carried away while it was silent, and takes no space until it is back online.
+    #[serde(default)]
+    pub is_off_floor: bool,
+    pub retired_at: Option<DateTime>,
+    pub last_teaching: Option<TeachingSpan>,
+    pub last_stop: Option<Stop>,
 }
 
 records! {
@@ -72,6 +101,17 @@ pub enum Command {
         message_id: String,
         refusal: Option<String>,
     },
+    SetService(Service),
+    RemoveFromFloor,
+    Retire,
+    /// Registers a retired robot again.
+    Reinstate(Registration),
+    LeaveTeaching {
+        since: DateTime,
+    },
+    Stop {
+        expires_at: Option<DateTime>,
+    },
 }
 
 events! {
@@ -88,6 +128,12 @@ events! {
         SettingsReset { reset_type: ResetType, message_id: String },
         SettingsApplied { message_id: String },
         SettingsRejected { message_id: String, reason: String },
+        ServiceChanged { service: Service },
+        RobotRemovedFromFloor {},
+        RobotRetired {},
+        RobotReinstated(Registration),
+        RobotLeftTeaching { since: DateTime },
+        MotionStopped { expires_at: Option<DateTime> },
     }
 }
 
@@ -130,6 +176,12 @@ impl Robot {
         }
     }
 
+    pub fn within_speed_limit(&self, constraints: Constraints) -> Constraints {
+        let own_limit = self.settings().drive().speed.filter(|speed| *speed > 0.0);
+        let max_speed_mps = constraints.max_speed_mps.into_iter().chain(own_limit).reduce(f64::min);
+        Constraints { max_speed_mps, ..constraints }
+    }
+
     pub fn feature_flags(&self) -> FeatureFlags {
         self.settings().feature_flags.unwrap_or(FeatureFlags { telescope_enabled: self.capabilities().has_telescope })
     }
@@ -152,6 +204,22 @@ impl Robot {
         } else {
             Err(Refusal::conflict("robot_offline", format!("robot {} is offline", self.robot_id)))
         }
+    }
+
+    pub fn require_in_fleet(&self) -> Result<(), Refusal> {
+        match self.retired_at {
+            Some(_) => Err(Refusal::conflict("robot_retired", format!("robot {} is retired", self.robot_id))),
+            None => Ok(()),
+        }
+    }
+
+    /// Refuses motion that was asked for before the last stop.
+    pub fn require_no_stop_since(&self, asked_at: DateTime, expires_at: Option<DateTime>) -> Result<(), Refusal> {
+        let voids = |stop: Stop| {
+            let expires_sooner = expires_at.zip(stop.expires_at).is_some_and(|(motion, stop)| motion <= stop);
+            asked_at <= stop.at || expires_sooner
+        };
+        if self.last_stop.is_some_and(voids) { Err(Refusal::overtaken_by_stop()) } else { Ok(()) }
     }
 
     /// Adds a fault, and returns it, if the robot lacks the actuator or may not use it.
@@ -206,11 +274,32 @@ impl Entity for Robot {
             reported: Settings::default(),
             pending: Vec::new(),
             rejection: None,
+            service: Service::InService,
+            is_off_floor: false,
+            retired_at: None,
+            last_teaching: None,
+            last_stop: None,
         })
     }
 
     fn decide(&self, command: Command, _: DateTime) -> Result<Vec<Event>, Refusal> {
+        if !matches!(command, Command::Retire | Command::Reinstate(_)) {
+            self.require_in_fleet()?;
+        }
         let event = match command {
+            Command::SetService(service) => (service != self.service).then_some(Event::ServiceChanged { service }),
+            Command::RemoveFromFloor if self.connected => {
+                let detail = format!("robot {} is online, so its pose says where it is", self.robot_id);
+                return Err(Refusal::conflict("robot_online", detail));
+            }
+            Command::RemoveFromFloor => (!self.is_off_floor).then_some(Event::RobotRemovedFromFloor {}),
+            Command::Retire => self.retired_at.is_none().then_some(Event::RobotRetired {}),
+            Command::Reinstate(_) if self.retired_at.is_none() || self.simulation.is_some() => {
+                return Err(Refusal::conflict("already_exists", format!("robot {} is registered", self.robot_id)));
+            }
+            Command::Reinstate(registration) => Some(Event::RobotReinstated(registration.checked()?)),
+            Command::LeaveTeaching { since } => Some(Event::RobotLeftTeaching { since }),
+            Command::Stop { expires_at } => Some(Event::MotionStopped { expires_at }),
             Command::Register(registration) => {
                 Some(registration.checked()?).filter(|new| *new != self.registration).map(Event::RegistrationChanged)
             }
@@ -247,7 +336,25 @@ impl Entity for Robot {
             Event::MapReported { map_version_id } => self.reported_map = Some(map_version_id),
             Event::RegistrationChanged(registration) => self.registration = registration,
             Event::RobotIdentified(identity) => self.identity = Some(identity),
-            Event::RobotCameOnline {} => (self.connected, self.since) = (true, at),
+            Event::RobotCameOnline {} => {
+                self.connected = true;
+                self.since = at;
+                self.is_off_floor = false;
+            }
+            Event::ServiceChanged { service } => self.service = service,
+            Event::RobotRemovedFromFloor {} => self.is_off_floor = true,
+            Event::RobotRetired {} => {
+                self.retired_at = Some(at);
+                self.connected = false;
+                self.since = at;
+            }
+            Event::RobotReinstated(registration) => {
+                self.registration = registration;
+                self.retired_at = None;
+                self.service = Service::InService;
+            }
+            Event::RobotLeftTeaching { since } => self.last_teaching = Some(TeachingSpan { from: since, until: at }),
+            Event::MotionStopped { expires_at } => self.last_stop = Some(Stop { at, expires_at }),
             Event::RobotWentOffline { last_state } => {
                 (self.connected, self.since, self.last_state) = (false, at, last_state)
             }
@@ -281,6 +388,11 @@ impl Entity for Robot {
 
     fn id(&self) -> RobotId {
         self.robot_id.clone()
+    }
+
+    /// A retired robot holds its own claim, so it can't be retired with work, nor get any afterwards.
+    fn claims(&self) -> Vec<Claim> {
+        Vec::from_iter(self.retired_at.map(|_| Claim::Robot(self.robot_id.clone())))
     }
 
     fn audience(&self) -> (Option<&RobotId>, Option<UserId>) {

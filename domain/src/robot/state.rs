@@ -101,6 +101,7 @@ readings! {
     error_code: String,
     error_message: String,
     mock_plc: bool,
+    plc_error: String,
     battery_pct: f64,
     voltage: f64,
     temperature: f64,

@@ -1,10 +1,12 @@
 //! What a task is asked to do, and the steps that follow from that where there is no mission.
 
+use std::collections::BTreeSet;
+
 use super::{Task, TaskType};
 use crate::{
     ElementId, Faults, MissionId, Refusal,
     map::{MapVersion, PointType},
-    mission::{Action, FlatStep, Move, Plan, Step, Target, Wait},
+    mission::{Action, FlatStep, Move, Pin, Plan, Step, Target, Wait},
     robot::GripState,
 };
 
@@ -59,6 +61,11 @@ impl TaskParameters {
 }
 
 impl Task {
+    /// The version of the mission that it runs.
+    pub fn pin(&self) -> Option<Pin> {
+        Some(Pin { mission_id: self.mission_id?, version: self.parameters.version? })
+    }
+
     /// The steps of a task that has no mission. A robot with no grip picks and drops by standing still.
     pub fn errand(&self, has_grip: bool) -> Plan {
         let TaskParameters { point_id, from_point_id, to_point_id, .. } = self.parameters;
@@ -87,6 +94,6 @@ impl Task {
         };
         let steps =
             steps.into_iter().map(step).map(|step| FlatStep { step, path: Vec::new(), root_index: 0 }).collect();
-        Plan { mission_id: self.task_id.0.into(), version: 1, steps }
+        Plan { mission_id: self.task_id.0.into(), version: 1, steps, taught_on: BTreeSet::new() }
     }
 }

@@ -1,6 +1,7 @@
 //! A task: one piece of work for one robot, from the queue to its end.
 
 mod errand;
+mod hindrance;
 
 use chrono::TimeDelta;
 
@@ -10,6 +11,7 @@ use crate::{
 };
 
 pub use errand::TaskParameters;
+pub use hindrance::Hindrance;
 
 /// A report that stays within a step is an event only if it moves progress or the ETA this far.
 const PROGRESS_STEP: f64 = 0.05;
@@ -69,6 +71,11 @@ records! {
         created_at: DateTime,
         assigned_at: Option<DateTime>,
         started_at: Option<DateTime>,
+        /// When the robot of a `CHARGE` task reached its charger.
+        charging_since?: DateTime,
+        /// It was resumed, and its robot has not shown since that it carries on.
+        #[serde(skip)]
+        awaits_resumption: bool,
         finished_at: Option<DateTime>,
         updated_at: DateTime,
         correlation_id: String,
@@ -77,6 +84,10 @@ records! {
 
 pub enum Command {
     Wait(Reason),
+    StopWaiting,
+    /// Another version of its map has been activated.
+    MoveTo(MapVersionId),
+    StartCharging,
     Assign {
         robot_id: RobotId,
         map_version_id: Option<MapVersionId>,
@@ -101,6 +112,9 @@ events! {
     pub enum Event {
         TaskCreated(NewTask),
         TaskHeldUp(Reason),
+        HoldUpEnded {},
+        TaskMoved { map_version_id: MapVersionId },
+        ChargingStarted {},
         TaskAssigned { robot_id: RobotId, map_version_id: Option<MapVersionId> },
         TaskRouted { route_id: RouteId, step_id: Option<String>, eta: DateTime },
         EtaRevised { eta: DateTime },
@@ -146,6 +160,8 @@ impl Task {
             TaskUpdate::Canceled => Some(Event::TaskCanceled {}),
             TaskUpdate::Done => Some(Event::TaskCompleted {}),
         };
+        let is_confirmed = event.is_none() && self.hindrance() == Some(Hindrance::TaskUnconfirmed);
+        let event = event.or(is_confirmed.then_some(Event::HoldUpEnded {}));
         started.then_some(Event::TaskStarted {}).into_iter().chain(event).collect()
     }
 
@@ -169,18 +185,39 @@ impl Task {
         if step.is_some() && index(step.as_ref()) < index(self.current_step.as_ref()) {
             return None;
         }
-        // Some robots report a percentage.
-        let progress = progress
-            .map(|share| if share > 1.0 { share / 100.0 } else { share })
-            .or(by_step)
-            .unwrap_or(0.0)
-            .clamp(self.progress, 1.0);
+        let progress = match progress {
+            Some(reported) => self.share_of(reported),
+            None => by_step.unwrap_or(0.0).max(self.progress),
+        };
         let eta = eta_seconds.map(|seconds| now + TimeDelta::milliseconds((seconds.clamp(0.0, 1e7) * 1000.0) as i64));
         let news = index(step.as_ref()) > index(self.current_step.as_ref())
-            || progress - self.progress >= PROGRESS_STEP
+            || (progress - self.progress).abs() >= PROGRESS_STEP
             || eta.is_some_and(|eta| self.eta.is_none_or(|known| (eta - known).abs() >= ETA_STEP))
-            || self.waiting_reason.is_some();
+            || self.is_held_up_by_its_robot()
+            || self.awaits_resumption;
         news.then_some(Event::TaskProgressed { step, progress, eta })
+    }
+
+    /// Progress is a share, but some robots report a percentage. A value over 1 is one for sure, and corrects what was
+    /// misread before. A bare 1 early in a task is one too.
+    fn share_of(&self, reported: f64) -> f64 {
+        if reported > 1.0 {
+            (reported / 100.0).min(1.0)
+        } else if reported == 1.0 && self.progress < 0.5 {
+            self.progress.max(0.01)
+        } else {
+            reported.max(self.progress)
+        }
+    }
+
+    /// Its waiting reason, if the backend found that.
+    pub fn hindrance(&self) -> Option<Hindrance> {
+        self.waiting_reason.as_ref()?.code.parse().ok()
+    }
+
+    /// Its waiting reason is one that its robot gave, and so ends with the robot's next report.
+    pub fn is_held_up_by_its_robot(&self) -> bool {
+        self.waiting_reason.is_some() && self.hindrance().is_none()
     }
 
     fn finish(&mut self, status: TaskStatus, at: DateTime) {
@@ -233,6 +270,8 @@ impl Entity for Task {
             created_at: at,
             assigned_at: None,
             started_at: None,
+            charging_since: None,
+            awaits_resumption: false,
             finished_at: None,
             updated_at: at,
         })
@@ -255,6 +294,11 @@ impl Entity for Task {
             // An end is final.
             _ if !self.is_open() => None,
             Command::Wait(reason) => self.hold_up(reason),
+            Command::StopWaiting => self.waiting_reason.is_some().then_some(Event::HoldUpEnded {}),
+            Command::MoveTo(map_version_id) => {
+                (self.map_version_id != Some(map_version_id)).then_some(Event::TaskMoved { map_version_id })
+            }
+            Command::StartCharging => self.charging_since.is_none().then_some(Event::ChargingStarted {}),
             Command::Assign { robot_id, map_version_id } => {
                 (self.status == Queued).then_some(Event::TaskAssigned { robot_id, map_version_id })
             }
@@ -278,10 +322,16 @@ impl Entity for Task {
         match event {
             Event::TaskCreated(_) => {}
             Event::TaskHeldUp(reason) => self.waiting_reason = Some(reason),
+            Event::HoldUpEnded {} => self.waiting_reason = None,
+            Event::TaskMoved { map_version_id } => self.map_version_id = Some(map_version_id),
+            Event::ChargingStarted {} => self.charging_since = Some(at),
             Event::TaskRouted { route_id, step_id, eta } => {
                 (self.current_route_id, self.routed_step_id, self.eta) = (Some(route_id), step_id, Some(eta))
             }
-            Event::EtaRevised { eta } => self.eta = Some(eta),
+            Event::EtaRevised { eta } => {
+                self.eta = Some(eta);
+                self.awaits_resumption = false;
+            }
             Event::TaskAssigned { robot_id, map_version_id } => {
                 self.map_version_id = map_version_id;
                 (self.status, self.robot_id, self.assigned_at, self.waiting_reason) =
@@ -294,11 +344,13 @@ impl Entity for Task {
                 }
             }
             Event::TaskProgressed { step, progress, eta } => {
+                self.awaits_resumption = false;
                 (self.current_step, self.progress, self.eta, self.waiting_reason) =
                     (step.or(self.current_step.take()), progress, eta.or(self.eta), None);
             }
             Event::TaskPaused {} => self.status = TaskStatus::Paused,
             Event::TaskResumed {} => {
+                self.awaits_resumption = true;
                 self.status = if self.started_at.is_some() { TaskStatus::Running } else { TaskStatus::Assigned }
             }
             Event::TaskCompleted {} => {
@@ -360,12 +412,48 @@ mod tests {
     }
 
     #[test]
+    fn a_resumption_is_awaited_until_the_robot_says_that_it_runs() {
+        let mut task = assigned();
+        let running = || report("r1", TaskUpdate::Running { step_id: None, progress: None, eta_seconds: None });
+        when(&mut task, running()).unwrap();
+        when(&mut task, Command::Control(TaskAction::Pause)).unwrap();
+        when(&mut task, Command::Control(TaskAction::Resume)).unwrap();
+
+        when(&mut task, report("r1", TaskUpdate::Paused)).unwrap();
+        assert!(task.awaits_resumption);
+        when(&mut task, running()).unwrap();
+        assert!(!task.awaits_resumption);
+    }
+
+    #[test]
     fn only_its_own_robot_can_report_on_a_task() {
         assert_eq!(when(&mut assigned(), report("r2", TaskUpdate::Done)), Ok(vec![]));
         assert_eq!(
             when(&mut assigned(), report("r1", TaskUpdate::Done)),
             Ok(vec!["TaskStarted".into(), "TaskCompleted".into()])
         );
+    }
+
+    #[test]
+    fn a_percentage_that_starts_at_one_does_not_stick_at_the_top() {
+        let mut task = assigned();
+        for (reported, at_most) in [(1.0, 0.01), (0.5, 0.5), (10.0, 0.1), (60.0, 0.6)] {
+            let update = TaskUpdate::Running { step_id: None, progress: Some(reported), eta_seconds: None };
+            when(&mut task, report("r1", update)).unwrap();
+            assert!(task.progress <= at_most, "{reported} gave {}", task.progress);
+        }
+        assert_eq!(task.progress, 0.6);
+    }
+
+    #[test]
+    fn a_report_without_progress_leaves_the_cause_that_the_backend_found() {
+        let mut task = assigned();
+        let running = || report("r1", TaskUpdate::Running { step_id: None, progress: None, eta_seconds: None });
+        when(&mut task, running()).unwrap();
+        when(&mut task, Command::Wait(Hindrance::TrafficBlocked.because(""))).unwrap();
+        assert_eq!(when(&mut task, running()), Ok(vec![]));
+        when(&mut task, Command::Wait(Hindrance::TaskUnconfirmed.because(""))).unwrap();
+        assert_eq!(when(&mut task, running()), Ok(vec!["HoldUpEnded".into()]));
     }
 
     #[test]

@@ -20,10 +20,14 @@ records! {
     }
 }
 
-pub struct Release;
+pub enum Command {
+    Release,
+    /// Another version of its map has been activated.
+    MoveTo(MapVersionId),
+}
 
 events! {
-    pub enum Event { HoldPlaced(TrafficHold), HoldReleased {} }
+    pub enum Event { HoldPlaced(TrafficHold), HoldReleased {}, HoldMoved { map_version_id: MapVersionId } }
 }
 
 impl TrafficHold {
@@ -50,30 +54,41 @@ impl TrafficHold {
         self.released_at.is_some() || self.end_time.is_some_and(|end| end <= now)
     }
 
+    pub fn element_id(&self) -> Option<ElementId> {
+        self.node_id.or(self.path_id)
+    }
+
     /// What it closes at a time.
     pub fn closes(&self, now: DateTime) -> Option<ElementId> {
-        self.node_id.or(self.path_id).filter(|_| self.start_time <= now && !self.is_over(now))
+        self.element_id().filter(|_| self.start_time <= now && !self.is_over(now))
     }
 }
 
 impl Entity for TrafficHold {
     const TYPE: &'static str = "TrafficHold";
     type Id = HoldId;
-    type Command = Release;
+    type Command = Command;
     type Event = Event;
 
     fn begin(event: Event, _: Stamp) -> Option<Self> {
         if let Event::HoldPlaced(hold) = event { Some(hold) } else { None }
     }
 
-    fn decide(&self, Release: Release, _: DateTime) -> Result<Vec<Event>, Refusal> {
-        Ok(Vec::from_iter(self.released_at.is_none().then_some(Event::HoldReleased {})))
+    fn decide(&self, command: Command, _: DateTime) -> Result<Vec<Event>, Refusal> {
+        let event = match command {
+            Command::Release => self.released_at.is_none().then_some(Event::HoldReleased {}),
+            Command::MoveTo(map_version_id) => {
+                (map_version_id != self.map_version_id).then_some(Event::HoldMoved { map_version_id })
+            }
+        };
+        Ok(Vec::from_iter(event))
     }
 
     fn evolve(&mut self, event: Event, stamp: Stamp) {
         match event {
             Event::HoldPlaced(_) => {}
             Event::HoldReleased {} => self.released_at = Some(stamp.at),
+            Event::HoldMoved { map_version_id } => self.map_version_id = map_version_id,
         }
     }
 

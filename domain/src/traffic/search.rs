@@ -1,285 +1,286 @@
-//! Safe-interval search between the other robots' windows, and moving aside those who stand in the way.
+//! Safe-interval search: the quickest steps for one robot between the other robots' windows, to where it can stay.
 
 use std::{
     cmp::Reverse,
     collections::{BTreeSet, BinaryHeap},
 };
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use super::{Agent, RETRY_SECONDS, Step, Traffic};
-use crate::RobotId;
+use super::{
+    STANDING_GAP_METERS,
+    agent::{Agent, Goal, Step},
+    layout::Resource,
+    leg::{Leg, Position},
+    planner::Closures,
+    windows::{FOREVER, Window, Windows, first_gap},
+};
+use crate::map::{Graph, Heading, Location, Search, Seconds, TravelTimes, line_gap};
 
-const FOREVER: f64 = f64::INFINITY;
-/// How many searches one robot's plan may take, with all the making way that it needs.
-const SEARCHES: usize = 200;
-const ROUNDS: usize = 24;
-const DEPTH: usize = 4;
-/// What it is taken to cost to move a robot aside, and how much farther a rest path may be than the nearest free node.
-const EVICTION_SECONDS: f64 = 10.0;
+/// A place to rest is preferred to a free node that is at most this much nearer.
 const REST_SECONDS: f64 = 20.0;
 
-enum Target {
-    Node(usize),
+pub(super) enum Target {
+    /// With the time from every node to the goal, if nobody else drove.
+    Goal(Goal, TravelTimes),
     /// Any node but these.
-    Off(BTreeSet<usize>),
+    Aside(BTreeSet<Resource>),
 }
 
-struct Planner<'a> {
-    traffic: &'a Traffic,
-    agents: Vec<Agent>,
-    /// For each resource, its windows by start, with whose they are.
-    windows: Vec<Vec<(f64, f64, usize)>>,
-    /// The robots whose plans this attempt has extended, with the length that each had.
-    undo: Vec<(usize, usize)>,
-    budget: usize,
+impl Target {
+    /// With none, the target can't be reached from that node.
+    pub(super) fn least_seconds_from(&self, node: usize) -> Option<f64> {
+        match self {
+            Self::Goal(_, times) => times.to(node),
+            Self::Aside(_) => Some(0.0),
+        }
+    }
 }
 
-/// Plans for each waiting robot in turn: all the way to its goal, or not at all.
-pub(super) fn plan(traffic: &mut Traffic, waiting: Vec<(f64, RobotId)>) {
-    let (ids, agents): (Vec<RobotId>, Vec<Agent>) = std::mem::take(&mut traffic.agents).into_iter().unzip();
-    let mut planner =
-        Planner { windows: vec![Vec::new(); traffic.floor.resources], traffic, agents, undo: Vec::new(), budget: 0 };
-    (0..ids.len()).for_each(|who| planner.book(who));
-    for (since, id) in waiting {
-        let Some((who, goal)) = ids.binary_search(&id).ok().and_then(|who| Some((who, planner.agents[who].goal?)))
-        else {
-            continue;
-        };
-        (planner.undo, planner.budget) = (Vec::new(), SEARCHES);
-        let occupant = planner.parked(goal).filter(|&other| other != who && !planner.is_movable(other));
-        if occupant.is_none() && planner.route(who, &Target::Node(goal), &mut Vec::new()) {
-            planner.agents[who].stuck = None;
-            continue;
-        }
-        for (moved, length) in std::mem::take(&mut planner.undo).into_iter().rev() {
-            planner.unbook(moved);
-            planner.agents[moved].steps.truncate(length);
-            planner.book(moved);
-        }
-        let blockers = occupant.map_or_else(
-            || planner.way(who, &Target::Node(goal), true).map(|way| planner.blockers(who, &way)).unwrap_or_default(),
-            |other| vec![other],
-        );
-        let agent = &mut planner.agents[who];
-        (agent.stuck, agent.retry_at) = (
-            Some((since, blockers.into_iter().map(|other| ids[other].clone()).collect())),
-            planner.traffic.now + RETRY_SECONDS,
-        );
-    }
-    traffic.agents = ids.into_iter().zip(planner.agents).collect();
+/// All that a search takes into account.
+pub(super) struct Scene<'a> {
+    pub(super) graph: &'a Graph,
+    pub(super) closures: &'a Closures,
+    pub(super) agents: &'a mut [Agent],
+    pub(super) windows: Windows,
+    pub(super) now: f64,
 }
 
-impl Planner<'_> {
-    /// A robot holds a node from when it starts towards it until it has reached the next.
-    fn claims(&self, who: usize) -> Vec<(usize, f64, f64)> {
-        let (agent, floor) = (&self.agents[who], &self.traffic.floor);
-        let arrival =
-            |index: usize| agent.steps.get(index).filter(|_| !agent.stalled).map_or(FOREVER, |step| step.arrive);
-        let mut claims = vec![(agent.at, -FOREVER, arrival(0))];
-        for (index, step) in agent.steps.iter().enumerate() {
-            let start = if index < agent.granted { -FOREVER } else { step.depart };
-            claims.push((floor.graph.edges[step.edge].to, start, arrival(index + 1)));
-            claims.extend(floor.brushes[step.edge].iter().map(|&brushed| (brushed, start, arrival(index))));
-        }
-        claims
+/// A node that the robot can be at, and for how long.
+struct State {
+    node: usize,
+    /// When the next robot comes for the node.
+    leave_by: f64,
+    /// The step that leads here. A robot that starts at the node has none.
+    step: Option<Step>,
+    previous: Option<usize>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Candidate {
+    Finish {
+        state: usize,
+    },
+    /// Among equals the newest goes first, which is the one that has come farthest.
+    Expand {
+        state: Reverse<usize>,
+    },
+}
+
+struct Exploration<'a> {
+    scene: &'a Scene<'a>,
+    who: usize,
+    target: &'a Target,
+    states: Vec<State>,
+    settled: FxHashSet<(usize, u64)>,
+    frontier: BinaryHeap<Reverse<(Seconds, Candidate)>>,
+    /// Room for the windows that one leg has to fit between.
+    taken: Vec<Window>,
+}
+
+impl Scene<'_> {
+    pub(super) fn is_usable(&self, who: usize, edge: usize) -> bool {
+        let constraints = &self.agents[who].intent.constraints;
+        !self.closures.closes_edge(edge) && !self.graph.avoids(&self.graph.network.edges[edge], constraints)
     }
 
-    fn book(&mut self, who: usize) {
-        for (resource, start, end) in self.claims(who) {
-            let place = self.windows[resource].partition_point(|window| window.0 < start);
-            self.windows[resource].insert(place, (start, end, who));
-        }
+    pub(super) fn goal_target(&self, who: usize, goal: Goal) -> Target {
+        let constraints = &self.agents[who].intent.constraints;
+        let search =
+            Search { origins: vec![(goal.node, 0.0)], goal: None, heading: Heading::AgainstEdges, constraints };
+        Target::Goal(goal, self.graph.search(&search, |edge| self.is_usable(who, edge)))
     }
 
-    fn unbook(&mut self, who: usize) {
-        self.claims(who).into_iter().for_each(|(resource, ..)| self.windows[resource].retain(|window| window.2 != who));
-    }
-
-    /// Who stays there for good.
-    fn parked(&self, resource: usize) -> Option<usize> {
-        self.windows[resource].iter().find(|window| window.1 == FOREVER).map(|window| window.2)
-    }
-
-    fn is_movable(&self, who: usize) -> bool {
+    /// The legs by which a robot gets from where its plan ends onto a node that is open.
+    pub(super) fn joins(&self, who: usize) -> Vec<Leg> {
         let agent = &self.agents[who];
-        !agent.pinned && !agent.stalled && agent.goal != Some(self.traffic.last_node(agent))
+        let spot = agent.final_position(self.graph).spot(self.graph);
+        let Ok(Location::OffNode(joins)) = self.graph.locate(spot, &agent.intent.constraints) else {
+            return Vec::new();
+        };
+        let open = joins.into_iter().filter(|join| !self.closures.closes_node(join.node));
+        open.map(|join| Leg::along(self.graph, join.segment)).collect()
     }
 
-    fn is_usable(&self, who: usize, edge: usize) -> bool {
-        let along = &self.traffic.floor.graph.edges[edge];
-        !self.traffic.closed[edge] && !self.traffic.floor.graph.avoids(along, &self.agents[who].constraints)
+    pub(super) fn direct_leg(&self, who: usize, target: &Target) -> Option<Leg> {
+        match target {
+            Target::Goal(goal, _) => self.direct_leg_to(who, *goal),
+            Target::Aside(_) => None,
+        }
+    }
+
+    /// The one leg to a goal off the paths, if the robot already stands beside the same node.
+    pub(super) fn direct_leg_to(&self, who: usize, goal: Goal) -> Option<Leg> {
+        let to = goal.beyond?;
+        let constraints = &self.agents[who].intent.constraints;
+        let from = self.agents[who].final_position(self.graph).spot(self.graph);
+        let location = self.graph.locate(from, constraints).ok()?;
+        let segment = self.graph.direct_way(from, &location, to, constraints)?.pop()?;
+        Some(Leg::along(self.graph, segment))
+    }
+
+    pub(super) fn last_stretch(&self, who: usize, target: &Target) -> Option<Leg> {
+        let Target::Goal(goal, _) = target else { return None };
+        let segment = self.graph.last_stretch(goal.node, goal.beyond?, &self.agents[who].intent.constraints)?;
+        Some(Leg::along(self.graph, segment))
+    }
+
+    /// Off the nodes there are no resources to take turns on. So a line has to keep clear of every robot that stands
+    /// off the nodes, and of every line that another has planned.
+    pub(super) fn robots_near_line(&self, who: usize, leg: &Leg) -> Vec<usize> {
+        let line = leg.line(self.graph);
+        let is_near = |other: &Agent| {
+            let stands_off_node = other.position.node().is_none() || other.strayed_to.is_some();
+            let mut own_lines = other.steps.iter().filter(|step| step.leg.edge().is_none());
+            (stands_off_node && other.body.is_approached_by(line, STANDING_GAP_METERS))
+                || own_lines.any(|step| line_gap(line, step.leg.line(self.graph)) < STANDING_GAP_METERS)
+        };
+        (0..self.agents.len()).filter(|&other| other != who && is_near(&self.agents[other])).collect()
     }
 
     /// Whether a plan may end at a node, and what it is taken to cost that it does.
-    fn ends_at(&self, target: &Target, node: usize) -> Option<f64> {
-        let floor = &self.traffic.floor;
-        match target {
-            Target::Node(goal) => (node == *goal).then_some(0.0),
-            Target::Off(kept)
-                if kept.contains(&node) || self.parked(node).is_some() || floor.graph.leaving[node].is_empty() =>
-            {
-                None
-            }
-            Target::Off(_) => match floor.rests.get(&node) {
-                Some(paths) => {
-                    let is_rested_at = |node| floor.rests.contains_key(&node) && self.parked(node).is_some();
-                    paths.iter().all(|path| u32::from(is_rested_at(path.other_end)) < path.capacity).then_some(0.0)
-                }
-                None => Some(if floor.rests.is_empty() { 0.0 } else { REST_SECONDS }),
-            },
-        }
-    }
-
-    /// Extends a robot's plan to the target, after moving aside whoever has to. `askers` are those it makes way for.
-    fn route(&mut self, who: usize, target: &Target, askers: &mut Vec<usize>) -> bool {
-        for _ in 0..ROUNDS {
-            if self.budget == 0 {
-                return false;
-            }
-            self.budget -= 1;
-            if self.drive(who, target) {
-                return true;
-            }
-            let Some(way) = self.way(who, target, false).filter(|_| askers.len() < DEPTH) else { return false };
-            let blockers = self.blockers(who, &way);
-            askers.push(who);
-            // The farthest goes first, so that it is not in the way of the others.
-            let cleared = !blockers.is_empty()
-                && blockers.into_iter().rev().all(|blocker| {
-                    let mut kept: BTreeSet<usize> = way.iter().copied().collect();
-                    if let (Target::Off(inherited), false) = (target, askers.contains(&blocker)) {
-                        kept.extend(inherited);
-                    }
-                    !way.contains(&self.traffic.last_node(&self.agents[blocker]))
-                        || self.route(blocker, &Target::Off(kept), askers)
-                });
-            askers.pop();
-            if !cleared {
-                return false;
-            }
-        }
-        false
-    }
-
-    fn blockers(&self, who: usize, way: &[usize]) -> Vec<usize> {
-        let mut blockers: Vec<usize> =
-            way.iter().skip(1).filter_map(|&resource| self.parked(resource)).filter(|&other| other != who).collect();
-        blockers.dedup();
-        blockers
-    }
-
-    /// The resources along the best way if time played no part. It leads through robots that can move, or through `any`.
-    fn way(&self, who: usize, target: &Target, any: bool) -> Option<Vec<usize>> {
-        let (floor, agent) = (&self.traffic.floor, &self.agents[who]);
-        let start = self.traffic.last_node(agent);
-        let (mut reached, mut frontier) = (FxHashMap::default(), BinaryHeap::from([Reverse((0, start, None))]));
-        while let Some(Reverse((bits, node, via))) = frontier.pop() {
-            if reached.contains_key(&node) {
-                continue;
-            }
-            reached.insert(node, via);
-            if self.ends_at(target, node).is_some() {
-                let edges: Vec<usize> =
-                    std::iter::successors(via, |&edge: &usize| reached[&floor.graph.edges[edge].from]).collect();
-                return Some(
-                    [start].into_iter().chain(edges.into_iter().rev().flat_map(|edge| floor.needs(edge))).collect(),
-                );
-            }
-            for &edge in floor.graph.leaving[node].iter().filter(|&&edge| self.is_usable(who, edge)) {
-                let mut others =
-                    floor.needs(edge).filter_map(|needed| self.parked(needed)).filter(|&other| other != who);
-                let Some(penalty) = others
-                    .try_fold(0.0, |sum, other| (any || self.is_movable(other)).then_some(sum + EVICTION_SECONDS))
-                else {
-                    continue;
-                };
-                frontier.push(Reverse((
-                    (f64::from_bits(bits) + self.traffic.seconds(agent, None, edge) + penalty).to_bits(),
-                    floor.graph.edges[edge].to,
-                    Some(edge),
-                )));
-            }
-        }
-        None
-    }
-
-    fn drive(&mut self, who: usize, target: &Target) -> bool {
-        self.unbook(who);
-        let found = self.search(who, target);
-        self.undo.push((who, self.agents[who].steps.len()));
-        self.agents[who].steps.extend(found.iter().flatten());
-        self.book(who);
-        found.is_some()
-    }
-
-    /// The first time from `depart` on at which all that an edge passes close to is free for long enough.
-    fn first_clear(&self, edge: usize, mut depart: f64, seconds: f64) -> f64 {
-        let windows = || self.traffic.floor.brushes[edge].iter().flat_map(|&brushed| &self.windows[brushed]);
-        while let Some(clash) = windows().find(|window| window.0 < depart + seconds && depart < window.1) {
-            depart = clash.1;
-        }
-        depart
-    }
-
-    /// The quickest steps between the others' windows, to where the robot can then stay.
-    fn search(&self, who: usize, target: &Target) -> Option<Vec<Step>> {
-        let (traffic, agent) = (self.traffic, &self.agents[who]);
-        let (graph, start) = (&traffic.floor.graph, traffic.last_node(agent));
-        let to_goal = match target {
-            Target::Node(goal) if self.parked(*goal).is_some() && *goal != start => return None,
-            Target::Node(goal) => Some(graph.search(
-                FxHashMap::from_iter([(*goal, (0.0, None))]),
-                None,
-                true,
-                &agent.constraints,
-                |edge| edge.open,
-            )),
-            Target::Off(_) => None,
+    pub(super) fn cost_of_ending_at(&self, target: &Target, node: usize) -> Option<f64> {
+        let kept_clear = match target {
+            Target::Goal(goal, _) => return (node == goal.node).then_some(0.0),
+            Target::Aside(kept_clear) => kept_clear,
         };
-        // Each state: the step that led to it, the state before, and when its node must have been left.
-        let last = agent.steps.back().copied();
-        let mut states: Vec<(Option<Step>, usize, f64)> = vec![(last, 0, FOREVER)];
-        let (mut settled, mut frontier) = (FxHashSet::default(), BinaryHeap::from([(Reverse(0), false, 0)]));
-        while let Some((Reverse(bits), is_end, mut index)) = frontier.pop() {
-            let (step, _, until) = states[index];
-            if is_end {
-                let mut steps = Vec::new();
-                while index != 0 {
-                    steps.extend(states[index].0);
-                    index = states[index].1;
-                }
-                steps.reverse();
-                return Some(steps);
-            }
-            let (node, time) = step.map_or((start, traffic.now), |step| (graph.edges[step.edge].to, step.arrive));
-            if !settled.insert((node, until.to_bits())) {
+        let is_taken = kept_clear.contains(&Resource::Node(node)) || self.windows.is_parked_on(Resource::Node(node));
+        if is_taken || self.graph.network.leaving[node].is_empty() {
+            return None;
+        }
+        let rests = &self.graph.layout().rests;
+        let Some(paths) = rests.get(&node) else { return Some(if rests.is_empty() { 0.0 } else { REST_SECONDS }) };
+        let is_rested_at = |node| rests.contains_key(&node) && self.windows.is_parked_on(Resource::Node(node));
+        let has_room = paths.iter().all(|path| u32::from(is_rested_at(path.other_end)) < path.capacity);
+        has_room.then_some(0.0)
+    }
+
+    /// The steps that extend a robot's plan to the target. Its own windows must not be booked.
+    /// Each state that is looked at adds one to `effort`.
+    pub(super) fn find_steps(&self, who: usize, target: &Target, effort: &mut usize) -> Option<Vec<Step>> {
+        let ready_at = self.agents[who].steps.back().map_or(self.now, |step| step.arrive);
+        if let Some(leg) = self.direct_leg(who, target) {
+            return Some(vec![self.step_off_the_paths(who, leg, ready_at)?]);
+        }
+        if let Target::Goal(goal, _) = target
+            && self.windows.is_parked_on(Resource::Node(goal.node))
+        {
+            return None;
+        }
+        let mut exploration = Exploration {
+            scene: self,
+            who,
+            target,
+            states: Vec::new(),
+            settled: FxHashSet::default(),
+            frontier: BinaryHeap::new(),
+            taken: Vec::new(),
+        };
+        let steps = exploration.run(ready_at);
+        *effort += exploration.states.len();
+        let mut steps = steps?;
+        if let Some(leg) = self.last_stretch(who, target) {
+            let at_last_node = steps.last().map_or(ready_at, |step| step.arrive);
+            steps.push(self.step_off_the_paths(who, leg, at_last_node)?);
+        }
+        Some(steps)
+    }
+
+    /// A leg that ends off the nodes. It waits until everybody whom the robot would then block has passed.
+    fn step_off_the_paths(&self, who: usize, leg: Leg, ready_at: f64) -> Option<Step> {
+        if !self.robots_near_line(who, &leg).is_empty() {
+            return None;
+        }
+        let end = leg.end(self.graph);
+        let passages = end.blocked_edges().iter().map(|&edge| Resource::Passage(edge));
+        let earliest = passages.map(|passage| self.windows.free_for_good_at(passage)).fold(ready_at, f64::max);
+        let taken: Vec<Window> =
+            leg.passed(self.graph).flat_map(|resource| self.windows.on(resource)).copied().collect();
+        let seconds = leg.seconds(self.graph, &self.agents[who].intent.constraints, None);
+        let depart = first_gap(&taken, earliest, seconds);
+        (depart < FOREVER).then_some(Step { leg, depart, arrive: depart + seconds })
+    }
+}
+
+impl Exploration<'_> {
+    fn run(&mut self, ready_at: f64) -> Option<Vec<Step>> {
+        let scene = self.scene;
+        let last_edge = scene.agents[self.who].steps.back().and_then(|step| step.leg.edge());
+        self.begin(ready_at);
+        while let Some(Reverse((Seconds(estimate), candidate))) = self.frontier.pop() {
+            let index = match candidate {
+                Candidate::Finish { state } => return Some(self.steps_to(state)),
+                Candidate::Expand { state: Reverse(state) } => state,
+            };
+            let State { node, leave_by, ref step, .. } = self.states[index];
+            let arrival = step.as_ref().map_or(ready_at, |step| step.arrive);
+            let came_by = step.as_ref().map_or(last_edge, |step| step.leg.edge());
+            if !self.settled.insert((node, leave_by.to_bits())) {
                 continue;
             }
-            if let Some(extra) = self.ends_at(target, node).filter(|_| until == FOREVER) {
-                frontier.push((Reverse((f64::from_bits(bits) + extra).to_bits()), true, index));
+            if leave_by == FOREVER
+                && let Some(cost) = scene.cost_of_ending_at(self.target, node)
+            {
+                self.frontier.push(Reverse((Seconds(estimate + cost), Candidate::Finish { state: index })));
             }
-            for &edge in graph.leaving[node].iter().filter(|&&edge| self.is_usable(who, edge)) {
-                let (next, seconds) = (graph.edges[edge].to, traffic.seconds(agent, step.map(|step| step.edge), edge));
-                let Some(rest) = to_goal.as_ref().map_or(Some(0.0), |times| times.get(&next).map(|(rest, _)| *rest))
-                else {
-                    continue;
-                };
-                let mut opens = time;
-                for &(closes, reopens, _) in self.windows[next].iter().chain([&(FOREVER, FOREVER, 0)]) {
-                    let depart = self.first_clear(edge, opens, seconds);
-                    let arrive = depart + seconds;
-                    if arrive > until || arrive == FOREVER {
-                        break;
-                    }
-                    if arrive < closes && !settled.contains(&(next, closes.to_bits())) {
-                        frontier.push((Reverse((arrive - traffic.now + rest).to_bits()), false, states.len()));
-                        states.push((Some(Step { edge, depart, arrive }), index, closes));
-                    }
-                    opens = opens.max(reopens);
+            for &edge in &scene.graph.network.leaving[node] {
+                if scene.is_usable(self.who, edge) {
+                    self.try_leg(Leg::Edge(edge), Some(index), arrival, came_by);
                 }
             }
         }
         None
+    }
+
+    fn begin(&mut self, ready_at: f64) {
+        let scene = self.scene;
+        match scene.agents[self.who].final_position(scene.graph) {
+            Position::Node(node) => self.add(State { node, leave_by: FOREVER, step: None, previous: None }, ready_at),
+            Position::OffNode(_) => {
+                for join in scene.joins(self.who) {
+                    if scene.robots_near_line(self.who, &join).is_empty() {
+                        self.try_leg(join, None, ready_at, None);
+                    }
+                }
+            }
+        }
+    }
+
+    fn add(&mut self, state: State, estimate: f64) {
+        self.frontier.push(Reverse((Seconds(estimate), Candidate::Expand { state: Reverse(self.states.len()) })));
+        self.states.push(state);
+    }
+
+    /// Adds a state for each free interval of the leg's end node that the robot can get into in time.
+    fn try_leg(&mut self, leg: Leg, previous: Option<usize>, ready_at: f64, came_by: Option<usize>) {
+        let Scene { graph, windows, agents, .. } = self.scene;
+        let Some(node) = leg.end(graph).node() else { return };
+        let Some(seconds_left) = self.target.least_seconds_from(node) else { return };
+        let seconds = leg.seconds(graph, &agents[self.who].intent.constraints, came_by);
+        let must_have_left_by = previous.map_or(FOREVER, |state| self.states[state].leave_by);
+        self.taken.clear();
+        self.taken.extend(leg.passed(graph).flat_map(|resource| windows.on(resource)));
+
+        let visits = windows.on(Resource::Node(node)).iter().map(|window| (window.start, window.end));
+        let mut free_from = ready_at;
+        for (taken_from, taken_until) in visits.chain([(FOREVER, FOREVER)]) {
+            let depart = first_gap(&self.taken, free_from, seconds);
+            let arrive = depart + seconds;
+            if arrive > must_have_left_by || arrive == FOREVER {
+                return;
+            }
+            if arrive < taken_from && !self.settled.contains(&(node, taken_from.to_bits())) {
+                let step = Some(Step { leg: leg.clone(), depart, arrive });
+                self.add(State { node, leave_by: taken_from, step, previous }, arrive + seconds_left);
+            }
+            free_from = free_from.max(taken_until);
+        }
+    }
+
+    fn steps_to(&self, last: usize) -> Vec<Step> {
+        let backwards = std::iter::successors(Some(last), |&state| self.states[state].previous);
+        let mut steps: Vec<Step> = backwards.filter_map(|state| self.states[state].step.clone()).collect();
+        steps.reverse();
+        steps
     }
 }

@@ -1,39 +1,73 @@
 //! The `classic` dialect.
 
 use retrace_contracts::{
+    Dialect,
     classic::{self, AckStatus, FromRobot, ToRobot},
     mission::{ActuateMode, Step},
 };
 use retrace_domain::{
     Refusal, TeachSessionId,
+    control::{Abilities, Adapter, GrantTerm, Message, Received, Sending},
     mission::{self, Action},
     robot::*,
 };
 use uuid::Uuid;
 
-use super::{Decoded, alike, clean, segments, task_update, word};
+use super::{alike, clean, envelope::Heading, grant::traffic_schedule, segments, task_update, word};
 
 pub(super) const NAME: &str = "classic";
 
-pub(super) fn decode(kind: &str, body: &[u8]) -> Result<Decoded, String> {
-    let envelope = FromRobot::decode(kind, body).map_err(|error| error.to_string())?;
-    // There is no message id, so a repeat is known by what it says. Without a time, equal words may be news.
-    let message_id = match envelope.timestamp.filter(|_| !kind.starts_with("telemetry")) {
-        Some(time) => Uuid::new_v5(
-            &Uuid::nil(),
-            &serde_json::to_vec(&(&envelope.correlation_id, time, &envelope.payload)).unwrap_or_default(),
-        )
-        .to_string(),
-        None => String::new(),
+pub(super) struct Classic;
+
+impl Adapter for Classic {
+    fn abilities(&self) -> Abilities {
+        Abilities {
+            asks_for_routes: false,
+            sets_teach_mode_apart: false,
+            answers_snapshot_requests: false,
+            grants: GrantTerm::Lapsing,
+        }
+    }
+
+    fn decode(&self, kind: &str, body: &[u8]) -> Result<Received, String> {
+        let envelope = FromRobot::decode(kind, body).map_err(|error| error.to_string())?;
+        // There is no message id, so a repeat is known by what it says. Without a time, equal words may be news.
+        let message_id = match envelope.timestamp.filter(|_| !kind.starts_with("telemetry")) {
+            Some(time) => {
+                let content = serde_json::to_vec(&(&envelope.correlation_id, time, &envelope.payload));
+                Uuid::new_v5(&Uuid::nil(), &content.unwrap_or_default()).to_string()
+            }
+            None => String::new(),
+        };
+        Ok(Received {
+            report: report(envelope.payload, &envelope.correlation_id),
+            robot_id: envelope.robot_id,
+            message_id,
+            correlation_id: Some(envelope.correlation_id),
+            robot_time: envelope.timestamp,
+        })
+    }
+
+    fn encode(&self, order: &Order, sending: &mut Sending<'_>) -> Result<Vec<Message>, Refusal> {
+        let Order::ApplySettings(settings) = order else {
+            return Ok(Vec::from_iter(payload(order, sending)?.map(|payload| seal(payload, order, sending))));
+        };
+        let parts = settings_payloads(settings, &sending.robot.reported)?.into_iter();
+        Ok(parts.map(|(payload, part)| Message { settings: Some(part), ..seal(payload, order, sending) }).collect())
+    }
+}
+
+fn seal(payload: ToRobot, order: &Order, sending: &mut Sending<'_>) -> Message {
+    let heading = Heading::new(Dialect::Classic, payload.kind(), order, sending);
+    let envelope = classic::Envelope {
+        robot_id: sending.robot.robot_id.to_string(),
+        correlation_id: heading.message_id.clone(),
+        timestamp: Some(sending.now),
+        source: "backend".into(),
+        expires_at: heading.expires_at,
+        payload,
     };
-    let report = report(envelope.payload, &envelope.correlation_id);
-    Ok(Decoded {
-        robot_id: envelope.robot_id,
-        message_id,
-        correlation_id: Some(envelope.correlation_id),
-        robot_time: envelope.timestamp,
-        report,
-    })
+    heading.seal(sending, &envelope)
 }
 
 fn report(message: FromRobot, correlation_id: &str) -> Report {
@@ -90,7 +124,9 @@ fn report(message: FromRobot, correlation_id: &str) -> Report {
         FromRobot::StateSnapshot(state) => reading(state, |_| true),
         FromRobot::StateEvent(event) => event_reading(event),
         FromRobot::Heartbeat(beat) => {
-            Reading { uptime_ms: Some(beat.uptime_ms), error_message: text(beat.last_error), ..none }
+            // While it runs on its simulated PLC, an error is why it does.
+            let plc_error = Some(text(beat.last_error.clone()).unwrap_or_default());
+            Reading { uptime_ms: Some(beat.uptime_ms), error_message: text(beat.last_error), plc_error, ..none }
         }
         FromRobot::RouteProgress(progress) => Reading {
             route_id: Some(clean(&progress.route_id)),
@@ -151,6 +187,7 @@ fn reading(state: classic::State, cleared: impl Fn(&str) -> bool) -> Reading {
     let actuators = state.actuators.unwrap_or_default();
     Reading {
         mode: state.mode.as_deref().map(word),
+        mock_plc: state.runtime_mode.as_deref().map(|mode| word(mode) == "SIM"),
         motion_state: state.motion_state.as_deref().map(word),
         linear_mps: state.current_linear_vel,
         target_linear_mps: state.target_linear_vel,
@@ -191,7 +228,7 @@ fn step(source: &mission::Step) -> Step {
 }
 
 /// Each message, with the part of the settings that it carries.
-pub(super) fn encode_settings(settings: &Settings, reported: &Settings) -> Result<Vec<(ToRobot, Settings)>, Refusal> {
+fn settings_payloads(settings: &Settings, reported: &Settings) -> Result<Vec<(ToRobot, Settings)>, Refusal> {
     let limits = settings.limits.unwrap_or_default();
     if settings.motors.is_some()
         || settings.io_config.is_some()
@@ -227,7 +264,7 @@ pub(super) fn encode_settings(settings: &Settings, reported: &Settings) -> Resul
     Ok(messages)
 }
 
-pub(super) fn encode(order: &Order) -> Result<Vec<ToRobot>, Refusal> {
+fn payload(order: &Order, sending: &mut Sending<'_>) -> Result<Option<ToRobot>, Refusal> {
     let mode = |mode: Mode, teach_enabled, session: Option<TeachSessionId>| {
         ToRobot::Mode(classic::SetMode {
             mode: mode.to_string(),
@@ -235,7 +272,7 @@ pub(super) fn encode(order: &Order) -> Result<Vec<ToRobot>, Refusal> {
             teach_session_id: session.map(|id| id.to_string()),
         })
     };
-    Ok(vec![match *order {
+    Ok(Some(match *order {
         Order::StartTeaching(id) | Order::SetTeachMode(TeachMode::Teach, id) => {
             mode(Mode::Manual, Some(true), Some(id))
         }
@@ -254,7 +291,8 @@ pub(super) fn encode(order: &Order) -> Result<Vec<ToRobot>, Refusal> {
         Order::ResetMotor(_) => return Err(Refusal::unsupported("motor reset")),
         Order::ResetSettings(_) => return Err(Refusal::unsupported("settings reset")),
         // It reports its state all the time, so there is nothing to ask.
-        Order::RequestSnapshot | Order::ApplySettings(_) | Order::Grant(_) => return Ok(Vec::new()),
+        Order::RequestSnapshot | Order::ApplySettings(_) => return Ok(None),
+        Order::Grant(ref grant) => ToRobot::TrafficSchedule(traffic_schedule(grant, sending)),
         Order::Actuate { actuator, relative, value } => {
             let command =
                 classic::Actuate { mode: if relative { ActuateMode::Delta } else { ActuateMode::Target }, value };
@@ -290,5 +328,5 @@ pub(super) fn encode(order: &Order) -> Result<Vec<ToRobot>, Refusal> {
         Order::ControlTask(id, action) => {
             ToRobot::TaskControl(classic::TaskControl { task_id: id.to_string(), action: alike(action) })
         }
-    }])
+    }))
 }

@@ -6,11 +6,11 @@ use retrace_contracts::{
 };
 use retrace_domain::{
     DateTime,
+    control::Sending,
     map::seconds_after,
     robot::{Grant, Robot, SchedulePoint},
 };
 
-use super::Sender;
 use crate::{Link, Result};
 
 /// A schedule allows for taking this long to arrive.
@@ -18,42 +18,41 @@ const LATENCY_SECONDS: f64 = 0.2;
 const SCHEDULE_STEP_MS: i64 = 250;
 const DEFAULT_DECELERATION: f64 = 0.5;
 
-impl Sender<'_> {
-    pub(super) fn traffic_control(&self, grant: &Grant) -> v1::TrafficControl {
-        let arrival = seconds_after(self.now, grant.meters / grant.speed_mps.max(0.01));
-        v1::TrafficControl {
-            allow_enter_path_id: grant.enter.map(|(path, _)| path.to_string()),
-            allow_enter_node_id: grant.enter.map(|(_, node)| node.to_string()),
-            max_speed_mps: Some(grant.speed_mps),
-            target_speed_mps: Some(grant.speed_mps),
-            hold_at_node_id: Some(grant.hold_at.to_string()),
-            reservation_window: Some(v1::Window { start_at: self.now, end_at: self.now + self.lifetime }),
-            action_window: grant.is_last.then(|| v1::Window { start_at: arrival, end_at: arrival + self.lifetime }),
-            route_id: Some(grant.route_id.to_string()),
-            granted_segments: Some(grant.segments),
-        }
+pub(super) fn traffic_control(grant: &Grant, sending: &Sending<'_>) -> v1::TrafficControl {
+    let arrival = seconds_after(sending.now, grant.meters / grant.speed_mps.max(0.01));
+    v1::TrafficControl {
+        allow_enter_path_id: grant.enter.map(|(path, _)| path.to_string()),
+        allow_enter_node_id: grant.enter.map(|(_, node)| node.to_string()),
+        max_speed_mps: Some(grant.speed_mps),
+        target_speed_mps: Some(grant.speed_mps),
+        hold_at_node_id: Some(grant.hold_at.to_string()),
+        reservation_window: Some(v1::Window { start_at: sending.now, end_at: sending.now + sending.lifetime }),
+        action_window: grant.is_last.then(|| v1::Window { start_at: arrival, end_at: arrival + sending.lifetime }),
+        route_id: Some(grant.route_id.to_string()),
+        granted_segments: Some(grant.segments),
     }
+}
 
-    /// Speeds from which the robot can always stop within the grant.
-    pub(super) fn traffic_schedule(&self, grant: &Grant) -> classic::TrafficSchedule {
-        let deceleration =
-            self.robot.settings().drive().decel.filter(|rate| *rate > 0.0).unwrap_or(DEFAULT_DECELERATION);
-        let (horizon_ms, step, mut left) =
-            (self.lifetime.num_milliseconds(), SCHEDULE_STEP_MS as f64 / 1000.0, grant.meters);
-        let points = (0..horizon_ms).step_by(SCHEDULE_STEP_MS as usize).map(|t_ms| {
-            let lag = deceleration * (step + LATENCY_SECONDS);
-            let target_vel = grant.speed_mps.min((lag * lag + 2.0 * deceleration * left.max(0.0)).sqrt() - lag);
-            left -= target_vel * step;
-            WirePoint { t_ms, target_vel: (target_vel * 1000.0).floor() / 1000.0 }
-        });
-        classic::TrafficSchedule {
-            schedule_id: uuid::Uuid::now_v7().to_string(),
-            generated_at: self.now,
-            horizon_ms,
-            points: points.collect(),
-            route_id: Some(grant.route_id.to_string()),
-            granted_segments: Some(grant.segments),
-        }
+/// Speeds from which the robot can always stop within the grant.
+pub(super) fn traffic_schedule(grant: &Grant, sending: &mut Sending<'_>) -> classic::TrafficSchedule {
+    let deceleration =
+        sending.robot.settings().drive().decel.filter(|rate| *rate > 0.0).unwrap_or(DEFAULT_DECELERATION);
+    let horizon_ms = sending.lifetime.num_milliseconds();
+    let step = SCHEDULE_STEP_MS as f64 / 1000.0;
+    let mut left = grant.meters;
+    let points = (0..horizon_ms).step_by(SCHEDULE_STEP_MS as usize).map(|t_ms| {
+        let lag = deceleration * (step + LATENCY_SECONDS);
+        let target_vel = grant.speed_mps.min((lag * lag + 2.0 * deceleration * left.max(0.0)).sqrt() - lag);
+        left -= target_vel * step;
+        WirePoint { t_ms, target_vel: (target_vel * 1000.0).floor() / 1000.0 }
+    });
+    classic::TrafficSchedule {
+        schedule_id: sending.ids.next::<uuid::Uuid>(sending.now).to_string(),
+        generated_at: sending.now,
+        horizon_ms,
+        points: points.collect(),
+        route_id: Some(grant.route_id.to_string()),
+        granted_segments: Some(grant.segments),
     }
 }
 

@@ -1,18 +1,20 @@
 //! The `v1` dialect.
 
 use retrace_contracts::{
+    Dialect,
     mission::{AckStatus, ActuateMode, Pose as WirePose},
     v1::{self, FromRobot, ToRobot},
 };
 use retrace_domain::{
-    Reason, Refusal,
+    ElementId, Reason, Refusal,
+    control::{Abilities, Adapter, GrantTerm, Message, Received, Sending},
     map::{Constraints, Place, Route, Spot},
     mission::Plan,
     robot::*,
     task::{Task, TaskAction, TaskType},
 };
 
-use super::{Decoded, alike, clean, segments, task_update, word};
+use super::{alike, clean, envelope::Heading, grant::traffic_control, segments, task_update, word};
 
 pub(super) const NAME: &str = "v1";
 
@@ -20,15 +22,48 @@ fn pose(WirePose { x, y, heading_rad }: WirePose) -> Pose {
     Pose { x, y, heading_rad }
 }
 
-pub(super) fn decode(kind: &str, body: &[u8]) -> Result<Decoded, String> {
-    let envelope = FromRobot::decode(kind, body).map_err(|error| error.to_string())?;
-    Ok(Decoded {
-        robot_id: envelope.robot_id,
-        message_id: envelope.message_id,
-        correlation_id: envelope.correlation_id,
-        robot_time: envelope.ts,
-        report: report(envelope.payload),
-    })
+pub(super) struct V1;
+
+impl Adapter for V1 {
+    fn abilities(&self) -> Abilities {
+        Abilities {
+            asks_for_routes: true,
+            sets_teach_mode_apart: true,
+            answers_snapshot_requests: true,
+            grants: GrantTerm::Lapsing,
+        }
+    }
+
+    fn decode(&self, kind: &str, body: &[u8]) -> Result<Received, String> {
+        let envelope = FromRobot::decode(kind, body).map_err(|error| error.to_string())?;
+        Ok(Received {
+            robot_id: envelope.robot_id,
+            message_id: envelope.message_id,
+            correlation_id: envelope.correlation_id,
+            robot_time: envelope.ts,
+            report: report(envelope.payload),
+        })
+    }
+
+    fn encode(&self, order: &Order, sending: &mut Sending<'_>) -> Result<Vec<Message>, Refusal> {
+        let Some(payload) = payload(order, sending)? else { return Ok(Vec::new()) };
+        let heading = Heading::new(Dialect::V1, payload.kind(), order, sending);
+        let envelope = v1::Envelope {
+            schema_version: 1,
+            r#type: payload.message_type().into(),
+            robot_id: sending.robot.robot_id.to_string(),
+            message_id: heading.message_id.clone(),
+            ts: Some(sending.now),
+            correlation_id: Some(heading.correlation_id.clone()),
+            expires_at: heading.expires_at,
+            payload,
+        };
+        let mut message = heading.seal(sending, &envelope);
+        if let Order::ApplySettings(settings) = order {
+            message.settings = Some(Settings::clone(settings));
+        }
+        Ok(vec![message])
+    }
 }
 
 fn report(message: FromRobot) -> Report {
@@ -143,7 +178,8 @@ fn status_reading(status: v1::StatusReport) -> Reading {
         motors: Some(motors.collect()),
         error_code: text(status.error_code),
         error_message: text(status.error_message),
-        mock_plc: status.plc.map(|plc| plc.mock),
+        mock_plc: status.plc.as_ref().map(|plc| plc.mock),
+        plc_error: status.plc.and_then(|plc| text(plc.last_error.filter(|_| !plc.connected))),
         battery_pct: status.battery_percent,
         localized: status.localized,
         localization_confidence: status.localization_confidence,
@@ -188,7 +224,7 @@ fn route_ask(request: v1::RouteRequest) -> RouteAsk {
         map_version_id: request.map_version_id.parse().ok(),
         goal: node_id
             .or(point_id)
-            .map_or(x.zip(y).map(|(x, y)| Place::Near(Spot { x, y })), |id| id.parse().ok().map(Place::Element)),
+            .map_or(x.zip(y).map(|(x, y)| Place::Exactly(Spot { x, y })), |id| id.parse().ok().map(Place::Element)),
         start: pose(request.start).into(),
         constraints: Constraints {
             max_speed_mps: constraints.max_speed_mps,
@@ -200,7 +236,7 @@ fn route_ask(request: v1::RouteRequest) -> RouteAsk {
 }
 
 fn route_response(task_id: Option<String>, route: &Route, extra_seconds: f64) -> ToRobot {
-    let step = |node: retrace_domain::ElementId, spot: Spot, eta_seconds| v1::RouteStep {
+    let step = |node: ElementId, spot: Spot, eta_seconds| v1::RouteStep {
         node_id: node.to_string(),
         x: spot.x,
         y: spot.y,
@@ -208,10 +244,14 @@ fn route_response(task_id: Option<String>, route: &Route, extra_seconds: f64) ->
     };
     let (mut steps, mut seconds) = (Vec::new(), 0.0);
     for segment in &route.segments {
-        steps.push(step(segment.from_node_id, segment.checkpoints[0], seconds));
+        if segment.from_node_id != ElementId::OFF_PATHS {
+            steps.push(step(segment.from_node_id, segment.checkpoints[0], seconds));
+        }
         seconds += segment.seconds();
     }
-    steps.push(step(route.goal_node_id, route.goal, seconds));
+    if route.segments.last().is_none_or(|last| last.to_node_id != ElementId::OFF_PATHS) {
+        steps.push(step(route.goal_node_id, route.goal, seconds));
+    }
     ToRobot::RouteResponse(v1::RouteResponse {
         task_id,
         route_id: route.route_id.to_string(),
@@ -222,10 +262,10 @@ fn route_response(task_id: Option<String>, route: &Route, extra_seconds: f64) ->
     })
 }
 
-pub(super) fn encode(order: &Order) -> Result<Vec<ToRobot>, Refusal> {
+fn payload(order: &Order, sending: &Sending<'_>) -> Result<Option<ToRobot>, Refusal> {
     let session = |id: &dyn ToString| v1::SessionRef { session_id: id.to_string() };
     let mode = |mode: &dyn ToString| v1::SetMode { mode: mode.to_string() };
-    Ok(vec![match order {
+    Ok(Some(match order {
         Order::StartTeaching(id) => ToRobot::TeachStart(session(id)),
         Order::StopTeaching(id) => ToRobot::TeachStop(session(id)),
         Order::SetTeachMode(wanted, _) => ToRobot::TeachSetMode(mode(wanted)),
@@ -259,7 +299,7 @@ pub(super) fn encode(order: &Order) -> Result<Vec<ToRobot>, Refusal> {
         Order::ApplySettings(settings)
             if settings.limits.is_none() && settings.motors.is_none() && settings.io_config.is_none() =>
         {
-            return Ok(Vec::new());
+            return Ok(None);
         }
         Order::ApplySettings(settings) => ToRobot::SettingsApply(v1::Settings {
             schema_version: 1,
@@ -280,10 +320,10 @@ pub(super) fn encode(order: &Order) -> Result<Vec<ToRobot>, Refusal> {
         Order::AssignRoute(route) | Order::UpdateRoute(route) => {
             route_response(route.task_id.map(|id| id.to_string()), route, 0.0)
         }
-        Order::Grant(_) => return Ok(Vec::new()),
+        Order::Grant(grant) => ToRobot::TrafficControl(traffic_control(grant, sending)),
         Order::ControlTask(id, TaskAction::Cancel) => ToRobot::TaskCancel(v1::TaskRef { task_id: id.to_string() }),
         Order::ControlTask(id, action) => {
             ToRobot::TaskControl(v1::TaskControl { task_id: id.to_string(), action: alike(action) })
         }
-    }])
+    }))
 }

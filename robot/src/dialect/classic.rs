@@ -48,7 +48,7 @@ impl Runtime {
     }
 
     pub(super) fn read_classic(&self, kind: &str, body: &[u8]) -> Result<Incoming, DecodeError> {
-        let Envelope { correlation_id, expires_at, payload, .. } = ToRobot::decode(kind, body)?;
+        let Envelope { correlation_id, timestamp: sent_at, expires_at, payload, .. } = ToRobot::decode(kind, body)?;
         let receipt =
             if kind.starts_with("cmd.") || kind.starts_with("cfg.") { Receipt::Command } else { Receipt::None };
         let command = match payload {
@@ -103,7 +103,7 @@ impl Runtime {
                 }))
             }
         };
-        Ok(Incoming { id: correlation_id, expires_at, receipt, command: Some(command) })
+        Ok(Incoming { id: correlation_id, sent_at, expires_at, receipt, command: Some(command) })
     }
 
     fn send_classic(&mut self, payload: FromRobot, is_fact: bool, answers: Option<String>) {

@@ -9,7 +9,7 @@ use retrace_contracts::{
     mission::{Pose, Step, StepPayload},
 };
 
-use crate::{Runtime, command::Command, plc::Actuator, task::Outcome};
+use crate::{Runtime, command::Command, plc::Actuator, task::Outcome, teach::Teach};
 
 const REMEMBERED_COMMANDS: usize = 64;
 
@@ -58,6 +58,7 @@ enum Receipt {
 
 struct Incoming {
     id: String,
+    sent_at: Option<DateTime<Utc>>,
     expires_at: Option<DateTime<Utc>>,
     receipt: Receipt,
     /// `None` asks for a snapshot.
@@ -106,17 +107,23 @@ impl Runtime {
             Dialect::V1 => self.read_v1(kind, body),
             Dialect::Classic => self.read_classic(kind, body),
         };
-        let Incoming { id, expires_at, receipt, command } = match read {
+        let Incoming { id, sent_at, expires_at, receipt, command } = match read {
             Ok(incoming) => incoming,
             Err(error) => return tracing::warn!(%error, subject, "a message was not understood"),
         };
-        if expires_at.is_some_and(|expiry| now > expiry) {
+        // It is never too late to halt.
+        let is_halt = matches!(command, Some(Ok(Command::Teach(Teach::Halt))));
+        if expires_at.is_some_and(|expiry| now > expiry) && !is_halt {
             return tracing::debug!(subject, "an expired command was ignored");
         }
         let Some(command) = command else { return self.notify(Notice::Axes { answers: Some(id) }) };
         let earlier =
             self.answered.iter().find(|(known, _)| *known == id && !id.is_empty()).map(|(_, outcome)| outcome.clone());
-        let outcome = earlier.unwrap_or_else(|| command.and_then(|command| self.obey(command)));
+        let outcome = earlier.unwrap_or_else(|| {
+            let command = command?;
+            self.ordering.admit(&command, sent_at)?;
+            self.obey(command)
+        });
         if receipt != Receipt::None {
             self.answered.push_front((id.clone(), outcome.clone()));
             self.answered.truncate(REMEMBERED_COMMANDS);

@@ -48,7 +48,8 @@ fn assignment(assign: TaskAssign) -> Assignment {
 
 impl Runtime {
     pub(super) fn read_v1(&self, kind: &str, body: &[u8]) -> Result<Incoming, DecodeError> {
-        let Envelope { message_id, correlation_id, expires_at, payload, .. } = ToRobot::decode(kind, body)?;
+        let Envelope { message_id, correlation_id, ts: sent_at, expires_at, payload, .. } =
+            ToRobot::decode(kind, body)?;
         let receipt = match kind {
             "cmd" | "teach.control" => Receipt::Command,
             "settings.apply" | "settings.reset" => Receipt::Settings,
@@ -57,7 +58,13 @@ impl Runtime {
         let teach = |command| Ok(Command::Teach(command));
         let command = match payload {
             ToRobot::RequestSnapshot(_) => {
-                return Ok(Incoming { id: correlation_id.unwrap_or(message_id), expires_at, receipt, command: None });
+                return Ok(Incoming {
+                    id: correlation_id.unwrap_or(message_id),
+                    sent_at,
+                    expires_at,
+                    receipt,
+                    command: None,
+                });
             }
             ToRobot::TeachStart(session) => teach(Teach::Start(session.session_id)),
             ToRobot::TeachStop(session) => teach(Teach::Stop(session.session_id)),
@@ -91,11 +98,11 @@ impl Runtime {
             {
                 Err("it is for another task".into())
             }
-            ToRobot::RouteResponse(response) => Ok(Command::Route(
-                response
-                    .error
-                    .map_or(Ok(Route { id: response.route_id, segments: response.segments, replaces: true }), Err),
-            )),
+            ToRobot::RouteResponse(response) => {
+                let replaces = correlation_id.is_some() && correlation_id != self.route_request_id();
+                let route = Route { id: response.route_id, segments: response.segments, replaces };
+                Ok(Command::Route(response.error.map_or(Ok(route), Err)))
+            }
             ToRobot::TrafficControl(control) => Ok(Command::Grant(Grant {
                 route_id: control.route_id,
                 reach: control.granted_segments.map_or_else(
@@ -105,7 +112,7 @@ impl Runtime {
                 expires_at: control.reservation_window.map(|window| window.end_at).or(expires_at).unwrap_or(self.now),
             })),
         };
-        Ok(Incoming { id: message_id, expires_at, receipt, command: Some(command) })
+        Ok(Incoming { id: message_id, sent_at, expires_at, receipt, command: Some(command) })
     }
 
     fn send_v1(&mut self, payload: FromRobot, is_fact: bool, correlation_id: Option<String>) {
@@ -162,7 +169,7 @@ impl Runtime {
                 FromRobot::TaskFailed(TaskFailed { task_id, error_code: code, error_message: Some(message) })
             }
             Notice::RouteWanted => match self.route_request() {
-                Some(request) => FromRobot::RouteRequest(request),
+                Some(request) => return self.send_v1(FromRobot::RouteRequest(request), true, self.route_request_id()),
                 None => return,
             },
         };
@@ -186,6 +193,12 @@ impl Runtime {
             progress: Some(rounded(run.index as f64 / run.steps.len().max(1) as f64, 4)),
             eta_seconds_remaining: None,
         }))
+    }
+
+    /// The same for all requests of one move, so that no answer is taken for that of another.
+    fn route_request_id(&self) -> Option<String> {
+        let run = self.run.as_ref()?;
+        Some(format!("{}:{}", run.task_id.as_ref()?, run.index))
     }
 
     fn route_request(&self) -> Option<RouteRequest> {

@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use retrace_domain::{
-    Entity, MissionId, Refusal, Root, TeachSessionId,
+    DateTime, Entity, MissionId, Refusal, Root, TeachSessionId,
+    map::MapName,
     mission::{Mission, Pin},
-    robot::{Order, Robot, TeachMode},
+    robot::{self, Order, Robot, TeachMode},
     teach::*,
 };
 use retrace_eventlog::{Fact, now};
-use retrace_robot_link::Outgoing;
+use retrace_robot_link::fact_of;
 use tokio::time::timeout;
 
 use super::recording_robot;
@@ -39,9 +40,10 @@ impl Fleet {
         context: &Context,
         id: TeachSessionId,
         control: &Control,
+        expires_at: Option<DateTime>,
     ) -> Result<CommandAck> {
         match control {
-            Control::Stop => return self.halt(context, id).await,
+            Control::Stop => return self.halt(context, id, expires_at).await,
             Control::Snapshot => {
                 let (robot, _) = self.observe(context, id).await?;
                 return Ok(CommandAck::new(robot.robot_id, context.correlation_id.clone(), now()));
@@ -60,6 +62,9 @@ impl Fleet {
                         let version = version.unwrap_or(mission.published().unwrap_or(mission.newest()).version);
                         let plan = self.plan(&unit, Pin { mission_id, version }).await?;
                         plan.fits(&robot)?;
+                        let session_map = unit.get::<TeachSession>(&id).await?.map_version_id;
+                        let map = unit.map_name(robot.map().or(session_map)).await?;
+                        plan.runs_on(map.as_deref().map(MapName::new).as_ref())?;
                         Order::Replay(plan)
                     }
                     Control::Snapshot => Order::RequestSnapshot,
@@ -67,7 +72,7 @@ impl Fleet {
                 };
                 // No command may follow a stop that was decided in the meantime.
                 unit.rely_on::<TeachSession>(&id).await?;
-                self.issue(&unit, &robot, &order).await
+                self.issue(&unit, &robot, &order, expires_at).await
             })
             .await?;
         self.acknowledgement(sent).await
@@ -88,8 +93,8 @@ impl Fleet {
             .0)
     }
 
-    /// The one command that is sent first and stored after.
-    async fn halt(&self, context: &Context, id: TeachSessionId) -> Result<CommandAck> {
+    /// The one command that is sent first and stored after. It is obeyed however late it comes.
+    async fn halt(&self, context: &Context, id: TeachSessionId, expires_at: Option<DateTime>) -> Result<CommandAck> {
         let session = self
             .recall::<TeachSession>(&id)
             .await?
@@ -102,26 +107,40 @@ impl Fleet {
             .recall::<Robot>(&session.robot_id)
             .await?
             .ok_or_else(|| Refusal::not_found(Robot::TYPE, &session.robot_id))?;
-        let Outgoing { message_id, fact, .. } = self.message(&robot, &Order::Halt)?;
-        let correlation_id = context.correlation_id.clone();
-        self.link
-            .send_first(Fact { request_id: Some(correlation_id.clone()), about: Some(id.to_string()), ..fact })
-            .await?;
-        match self
-            .acknowledgement(Sent {
-                robot_id: robot.robot_id,
-                message_id,
-                correlation_id,
-                at: now(),
-                wants_state: false,
-            })
-            .await
-        {
-            Err(Error::Unavailable(code, _)) => Err(Error::Unavailable(
+        let halt = self.message(&robot, &Order::Halt, now(), None)?;
+        let sent = Sent::of(&halt, context.correlation_id.clone());
+        let fact = Fact { request_id: Some(sent.correlation_id.clone()), about: Some(id.to_string()), ..fact_of(halt) };
+        self.link.send_stop(fact).await?;
+
+        let answer = async {
+            self.void_earlier_motion(context, &sent, expires_at).await?;
+            self.acknowledgement(sent).await
+        };
+        answer.await.map_err(|error| match error {
+            Error::Unavailable(code, _) => Error::Unavailable(
                 code,
                 "the stop was sent, but its answer can't be read while the database is away".into(),
-            )),
-            outcome => outcome,
+            ),
+            other => other,
+        })
+    }
+
+    /// Records the stop, so that no node takes motion that was asked for before it. What was taken already, and may
+    /// still be on its way, is followed by a second stop.
+    async fn void_earlier_motion(&self, context: &Context, stop: &Sent, expires_at: Option<DateTime>) -> Result<()> {
+        let context = Context { if_match: None, ..context.preparatory() };
+        let robot =
+            self.execute::<Robot>(&context, &stop.robot_id, || robot::Command::Stop { expires_at }).await?.value;
+        let since = stop.at - self.settings.ack_timeout;
+        if self.link.has_motion_in_flight(robot.robot_id.as_str(), since, stop.at).await? {
+            let halt = &self.message(&robot, &Order::Halt, now(), None)?;
+            context
+                .run(&self.log, |unit| async move {
+                    unit.send(halt.clone());
+                    Ok(())
+                })
+                .await?;
         }
+        Ok(())
     }
 }

@@ -25,9 +25,12 @@ impl Fleet {
             .preparatory()
             .run(&self.log, |unit| async move {
                 let robot = recording_robot(&unit, id).await?;
-                let can_be_asked = !self.sender(&robot).messages(&Order::RequestSnapshot)?.is_empty();
-                let sent =
-                    if can_be_asked { Some(self.issue(&unit, &robot, &Order::RequestSnapshot).await?) } else { None };
+                let can_be_asked = retrace_robot_link::adapter_for(&robot).abilities().answers_snapshot_requests;
+                let sent = if can_be_asked {
+                    Some(self.issue(&unit, &robot, &Order::RequestSnapshot, None).await?)
+                } else {
+                    None
+                };
                 Ok((robot, sent))
             })
             .await?;

@@ -2,6 +2,7 @@
 
 use retrace_domain::{
     Faults, Refusal, TeachSessionId,
+    map::MapName,
     mission::{self, Details, Mission},
     teach::*,
 };
@@ -45,7 +46,9 @@ impl Fleet {
                 let name = name.map(|name| faults.name("/missionName", name));
                 let saved = match (session.draft_mission_id, faults.or(name)?) {
                     (Some(mission_id), name) => {
-                        let old = unit.get::<Mission>(&mission_id).await?.details;
+                        let mission = unit.get::<Mission>(&mission_id).await?;
+                        require_same_map(&unit, &mission, &session).await?;
+                        let old = mission.details;
                         let details = Details {
                             name: name.unwrap_or(old.name),
                             metadata: metadata.cloned().or(old.metadata),
@@ -91,5 +94,19 @@ impl Fleet {
                 Ok((saved, session.draft_mission_id.is_none()))
             })
             .await
+    }
+}
+
+/// Coordinates from two maps would make a mission that is right on neither.
+async fn require_same_map(unit: &Unit, mission: &Mission, session: &TeachSession) -> Result<()> {
+    let Some(taught_now) = unit.map_name(session.map_version_id).await? else { return Ok(()) };
+    let taught_before = unit.library(mission, mission.newest()).await?.maps_of(mission.newest());
+    match taught_before.iter().find(|before| MapName::new(before) != MapName::new(&taught_now)) {
+        Some(other) => {
+            let detail =
+                format!("the mission was taught on the map \"{other}\", and this session is on \"{taught_now}\"");
+            Err(Refusal::invalid("", "wrong_map", detail).into())
+        }
+        None => Ok(()),
     }
 }

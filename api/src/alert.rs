@@ -1,0 +1,65 @@
+//! Alerts: what a person should act on.
+
+use retrace_domain::{
+    AlertId, DateTime, RobotId, TaskId, UserId,
+    alert::{Alert, AlertKind, AlertSeverity},
+    user::Role,
+};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::{
+    http::{Call, Reply, Result, Routes},
+    resource::{Resource, changed},
+};
+
+pub(crate) fn routes(routes: &mut Routes) {
+    routes.resource::<Alert>(Role::Viewer);
+    routes.plain(
+        Role::Operator,
+        "POST /alerts/{id}/acknowledge acknowledgeAlert Say that somebody has seen it",
+        acknowledge,
+    );
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = Alert)]
+pub(crate) struct AlertView {
+    alert_id: AlertId,
+    kind: AlertKind,
+    severity: AlertSeverity,
+    robot_id: Option<RobotId>,
+    task_id: Option<TaskId>,
+    message: String,
+    raised_at: DateTime,
+    acknowledged_at: Option<DateTime>,
+    acknowledged_by: Option<UserId>,
+    resolved_at: Option<DateTime>,
+}
+
+impl From<Alert> for AlertView {
+    fn from(alert: Alert) -> Self {
+        Self {
+            alert_id: alert.alert_id,
+            kind: alert.cause.kind,
+            severity: alert.cause.kind.severity(),
+            robot_id: alert.cause.robot_id,
+            task_id: alert.cause.task_id,
+            message: alert.message,
+            raised_at: alert.raised_at,
+            acknowledged_at: alert.acknowledged_at,
+            acknowledged_by: alert.acknowledged_by,
+            resolved_at: alert.resolved_at,
+        }
+    }
+}
+
+impl Resource for Alert {
+    const PATH: &'static str = "/alerts";
+    type View = AlertView;
+}
+
+async fn acknowledge(call: Call) -> Result<Reply<AlertView>> {
+    changed(&call, call.fleet().acknowledge_alert(&call.context, call.id()?).await).await
+}

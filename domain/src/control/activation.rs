@@ -1,0 +1,202 @@
+//! Activating a version of a map: what carries over to it, by element id, and what can't.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Transaction, WorkingSet};
+use crate::{
+    ElementId, Entity, Faults, HoldId, MapVersionId, Reason, Refusal, RefusalKind, RobotId, TaskId,
+    map::{self, ElementKind, MapName, MapVersion, Place},
+    robot::{self, Registration, Robot},
+    task::{self, Task},
+    traffic::hold::{self, TrafficHold},
+};
+
+/// What activating a version does, or would do.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = MapActivation)]
+pub struct Activation {
+    /// What carries over.
+    pub robot_ids: Vec<RobotId>,
+    pub task_ids: Vec<TaskId>,
+    pub hold_ids: Vec<HoldId>,
+    /// The nodes and paths that are in maintenance, and will be on this version too.
+    pub closed_element_ids: Vec<ElementId>,
+    /// The tasks that fail, because this version lacks a place that they go to.
+    pub stranded_tasks: Vec<StrandedTask>,
+    /// The holds and closures whose node or path this version lacks. While there is one, the activation is refused.
+    pub lost: Vec<LostElement>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct StrandedTask {
+    pub task_id: TaskId,
+    pub reason: Reason,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct LostElement {
+    pub element_id: ElementId,
+    /// With none, the element is in maintenance.
+    pub hold_id: Option<HoldId>,
+    pub detail: String,
+}
+
+fn has_node_or_path(map: &MapVersion, id: ElementId) -> bool {
+    map.node(id).is_some() || map.path(id).is_some()
+}
+
+impl Activation {
+    /// `outgoing` are the versions that are in use until then.
+    pub fn plan<'a>(
+        fleet: &WorkingSet,
+        incoming: &MapVersion,
+        outgoing: impl IntoIterator<Item = &'a MapVersion>,
+        now: crate::DateTime,
+    ) -> Self {
+        let name = MapName::new(&incoming.header.name);
+        let incoming_id = incoming.header.map_version_id;
+        let is_on_another_version =
+            |id: Option<MapVersionId>| id != Some(incoming_id) && fleet.map_name(id) == Some(&name);
+        let is_live = |robot: &Robot| robot.simulation.is_none() && robot.retired_at.is_none();
+        let mut activation = Self::default();
+
+        let robots = fleet.all::<Robot>().filter(|robot| is_live(robot) && is_on_another_version(robot.map()));
+        activation.robot_ids = robots.map(Entity::id).collect();
+        for task in fleet.all::<Task>().filter(|task| task.is_open() && is_on_another_version(task.map_version_id)) {
+            let robot = task.robot_id.as_ref().and_then(|id| fleet.get::<Robot>(id));
+            if robot.is_none_or(is_live) {
+                activation.add_task(fleet, task, incoming);
+            }
+        }
+        for hold in fleet.all::<TrafficHold>() {
+            if !hold.is_over(now) && is_on_another_version(Some(hold.map_version_id)) {
+                activation.add_hold(hold, incoming);
+            }
+        }
+        for version in outgoing {
+            activation.add_closures(version, incoming);
+        }
+        activation
+    }
+
+    fn add_task(&mut self, fleet: &WorkingSet, task: &Task, incoming: &MapVersion) {
+        let plan = fleet.plan_of(task);
+        let current_step = task.current_step.as_ref().map_or(0, |step| step.index);
+        let still_to_make = plan.iter().flat_map(|plan| plan.moves()).filter(|planned| planned.index >= current_step);
+        let is_there = |id| incoming.point(id).is_some() || incoming.node(id).is_some_and(|node| node.is_active);
+        let missing = still_to_make.map(|planned| planned.goal).find_map(|goal| match goal {
+            Place::Element(id) if !is_there(id) => Some(id),
+            Place::Element(_) | Place::Near(_) | Place::Exactly(_) => None,
+        });
+        match missing {
+            Some(id) => {
+                let detail =
+                    format!("version {} of the map was activated, and has no point {id}", incoming.header.version);
+                self.stranded_tasks
+                    .push(StrandedTask { task_id: task.task_id, reason: Reason::new("map_changed", detail) });
+            }
+            None => self.task_ids.push(task.task_id),
+        }
+    }
+
+    fn add_hold(&mut self, hold: &TrafficHold, incoming: &MapVersion) {
+        let Some(element_id) = hold.element_id() else { return };
+        if has_node_or_path(incoming, element_id) {
+            self.hold_ids.push(hold.hold_id);
+        } else {
+            let detail = format!("this version lacks what the hold \"{}\" closes; release the hold first", hold.reason);
+            self.lost.push(LostElement { element_id, hold_id: Some(hold.hold_id), detail });
+        }
+    }
+
+    fn add_closures(&mut self, outgoing: &MapVersion, incoming: &MapVersion) {
+        for (element_id, element) in outgoing.closures() {
+            if !has_node_or_path(incoming, element_id) {
+                let what = format!("{} \"{}\"", element.kind(), element.name());
+                let detail = format!("{what} is in maintenance, and this version lacks it; open it first");
+                self.lost.push(LostElement { element_id, hold_id: None, detail });
+            } else if !self.closed_element_ids.contains(&element_id) {
+                self.closed_element_ids.push(element_id);
+            }
+        }
+    }
+
+    fn require_nothing_lost(&self) -> Result<(), Refusal> {
+        let mut faults = Faults::default();
+        for lost in &self.lost {
+            match lost.hold_id {
+                Some(hold) => faults.add(&format!("/holds/{hold}"), "hold_not_carried_over", &lost.detail),
+                None => faults.add(&format!("/closures/{}", lost.element_id), "closure_not_carried_over", &lost.detail),
+            };
+        }
+        if faults.is_empty() { Ok(()) } else { Err(faults.refusal(RefusalKind::Conflict)) }
+    }
+}
+
+/// A version of a map, with the sequence of its last event.
+#[derive(Debug, Clone)]
+pub struct LoadedMap {
+    pub map: MapVersion,
+    pub sequence: i64,
+}
+
+impl Transaction {
+    /// Makes `incoming` the active version in place of the `outgoing` ones, and leaves them all as they then stand.
+    pub fn activate_map(
+        &mut self,
+        incoming: &mut LoadedMap,
+        outgoing: &mut [LoadedMap],
+    ) -> Result<Activation, Refusal> {
+        incoming.map.header.require_published()?;
+        let outgoing_maps = outgoing.iter().map(|loaded| &loaded.map);
+        let activation = Activation::plan(&self.fleet, &incoming.map, outgoing_maps, self.now());
+        activation.require_nothing_lost()?;
+
+        for version in outgoing {
+            self.change_map(version, map::Command::SetActive(false))?;
+        }
+        for &id in &activation.closed_element_ids {
+            let kind = if incoming.map.node(id).is_some() { ElementKind::Node } else { ElementKind::Path };
+            self.change_map(incoming, map::Command::SetMaintenance(kind, id, true))?;
+        }
+        self.change_map(incoming, map::Command::SetActive(true))?;
+        self.carry_over(&activation, incoming.map.header.map_version_id)?;
+        Ok(activation)
+    }
+
+    pub fn change_map(&mut self, loaded: &mut LoadedMap, command: map::Command) -> Result<(), Refusal> {
+        loaded.sequence = self.execute_on(&mut loaded.map, loaded.sequence, command)?;
+        Ok(())
+    }
+
+    /// Tasks follow by themselves, through [`Self::follow_active_version`].
+    /// So neither a deep queue nor a busy fleet can keep an activation from committing.
+    fn carry_over(&mut self, activation: &Activation, version: MapVersionId) -> Result<(), Refusal> {
+        for id in &activation.robot_ids {
+            let registration = Registration { map_version_id: Some(version), ..self.load::<Robot>(id)?.registration };
+            self.execute::<Robot>(id, robot::Command::Register(registration))?;
+        }
+        for id in &activation.hold_ids {
+            self.execute::<TrafficHold>(id, hold::Command::MoveTo(version))?;
+        }
+        Ok(())
+    }
+
+    /// Fails a task whose places the active version of its map lacks. One that a robot has is moved to that version,
+    /// and a queued one is when it is assigned.
+    pub(super) fn follow_active_version(&mut self, task: &Task, active: &MapVersion) -> Result<(), Refusal> {
+        let mut activation = Activation::default();
+        activation.add_task(&self.fleet, task, active);
+        match activation.stranded_tasks.pop() {
+            Some(stranded) => self.fail_task(task.task_id, stranded.reason),
+            None if task.is_active() => {
+                self.change_task(task.task_id, task::Command::MoveTo(active.header.map_version_id)).map(drop)
+            }
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! Fleet control, as pure state machines: [`Inputs`] go in, and [`Decision`]s and grants come out.
+//!
+//! | Controller | Decides |
+//! |---|---|
+//! | [`TrafficController`], one for each floor | Who may move where |
+//! | [`Vehicles`], with one controller for each robot | What to tell a robot, and what its reports mean |
+//! | [`Dispatcher`] | Which robot gets which task |
+//! | [`Watchdog`] | Deadlines, waiting reasons and alerts |
+//! | [`Simulations`] | The tasks and the report of each simulation session |
+//!
+//! They share nothing but the log, which each sees as a [`WorkingSet`], and what robots report. The leader runs each as
+//! a job of its own, and the fleet simulator steps the same ones in simulated time.
+
+mod activation;
+mod adapter;
+mod dispatch;
+mod floors;
+mod inputs;
+mod observation;
+mod sessions;
+mod settings;
+mod simulation;
+mod tasks;
+mod tracked;
+mod traffic;
+mod transaction;
+mod vehicle;
+mod watchdog;
+mod working_set;
+
+pub use activation::{Activation, LoadedMap, LostElement, StrandedTask};
+pub use adapter::{Abilities, Adapter, Adapters, Delivery, GrantTerm, Message, Received, Sending};
+pub use dispatch::{Candidate, Dispatcher, candidates};
+pub use floors::{Floor, FloorKey};
+pub use inputs::{Inputs, Settings, Watched};
+pub use observation::{Observation, Observations};
+pub use simulation::Simulations;
+pub use tracked::{FOLLOWED_TYPES, Tracked};
+pub use traffic::{GRANT_LIFETIME, TrafficController, TrafficOutput, TrafficReport};
+pub use transaction::{Decision, Entry, Origin, Record, RecordedEvent, Transaction};
+pub use vehicle::{Fact, Vehicles};
+pub use watchdog::Watchdog;
+pub use working_set::{Applied, WorkingSet};

@@ -1,0 +1,277 @@
+//! The aggregates that the working set keeps, and for how long.
+
+use std::sync::Arc;
+
+use imbl::OrdMap;
+
+use super::WorkingSet;
+use crate::{
+    Entity,
+    alert::Alert,
+    execution::Execution,
+    map::{MapSummary, Route},
+    replay::{ReplaySession, ReplayStatus},
+    robot::Robot,
+    sim::SimSession,
+    task::Task,
+    teach::TeachSession,
+    traffic::{hold::TrafficHold, incident::TrafficIncident},
+    user::User,
+};
+
+pub const FOLLOWED_TYPES: [&str; 12] = [
+    Robot::TYPE,
+    Task::TYPE,
+    Execution::TYPE,
+    Route::TYPE,
+    TeachSession::TYPE,
+    ReplaySession::TYPE,
+    SimSession::TYPE,
+    TrafficHold::TYPE,
+    TrafficIncident::TYPE,
+    Alert::TYPE,
+    User::TYPE,
+    MapSummary::TYPE,
+];
+
+#[derive(Debug, Clone)]
+pub struct Versioned<E> {
+    pub(super) entity: Arc<E>,
+    /// That of its last event.
+    pub(super) sequence: i64,
+}
+
+pub(super) type Table<E> = OrdMap<<E as Entity>::Id, Versioned<E>>;
+
+pub trait Tracked: Entity<Id: Ord> {
+    /// After an event of one of these types, it needs no attention. A new leader need not even load it.
+    const CLOSING_EVENTS: &'static [&'static str];
+
+    /// Once it needs none, it leaves memory.
+    fn needs_attention(&self) -> bool;
+
+    fn table(fleet: &WorkingSet) -> &Table<Self>;
+
+    fn table_mut(fleet: &mut WorkingSet) -> &mut Table<Self>;
+
+    /// Keeps the working set's indexes up with its new state.
+    fn index(self: &Arc<Self>, _: &mut WorkingSet) {}
+}
+
+impl Tracked for Robot {
+    const CLOSING_EVENTS: &'static [&'static str] = &["RobotRetired"];
+
+    fn needs_attention(&self) -> bool {
+        self.retired_at.is_none()
+    }
+
+    fn table(fleet: &WorkingSet) -> &Table<Self> {
+        &fleet.robots
+    }
+
+    fn table_mut(fleet: &mut WorkingSet) -> &mut Table<Self> {
+        &mut fleet.robots
+    }
+
+    fn index(self: &Arc<Self>, fleet: &mut WorkingSet) {
+        if self.retired_at.is_some() {
+            fleet.forget_work_of(&self.robot_id);
+        }
+    }
+}
+
+impl Tracked for Task {
+    const CLOSING_EVENTS: &'static [&'static str] = &["TaskCompleted", "TaskFailed", "TaskCanceled"];
+
+    fn needs_attention(&self) -> bool {
+        self.is_open()
+    }
+
+    fn table(fleet: &WorkingSet) -> &Table<Self> {
+        &fleet.tasks
+    }
+
+    fn table_mut(fleet: &mut WorkingSet) -> &mut Table<Self> {
+        &mut fleet.tasks
+    }
+
+    fn index(self: &Arc<Self>, fleet: &mut WorkingSet) {
+        fleet.index_task(self);
+    }
+}
+
+impl Tracked for Execution {
+    const CLOSING_EVENTS: &'static [&'static str] = &["ExecutionCompleted", "ExecutionFailed", "ExecutionCanceled"];
+
+    fn needs_attention(&self) -> bool {
+        self.finished_at.is_none()
+    }
+
+    fn table(fleet: &WorkingSet) -> &Table<Self> {
+        &fleet.executions
+    }
+
+    fn table_mut(fleet: &mut WorkingSet) -> &mut Table<Self> {
+        &mut fleet.executions
+    }
+}
+
+/// Only each robot's last route is kept, and that by its robot.
+impl Tracked for Route {
+    const CLOSING_EVENTS: &'static [&'static str] = &["RoutePlanned"];
+
+    fn needs_attention(&self) -> bool {
+        false
+    }
+
+    fn table(fleet: &WorkingSet) -> &Table<Self> {
+        &fleet.routes
+    }
+
+    fn table_mut(fleet: &mut WorkingSet) -> &mut Table<Self> {
+        &mut fleet.routes
+    }
+
+    fn index(self: &Arc<Self>, fleet: &mut WorkingSet) {
+        if let (Some(robot), Some(_)) = (&self.robot_id, self.task_id) {
+            fleet.last_routes.insert(robot.clone(), self.clone());
+        }
+    }
+}
+
+impl Tracked for TeachSession {
+    const CLOSING_EVENTS: &'static [&'static str] = &["TeachSessionCreated", "RecordingStopped", "RobotReleased"];
+
+    fn needs_attention(&self) -> bool {
+        self.holds_robot() || self.awaited.is_some()
+    }
+
+    fn table(fleet: &WorkingSet) -> &Table<Self> {
+        &fleet.sessions
+    }
+
+    fn table_mut(fleet: &mut WorkingSet) -> &mut Table<Self> {
+        &mut fleet.sessions
+    }
+}
+
+impl Tracked for ReplaySession {
+    const CLOSING_EVENTS: &'static [&'static str] =
+        &["ReplayCreated", "ReplayPaused", "ReplayStopped", "ReplayCompleted"];
+
+    fn needs_attention(&self) -> bool {
+        self.status == ReplayStatus::Playing
+    }
+
+    fn table(fleet: &WorkingSet) -> &Table<Self> {
+        &fleet.replays
+    }
+
+    fn table_mut(fleet: &mut WorkingSet) -> &mut Table<Self> {
+        &mut fleet.replays
+    }
+}
+
+impl Tracked for SimSession {
+    const CLOSING_EVENTS: &'static [&'static str] = &[];
+
+    fn needs_attention(&self) -> bool {
+        !self.has_ended()
+    }
+
+    fn table(fleet: &WorkingSet) -> &Table<Self> {
+        &fleet.simulations
+    }
+
+    fn table_mut(fleet: &mut WorkingSet) -> &mut Table<Self> {
+        &mut fleet.simulations
+    }
+}
+
+impl Tracked for TrafficHold {
+    const CLOSING_EVENTS: &'static [&'static str] = &["HoldReleased"];
+
+    fn needs_attention(&self) -> bool {
+        self.released_at.is_none()
+    }
+
+    fn table(fleet: &WorkingSet) -> &Table<Self> {
+        &fleet.holds
+    }
+
+    fn table_mut(fleet: &mut WorkingSet) -> &mut Table<Self> {
+        &mut fleet.holds
+    }
+}
+
+impl Tracked for TrafficIncident {
+    const CLOSING_EVENTS: &'static [&'static str] = &["IncidentResolved"];
+
+    fn needs_attention(&self) -> bool {
+        self.resolved_at.is_none()
+    }
+
+    fn table(fleet: &WorkingSet) -> &Table<Self> {
+        &fleet.incidents
+    }
+
+    fn table_mut(fleet: &mut WorkingSet) -> &mut Table<Self> {
+        &mut fleet.incidents
+    }
+}
+
+impl Tracked for Alert {
+    const CLOSING_EVENTS: &'static [&'static str] = &["AlertResolved"];
+
+    fn needs_attention(&self) -> bool {
+        self.is_open()
+    }
+
+    fn table(fleet: &WorkingSet) -> &Table<Self> {
+        &fleet.alerts
+    }
+
+    fn table_mut(fleet: &mut WorkingSet) -> &mut Table<Self> {
+        &mut fleet.alerts
+    }
+
+    fn index(self: &Arc<Self>, fleet: &mut WorkingSet) {
+        if self.is_open() {
+            fleet.open_alerts.insert(self.cause.clone(), self.alert_id);
+        } else if fleet.open_alerts.get(&self.cause) == Some(&self.alert_id) {
+            fleet.open_alerts.remove(&self.cause);
+        }
+    }
+}
+
+impl Tracked for User {
+    const CLOSING_EVENTS: &'static [&'static str] = &[];
+
+    fn needs_attention(&self) -> bool {
+        true
+    }
+
+    fn table(fleet: &WorkingSet) -> &Table<Self> {
+        &fleet.users
+    }
+
+    fn table_mut(fleet: &mut WorkingSet) -> &mut Table<Self> {
+        &mut fleet.users
+    }
+}
+
+impl Tracked for MapSummary {
+    const CLOSING_EVENTS: &'static [&'static str] = &[];
+
+    fn needs_attention(&self) -> bool {
+        true
+    }
+
+    fn table(fleet: &WorkingSet) -> &Table<Self> {
+        &fleet.maps
+    }
+
+    fn table_mut(fleet: &mut WorkingSet) -> &mut Table<Self> {
+        &mut fleet.maps
+    }
+}

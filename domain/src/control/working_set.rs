@@ -1,0 +1,246 @@
+//! The part of the log that is still going on, in memory. A copy costs next to nothing, so each controller has its own.
+
+use std::{cmp::Reverse, collections::BTreeSet, sync::Arc};
+
+use imbl::{OrdMap, OrdSet};
+
+use super::tracked::{Table, Tracked, Versioned};
+use crate::{
+    AlertId, DateTime, Entity, MapVersionId, Refusal, RobotId, Stamp, Stamped, TaskId,
+    alert::{Alert, AlertKind, Cause},
+    execution::Execution,
+    map::{Graph, MapSummary, Route},
+    mission::{Pin, Plan},
+    replay::ReplaySession,
+    robot::Robot,
+    sim::SimSession,
+    task::{Task, TaskStatus},
+    teach::{Ask, TeachSession},
+    traffic::{hold::TrafficHold, incident::TrafficIncident},
+    user::User,
+};
+
+/// Orders the queue: the most urgent first, and then the oldest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct QueuePlace {
+    priority: Reverse<i32>,
+    created_at: DateTime,
+    pub(super) task_id: TaskId,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct WorkingSet {
+    pub(super) robots: Table<Robot>,
+    pub(super) tasks: Table<Task>,
+    pub(super) executions: Table<Execution>,
+    pub(super) routes: Table<Route>,
+    pub(super) sessions: Table<TeachSession>,
+    pub(super) replays: Table<ReplaySession>,
+    pub(super) simulations: Table<SimSession>,
+    pub(super) holds: Table<TrafficHold>,
+    pub(super) incidents: Table<TrafficIncident>,
+    pub(super) alerts: Table<Alert>,
+    pub(super) users: Table<User>,
+    pub(super) maps: Table<MapSummary>,
+    /// These two are worked out from the log by whoever keeps the working set.
+    pub(super) graphs: OrdMap<MapVersionId, Versioned<Graph>>,
+    plans: OrdMap<Pin, Plan>,
+
+    pub(super) queue: OrdSet<QueuePlace>,
+    /// Each robot's last task and route, also when they have ended.
+    last_tasks: OrdMap<RobotId, Arc<Task>>,
+    pub(super) last_routes: OrdMap<RobotId, Arc<Route>>,
+    pub(super) open_alerts: OrdMap<Cause, AlertId>,
+}
+
+/// What came of an event from the log.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Applied {
+    Yes,
+    /// Its aggregate had left memory. It has to be loaded, and handed to [`WorkingSet::track`].
+    AggregateMissing,
+}
+
+impl WorkingSet {
+    pub fn get<E: Tracked>(&self, id: &E::Id) -> Option<&E> {
+        E::table(self).get(id).map(|versioned| &*versioned.entity)
+    }
+
+    pub fn require<E: Tracked>(&self, id: &E::Id) -> Result<&E, Refusal> {
+        self.get(id).ok_or_else(|| Refusal::not_found(E::TYPE, id))
+    }
+
+    /// The sequence of an aggregate's last event, or 0.
+    pub fn sequence<E: Tracked>(&self, id: &E::Id) -> i64 {
+        E::table(self).get(id).map_or(0, |versioned| versioned.sequence)
+    }
+
+    /// In the order of their ids.
+    pub fn all<E: Tracked>(&self) -> impl Iterator<Item = &E> {
+        E::table(self).values().map(|versioned| &*versioned.entity)
+    }
+
+    /// Adds an aggregate for one decision, whether it needs attention or not.
+    pub fn include<E: Tracked>(&mut self, entity: E, sequence: i64) {
+        let entity = Arc::new(entity);
+        entity.index(self);
+        E::table_mut(self).insert(entity.id(), Versioned { entity, sequence });
+    }
+
+    /// Takes in an aggregate's latest state, and keeps it only while it needs attention.
+    pub fn track<E: Tracked>(&mut self, entity: E, sequence: i64) {
+        let id = entity.id();
+        let needs_attention = entity.needs_attention();
+        self.include(entity, sequence);
+        if !needs_attention {
+            E::table_mut(self).remove(&id);
+        }
+    }
+
+    /// Takes in a stored event. One of a type that is not followed changes nothing.
+    pub fn apply(
+        &mut self,
+        aggregate_type: &str,
+        id: &str,
+        sequence: i64,
+        payload: &str,
+    ) -> serde_json::Result<Applied> {
+        let apply = match aggregate_type {
+            Robot::TYPE => Self::apply_to::<Robot>,
+            Task::TYPE => Self::apply_to::<Task>,
+            Execution::TYPE => Self::apply_to::<Execution>,
+            Route::TYPE => Self::apply_to::<Route>,
+            TeachSession::TYPE => Self::apply_to::<TeachSession>,
+            ReplaySession::TYPE => Self::apply_to::<ReplaySession>,
+            SimSession::TYPE => Self::apply_to::<SimSession>,
+            TrafficHold::TYPE => Self::apply_to::<TrafficHold>,
+            TrafficIncident::TYPE => Self::apply_to::<TrafficIncident>,
+            Alert::TYPE => Self::apply_to::<Alert>,
+            User::TYPE => Self::apply_to::<User>,
+            MapSummary::TYPE => Self::apply_to_map,
+            _ => return Ok(Applied::Yes),
+        };
+        apply(self, id, sequence, payload)
+    }
+
+    fn apply_to<E: Tracked>(&mut self, id: &str, sequence: i64, payload: &str) -> serde_json::Result<Applied> {
+        let Ok(id) = id.parse::<E::Id>() else { return Ok(Applied::Yes) };
+        if self.sequence::<E>(&id) >= sequence {
+            return Ok(Applied::Yes);
+        }
+        let Stamped { at, by, change } = serde_json::from_str::<Stamped<E::Event>>(payload)?;
+        let entity = match self.get::<E>(&id).cloned() {
+            Some(mut entity) => {
+                entity.evolve(change, Stamp { at, by });
+                Some(entity)
+            }
+            None if sequence == 1 => E::begin(change, Stamp { at, by }),
+            None => None,
+        };
+        let Some(entity) = entity else { return Ok(Applied::AggregateMissing) };
+        self.track(entity, sequence);
+        Ok(Applied::Yes)
+    }
+
+    /// A graph that is there follows the event at once, so that no grant crosses a closure that is in the log.
+    fn apply_to_map(&mut self, id: &str, sequence: i64, payload: &str) -> serde_json::Result<Applied> {
+        let graph = id.parse::<MapVersionId>().ok().and_then(|id| self.graphs.get(&id));
+        if let Some(graph) = graph.filter(|graph| graph.sequence + 1 == sequence) {
+            let Stamped { at, by, change } = serde_json::from_str(payload)?;
+            let mut map = graph.entity.map.clone();
+            map.evolve(change, Stamp { at, by });
+            self.add_graph(Arc::new(graph.entity.updated(map)), sequence);
+        }
+        self.apply_to::<MapSummary>(id, sequence, payload)
+    }
+
+    /// Lets go of the holds that have run out, and of the plans that no task has.
+    pub fn forget_what_has_ended(&mut self, now: DateTime) {
+        let ended: Vec<_> = self.all::<TrafficHold>().filter(|hold| hold.is_over(now)).map(Entity::id).collect();
+        for id in ended {
+            self.holds.remove(&id);
+        }
+        let last_tasks = self.last_tasks.values().map(Arc::as_ref);
+        let in_use: BTreeSet<Pin> = self.all::<Task>().chain(last_tasks).filter_map(Task::pin).collect();
+        let unused: Vec<Pin> = self.plans.keys().filter(|pin| !in_use.contains(pin)).copied().collect();
+        for pin in unused {
+            self.plans.remove(&pin);
+        }
+    }
+
+    pub(super) fn forget_work_of(&mut self, robot: &RobotId) {
+        self.last_tasks.remove(robot);
+        self.last_routes.remove(robot);
+    }
+
+    pub(super) fn index_task(&mut self, task: &Arc<Task>) {
+        let place = QueuePlace { priority: Reverse(task.priority), created_at: task.created_at, task_id: task.task_id };
+        if task.status == TaskStatus::Queued {
+            self.queue.insert(place);
+        } else {
+            self.queue.remove(&place);
+        }
+        let Some(robot) = task.robot_id.as_ref().filter(|_| task.assigned_at.is_some()) else { return };
+        let takes_over = |last: &Arc<Task>| {
+            last.task_id == task.task_id
+                || task.is_active()
+                || (!last.is_active() && last.assigned_at < task.assigned_at)
+        };
+        if self.last_tasks.get(robot).is_none_or(takes_over) {
+            self.last_tasks.insert(robot.clone(), task.clone());
+        }
+    }
+
+    pub fn last_task_of(&self, robot: &RobotId) -> Option<&Task> {
+        self.last_tasks.get(robot).map(Arc::as_ref)
+    }
+
+    pub fn active_task_of(&self, robot: &RobotId) -> Option<&Task> {
+        self.last_task_of(robot).filter(|task| task.is_active())
+    }
+
+    pub fn active_tasks(&self) -> impl Iterator<Item = &Task> {
+        self.last_tasks.values().map(Arc::as_ref).filter(|task| task.is_active())
+    }
+
+    /// The route that a task's robot was last given for it.
+    pub fn route_of(&self, task: &Task) -> Option<&Arc<Route>> {
+        let route = self.last_routes.get(task.robot_id.as_ref()?)?;
+        (task.current_route_id == Some(route.route_id)).then_some(route)
+    }
+
+    pub fn is_in_teach_session(&self, robot: &RobotId) -> bool {
+        let has_robot = |session: &TeachSession| session.holds_robot() || session.ask() == Some(Ask::Stop);
+        self.all::<TeachSession>().any(|session| session.robot_id == *robot && has_robot(session))
+    }
+
+    pub(super) fn is_busy(&self, robot: &RobotId) -> bool {
+        self.active_task_of(robot).is_some() || self.is_in_teach_session(robot)
+    }
+
+    pub fn open_alert(&self, cause: &Cause) -> Option<&Alert> {
+        self.get(self.open_alerts.get(cause)?)
+    }
+
+    pub(super) fn is_duplicate(&self, robot: &RobotId) -> bool {
+        self.open_alerts.contains_key(&Cause::of_robot(AlertKind::DuplicateRobot, robot))
+    }
+
+    pub fn add_plan(&mut self, pin: Pin, plan: Plan) {
+        self.plans.insert(pin, plan);
+    }
+
+    /// The missions that open tasks run, and whose plans have not been added.
+    pub fn missing_plans(&self) -> BTreeSet<Pin> {
+        self.all::<Task>().filter_map(Task::pin).filter(|pin| !self.plans.contains_key(pin)).collect()
+    }
+
+    /// The steps of a task: those of its mission, or those that follow from its type and its robot.
+    pub fn plan_of(&self, task: &Task) -> Result<Plan, Refusal> {
+        let Some(pin) = task.pin() else {
+            let robot = task.robot_id.as_ref().and_then(|id| self.get::<Robot>(id));
+            return Ok(task.errand(robot.is_some_and(|robot| robot.capabilities().has_grip)));
+        };
+        self.plans.get(&pin).cloned().ok_or_else(|| Refusal::not_found("plan of mission", pin.mission_id))
+    }
+}

@@ -1,0 +1,7 @@
+-- The concatenation keeps the planner from walking the primary key, which holds every type and all of history.
+SELECT aggregate_id, position
+  FROM (SELECT DISTINCT ON (aggregate_id || '') aggregate_id, event_type, position
+          FROM events
+         WHERE aggregate_type = $1 AND position > $2
+         ORDER BY aggregate_id || '', position DESC) last
+ WHERE event_type <> ALL($3)

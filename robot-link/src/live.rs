@@ -1,0 +1,60 @@
+//! The way between traffic control and the robots. It has a connection of its own, and passes by the database, so that
+//! neither a busy node nor a slow commit holds up a pose or a grant.
+
+use std::sync::Arc;
+
+use async_nats::{Client, connection::State};
+use futures::{StreamExt, stream::select_all};
+use retrace_contracts::Subject;
+use retrace_domain::{
+    DateTime,
+    control::{Message, Observations},
+};
+use retrace_eventlog::now;
+
+use crate::{Link, Presence, Result, dialect, nats};
+
+#[derive(Clone)]
+pub struct LiveChannel {
+    client: Client,
+    presence: Arc<Presence>,
+}
+
+impl Link {
+    /// The connection is served by the runtime that this is called on.
+    pub async fn open_live_channel(&self) -> Result<LiveChannel> {
+        Ok(LiveChannel { client: self.credentials.connect().await?, presence: self.presence.clone() })
+    }
+}
+
+/// Notes a robot's report of its state, ahead of ingestion.
+pub fn preview(subject: &str, body: &[u8], at: DateTime, observations: &mut Observations) {
+    let Some(subject) = Subject::parse(subject) else { return };
+    if let Ok(received) = dialect::decode(subject, body) {
+        observations.preview(subject.robot_id, at, received);
+    }
+}
+
+impl LiveChannel {
+    /// Notes every robot's motion as it is reported. It is stored as usual, through its stream.
+    pub async fn follow_motion(&self) -> Result<()> {
+        let mut subscriptions = Vec::new();
+        for subject in dialect::MOTION_REPORTS {
+            subscriptions.push(self.client.subscribe(subject).await.map_err(nats)?);
+        }
+        let mut messages = select_all(subscriptions);
+        while let Some(message) = messages.next().await {
+            preview(&message.subject, &message.payload, now(), &mut self.presence.observations());
+        }
+        Err(nats("the connection was closed"))
+    }
+
+    /// A grant is stored as telemetry, when it comes back through its stream. While NATS is away it is dropped, because
+    /// the client would send it late.
+    pub async fn send_grant(&self, grant: Message) -> Result<()> {
+        if self.client.connection_state() != State::Connected {
+            return Ok(());
+        }
+        self.client.publish(grant.subject, grant.body.into()).await.map_err(nats)
+    }
+}

@@ -1,0 +1,141 @@
+//! Holds the seven rules. It sees where robots truly are and what is in the log, and nothing of the controllers.
+
+mod motion;
+mod work;
+
+use std::{
+    hash::{DefaultHasher, Hash, Hasher},
+    time::Duration,
+};
+
+use retrace_domain::{DateTime, task::Task};
+
+use crate::{Outcome, Site, body::Body, log::Log};
+use motion::MotionChecks;
+use work::WorkChecks;
+
+const BREACHES_KEPT_OF_A_RULE: usize = 3;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Rule {
+    /// No robot enters what is held or closed, whichever version is active.
+    OneFloor,
+    /// True centres stay the stated clearance apart.
+    SpaceIsKept,
+    OnlyFitRobots,
+    /// A task is completed only at its places, or an alert says otherwise.
+    EvidenceBeatsReport,
+    /// Whatever stands still says why within 15 s.
+    NoSilentWait,
+    /// No robot moves after a stop, a pause or a cancellation.
+    StopWins,
+    MissionKnowsItsMap,
+}
+
+impl Rule {
+    pub const ALL: [Self; 7] = [
+        Self::OneFloor,
+        Self::SpaceIsKept,
+        Self::OnlyFitRobots,
+        Self::EvidenceBeatsReport,
+        Self::NoSilentWait,
+        Self::StopWins,
+        Self::MissionKnowsItsMap,
+    ];
+}
+
+#[derive(Debug, Clone)]
+pub struct Breach {
+    pub rule: Rule,
+    /// Since the run began.
+    pub seconds: f64,
+    pub detail: String,
+}
+
+struct Breaches {
+    began_at: DateTime,
+    list: Vec<Breach>,
+}
+
+impl Breaches {
+    fn add(&mut self, rule: Rule, at: DateTime, detail: String) {
+        if self.list.iter().filter(|breach| breach.rule == rule).count() < BREACHES_KEPT_OF_A_RULE {
+            self.list.push(Breach { rule, seconds: (at - self.began_at).as_seconds_f64(), detail });
+        }
+    }
+}
+
+pub(crate) struct Checker<'a> {
+    breaches: Breaches,
+    motion: MotionChecks<'a>,
+    work: WorkChecks<'a>,
+    digest: DefaultHasher,
+}
+
+impl<'a> Checker<'a> {
+    pub(crate) fn new(site: &'a Site, bodies: &[Body], now: DateTime) -> Self {
+        Self {
+            breaches: Breaches { began_at: now, list: Vec::new() },
+            motion: MotionChecks::new(site, bodies, now),
+            work: WorkChecks::new(site, now),
+            digest: DefaultHasher::new(),
+        }
+    }
+
+    /// Nothing can be said of anything while the backend is down, so the time to say it begins anew.
+    pub(crate) fn note_outage(&mut self, now: DateTime) {
+        self.work.backend_up_since = now;
+    }
+
+    pub(crate) fn note_halt(&mut self, robot: usize, now: DateTime) {
+        self.motion.note_halt(robot, now);
+    }
+
+    pub(crate) fn open_orders(&self) -> usize {
+        self.work.open_orders()
+    }
+
+    pub(crate) fn has_open_orders(&self) -> bool {
+        self.open_orders() > 0
+    }
+
+    pub(crate) fn check(&mut self, now: DateTime, log: &mut Log, bodies: &[Body]) {
+        self.motion.check(now, &log.fleet, bodies, &mut self.breaches);
+        for event in std::mem::take(&mut log.new_events) {
+            event.payload.hash(&mut self.digest);
+            self.work.read_event(now, &event, &mut self.breaches);
+        }
+        // After the events, because a report that has only just been stored can't have had a part in them.
+        for sample in std::mem::take(&mut log.new_states) {
+            self.work.read_state(&sample);
+        }
+        self.work.check(now, &log.fleet, bodies, &self.motion, &mut self.breaches);
+    }
+
+    pub(crate) fn outcome(
+        mut self,
+        log: &Log,
+        bodies: &[Body],
+        simulated_seconds: f64,
+        traffic_time: Duration,
+    ) -> Outcome {
+        for spot in bodies.iter().map(Body::true_spot) {
+            [spot.x.to_bits(), spot.y.to_bits()].hash(&mut self.digest);
+        }
+        let describe = |task: &Task| {
+            format!("{} {} of {:?}: {:?}", task.status, task.task_type, task.robot_id, task.waiting_reason)
+        };
+        Outcome {
+            breaches: self.breaches.list,
+            completed: self.work.completed,
+            failed: self.work.failed,
+            canceled: self.work.canceled,
+            open: log.fleet.all::<Task>().filter(|task| !task.makes_way()).map(describe).collect(),
+            alerts: self.work.alerts,
+            closest_meters: self.motion.closest_meters,
+            simulated_seconds,
+            traffic_time,
+            digest: self.digest.finish(),
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! The fleet simulator. It steps the real controllers, the real adapters and real robot runtimes in simulated time, with
+//! no Postgres or NATS. Everything that happens follows from one seed.
+//!
+//! It loses, delays and repeats messages, stalls the database, restarts robots and the leader, and plays operators who
+//! change maps and tasks at the worst moments. A checker that sees only true positions and the log holds the rules.
+
+mod body;
+mod checker;
+mod faults;
+mod guards;
+mod leader;
+mod link;
+mod log;
+mod operator;
+mod orders;
+mod site;
+mod world;
+
+use std::time::Duration;
+
+pub use checker::{Breach, Rule};
+pub use site::Site;
+pub use world::run;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Scenario {
+    pub seed: u64,
+    pub robots: usize,
+    /// For how long orders come in.
+    pub seconds: f64,
+    /// With faults, all is mended after `seconds`, and the run goes on until the open tasks have ended.
+    pub has_faults: bool,
+    /// Each robot has a floor to itself, and passes through the others.
+    pub robots_are_ghosts: bool,
+    /// The controllers are kept from enforcing this rule, to show that the checker notices.
+    pub unguarded: Option<Rule>,
+}
+
+impl Scenario {
+    pub fn with_faults(seed: u64, robots: usize, seconds: f64) -> Self {
+        Self { seed, robots, seconds, has_faults: true, robots_are_ghosts: false, unguarded: None }
+    }
+
+    pub fn undisturbed(seed: u64, robots: usize, seconds: f64) -> Self {
+        Self { has_faults: false, ..Self::with_faults(seed, robots, seconds) }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Outcome {
+    /// The first few of each rule.
+    pub breaches: Vec<Breach>,
+    /// Of the tasks that were ordered.
+    pub completed: usize,
+    pub failed: usize,
+    pub canceled: usize,
+    /// Why each of the others is still open.
+    pub open: Vec<String>,
+    pub alerts: usize,
+    /// The least distance that there was between two robots' true centres.
+    pub closest_meters: f64,
+    pub simulated_seconds: f64,
+    /// The real time that traffic control took.
+    pub traffic_time: Duration,
+    /// Of every event and every robot's last position. Two runs with the same one went the same way.
+    pub digest: u64,
+}
