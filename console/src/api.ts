@@ -35,6 +35,14 @@ export class Problem extends Error {
   }
 }
 
+/** The server's clock at its last answer, and this page's own at that moment. */
+let lastAnswer: { serverMs: number; pageMs: number } | null = null;
+
+/** The time by the server's clock. It is a little behind, and unknown until the server has answered. */
+export function serverNowMs(): number | null {
+  return lastAnswer && lastAnswer.serverMs + (performance.now() - lastAnswer.pageMs);
+}
+
 async function request(method: Method, path: string, params: Params, body?: unknown): Promise<Response> {
   const url = path.replace(/\{(\w+)\}/g, (_, name: string) => encodeURIComponent(params[name] ?? ""));
   const query = Object.entries(params).filter(([name, value]) => !path.includes(`{${name}}`) && value != null);
@@ -48,6 +56,8 @@ async function request(method: Method, path: string, params: Params, body?: unkn
       keepalive: path.endsWith("/control"),
     },
   );
+  const serverTime = response.headers.get("retrace-time");
+  if (serverTime) lastAnswer = { serverMs: Date.parse(serverTime), pageMs: performance.now() };
   if (response.status === 401 && login) setLogin(null);
   if (!response.ok) throw new Problem(await response.json().catch(() => ({})));
   return response;

@@ -1,7 +1,7 @@
 import { useEffect, useRef, useState } from "react";
 import { Link, useLocation } from "wouter";
 import { MapView, useLayout } from "../MapView";
-import { type Schemas, call, useAll, useGet } from "../api";
+import { type Schemas, call, serverNowMs, useAll, useGet } from "../api";
 import { useGroups } from "../live";
 import { Action, Badge, Card, Choice, Field, Form, Loaded, Table, clock, fixed } from "../ui";
 import { liveMarkers } from "./Fleet";
@@ -19,12 +19,24 @@ const JOGS: Jog[] = [
   ["Retract", "g", "telescope", -1, 0.1],
 ];
 
+/** A jog that is held up for longer than this, in the browser or on its way, moves nothing. */
+const JOG_LIFETIME_MS = 1000;
+
 /** Each jog outlasts the next request by little, so the robot also stops if this page dies. */
 function JogPad({ id }: { id: string }) {
   const [held, [error, setError]] = [useRef<{ jog: Jog } | null>(null), useState("")];
+  // A stop voids every jog that expires no later than it does, so each jog expires after the one before.
+  const lastExpiryMs = useRef(0);
+  const lastExpiry = (): string | undefined =>
+    lastExpiryMs.current ? new Date(lastExpiryMs.current).toISOString() : undefined;
+  const nextExpiry = (): string | undefined => {
+    const now = serverNowMs();
+    if (now !== null) lastExpiryMs.current = Math.max(now + JOG_LIFETIME_MS, lastExpiryMs.current + 1);
+    return lastExpiry();
+  };
   const stop = () =>
-    call("post", "/teach/sessions/{id}/control", { id }, { action: "stop" }).catch((failure: Error) =>
-      setError(failure.message),
+    call("post", "/teach/sessions/{id}/control", { id }, { action: "stop", expiresAt: lastExpiry() }).catch(
+      (failure: Error) => setError(failure.message),
     );
   const release = () => {
     if (held.current) {
@@ -42,13 +54,13 @@ function JogPad({ id }: { id: string }) {
         "post",
         "/teach/sessions/{id}/control",
         { id },
-        { action: "jog", axis, direction, speed, durationMs: 400 },
+        { action: "jog", axis, direction, speed, durationMs: 400, expiresAt: nextExpiry() },
       ).catch((failure: Error) => {
+        // A jog that its own stop has overtaken is refused, which is no news.
+        if (held.current !== mine) return;
         setError(failure.message);
         release();
       });
-      // This jog may have overtaken the stop.
-      if (!held.current) return void stop();
       await pause;
     }
   };
