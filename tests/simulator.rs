@@ -27,6 +27,21 @@ fn with_all_faults_no_rule_breaks_on_the_public_maps() {
     assert_no_rule_breaks(&simulated_site(&public_grid("grid/warehouse-10-20-10-2-1.map")), 12, 60.0, 1);
 }
 
+/// In these, a route is lost or taken for another task's, a robot says twice in a row that it is done, and one is
+/// pushed off its path beside a node that another then takes.
+#[test]
+#[ignore = "needs the public maps in RETRACE_TEST_DATA"]
+fn rare_coincidences_break_no_rule() {
+    let plant = simulated_site(&public_map("opentcs/Demo-01.xml"));
+    let hall = hall();
+    for (site, robots, seed) in
+        [(&plant, 4, 77), (&plant, 4, 481), (&plant, 4, 716), (&hall, 6, 29), (&hall, 6, 58), (&hall, 6, 236)]
+    {
+        let outcome = run(site, Scenario::with_faults(seed, robots, 60.0));
+        assert!(outcome.breaches.is_empty() && outcome.open.is_empty(), "seed {seed}: {outcome:#?}");
+    }
+}
+
 #[test]
 fn with_all_faults_no_rule_breaks_in_a_small_hall() {
     assert_no_rule_breaks(&hall(), 6, 60.0, 4);

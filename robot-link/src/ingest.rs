@@ -20,8 +20,9 @@ use crate::{
     streams::kept_after_storing,
 };
 
-/// What is stored is purged from our own streams this often.
-const PURGE_EVERY: Duration = Duration::from_secs(60);
+/// What is stored is purged from our own streams this often. NATS holds up everybody who publishes to a stream while it
+/// purges, grants included, and for longer the more there is to purge.
+const PURGE_EVERY: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Serialize, utoipa::ToSchema)]
 #[serde(rename_all = "camelCase")]

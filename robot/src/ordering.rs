@@ -7,6 +7,8 @@ use crate::{command::Command, teach::Teach};
 
 /// What is older than the last of its kind by more than this comes from a backend whose clock was set back.
 const LONGEST_OVERTAKING: TimeDelta = TimeDelta::minutes(10);
+/// A robot with no route gets nowhere, so a clock that was set back must not keep it from one for long.
+const LONGEST_ROUTE_OVERTAKING: TimeDelta = TimeDelta::seconds(30);
 /// A grant lapses sooner than this anyway.
 const LONGEST_GRANT_OVERTAKING: TimeDelta = TimeDelta::seconds(5);
 
@@ -15,6 +17,7 @@ const LONGEST_GRANT_OVERTAKING: TimeDelta = TimeDelta::seconds(5);
 pub(crate) struct Ordering {
     stop: Option<DateTime<Utc>>,
     task_control: Option<DateTime<Utc>>,
+    route: Option<DateTime<Utc>>,
     grant: Option<DateTime<Utc>>,
 }
 
@@ -50,6 +53,7 @@ impl Ordering {
             Command::ControlTask(_, action) if *action != retrace_contracts::mission::TaskAction::Cancel => {
                 keep_newest(sent_at, &mut self.task_control, LONGEST_OVERTAKING)
             }
+            Command::Route(_) => keep_newest(sent_at, &mut self.route, LONGEST_ROUTE_OVERTAKING),
             Command::Grant(_) => keep_newest(sent_at, &mut self.grant, LONGEST_GRANT_OVERTAKING),
             _ => Ok(()),
         }

@@ -258,3 +258,23 @@ fn a_route_that_ends_elsewhere_is_not_followed_by_a_straight_line() {
     assert_eq!(bench.robot.true_pose().x, 0.0);
     assert_eq!(bench.all("route.request").len(), 2);
 }
+
+#[test]
+fn a_late_copy_of_an_older_route_does_not_replace_a_newer_one() {
+    let mut bench = Bench::new(json!({"mapVersionId": "m"}));
+    let steps = json!([{"stepId": "s0", "type": "moveToPoint", "payload": {"x": 5, "y": 0}}]);
+    let mission = json!({"missionId": "m", "version": 1, "steps": steps});
+    bench.tell(
+        "task.assign",
+        "",
+        json!({"taskId": "t1", "taskType": "MISSION", "mapVersionId": "m", "mission": mission}),
+    );
+    bench.run(1.0);
+
+    for (second, route_id) in [(2, "newer"), (1, "older")] {
+        let route = json!({"taskId": "t1", "routeId": route_id, "etaSecondsTotal": 0, "segments": [], "steps": []});
+        bench.tell_as_of(second, "route.response", "", route);
+    }
+
+    assert_eq!(bench.robot.run.as_ref().and_then(|run| run.next_route.as_ref()).unwrap().id, "newer");
+}

@@ -3,7 +3,7 @@
 use retrace_simulator::{Outcome, Scenario, Site, run};
 
 use crate::{
-    figures::{REPEATS, median, row},
+    figures::{rounded, row},
     harness::*,
 };
 
@@ -11,24 +11,25 @@ const MEASURED_SECONDS: f64 = 600.0;
 /// For so long, things go wrong in a run with faults.
 const FAULTY_SECONDS: f64 = 60.0;
 
-/// Tasks an hour, with traffic control and with robots that pass through each other.
+/// Tasks an hour, with traffic control and with robots that pass through each other. A seed always gives the same count.
 pub(crate) fn throughput(file: &str, robots: usize) -> Value {
     let site = simulated_site(file);
     let measure = |robots_are_ghosts| {
-        let scenario = |seed| Scenario { robots_are_ghosts, ..Scenario::undisturbed(seed, robots, MEASURED_SECONDS) };
-        run_seeds(&site, REPEATS as u64, scenario)
+        run(&site, Scenario { robots_are_ghosts, ..Scenario::undisturbed(0, robots, MEASURED_SECONDS) })
     };
-    let ours = measure(false);
-    let baseline = measure(true);
+    let (ours, baseline) = std::thread::scope(|scope| {
+        let baseline = scope.spawn(|| measure(true));
+        (measure(false), baseline.join().unwrap())
+    });
 
     let tasks_an_hour = |run: &Outcome| run.completed as f64 * 3600.0 / run.simulated_seconds;
-    let times_real_time = |run: &Outcome| run.simulated_seconds / run.traffic_time.as_secs_f64();
     let details = json!({
-        "planningTimesRealTime": median_of(&ours, times_real_time),
-        "brokenRules": ours.iter().map(|run| run.breaches.len()).sum::<usize>(),
-        "alerts": ours.iter().map(|run| run.alerts).sum::<usize>(),
+        "planningTimesRealTime": rounded(ours.simulated_seconds / ours.traffic_time.as_secs_f64()),
+        "brokenRules": ours.breaches.len(),
+        "failedTasks": ours.failed,
+        "alerts": ours.alerts,
     });
-    row(median_of(&ours, tasks_an_hour), median_of(&baseline, tasks_an_hour), "tasks/h", details)
+    row(tasks_an_hour(&ours), tasks_an_hour(&baseline), "tasks/h", details)
 }
 
 /// The seeds in which no rule broke and every task ended, beside all seeds.
@@ -45,10 +46,6 @@ pub(crate) fn rules(file: &str, robots: usize) -> Value {
     });
     let clean = runs.iter().filter(|run| run.breaches.is_empty() && run.open.is_empty()).count();
     row(clean as f64, seeds as f64, "seeds", details)
-}
-
-fn median_of(runs: &[Outcome], figure: impl Fn(&Outcome) -> f64) -> f64 {
-    median(&runs.iter().map(figure).collect::<Vec<f64>>())
 }
 
 /// Runs on every core, and returns the outcomes in the order of their seeds.

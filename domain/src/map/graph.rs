@@ -178,9 +178,14 @@ impl Graph {
             let segment = Segment { to_node_id: node.id, ..Segment::off_paths(spot, node.spot, constraints) };
             return Ok(Location::OffNode(vec![Join { node: nearest, segment }]));
         }
+        Ok(Location::OffNode(self.joins_along_paths(spot, constraints)))
+    }
+
+    /// The ways from a spot onto the nearest paths, and along those to their ends.
+    pub(crate) fn joins_along_paths(&self, spot: Spot, constraints: &Constraints) -> Vec<Join> {
+        let Some(to_path) = self.network.distance_to_edges(spot) else { return Vec::new() };
         let nearest_edges = self.network.edges_within(spot, to_path + 0.01);
-        let joins = nearest_edges.into_iter().map(|edge| self.join_along(edge, spot, constraints));
-        Ok(Location::OffNode(joins.collect()))
+        nearest_edges.into_iter().map(|edge| self.join_along(edge, spot, constraints)).collect()
     }
 
     /// From a spot onto an edge, and on to its end.

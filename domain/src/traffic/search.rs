@@ -95,9 +95,13 @@ impl Scene<'_> {
     pub(super) fn joins(&self, who: usize) -> Vec<Leg> {
         let agent = &self.agents[who];
         let spot = agent.final_position(self.graph).spot(self.graph);
-        let Ok(Location::OffNode(joins)) = self.graph.locate(spot, &agent.intent.constraints) else {
+        let Ok(Location::OffNode(mut joins)) = self.graph.locate(spot, &agent.intent.constraints) else {
             return Vec::new();
         };
+        // The robot on the nearest node may be unable to leave until this one has gone.
+        if joins.iter().all(|join| self.windows.parked_on(Resource::Node(join.node)).any(|other| other != who)) {
+            joins.extend(self.graph.joins_along_paths(spot, &agent.intent.constraints));
+        }
         let open = joins.into_iter().filter(|join| !self.closures.closes_node(join.node));
         open.map(|join| Leg::along(self.graph, join.segment)).collect()
     }

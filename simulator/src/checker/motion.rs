@@ -7,6 +7,7 @@ use retrace_domain::{
     DateTime, ElementId,
     control::{GRANT_LIFETIME, WorkingSet},
     map::{MapSummary, Spot},
+    robot::turn_rad,
     task::TaskStatus,
     traffic::{CLEARANCE_METERS, LOOK_AHEAD_METERS, hold::TrafficHold},
 };
@@ -14,8 +15,9 @@ use retrace_domain::{
 use super::{Breaches, Rule};
 use crate::{Site, body::Body};
 
-/// In one tick. A robot that turns on the spot has not moved.
+/// In one tick.
 const MOVED_METERS: f64 = 0.002;
+const TURNED_RAD: f64 = 0.01;
 /// A robot this close to a node has entered it, with any pose error.
 const ENTERED_METERS: f64 = 0.15;
 /// If every message is lost, a robot stops when its grant lapses. Then it has to brake.
@@ -27,6 +29,8 @@ const HALT_LASTS: TimeDelta = TimeDelta::seconds(3);
 struct Track {
     spot: Spot,
     odometer: f64,
+    heading_rad: f64,
+    /// Turning on the spot counts.
     moved_at: DateTime,
     halted_at: Option<DateTime>,
 }
@@ -50,7 +54,13 @@ pub(super) struct MotionChecks<'a> {
 
 impl<'a> MotionChecks<'a> {
     pub(super) fn new(site: &'a Site, bodies: &[Body], now: DateTime) -> Self {
-        let track = |body: &Body| Track { spot: body.true_spot(), odometer: 0.0, moved_at: now, halted_at: None };
+        let track = |body: &Body| Track {
+            spot: body.true_spot(),
+            heading_rad: 0.0,
+            odometer: 0.0,
+            moved_at: now,
+            halted_at: None,
+        };
         Self {
             site,
             tracks: bodies.iter().map(track).collect(),
@@ -79,7 +89,7 @@ impl<'a> MotionChecks<'a> {
             let has_driven = self.follow(robot, body, now);
             self.check_stops(robot, body, has_driven, fleet, now, breaches);
             if has_driven {
-                self.check_closures(robot, body, before, now, breaches);
+                self.check_closures(robot, body, before, fleet, now, breaches);
             }
         }
         self.check_clearance(bodies, now, breaches);
@@ -90,6 +100,11 @@ impl<'a> MotionChecks<'a> {
         let track = &mut self.tracks[robot];
         let meters = track.spot.distance(body.true_spot());
         track.spot = body.true_spot();
+        let heading_rad = body.runtime.true_pose().heading_rad;
+        if turn_rad(track.heading_rad, heading_rad) > TURNED_RAD {
+            track.moved_at = now;
+        }
+        track.heading_rad = heading_rad;
         if meters < MOVED_METERS {
             return false;
         }
@@ -153,13 +168,25 @@ impl<'a> MotionChecks<'a> {
     }
 
     /// A robot may finish what it had been granted.
-    fn check_closures(&self, robot: usize, body: &Body, before: Spot, now: DateTime, breaches: &mut Breaches) {
+    fn check_closures(
+        &self,
+        robot: usize,
+        body: &Body,
+        before: Spot,
+        fleet: &WorkingSet,
+        now: DateTime,
+        breaches: &mut Breaches,
+    ) {
         let longest_grant = LOOK_AHEAD_METERS + self.site.longest_path_meters + 1.0;
         let track = &self.tracks[robot];
-        for node in self.closed.values() {
+        // A path may pass over a node that it has nothing to do with.
+        let route = fleet.active_task_of(&body.id).and_then(|task| fleet.route_of(task));
+        let only_passes_over =
+            |id: ElementId| route.is_some_and(|route| route.segments.iter().all(|segment| segment.to_node_id != id));
+        for (&id, node) in &self.closed {
             let has_entered = node.spot.project(&[before, track.spot]).distance < ENTERED_METERS
                 && before.distance(node.spot) >= ENTERED_METERS;
-            if has_entered && track.odometer - node.odometers[robot] > longest_grant {
+            if has_entered && track.odometer - node.odometers[robot] > longest_grant && !only_passes_over(id) {
                 breaches.add(
                     Rule::OneFloor,
                     now,

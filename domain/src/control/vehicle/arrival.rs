@@ -32,7 +32,7 @@ impl VehicleController {
     pub(super) fn expect_arrival(&mut self, transaction: &Transaction, robot: &Robot, task: &Task, done_at: DateTime) {
         let cause = Cause::of_task(AlertKind::PositionMismatch, task);
         let goal = goal_of(transaction, robot, task).filter(|_| robot.simulation.is_none());
-        self.arrival_check = goal.map(|goal| ArrivalCheck { cause, goal, done_at });
+        self.arrival_checks.extend(goal.map(|goal| ArrivalCheck { cause, goal, done_at }));
     }
 
     pub(super) fn check_arrival(
@@ -41,22 +41,42 @@ impl VehicleController {
         inputs: &Inputs,
         robot: &Robot,
     ) -> Result<(), Refusal> {
-        let Some(check) = self.arrival_check.take() else { return Ok(()) };
-        let Some((seen_at, pose)) = inputs.observation(robot).state.pose else { return Ok(()) };
-        let meters = check.goal.distance(pose.into());
-        let after_report = seen_at - check.done_at;
-        if meters <= AT_GOAL_METERS || after_report > LAST_EVIDENCE {
-            return Ok(());
+        for check in std::mem::take(&mut self.arrival_checks) {
+            match check.verdict(inputs, robot) {
+                Verdict::NotContradicted => {}
+                Verdict::TooEarlyToSay => self.arrival_checks.push(check),
+                Verdict::Elsewhere { meters } => {
+                    let message =
+                        format!("{} said that its task is done, and is {meters:.1} m from the goal", robot.name());
+                    transaction.raise(check.cause, message)?;
+                }
+            }
         }
-        if after_report < FIRST_EVIDENCE && !inputs.has_outlasted(check.done_at, FRESH) {
-            self.arrival_check = Some(check);
-            return Ok(());
+        Ok(())
+    }
+}
+
+enum Verdict {
+    NotContradicted,
+    TooEarlyToSay,
+    Elsewhere { meters: f64 },
+}
+
+impl ArrivalCheck {
+    fn verdict(&self, inputs: &Inputs, robot: &Robot) -> Verdict {
+        let Some((seen_at, pose)) = inputs.observation(robot).state.pose else { return Verdict::NotContradicted };
+        let meters = self.goal.distance(pose.into());
+        let after_report = seen_at - self.done_at;
+        if meters <= AT_GOAL_METERS || after_report > LAST_EVIDENCE {
+            return Verdict::NotContradicted;
+        }
+        if after_report < FIRST_EVIDENCE && !inputs.has_outlasted(self.done_at, FRESH) {
+            return Verdict::TooEarlyToSay;
         }
         if after_report < -FRESH || (after_report < FIRST_EVIDENCE && inputs.condition(robot).is_moving()) {
-            return Ok(());
+            return Verdict::NotContradicted;
         }
-        let message = format!("{} said that its task is done, and is {meters:.1} m from the goal", robot.name());
-        transaction.raise(check.cause, message)
+        Verdict::Elsewhere { meters }
     }
 }
 

@@ -56,7 +56,8 @@ impl Fact {
 
 #[derive(Debug, Clone, Default)]
 struct VehicleController {
-    arrival_check: Option<ArrivalCheck>,
+    /// Each is settled within seconds, but a robot may end its next task sooner than that.
+    arrival_checks: Vec<ArrivalCheck>,
     reminders: Reminders,
     estimated_at: Option<DateTime>,
 }

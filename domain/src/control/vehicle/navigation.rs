@@ -166,7 +166,9 @@ fn repeat_lost_route(
 ) -> Result<(), Refusal> {
     let Some(route) = transaction.fleet.route_of(task).cloned() else { return Ok(()) };
     let reported_route = inputs.observation(robot).state.route_id.as_ref();
-    let has_it = reported_route.is_some_and(|(_, id)| *id == route.route_id.to_string());
+    // A robot that had it a while ago may have dropped it since, with the task that it then had.
+    let has_it =
+        reported_route.is_some_and(|(at, id)| *id == route.route_id.to_string() && inputs.now - *at <= LOST_AFTER);
     if has_it || inputs.now - route.estimated_start_time <= LOST_AFTER {
         return Ok(());
     }
