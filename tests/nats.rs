@@ -237,3 +237,29 @@ async fn a_replicated_stream_that_is_renumbered_has_each_message_stored_once() {
         assert_eq!((node.count("facts").await, node.count("stream_gaps").await), (sent, 0));
     }
 }
+
+#[tokio::test]
+async fn grants_have_their_own_stream_unless_the_telemetry_stream_already_has_them() {
+    for (first_format, home) in [(false, "RETRACE_GRANTS"), (true, "RETRACE_TELEMETRY")] {
+        let servers = Servers::start(1).await;
+        let jetstream = servers.jetstream().await;
+        if first_format {
+            let subjects = [
+                "robots.telemetry.*",
+                "robots.traffic.*.*",
+                "robot.*.telemetry.*",
+                "robot.*.presence.heartbeat",
+                "robot.*.state.snapshot",
+                "robot.*.route.progress",
+                "robot.*.traffic.schedule",
+            ];
+            let subjects = subjects.map(String::from).into();
+            let config = async_nats::jetstream::stream::Config { name: home.into(), subjects, ..Default::default() };
+            jetstream.create_stream(config).await.unwrap();
+        }
+
+        servers.node(&[]).await.until_ingested().await;
+
+        assert_eq!(jetstream.stream_by_subject("robots.traffic.control.r1").await.unwrap(), home);
+    }
+}

@@ -20,9 +20,9 @@ use crate::{
     streams::kept_after_storing,
 };
 
-/// What is stored is purged from our own streams this often. NATS holds up everybody who publishes to a stream while it
-/// purges, grants included, and for longer the more there is to purge.
-const PURGE_EVERY: Duration = Duration::from_secs(5);
+/// What is stored is purged from our own streams this often. On NATS 2.9, each purge holds up whoever publishes to
+/// that stream, and a small one takes as long as a large one.
+const PURGE_EVERY: Duration = Duration::from_secs(60);
 
 #[derive(Debug, Serialize, utoipa::ToSchema)]
 #[serde(rename_all = "camelCase")]

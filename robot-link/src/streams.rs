@@ -10,9 +10,10 @@ use crate::{Error, Link, Result, nats};
 const FACTS: &str = "RETRACE_FACTS";
 const TELEMETRY: &str = "RETRACE_TELEMETRY";
 const MOTION: &str = "RETRACE_MOTION";
+const HOUR: Duration = Duration::from_secs(3600);
 const MONTH: Duration = Duration::from_secs(30 * 86_400);
 
-const STREAMS: [(&str, Duration, &[&str]); 4] = [
+const STREAMS: [(&str, Duration, &[&str]); 5] = [
     (
         FACTS,
         MONTH,
@@ -54,14 +55,15 @@ const STREAMS: [(&str, Duration, &[&str]); 4] = [
         MONTH,
         &[
             "robots.telemetry.*",
-            "robots.traffic.*.*",
+            "robots.traffic.state.*",
             "robot.*.telemetry.*",
             "robot.*.presence.heartbeat",
             "robot.*.state.snapshot",
             "robot.*.route.progress",
-            "robot.*.traffic.schedule",
         ],
     ),
+    // Grants have a stream that is never purged, so that no purge holds one up.
+    ("RETRACE_GRANTS", HOUR, &["robots.traffic.control.*", "robot.*.traffic.schedule"]),
     (MOTION, Duration::from_secs(5), &["robots.cmd.*", "robots.teach.control.*", "robot.*.cmd.*"]),
 ];
 
@@ -88,6 +90,10 @@ fn relate(outer: &str, inner: &str) -> (bool, bool) {
     }
 }
 
+fn is_covered_by(stream: &Info, subject: &str) -> bool {
+    stream.config.subjects.iter().any(|pattern| relate(pattern, subject).1)
+}
+
 impl Link {
     pub(crate) async fn list_streams(&self) -> Result<Vec<Info>> {
         let listed = self.jetstream.streams().try_collect().await;
@@ -100,17 +106,18 @@ impl Link {
     }
 
     pub(crate) async fn complete(&self, existing: Vec<Info>) -> Result<BTreeSet<String>> {
-        let foreign = || {
+        // A subject stays in the stream that already has it, even if that is another of ours.
+        let others_than = |name: &'static str| {
             existing
                 .iter()
-                .filter(|info| STREAMS.iter().all(|(name, ..)| *name != info.config.name))
+                .filter(move |info| info.config.name != name)
                 .flat_map(|info| info.config.subjects.iter().map(|subject| (&info.config.name, subject)))
         };
         let (mut inbound, mut clashes, mut wanted) = (BTreeSet::new(), Vec::new(), Vec::new());
         for (name, max_age, subjects) in STREAMS {
             let mut own = Vec::new();
             for &subject in subjects {
-                match foreign().find(|(_, theirs)| relate(theirs, subject).0) {
+                match others_than(name).find(|(_, theirs)| relate(theirs, subject).0) {
                     Some((stream, theirs)) if relate(theirs, subject).1 => {
                         inbound.extend((name != MOTION).then(|| stream.clone()))
                     }
@@ -141,7 +148,7 @@ impl Link {
         }
         for config in wanted {
             match existing.iter().find(|info| info.config.name == config.name) {
-                Some(info) if config.subjects.iter().all(|subject| info.config.subjects.contains(subject)) => {}
+                Some(info) if config.subjects.iter().all(|subject| is_covered_by(info, subject)) => {}
                 // Limits that an operator has set stay as they are.
                 Some(info) => drop(
                     self.jetstream

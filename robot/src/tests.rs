@@ -275,6 +275,7 @@ fn a_late_copy_of_an_older_route_does_not_replace_a_newer_one() {
         let route = json!({"taskId": "t1", "routeId": route_id, "etaSecondsTotal": 0, "segments": [], "steps": []});
         bench.tell_as_of(second, "route.response", "", route);
     }
+    bench.run(TICK_SECONDS);
 
-    assert_eq!(bench.robot.run.as_ref().and_then(|run| run.next_route.as_ref()).unwrap().id, "newer");
+    assert_eq!(bench.robot.run.as_ref().and_then(|run| run.route.as_ref()).unwrap().id, "newer");
 }
