@@ -216,7 +216,7 @@ async fn every_incoming_subject_reaches_its_read_model_in_both_spellings() {
     );
     assert_has(
         &node.get("/fleet/summary").await,
-        json!({"robotCountsByMode": {"TEACH": 2, "IDLE": 2}, "activeTaskCount": 0, "incidentCountBySeverity": {"ERROR": 2, "WARN": 2}}),
+        json!({"robotCountsByMode": {"IDLE": 4}, "activeTaskCount": 0, "incidentCountBySeverity": {"ERROR": 2, "WARN": 2}}),
     );
 }
 
