@@ -150,7 +150,7 @@ async fn verify_names_what_was_changed_removed_inserted_reordered_or_cut_off() {
             .contains("append-only")
     );
     drop(robot);
-    node.until("/ops/ingestion", json!({"streams": [{"backlog": 0}, {"backlog": 0}, {"backlog": 0}]})).await;
+    node.until_ingested().await;
     node.restart(nix::sys::signal::Signal::SIGINT);
     let head = id_of(&serde_json::from_str(&node.cli_ok(&["log", "verify", "--json"]).await).unwrap(), "head");
     node.cli_ok(&["log", "verify", "--expect", &head]).await;
