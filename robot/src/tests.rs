@@ -236,8 +236,8 @@ fn a_pause_that_overtakes_its_assignment_holds_the_task() {
     assert_eq!(bench.last("task.done")["taskId"], "t1");
 }
 
-#[test]
-fn a_route_that_ends_elsewhere_is_not_followed_by_a_straight_line() {
+/// A robot that has a move to (5, 0) on a map, and has asked for its route.
+fn awaiting_a_route() -> Bench {
     let mut bench = Bench::new(json!({"mapVersionId": "m"}));
     let steps = json!([{"stepId": "s0", "type": "moveToPoint", "payload": {"x": 5, "y": 0}}]);
     let mission = json!({"missionId": "m", "version": 1, "steps": steps});
@@ -247,6 +247,12 @@ fn a_route_that_ends_elsewhere_is_not_followed_by_a_straight_line() {
         json!({"taskId": "t1", "taskType": "MISSION", "mapVersionId": "m", "mission": mission}),
     );
     bench.run(1.0);
+    bench
+}
+
+#[test]
+fn a_route_that_ends_elsewhere_is_not_followed_by_a_straight_line() {
+    let mut bench = awaiting_a_route();
 
     bench.tell(
         "route.response",
@@ -261,15 +267,7 @@ fn a_route_that_ends_elsewhere_is_not_followed_by_a_straight_line() {
 
 #[test]
 fn a_late_copy_of_an_older_route_does_not_replace_a_newer_one() {
-    let mut bench = Bench::new(json!({"mapVersionId": "m"}));
-    let steps = json!([{"stepId": "s0", "type": "moveToPoint", "payload": {"x": 5, "y": 0}}]);
-    let mission = json!({"missionId": "m", "version": 1, "steps": steps});
-    bench.tell(
-        "task.assign",
-        "",
-        json!({"taskId": "t1", "taskType": "MISSION", "mapVersionId": "m", "mission": mission}),
-    );
-    bench.run(1.0);
+    let mut bench = awaiting_a_route();
 
     for (second, route_id) in [(2, "newer"), (1, "older")] {
         let route = json!({"taskId": "t1", "routeId": route_id, "etaSecondsTotal": 0, "segments": [], "steps": []});
