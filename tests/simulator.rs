@@ -42,6 +42,24 @@ fn rare_coincidences_break_no_rule() {
     }
 }
 
+/// In the first, a robot's route has no segments and its goal lies off the node. In the second, a resumption is lost
+/// while the last that was heard of the robot is that it moves.
+#[test]
+#[ignore = "needs the public maps in RETRACE_TEST_DATA"]
+fn rare_coincidences_leave_no_task_open() {
+    for (map, robots, seed) in [("grid/kiva-21x35.map", 12, 941), ("grid/warehouse-10-20-10-2-1.map", 8, 356)] {
+        let outcome = run(&simulated_site(&public_grid(map)), Scenario::with_faults(seed, robots, 60.0));
+        assert!(outcome.breaches.is_empty() && outcome.open.is_empty(), "seed {seed}: {outcome:#?}");
+    }
+}
+
+#[test]
+#[ignore = "needs the public maps in RETRACE_TEST_DATA"]
+fn a_long_queue_behind_a_working_robot_raises_no_alert() {
+    let plant = simulated_site(&public_map("opentcs/Demo-01.xml"));
+    assert_eq!(run(&plant, Scenario::undisturbed(0, 4, 300.0)).alerts, 0);
+}
+
 #[test]
 fn with_all_faults_no_rule_breaks_in_a_small_hall() {
     assert_no_rule_breaks(&hall(), 6, 60.0, 4);

@@ -59,6 +59,7 @@ pub(crate) async fn fleet() -> Value {
         "activeTasks": summary["activeTaskCount"], "queuedTasks": summary["queuedTaskCount"],
         "completedTasks": node.count("events WHERE event_type = 'TaskCompleted'").await,
         "failedTasks": node.count("events WHERE event_type = 'TaskFailed'").await,
+        "tasksWithNoRoute": node.count("events WHERE event_type = 'TaskFailed' AND payload::text LIKE '%no_route%'").await,
         "leaderChanges": api.metric("retrace_leader_terms_total").await.map(|terms| terms - 1.0),
     });
     row(quantile(&disturbed, 1.0), quantile(&quiet.waits_ms, 1.0), "ms, the longest wait for a grant", details)

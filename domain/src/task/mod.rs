@@ -16,6 +16,8 @@ pub use hindrance::Hindrance;
 /// A report that stays within a step is an event only if it moves progress or the ETA this far.
 const PROGRESS_STEP: f64 = 0.05;
 const ETA_STEP: TimeDelta = TimeDelta::seconds(2);
+/// The code of the waiting reason of a task whose robot says that it has paused.
+pub const ROBOT_PAUSED: &str = "robot_paused";
 
 words! {
     pub enum TaskStatus as "UPPERCASE" { Queued, Assigned, Running, Paused, Completed, Failed, Canceled = "CANCELLED" }
@@ -73,13 +75,23 @@ records! {
         started_at: Option<DateTime>,
         /// When the robot of a `CHARGE` task reached its charger.
         charging_since?: DateTime,
-        /// It was resumed, and its robot has not shown since that it carries on.
         #[serde(skip)]
-        awaits_resumption: bool,
+        resumption: Resumption,
         finished_at: Option<DateTime>,
         updated_at: DateTime,
         correlation_id: String,
     }
+}
+
+/// Whether the robot has heard that its task was resumed.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Resumption {
+    /// The task was never resumed, or the robot has said since that it runs.
+    #[default]
+    Settled,
+    Awaited,
+    /// The robot seems to move, but that may be old news from before it paused.
+    Presumed,
 }
 
 pub enum Command {
@@ -143,6 +155,11 @@ impl Task {
         self.is_open() && self.assigned_at.is_some()
     }
 
+    /// It was resumed, and its robot has not shown since that it carries on.
+    pub fn awaits_resumption(&self) -> bool {
+        self.resumption == Resumption::Awaited
+    }
+
     fn hold_up(&self, reason: Reason) -> Option<Event> {
         (self.waiting_reason.as_ref() != Some(&reason)).then_some(Event::TaskHeldUp(reason))
     }
@@ -154,7 +171,7 @@ impl Task {
                 self.progress(step_id, progress, eta_seconds, plan, now)
             }
             TaskUpdate::Paused if self.status == TaskStatus::Paused => None,
-            TaskUpdate::Paused => self.hold_up(Reason::new("robot_paused", "the robot has paused")),
+            TaskUpdate::Paused => self.hold_up(Reason::new(ROBOT_PAUSED, "the robot has paused")),
             TaskUpdate::Delayed(reason) => self.hold_up(reason),
             TaskUpdate::Failed(reason) => Some(Event::TaskFailed(reason)),
             TaskUpdate::Canceled => Some(Event::TaskCanceled {}),
@@ -194,7 +211,7 @@ impl Task {
             || (progress - self.progress).abs() >= PROGRESS_STEP
             || eta.is_some_and(|eta| self.eta.is_none_or(|known| (eta - known).abs() >= ETA_STEP))
             || self.is_held_up_by_its_robot()
-            || self.awaits_resumption;
+            || self.resumption != Resumption::Settled;
         news.then_some(Event::TaskProgressed { step, progress, eta })
     }
 
@@ -271,7 +288,7 @@ impl Entity for Task {
             assigned_at: None,
             started_at: None,
             charging_since: None,
-            awaits_resumption: false,
+            resumption: Resumption::Settled,
             finished_at: None,
             updated_at: at,
         })
@@ -321,7 +338,12 @@ impl Entity for Task {
         self.updated_at = at;
         match event {
             Event::TaskCreated(_) => {}
-            Event::TaskHeldUp(reason) => self.waiting_reason = Some(reason),
+            Event::TaskHeldUp(reason) => {
+                if reason.code == ROBOT_PAUSED && self.resumption == Resumption::Presumed {
+                    self.resumption = Resumption::Awaited;
+                }
+                self.waiting_reason = Some(reason);
+            }
             Event::HoldUpEnded {} => self.waiting_reason = None,
             Event::TaskMoved { map_version_id } => self.map_version_id = Some(map_version_id),
             Event::ChargingStarted {} => self.charging_since = Some(at),
@@ -330,7 +352,9 @@ impl Entity for Task {
             }
             Event::EtaRevised { eta } => {
                 self.eta = Some(eta);
-                self.awaits_resumption = false;
+                if self.resumption == Resumption::Awaited {
+                    self.resumption = Resumption::Presumed;
+                }
             }
             Event::TaskAssigned { robot_id, map_version_id } => {
                 self.map_version_id = map_version_id;
@@ -344,13 +368,13 @@ impl Entity for Task {
                 }
             }
             Event::TaskProgressed { step, progress, eta } => {
-                self.awaits_resumption = false;
+                self.resumption = Resumption::Settled;
                 (self.current_step, self.progress, self.eta, self.waiting_reason) =
                     (step.or(self.current_step.take()), progress, eta.or(self.eta), None);
             }
             Event::TaskPaused {} => self.status = TaskStatus::Paused,
             Event::TaskResumed {} => {
-                self.awaits_resumption = true;
+                self.resumption = Resumption::Awaited;
                 self.status = if self.started_at.is_some() { TaskStatus::Running } else { TaskStatus::Assigned }
             }
             Event::TaskCompleted {} => {
@@ -420,9 +444,22 @@ mod tests {
         when(&mut task, Command::Control(TaskAction::Resume)).unwrap();
 
         when(&mut task, report("r1", TaskUpdate::Paused)).unwrap();
-        assert!(task.awaits_resumption);
+        assert!(task.awaits_resumption());
         when(&mut task, running()).unwrap();
-        assert!(!task.awaits_resumption);
+        assert!(!task.awaits_resumption());
+    }
+
+    #[test]
+    fn a_robot_that_seemed_to_move_and_then_says_that_it_is_paused_has_missed_its_resumption() {
+        let mut task = assigned();
+        when(&mut task, Command::Control(TaskAction::Pause)).unwrap();
+        when(&mut task, Command::Control(TaskAction::Resume)).unwrap();
+        when(&mut task, Command::Estimate(DateTime::UNIX_EPOCH)).unwrap();
+        assert!(!task.awaits_resumption());
+
+        when(&mut task, report("r1", TaskUpdate::Paused)).unwrap();
+
+        assert!(task.awaits_resumption());
     }
 
     #[test]

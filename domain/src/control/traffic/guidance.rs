@@ -392,9 +392,11 @@ fn reroute(inputs: &Inputs, robot: &Robot, task: &Task, route: &Route) -> Result
     Ok(transaction.finish())
 }
 
-/// On another version of the map, a point may be served from another node.
+/// A route with no segments does not tell an exact goal from its node. And on another version of the map, a point may
+/// be served from another node.
 fn goal_of(graph: &Graph, inputs: &Inputs, task: &Task, route: &Route) -> Place {
-    if route.map_version_id == graph.map.header.map_version_id {
+    let is_on_this_version = route.map_version_id == graph.map.header.map_version_id;
+    if is_on_this_version && !route.segments.is_empty() {
         return route.destination();
     }
     let plan = inputs.fleet.plan_of(task).ok();

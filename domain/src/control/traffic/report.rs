@@ -1,6 +1,6 @@
 //! What traffic control tells the other controllers: who waits where, and whether that will pass by itself.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::TimeDelta;
 use imbl::OrdMap;
@@ -79,17 +79,34 @@ fn wait_of(planner: &Planner, inputs: &Inputs, guidance: &Guidance, epoch: DateT
     })
 }
 
-/// How long a wait behind these robots is ordinary. Behind robots that work, any is.
+/// How long a wait behind these robots is ordinary. In a queue that has a working robot at its head, any is.
 fn patience_behind(planner: &Planner, inputs: &Inputs, blockers: &[RobotId]) -> Option<TimeDelta> {
     let is_fit = |id: &RobotId| {
         inputs.fleet.get::<Robot>(id).is_some_and(|robot| inputs.condition(robot).immobility().is_none())
     };
-    let has_work = |id: &RobotId| inputs.fleet.active_task_of(id).is_some_and(|task| task.status != TaskStatus::Paused);
-    let has_no_way = |id: &RobotId| planner.standing(id).is_some_and(|standing| standing.no_way.is_some());
-    let is_held_still = |id: &RobotId| !is_fit(id) || (inputs.fleet.is_busy(id) && !has_work(id));
-    if blockers.iter().any(is_held_still) || !blockers.iter().any(has_work) {
+    let is_held_still = |id: &RobotId| !is_fit(id) || (inputs.fleet.is_busy(id) && !has_work(inputs, id));
+    if blockers.iter().any(is_held_still) || !blockers.iter().any(|id| has_work(inputs, id)) {
         return Some(PATIENCE);
     }
-    let works = |id: &RobotId| has_work(id) && !has_no_way(id);
-    if blockers.iter().any(works) { None } else { Some(PATIENCE_IN_A_JAM) }
+    if queue_has_a_working_head(planner, inputs, blockers) { None } else { Some(PATIENCE_IN_A_JAM) }
+}
+
+/// Follows who waits for whom, until it comes to a robot that has work and a way.
+fn queue_has_a_working_head(planner: &Planner, inputs: &Inputs, blockers: &[RobotId]) -> bool {
+    let mut to_visit = blockers.to_vec();
+    let mut visited = BTreeSet::new();
+    while let Some(id) = to_visit.pop() {
+        if !has_work(inputs, &id) || !visited.insert(id.clone()) {
+            continue;
+        }
+        match planner.standing(&id).and_then(|standing| standing.no_way) {
+            Some(no_way) => to_visit.extend(no_way.blockers),
+            None => return true,
+        }
+    }
+    false
+}
+
+fn has_work(inputs: &Inputs, robot: &RobotId) -> bool {
+    inputs.fleet.active_task_of(robot).is_some_and(|task| task.status != TaskStatus::Paused)
 }

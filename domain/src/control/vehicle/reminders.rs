@@ -42,12 +42,12 @@ impl Reminders {
         self.follow(robot, task);
         let is_moving = inputs.condition(robot).is_moving();
         let action = match task.status {
-            TaskStatus::Assigned if !task.awaits_resumption => {
+            TaskStatus::Assigned if !task.awaits_resumption() => {
                 let interval = inputs.settings.task_pickup_timeout / (ASSIGNMENT_REMINDERS + 1);
                 let is_due = self.is_due(inputs.now, interval, ASSIGNMENT_REMINDERS);
                 return if is_due { transaction.send_assignment(task) } else { Ok(()) };
             }
-            TaskStatus::Assigned | TaskStatus::Running if task.awaits_resumption && !is_moving => TaskAction::Resume,
+            TaskStatus::Assigned | TaskStatus::Running if task.awaits_resumption() && !is_moving => TaskAction::Resume,
             TaskStatus::Paused if is_moving => TaskAction::Pause,
             TaskStatus::Canceled | TaskStatus::Failed if is_moving && has_just_ended(task, inputs.now) => {
                 TaskAction::Cancel

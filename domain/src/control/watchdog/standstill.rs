@@ -7,7 +7,7 @@ use crate::{
     Entity, Reason,
     control::{Decision, Inputs, traffic::Wait},
     robot::{Robot, Unfitness},
-    task::{Command, Hindrance, Task, TaskStatus, TaskType},
+    task::{Command, Hindrance, ROBOT_PAUSED, Task, TaskStatus, TaskType},
     traffic::incident::{self, TrafficIncident},
 };
 
@@ -66,7 +66,7 @@ impl<'a> Finding<'a> {
         }
         if stands_still && is_held_back {
             // The robot knows best why it has stopped, but "paused" is only what follows from its mode.
-            return robots_own.filter(|reason| reason.code != "robot_paused").or_else(|| self.robots_condition(inputs));
+            return robots_own.filter(|reason| reason.code != ROBOT_PAUSED).or_else(|| self.robots_condition(inputs));
         }
         if robots_own.is_some() {
             return robots_own;
