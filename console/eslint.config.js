@@ -1,4 +1,8 @@
 import js from "@eslint/js";
 import typescript from "typescript-eslint";
 
-export default [{ ignores: ["dist", "src/schema.d.ts"] }, js.configs.recommended, ...typescript.configs.recommended];
+export default [
+  { ignores: ["dist", "src/schema.d.ts"] },
+  js.configs.recommended,
+  ...typescript.configs.recommended,
+];

@@ -4,7 +4,14 @@ export default {
   // The binary embeds these files by name.
   build: {
     chunkSizeWarningLimit: 1000,
-    rollupOptions: { output: { entryFileNames: "console.js", assetFileNames: "console[extname]" } },
+    rollupOptions: {
+      output: {
+        entryFileNames: "console.js",
+        assetFileNames: "console[extname]",
+      },
+    },
   },
-  server: { proxy: { "/api": backend, "/hubs": { target: backend, ws: true } } },
+  server: {
+    proxy: { "/api": backend, "/hubs": { target: backend, ws: true } },
+  },
 };

@@ -17,7 +17,15 @@ fn pascal(value: &Value) -> Value {
 
 async fn say(tap: &Tap, subject: &str, dotnet: bool, payload: Value) {
     let envelope = json!({"messageId": uuid::Uuid::now_v7(), "correlationId": uuid::Uuid::now_v7(), "timestamp": "2026-03-01T14:03:07.1234567+01:00", "payload": payload});
-    tap.publish(subject, if dotnet { format!("\u{feff}{}", pascal(&envelope)) } else { envelope.to_string() }).await;
+    tap.publish(
+        subject,
+        if dotnet {
+            format!("\u{feff}{}", pascal(&envelope))
+        } else {
+            envelope.to_string()
+        },
+    )
+    .await;
 }
 
 fn hello() -> Value {
@@ -87,7 +95,12 @@ async fn every_incoming_subject_reaches_its_read_model_in_both_spellings() {
             "/session",
             json!({"connected": true, "dialect": "classic", "softwareVersion": "2.1", "featureFlags": {"telescopeEnabled": true}}),
         ),
-        ("presence.heartbeat", json!({"uptimeMs": 9}), "/telemetry", json!({"health": {"uptimeMs": 9}})),
+        (
+            "presence.heartbeat",
+            json!({"uptimeMs": 9}),
+            "/telemetry",
+            json!({"health": {"uptimeMs": 9}}),
+        ),
         (
             "state.snapshot",
             json!({"mode": "manual", "camSide": "left", "currentLinearVel": 0.5, "actuators": {"hoistPosition": 30}}),
@@ -112,7 +125,12 @@ async fn every_incoming_subject_reaches_its_read_model_in_both_spellings() {
             "/telemetry",
             json!({"health": {"temperature": 40, "motorFaults": ["hoist"]}}),
         ),
-        ("telemetry.pose", json!({"x": 1, "y": 2, "heading": 0.5}), "", json!({"x": 1, "y": 2, "headingRad": 0.5})),
+        (
+            "telemetry.pose",
+            json!({"x": 1, "y": 2, "heading": 0.5}),
+            "",
+            json!({"x": 1, "y": 2, "headingRad": 0.5}),
+        ),
         (
             "telemetry.motion",
             json!({"currentLinearVel": 1, "targetLinearVel": 2, "motionState": "moving"}),
@@ -210,7 +228,10 @@ async fn every_incoming_subject_reaches_its_read_model_in_both_spellings() {
     ))
     .await;
     assert_eq!(
-        (node.count("facts WHERE kind = 'status'").await, node.items("/ops/dead-letters").await.len()),
+        (
+            node.count("facts WHERE kind = 'status'").await,
+            node.items("/ops/dead-letters").await.len()
+        ),
         (4, 0),
         "a change of battery alone is telemetry"
     );
@@ -223,16 +244,26 @@ async fn every_incoming_subject_reaches_its_read_model_in_both_spellings() {
 #[tokio::test]
 async fn every_outgoing_subject_has_the_literal_json_of_its_dialect() {
     let node = Node::with(&["--robot-timeout=10m"]).await;
-    let (robot, tap) =
-        (WireRobot::connect(&node, "v").await, Tap::on(&node.nats_url(), &["robots.>", "robot.>"]).await);
+    let (robot, tap) = (
+        WireRobot::connect(&node, "v").await,
+        Tap::on(&node.nats_url(), &["robots.>", "robot.>"]).await,
+    );
     say(&tap, "robot.c.presence.hello", false, hello()).await;
     node.until("/robots/c", json!({"connected": true})).await;
     let mission = node.mission("M", json!([{"type": "grip", "payload": {"state": "CLOSE"}}, {"type": "moveToPoint", "payload": {"x": 1, "y": 2}}])).await;
     let check = async |method: &str, path: &str, body: Value, subject: &str, expected: Value| {
         let (answer, ()) = tokio::join!(node.call(method, path, body), async {
             let sent = tap.expect(subject, expected).await;
-            assert_eq!(sent["expiresAt"].is_string(), subject.contains("cmd") || subject.contains("teach"), "{sent}");
-            let acks = if subject.starts_with("robots") { "robots.cmd.ack.v" } else { "robot.c.cmd_ack" };
+            assert_eq!(
+                sent["expiresAt"].is_string(),
+                subject.contains("cmd") || subject.contains("teach"),
+                "{sent}"
+            );
+            let acks = if subject.starts_with("robots") {
+                "robots.cmd.ack.v"
+            } else {
+                "robot.c.cmd_ack"
+            };
             say(
                 &tap,
                 acks,
@@ -286,8 +317,18 @@ async fn every_outgoing_subject_has_the_literal_json_of_its_dialect() {
             "robot.c.cmd.telescope",
             json!({"payload": {"mode": "DELTA", "value": -1}}),
         ),
-        ("c/commands/rotate", json!({"target": 90}), "robot.c.cmd.rotate", json!({"payload": {"value": 90}})),
-        ("c/commands/grip", json!({"state": "OPEN"}), "robot.c.cmd.grip", json!({"payload": {"action": "OPEN"}})),
+        (
+            "c/commands/rotate",
+            json!({"target": 90}),
+            "robot.c.cmd.rotate",
+            json!({"payload": {"value": 90}}),
+        ),
+        (
+            "c/commands/grip",
+            json!({"state": "OPEN"}),
+            "robot.c.cmd.grip",
+            json!({"payload": {"action": "OPEN"}}),
+        ),
         (
             "c/commands/cam-toggle",
             json!({"camSide": "left"}),
@@ -295,7 +336,14 @@ async fn every_outgoing_subject_has_the_literal_json_of_its_dialect() {
             json!({"payload": {"camSide": "LEFT"}}),
         ),
     ] {
-        check("POST", &format!("/robots/{command}"), body, subject, expected).await;
+        check(
+            "POST",
+            &format!("/robots/{command}"),
+            body,
+            subject,
+            expected,
+        )
+        .await;
     }
     check(
         "PUT",
@@ -321,8 +369,12 @@ async fn every_outgoing_subject_has_the_literal_json_of_its_dialect() {
         json!({"payload": {"telescopeEnabled": false}}),
     )
     .await;
-    node.try_post("/robots/c/commands/telescope", json!({"delta": 1})).await.refused(422, "feature_disabled");
-    node.try_post("/robots/v/commands/rotate", json!({"delta": 1})).await.refused(422, "capability_missing");
+    node.try_post("/robots/c/commands/telescope", json!({"delta": 1}))
+        .await
+        .refused(422, "feature_disabled");
+    node.try_post("/robots/v/commands/rotate", json!({"delta": 1}))
+        .await
+        .refused(422, "capability_missing");
     node.try_post("/robots/v/commands/cam-toggle", json!({"camSide": "LEFT"}))
         .await
         .refused(422, "unsupported_by_robot");
@@ -339,7 +391,11 @@ async fn every_outgoing_subject_has_the_literal_json_of_its_dialect() {
             "teach.goToPose",
             json!({"x": 1, "y": 2, "headingRad": 3}),
         ),
-        (json!({"action": "setMode", "mode": "auto"}), "teach.setMode", json!({"mode": "AUTO"})),
+        (
+            json!({"action": "setMode", "mode": "auto"}),
+            "teach.setMode",
+            json!({"mode": "AUTO"}),
+        ),
         (
             json!({"action": "replayMission", "missionId": mission}),
             "teach.replayMission",
@@ -373,10 +429,15 @@ async fn every_outgoing_subject_has_the_literal_json_of_its_dialect() {
         json!({"payload": {"mode": "MANUAL", "teachEnabled": true, "teachSessionId": session.rsplit('/').next()}}),
     )
     .await;
-    node.try_post(&format!("{session}/control"), json!({"action": "jog", "axis": "move", "direction": 1, "speed": 1}))
+    node.try_post(
+        &format!("{session}/control"),
+        json!({"action": "jog", "axis": "move", "direction": 1, "speed": 1}),
+    )
+    .await
+    .refused(422, "unsupported_by_robot");
+    node.try_post(&format!("{session}/points"), Value::Null)
         .await
-        .refused(422, "unsupported_by_robot");
-    node.try_post(&format!("{session}/points"), Value::Null).await.refused(409, "state_stale");
+        .refused(409, "state_stale");
     check(
         "POST",
         &format!("{session}/stop"),
@@ -423,7 +484,14 @@ async fn every_outgoing_subject_has_the_literal_json_of_its_dialect() {
             )
             .await;
         }
-        check("POST", &path, json!({"action": "CANCEL"}), cancel, json!({"payload": {"taskId": task}})).await;
+        check(
+            "POST",
+            &path,
+            json!({"action": "CANCEL"}),
+            cancel,
+            json!({"payload": {"taskId": task}}),
+        )
+        .await;
     }
 }
 
@@ -432,20 +500,40 @@ async fn a_mission_taught_on_a_classic_robot_runs_on_both_dialects() {
     let node = Node::start().await;
     let _robots = [
         node.simulate("new", 1, &["--speed=3"]).await,
-        node.simulate("old", 2, &["--speed=3", "--dialect=classic"]).await,
+        node.simulate("old", 2, &["--speed=3", "--dialect=classic"])
+            .await,
     ];
     let session = node.recording("old-002").await;
-    node.post("/robots/old-002/commands/hoist", json!({"target": 100, "correlationId": "up"})).await;
+    node.post(
+        "/robots/old-002/commands/hoist",
+        json!({"target": 100, "correlationId": "up"}),
+    )
+    .await;
     node.post(
         &format!("{session}/capture-step"),
         json!({"stepName": "up", "commandCorrelationId": "up", "settleMs": 1000}),
     )
     .await;
-    let mission =
-        id_of(&node.post(&format!("{session}/save-mission"), json!({"missionName": "Mixed"})).await, "missionId");
-    node.post(&format!("/missions/{mission}/publish"), Value::Null).await;
+    let mission = id_of(
+        &node
+            .post(
+                &format!("{session}/save-mission"),
+                json!({"missionName": "Mixed"}),
+            )
+            .await,
+        "missionId",
+    );
+    node.post(&format!("/missions/{mission}/publish"), Value::Null)
+        .await;
     for robot in ["new-001", "old-001"] {
-        assert_has(&node.ended(&node.run(&mission, robot).await).await, json!({"status": "DONE"}));
-        node.until(&format!("/robots/{robot}/state"), json!({"actuators": {"hoistPosition": 100}})).await;
+        assert_has(
+            &node.ended(&node.run(&mission, robot).await).await,
+            json!({"status": "DONE"}),
+        );
+        node.until(
+            &format!("/robots/{robot}/state"),
+            json!({"actuators": {"hoistPosition": 100}}),
+        )
+        .await;
     }
 }

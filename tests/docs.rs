@@ -22,14 +22,27 @@ pub(crate) fn blocks(page: &str, language: &str) -> Vec<String> {
 async fn the_shell_and_sql_examples_run() {
     let node = Node::start().await;
     let _robots = node.simulate("sim", 2, &["--speed=3"]).await;
-    let binaries = std::path::Path::new(env!("CARGO_BIN_EXE_retrace")).parent().unwrap();
-    for page in ["missions.md", "teaching.md", "history.md", "maps.md", "alerts.md"] {
-        let script = [&blocks("api.md", "sh")[..1], &blocks(page, "sh")].concat().concat();
+    let binaries = std::path::Path::new(env!("CARGO_BIN_EXE_retrace"))
+        .parent()
+        .unwrap();
+    for page in [
+        "missions.md",
+        "teaching.md",
+        "history.md",
+        "maps.md",
+        "alerts.md",
+    ] {
+        let script = [&blocks("api.md", "sh")[..1], &blocks(page, "sh")]
+            .concat()
+            .concat();
         let mut shell = tokio::process::Command::new("bash");
         shell
             .args(["-euo", "pipefail", "-c", &script])
             .current_dir(node.folder.path())
-            .env("PATH", format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap()));
+            .env(
+                "PATH",
+                format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap()),
+            );
         output_of(
             shell
                 .env("RETRACE", &node.url)
@@ -40,14 +53,24 @@ async fn the_shell_and_sql_examples_run() {
         .await;
     }
     for query in blocks("history.md", "sql") {
-        assert!(node.count(&format!("({}) example", query.trim().trim_end_matches(';'))).await > 0, "{query}");
+        assert!(
+            node.count(&format!("({}) example", query.trim().trim_end_matches(';')))
+                .await
+                > 0,
+            "{query}"
+        );
     }
 }
 
 #[tokio::test]
 async fn the_schemas_in_the_repository_are_those_of_the_code() {
     let folder = tempfile::tempdir().unwrap();
-    output_of(tokio::process::Command::from(retrace()).arg("schemas").arg(folder.path())).await;
+    output_of(
+        tokio::process::Command::from(retrace())
+            .arg("schemas")
+            .arg(folder.path()),
+    )
+    .await;
     let differences = tokio::process::Command::new("diff")
         .arg("-rq")
         .arg(folder.path())
@@ -66,7 +89,9 @@ async fn the_schemas_in_the_repository_are_those_of_the_code() {
 #[test]
 fn every_event_type_has_a_stored_fixture_that_still_reads() {
     fn check<E: Entity>(fixtures: &[Value], missing: &mut Vec<&str>) {
-        let own = fixtures.iter().filter(|fixture| fixture["aggregateType"] == E::TYPE);
+        let own = fixtures
+            .iter()
+            .filter(|fixture| fixture["aggregateType"] == E::TYPE);
         let read: BTreeSet<String> = own
             .map(|fixture| {
                 let event: Stamped<E::Event> = serde_json::from_value(fixture["payload"].clone())
@@ -76,7 +101,11 @@ fn every_event_type_has_a_stored_fixture_that_still_reads() {
                 event.event_type()
             })
             .collect();
-        missing.extend(E::Event::VARIANTS.iter().filter(|name| !read.contains(**name)));
+        missing.extend(
+            E::Event::VARIANTS
+                .iter()
+                .filter(|name| !read.contains(**name)),
+        );
     }
     use retrace_domain::{
         alert::Alert,
@@ -91,8 +120,10 @@ fn every_event_type_has_a_stored_fixture_that_still_reads() {
         traffic::{hold::TrafficHold, incident::TrafficIncident},
         user::User,
     };
-    let fixtures: Vec<Value> =
-        include_str!("fixtures/events.jsonl").lines().map(|line| line.parse().unwrap()).collect();
+    let fixtures: Vec<Value> = include_str!("fixtures/events.jsonl")
+        .lines()
+        .map(|line| line.parse().unwrap())
+        .collect();
     let checks = [
         check::<Mission>,
         check::<TeachSession>,
@@ -110,7 +141,9 @@ fn every_event_type_has_a_stored_fixture_that_still_reads() {
     ];
     assert_eq!(checks.len(), retrace_replay_tools::AGGREGATE_TYPES.len());
     let mut missing = Vec::new();
-    checks.into_iter().for_each(|check| check(&fixtures, &mut missing));
+    checks
+        .into_iter()
+        .for_each(|check| check(&fixtures, &mut missing));
     assert_eq!(missing, [""; 0]);
 }
 
@@ -119,12 +152,21 @@ async fn the_files_for_deployment_name_only_flags_and_variables_that_exist() {
     let help = output_of(tokio::process::Command::from(retrace()).args(["serve", "--help"])).await;
     for file in ["deploy/retrace.service", "deploy/Containerfile"] {
         let text = fs::read_to_string(repository().join(file)).unwrap();
-        let words = |line| str::split(line, |c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c));
+        let words = |line| {
+            str::split(line, |c: char| {
+                !c.is_ascii_alphanumeric() && !"_-".contains(c)
+            })
+        };
         let flags = text
             .lines()
             .flat_map(|line| words(line).skip_while(|word| *word != "serve"))
             .filter(|word| word.starts_with("--"));
-        let named: Vec<&str> = flags.chain(words(&text).filter(|word| word.starts_with("RETRACE_"))).collect();
-        assert!(named.len() >= 2 && named.iter().all(|name| help.contains(name)), "{file}: {named:?}");
+        let named: Vec<&str> = flags
+            .chain(words(&text).filter(|word| word.starts_with("RETRACE_")))
+            .collect();
+        assert!(
+            named.len() >= 2 && named.iter().all(|name| help.contains(name)),
+            "{file}: {named:?}"
+        );
     }
 }

@@ -39,12 +39,15 @@ async fn a_client_that_joins_another_node_while_changes_stream_in_misses_none() 
             }
         },
         async {
-            other.until_that("/robots/r1", |robot| robot["mode"].is_string()).await;
+            other
+                .until_that("/robots/r1", |robot| robot["mode"].is_string())
+                .await;
             hub.join("JoinRobot", json!(["r1"])).await;
         }
     );
     robot.say("status", status(300)).await;
-    hub.message("robot.state.event", json!({"mode": "300"})).await;
+    hub.message("robot.state.event", json!({"mode": "300"}))
+        .await;
     let modes = |topic| {
         hub.messages(topic)
             .iter()
@@ -56,25 +59,42 @@ async fn a_client_that_joins_another_node_while_changes_stream_in_misses_none() 
         changes[0] <= snapshot + 1 && changes.windows(2).all(|pair| pair[1] == pair[0] + 1),
         "{snapshot} then {changes:?}"
     );
-    robot.say("alarm", json!({"severity": "INFO", "code": "A"})).await;
+    robot
+        .say("alarm", json!({"severity": "INFO", "code": "A"}))
+        .await;
     hub.message("robot.alarm.event", json!({"code": "A"})).await;
-    hub.message("robot.telemetry.updated", json!({"pose": {"x": 7}})).await;
+    hub.message("robot.telemetry.updated", json!({"pose": {"x": 7}}))
+        .await;
     hub.join("JoinFleet", json!([])).await;
     let _second = WireRobot::connect(&node, "r2").await;
-    hub.message("robot.session.updated", json!({"robotId": "r2", "connected": true})).await;
-    hub.message("fleet.summary.updated", json!({"onlineCount": 2})).await;
+    hub.message(
+        "robot.session.updated",
+        json!({"robotId": "r2", "connected": true}),
+    )
+    .await;
+    hub.message("fleet.summary.updated", json!({"onlineCount": 2}))
+        .await;
 }
 
 #[tokio::test]
 async fn a_client_that_stops_reading_is_closed_and_slows_nobody() {
     let node = Node::start().await;
-    let (mut stuck, mut lively) = (HubClient::connect(&node).await, HubClient::connect(&node).await);
+    let (mut stuck, mut lively) = (
+        HubClient::connect(&node).await,
+        HubClient::connect(&node).await,
+    );
     for client in [&mut stuck, &mut lively] {
         client.join("JoinMissions", json!([])).await;
     }
     for n in 0..30 {
-        node.post("/missions", json!({"name": n.to_string(), "metadata": {"ballast": "x".repeat(500_000)}})).await;
-        lively.message("teach.mission.updated", json!({"name": n.to_string()})).await;
+        node.post(
+            "/missions",
+            json!({"name": n.to_string(), "metadata": {"ballast": "x".repeat(500_000)}}),
+        )
+        .await;
+        lively
+            .message("teach.mission.updated", json!({"name": n.to_string()}))
+            .await;
         lively.frames.clear();
     }
     eventually(async || {

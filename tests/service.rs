@@ -3,7 +3,13 @@
 use crate::harness::*;
 
 async fn set_service(api: &Api, robot: &str, service: &str) -> Value {
-    api.call("PATCH", &format!("/robots/{robot}"), json!({"service": service})).await.ok()
+    api.call(
+        "PATCH",
+        &format!("/robots/{robot}"),
+        json!({"service": service}),
+    )
+    .await
+    .ok()
 }
 
 #[tokio::test]
@@ -13,15 +19,23 @@ async fn a_draining_robot_finishes_its_task_and_takes_no_more() {
     let site = Site::import(&node, grid(&["A...B"], 1.0)).await;
     let _robot = site.robot_at(&node, "r1", (0, 0)).await;
     let first = site.task(&node, Some("r1"), "GO_TO_POINT", &["B"]).await;
-    node.until("/robots/r1", json!({"activity": "WORKING"})).await;
+    node.until("/robots/r1", json!({"activity": "WORKING"}))
+        .await;
 
-    assert_eq!(set_service(&operator, "r1", "DRAINING").await["service"], "DRAINING");
+    assert_eq!(
+        set_service(&operator, "r1", "DRAINING").await["service"],
+        "DRAINING"
+    );
     let second = site.task(&node, Some("r1"), "GO_TO_POINT", &["A"]).await;
 
     assert_eq!(node.ended(&first).await["status"], "COMPLETED");
     node.until_waiting(&second, "robot_draining").await;
     operator
-        .call("PATCH", "/robots/r1", json!({"service": "IN_SERVICE", "name": "Mine"}))
+        .call(
+            "PATCH",
+            "/robots/r1",
+            json!({"service": "IN_SERVICE", "name": "Mine"}),
+        )
         .await
         .refused(403, "forbidden");
     set_service(&operator, "r1", "IN_SERVICE").await;
@@ -34,16 +48,25 @@ async fn a_robot_out_of_service_is_an_obstacle_until_it_is_carried_away() {
     let site = Site::import(&node, grid(&["....B", "TTT.T"], 1.0)).await;
     let _driver = site.robot_at(&node, "driver", (0, 0)).await;
     let broken = site.robot_at(&node, "broken", (2, 0)).await;
-    assert_eq!(set_service(&node, "broken", "OUT_OF_SERVICE").await["activity"], "OUT_OF_SERVICE");
+    assert_eq!(
+        set_service(&node, "broken", "OUT_OF_SERVICE").await["activity"],
+        "OUT_OF_SERVICE"
+    );
 
-    let task = site.task(&node, Some("driver"), "GO_TO_POINT", &["B"]).await;
+    let task = site
+        .task(&node, Some("driver"), "GO_TO_POINT", &["B"])
+        .await;
     node.until_waiting(&task, "traffic_blocked").await;
     assert_has(&node.get("/robots/broken").await, json!({"x": 2, "y": 0}));
-    node.try_post("/robots/broken/remove-from-floor", Value::Null).await.refused(409, "robot_online");
+    node.try_post("/robots/broken/remove-from-floor", Value::Null)
+        .await
+        .refused(409, "robot_online");
 
     drop(broken);
-    node.until("/robots/broken", json!({"activity": "OFFLINE"})).await;
-    node.post("/robots/broken/remove-from-floor", Value::Null).await;
+    node.until("/robots/broken", json!({"activity": "OFFLINE"}))
+        .await;
+    node.post("/robots/broken/remove-from-floor", Value::Null)
+        .await;
     assert_eq!(node.ended(&task).await["status"], "COMPLETED");
 }
 
@@ -61,12 +84,19 @@ async fn a_retired_robot_leaves_lists_and_counts_and_its_messages_raise_an_alert
     assert_eq!(node.items("/robots").await.len(), 0);
     assert_eq!(node.items("/robots?retired=true").await.len(), 1);
     assert_eq!(node.ended(&queued).await["errorCode"], "robot_retired");
-    node.try_post("/executions", json!({"missionId": mission, "robotId": "r1"})).await.refused(409, "robot_retired");
+    node.try_post(
+        "/executions",
+        json!({"missionId": mission, "robotId": "r1"}),
+    )
+    .await
+    .refused(409, "robot_retired");
     assert!(!node.items("/robots/r1/messages").await.is_empty());
 
     robot.come_back();
     let alert = node.alert("retired_robot").await;
     node.post("/robots", json!({"robotId": "r1"})).await;
-    node.until("/robots/r1", json!({"connected": true, "retiredAt": null})).await;
-    node.until_that(&alert, |alert| alert["resolvedAt"].is_string()).await;
+    node.until("/robots/r1", json!({"connected": true, "retiredAt": null}))
+        .await;
+    node.until_that(&alert, |alert| alert["resolvedAt"].is_string())
+        .await;
 }

@@ -7,11 +7,16 @@ use crate::harness::*;
 async fn running_session(node: &Node, tasks: u32) -> String {
     let site = Site::import(node, grid(&["A...B", ".....", "D...E"], 1.0)).await;
     let config = json!({"robots": 2, "tasks": tasks, "seed": 1});
-    let created =
-        node.post("/sim/sessions", json!({"mapVersionId": site.id, "speedMultiplier": 4, "config": config})).await;
+    let created = node
+        .post(
+            "/sim/sessions",
+            json!({"mapVersionId": site.id, "speedMultiplier": 4, "config": config}),
+        )
+        .await;
     let session = format!("/sim/sessions/{}", id_of(&created, "simSessionId"));
     node.post(&format!("{session}/start"), Value::Null).await;
-    node.until_that("/tasks?status=RUNNING", |page| page["items"][0].is_object()).await;
+    node.until_that("/tasks?status=RUNNING", |page| page["items"][0].is_object())
+        .await;
     session
 }
 
@@ -19,12 +24,20 @@ async fn running_session(node: &Node, tasks: u32) -> String {
 async fn a_stopped_simulation_ends_its_tasks_and_retires_its_robots() {
     let node = Node::start().await;
     let session = running_session(&node, 100).await;
-    assert_has(&node.get("/fleet/summary").await, json!({"activeTaskCount": 0}));
+    assert_has(
+        &node.get("/fleet/summary").await,
+        json!({"activeTaskCount": 0}),
+    );
 
     node.post(&format!("{session}/stop"), Value::Null).await;
 
     node.until("/robots", json!({"items": []})).await;
-    assert!(node.items("/tasks").await.iter().all(|task| task["finishedAt"].is_string()));
+    assert!(
+        node.items("/tasks")
+            .await
+            .iter()
+            .all(|task| task["finishedAt"].is_string())
+    );
     assert_eq!(node.items("/alerts").await.len(), 0);
 }
 
@@ -44,12 +57,15 @@ async fn robots_start_on_free_nodes_of_the_map_that_is_named() {
     let site = Site::import(&node, grid(&["TTTTT", "T...."], 10.0)).await;
 
     let _first = node.simulate("first", 2, &["--map", "grid"]).await;
-    node.until("/robots/first-002", json!({"mapVersionId": site.id})).await;
+    node.until("/robots/first-002", json!({"mapVersionId": site.id}))
+        .await;
     let _second = node.simulate("second", 2, &["--map", &site.id]).await;
 
     let robots = node.items("/robots").await;
-    let mut spots: Vec<[i64; 2]> =
-        robots.iter().map(|robot| ["x", "y"].map(|axis| robot[axis].as_f64().unwrap().round() as i64)).collect();
+    let mut spots: Vec<[i64; 2]> = robots
+        .iter()
+        .map(|robot| ["x", "y"].map(|axis| robot[axis].as_f64().unwrap().round() as i64))
+        .collect();
     spots.sort_unstable();
     assert_eq!(spots, [[10, 10], [20, 10], [30, 10], [40, 10]]);
 
@@ -58,5 +74,7 @@ async fn robots_start_on_free_nodes_of_the_map_that_is_named() {
         .output()
         .await
         .unwrap();
-    assert!(String::from_utf8_lossy(&unknown.stderr).contains("there is no published map \"Nowhere\""));
+    assert!(
+        String::from_utf8_lossy(&unknown.stderr).contains("there is no published map \"Nowhere\"")
+    );
 }

@@ -9,7 +9,11 @@ fn jog(expires_at: DateTime<Utc>) -> Value {
 }
 
 async fn server_time(api: &Api) -> DateTime<Utc> {
-    api.try_get("/auth/me").await.header("retrace-time").parse().unwrap()
+    api.try_get("/auth/me")
+        .await
+        .header("retrace-time")
+        .parse()
+        .unwrap()
 }
 
 #[tokio::test]
@@ -20,12 +24,25 @@ async fn a_jog_is_refused_once_it_has_expired_or_a_stop_has_overtaken_it() {
     let now = server_time(&node).await;
     let in_a_minute = now + TimeDelta::minutes(1);
 
-    node.try_post(&control, jog(now)).await.refused(409, "command_expired");
-    node.post(&control, json!({"action": "stop", "expiresAt": in_a_minute})).await;
-    node.try_post(&control, jog(in_a_minute)).await.refused(409, "stopped");
+    node.try_post(&control, jog(now))
+        .await
+        .refused(409, "command_expired");
+    node.post(
+        &control,
+        json!({"action": "stop", "expiresAt": in_a_minute}),
+    )
+    .await;
+    node.try_post(&control, jog(in_a_minute))
+        .await
+        .refused(409, "stopped");
 
-    assert_eq!(node.count("history.facts WHERE message->>'type' = 'teach.jog'").await, 0);
-    node.post(&control, jog(in_a_minute + TimeDelta::seconds(1))).await;
+    assert_eq!(
+        node.count("history.facts WHERE message->>'type' = 'teach.jog'")
+            .await,
+        0
+    );
+    node.post(&control, jog(in_a_minute + TimeDelta::seconds(1)))
+        .await;
 }
 
 #[tokio::test]
@@ -43,9 +60,14 @@ async fn the_last_word_that_a_robot_gets_is_the_stop() {
 
         eventually(async || {
             let (_, last) = commands.heard().pop().ok_or(Value::Null)?;
-            if last["type"] == "teach.halt" { Ok(()) } else { Err(last) }
+            if last["type"] == "teach.halt" {
+                Ok(())
+            } else {
+                Err(last)
+            }
         })
         .await;
     }
-    node.until("/robots/sim-001/state", json!({"motionState": "STOPPED"})).await;
+    node.until("/robots/sim-001/state", json!({"motionState": "STOPPED"}))
+        .await;
 }

@@ -16,9 +16,17 @@ struct Case<'a> {
 
 impl<'a> Case<'a> {
     /// Robots start at the given cells, which are 1 m apart.
-    async fn new(node: &'a Node, name: &str, dialect: &str, map: &str, starts: &[(u32, u32)]) -> Self {
-        let (site, mut robots) =
-            (Site::import(node, map.replace("Grid", &format!("{name} {dialect}"))).await, Vec::new());
+    async fn new(
+        node: &'a Node,
+        name: &str,
+        dialect: &str,
+        map: &str,
+        starts: &[(u32, u32)],
+    ) -> Self {
+        let (site, mut robots) = (
+            Site::import(node, map.replace("Grid", &format!("{name} {dialect}"))).await,
+            Vec::new(),
+        );
         for (n, (x, y)) in starts.iter().enumerate() {
             let id = format!("{name}-{dialect}-{n}");
             robots.push((
@@ -32,10 +40,19 @@ impl<'a> Case<'a> {
         }
         let subjects: Vec<String> = robots
             .iter()
-            .flat_map(|(id, _)| [format!("robots.telemetry.{id}"), format!("robot.{id}.telemetry.pose")])
+            .flat_map(|(id, _)| {
+                [
+                    format!("robots.telemetry.{id}"),
+                    format!("robot.{id}.telemetry.pose"),
+                ]
+            })
             .collect();
         Self {
-            tap: Tap::on(&node.nats_url(), &subjects.iter().map(String::as_str).collect::<Vec<_>>()).await,
+            tap: Tap::on(
+                &node.nats_url(),
+                &subjects.iter().map(String::as_str).collect::<Vec<_>>(),
+            )
+            .await,
             node,
             site,
             robots,
@@ -43,7 +60,9 @@ impl<'a> Case<'a> {
     }
 
     async fn send(&self, robot: usize, to: &str) -> String {
-        self.site.task(self.node, Some(&self.robots[robot].0), "GO_TO_POINT", &[to]).await
+        self.site
+            .task(self.node, Some(&self.robots[robot].0), "GO_TO_POINT", &[to])
+            .await
     }
 
     async fn finish(&self, tasks: &[String]) {
@@ -55,7 +74,13 @@ impl<'a> Case<'a> {
 
     async fn drive(&self, goals: &[&str]) {
         self.finish(
-            &futures::future::join_all(goals.iter().enumerate().map(|(robot, goal)| self.send(robot, goal))).await,
+            &futures::future::join_all(
+                goals
+                    .iter()
+                    .enumerate()
+                    .map(|(robot, goal)| self.send(robot, goal)),
+            )
+            .await,
         )
         .await;
     }
@@ -67,9 +92,24 @@ type Pose = (String, f64, f64);
 /// In the order of the robots' own clocks.
 fn timed_poses(tap: &Tap) -> Vec<(retrace_domain::DateTime, Pose)> {
     let mut poses = Vec::from_iter(tap.heard().into_iter().map(|(subject, message)| {
-        let at = message.get("ts").unwrap_or(&message["timestamp"]).as_str().unwrap().parse().unwrap();
-        let pose = message["payload"].get("pose").unwrap_or(&message["payload"]);
-        (at, (subject, pose["x"].as_f64().unwrap(), pose["y"].as_f64().unwrap()))
+        let at = message
+            .get("ts")
+            .unwrap_or(&message["timestamp"])
+            .as_str()
+            .unwrap()
+            .parse()
+            .unwrap();
+        let pose = message["payload"]
+            .get("pose")
+            .unwrap_or(&message["payload"]);
+        (
+            at,
+            (
+                subject,
+                pose["x"].as_f64().unwrap(),
+                pose["y"].as_f64().unwrap(),
+            ),
+        )
     }));
     poses.sort_by_key(|(at, _)| *at);
     poses
@@ -84,29 +124,41 @@ pub(crate) fn assert_apart(tap: &Tap) {
     for (robot, x, y) in poses(tap) {
         last.insert(robot.clone(), (x, y));
         assert!(
-            last.iter().all(|(other, (a, b))| *other == robot || (a - x).hypot(b - y) > CLEARANCE_METERS),
+            last.iter()
+                .all(|(other, (a, b))| *other == robot || (a - x).hypot(b - y) > CLEARANCE_METERS),
             "{last:?}"
         );
     }
     assert!(!last.is_empty());
 }
 
-async fn in_both_dialects(name: &str, rows: &[&str], starts: &[(u32, u32)], play: impl AsyncFn(Case<'_>)) {
+async fn in_both_dialects(
+    name: &str,
+    rows: &[&str],
+    starts: &[(u32, u32)],
+    play: impl AsyncFn(Case<'_>),
+) {
     on_map(name, &grid(rows, 1.0), starts, play).await;
 }
 
 async fn on_map(name: &str, map: &str, starts: &[(u32, u32)], play: impl AsyncFn(Case<'_>)) {
     let node = Node::start().await;
     futures::future::join_all(
-        ["v1", "classic"].map(async |dialect| play(Case::new(&node, name, dialect, map, starts).await).await),
+        ["v1", "classic"]
+            .map(async |dialect| play(Case::new(&node, name, dialect, map, starts).await).await),
     )
     .await;
 }
 
 #[tokio::test]
 async fn head_on_in_one_lane_with_a_siding() {
-    in_both_dialects("lane", &["A.....B", "TTT.TTT"], &[(0, 0), (6, 0)], async |case| case.drive(&["B", "A"]).await)
-        .await;
+    in_both_dialects(
+        "lane",
+        &["A.....B", "TTT.TTT"],
+        &[(0, 0), (6, 0)],
+        async |case| case.drive(&["B", "A"]).await,
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -122,31 +174,53 @@ async fn a_four_way_crossing() {
 
 #[tokio::test]
 async fn an_idle_robot_on_the_goal() {
-    in_both_dialects("idle", &["...B.", "....."], &[(0, 0), (3, 0)], async |case| case.drive(&["B"]).await).await;
+    in_both_dialects(
+        "idle",
+        &["...B.", "....."],
+        &[(0, 0), (3, 0)],
+        async |case| case.drive(&["B"]).await,
+    )
+    .await;
 }
 
 #[tokio::test]
 async fn an_idle_robot_at_the_bottom_of_a_dead_end() {
-    in_both_dialects("end", &[".....B", "T.TTTT"], &[(3, 0), (5, 0)], async |case| case.drive(&["B"]).await).await;
+    in_both_dialects(
+        "end",
+        &[".....B", "T.TTTT"],
+        &[(3, 0), (5, 0)],
+        async |case| case.drive(&["B"]).await,
+    )
+    .await;
 }
 
 #[tokio::test]
 async fn an_idle_robot_is_followed_at_a_distance_and_passes_a_siding_for_a_rest_path() {
-    let map =
-        with_paths(&grid(&[".........B", "TTTTT.TT.T"], 1.0), |ends| match ends.into_iter().max_by_key(|(_, y)| *y) {
-            Some((8, 1)) => json!({"isRestPath": true}),
-            Some((_, 0)) => json!({"minFollowingDistanceMeters": 3}),
-            _ => json!({}),
-        });
+    let map = with_paths(&grid(&[".........B", "TTTTT.TT.T"], 1.0), |ends| match ends
+        .into_iter()
+        .max_by_key(|(_, y)| *y)
+    {
+        Some((8, 1)) => json!({"isRestPath": true}),
+        Some((_, 0)) => json!({"minFollowingDistanceMeters": 3}),
+        _ => json!({}),
+    });
     on_map("rest", &map, &[(0, 0), (3, 0)], async |case| {
         case.drive(&["B"]).await;
         let (mut last, poses) = (HashMap::new(), poses(&case.tap));
         for (robot, x, y) in &poses {
             last.insert(robot, (x, y));
-            let in_lane = Vec::from_iter(last.values().filter(|(_, y)| **y < 0.05).map(|(x, _)| **x));
-            assert!(in_lane.len() < 2 || (in_lane[0] - in_lane[1]).abs() > 2.8, "{last:?}");
+            let in_lane =
+                Vec::from_iter(last.values().filter(|(_, y)| **y < 0.05).map(|(x, _)| **x));
+            assert!(
+                in_lane.len() < 2 || (in_lane[0] - in_lane[1]).abs() > 2.8,
+                "{last:?}"
+            );
         }
-        assert!(last.values().any(|(x, y)| (**x - 8.0).hypot(**y - 1.0) < 0.15), "{last:?}");
+        assert!(
+            last.values()
+                .any(|(x, y)| (**x - 8.0).hypot(**y - 1.0) < 0.15),
+            "{last:?}"
+        );
     })
     .await;
 }
@@ -206,15 +280,28 @@ async fn a_hold_on_a_path_lasts_from_its_start_to_its_end() {
 
 #[tokio::test]
 async fn a_teach_session_locks_the_area_around_its_robot_until_it_ends() {
-    in_both_dialects("lock", &[".......B", "TTTT.TTT"], &[(0, 0), (4, 1)], async |case| {
-        let session = case.node.recording(&case.robots[1].0).await;
-        assert!(case.node.get(&session).await["trafficLockId"].is_string());
-        let task = case.send(0, "B").await;
-        case.node.until(&task, json!({"waitingReason": {"code": "traffic_blocked"}})).await;
-        assert!(poses(&case.tap).iter().all(|(_, x, y)| *x < 2.1 || *y > 0.9));
-        case.node.post(&format!("{session}/stop"), Value::Null).await;
-        case.finish(&[task]).await;
-    })
+    in_both_dialects(
+        "lock",
+        &[".......B", "TTTT.TTT"],
+        &[(0, 0), (4, 1)],
+        async |case| {
+            let session = case.node.recording(&case.robots[1].0).await;
+            assert!(case.node.get(&session).await["trafficLockId"].is_string());
+            let task = case.send(0, "B").await;
+            case.node
+                .until(&task, json!({"waitingReason": {"code": "traffic_blocked"}}))
+                .await;
+            assert!(
+                poses(&case.tap)
+                    .iter()
+                    .all(|(_, x, y)| *x < 2.1 || *y > 0.9)
+            );
+            case.node
+                .post(&format!("{session}/stop"), Value::Null)
+                .await;
+            case.finish(&[task]).await;
+        },
+    )
     .await;
 }
 
@@ -223,13 +310,22 @@ async fn a_backend_that_is_killed_while_robots_move_carries_on_safely() {
     let mut node = Node::start().await;
     let (mut running, mut tasks) = (Vec::new(), Vec::new());
     for dialect in ["v1", "classic"] {
-        let case =
-            Case::new(&node, "kill", dialect, &grid(&["A.........B", "TTTTT.TTTTT"], 1.0), &[(0, 0), (10, 0)]).await;
+        let case = Case::new(
+            &node,
+            "kill",
+            dialect,
+            &grid(&["A.........B", "TTTTT.TTTTT"], 1.0),
+            &[(0, 0), (10, 0)],
+        )
+        .await;
         running.push((case.site, case.robots, case.tap));
     }
     for (site, robots, _) in &running {
         for (robot, goal) in robots.iter().zip(["B", "A"]) {
-            tasks.push(site.task(&node, Some(&robot.0), "GO_TO_POINT", &[goal]).await);
+            tasks.push(
+                site.task(&node, Some(&robot.0), "GO_TO_POINT", &[goal])
+                    .await,
+            );
         }
     }
     eventually(async || {
@@ -270,8 +366,11 @@ async fn a_robot_that_is_switched_on_ahead_of_another_takes_the_space() {
     let site = Site::import(&node, grid(&["...........B", "............"], 1.0)).await;
     let poses = Tap::on(&node.nats_url(), &["robots.telemetry.*"]).await;
     let _driver = site.robot_at(&node, "driver", (0, 0)).await;
-    let task = site.task(&node, Some("driver"), "GO_TO_POINT", &["B"]).await;
-    node.until_that(&task, |task| task["currentRouteId"].is_string()).await;
+    let task = site
+        .task(&node, Some("driver"), "GO_TO_POINT", &["B"])
+        .await;
+    node.until_that(&task, |task| task["currentRouteId"].is_string())
+        .await;
 
     let _late = site.robot_at(&node, "late", (8, 0)).await;
 
@@ -288,7 +387,10 @@ async fn robots_drive_on_while_their_read_model_is_locked() {
     let task = site.task(&node, Some("r1"), "GO_TO_POINT", &["B"]).await;
 
     let mut lock = node.database().await.begin().await.unwrap();
-    sqlx::query("LOCK read.robot_states").execute(&mut *lock).await.unwrap();
+    sqlx::query("LOCK read.robot_states")
+        .execute(&mut *lock)
+        .await
+        .unwrap();
     reports.expect("robots.task.done.r1", json!({})).await;
     lock.commit().await.unwrap();
 

@@ -61,5 +61,11 @@ impl Resource for Alert {
 }
 
 async fn acknowledge(call: Call) -> Result<Reply<AlertView>> {
-    changed(&call, call.fleet().acknowledge_alert(&call.context, call.id()?).await).await
+    changed(
+        &call,
+        call.fleet()
+            .acknowledge_alert(&call.context, call.id()?)
+            .await,
+    )
+    .await
 }

@@ -29,11 +29,22 @@ const ANONYMOUS_PER_HOUR: NonZeroU32 = NonZeroU32::new(60).unwrap();
 const PATIENCE: Duration = Duration::from_millis(500);
 /// This many entries wait in memory while Postgres is away. Further ones go to the server's log.
 const MAX_UNSTORED: usize = 10_000;
-const FILTERS: [&str; 6] = ["actorUserId", "action", "targetType", "targetId", "robotId", "correlationId"];
+const FILTERS: [&str; 6] = [
+    "actorUserId",
+    "action",
+    "targetType",
+    "targetId",
+    "robotId",
+    "correlationId",
+];
 
 pub(crate) fn routes(routes: &mut Routes) {
     routes
-        .plain(Role::Admin, "GET /audit listAudit The audit trail, newest first", list)
+        .plain(
+            Role::Admin,
+            "GET /audit listAudit The audit trail, newest first",
+            list,
+        )
         .paged()
         .takes(FILTERS.map(|name| Param::text(name, "An exact match")))
         .takes([Param::word("outcome", &["OK", "DENIED", "ERROR"])]);
@@ -92,7 +103,8 @@ impl Entry {
             .filter(|id| !id.is_empty())
             .map(|id| id.chars().filter(|c| !c.is_control()).take(200).collect());
         self.robot_id = call.id().ok().filter(|_| area == "robots");
-        self.details.insert("client".into(), call.client.to_string().into());
+        self.details
+            .insert("client".into(), call.client.to_string().into());
     }
 
     pub(crate) fn hub(method: &str, target: Option<&str>) -> Self {
@@ -105,8 +117,15 @@ impl Entry {
     }
 
     pub(crate) fn by(&mut self, user: &User) {
-        (self.actor_user_id, self.actor_username, self.actor_is_limited) =
-            (Some(user.user_id), Some(user.username.clone()), !user.access.is_unlimited());
+        (
+            self.actor_user_id,
+            self.actor_username,
+            self.actor_is_limited,
+        ) = (
+            Some(user.user_id),
+            Some(user.username.clone()),
+            !user.access.is_unlimited(),
+        );
         self.actor_roles = user.roles.iter().copied().collect();
     }
 }
@@ -120,7 +139,9 @@ pub(crate) struct Auditor {
 impl Default for Auditor {
     fn default() -> Self {
         Self {
-            anonymous: RateLimiter::direct(Quota::per_hour(ANONYMOUS_PER_HOUR).allow_burst(ANONYMOUS_BURST)),
+            anonymous: RateLimiter::direct(
+                Quota::per_hour(ANONYMOUS_PER_HOUR).allow_burst(ANONYMOUS_BURST),
+            ),
             unrecorded: AtomicU64::new(0),
             unstored: Arc::new(Semaphore::new(MAX_UNSTORED)),
         }
@@ -139,7 +160,8 @@ impl Auditor {
         entry.target_id = entry.target_id.or(outcome.clone().unwrap_or_default());
         if !reads_only
             || outcome.as_ref().is_err_and(|problem| {
-                matches!(problem.status, 401 | 403) || (problem.status == 404 && entry.actor_is_limited)
+                matches!(problem.status, 401 | 403)
+                    || (problem.status == 404 && entry.actor_is_limited)
             })
         {
             self.record(log, entry, outcome.err()).await;
@@ -152,7 +174,10 @@ impl Auditor {
                 self.unrecorded.fetch_add(1, Ordering::Relaxed);
                 return;
             }
-            entry.details.insert("unrecordedBefore".into(), self.unrecorded.swap(0, Ordering::Relaxed).into());
+            entry.details.insert(
+                "unrecordedBefore".into(),
+                self.unrecorded.swap(0, Ordering::Relaxed).into(),
+            );
         }
         entry.audit_event_id = uuid::Uuid::now_v7().to_string();
         entry.outcome = match problem.map(|problem| problem.status) {
@@ -163,10 +188,18 @@ impl Auditor {
         }
         .into();
         if let Some(problem) = problem {
-            entry.details.extend([("status".into(), problem.status.into()), ("code".into(), problem.code.into())]);
+            entry.details.extend([
+                ("status".into(), problem.status.into()),
+                ("code".into(), problem.code.into()),
+            ]);
         }
         let is_reachable = !log.is_away();
-        let (log, at, entry, place) = (log.clone(), now(), json!(entry), self.unstored.clone().try_acquire_owned());
+        let (log, at, entry, place) = (
+            log.clone(),
+            now(),
+            json!(entry),
+            self.unstored.clone().try_acquire_owned(),
+        );
         let written = tokio::spawn(async move {
             while let Err(error) = log.audit(at, entry.clone()).await {
                 if place.is_err() || !error.is_transient() {
@@ -195,13 +228,26 @@ pub async fn audit_shell(log: &Log, action: &str, user: UserId, correlation_id: 
 
 async fn list(call: Call) -> Result<List<AuditEvent>> {
     let page = call.page()?;
-    let pattern: Value =
-        FILTERS.into_iter().chain(["outcome"]).filter_map(|name| Some((name, call.text(name)?))).collect();
+    let pattern: Value = FILTERS
+        .into_iter()
+        .chain(["outcome"])
+        .filter_map(|name| Some((name, call.text(name)?)))
+        .collect();
     let rows = call
         .fleet()
         .log
-        .audit_trail(&pattern, call.scope().robots(), page.cursor, (page.from, page.to), page.limit)
+        .audit_trail(
+            &pattern,
+            call.scope().robots(),
+            page.cursor,
+            (page.from, page.to),
+            page.limit,
+        )
         .await?;
-    Ok(List::page(rows, page.limit, |row| row.position)
-        .map(|row| AuditEvent { timestamp: row.at, entry: serde_json::from_value(row.entry).unwrap_or_default() }))
+    Ok(
+        List::page(rows, page.limit, |row| row.position).map(|row| AuditEvent {
+            timestamp: row.at,
+            entry: serde_json::from_value(row.entry).unwrap_or_default(),
+        }),
+    )
 }

@@ -33,11 +33,21 @@ const FAILURES_PER_NAME: u32 = 10;
 const FAILURES_PER_ADDRESS: u32 = 50;
 
 pub(crate) fn routes(routes: &mut Routes) {
-    routes.json(None, "POST /auth/login login Trade a name and a password for a token", login);
-    routes.plain(Role::Viewer, "POST /auth/logout logout Make this token void", logout);
-    routes.plain(Role::Viewer, "GET /auth/me getMe The user of this token", async |call| {
-        Ok(Reply::new(UserView::from(call.principal()?.user.clone())))
-    });
+    routes.json(
+        None,
+        "POST /auth/login login Trade a name and a password for a token",
+        login,
+    );
+    routes.plain(
+        Role::Viewer,
+        "POST /auth/logout logout Make this token void",
+        logout,
+    );
+    routes.plain(
+        Role::Viewer,
+        "GET /auth/me getMe The user of this token",
+        async |call| Ok(Reply::new(UserView::from(call.principal()?.user.clone()))),
+    );
 }
 
 records! {
@@ -45,7 +55,10 @@ records! {
     struct LoginResponse { access_token: String, expires_at: DateTime, user: UserView }
 }
 
-async fn login(call: Call, LoginRequest { username, password }: LoginRequest) -> Result<Reply<LoginResponse>> {
+async fn login(
+    call: Call,
+    LoginRequest { username, password }: LoginRequest,
+) -> Result<Reply<LoginResponse>> {
     let (app, users) = (&call.app, Users(&call.fleet().log));
     let username: String = username.trim().to_lowercase().chars().take(400).collect();
     app.logins.reserve(call.client, &username)?;
@@ -57,17 +70,32 @@ async fn login(call: Call, LoginRequest { username, password }: LoginRequest) ->
         app.logins.refund(call.client, &username);
     }
     let user = outcome?.ok_or_else(|| {
-        Problem::new(StatusCode::UNAUTHORIZED, "invalid_credentials", "the name or the password is wrong")
+        Problem::new(
+            StatusCode::UNAUTHORIZED,
+            "invalid_credentials",
+            "the name or the password is wrong",
+        )
     })?;
     call.note(|notes| notes.audit.by(&user));
     let (access_token, expires_at) = app.tokens.issue(&user, app.config.token_lifetime)?;
-    Ok(Reply::new(LoginResponse { access_token, expires_at, user: user.into() }))
+    Ok(Reply::new(LoginResponse {
+        access_token,
+        expires_at,
+        user: user.into(),
+    }))
 }
 
 async fn logout(call: Call) -> Result<Reply<Nothing>> {
     let claims = call.principal()?.claims;
     Users(&call.fleet().log)
-        .change(&call.context, claims.sub, &Command::LogOut { token_id: claims.jti, expires_at: claims.expires_at() })
+        .change(
+            &call.context,
+            claims.sub,
+            &Command::LogOut {
+                token_id: claims.jti,
+                expires_at: claims.expires_at(),
+            },
+        )
         .await?;
     Ok(Reply::new(Nothing {}))
 }
@@ -109,10 +137,18 @@ impl Tokens {
             EncodingKey::from_secret(key.as_bytes()).map_err(broken)?,
             DecodingKey::from_secret(key.as_bytes()).map_err(broken)?,
         );
-        Ok(Self { signing, checking, scopes: quick_cache::sync::Cache::new(1000) })
+        Ok(Self {
+            signing,
+            checking,
+            scopes: quick_cache::sync::Cache::new(1000),
+        })
     }
 
-    pub fn issue(&self, user: &User, lifetime: Duration) -> retrace_workflows::Result<(String, DateTime)> {
+    pub fn issue(
+        &self,
+        user: &User,
+        lifetime: Duration,
+    ) -> retrace_workflows::Result<(String, DateTime)> {
         let claims = Claims {
             sub: user.user_id,
             jti: Uuid::now_v7(),
@@ -120,7 +156,8 @@ impl Tokens {
             generation: user.generation,
         };
         Ok((
-            jsonwebtoken::encode(&Header::new(Algorithm::HS256), &claims, &self.signing).map_err(broken)?,
+            jsonwebtoken::encode(&Header::new(Algorithm::HS256), &claims, &self.signing)
+                .map_err(broken)?,
             claims.expires_at(),
         ))
     }
@@ -131,44 +168,77 @@ fn broken(error: jsonwebtoken::errors::Error) -> Error {
 }
 
 fn unauthenticated() -> Problem {
-    Problem::new(StatusCode::UNAUTHORIZED, "unauthenticated", "the token is missing, expired or void")
+    Problem::new(
+        StatusCode::UNAUTHORIZED,
+        "unauthenticated",
+        "the token is missing, expired or void",
+    )
 }
 
 pub(crate) fn bearer(headers: &HeaderMap) -> Option<&str> {
-    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
+    let (scheme, token) = headers
+        .get(header::AUTHORIZATION)?
+        .to_str()
+        .ok()?
+        .split_once(' ')?;
+    scheme
+        .eq_ignore_ascii_case("bearer")
+        .then_some(token.trim())
 }
 
 impl App {
     /// With `vital`, it goes by what this node remembers if Postgres does not answer at once.
     pub(crate) async fn authenticate(&self, token: Option<&str>, vital: bool) -> Result<Principal> {
-        let token =
-            jsonwebtoken::decode(token.unwrap_or_default(), &self.tokens.checking, &Validation::new(Algorithm::HS256));
-        self.authorise(token.map_err(|_| unauthenticated())?.claims, vital).await
+        let token = jsonwebtoken::decode(
+            token.unwrap_or_default(),
+            &self.tokens.checking,
+            &Validation::new(Algorithm::HS256),
+        );
+        self.authorise(token.map_err(|_| unauthenticated())?.claims, vital)
+            .await
     }
 
     pub(crate) async fn authorise(&self, claims: Claims, vital: bool) -> Result<Principal> {
         let user = if vital {
             self.fleet.recall(&claims.sub).await?
         } else {
-            self.fleet.log.load::<Root<User>>(&claims.sub.to_string()).await?.aggregate.0
+            self.fleet
+                .log
+                .load::<Root<User>>(&claims.sub.to_string())
+                .await?
+                .aggregate
+                .0
         };
         let user = user
-            .filter(|user| user.accepts(claims.jti, claims.generation) && now() < claims.expires_at())
+            .filter(|user| {
+                user.accepts(claims.jti, claims.generation) && now() < claims.expires_at()
+            })
             .ok_or_else(unauthenticated)?;
-        let remembered = self.tokens.scopes.get(&user.user_id).filter(|(as_of, _)| vital && *as_of == user.updated_at);
+        let remembered = self
+            .tokens
+            .scopes
+            .get(&user.user_id)
+            .filter(|(as_of, _)| vital && *as_of == user.updated_at);
         let scope = match remembered {
-            Some((_, scope)) => tokio::time::timeout(Duration::from_millis(300), self.fleet.views.scope_of(&user))
-                .await
-                .ok()
-                .and_then(Result::ok)
-                .unwrap_or(scope),
+            Some((_, scope)) => {
+                tokio::time::timeout(Duration::from_millis(300), self.fleet.views.scope_of(&user))
+                    .await
+                    .ok()
+                    .and_then(Result::ok)
+                    .unwrap_or(scope)
+            }
             None => self.fleet.views.scope_of(&user).await?,
         };
         if scope != Scope::All {
-            self.tokens.scopes.insert(user.user_id, (user.updated_at, scope.clone()));
+            self.tokens
+                .scopes
+                .insert(user.user_id, (user.updated_at, scope.clone()));
         }
-        Ok(Principal { user, scope, claims })
+        Ok(Principal {
+            user,
+            scope,
+            claims,
+        })
     }
 }
 
@@ -188,19 +258,29 @@ impl Throttle {
     fn reserve(&self, client: IpAddr, username: &str) -> Result<()> {
         let mut counts = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let mut raised = Vec::new();
-        for (key, limit) in
-            [((client, None), FAILURES_PER_ADDRESS), ((client, Some(username.to_owned())), FAILURES_PER_NAME)]
-        {
-            let (since, count) =
-                counts.get(&key).copied().filter(|(since, _)| since.elapsed() < WINDOW).unwrap_or((Instant::now(), 0));
+        for (key, limit) in [
+            ((client, None), FAILURES_PER_ADDRESS),
+            ((client, Some(username.to_owned())), FAILURES_PER_NAME),
+        ] {
+            let (since, count) = counts
+                .get(&key)
+                .copied()
+                .filter(|(since, _)| since.elapsed() < WINDOW)
+                .unwrap_or((Instant::now(), 0));
             if count >= limit {
                 let wait = WINDOW.saturating_sub(since.elapsed()).as_secs() + 1;
-                return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", "too many failed logins")
-                    .retry_after(wait));
+                return Err(Problem::new(
+                    StatusCode::TOO_MANY_REQUESTS,
+                    "rate_limited",
+                    "too many failed logins",
+                )
+                .retry_after(wait));
             }
             raised.push((key, (since, count + 1)));
         }
-        raised.into_iter().for_each(|(key, count)| counts.insert(key, count));
+        raised
+            .into_iter()
+            .for_each(|(key, count)| counts.insert(key, count));
         Ok(())
     }
 

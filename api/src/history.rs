@@ -8,7 +8,9 @@ use retrace_domain::{
     user::Role::*,
 };
 use retrace_eventlog::EventFilter;
-use retrace_replay_tools::{Direction, EventRecord, Exporter, Format, Message, MessageQuery, RobotMoment, Trace};
+use retrace_replay_tools::{
+    Direction, EventRecord, Exporter, Format, Message, MessageQuery, RobotMoment, Trace,
+};
 
 use crate::{
     http::{Call, Download, List, Param, Reply, Result, Routes},
@@ -17,14 +19,24 @@ use crate::{
 };
 
 const MESSAGE_FILTERS: [Param; 3] = [
-    Param::text("kind", "Kinds as in the subject, joined by commas: `telemetry,task.done`"),
+    Param::text(
+        "kind",
+        "Kinds as in the subject, joined by commas: `telemetry,task.done`",
+    ),
     Param::word("direction", &["IN", "OUT"]),
-    Param::text("correlationId", "A command's id, or that of the request that sent it. It also finds the answers"),
+    Param::text(
+        "correlationId",
+        "A command's id, or that of the request that sent it. It also finds the answers",
+    ),
 ];
 
 pub(crate) fn routes(routes: &mut Routes) {
     routes
-        .plain(Admin, "GET /events listEvents The whole event log, in commit order", events)
+        .plain(
+            Admin,
+            "GET /events listEvents The whole event log, in commit order",
+            events,
+        )
         .paged()
         .takes([Param::number("after", "Start after this position")])
         .takes(
@@ -37,14 +49,26 @@ pub(crate) fn routes(routes: &mut Routes) {
         trace,
     );
     routes
-        .plain(Viewer, "GET /fleet/state getFleetState Every robot's pose, state and task at a moment", fleet_state)
+        .plain(
+            Viewer,
+            "GET /fleet/state getFleetState Every robot's pose, state and task at a moment",
+            fleet_state,
+        )
         .takes([Param::AS_OF]);
     routes
-        .plain(Viewer, "GET /robots/{id}/messages listRobotMessages Its facts and telemetry, merged in order", messages)
+        .plain(
+            Viewer,
+            "GET /robots/{id}/messages listRobotMessages Its facts and telemetry, merged in order",
+            messages,
+        )
         .paged()
         .takes(MESSAGE_FILTERS);
     routes
-        .plain(Viewer, "GET /robots/{id}/messages/export exportRobotMessages The same as a file, streamed", export)
+        .plain(
+            Viewer,
+            "GET /robots/{id}/messages/export exportRobotMessages The same as a file, streamed",
+            export,
+        )
         .takes(Param::SPAN)
         .takes(MESSAGE_FILTERS)
         .takes([Param::word("format", &["jsonl", "csv", "mcap"])]);
@@ -81,32 +105,50 @@ async fn events(call: Call) -> Result<List<EventRecord>> {
         correlation_ids: list("correlationId"),
         ..paged
     };
-    Ok(List::page(call.app.history.events(call.scope(), filter, call.limit()?).await?, call.limit()?, |event| {
-        event.position
-    }))
+    Ok(List::page(
+        call.app
+            .history
+            .events(call.scope(), filter, call.limit()?)
+            .await?,
+        call.limit()?,
+        |event| event.position,
+    ))
 }
 
 async fn trace(call: Call) -> Result<Reply<Trace>> {
     let id: String = call.id()?;
-    let trace = call.app.history.trace(call.scope(), call.principal()?.user.has(Admin), &id).await?;
-    Ok(Reply::new(trace.ok_or_else(|| Refusal::not_found("trace", id))?))
+    let trace = call
+        .app
+        .history
+        .trace(call.scope(), call.principal()?.user.has(Admin), &id)
+        .await?;
+    Ok(Reply::new(
+        trace.ok_or_else(|| Refusal::not_found("trace", id))?,
+    ))
 }
 
 async fn fleet_state(call: Call) -> Result<Reply<FleetState>> {
-    let past = call.app.history.fleet_state(call.scope(), call.as_of()?).await?;
-    let robots = past.robots.into_iter().map(|RobotMoment { robot, state, task }| {
-        let (pose_at, pose) = state.pose.unzip();
-        RobotAtMoment {
-            name: robot.name().to_owned(),
-            connected: robot.connected,
-            map_version_id: robot.map(),
-            pose,
-            pose_at,
-            state: RobotState::of(&robot, &state),
-            task,
-            robot_id: robot.robot_id,
-        }
-    });
+    let past = call
+        .app
+        .history
+        .fleet_state(call.scope(), call.as_of()?)
+        .await?;
+    let robots = past
+        .robots
+        .into_iter()
+        .map(|RobotMoment { robot, state, task }| {
+            let (pose_at, pose) = state.pose.unzip();
+            RobotAtMoment {
+                name: robot.name().to_owned(),
+                connected: robot.connected,
+                map_version_id: robot.map(),
+                pose,
+                pose_at,
+                state: RobotState::of(&robot, &state),
+                task,
+                robot_id: robot.robot_id,
+            }
+        });
     Ok(Reply::new(FleetState {
         as_of: past.time,
         position: past.position,
@@ -138,21 +180,33 @@ async fn message_query(call: &Call) -> Result<MessageQuery> {
 
 async fn messages(call: Call) -> Result<List<Message>> {
     Ok(List::page(
-        call.app.history.messages(&message_query(&call).await?, call.limit()?).await?,
+        call.app
+            .history
+            .messages(&message_query(&call).await?, call.limit()?)
+            .await?,
         call.limit()?,
         |message| message.cursor,
     ))
 }
 
 async fn export(call: Call) -> Result<Download> {
-    let (query, format) = (message_query(&call).await?, call.param("format")?.unwrap_or(Format::Jsonl));
+    let (query, format) = (
+        message_query(&call).await?,
+        call.param("format")?.unwrap_or(Format::Jsonl),
+    );
     let (extension, media_type) = format.names();
     let name = format!("{}.{extension}", query.robot_id);
     let pieces = futures::stream::try_unfold(
         Exporter::new(call.app.history.clone(), query, format)?,
         |mut exporter| async move {
-            Ok::<_, retrace_replay_tools::Error>(exporter.next().await?.map(|piece| (piece, exporter)))
+            Ok::<_, retrace_replay_tools::Error>(
+                exporter.next().await?.map(|piece| (piece, exporter)),
+            )
         },
     );
-    Ok(Download { name, media_type, body: Body::from_stream(pieces) })
+    Ok(Download {
+        name,
+        media_type,
+        body: Body::from_stream(pieces),
+    })
 }

@@ -82,7 +82,10 @@ pub fn openapi() -> serde_json::Value {
 /// Serve it with `ConnectInfo<SocketAddr>`.
 pub async fn router(fleet: Fleet, config: Config) -> retrace_workflows::Result<axum::Router> {
     let app = Arc::new(App {
-        history: History { log: fleet.log.clone(), views: fleet.views.clone() },
+        history: History {
+            log: fleet.log.clone(),
+            views: fleet.views.clone(),
+        },
         tokens: Tokens::load(&fleet.log).await?,
         logins: auth::Throttle::default(),
         auditor: audit::Auditor::default(),

@@ -1,7 +1,8 @@
 //! Missions and their versions.
 
 use retrace_domain::{
-    DateTime, MissionId, MissionVersionId, RobotId, UserId, mission::*, records, robot::Capabilities, user::Role::*,
+    DateTime, MissionId, MissionVersionId, RobotId, UserId, mission::*, records,
+    robot::Capabilities, user::Role::*,
 };
 use retrace_workflows::{
     Versioned,
@@ -16,44 +17,123 @@ use crate::{
 
 pub(crate) fn routes(routes: &mut Routes) {
     routes.resource::<Mission>(Viewer);
-    routes.json(Operator, "POST /missions createMission Create a mission with a draft", create).creates();
-    routes.json(Operator, "PATCH /missions/{id} updateMission Change its name, description or metadata", update);
+    routes
+        .json(
+            Operator,
+            "POST /missions createMission Create a mission with a draft",
+            create,
+        )
+        .creates();
+    routes.json(
+        Operator,
+        "PATCH /missions/{id} updateMission Change its name, description or metadata",
+        update,
+    );
     routes.json(
         Operator,
         "PUT /missions/{id}/draft setDraft Set the draft's steps, opening the next version if need be",
         set_draft,
     );
-    routes.json(Operator, "POST /missions/{id}/draft openDraft Open a draft as a copy of a version", open_draft);
-    routes.plain(Operator, "DELETE /missions/{id}/draft discardDraft Discard the draft", async |call| {
-        changed(&call, call.fleet().discard_draft(&call.context, call.id()?).await).await
-    });
-    routes.json(Planner, "POST /missions/{id}/publish publishMission Check the draft and publish it", publish);
-    routes.plain(Planner, "POST /missions/{id}/archive archiveMission Archive it", async |call| {
-        changed(&call, call.fleet().archive_mission(&call.context, call.id()?).await).await
-    });
-    routes.plain(Planner, "POST /missions/{id}/restore restoreMission Bring it back from the archive", async |call| {
-        changed(&call, call.fleet().restore_mission(&call.context, call.id()?).await).await
-    });
+    routes.json(
+        Operator,
+        "POST /missions/{id}/draft openDraft Open a draft as a copy of a version",
+        open_draft,
+    );
+    routes.plain(
+        Operator,
+        "DELETE /missions/{id}/draft discardDraft Discard the draft",
+        async |call| {
+            changed(
+                &call,
+                call.fleet().discard_draft(&call.context, call.id()?).await,
+            )
+            .await
+        },
+    );
+    routes.json(
+        Planner,
+        "POST /missions/{id}/publish publishMission Check the draft and publish it",
+        publish,
+    );
+    routes.plain(
+        Planner,
+        "POST /missions/{id}/archive archiveMission Archive it",
+        async |call| {
+            changed(
+                &call,
+                call.fleet()
+                    .archive_mission(&call.context, call.id()?)
+                    .await,
+            )
+            .await
+        },
+    );
+    routes.plain(
+        Planner,
+        "POST /missions/{id}/restore restoreMission Bring it back from the archive",
+        async |call| {
+            changed(
+                &call,
+                call.fleet()
+                    .restore_mission(&call.context, call.id()?)
+                    .await,
+            )
+            .await
+        },
+    );
     routes
-        .plain(Viewer, "GET /missions/{id}/versions listVersions Its versions", versions)
+        .plain(
+            Viewer,
+            "GET /missions/{id}/versions listVersions Its versions",
+            versions,
+        )
         .paged()
         .takes([Param::AS_OF, Param::word("status", VersionStatus::WORDS)]);
-    routes.plain(Viewer, "GET /missions/{id}/versions/{n} getVersion One version", version).takes([Param::AS_OF]);
-    routes.plain(Viewer, "GET /missions/{id}/versions/{n}/expanded expandVersion Its flat steps", expanded);
     routes
-        .plain(Viewer, "GET /missions/{id}/versions/{n}/diff diffVersion What changed from another version", compare)
-        .takes([Param::number("against", "The default is the version before")]);
+        .plain(
+            Viewer,
+            "GET /missions/{id}/versions/{n} getVersion One version",
+            version,
+        )
+        .takes([Param::AS_OF]);
+    routes.plain(
+        Viewer,
+        "GET /missions/{id}/versions/{n}/expanded expandVersion Its flat steps",
+        expanded,
+    );
     routes
-        .plain(Viewer, "GET /missions/{id}/used-by listUsages Every version that reaches this mission", used_by)
+        .plain(
+            Viewer,
+            "GET /missions/{id}/versions/{n}/diff diffVersion What changed from another version",
+            compare,
+        )
+        .takes([Param::number(
+            "against",
+            "The default is the version before",
+        )]);
+    routes
+        .plain(
+            Viewer,
+            "GET /missions/{id}/used-by listUsages Every version that reaches this mission",
+            used_by,
+        )
         .paged();
     routes
         .json(Viewer, "POST /missions/{id}/dry-run dryRun Check and time a version on a robot, moving nothing", dry_run)
         .reads_only();
     routes
-        .plain(Viewer, "GET /missions/{id}/export exportMission The mission with all that it references", export)
+        .plain(
+            Viewer,
+            "GET /missions/{id}/export exportMission The mission with all that it references",
+            export,
+        )
         .takes([Param::number("version", "The default is the published one")]);
     routes
-        .json(Planner, "POST /missions/import importMissions Import an export, never overwriting", import)
+        .json(
+            Planner,
+            "POST /missions/import importMissions Import an export, never overwriting",
+            import,
+        )
         .limited_to(IMPORT_LIMIT)
         .answers(&[200, 201]);
 }
@@ -113,8 +193,22 @@ records! {
 
 impl From<Mission> for MissionView {
     fn from(mission: Mission) -> Self {
-        let (newest, Details { name, description, metadata }) = (mission.newest(), mission.details.clone());
-        let Mission { mission_id, created_by, created_at, updated_at, archived_at, .. } = mission;
+        let (
+            newest,
+            Details {
+                name,
+                description,
+                metadata,
+            },
+        ) = (mission.newest(), mission.details.clone());
+        let Mission {
+            mission_id,
+            created_by,
+            created_at,
+            updated_at,
+            archived_at,
+            ..
+        } = mission;
         Self {
             status: mission.status(),
             version: newest.version,
@@ -154,7 +248,8 @@ impl MissionVersion {
             required_has_telescope: required.has_telescope,
             required_has_rotate: required.has_rotate,
             required_has_grip: required.has_grip,
-            estimated_action_time_seconds: derived.map(|derived| derived.estimated_action_time_seconds),
+            estimated_action_time_seconds: derived
+                .map(|derived| derived.estimated_action_time_seconds),
             derived_from_mission_version_id: derived_from,
             steps: source.steps.to_vec(),
             mission_version_id,
@@ -175,12 +270,25 @@ impl Resource for Mission {
 
 async fn create(
     call: Call,
-    NewMission { name, description, metadata, steps }: NewMission,
+    NewMission {
+        name,
+        description,
+        metadata,
+        steps,
+    }: NewMission,
 ) -> Result<Reply<MissionView>> {
     created(
         &call,
         call.fleet()
-            .create_mission(&call.context, Details { name, description, metadata }, steps.unwrap_or_default())
+            .create_mission(
+                &call.context,
+                Details {
+                    name,
+                    description,
+                    metadata,
+                },
+                steps.unwrap_or_default(),
+            )
             .await,
     )
     .await
@@ -188,65 +296,136 @@ async fn create(
 
 async fn update(call: Call, changes: MissionChanges) -> Result<Reply<MissionView>> {
     let change = |old: Details| {
-        let MissionChanges { name, description, metadata } = changes.clone();
+        let MissionChanges {
+            name,
+            description,
+            metadata,
+        } = changes.clone();
         Details {
             name: name.unwrap_or(old.name),
             description: description.unwrap_or(old.description),
             metadata: metadata.unwrap_or(old.metadata),
         }
     };
-    changed(&call, call.fleet().describe_mission(&call.context, call.id()?, &change).await).await
+    changed(
+        &call,
+        call.fleet()
+            .describe_mission(&call.context, call.id()?, &change)
+            .await,
+    )
+    .await
 }
 
 async fn set_draft(call: Call, DraftSteps { steps }: DraftSteps) -> Result<Reply<MissionView>> {
-    changed(&call, call.fleet().set_draft(&call.context, call.id()?, steps).await).await
+    changed(
+        &call,
+        call.fleet()
+            .set_draft(&call.context, call.id()?, steps)
+            .await,
+    )
+    .await
 }
 
-async fn open_draft(call: Call, DraftSource { from_version }: DraftSource) -> Result<Reply<MissionView>> {
-    changed(&call, call.fleet().open_draft(&call.context, call.id()?, from_version).await).await
+async fn open_draft(
+    call: Call,
+    DraftSource { from_version }: DraftSource,
+) -> Result<Reply<MissionView>> {
+    changed(
+        &call,
+        call.fleet()
+            .open_draft(&call.context, call.id()?, from_version)
+            .await,
+    )
+    .await
 }
 
-async fn publish(call: Call, PublishRequest { robot_id }: PublishRequest) -> Result<Reply<MissionVersion>> {
-    let Versioned { value: mission, sequence } =
-        call.fleet().publish_mission(&call.context, call.id()?, robot_id.as_ref()).await?;
+async fn publish(
+    call: Call,
+    PublishRequest { robot_id }: PublishRequest,
+) -> Result<Reply<MissionVersion>> {
+    let Versioned {
+        value: mission,
+        sequence,
+    } = call
+        .fleet()
+        .publish_mission(&call.context, call.id()?, robot_id.as_ref())
+        .await?;
     Ok(Reply::new(MissionVersion::new(mission.mission_id, mission.newest())).tagged(sequence))
 }
 
 async fn versions(call: Call) -> Result<List<MissionVersion>> {
     let mission: Mission = find(&call).await?;
-    let wanted = mission
-        .versions
-        .values()
-        .filter(|version| call.text("status").is_none_or(|statuses| statuses.contains(&version.status.to_string())));
-    Ok(List::slice(&call, wanted, |version| Some(version.created_at))?
-        .map(|version| MissionVersion::new(mission.mission_id, version)))
+    let wanted = mission.versions.values().filter(|version| {
+        call.text("status")
+            .is_none_or(|statuses| statuses.contains(&version.status.to_string()))
+    });
+    Ok(
+        List::slice(&call, wanted, |version| Some(version.created_at))?
+            .map(|version| MissionVersion::new(mission.mission_id, version)),
+    )
 }
 
 async fn version(call: Call) -> Result<Reply<MissionVersion>> {
-    let (Versioned::<Mission> { value: mission, sequence }, _) = find_at(&call).await?;
-    Ok(Reply::new(MissionVersion::new(mission.mission_id, mission.version(call.segment("n")?)?)).tagged(sequence))
+    let (
+        Versioned::<Mission> {
+            value: mission,
+            sequence,
+        },
+        _,
+    ) = find_at(&call).await?;
+    Ok(Reply::new(MissionVersion::new(
+        mission.mission_id,
+        mission.version(call.segment("n")?)?,
+    ))
+    .tagged(sequence))
 }
 
 async fn expanded(call: Call) -> Result<Reply<Plan>> {
-    Ok(Reply::new(call.fleet().expand_mission(&call.context, &find(&call).await?, call.segment("n")?).await?))
+    Ok(Reply::new(
+        call.fleet()
+            .expand_mission(&call.context, &find(&call).await?, call.segment("n")?)
+            .await?,
+    ))
 }
 
 async fn compare(call: Call) -> Result<Reply<Diff>> {
     let (mission, number): (Mission, u32) = (find(&call).await?, call.segment("n")?);
-    let before = mission.versions.range(..number).next_back().map_or(number, |(before, _)| *before);
-    Ok(Reply::new(diff(mission.version(call.param("against")?.unwrap_or(before))?, mission.version(number)?)))
+    let before = mission
+        .versions
+        .range(..number)
+        .next_back()
+        .map_or(number, |(before, _)| *before);
+    Ok(Reply::new(diff(
+        mission.version(call.param("against")?.unwrap_or(before))?,
+        mission.version(number)?,
+    )))
 }
 
 async fn used_by(call: Call) -> Result<List<Usage>> {
-    List::slice(&call, call.fleet().used_by(&find(&call).await?).await?, |_| None)
+    List::slice(
+        &call,
+        call.fleet().used_by(&find(&call).await?).await?,
+        |_| None,
+    )
 }
 
-async fn dry_run(call: Call, DryRunRequest { robot_id, version }: DryRunRequest) -> Result<Reply<DryRun>> {
-    Ok(Reply::new(call.fleet().dry_run(&call.context, call.id()?, &robot_id, version).await?))
+async fn dry_run(
+    call: Call,
+    DryRunRequest { robot_id, version }: DryRunRequest,
+) -> Result<Reply<DryRun>> {
+    Ok(Reply::new(
+        call.fleet()
+            .dry_run(&call.context, call.id()?, &robot_id, version)
+            .await?,
+    ))
 }
 
 async fn export(call: Call) -> Result<Reply<Bundle>> {
-    Ok(Reply::new(call.fleet().export_mission(&call.context, &find(&call).await?, call.param("version")?).await?))
+    Ok(Reply::new(
+        call.fleet()
+            .export_mission(&call.context, &find(&call).await?, call.param("version")?)
+            .await?,
+    ))
 }
 
 async fn import(call: Call, bundle: Bundle) -> Result<Reply<ImportReport>> {

@@ -12,9 +12,11 @@ use crate::http::{Call, List, Param, Reply, Result, Routes};
 
 pub(crate) fn routes(routes: &mut Routes) {
     routes
-        .plain(Admin, "GET /ops/projections listProjections Each projection's lag, fault and rebuild", async |call| {
-            List::slice(&call, call.fleet().views.statuses().await?, |_| None)
-        })
+        .plain(
+            Admin,
+            "GET /ops/projections listProjections Each projection's lag, fault and rebuild",
+            async |call| List::slice(&call, call.fleet().views.statuses().await?, |_| None),
+        )
         .paged();
     routes
         .plain(
@@ -29,7 +31,11 @@ pub(crate) fn routes(routes: &mut Routes) {
         ingestion,
     );
     routes
-        .plain(Admin, "GET /ops/dead-letters listDeadLetters Robot messages that could not be understood", dead_letters)
+        .plain(
+            Admin,
+            "GET /ops/dead-letters listDeadLetters Robot messages that could not be understood",
+            dead_letters,
+        )
         .paged()
         .takes([Param::text("robotId", "An exact match")]);
 }
@@ -74,7 +80,9 @@ async fn ingestion(call: Call) -> Result<Reply<Ingestion>> {
 
 async fn dead_letters(call: Call) -> Result<List<Message>> {
     let (page, scope) = (call.page()?, call.scope());
-    let named = call.text("robotId").map(|robot| Vec::from_iter(scope.admits_robot(robot).then(|| robot.to_owned())));
+    let named = call
+        .text("robotId")
+        .map(|robot| Vec::from_iter(scope.admits_robot(robot).then(|| robot.to_owned())));
     let filter = FactFilter {
         dead_letters: true,
         after: page.cursor.unwrap_or(0),
@@ -83,5 +91,10 @@ async fn dead_letters(call: Call) -> Result<List<Message>> {
         robots: named.or(scope.robots().map(<[_]>::to_vec)),
         ..FactFilter::default()
     };
-    Ok(List::page(call.fleet().log.facts(&filter, page.limit).await?, page.limit, |fact| fact.position).map(Into::into))
+    Ok(List::page(
+        call.fleet().log.facts(&filter, page.limit).await?,
+        page.limit,
+        |fact| fact.position,
+    )
+    .map(Into::into))
 }

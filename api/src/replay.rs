@@ -13,15 +13,33 @@ use crate::{
 
 pub(crate) fn routes(routes: &mut Routes) {
     routes.resource::<ReplaySession>(Viewer);
-    routes.json(Viewer, "POST /replay/sessions createReplay Prepare a replay of one robot", create).creates();
+    routes
+        .json(
+            Viewer,
+            "POST /replay/sessions createReplay Prepare a replay of one robot",
+            create,
+        )
+        .creates();
     routes.json(
         Viewer,
         "POST /replay/sessions/{id}/start startReplay Play, or change the speed",
         |call, ReplaySpeed { playback_speed }| control(call, Command::Start { playback_speed }),
     );
-    routes.plain(Viewer, "POST /replay/sessions/{id}/pause pauseReplay Pause", |call| control(call, Command::Pause));
-    routes.json(Viewer, "POST /replay/sessions/{id}/seek seekReplay Go to a moment", seek);
-    routes.plain(Viewer, "POST /replay/sessions/{id}/stop stopReplay End it", |call| control(call, Command::Stop));
+    routes.plain(
+        Viewer,
+        "POST /replay/sessions/{id}/pause pauseReplay Pause",
+        |call| control(call, Command::Pause),
+    );
+    routes.json(
+        Viewer,
+        "POST /replay/sessions/{id}/seek seekReplay Go to a moment",
+        seek,
+    );
+    routes.plain(
+        Viewer,
+        "POST /replay/sessions/{id}/stop stopReplay End it",
+        |call| control(call, Command::Stop),
+    );
 }
 
 records! {
@@ -36,10 +54,21 @@ impl Resource for ReplaySession {
 }
 
 async fn create(call: Call, new: NewReplay) -> Result<Reply<ReplaySession>> {
-    let (from, to) = (call.time_at("/fromTime", &new.from_time)?, call.time_at("/toTime", &new.to_time)?);
+    let (from, to) = (
+        call.time_at("/fromTime", &new.from_time)?,
+        call.time_at("/toTime", &new.to_time)?,
+    );
     created(
         &call,
-        call.fleet().create_replay(&call.context, &new.robot_id, from, to, new.playback_speed.unwrap_or(1.0)).await,
+        call.fleet()
+            .create_replay(
+                &call.context,
+                &new.robot_id,
+                from,
+                to,
+                new.playback_speed.unwrap_or(1.0),
+            )
+            .await,
     )
     .await
 }
@@ -50,5 +79,11 @@ async fn seek(call: Call, ReplaySeek { time }: ReplaySeek) -> Result<Reply<Repla
 }
 
 async fn control(call: Call, command: Command) -> Result<Reply<ReplaySession>> {
-    changed(&call, call.fleet().control_replay(&call.context, call.id()?, command).await).await
+    changed(
+        &call,
+        call.fleet()
+            .control_replay(&call.context, call.id()?, command)
+            .await,
+    )
+    .await
 }

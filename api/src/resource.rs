@@ -32,15 +32,27 @@ impl Routes {
             Match::Part => Param::text(column.name, "Any part of it, in any letter case"),
             Match::Exact | Match::Any => Param::text(column.name, "An exact match"),
         });
-        self.plain(role, &format!("GET {path} list{name}s List them, oldest first"), list::<E>)
-            .paged()
-            .takes([Param::ORDER])
-            .takes(filters);
-        self.plain(role, &format!("GET {path}/{{id}} get{name} Get one, now or as it was"), get::<E>)
-            .takes([Param::AS_OF]);
-        self.plain(role, &format!("GET {path}/{{id}}/events list{name}Events Its events"), events::<E>)
-            .paged()
-            .takes([Param::text("eventType", "An exact match")]);
+        self.plain(
+            role,
+            &format!("GET {path} list{name}s List them, oldest first"),
+            list::<E>,
+        )
+        .paged()
+        .takes([Param::ORDER])
+        .takes(filters);
+        self.plain(
+            role,
+            &format!("GET {path}/{{id}} get{name} Get one, now or as it was"),
+            get::<E>,
+        )
+        .takes([Param::AS_OF]);
+        self.plain(
+            role,
+            &format!("GET {path}/{{id}}/events list{name}Events Its events"),
+            events::<E>,
+        )
+        .paged()
+        .takes([Param::text("eventType", "An exact match")]);
     }
 }
 
@@ -49,11 +61,34 @@ pub(crate) async fn find_at<E: Listed>(call: &Call) -> Result<(Versioned<E>, Opt
     let id: E::Id = call.id()?;
     let missing = || Refusal::not_found(E::TYPE, &id);
     // Who may see it is judged by how it stands now.
-    let row = call.fleet().views.get::<E>(call.scope(), &id).await?.ok_or_else(missing)?;
-    let Some(as_of) = call.as_of()? else { return Ok((Versioned { value: row.entity, sequence: row.sequence }, None)) };
+    let row = call
+        .fleet()
+        .views
+        .get::<E>(call.scope(), &id)
+        .await?
+        .ok_or_else(missing)?;
+    let Some(as_of) = call.as_of()? else {
+        return Ok((
+            Versioned {
+                value: row.entity,
+                sequence: row.sequence,
+            },
+            None,
+        ));
+    };
     let (position, time) = call.app.history.resolve(as_of).await?;
-    let past = call.fleet().log.load_at::<Root<E>>(&id.to_string(), position).await?;
-    Ok((Versioned { value: past.aggregate.0.ok_or_else(missing)?, sequence: past.sequence }, Some(time)))
+    let past = call
+        .fleet()
+        .log
+        .load_at::<Root<E>>(&id.to_string(), position)
+        .await?;
+    Ok((
+        Versioned {
+            value: past.aggregate.0.ok_or_else(missing)?,
+            sequence: past.sequence,
+        },
+        Some(time),
+    ))
 }
 
 pub(crate) async fn find<E: Listed>(call: &Call) -> Result<E> {
@@ -66,7 +101,12 @@ async fn present<E: Resource>(
     at: Option<DateTime>,
 ) -> Result<Reply<E::View>> {
     call.note(|notes| notes.audit.robot_id = value.audience().0.cloned());
-    Ok(Reply::new(E::present(call.fleet(), vec![value], at).await?.swap_remove(0)).tagged(sequence))
+    Ok(Reply::new(
+        E::present(call.fleet(), vec![value], at)
+            .await?
+            .swap_remove(0),
+    )
+    .tagged(sequence))
 }
 
 /// A command's answer: the resource as it now stands.
@@ -96,17 +136,26 @@ async fn list<E: Resource>(call: Call) -> Result<List<E::View>> {
     for &(column, value) in E::DEFAULT_FILTERS {
         query = query.with(column, [value]);
     }
-    for (column, text) in E::COLUMNS.iter().filter_map(|column| Some((column, call.text(column.name)?))) {
+    for (column, text) in E::COLUMNS
+        .iter()
+        .filter_map(|column| Some((column, call.text(column.name)?)))
+    {
         query = if matches!(column.matching, Match::Word(_)) {
             query.with(column.name, text.split(','))
         } else {
             query.with(column.name, [text])
         };
     }
-    let List { items, next_cursor } =
-        List::page(call.fleet().views.list::<E>(&query, page).await?, page.limit, |row| row.ordinal)
-            .map(|row| row.entity);
-    Ok(List { items: E::present(call.fleet(), items, None).await?, next_cursor })
+    let List { items, next_cursor } = List::page(
+        call.fleet().views.list::<E>(&query, page).await?,
+        page.limit,
+        |row| row.ordinal,
+    )
+    .map(|row| row.entity);
+    Ok(List {
+        items: E::present(call.fleet(), items, None).await?,
+        next_cursor,
+    })
 }
 
 pub(crate) fn event_filter(call: &Call) -> Result<EventFilter> {
@@ -125,11 +174,20 @@ async fn events<E: Resource>(call: Call) -> Result<List<EventRecord>> {
     // From the log alone, so that it also works while a projection has stopped.
     let log = &call.fleet().log;
     let visible = match E::CONFINED {
-        true => {
-            log.load::<Root<E>>(&id.to_string()).await?.aggregate.0.is_some_and(|entity| call.scope().admits(&entity))
-        }
+        true => log
+            .load::<Root<E>>(&id.to_string())
+            .await?
+            .aggregate
+            .0
+            .is_some_and(|entity| call.scope().admits(&entity)),
         false => !log
-            .events(&EventFilter { aggregate_ids: vec![id.to_string()], ..EventFilter::of_type(E::TYPE, 0) }, 1)
+            .events(
+                &EventFilter {
+                    aggregate_ids: vec![id.to_string()],
+                    ..EventFilter::of_type(E::TYPE, 0)
+                },
+                1,
+            )
             .await?
             .is_empty(),
     };
@@ -141,6 +199,10 @@ async fn events<E: Resource>(call: Call) -> Result<List<EventRecord>> {
         aggregate_ids: vec![id.to_string()],
         ..event_filter(&call)?
     };
-    Ok(List::page(call.fleet().log.events(&filter, call.limit()?).await?, call.limit()?, |event| event.position)
-        .map(|event| EventRecord::new(event, call.scope())))
+    Ok(List::page(
+        call.fleet().log.events(&filter, call.limit()?).await?,
+        call.limit()?,
+        |event| event.position,
+    )
+    .map(|event| EventRecord::new(event, call.scope())))
 }

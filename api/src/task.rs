@@ -1,8 +1,8 @@
 //! Tasks and executions.
 
 use retrace_domain::{
-    MapVersionId, MissionId, MissionVersionId, Refusal, RobotId, control::Candidate, execution::Execution, records,
-    task::*, user::Role::*,
+    MapVersionId, MissionId, MissionVersionId, Refusal, RobotId, control::Candidate,
+    execution::Execution, records, task::*, user::Role::*,
 };
 use retrace_workflows::task::TaskRequest;
 
@@ -13,12 +13,30 @@ use crate::{
 
 pub(crate) fn routes(routes: &mut Routes) {
     routes.resource::<Execution>(Viewer);
-    routes.json(Operator, "POST /executions runMission Run a published mission", run).creates();
-    routes.plain(Operator, "POST /executions/{id}/cancel cancelExecution Cancel it", async |call| {
-        changed(&call, call.fleet().cancel_execution(&call.context, call.id()?).await).await
-    });
+    routes
+        .json(
+            Operator,
+            "POST /executions runMission Run a published mission",
+            run,
+        )
+        .creates();
+    routes.plain(
+        Operator,
+        "POST /executions/{id}/cancel cancelExecution Cancel it",
+        async |call| {
+            changed(
+                &call,
+                call.fleet()
+                    .cancel_execution(&call.context, call.id()?)
+                    .await,
+            )
+            .await
+        },
+    );
     routes.resource::<Task>(Viewer);
-    routes.json(Operator, "POST /tasks createTask Queue a task", create).creates();
+    routes
+        .json(Operator, "POST /tasks createTask Queue a task", create)
+        .creates();
     routes
         .plain(
             Viewer,
@@ -30,7 +48,13 @@ pub(crate) fn routes(routes: &mut Routes) {
         Operator,
         "POST /tasks/{id}/control controlTask Pause, resume or cancel it",
         async |call, TaskControl { action }| {
-            changed(&call, call.fleet().control_task(&call.context, call.id()?, action).await).await
+            changed(
+                &call,
+                call.fleet()
+                    .control_task(&call.context, call.id()?, action)
+                    .await,
+            )
+            .await
         },
     );
 }
@@ -61,12 +85,23 @@ impl Resource for Task {
 
 async fn run(
     call: Call,
-    ExecutionRequest { mission_id, mission_version_id, robot_id, priority }: ExecutionRequest,
+    ExecutionRequest {
+        mission_id,
+        mission_version_id,
+        robot_id,
+        priority,
+    }: ExecutionRequest,
 ) -> Result<Reply<Execution>> {
     created(
         &call,
         call.fleet()
-            .request_execution(&call.context, mission_id, mission_version_id, robot_id, priority.unwrap_or(0))
+            .request_execution(
+                &call.context,
+                mission_id,
+                mission_version_id,
+                robot_id,
+                priority.unwrap_or(0),
+            )
             .await,
     )
     .await
@@ -74,7 +109,14 @@ async fn run(
 
 async fn create(
     call: Call,
-    TaskCreateRequest { task_type, parameters, assignment_mode, robot_id, map_version_id, priority }: TaskCreateRequest,
+    TaskCreateRequest {
+        task_type,
+        parameters,
+        assignment_mode,
+        robot_id,
+        map_version_id,
+        priority,
+    }: TaskCreateRequest,
 ) -> Result<Reply<Task>> {
     if assignment_mode.is_some_and(|mode| (mode == AssignmentMode::Manual) != robot_id.is_some()) {
         return Err(Refusal::invalid(
@@ -92,10 +134,18 @@ async fn create(
         map_version_id,
         priority: priority.unwrap_or(0),
     };
-    created(&call, call.fleet().create_task(&call.context, &request).await).await
+    created(
+        &call,
+        call.fleet().create_task(&call.context, &request).await,
+    )
+    .await
 }
 
 async fn candidates(call: Call) -> Result<List<Candidate>> {
     let task: Task = find(&call).await?;
-    List::slice(&call, call.fleet().candidates(&call.context, &task).await?, |_| None)
+    List::slice(
+        &call,
+        call.fleet().candidates(&call.context, &task).await?,
+        |_| None,
+    )
 }

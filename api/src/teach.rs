@@ -1,8 +1,8 @@
 //! Teach sessions.
 
 use retrace_domain::{
-    DateTime, MapVersionId, MissionId, MissionVersionId, Refusal, RobotId, TeachPointId, TeachSessionId, UserId,
-    records,
+    DateTime, MapVersionId, MissionId, MissionVersionId, Refusal, RobotId, TeachPointId,
+    TeachSessionId, UserId, records,
     robot::{Axis, Order, Pose, Reading, Report, RuntimeMode, TeachMode},
     teach::*,
     user::Role::*,
@@ -22,28 +22,62 @@ const DEFAULT_JOG_MS: u32 = 250;
 
 pub(crate) fn routes(routes: &mut Routes) {
     routes.resource::<TeachSession>(Viewer);
-    routes.json(Operator, "POST /teach/sessions createTeachSession Open a session on a robot", create).creates();
+    routes
+        .json(
+            Operator,
+            "POST /teach/sessions createTeachSession Open a session on a robot",
+            create,
+        )
+        .creates();
     routes.plain(
         Operator,
         "POST /teach/sessions/{id}/start startTeachSession Put the robot into teach mode",
-        async |call| changed(&call, call.fleet().start_session(&call.context, call.id()?).await).await,
+        async |call| {
+            changed(
+                &call,
+                call.fleet().start_session(&call.context, call.id()?).await,
+            )
+            .await
+        },
     );
     routes.plain(
         Operator,
         "POST /teach/sessions/{id}/stop stopTeachSession Take the robot out of teach mode",
-        async |call| changed(&call, call.fleet().stop_session(&call.context, call.id()?).await).await,
+        async |call| {
+            changed(
+                &call,
+                call.fleet().stop_session(&call.context, call.id()?).await,
+            )
+            .await
+        },
     );
     routes
-        .json(Operator, "POST /teach/sessions/{id}/control controlTeachSession Drive or stop the robot", control)
+        .json(
+            Operator,
+            "POST /teach/sessions/{id}/control controlTeachSession Drive or stop the robot",
+            control,
+        )
         .vital();
     routes
-        .json(Operator, "POST /teach/sessions/{id}/points recordTeachPoint Record where the robot is", record)
+        .json(
+            Operator,
+            "POST /teach/sessions/{id}/points recordTeachPoint Record where the robot is",
+            record,
+        )
         .creates();
     routes
-        .plain(Viewer, "GET /teach/sessions/{id}/points listTeachPoints Its points", points)
+        .plain(
+            Viewer,
+            "GET /teach/sessions/{id}/points listTeachPoints Its points",
+            points,
+        )
         .paged()
         .takes([Param::AS_OF]);
-    routes.plain(Viewer, "GET /teach/sessions/{id}/points/{pointId} getTeachPoint One point", point);
+    routes.plain(
+        Viewer,
+        "GET /teach/sessions/{id}/points/{pointId} getTeachPoint One point",
+        point,
+    );
     routes.json(
         Operator,
         "POST /teach/sessions/{id}/capture-step captureTeachStep Record the state that a command led to",
@@ -115,12 +149,18 @@ records! {
 
 impl CapturedStep {
     fn new(robot_id: &RobotId, (point, capture): (TeachPoint, Option<Capture>)) -> Option<Self> {
-        let Capture { correlation_id, settled_state } = capture?;
+        let Capture {
+            correlation_id,
+            settled_state,
+        } = capture?;
         let settled_state = RobotState::new(
             robot_id.clone(),
             RuntimeMode::Live,
             point.ts,
-            Reading { teach_session_id: Some(point.teach_session_id.to_string()), ..settled_state },
+            Reading {
+                teach_session_id: Some(point.teach_session_id.to_string()),
+                ..settled_state
+            },
         );
         Some(Self {
             teach_step_id: point.teach_point_id,
@@ -150,13 +190,22 @@ impl From<TeachSession> for SessionView {
             points,
             ..
         } = session;
-        let (error_code, error_message) = failure.map(|reason| (reason.code, reason.message)).unzip();
+        let (error_code, error_message) =
+            failure.map(|reason| (reason.code, reason.message)).unzip();
         Self {
             started_at: spans.last().map(|(from, _)| *from),
             stopped_at: finished_at,
-            traffic_lock_id: map_version_id.filter(|_| status == TeachStatus::Recording).map(|_| teach_session_id),
-            point_count: points.iter().filter(|(_, capture)| capture.is_none()).count(),
-            captured_steps: points.into_iter().filter_map(|point| CapturedStep::new(&robot_id, point)).collect(),
+            traffic_lock_id: map_version_id
+                .filter(|_| status == TeachStatus::Recording)
+                .map(|_| teach_session_id),
+            point_count: points
+                .iter()
+                .filter(|(_, capture)| capture.is_none())
+                .count(),
+            captured_steps: points
+                .into_iter()
+                .filter_map(|point| CapturedStep::new(&robot_id, point))
+                .collect(),
             teach_session_id,
             robot_id,
             map_version_id,
@@ -182,7 +231,11 @@ impl TeachControl {
     fn read(mut self) -> Result<Control, Refusal> {
         fn need<T>(field: &mut Option<T>, name: &str) -> Result<T, Refusal> {
             field.take().ok_or_else(|| {
-                Refusal::invalid(&format!("/{name}"), "missing_field", format!("this action needs `{name}`"))
+                Refusal::invalid(
+                    &format!("/{name}"),
+                    "missing_field",
+                    format!("this action needs `{name}`"),
+                )
             })
         }
         let control = match self.action.to_ascii_lowercase().as_str() {
@@ -213,10 +266,15 @@ impl TeachControl {
                 ));
             }
         };
-        match serde_json::json!(self).as_object().and_then(|left| left.keys().find(|field| *field != "action")) {
-            Some(field) => {
-                Err(Refusal::invalid(&format!("/{field}"), "unknown_field", format!("this action takes no `{field}`")))
-            }
+        match serde_json::json!(self)
+            .as_object()
+            .and_then(|left| left.keys().find(|field| *field != "action"))
+        {
+            Some(field) => Err(Refusal::invalid(
+                &format!("/{field}"),
+                "unknown_field",
+                format!("this action takes no `{field}`"),
+            )),
             None => Ok(control),
         }
     }
@@ -225,36 +283,76 @@ impl TeachControl {
 async fn create(call: Call, new: NewTeachSession) -> Result<Reply<SessionView>> {
     created(
         &call,
-        call.fleet().create_session(&call.context, &new.robot_id, new.map_version_id, new.draft_mission_id).await,
+        call.fleet()
+            .create_session(
+                &call.context,
+                &new.robot_id,
+                new.map_version_id,
+                new.draft_mission_id,
+            )
+            .await,
     )
     .await
 }
 
 async fn control(call: Call, mut request: TeachControl) -> Result<Reply<CommandAck>> {
-    let expires_at = request.expires_at.take().map(|text| call.time_at("/expiresAt", &text)).transpose();
+    let expires_at = request
+        .expires_at
+        .take()
+        .map(|text| call.time_at("/expiresAt", &text))
+        .transpose();
     let control = request.read()?;
-    let expires_at = if matches!(control, Control::Stop) { expires_at.unwrap_or(None) } else { expires_at? };
-    let ack = call.fleet().control_session(&call.context, call.id()?, &control, expires_at).await?;
+    let expires_at = if matches!(control, Control::Stop) {
+        expires_at.unwrap_or(None)
+    } else {
+        expires_at?
+    };
+    let ack = call
+        .fleet()
+        .control_session(&call.context, call.id()?, &control, expires_at)
+        .await?;
     call.note(|notes| notes.audit.robot_id = Some(ack.robot_id.clone()));
     Ok(Reply::new(ack))
 }
 
 async fn record(call: Call, NewTeachPoint { label }: NewTeachPoint) -> Result<Reply<TeachPoint>> {
-    let Versioned { value: (point, _), sequence } =
-        call.fleet().record_point(&call.context, call.id()?, label.as_deref(), None).await?;
-    let path = format!("/teach/sessions/{}/points/{}", point.teach_session_id, point.teach_point_id);
+    let Versioned {
+        value: (point, _),
+        sequence,
+    } = call
+        .fleet()
+        .record_point(&call.context, call.id()?, label.as_deref(), None)
+        .await?;
+    let path = format!(
+        "/teach/sessions/{}/points/{}",
+        point.teach_session_id, point.teach_point_id
+    );
     Ok(Reply::new(point).tagged(sequence).created(path))
 }
 
 async fn points(call: Call) -> Result<List<TeachPoint>> {
-    let points = find::<TeachSession>(&call).await?.points.into_iter().filter(|(_, capture)| capture.is_none());
-    List::slice(&call, points.map(|(point, _)| point), |point| Some(point.ts))
+    let points = find::<TeachSession>(&call)
+        .await?
+        .points
+        .into_iter()
+        .filter(|(_, capture)| capture.is_none());
+    List::slice(&call, points.map(|(point, _)| point), |point| {
+        Some(point.ts)
+    })
 }
 
 async fn point(call: Call) -> Result<Reply<TeachPoint>> {
     let id: TeachPointId = call.segment("pointId")?;
-    let found = find::<TeachSession>(&call).await?.points.into_iter().find(|(point, _)| point.teach_point_id == id);
-    Ok(Reply::new(found.ok_or_else(|| Refusal::not_found("teach point", id))?.0))
+    let found = find::<TeachSession>(&call)
+        .await?
+        .points
+        .into_iter()
+        .find(|(point, _)| point.teach_point_id == id);
+    Ok(Reply::new(
+        found
+            .ok_or_else(|| Refusal::not_found("teach point", id))?
+            .0,
+    ))
 }
 
 async fn capture(call: Call, request: CaptureRequest) -> Result<Reply<SessionView>> {
@@ -270,16 +368,39 @@ async fn capture(call: Call, request: CaptureRequest) -> Result<Reply<SessionVie
     changed::<TeachSession>(&call, Ok(crate::resource::find_at(&call).await?.0)).await
 }
 
-async fn save(call: Call, SaveRequest { mission_name, metadata }: SaveRequest) -> Result<Reply<MissionView>> {
-    let (mission, is_new) =
-        call.fleet().save_mission(&call.context, call.id()?, mission_name.as_deref(), metadata.as_ref()).await?;
-    if is_new { created(&call, Ok(mission)).await } else { changed(&call, Ok(mission)).await }
+async fn save(
+    call: Call,
+    SaveRequest {
+        mission_name,
+        metadata,
+    }: SaveRequest,
+) -> Result<Reply<MissionView>> {
+    let (mission, is_new) = call
+        .fleet()
+        .save_mission(
+            &call.context,
+            call.id()?,
+            mission_name.as_deref(),
+            metadata.as_ref(),
+        )
+        .await?;
+    if is_new {
+        created(&call, Ok(mission)).await
+    } else {
+        changed(&call, Ok(mission)).await
+    }
 }
 
 /// Read from the message log. They are not stored a second time.
 async fn samples(call: Call) -> Result<List<TeachSample>> {
-    let (session, limit, history): (TeachSession, _, _) = (find(&call).await?, call.limit()?, &call.app.history);
-    let (from, to, mut after, mut found) = (call.time("from")?, call.time("to")?, call.param("cursor")?, Vec::new());
+    let (session, limit, history): (TeachSession, _, _) =
+        (find(&call).await?, call.limit()?, &call.app.history);
+    let (from, to, mut after, mut found) = (
+        call.time("from")?,
+        call.time("to")?,
+        call.param("cursor")?,
+        Vec::new(),
+    );
     for &(started, ended) in &session.spans {
         while found.len() < limit {
             let query = MessageQuery {
@@ -294,18 +415,23 @@ async fn samples(call: Call) -> Result<List<TeachSample>> {
             let exhausted = page.len() < limit;
             after = page.last().map(|last| last.cursor).or(after);
             found.extend(page.into_iter().filter(|message| {
-                matches!(history.views.reader()(&message.subject, &message.body), Some(Report::State(_)))
+                matches!(
+                    history.views.reader()(&message.subject, &message.body),
+                    Some(Report::State(_))
+                )
             }));
             if exhausted {
                 break;
             }
         }
     }
-    Ok(List::page(found, limit, |message| message.cursor).map(|message| TeachSample {
-        teach_sample_id: message.cursor.to_string(),
-        teach_session_id: session.teach_session_id,
-        ts: message.timestamp,
-        subject: message.subject,
-        raw: message.payload.unwrap_or_default(),
-    }))
+    Ok(
+        List::page(found, limit, |message| message.cursor).map(|message| TeachSample {
+            teach_sample_id: message.cursor.to_string(),
+            teach_session_id: session.teach_session_id,
+            ts: message.timestamp,
+            subject: message.subject,
+            raw: message.payload.unwrap_or_default(),
+        }),
+    )
 }

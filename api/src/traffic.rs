@@ -25,25 +25,70 @@ use crate::{
 
 pub(crate) fn routes(routes: &mut Routes) {
     routes
-        .plain(Viewer, "GET /traffic/overview getTrafficOverview Robots, holds and congestion on a map", overview)
+        .plain(
+            Viewer,
+            "GET /traffic/overview getTrafficOverview Robots, holds and congestion on a map",
+            overview,
+        )
         .takes([
             Param::text("mapVersionId", "Required"),
-            Param::text("simSessionId", "Show this simulation's robots, and not the live ones"),
+            Param::text(
+                "simSessionId",
+                "Show this simulation's robots, and not the live ones",
+            ),
         ]);
     routes.resource::<TrafficHold>(Viewer);
-    routes.json(Operator, "POST /traffic/holds placeHold Close a node or a path for a time", place_hold).creates();
-    routes.plain(Operator, "DELETE /traffic/holds/{id} releaseHold Release it", async |call| {
-        changed(&call, call.fleet().release_hold(&call.context, call.id()?).await).await
-    });
+    routes
+        .json(
+            Operator,
+            "POST /traffic/holds placeHold Close a node or a path for a time",
+            place_hold,
+        )
+        .creates();
+    routes.plain(
+        Operator,
+        "DELETE /traffic/holds/{id} releaseHold Release it",
+        async |call| {
+            changed(
+                &call,
+                call.fleet().release_hold(&call.context, call.id()?).await,
+            )
+            .await
+        },
+    );
     routes.resource::<TrafficIncident>(Viewer);
-    routes.plain(Viewer, "GET /robots/{id}/schedule getRobotSchedule The speeds that it was last allowed", schedule);
+    routes.plain(
+        Viewer,
+        "GET /robots/{id}/schedule getRobotSchedule The speeds that it was last allowed",
+        schedule,
+    );
     routes.resource::<SimSession>(Viewer);
-    routes.json(Planner, "POST /sim/sessions createSim Prepare a simulation", create_sim).creates();
-    for (verb, status) in [("start", SimStatus::Running), ("pause", SimStatus::Paused), ("stop", SimStatus::Stopped)] {
+    routes
+        .json(
+            Planner,
+            "POST /sim/sessions createSim Prepare a simulation",
+            create_sim,
+        )
+        .creates();
+    for (verb, status) in [
+        ("start", SimStatus::Running),
+        ("pause", SimStatus::Paused),
+        ("stop", SimStatus::Stopped),
+    ] {
         let switch = move |call: Call| async move {
-            changed(&call, call.fleet().switch_sim(&call.context, call.id()?, status).await).await
+            changed(
+                &call,
+                call.fleet()
+                    .switch_sim(&call.context, call.id()?, status)
+                    .await,
+            )
+            .await
         };
-        routes.plain(Planner, &format!("POST /sim/sessions/{{id}}/{verb} {verb}Sim Make it {status}"), switch);
+        routes.plain(
+            Planner,
+            &format!("POST /sim/sessions/{{id}}/{verb} {verb}Sim Make it {status}"),
+            switch,
+        );
     }
 }
 
@@ -75,11 +120,17 @@ macro_rules! resources {
     )*};
 }
 
-resources!(TrafficHold = "/traffic/holds", TrafficIncident = "/traffic/incidents", SimSession = "/sim/sessions");
+resources!(
+    TrafficHold = "/traffic/holds",
+    TrafficIncident = "/traffic/incidents",
+    SimSession = "/sim/sessions"
+);
 
 fn is_on(robot: &Robot, versions: &[MapVersionId], simulation: Option<SimSessionId>) -> bool {
     let takes_up_space = robot.retired_at.is_none() && !robot.is_off_floor;
-    takes_up_space && robot.simulation == simulation && robot.map().is_some_and(|map| versions.contains(&map))
+    takes_up_space
+        && robot.simulation == simulation
+        && robot.map().is_some_and(|map| versions.contains(&map))
 }
 
 /// A version in use shows what is on every version of its map, because they share one floor.
@@ -87,8 +138,13 @@ async fn versions_shown_on(fleet: &Fleet, map: &MapHeader) -> Result<Vec<MapVers
     if !map.is_active {
         return Ok(vec![map.map_version_id]);
     }
-    let namesakes = fleet.views.all::<MapHeader>(Query::default().with("name", [&map.name])).await?;
-    let versions = namesakes.into_iter().filter(|row| MapName::new(&row.entity.name) == MapName::new(&map.name));
+    let namesakes = fleet
+        .views
+        .all::<MapHeader>(Query::default().with("name", [&map.name]))
+        .await?;
+    let versions = namesakes
+        .into_iter()
+        .filter(|row| MapName::new(&row.entity.name) == MapName::new(&map.name));
     Ok(versions.map(|row| row.entity.map_version_id).collect())
 }
 
@@ -104,22 +160,42 @@ impl TrafficOverview {
         let graph = fleet.map_graph(map_version_id).await?.value;
         let versions = versions_shown_on(fleet, &graph.map.header).await?;
         let on_map = || Query::within(scope).with("mapVersionId", &versions);
-        let robots: Vec<&Robot> =
-            robots.iter().map(|row| &row.entity).filter(|robot| is_on(robot, &versions, simulation)).collect();
+        let robots: Vec<&Robot> = robots
+            .iter()
+            .map(|row| &row.entity)
+            .filter(|robot| is_on(robot, &versions, simulation))
+            .collect();
         let tasks = views
-            .all::<Task>(on_map().with("status", [TaskStatus::Assigned, TaskStatus::Running, TaskStatus::Paused]))
+            .all::<Task>(on_map().with(
+                "status",
+                [
+                    TaskStatus::Assigned,
+                    TaskStatus::Running,
+                    TaskStatus::Paused,
+                ],
+            ))
             .await?;
-        let sessions = views.all::<TeachSession>(Query::within(scope).with("status", [TeachStatus::Recording])).await?;
+        let sessions = views
+            .all::<TeachSession>(Query::within(scope).with("status", [TeachStatus::Recording]))
+            .await?;
         let holds = views
             .all::<TrafficHold>(on_map().with("released", [false]))
             .await?
             .into_iter()
             .map(|row| row.entity)
             .filter(|hold| !hold.is_over(now()));
-        let incidents =
-            views.all::<TrafficIncident>(on_map().with("resolved", [false])).await?.into_iter().map(|row| row.entity);
-        let incidents =
-            incidents.filter(|incident| robots.iter().any(|robot| robot.robot_id == incident.robot_id)).collect();
+        let incidents = views
+            .all::<TrafficIncident>(on_map().with("resolved", [false]))
+            .await?
+            .into_iter()
+            .map(|row| row.entity);
+        let incidents = incidents
+            .filter(|incident| {
+                robots
+                    .iter()
+                    .any(|robot| robot.robot_id == incident.robot_id)
+            })
+            .collect();
         let mut overview = Self {
             map_version_id,
             robots: Vec::new(),
@@ -135,11 +211,15 @@ impl TrafficOverview {
                 .find(|task| task.entity.robot_id.as_ref() == Some(&robot_id))
                 .and_then(|task| task.entity.current_route_id);
             let current_node_id = state.pose.and_then(|pose| graph.nearest(pose.into()));
-            if let Some(node) = current_node_id.filter(|_| state.safety_stop_reason == "TRAFFIC_HOLD") {
+            if let Some(node) =
+                current_node_id.filter(|_| state.safety_stop_reason == "TRAFFIC_HOLD")
+            {
                 *overview.congestion.entry(node).or_default() += 1;
             }
-            if let Some((session, pose)) =
-                sessions.iter().find(|session| session.entity.robot_id == robot_id).zip(state.pose)
+            if let Some((session, pose)) = sessions
+                .iter()
+                .find(|session| session.entity.robot_id == robot_id)
+                .zip(state.pose)
             {
                 let node_ids = graph.around(pose.into(), TEACH_LOCK_METERS).collect();
                 overview.teach_locks.push(TeachLock {
@@ -148,13 +228,22 @@ impl TrafficOverview {
                     node_ids,
                 });
             }
-            overview.robots.push(TrafficRobot { robot_id, route_id, current_node_id, state });
+            overview.robots.push(TrafficRobot {
+                robot_id,
+                route_id,
+                current_node_id,
+                state,
+            });
         }
         Ok(overview)
     }
 
     /// One for each map that is active, or has a live robot.
-    pub(crate) async fn all(fleet: &Fleet, scope: &Scope, robots: &[Row<Robot>]) -> Result<Vec<Self>> {
+    pub(crate) async fn all(
+        fleet: &Fleet,
+        scope: &Scope,
+        robots: &[Row<Robot>],
+    ) -> Result<Vec<Self>> {
         let mut overviews = Vec::new();
         for map in fleet
             .views
@@ -163,7 +252,9 @@ impl TrafficOverview {
             .into_iter()
             .map(|row| row.entity)
         {
-            let is_used = robots.iter().any(|row| is_on(&row.entity, &[map.map_version_id], None));
+            let is_used = robots
+                .iter()
+                .any(|row| is_on(&row.entity, &[map.map_version_id], None));
             if map.is_active || is_used {
                 overviews.push(Self::of(fleet, scope, robots, map.map_version_id, None).await?);
             }
@@ -173,26 +264,65 @@ impl TrafficOverview {
 }
 
 async fn overview(call: Call) -> Result<Reply<TrafficOverview>> {
-    let map = call.param("mapVersionId")?.ok_or_else(|| Problem::parameter("mapVersionId", "is required"))?;
-    let robots = call.fleet().views.all(Query::within(call.scope()).with("retired", [false])).await?;
-    Ok(Reply::new(TrafficOverview::of(call.fleet(), call.scope(), &robots, map, call.param("simSessionId")?).await?))
+    let map = call
+        .param("mapVersionId")?
+        .ok_or_else(|| Problem::parameter("mapVersionId", "is required"))?;
+    let robots = call
+        .fleet()
+        .views
+        .all(Query::within(call.scope()).with("retired", [false]))
+        .await?;
+    Ok(Reply::new(
+        TrafficOverview::of(
+            call.fleet(),
+            call.scope(),
+            &robots,
+            map,
+            call.param("simSessionId")?,
+        )
+        .await?,
+    ))
 }
 
 async fn place_hold(call: Call, new: NewHold) -> Result<Reply<TrafficHold>> {
-    let time = |pointer, text: &Option<String>| text.as_ref().map(|text| call.time_at(pointer, text)).transpose();
-    let span = [time("/startTime", &new.start_time)?, time("/endTime", &new.end_time)?];
+    let time = |pointer, text: &Option<String>| {
+        text.as_ref()
+            .map(|text| call.time_at(pointer, text))
+            .transpose()
+    };
+    let span = [
+        time("/startTime", &new.start_time)?,
+        time("/endTime", &new.end_time)?,
+    ];
     created(
         &call,
-        call.fleet().place_hold(&call.context, new.map_version_id, [new.node_id, new.path_id], &new.reason, span).await,
+        call.fleet()
+            .place_hold(
+                &call.context,
+                new.map_version_id,
+                [new.node_id, new.path_id],
+                &new.reason,
+                span,
+            )
+            .await,
     )
     .await
 }
 
 async fn schedule(call: Call) -> Result<Reply<RobotSchedule>> {
     let robot: Robot = find(&call).await?;
-    let (updated_at, points) =
-        call.fleet().link.last_schedule(&robot).await.map_err(retrace_workflows::Error::from)?.unzip();
-    Ok(Reply::new(RobotSchedule { robot_id: robot.robot_id, updated_at, points: points.unwrap_or_default() }))
+    let (updated_at, points) = call
+        .fleet()
+        .link
+        .last_schedule(&robot)
+        .await
+        .map_err(retrace_workflows::Error::from)?
+        .unzip();
+    Ok(Reply::new(RobotSchedule {
+        robot_id: robot.robot_id,
+        updated_at,
+        points: points.unwrap_or_default(),
+    }))
 }
 
 async fn create_sim(call: Call, new: NewSim) -> Result<Reply<SimSession>> {

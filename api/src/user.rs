@@ -16,15 +16,31 @@ use crate::{
 pub(crate) fn routes(routes: &mut Routes) {
     use Role::Admin;
     routes.resource::<User>(Admin);
-    routes.json(Admin, "POST /users createUser Add a user", create).creates();
+    routes
+        .json(Admin, "POST /users createUser Add a user", create)
+        .creates();
     routes.json(
         Admin,
         "PATCH /users/{id} updateUser Rename, disable or enable a user",
-        |call, UserChanges { display_name, is_disabled }| change(call, Command::Update { display_name, is_disabled }),
+        |call,
+         UserChanges {
+             display_name,
+             is_disabled,
+         }| {
+            change(
+                call,
+                Command::Update {
+                    display_name,
+                    is_disabled,
+                },
+            )
+        },
     );
-    routes.json(Admin, "PUT /users/{id}/roles setUserRoles Set a user's roles", |call, UserRoles { roles }| {
-        change(call, Command::SetRoles(roles))
-    });
+    routes.json(
+        Admin,
+        "PUT /users/{id}/roles setUserRoles Set a user's roles",
+        |call, UserRoles { roles }| change(call, Command::SetRoles(roles)),
+    );
     routes.json(
         Admin,
         "PUT /users/{id}/access setUserAccess Limit a user to robots or sites",
@@ -58,9 +74,22 @@ records! {
 
 impl From<User> for UserView {
     fn from(
-        User { user_id, username, display_name, roles, is_disabled, access, created_at, updated_at, .. }: User,
+        User {
+            user_id,
+            username,
+            display_name,
+            roles,
+            is_disabled,
+            access,
+            created_at,
+            updated_at,
+            ..
+        }: User,
     ) -> Self {
-        let Access { allowed_robot_ids, allowed_site_ids } = access;
+        let Access {
+            allowed_robot_ids,
+            allowed_site_ids,
+        } = access;
         Self {
             user_id,
             username,
@@ -97,16 +126,39 @@ async fn create(call: Call, new: NewUser) -> Result<Reply<UserView>> {
     let display_name = new.display_name.as_ref().unwrap_or(&new.username);
     created(
         &call,
-        Users(&call.fleet().log).create(&call.context, &new.username, display_name, &new.roles, &new.password).await,
+        Users(&call.fleet().log)
+            .create(
+                &call.context,
+                &new.username,
+                display_name,
+                &new.roles,
+                &new.password,
+            )
+            .await,
     )
     .await
 }
 
 async fn change(call: Call, command: Command) -> Result<Reply<UserView>> {
     require_unlimited(&call)?;
-    changed(&call, Users(&call.fleet().log).change(&call.context, call.id()?, &command).await).await
+    changed(
+        &call,
+        Users(&call.fleet().log)
+            .change(&call.context, call.id()?, &command)
+            .await,
+    )
+    .await
 }
 
-async fn set_password(call: Call, NewPassword { password }: NewPassword) -> Result<Reply<UserView>> {
-    changed(&call, Users(&call.fleet().log).set_password(&call.context, call.id()?, &password).await).await
+async fn set_password(
+    call: Call,
+    NewPassword { password }: NewPassword,
+) -> Result<Reply<UserView>> {
+    changed(
+        &call,
+        Users(&call.fleet().log)
+            .set_password(&call.context, call.id()?, &password)
+            .await,
+    )
+    .await
 }

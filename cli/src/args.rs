@@ -185,10 +185,20 @@ pub(crate) struct NatsArgs {
     #[arg(long, env = "RETRACE_NATS_CA", value_name = "FILE")]
     nats_ca: Option<PathBuf>,
     /// A client certificate for NATS
-    #[arg(long, env = "RETRACE_NATS_CERT", value_name = "FILE", requires = "nats_key")]
+    #[arg(
+        long,
+        env = "RETRACE_NATS_CERT",
+        value_name = "FILE",
+        requires = "nats_key"
+    )]
     nats_cert: Option<PathBuf>,
     /// The key of that certificate
-    #[arg(long, env = "RETRACE_NATS_KEY", value_name = "FILE", requires = "nats_cert")]
+    #[arg(
+        long,
+        env = "RETRACE_NATS_KEY",
+        value_name = "FILE",
+        requires = "nats_cert"
+    )]
     nats_key: Option<PathBuf>,
 }
 
@@ -244,7 +254,10 @@ fn retention(text: &str) -> Result<Option<TimeDelta>, String> {
 }
 
 fn origin(text: &str) -> Result<String, String> {
-    let origin = url::Url::parse(text).ok().map(|url| url.origin()).filter(url::Origin::is_tuple);
+    let origin = url::Url::parse(text)
+        .ok()
+        .map(|url| url.origin())
+        .filter(url::Origin::is_tuple);
     origin
         .map(|origin| origin.ascii_serialization())
         .ok_or_else(|| "expected an origin, such as https://console.example.com".into())

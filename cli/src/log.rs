@@ -36,7 +36,12 @@ pub(crate) enum LogAction {
 
 fn mark(text: &str) -> Result<(i64, String), &'static str> {
     let (position, hash) = text.split_once(':').ok_or("expected POSITION:HASH")?;
-    Ok((position.parse().map_err(|_| "the position must be a number")?, hash.to_owned()))
+    Ok((
+        position
+            .parse()
+            .map_err(|_| "the position must be a number")?,
+        hash.to_owned(),
+    ))
 }
 
 pub(crate) async fn run(history: &History, action: LogAction, json: bool) -> Result<()> {
@@ -65,10 +70,24 @@ pub(crate) async fn run(history: &History, action: LogAction, json: bool) -> Res
                 .try_for_each(|horizon| say(format_args!("telemetry before {horizon} has expired")))
         }
         LogAction::Tail { after } => {
-            let mut news = log.subscribe(&AGGREGATE_TYPES.iter().map(|(name, _)| *name).collect::<Vec<_>>());
+            let mut news = log.subscribe(
+                &AGGREGATE_TYPES
+                    .iter()
+                    .map(|(name, _)| *name)
+                    .collect::<Vec<_>>(),
+            );
             let mut after = after.unwrap_or(log.head().await?.event_position - 10);
             loop {
-                let events = history.events(&Scope::All, EventFilter { after, ..EventFilter::default() }, 1000).await?;
+                let events = history
+                    .events(
+                        &Scope::All,
+                        EventFilter {
+                            after,
+                            ..EventFilter::default()
+                        },
+                        1000,
+                    )
+                    .await?;
                 for event in &events {
                     if json {
                         say(serde_json::to_string(event)?)?
@@ -83,12 +102,18 @@ pub(crate) async fn run(history: &History, action: LogAction, json: bool) -> Res
             }
         }
         LogAction::Export { file } if file == Path::new("-") => {
-            Ok(export_log(log, BufWriter::new(io::stdout()), || ()).await.map(drop)?)
+            Ok(export_log(log, BufWriter::new(io::stdout()), || ())
+                .await
+                .map(drop)?)
         }
         LogAction::Export { file } => {
             // An export that fails leaves an earlier one of the same name whole.
-            let (draft, bar) = (file.with_added_extension("partial"), progress("exporting", None));
-            let out = File::create(&draft).with_context(|| format!("can't write {}", file.display()))?;
+            let (draft, bar) = (
+                file.with_added_extension("partial"),
+                progress("exporting", None),
+            );
+            let out =
+                File::create(&draft).with_context(|| format!("can't write {}", file.display()))?;
             let head = export_log(log, BufWriter::new(&out), || bar.inc(1)).await?;
             out.sync_all()?;
             std::fs::rename(draft, file)?;
@@ -114,11 +139,18 @@ pub(crate) async fn run(history: &History, action: LogAction, json: bool) -> Res
 }
 
 fn report(done: &str, head: &Head, json: bool) -> Result<()> {
-    let (events, facts, batches) = (head.event_position, head.fact_position, head.telemetry_position);
+    let (events, facts, batches) = (
+        head.event_position,
+        head.fact_position,
+        head.telemetry_position,
+    );
     if json {
         return say_json(
             &serde_json::json!({"head": head.mark(), "events": events, "facts": facts, "telemetryBatches": batches}),
         );
     }
-    say(format_args!("{done} {events} events, {facts} facts and {batches} telemetry batches\nhead {}", head.mark()))
+    say(format_args!(
+        "{done} {events} events, {facts} facts and {batches} telemetry batches\nhead {}",
+        head.mark()
+    ))
 }

@@ -29,10 +29,18 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[tokio::main]
 async fn main() -> ExitCode {
     let cli = Cli::parse();
-    let level =
-        if matches!(cli.command, Command::Serve(_) | Command::Robot(_) | Command::Sim(_)) { "info" } else { "warn" };
-    let filter =
-        EnvFilter::new(format!("{},sqlx=error,async_nats=warn,tungstenite=off", cli.log.as_deref().unwrap_or(level)));
+    let level = if matches!(
+        cli.command,
+        Command::Serve(_) | Command::Robot(_) | Command::Sim(_)
+    ) {
+        "info"
+    } else {
+        "warn"
+    };
+    let filter = EnvFilter::new(format!(
+        "{},sqlx=error,async_nats=warn,tungstenite=off",
+        cli.log.as_deref().unwrap_or(level)
+    ));
     let logs = tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_writer(std::io::stderr)
@@ -49,30 +57,52 @@ async fn main() -> ExitCode {
         Command::Robot(args) => until_stopped(robots::robot(args)).await,
         Command::Sim(args) => until_stopped(robots::sim(args)).await,
         Command::Projections { store, action } => {
-            store.with(false, async |history| projections::run(&history.views, action, store.json).await).await
-        }
-        Command::Log { store, action } => {
             store
-                .with(matches!(action, log::LogAction::Import { .. }), async |history| {
-                    log::run(&history, action, store.json).await
+                .with(false, async |history| {
+                    projections::run(&history.views, action, store.json).await
                 })
                 .await
         }
+        Command::Log { store, action } => {
+            store
+                .with(
+                    matches!(action, log::LogAction::Import { .. }),
+                    async |history| log::run(&history, action, store.json).await,
+                )
+                .await
+        }
         Command::History { store, args } => {
-            store.with(false, async |past| history::show(&past, args, store.json).await).await
+            store
+                .with(false, async |past| {
+                    history::show(&past, args, store.json).await
+                })
+                .await
         }
         Command::Trace { store, id } => {
-            store.with(false, async |past| history::trace(&past, &id, store.json).await).await
+            store
+                .with(false, async |past| {
+                    history::trace(&past, &id, store.json).await
+                })
+                .await
         }
-        Command::Replay { store, args } => store.with(false, async |past| history::replay(past, args).await).await,
+        Command::Replay { store, args } => {
+            store
+                .with(false, async |past| history::replay(past, args).await)
+                .await
+        }
         Command::User { store, action } => {
-            store.with(false, async |history| user::run(&history.log, action, store.json).await).await
+            store
+                .with(false, async |history| {
+                    user::run(&history.log, action, store.json).await
+                })
+                .await
         }
         Command::Map { store, action } => {
             store
-                .with(matches!(action, map::MapAction::Import { .. }), async |history| {
-                    map::run(&history.log, action, store.json).await
-                })
+                .with(
+                    matches!(action, map::MapAction::Import { .. }),
+                    async |history| map::run(&history.log, action, store.json).await,
+                )
                 .await
         }
         Command::Schemas { folder } => output::schemas(&folder),
@@ -105,8 +135,11 @@ async fn until_stopped(work: impl Future<Output = anyhow::Result<()>>) -> anyhow
 /// Listens from the call on, so that a signal during start-up is not lost.
 fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate, mut hangup) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
+    let (mut interrupt, mut terminate, mut hangup) = (
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::hangup())?,
+    );
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}

@@ -29,11 +29,22 @@ pub(crate) async fn run(log: &Log, action: MapAction, json: bool) -> Result<()> 
         MapAction::Import { file, layout } => {
             let mut bytes = Vec::new();
             File::open(&file)
-                .and_then(|open| open.take(MAX_LAYOUT_BYTES as u64 + 1).read_to_end(&mut bytes))
+                .and_then(|open| {
+                    open.take(MAX_LAYOUT_BYTES as u64 + 1)
+                        .read_to_end(&mut bytes)
+                })
                 .with_context(|| format!("can't read {}", file.display()))?;
-            let layout =
-                read_layout(&bytes, layout.as_deref()).with_context(|| format!("can't import {}", file.display()))?;
-            let map = create_map(log, &Context::system(), &layout.name, None, &layout.elements).await?.value;
+            let layout = read_layout(&bytes, layout.as_deref())
+                .with_context(|| format!("can't import {}", file.display()))?;
+            let map = create_map(
+                log,
+                &Context::system(),
+                &layout.name,
+                None,
+                &layout.elements,
+            )
+            .await?
+            .value;
             if json {
                 let mut answer = serde_json::json!(map);
                 answer["warnings"] = serde_json::json!(layout.warnings);
@@ -41,9 +52,16 @@ pub(crate) async fn run(log: &Log, action: MapAction, json: bool) -> Result<()> 
             }
             say(format_args!(
                 "imported \"{}\" v{} as the draft {}: {} nodes, {} paths and {} points",
-                map.name, map.version, map.map_version_id, map.node_count, map.path_count, map.point_count
+                map.name,
+                map.version,
+                map.map_version_id,
+                map.node_count,
+                map.path_count,
+                map.point_count
             ))?;
-            layout.warnings.iter().try_for_each(|warning| say(printable(&format!("not imported: {}", warning.detail))))
+            layout.warnings.iter().try_for_each(|warning| {
+                say(printable(&format!("not imported: {}", warning.detail)))
+            })
         }
         MapAction::Export { id } => say_json(&export_lif(
             &log.load::<Root<MapVersion>>(&id.to_string())

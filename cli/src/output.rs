@@ -29,24 +29,35 @@ pub(crate) fn printable(text: &str) -> String {
 
 /// Shows only on a terminal.
 pub(crate) fn progress(what: &str, length: Option<u64>) -> ProgressBar {
-    let template =
-        if length.is_some() { "{msg} {wide_bar} {percent}%, {eta} left" } else { "{spinner} {msg}: {human_pos} rows" };
+    let template = if length.is_some() {
+        "{msg} {wide_bar} {percent}%, {eta} left"
+    } else {
+        "{spinner} {msg}: {human_pos} rows"
+    };
     let bar = length
         .map_or_else(ProgressBar::no_length, ProgressBar::new)
         .with_message(what.to_owned())
         .with_finish(ProgressFinish::AndClear);
-    bar.set_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()));
+    bar.set_style(
+        ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()),
+    );
     bar.enable_steady_tick(Duration::from_millis(200));
     bar
 }
 
 pub(crate) fn schemas(folder: &Path) -> Result<()> {
     fs::create_dir_all(folder)?;
-    fs::write(folder.join("openapi.json"), format!("{:#}\n", retrace_api::openapi()))?;
+    fs::write(
+        folder.join("openapi.json"),
+        format!("{:#}\n", retrace_api::openapi()),
+    )?;
     for (dialect, name) in [(Dialect::V1, "v1"), (Dialect::Classic, "classic")] {
         fs::create_dir_all(folder.join(name))?;
         for (message_type, schema) in dialect.schemas() {
-            fs::write(folder.join(name).join(format!("{message_type}.json")), format!("{:#}\n", schema.as_value()))?;
+            fs::write(
+                folder.join(name).join(format!("{message_type}.json")),
+                format!("{:#}\n", schema.as_value()),
+            )?;
         }
     }
     Ok(())

@@ -26,7 +26,10 @@ pub(crate) async fn run(views: &Views, action: ProjectionAction, json: bool) -> 
             if json {
                 say_json(&statuses)?
             } else {
-                say(format_args!("{:<18}{:<12}{:>12}{:>10}", "NAME", "STATE", "POSITION", "LAG"))?
+                say(format_args!(
+                    "{:<18}{:<12}{:>12}{:>10}",
+                    "NAME", "STATE", "POSITION", "LAG"
+                ))?
             }
             for status in statuses.iter().filter(|_| !json) {
                 let rebuild = status.rebuild.as_ref().map(|rebuild| {
@@ -40,10 +43,16 @@ pub(crate) async fn run(views: &Views, action: ProjectionAction, json: bool) -> 
                     format!("{:?}", status.state).to_uppercase(),
                     status.error.clone().or(rebuild).unwrap_or_default(),
                 );
-                say(format!("{:<18}{state:<12}{:>12}{:>10}  {note}", status.name, status.position, status.lag)
-                    .trim_end())?;
+                say(format!(
+                    "{:<18}{state:<12}{:>12}{:>10}  {note}",
+                    status.name, status.position, status.lag
+                )
+                .trim_end())?;
             }
-            ensure!(statuses.iter().all(|status| status.error.is_none()), "a projection has stopped");
+            ensure!(
+                statuses.iter().all(|status| status.error.is_none()),
+                "a projection has stopped"
+            );
         }
         ProjectionAction::Rebuild { names } => {
             let names = chosen(views, names).await?;
@@ -67,7 +76,10 @@ pub(crate) async fn run(views: &Views, action: ProjectionAction, json: bool) -> 
                 say_json(&json!({"ok": differences.is_empty(), "differences": differences}))?;
             }
             for difference in differences.iter().filter(|_| !json) {
-                say(format_args!("{} {}: {}", difference.table, difference.row, difference.problem))?;
+                say(format_args!(
+                    "{} {}: {}",
+                    difference.table, difference.row, difference.problem
+                ))?;
             }
             ensure!(
                 differences.is_empty(),
@@ -87,7 +99,11 @@ async fn chosen(views: &Views, names: Vec<String>) -> Result<Vec<&'static str>> 
     for name in &names {
         chosen.push(views.status(name).await?.name);
     }
-    Ok(if names.is_empty() { views.names() } else { chosen })
+    Ok(if names.is_empty() {
+        views.names()
+    } else {
+        chosen
+    })
 }
 
 async fn rebuild(views: &Views, name: &str) -> Result<()> {
@@ -95,7 +111,12 @@ async fn rebuild(views: &Views, name: &str) -> Result<()> {
     let watch = async {
         loop {
             tokio::time::sleep(Duration::from_millis(500)).await;
-            if let Some(rebuild) = views.status(name).await.ok().and_then(|status| status.rebuild) {
+            if let Some(rebuild) = views
+                .status(name)
+                .await
+                .ok()
+                .and_then(|status| status.rebuild)
+            {
                 bar.set_position((rebuild.progress * 1000.0) as u64);
             }
         }

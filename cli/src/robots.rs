@@ -14,7 +14,12 @@ use crate::args::{NatsArgs, span};
 
 #[derive(Args)]
 pub(crate) struct RobotArgs {
-    #[arg(long, env = "RETRACE_CONFIG", value_name = "FILE", default_value = "robot_config.json")]
+    #[arg(
+        long,
+        env = "RETRACE_CONFIG",
+        value_name = "FILE",
+        default_value = "robot_config.json"
+    )]
     config: PathBuf,
     /// Check the config, print what it means, and stop
     #[arg(long, env = "RETRACE_CHECK")]
@@ -55,11 +60,25 @@ fn word<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, String> {
 }
 
 fn fault(text: &str) -> Result<(String, ScheduledFault), String> {
-    let (robot, rest) = text.split_once(':').ok_or("expected ROBOT:KIND[@AFTER[+FOR]]")?;
+    let (robot, rest) = text
+        .split_once(':')
+        .ok_or("expected ROBOT:KIND[@AFTER[+FOR]]")?;
     let mut parts = rest.split(['@', '+']);
     let fault = word(parts.next().unwrap_or_default())?;
-    let mut seconds = || parts.next().map(|text| span(text).map(|span| span.as_seconds_f64())).transpose();
-    Ok((robot.to_owned(), ScheduledFault { fault, after_seconds: seconds()?.unwrap_or(0.0), for_seconds: seconds()? }))
+    let mut seconds = || {
+        parts
+            .next()
+            .map(|text| span(text).map(|span| span.as_seconds_f64()))
+            .transpose()
+    };
+    Ok((
+        robot.to_owned(),
+        ScheduledFault {
+            fault,
+            after_seconds: seconds()?.unwrap_or(0.0),
+            for_seconds: seconds()?,
+        },
+    ))
 }
 
 pub(crate) async fn robot(args: RobotArgs) -> Result<()> {
@@ -71,10 +90,17 @@ pub(crate) async fn robot(args: RobotArgs) -> Result<()> {
             shown
         }));
     }
-    let url = args.nats.url().or(config.nats_url.clone()).context("give --nats-url, or natsUrl in the config")?;
-    let client = Credentials { inbox: Some(format!("_INBOX.{}", config.robot_id)), ..args.nats.credentials(url) }
-        .connect()
-        .await?;
+    let url = args
+        .nats
+        .url()
+        .or(config.nats_url.clone())
+        .context("give --nats-url, or natsUrl in the config")?;
+    let client = Credentials {
+        inbox: Some(format!("_INBOX.{}", config.robot_id)),
+        ..args.nats.credentials(url)
+    }
+    .connect()
+    .await?;
     tracing::info!(robot = config.robot_id, "running");
     Ok(retrace_robot::run(Runtime::new(config, Utc::now())?, client, 1.0, false).await?)
 }
@@ -84,7 +110,10 @@ pub(crate) fn simulated(prefix: &str, number: u16, dialect: Dialect) -> Config {
     let mut config = Config::default();
     (config.robot_id, config.dialect) = (format!("{prefix}-{number:03}"), dialect);
     (config.vendor, config.model) = (Some("Retrace".into()), Some("simulator".into()));
-    config.start_pose = Pose { y: f64::from(number - 1) * 2.0, ..Pose::default() };
+    config.start_pose = Pose {
+        y: f64::from(number - 1) * 2.0,
+        ..Pose::default()
+    };
     config
 }
 
@@ -96,27 +125,46 @@ pub(crate) async fn launch(
 ) -> Result<JoinSet<Result<(), async_nats::SubscribeError>>> {
     let (client, mut robots) = (credentials.connect().await?, JoinSet::new());
     for config in configs {
-        robots.spawn(retrace_robot::run(Runtime::new(config, Utc::now())?, client.clone(), speed, true));
+        robots.spawn(retrace_robot::run(
+            Runtime::new(config, Utc::now())?,
+            client.clone(),
+            speed,
+            true,
+        ));
     }
     Ok(robots)
 }
 
 pub(crate) async fn sim(args: SimArgs) -> Result<()> {
-    let credentials = args
-        .nats
-        .credentials(args.nats.url().context("give --nats-url; a private server's is in nats.url in its data folder")?);
-    let mut configs: Vec<Config> =
-        (1..=args.robots).map(|number| simulated(&args.prefix, number, args.dialect)).collect();
+    let credentials = args.nats.credentials(
+        args.nats
+            .url()
+            .context("give --nats-url; a private server's is in nats.url in its data folder")?,
+    );
+    let mut configs: Vec<Config> = (1..=args.robots)
+        .map(|number| simulated(&args.prefix, number, args.dialect))
+        .collect();
     anyhow::ensure!(
-        configs.iter().all(|config| retrace_contracts::is_robot_id(&config.robot_id)),
+        configs
+            .iter()
+            .all(|config| retrace_contracts::is_robot_id(&config.robot_id)),
         "a prefix is up to 58 of A-Z, a-z, 0-9, _ and -"
     );
-    configs.iter_mut().for_each(|config| config.telemetry_hz = args.telemetry_hz.into());
+    configs
+        .iter_mut()
+        .for_each(|config| config.telemetry_hz = args.telemetry_hz.into());
     if let Some(map) = &args.map {
-        let robot_ids = configs.iter().map(|config| config.robot_id.clone()).collect();
+        let robot_ids = configs
+            .iter()
+            .map(|config| config.robot_id.clone())
+            .collect();
         let places = crate::starting_places::ask(&credentials, map, robot_ids).await?;
         for (config, spot) in configs.iter_mut().zip(places.spots) {
-            config.start_pose = Pose { x: spot.x, y: spot.y, heading_rad: 0.0 };
+            config.start_pose = Pose {
+                x: spot.x,
+                y: spot.y,
+                heading_rad: 0.0,
+            };
             config.map_version_id = Some(places.map_version_id.to_string());
         }
     }

@@ -25,14 +25,18 @@ const BUCKETS_SECONDS: [f64; 10] = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25
 
 pub(crate) async fn run(args: ServeArgs, demo: Option<DemoArgs>) -> Result<()> {
     let stopped = crate::stop_signal()?;
-    let listener = TcpListener::bind(args.listen)
-        .await
-        .with_context(|| format!("can't listen on {}; choose another address with --listen", args.listen))?;
+    let listener = TcpListener::bind(args.listen).await.with_context(|| {
+        format!(
+            "can't listen on {}; choose another address with --listen",
+            args.listen
+        )
+    })?;
     let mut private = None;
     if args.location.database_url().is_none() || args.nats.url().is_none() {
         let folder = args.location.data_dir()?;
         private = Some(
-            DataDir::try_claim(&folder)?.with_context(|| format!("another retrace is using {}", folder.display()))?,
+            DataDir::try_claim(&folder)?
+                .with_context(|| format!("another retrace is using {}", folder.display()))?,
         );
     }
     let outcome = node(&args, demo, listener, private.as_mut(), stopped).await;
@@ -58,7 +62,9 @@ async fn node(
             database_url = Some(private.start_postgres().await?);
         }
     }
-    let metrics = PrometheusBuilder::new().set_buckets(&BUCKETS_SECONDS)?.install_recorder()?;
+    let metrics = PrometheusBuilder::new()
+        .set_buckets(&BUCKETS_SECONDS)?
+        .install_recorder()?;
     let (history, credentials) = (
         crate::store::open(&database_url.unwrap_or_default()).await?,
         args.nats.credentials(nats_url.unwrap_or_default()),
@@ -66,8 +72,14 @@ async fn node(
     let link = Link::connect(history.log.clone(), &credentials, args.nats_replicas.into()).await?;
     let fleet = Fleet::new(history.log, history.views, link, args.control_settings());
 
-    let password = args.admin_password.clone().unwrap_or_else(|| generate_secret(20));
-    let is_new = Users(&fleet.log).ensure_admin(&password).await.context("can't set the password of admin")?;
+    let password = args
+        .admin_password
+        .clone()
+        .unwrap_or_else(|| generate_secret(20));
+    let is_new = Users(&fleet.log)
+        .ensure_admin(&password)
+        .await
+        .context("can't set the password of admin")?;
     let login = match (is_new, &args.admin_password) {
         (true, None) => format!("Log in as admin with the password {password} (it is shown only this once)"),
         (true, Some(_)) => "Log in as admin with the password that you gave".into(),
@@ -86,8 +98,10 @@ async fn node(
         metrics: Box::new(move || metrics.render()),
         stopping: is_stopping.clone(),
     };
-    let (router, url) =
-        (retrace_api::router(fleet.clone(), config).await?, format!("http://{}", listener.local_addr()?));
+    let (router, url) = (
+        retrace_api::router(fleet.clone(), config).await?,
+        format!("http://{}", listener.local_addr()?),
+    );
     let mut jobs = JoinSet::new();
     jobs.spawn({
         let views = fleet.views.clone();
@@ -109,14 +123,19 @@ async fn node(
         }
     });
     jobs.spawn(crate::simulator::run(fleet.clone(), credentials.clone()));
-    jobs.spawn(crate::starting_places::answer_requests(fleet.clone(), credentials.clone()));
+    jobs.spawn(crate::starting_places::answer_requests(
+        fleet.clone(),
+        credentials.clone(),
+    ));
     let server = axum::serve(
         listener.tap_io(|stream| drop(stream.set_nodelay(true))),
         router.into_make_service_with_connect_info::<SocketAddr>(),
     );
     let server = tokio::spawn(
         server
-            .with_graceful_shutdown(async move { drop(is_stopping.clone().wait_for(|stopping| *stopping).await) })
+            .with_graceful_shutdown(async move {
+                drop(is_stopping.clone().wait_for(|stopping| *stopping).await)
+            })
             .into_future(),
     );
 

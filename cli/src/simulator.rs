@@ -32,13 +32,22 @@ async fn tend(fleet: &Fleet, credentials: &Credentials) -> Result<()> {
     loop {
         if let Ok(live) = fleet
             .views
-            .all::<SimSession>(Query::default().with("status", [SimStatus::Running, SimStatus::Paused]))
+            .all::<SimSession>(
+                Query::default().with("status", [SimStatus::Running, SimStatus::Paused]),
+            )
             .await
         {
             running.retain(|id, _| live.iter().any(|row| row.entity.id() == *id));
             for sim in live.into_iter().map(|row| row.entity) {
                 if let std::collections::hash_map::Entry::Vacant(free) = running.entry(sim.id()) {
-                    free.insert(robots::launch(credentials, configs(fleet, &sim).await?, sim.speed_multiplier).await?);
+                    free.insert(
+                        robots::launch(
+                            credentials,
+                            configs(fleet, &sim).await?,
+                            sim.speed_multiplier,
+                        )
+                        .await?,
+                    );
                 }
             }
         }
@@ -53,7 +62,11 @@ async fn configs(fleet: &Fleet, sim: &SimSession) -> Result<Vec<Config>> {
         let mut config = robots::simulated(
             "sim",
             1,
-            if sim.config.dialect == SimDialect::Classic { Dialect::Classic } else { Dialect::V1 },
+            if sim.config.dialect == SimDialect::Classic {
+                Dialect::Classic
+            } else {
+                Dialect::V1
+            },
         );
         // After a restart, it carries on from where it was last seen.
         let last = match fleet.views.get::<Robot>(&Scope::All, id).await? {
@@ -61,9 +74,21 @@ async fn configs(fleet: &Fleet, sim: &SimSession) -> Result<Vec<Config>> {
             None => None,
         };
         let spot = last.map_or(start, |(_, pose)| pose.into());
-        (config.robot_id, config.start_pose) = (id.to_string(), Pose { x: spot.x, y: spot.y, heading_rad: 0.0 });
+        (config.robot_id, config.start_pose) = (
+            id.to_string(),
+            Pose {
+                x: spot.x,
+                y: spot.y,
+                heading_rad: 0.0,
+            },
+        );
         config.telemetry_hz = (10.0 / sim.speed_multiplier).clamp(0.5, 5.0);
-        for fault in sim.config.faults.iter().filter(|fault| fault.robot == number) {
+        for fault in sim
+            .config
+            .faults
+            .iter()
+            .filter(|fault| fault.robot == number)
+        {
             config.faults.push(ScheduledFault {
                 fault: serde_json::from_value(serde_json::json!(fault.fault))?,
                 after_seconds: fault.after_seconds,

@@ -36,19 +36,45 @@ pub(crate) struct Login {
 
 pub(crate) async fn run(log: &Log, action: UserAction, json: bool) -> Result<()> {
     let (UserAction::Add { login, .. } | UserAction::ResetPassword(login)) = &action;
-    let (users, context, password) =
-        (Users(log), Context::system(), login.password.clone().unwrap_or_else(|| generate_secret(20)));
+    let (users, context, password) = (
+        Users(log),
+        Context::system(),
+        login
+            .password
+            .clone()
+            .unwrap_or_else(|| generate_secret(20)),
+    );
     let (user, done) = match action {
-        UserAction::Add { role, .. } => {
-            (users.create(&context, &login.name, &login.name, &[role].into(), &password).await?.value, "cli.userAdd")
-        }
+        UserAction::Add { role, .. } => (
+            users
+                .create(
+                    &context,
+                    &login.name,
+                    &login.name,
+                    &[role].into(),
+                    &password,
+                )
+                .await?
+                .value,
+            "cli.userAdd",
+        ),
         UserAction::ResetPassword(_) => {
-            let id =
-                users.named(&login.name).await?.with_context(|| format!("there is no user {}", login.name))?.user_id;
+            let id = users
+                .named(&login.name)
+                .await?
+                .with_context(|| format!("there is no user {}", login.name))?
+                .user_id;
             users.set_password(&context, id, &password).await?;
             (
                 users
-                    .change(&context, id, &Command::Update { display_name: None, is_disabled: Some(false) })
+                    .change(
+                        &context,
+                        id,
+                        &Command::Update {
+                            display_name: None,
+                            is_disabled: Some(false),
+                        },
+                    )
                     .await?
                     .value,
                 "cli.userResetPassword",
@@ -58,8 +84,16 @@ pub(crate) async fn run(log: &Log, action: UserAction, json: bool) -> Result<()>
     retrace_api::audit_shell(log, done, user.user_id, context.correlation_id).await;
     let generated = login.password.is_none().then_some(password);
     match (json, generated) {
-        (true, password) => say_json(&json!({"userId": user.user_id, "username": user.username, "password": password})),
-        (false, Some(password)) => say(format_args!("{} can log in with the password {password}", user.username)),
-        (false, None) => say(format_args!("{} can log in with the password that you gave", user.username)),
+        (true, password) => say_json(
+            &json!({"userId": user.user_id, "username": user.username, "password": password}),
+        ),
+        (false, Some(password)) => say(format_args!(
+            "{} can log in with the password {password}",
+            user.username
+        )),
+        (false, None) => say(format_args!(
+            "{} can log in with the password that you gave",
+            user.username
+        )),
     }
 }

@@ -4,7 +4,11 @@ import { type Schemas, useAll } from "./api";
 
 export type Spot = { x: number; y: number };
 export type Marker = Spot & { id: string; headingRad: number; dim?: boolean };
-type Layout = { nodes: Schemas["NodeView"][]; paths: Schemas["PathView"][]; points: Schemas["PointView"][] };
+type Layout = {
+  nodes: Schemas["NodeView"][];
+  paths: Schemas["PathView"][];
+  points: Schemas["PointView"][];
+};
 type Props = {
   layout: Layout;
   markers?: () => Marker[];
@@ -21,25 +25,41 @@ export function useLayout(id: string | null | undefined): Layout {
     useAll("/maps/{id}/paths", params).data,
     useAll("/maps/{id}/points", params).data,
   ];
-  return useMemo(() => ({ nodes: nodes ?? [], paths: paths ?? [], points: points ?? [] }), [nodes, paths, points]);
+  return useMemo(
+    () => ({ nodes: nodes ?? [], paths: paths ?? [], points: points ?? [] }),
+    [nodes, paths, points],
+  );
 }
 
-export function nearest<T extends Spot>(candidates: T[], to: Spot, reach: number): T | undefined {
+export function nearest<T extends Spot>(
+  candidates: T[],
+  to: Spot,
+  reach: number,
+): T | undefined {
   const distance = (spot: Spot) => Math.hypot(spot.x - to.x, spot.y - to.y);
-  return candidates.filter((spot) => distance(spot) < reach).sort((a, b) => distance(a) - distance(b))[0];
+  return candidates
+    .filter((spot) => distance(spot) < reach)
+    .sort((a, b) => distance(a) - distance(b))[0];
 }
 
 function fit(spots: Spot[], width: number, height: number) {
   const span = (axis: keyof Spot) =>
     spots.reduce(
-      ([low, high], spot) => [Math.min(low, spot[axis]), Math.max(high, spot[axis])],
+      ([low, high], spot) => [
+        Math.min(low, spot[axis]),
+        Math.max(high, spot[axis]),
+      ],
       [spots[0]?.[axis] ?? 0, spots[0]?.[axis] ?? 0],
     );
   const [[left, right], [bottom, top]] = [span("x"), span("y")];
   return {
     x: (left + right) / 2,
     y: (bottom + top) / 2,
-    scale: Math.min(60, (width - 90) / (right - left + 1), (height - 70) / (top - bottom + 1)),
+    scale: Math.min(
+      60,
+      (width - 90) / (right - left + 1),
+      (height - 70) / (top - bottom + 1),
+    ),
   };
 }
 
@@ -51,17 +71,34 @@ function glider(): (markers: Marker[], time: number) => Marker[] {
     const moved = markers.map((to) => {
       const from = shown.get(to.id);
       if (!from || Math.hypot(to.x - from.x, to.y - from.y) > 2) return to;
-      return { ...to, x: from.x + (to.x - from.x) * share, y: from.y + (to.y - from.y) * share };
+      return {
+        ...to,
+        x: from.x + (to.x - from.x) * share,
+        y: from.y + (to.y - from.y) * share,
+      };
     });
-    [shown, shownAt] = [new Map(moved.map((marker) => [marker.id, marker])), time];
+    [shown, shownAt] = [
+      new Map(moved.map((marker) => [marker.id, marker])),
+      time,
+    ];
     return moved;
   };
 }
 
 export function MapView(props: Props) {
-  const [floor, canvas] = [useRef<HTMLCanvasElement>(null), useRef<HTMLCanvasElement>(null)];
+  const [floor, canvas] = [
+    useRef<HTMLCanvasElement>(null),
+    useRef<HTMLCanvasElement>(null),
+  ];
   const latest = useRef(props);
-  const view = useRef({ x: 0, y: 0, scale: 40, touched: false, fitted: "", dragged: 0 });
+  const view = useRef({
+    x: 0,
+    y: 0,
+    scale: 40,
+    touched: false,
+    fitted: "",
+    dragged: 0,
+  });
   latest.current = props;
 
   useEffect(() => {
@@ -70,7 +107,13 @@ export function MapView(props: Props) {
     const glide = glider();
     const draw = (time: number) => {
       frame = requestAnimationFrame(draw);
-      const { layout, markers: locate, routes = [], held = [], selected } = latest.current;
+      const {
+        layout,
+        markers: locate,
+        routes = [],
+        held = [],
+        selected,
+      } = latest.current;
       const [width, height, style, markers, at] = [
         front.clientWidth,
         front.clientHeight,
@@ -78,60 +121,139 @@ export function MapView(props: Props) {
         glide(locate?.() ?? [], time),
         view.current,
       ];
-      const subject = [width, layout.nodes[0]?.mapVersionId, layout.nodes.length ? 0 : markers.length].join();
+      const subject = [
+        width,
+        layout.nodes[0]?.mapVersionId,
+        layout.nodes.length ? 0 : markers.length,
+      ].join();
       if (!at.touched && at.fitted !== subject)
-        Object.assign(at, fit(layout.nodes.length ? [...layout.nodes, ...layout.points] : markers, width, height), {
-          fitted: subject,
-        });
+        Object.assign(
+          at,
+          fit(
+            layout.nodes.length ? [...layout.nodes, ...layout.points] : markers,
+            width,
+            height,
+          ),
+          {
+            fitted: subject,
+          },
+        );
       const colour = (name: string) => style.getPropertyValue(`--${name}`);
       const place = ({ x, y }: Spot): [number, number] => [
         width / 2 + (x - at.x) * at.scale,
         height / 2 - (y - at.y) * at.scale,
       ];
       const open = (target: HTMLCanvasElement) => {
-        const [wide, high] = [Math.round(width * devicePixelRatio), Math.round(height * devicePixelRatio)];
-        if (target.width !== wide || target.height !== high) [target.width, target.height] = [wide, high];
-        const pen = Object.assign(target.getContext("2d")!, { font: "12px system-ui", textAlign: "center" });
+        const [wide, high] = [
+          Math.round(width * devicePixelRatio),
+          Math.round(height * devicePixelRatio),
+        ];
+        if (target.width !== wide || target.height !== high)
+          [target.width, target.height] = [wide, high];
+        const pen = Object.assign(target.getContext("2d")!, {
+          font: "12px system-ui",
+          textAlign: "center",
+        });
         pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
         pen.clearRect(0, 0, width, height);
         return pen;
       };
-      const stroke = (pen: CanvasRenderingContext2D, lines: Spot[][], tone: string, lineWidth: number) => {
-        Object.assign(pen, { strokeStyle: colour(tone), lineWidth }).beginPath();
+      const stroke = (
+        pen: CanvasRenderingContext2D,
+        lines: Spot[][],
+        tone: string,
+        lineWidth: number,
+      ) => {
+        Object.assign(pen, {
+          strokeStyle: colour(tone),
+          lineWidth,
+        }).beginPath();
         for (const line of lines)
-          line.forEach((spot, index) => (index ? pen.lineTo(...place(spot)) : pen.moveTo(...place(spot))));
+          line.forEach((spot, index) =>
+            index ? pen.lineTo(...place(spot)) : pen.moveTo(...place(spot)),
+          );
         pen.stroke();
       };
-      const square = (pen: CanvasRenderingContext2D, spot: Spot, size: number, tone: string) => {
+      const square = (
+        pen: CanvasRenderingContext2D,
+        spot: Spot,
+        size: number,
+        tone: string,
+      ) => {
         const [x, y] = place(spot);
-        Object.assign(pen, { fillStyle: colour(tone) }).fillRect(x - size / 2, y - size / 2, size, size);
+        Object.assign(pen, { fillStyle: colour(tone) }).fillRect(
+          x - size / 2,
+          y - size / 2,
+          size,
+          size,
+        );
       };
 
-      const state = [layout, at.x, at.y, at.scale, width, height, held.join(), selected, colour("line")];
+      const state = [
+        layout,
+        at.x,
+        at.y,
+        at.scale,
+        width,
+        height,
+        held.join(),
+        selected,
+        colour("line"),
+      ];
       if (state.some((value, index) => value !== drawn[index])) {
         drawn = state;
-        const [pen, isShut] = [open(back), (id: string, flagged?: boolean) => Boolean(flagged) || held.includes(id)];
+        const [pen, isShut] = [
+          open(back),
+          (id: string, flagged?: boolean) =>
+            Boolean(flagged) || held.includes(id),
+        ];
         for (const shut of [false, true])
           stroke(
             pen,
             layout.paths
-              .filter((path) => isShut(path.pathId, path.isMaintenance) === shut)
+              .filter(
+                (path) => isShut(path.pathId, path.isMaintenance) === shut,
+              )
               .map((path) => path.points ?? []),
             shut ? "bad" : "line",
             at.scale > 15 || shut ? 3 : 1,
           );
         for (const node of layout.nodes) {
-          const tone = node.nodeId === selected ? "accent" : isShut(node.nodeId, node.isMaintenance) ? "bad" : "muted";
-          if (at.scale > 8 || tone !== "muted") square(pen, node, tone === "muted" ? 5 : 11, tone);
+          const tone =
+            node.nodeId === selected
+              ? "accent"
+              : isShut(node.nodeId, node.isMaintenance)
+                ? "bad"
+                : "muted";
+          if (at.scale > 8 || tone !== "muted")
+            square(pen, node, tone === "muted" ? 5 : 11, tone);
         }
         for (const point of layout.points) {
-          square(pen, point, Math.max(3, Math.min(10, at.scale * 0.7)), point.type === "CHARGE" ? "warn" : "good");
-          if (at.scale > 8) pen.fillText(point.name ?? "", place(point)[0], place(point)[1] + 22);
+          square(
+            pen,
+            point,
+            Math.max(3, Math.min(10, at.scale * 0.7)),
+            point.type === "CHARGE" ? "warn" : "good",
+          );
+          if (at.scale > 8)
+            pen.fillText(
+              point.name ?? "",
+              place(point)[0],
+              place(point)[1] + 22,
+            );
         }
       }
-      const [pen, radius] = [open(front), Math.max(4, Math.min(13, at.scale * 0.35))];
+      const [pen, radius] = [
+        open(front),
+        Math.max(4, Math.min(13, at.scale * 0.35)),
+      ];
       stroke(pen, routes, "accent", 2);
-      const [accent, muted, text, card] = ["accent", "muted", "text", "card"].map(colour);
+      const [accent, muted, text, card] = [
+        "accent",
+        "muted",
+        "text",
+        "card",
+      ].map(colour);
       for (const marker of markers) {
         const [x, y] = place(marker);
         Object.assign(pen, {
@@ -139,11 +261,22 @@ export function MapView(props: Props) {
           strokeStyle: marker.id === selected ? text : card,
           lineWidth: radius > 5 ? 2 : 1,
         }).beginPath();
-        pen.arc(x, y, radius, -marker.headingRad, 2 * Math.PI - marker.headingRad);
+        pen.arc(
+          x,
+          y,
+          radius,
+          -marker.headingRad,
+          2 * Math.PI - marker.headingRad,
+        );
         pen.fill();
         pen.lineTo(x, y);
         pen.stroke();
-        if (at.scale > 8) Object.assign(pen, { fillStyle: text }).fillText(marker.id, x, y - radius - 5);
+        if (at.scale > 8)
+          Object.assign(pen, { fillStyle: text }).fillText(
+            marker.id,
+            x,
+            y - radius - 5,
+          );
       }
     };
     const wheel = (event: WheelEvent) => {
@@ -196,11 +329,17 @@ export function MapView(props: Props) {
             view.current.dragged += Math.hypot(movementX, movementY);
           }
         }}
-        onClick={({ nativeEvent: { offsetX, offsetY }, currentTarget: { clientWidth, clientHeight } }) => {
+        onClick={({
+          nativeEvent: { offsetX, offsetY },
+          currentTarget: { clientWidth, clientHeight },
+        }) => {
           const { x, y, scale, dragged } = view.current;
           if (dragged < 5)
             props.onPick?.(
-              { x: x + (offsetX - clientWidth / 2) / scale, y: y - (offsetY - clientHeight / 2) / scale },
+              {
+                x: x + (offsetX - clientWidth / 2) / scale,
+                y: y - (offsetY - clientHeight / 2) / scale,
+              },
               16 / scale,
             );
         }}
@@ -212,7 +351,13 @@ export function MapView(props: Props) {
         <button aria-label="Zoom out" onClick={() => move(...keys["-"])}>
           −
         </button>
-        <button onClick={() => Object.assign(view.current, { touched: false, fitted: "" })}>Fit</button>
+        <button
+          onClick={() =>
+            Object.assign(view.current, { touched: false, fitted: "" })
+          }
+        >
+          Fit
+        </button>
       </div>
     </div>
   );

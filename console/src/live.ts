@@ -1,5 +1,9 @@
 // The hub. Changes refresh the queries that they touch, and telemetry is kept outside React, for the map to draw.
-import { HubConnectionBuilder, HubConnectionState, LogLevel } from "@microsoft/signalr";
+import {
+  HubConnectionBuilder,
+  HubConnectionState,
+  LogLevel,
+} from "@microsoft/signalr";
 import { useEffect, useState, useSyncExternalStore } from "react";
 import { type Schemas, login, queries } from "./api";
 
@@ -24,7 +28,9 @@ const IGNORED = [
 
 export const telemetry = new Map<string, Schemas["RobotTelemetry"]>();
 const hub = new HubConnectionBuilder()
-  .withUrl("/hubs/realtime", { accessTokenFactory: () => login?.accessToken ?? "" })
+  .withUrl("/hubs/realtime", {
+    accessTokenFactory: () => login?.accessToken ?? "",
+  })
   .configureLogging(LogLevel.None)
   .build();
 const listeners = new Set<() => void>();
@@ -42,11 +48,16 @@ function settleGroups(): void {
     const [kind, id] = group.split(" ");
     return hub.invoke(verb + kind, id);
   };
-  for (const group of joined) if (!groups.has(group) && joined.delete(group)) invoke("Leave", group).catch(() => {});
+  for (const group of joined)
+    if (!groups.has(group) && joined.delete(group))
+      invoke("Leave", group).catch(() => {});
   for (const group of groups) {
     if (joined.has(group)) continue;
     joined.add(group);
-    invoke("Join", group).catch((error: Error) => /not_found|malformed/.test(error.message) || joined.delete(group));
+    invoke("Join", group).catch(
+      (error: Error) =>
+        /not_found|malformed/.test(error.message) || joined.delete(group),
+    );
   }
 }
 
@@ -68,12 +79,14 @@ async function connect(): Promise<void> {
 }
 
 export function goLive(): void {
-  for (const [topic, paths] of Object.entries(TOUCHES)) hub.on(topic, () => paths.forEach((path) => stale.add(path)));
+  for (const [topic, paths] of Object.entries(TOUCHES))
+    hub.on(topic, () => paths.forEach((path) => stale.add(path)));
   for (const topic of IGNORED) hub.on(topic, () => {});
   for (const topic of ["robot.telemetry.snapshot", "robot.telemetry.updated"]) {
     hub.on(
       topic,
-      ({ payload }: { payload: Schemas["RobotTelemetry"] }) => void telemetry.set(payload.robotId, payload),
+      ({ payload }: { payload: Schemas["RobotTelemetry"] }) =>
+        void telemetry.set(payload.robotId, payload),
     );
   }
   hub.onclose(() => {
@@ -89,7 +102,10 @@ export function goLive(): void {
     stale.clear();
     if (paths.length)
       void queries.invalidateQueries(
-        { predicate: ({ queryKey }) => paths.some((path) => String(queryKey[0]).startsWith(path)) },
+        {
+          predicate: ({ queryKey }) =>
+            paths.some((path) => String(queryKey[0]).startsWith(path)),
+        },
         { cancelRefetch: false },
       );
   }, 400);
@@ -117,7 +133,9 @@ export function useGroups(kind: "Robot" | "TeachSession", ids: string[]): void {
   }, [key]);
 }
 
-export function useTelemetry(robotId: string): Schemas["RobotTelemetry"] | undefined {
+export function useTelemetry(
+  robotId: string,
+): Schemas["RobotTelemetry"] | undefined {
   const [, setSeen] = useState<unknown>();
   useEffect(() => {
     const timer = setInterval(() => setSeen(telemetry.get(robotId)), 100);

@@ -29,11 +29,23 @@ function Login() {
         <Form
           label="Log in"
           submit={async ({ username, password }) =>
-            setLogin(await call("post", "/auth/login", {}, { username, password }))
+            setLogin(
+              await call("post", "/auth/login", {}, { username, password }),
+            )
           }
         >
-          <Field label="Name" name="username" autoComplete="username" autoFocus />
-          <Field label="Password" name="password" type="password" autoComplete="current-password" />
+          <Field
+            label="Name"
+            name="username"
+            autoComplete="username"
+            autoFocus
+          />
+          <Field
+            label="Password"
+            name="password"
+            type="password"
+            autoComplete="current-password"
+          />
         </Form>
       </Card>
     </main>
@@ -42,22 +54,32 @@ function Login() {
 
 function Shell() {
   const [[location], linked] = [useLocation(), useLinked()];
-  const screens = SCREENS.filter(([, role]) => may(role)).map(([name, , Screen]) => ({
-    name,
-    Screen,
-    path: `/${name.toLowerCase()}`,
-  }));
+  const screens = SCREENS.filter(([, role]) => may(role)).map(
+    ([name, , Screen]) => ({
+      name,
+      Screen,
+      path: `/${name.toLowerCase()}`,
+    }),
+  );
   return (
     <>
       <nav>
         <b>Retrace</b>
         {screens.map(({ name, path }) => (
-          <Link key={name} href={path} aria-current={location.startsWith(path) ? "page" : undefined}>
+          <Link
+            key={name}
+            href={path}
+            aria-current={location.startsWith(path) ? "page" : undefined}
+          >
             {name}
           </Link>
         ))}
         <span className="muted">{login?.user.displayName}</span>
-        <Action run={() => call("post", "/auth/logout").finally(() => setLogin(null))}>Log out</Action>
+        <Action
+          run={() => call("post", "/auth/logout").finally(() => setLogin(null))}
+        >
+          Log out
+        </Action>
       </nav>
       {linked === false && (
         <p className="banner bad" role="alert">

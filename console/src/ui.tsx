@@ -1,6 +1,11 @@
 // The parts that every screen is made of.
 import type { UseQueryResult } from "@tanstack/react-query";
-import { type InputHTMLAttributes, type ReactNode, useMemo, useState } from "react";
+import {
+  type InputHTMLAttributes,
+  type ReactNode,
+  useMemo,
+  useState,
+} from "react";
 import { type Schemas, may, queries } from "./api";
 
 const TONES = {
@@ -12,20 +17,36 @@ const TONES = {
 /** A table draws more as it is scrolled, because a long one that keeps changing would make the map stutter. */
 const ROWS_AT_ONCE = 30;
 
-export const fixed = (value: number | null | undefined, digits = 0, unit = ""): string =>
-  value == null ? "–" : value.toFixed(digits) + unit;
+export const fixed = (
+  value: number | null | undefined,
+  digits = 0,
+  unit = "",
+): string => (value == null ? "–" : value.toFixed(digits) + unit);
 export const clock = (time: string | number): string =>
-  new Date(time).toLocaleString(undefined, { dateStyle: "short", timeStyle: "medium" });
+  new Date(time).toLocaleString(undefined, {
+    dateStyle: "short",
+    timeStyle: "medium",
+  });
 
 export function Badge({ children }: { children: string }) {
   return (
-    <span className={`badge ${Object.entries(TONES).find(([, words]) => words.test(children))?.[0] ?? ""}`}>
+    <span
+      className={`badge ${Object.entries(TONES).find(([, words]) => words.test(children))?.[0] ?? ""}`}
+    >
       {children}
     </span>
   );
 }
 
-export function Card({ title, tools, children }: { title: ReactNode; tools?: ReactNode; children?: ReactNode }) {
+export function Card({
+  title,
+  tools,
+  children,
+}: {
+  title: ReactNode;
+  tools?: ReactNode;
+  children?: ReactNode;
+}) {
   return (
     <section className="card">
       <header>
@@ -37,14 +58,25 @@ export function Card({ title, tools, children }: { title: ReactNode; tools?: Rea
   );
 }
 
-export function Loaded<T>({ of, children }: { of: UseQueryResult<T>; children: (data: T) => ReactNode }) {
+export function Loaded<T>({
+  of,
+  children,
+}: {
+  of: UseQueryResult<T>;
+  children: (data: T) => ReactNode;
+}) {
   if (of.error)
     return (
       <p className="error" role="alert">
-        {of.error.message} <button onClick={() => void of.refetch()}>Try again</button>
+        {of.error.message}{" "}
+        <button onClick={() => void of.refetch()}>Try again</button>
       </p>
     );
-  return of.data === undefined ? <p className="muted">Loading…</p> : children(of.data);
+  return of.data === undefined ? (
+    <p className="muted">Loading…</p>
+  ) : (
+    children(of.data)
+  );
 }
 
 export function Table<T>({
@@ -61,8 +93,11 @@ export function Table<T>({
   return (
     <div
       className="scroll"
-      onScroll={({ currentTarget: { scrollTop, scrollHeight, clientHeight } }) => {
-        if (scrollTop + 2 * clientHeight > scrollHeight && shown < rows.length) setShown(shown + ROWS_AT_ONCE);
+      onScroll={({
+        currentTarget: { scrollTop, scrollHeight, clientHeight },
+      }) => {
+        if (scrollTop + 2 * clientHeight > scrollHeight && shown < rows.length)
+          setShown(shown + ROWS_AT_ONCE);
       }}
     >
       <table>
@@ -136,7 +171,12 @@ export function Action({
   return (
     may(role) && (
       <>
-        <button type="button" className={primary ? "primary" : ""} disabled={busy} onClick={() => void run(command)}>
+        <button
+          type="button"
+          className={primary ? "primary" : ""}
+          disabled={busy}
+          onClick={() => void run(command)}
+        >
           {children}
         </button>
         {error}
@@ -150,7 +190,10 @@ export function Form({
   label,
   submit,
   children,
-}: Gated & { label: string; submit: (values: Record<string, string>) => unknown }) {
+}: Gated & {
+  label: string;
+  submit: (values: Record<string, string>) => unknown;
+}) {
   const { run, busy, error } = useCommand();
   return (
     (!role || may(role)) && (
@@ -172,7 +215,10 @@ export function Form({
   );
 }
 
-export function Field({ label, ...input }: { label: string } & InputHTMLAttributes<HTMLInputElement>) {
+export function Field({
+  label,
+  ...input
+}: { label: string } & InputHTMLAttributes<HTMLInputElement>) {
   return (
     <label>
       {label}
@@ -198,7 +244,9 @@ export function Choice({
   const items = useMemo(
     () =>
       options
-        .map((option) => (typeof option === "string" ? [option, option] : option))
+        .map((option) =>
+          typeof option === "string" ? [option, option] : option,
+        )
         .map(([key, text]) => (
           <option key={key} value={key}>
             {text}
@@ -209,7 +257,12 @@ export function Choice({
   return (
     <label>
       {label}
-      <select aria-label={label} name={name} value={value} onChange={(event) => onPick?.(event.target.value)}>
+      <select
+        aria-label={label}
+        name={name}
+        value={value}
+        onChange={(event) => onPick?.(event.target.value)}
+      >
         {items}
       </select>
     </label>

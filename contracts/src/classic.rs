@@ -4,7 +4,9 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::mission::{ActuateMode, CamSide, GripState, RouteSegment, RuntimeMode, Step, TaskAction};
+use crate::mission::{
+    ActuateMode, CamSide, GripState, RouteSegment, RuntimeMode, Step, TaskAction,
+};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -28,8 +30,22 @@ pub struct Envelope<P> {
 
 impl<P> Envelope<P> {
     fn map<Q>(self, wrap: fn(P) -> Q) -> Envelope<Q> {
-        let Self { robot_id, correlation_id, timestamp, source, expires_at, payload } = self;
-        Envelope { robot_id, correlation_id, timestamp, source, expires_at, payload: wrap(payload) }
+        let Self {
+            robot_id,
+            correlation_id,
+            timestamp,
+            source,
+            expires_at,
+            payload,
+        } = self;
+        Envelope {
+            robot_id,
+            correlation_id,
+            timestamp,
+            source,
+            expires_at,
+            payload: wrap(payload),
+        }
     }
 }
 

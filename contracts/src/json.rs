@@ -17,7 +17,9 @@ pub struct DecodeError(String);
 
 impl DecodeError {
     pub(crate) fn unknown(kind: &str) -> Self {
-        Self(format!("no known message has this type and the kind `{kind}`"))
+        Self(format!(
+            "no known message has this type and the kind `{kind}`"
+        ))
     }
 }
 
@@ -30,7 +32,8 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, DecodeError> {
     {
         return Ok(clean);
     }
-    let value: Value = serde_json::from_slice(bytes).map_err(|error| DecodeError(format!("not JSON: {error}")))?;
+    let value: Value =
+        serde_json::from_slice(bytes).map_err(|error| DecodeError(format!("not JSON: {error}")))?;
     serde_path_to_error::deserialize(Lenient(value)).map_err(|error| DecodeError(error.to_string()))
 }
 
@@ -43,15 +46,22 @@ fn has_capitalised_key(bytes: &[u8]) -> bool {
         end.is_some_and(|end| rest[end + 1..].trim_ascii_start().starts_with(b":"))
     };
     let next = bytes.get(1..).unwrap_or_default();
-    bytes.chunks(BLOCK).zip(next.chunks(BLOCK)).enumerate().any(|(block, (firsts, seconds))| {
-        // With no early exit, the compiler tests a whole block at once.
-        firsts.iter().zip(seconds).fold(false, |found, pair| found | opens(pair))
-            && firsts
+    bytes
+        .chunks(BLOCK)
+        .zip(next.chunks(BLOCK))
+        .enumerate()
+        .any(|(block, (firsts, seconds))| {
+            // With no early exit, the compiler tests a whole block at once.
+            firsts
                 .iter()
                 .zip(seconds)
-                .enumerate()
-                .any(|(at, pair)| opens(pair) && is_key(&next[block * BLOCK + at..]))
-    })
+                .fold(false, |found, pair| found | opens(pair))
+                && firsts
+                    .iter()
+                    .zip(seconds)
+                    .enumerate()
+                    .any(|(at, pair)| opens(pair) && is_key(&next[block * BLOCK + at..]))
+        })
 }
 
 pub(crate) fn has_type(bytes: &[u8], wanted: &str) -> bool {
@@ -63,16 +73,24 @@ pub(crate) fn has_type(bytes: &[u8], wanted: &str) -> bool {
 }
 
 /// A robot's clock is only ever shown, so a time that can't be read is no reason to refuse its message.
-pub(crate) fn optional_time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<DateTime<Utc>>, D::Error> {
+pub(crate) fn optional_time<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<DateTime<Utc>>, D::Error> {
     let value = Value::deserialize(deserializer)?;
-    Ok(value.as_str().and_then(|text| DateTime::parse_from_rfc3339(text).ok()).map(|time| time.to_utc()))
+    Ok(value
+        .as_str()
+        .and_then(|text| DateTime::parse_from_rfc3339(text).ok())
+        .map(|time| time.to_utc()))
 }
 
 /// Matches names against those that the target type asks for, so free-form parts stay as they are.
 struct Lenient(Value);
 
 fn spelled_as(names: &[&str], name: String) -> String {
-    names.iter().find(|known| known.eq_ignore_ascii_case(&name)).map_or(name, |&known| known.to_owned())
+    names
+        .iter()
+        .find(|known| known.eq_ignore_ascii_case(&name))
+        .map_or(name, |&known| known.to_owned())
 }
 
 impl IntoDeserializer<'_, serde_json::Error> for Lenient {
@@ -87,13 +105,19 @@ impl<'de> Deserializer<'de> for Lenient {
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Self::Error> {
         match self.0 {
-            Value::Array(items) => visitor.visit_seq(SeqDeserializer::new(items.into_iter().map(Self))),
+            Value::Array(items) => {
+                visitor.visit_seq(SeqDeserializer::new(items.into_iter().map(Self)))
+            }
             other => other.deserialize_any(visitor),
         }
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Self::Error> {
-        if self.0.is_null() { visitor.visit_none() } else { visitor.visit_some(self) }
+        if self.0.is_null() {
+            visitor.visit_none()
+        } else {
+            visitor.visit_some(self)
+        }
     }
 
     fn deserialize_struct<V: Visitor<'de>>(
@@ -102,9 +126,13 @@ impl<'de> Deserializer<'de> for Lenient {
         fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Self::Error> {
-        let Value::Object(object) = self.0 else { return Err(serde::de::Error::custom("expected an object")) };
+        let Value::Object(object) = self.0 else {
+            return Err(serde::de::Error::custom("expected an object"));
+        };
         let present = object.into_iter().filter(|(_, value)| !value.is_null());
-        visitor.visit_map(MapDeserializer::new(present.map(|(key, value)| (spelled_as(fields, key), Self(value)))))
+        visitor.visit_map(MapDeserializer::new(
+            present.map(|(key, value)| (spelled_as(fields, key), Self(value))),
+        ))
     }
 
     fn deserialize_enum<V: Visitor<'de>>(
@@ -135,9 +163,15 @@ mod tests {
         let dotnet =
             b"\xEF\xBB\xBF{\"Ts\" : \"2026-03-01T14:00:00.0000000+02:00\", \"CorrelationId\": null, \"Extra\": 1,
             \"Payload\": {\"CommandId\": \"c\", \"Status\": \"accepted\", \"Error\": null}}";
-        assert_eq!(FromRobot::decode("cmd.ack", clean), FromRobot::decode("cmd.ack", dotnet));
-        let Ok(Envelope { payload: FromRobot::CommandAck(ack), ts: Some(_), .. }) =
+        assert_eq!(
+            FromRobot::decode("cmd.ack", clean),
             FromRobot::decode("cmd.ack", dotnet)
+        );
+        let Ok(Envelope {
+            payload: FromRobot::CommandAck(ack),
+            ts: Some(_),
+            ..
+        }) = FromRobot::decode("cmd.ack", dotnet)
         else {
             panic!()
         };
@@ -147,23 +181,34 @@ mod tests {
     #[test]
     fn one_capitalised_optional_key_is_not_lost_and_free_form_keys_keep_their_case() {
         let mixed = br#"{"payload":{"limits":{},"IoConfig":{"PinA":null,"Nested":[{"Up":1}]}}}"#;
-        let FromRobot::SettingsReport(report) = FromRobot::decode("settings.report", mixed).unwrap().payload else {
+        let FromRobot::SettingsReport(report) =
+            FromRobot::decode("settings.report", mixed).unwrap().payload
+        else {
             panic!()
         };
-        assert_eq!(report.io_config, Some(serde_json::json!({"PinA": null, "Nested": [{"Up": 1}]})));
+        assert_eq!(
+            report.io_config,
+            Some(serde_json::json!({"PinA": null, "Nested": [{"Up": 1}]}))
+        );
     }
 
     #[test]
     fn a_capitalised_key_is_found_wherever_it_stands() {
         for indent in 0..70 {
-            let found = |member: &str| super::has_capitalised_key(format!("{{{:indent$}{member}}}", "").as_bytes());
-            assert!(found(r#""a":"B","C":1"#) && !found(r#""a":"B","c":1"#), "{indent}");
+            let found = |member: &str| {
+                super::has_capitalised_key(format!("{{{:indent$}{member}}}", "").as_bytes())
+            };
+            assert!(
+                found(r#""a":"B","C":1"#) && !found(r#""a":"B","c":1"#),
+                "{indent}"
+            );
         }
     }
 
     #[test]
     fn an_error_names_the_field() {
-        let error = FromRobot::decode("telemetry", br#"{"payload":{"pose":{"x":"far","y":0}}}"#).unwrap_err();
+        let error = FromRobot::decode("telemetry", br#"{"payload":{"pose":{"x":"far","y":0}}}"#)
+            .unwrap_err();
         assert!(error.to_string().starts_with("payload.pose.x:"), "{error}");
     }
 }

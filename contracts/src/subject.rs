@@ -20,12 +20,16 @@ impl<'a> Subject<'a> {
     /// Splits a subject. It does not check the kind or the id.
     pub fn parse(subject: &'a str) -> Option<Self> {
         match subject.split_once('.')? {
-            ("robots", rest) => {
-                rest.rsplit_once('.').map(|(kind, robot_id)| Self { dialect: Dialect::V1, kind, robot_id })
-            }
-            ("robot", rest) => {
-                rest.split_once('.').map(|(robot_id, kind)| Self { dialect: Dialect::Classic, kind, robot_id })
-            }
+            ("robots", rest) => rest.rsplit_once('.').map(|(kind, robot_id)| Self {
+                dialect: Dialect::V1,
+                kind,
+                robot_id,
+            }),
+            ("robot", rest) => rest.split_once('.').map(|(robot_id, kind)| Self {
+                dialect: Dialect::Classic,
+                kind,
+                robot_id,
+            }),
             _ => None,
         }
     }
@@ -60,5 +64,8 @@ impl fmt::Display for Subject<'_> {
 
 /// Whether `id` is 1 to 64 of `A-Z a-z 0-9 _ -`, and so is safe in a subject.
 pub fn is_robot_id(id: &str) -> bool {
-    (1..=64).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+    (1..=64).contains(&id.len())
+        && id
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
 }

@@ -32,7 +32,16 @@ pub struct Envelope<P> {
 
 impl<P> Envelope<P> {
     fn map<Q>(self, wrap: fn(P) -> Q) -> Envelope<Q> {
-        let Self { schema_version, r#type, robot_id, message_id, ts, correlation_id, expires_at, payload } = self;
+        let Self {
+            schema_version,
+            r#type,
+            robot_id,
+            message_id,
+            ts,
+            correlation_id,
+            expires_at,
+            payload,
+        } = self;
         Envelope {
             schema_version,
             r#type,

@@ -36,14 +36,20 @@ pub(crate) async fn follow_the_log(term: Arc<Term>) -> Result<()> {
         }
         if head > snapshot.position {
             let aggregate_types = FOLLOWED_TYPES.map(String::from).into();
-            let events =
-                EventFilter { after: snapshot.position, until: Some(head), aggregate_types, ..EventFilter::default() };
+            let events = EventFilter {
+                after: snapshot.position,
+                until: Some(head),
+                aggregate_types,
+                ..EventFilter::default()
+            };
             apply_events(&term.fleet, &mut snapshot.fleet, events).await?;
             snapshot.position = head;
         }
         if now() - tidied_at > TIDY_INTERVAL {
             snapshot.fleet.forget_what_has_ended(now());
-            snapshot.fleet.keep_only_graphs(&snapshot.fleet.wanted_graphs());
+            snapshot
+                .fleet
+                .keep_only_graphs(&snapshot.fleet.wanted_graphs());
             tidied_at = now();
         }
         // The head is the end of a commit, so no controller sees half of one.
@@ -55,8 +61,15 @@ pub(crate) async fn follow_the_log(term: Arc<Term>) -> Result<()> {
     }
 }
 
-pub(crate) async fn apply_events(fleet: &Fleet, set: &mut WorkingSet, filter: EventFilter) -> Result<()> {
-    let mut filter = EventFilter { except_event_type: Some(MapSummary::IGNORED_EVENT.into()), ..filter };
+pub(crate) async fn apply_events(
+    fleet: &Fleet,
+    set: &mut WorkingSet,
+    filter: EventFilter,
+) -> Result<()> {
+    let mut filter = EventFilter {
+        except_event_type: Some(MapSummary::IGNORED_EVENT.into()),
+        ..filter
+    };
     let mut has_new_runs = false;
     loop {
         let events = fleet.log.events(&filter, BATCH).await?;
@@ -74,11 +87,18 @@ pub(crate) async fn apply_events(fleet: &Fleet, set: &mut WorkingSet, filter: Ev
 
 async fn apply(log: &Log, set: &mut WorkingSet, event: &Event) -> Result<()> {
     let payload = log.current_payload(&event.event_type, &event.event_version, &event.payload)?;
-    match set.apply(&event.aggregate_type, &event.aggregate_id, event.sequence, &payload) {
+    match set.apply(
+        &event.aggregate_type,
+        &event.aggregate_id,
+        event.sequence,
+        &payload,
+    ) {
         Ok(Applied::Yes) => {}
         Ok(Applied::AggregateMissing) => track_again(log, set, event).await?,
         // One aggregate that can't be read must not stop the whole fleet.
-        Err(error) => tracing::error!(%error, position = event.position, "fleet control can't read an event"),
+        Err(error) => {
+            tracing::error!(%error, position = event.position, "fleet control can't read an event")
+        }
     }
     if event.aggregate_type == Alert::TYPE && event.sequence == 1 {
         announce_alert(set, &event.aggregate_id);
@@ -119,7 +139,9 @@ pub(crate) async fn add_missing_plans(fleet: &Fleet, set: &mut WorkingSet) -> Re
 
 /// Each alert is a log line and a metric too.
 fn announce_alert(set: &WorkingSet, id: &str) {
-    let Some(alert) = id.parse().ok().and_then(|id| set.get::<Alert>(&id)) else { return };
+    let Some(alert) = id.parse().ok().and_then(|id| set.get::<Alert>(&id)) else {
+        return;
+    };
     let kind = alert.cause.kind.to_string();
     let robot = alert.cause.robot_id.as_ref().map(ToString::to_string);
     let task = alert.cause.task_id.map(|id| id.to_string());

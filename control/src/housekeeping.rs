@@ -22,6 +22,7 @@ pub(crate) async fn run(term: Arc<Term>, telemetry_retention: Option<TimeDelta>)
         sleep(INTERVAL).await;
         // Each search for open streams lets the next begin later in the log.
         log.open_streams(Task::TYPE, Task::CLOSING_EVENTS).await?;
-        log.open_streams(Execution::TYPE, Execution::CLOSING_EVENTS).await?;
+        log.open_streams(Execution::TYPE, Execution::CLOSING_EVENTS)
+            .await?;
     }
 }

@@ -24,7 +24,11 @@ pub(crate) async fn settle(term: &Term) -> Result<()> {
         }
         term.catch_up().await?;
         let decision = end_open_work(&term.inputs())?;
-        let checkpoint = Move { name: UNSETTLED.into(), from: mark, to: 0 };
+        let checkpoint = Move {
+            name: UNSETTLED.into(),
+            from: mark,
+            to: 0,
+        };
         if let Outcome::Committed(position) = term.commit(decision, Some(checkpoint)).await? {
             term.catch_up_to(position).await;
             return Ok(());

@@ -27,7 +27,12 @@ use error::{Error, Result};
 use term::Term;
 
 /// The checkpoints that an import moves to the end of the facts, so that nothing acts on old ones.
-pub const FACT_FOLLOWERS: [&str; 4] = [vehicles::CHECKPOINT, import::UNSETTLED, OUTBOXES[0], OUTBOXES[1]];
+pub const FACT_FOLLOWERS: [&str; 4] = [
+    vehicles::CHECKPOINT,
+    import::UNSETTLED,
+    OUTBOXES[0],
+    OUTBOXES[1],
+];
 
 const CONTROL_THREADS: usize = 2;
 const CONTROL_CONNECTIONS: u32 = 4;
@@ -39,12 +44,19 @@ pub async fn lead(fleet: Fleet, telemetry_retention: Option<TimeDelta>) -> std::
     let threads = ControlThreads::start()?;
     let link_threads = Handle::current();
     let mut leading = JoinSet::new();
-    leading.spawn_on(seek_the_lease(fleet, telemetry_retention, link_threads), threads.handle());
+    leading.spawn_on(
+        seek_the_lease(fleet, telemetry_retention, link_threads),
+        threads.handle(),
+    );
     leading.join_next().await.transpose()?;
     Ok(())
 }
 
-async fn seek_the_lease(fleet: Fleet, telemetry_retention: Option<TimeDelta>, link_threads: Handle) {
+async fn seek_the_lease(
+    fleet: Fleet,
+    telemetry_retention: Option<TimeDelta>,
+    link_threads: Handle,
+) {
     // Renewing the lease shares neither a task nor a connection with anything.
     let lease_log = fleet.log.with_own_connections(1);
     let link = fleet.with_own_connections(LINK_CONNECTIONS).link;
@@ -59,7 +71,11 @@ async fn seek_the_lease(fleet: Fleet, telemetry_retention: Option<TimeDelta>, li
 
         let mut jobs = JoinSet::new();
         jobs.spawn_on(run_link(link.clone(), lease.clone()), &link_threads);
-        jobs.spawn(run_controllers(fleet.clone(), lease.clone(), telemetry_retention));
+        jobs.spawn(run_controllers(
+            fleet.clone(),
+            lease.clone(),
+            telemetry_retention,
+        ));
         lease.keep().await;
         tracing::warn!("this node no longer leads");
         jobs.shutdown().await;
@@ -73,7 +89,11 @@ async fn run_link(link: retrace_robot_link::Link, lease: Lease) {
 /// Starts over only if the working set can't be read, because no controller can do without that.
 async fn run_controllers(fleet: Fleet, lease: Lease, telemetry_retention: Option<TimeDelta>) {
     restart_on_failure::<Error, _>("fleet control", || async {
-        let term = Arc::new(Term::new(fleet.clone(), lease.clone(), recovery::recover(&fleet).await?));
+        let term = Arc::new(Term::new(
+            fleet.clone(),
+            lease.clone(),
+            recovery::recover(&fleet).await?,
+        ));
         let mut jobs = JoinSet::new();
         start(&mut jobs, &term, "working set", follower::follow_the_log);
         import::settle(&term).await?;
@@ -84,7 +104,9 @@ async fn run_controllers(fleet: Fleet, lease: Lease, telemetry_retention: Option
         start(&mut jobs, &term, "dispatch", periodic::run_dispatcher);
         start(&mut jobs, &term, "watchdog", periodic::run_watchdog);
         start(&mut jobs, &term, "simulations", periodic::run_simulations);
-        start(&mut jobs, &term, "housekeeping", move |term| housekeeping::run(term, telemetry_retention));
+        start(&mut jobs, &term, "housekeeping", move |term| {
+            housekeeping::run(term, telemetry_retention)
+        });
         jobs.join_next().await.transpose()?;
         Ok(())
     })
@@ -119,9 +141,15 @@ struct ControlThreads {
 
 impl ControlThreads {
     fn start() -> std::io::Result<Self> {
-        let runtime =
-            Builder::new_multi_thread().worker_threads(CONTROL_THREADS).thread_name("control").enable_all().build()?;
-        Ok(Self { handle: runtime.handle().clone(), runtime: Some(runtime) })
+        let runtime = Builder::new_multi_thread()
+            .worker_threads(CONTROL_THREADS)
+            .thread_name("control")
+            .enable_all()
+            .build()?;
+        Ok(Self {
+            handle: runtime.handle().clone(),
+            runtime: Some(runtime),
+        })
     }
 
     fn handle(&self) -> &Handle {

@@ -32,7 +32,8 @@ pub(crate) async fn run_dispatcher(term: Arc<Term>) -> Result<()> {
     loop {
         let inputs = term.inputs();
         let decisions;
-        (dispatcher, decisions) = think(dispatcher, move |dispatcher| dispatcher.tick(&inputs)).await?;
+        (dispatcher, decisions) =
+            think(dispatcher, move |dispatcher| dispatcher.tick(&inputs)).await?;
         term.commit_each(decisions).await?;
         sleep(DISPATCH_REST).await;
         let _ = timeout(TICK, changes.changed()).await;
@@ -44,7 +45,8 @@ pub(crate) async fn run_simulations(term: Arc<Term>) -> Result<()> {
     loop {
         let inputs = term.inputs();
         let decisions;
-        (simulations, decisions) = think(simulations, move |simulations| simulations.tick(&inputs)).await?;
+        (simulations, decisions) =
+            think(simulations, move |simulations| simulations.tick(&inputs)).await?;
         term.commit_each(decisions).await?;
         sleep(TICK).await;
     }
@@ -65,7 +67,8 @@ pub(crate) async fn run_watchdog(term: Arc<Term>) -> Result<()> {
         let inputs = term.inputs();
         let retired = retired.clone();
         let decisions;
-        (watchdog, decisions) = think(watchdog, move |watchdog| watchdog.tick(&inputs, &retired)).await?;
+        (watchdog, decisions) =
+            think(watchdog, move |watchdog| watchdog.tick(&inputs, &retired)).await?;
         term.commit_each(decisions).await?;
         sleep(TICK).await;
     }
@@ -74,9 +77,17 @@ pub(crate) async fn run_watchdog(term: Arc<Term>) -> Result<()> {
 /// The robots outside the working set that have been heard lately. The others are forgotten.
 fn strangers_heard(term: &Term, inputs: &Inputs) -> Vec<RobotId> {
     let mut heard = Vec::new();
-    for id in inputs.observations.robots().filter(|id| inputs.fleet.get::<Robot>(id).is_none()) {
+    for id in inputs
+        .observations
+        .robots()
+        .filter(|id| inputs.fleet.get::<Robot>(id).is_none())
+    {
         let observation = inputs.observations.of(id);
-        if observation.heard_at.max(observation.state.at).is_some_and(|at| inputs.now - at < STRANGER_MEMORY) {
+        if observation
+            .heard_at
+            .max(observation.state.at)
+            .is_some_and(|at| inputs.now - at < STRANGER_MEMORY)
+        {
             heard.push(id.clone());
         } else if inputs.is_current() {
             term.fleet.link.presence().observations().forget(id);
@@ -86,14 +97,26 @@ fn strangers_heard(term: &Term, inputs: &Inputs) -> Vec<RobotId> {
 }
 
 async fn retired_among(term: &Term, robots: Vec<RobotId>) -> Result<Vec<Robot>> {
-    let ids = robots.iter().take(STRANGERS_AT_ONCE).map(ToString::to_string).collect();
+    let ids = robots
+        .iter()
+        .take(STRANGERS_AT_ONCE)
+        .map(ToString::to_string)
+        .collect();
     let loaded = load_all::<Robot>(&term.fleet.log, ids).await?;
-    Ok(loaded.into_iter().map(|robot| robot.value).filter(|robot| robot.retired_at.is_some()).collect())
+    Ok(loaded
+        .into_iter()
+        .map(|robot| robot.value)
+        .filter(|robot| robot.retired_at.is_some())
+        .collect())
 }
 
 fn publish_open_alerts(inputs: &Inputs) {
     for &kind in AlertKind::ALL {
-        let open = inputs.fleet.all::<Alert>().filter(|alert| alert.cause.kind == kind).count();
+        let open = inputs
+            .fleet
+            .all::<Alert>()
+            .filter(|alert| alert.cause.kind == kind)
+            .count();
         metrics::gauge!("retrace_alerts_open", "kind" => kind.to_string()).set(open as f64);
     }
 }

@@ -40,26 +40,42 @@ pub(crate) async fn recover(fleet: &Fleet) -> Result<Snapshot> {
     track_open::<TrafficIncident>(log, &mut set).await?;
     track_open::<Alert>(log, &mut set).await?;
     track_open::<User>(log, &mut set).await?;
-    let map_events = EventFilter { until: Some(position), ..EventFilter::of_type(MapSummary::TYPE, 0) };
+    let map_events = EventFilter {
+        until: Some(position),
+        ..EventFilter::of_type(MapSummary::TYPE, 0)
+    };
     follower::apply_events(fleet, &mut set, map_events).await?;
     follower::add_missing_plans(fleet, &mut set).await?;
     recall_states(fleet, &set).await?;
-    Ok(Snapshot { fleet: set, position, confirmed_at: now() })
+    Ok(Snapshot {
+        fleet: set,
+        position,
+        confirmed_at: now(),
+    })
 }
 
 pub(crate) async fn load<E: Entity>(log: &Log, id: String) -> Result<Option<Versioned<E>>> {
     let loaded = log.load::<Root<E>>(&id).await?;
-    Ok(loaded.aggregate.0.map(|value| Versioned { value, sequence: loaded.sequence }))
+    Ok(loaded.aggregate.0.map(|value| Versioned {
+        value,
+        sequence: loaded.sequence,
+    }))
 }
 
 /// In the order of the ids.
 pub(crate) async fn load_all<E: Entity>(log: &Log, ids: Vec<String>) -> Result<Vec<Versioned<E>>> {
-    let loads = stream::iter(ids).map(|id| load::<E>(log, id)).buffered(CONCURRENT_LOADS);
+    let loads = stream::iter(ids)
+        .map(|id| load::<E>(log, id))
+        .buffered(CONCURRENT_LOADS);
     let loaded: Vec<Option<Versioned<E>>> = loads.try_collect().await?;
     Ok(loaded.into_iter().flatten().collect())
 }
 
-pub(crate) async fn track<E: Tracked>(log: &Log, set: &mut WorkingSet, ids: Vec<String>) -> Result<()> {
+pub(crate) async fn track<E: Tracked>(
+    log: &Log,
+    set: &mut WorkingSet,
+    ids: Vec<String>,
+) -> Result<()> {
     for Versioned { value, sequence } in load_all::<E>(log, ids).await? {
         set.track(value, sequence);
     }
@@ -67,17 +83,30 @@ pub(crate) async fn track<E: Tracked>(log: &Log, set: &mut WorkingSet, ids: Vec<
 }
 
 async fn track_open<E: Tracked>(log: &Log, set: &mut WorkingSet) -> Result<()> {
-    track::<E>(log, set, log.open_streams(E::TYPE, E::CLOSING_EVENTS).await?).await
+    track::<E>(
+        log,
+        set,
+        log.open_streams(E::TYPE, E::CLOSING_EVENTS).await?,
+    )
+    .await
 }
 
 fn robot_ids(set: &WorkingSet) -> Vec<String> {
-    set.all::<Robot>().map(|robot| robot.robot_id.to_string()).collect()
+    set.all::<Robot>()
+        .map(|robot| robot.robot_id.to_string())
+        .collect()
 }
 
 async fn track_last_work(log: &Log, set: &mut WorkingSet, position: i64) -> Result<()> {
-    let task_ids = log.last_assignments(&robot_ids(set), TASKS_PER_ROBOT, position).await?;
+    let task_ids = log
+        .last_assignments(&robot_ids(set), TASKS_PER_ROBOT, position)
+        .await?;
     let mut route_ids = Vec::new();
-    for Versioned { value: task, sequence } in load_all::<Task>(log, task_ids).await? {
+    for Versioned {
+        value: task,
+        sequence,
+    } in load_all::<Task>(log, task_ids).await?
+    {
         route_ids.extend(task.current_route_id.map(|id| id.to_string()));
         set.track(task, sequence);
     }
@@ -92,8 +121,13 @@ async fn recall_states(fleet: &Fleet, set: &WorkingSet) -> Result<()> {
         observations.recall(&robot.robot_id, robot.last_state.clone());
     }
     for sample in samples {
-        let Some(Report::State(reading)) = retrace_robot_link::read(&sample.subject, &sample.body) else { continue };
-        let Ok(robot_id) = sample.robot_id.parse() else { continue };
+        let Some(Report::State(reading)) = retrace_robot_link::read(&sample.subject, &sample.body)
+        else {
+            continue;
+        };
+        let Ok(robot_id) = sample.robot_id.parse() else {
+            continue;
+        };
         let mut state = Known::default();
         state.observe(sample.received_at, reading);
         observations.recall(&robot_id, state);

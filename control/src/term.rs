@@ -101,15 +101,19 @@ impl Term {
     }
 
     /// Commits a decision together with a checkpoint, if this node still leads.
-    pub(crate) async fn commit(&self, decision: Decision, checkpoint: Option<Move>) -> Result<Outcome> {
+    pub(crate) async fn commit(
+        &self,
+        decision: Decision,
+        checkpoint: Option<Move>,
+    ) -> Result<Outcome> {
         let mut append = append_for(decision)?;
         append.checkpoints.push(self.lease.fence());
         append.checkpoints.extend(checkpoint);
         match self.fleet.log.append(append).await {
             Ok(position) => Ok(Outcome::Committed(position)),
-            Err(retrace_eventlog::Error::Conflict(Conflict::Stream(_) | Conflict::Claim { .. })) => {
-                Ok(Outcome::Outdated)
-            }
+            Err(retrace_eventlog::Error::Conflict(
+                Conflict::Stream(_) | Conflict::Claim { .. },
+            )) => Ok(Outcome::Outdated),
             Err(error) => Err(error.into()),
         }
     }
@@ -121,12 +125,15 @@ impl Term {
             return Ok(());
         }
         let commits = stream::iter(decisions).map(|decision| self.commit(decision, None));
-        let outcomes: Vec<Result<Outcome>> = commits.buffer_unordered(CONCURRENT_COMMITS).collect().await;
+        let outcomes: Vec<Result<Outcome>> =
+            commits.buffer_unordered(CONCURRENT_COMMITS).collect().await;
         self.catch_up().await?;
         for outcome in outcomes {
             match outcome {
                 Err(Error::Log(error)) if error.is_transient() => return Err(error.into()),
-                Err(error) => tracing::error!(%error, "a controller's decision could not be stored"),
+                Err(error) => {
+                    tracing::error!(%error, "a controller's decision could not be stored")
+                }
                 Ok(_) => {}
             }
         }
@@ -135,20 +142,28 @@ impl Term {
 
     /// Waits until the working set has all that has committed so far.
     pub(crate) async fn catch_up(&self) -> Result<()> {
-        self.catch_up_to(self.fleet.log.head().await?.event_position).await;
+        self.catch_up_to(self.fleet.log.head().await?.event_position)
+            .await;
         Ok(())
     }
 
     pub(crate) async fn catch_up_to(&self, position: i64) {
         if self.snapshot.borrow().position < position {
             self.follower_wanted.notify_one();
-            let _ = self.snapshot.subscribe().wait_for(|snapshot| snapshot.position >= position).await;
+            let _ = self
+                .snapshot
+                .subscribe()
+                .wait_for(|snapshot| snapshot.position >= position)
+                .await;
         }
     }
 }
 
 /// Lets a controller decide off the async threads, and hands it back with the result.
-pub(crate) async fn think<C, T>(mut controller: C, decide: impl FnOnce(&mut C) -> T + Send + 'static) -> Result<(C, T)>
+pub(crate) async fn think<C, T>(
+    mut controller: C,
+    decide: impl FnOnce(&mut C) -> T + Send + 'static,
+) -> Result<(C, T)>
 where
     C: Send + 'static,
     T: Send + 'static,

@@ -40,7 +40,12 @@ pub(crate) async fn run(term: Arc<Term>) -> Result<()> {
         floors.retain(|key, _| in_use.contains_key(key));
         for key in in_use.into_keys() {
             let start = |key: &FloorKey| {
-                JoinSet::from_iter([keep_running(term.clone(), channel.clone(), key.clone(), took_over_at)])
+                JoinSet::from_iter([keep_running(
+                    term.clone(),
+                    channel.clone(),
+                    key.clone(),
+                    took_over_at,
+                )])
             };
             floors.entry(key).or_insert_with_key(start);
         }
@@ -58,11 +63,26 @@ async fn follow_motion(channel: LiveChannel) {
 }
 
 /// A controller that starts over takes the grants of the one before it for a former leader's.
-async fn keep_running(term: Arc<Term>, channel: LiveChannel, key: FloorKey, took_over_at: DateTime) {
-    let _report = ReportWhileRunning { term: &term, key: &key };
+async fn keep_running(
+    term: Arc<Term>,
+    channel: LiveChannel,
+    key: FloorKey,
+    took_over_at: DateTime,
+) {
+    let _report = ReportWhileRunning {
+        term: &term,
+        key: &key,
+    };
     let mut took_over_at = took_over_at;
     loop {
-        if let Err(error) = isolated(control_floor(term.clone(), channel.clone(), key.clone(), took_over_at)).await {
+        if let Err(error) = isolated(control_floor(
+            term.clone(),
+            channel.clone(),
+            key.clone(),
+            took_over_at,
+        ))
+        .await
+        {
             tracing::error!(%error, map = %key.map, "traffic control starts over");
         }
         took_over_at = now();
@@ -70,7 +90,12 @@ async fn keep_running(term: Arc<Term>, channel: LiveChannel, key: FloorKey, took
     }
 }
 
-async fn control_floor(term: Arc<Term>, channel: LiveChannel, key: FloorKey, took_over_at: DateTime) -> Result<()> {
+async fn control_floor(
+    term: Arc<Term>,
+    channel: LiveChannel,
+    key: FloorKey,
+    took_over_at: DateTime,
+) -> Result<()> {
     let mut controller = TrafficController::new(key.clone(), took_over_at);
     let mut commits = JoinSet::new();
     let mut ticks = interval(TICK);
@@ -82,10 +107,19 @@ async fn control_floor(term: Arc<Term>, channel: LiveChannel, key: FloorKey, too
         }
         let inputs = term.inputs();
         let started = inputs.now;
-        let Some(floor) = inputs.fleet.floors().remove(&key) else { continue };
+        let Some(floor) = inputs.fleet.floors().remove(&key) else {
+            continue;
+        };
         let output;
-        (controller, output) = think(controller, move |controller| controller.tick(&inputs, &floor)).await?;
-        let TrafficOutput { grants, decisions, report } = output;
+        (controller, output) = think(controller, move |controller| {
+            controller.tick(&inputs, &floor)
+        })
+        .await?;
+        let TrafficOutput {
+            grants,
+            decisions,
+            report,
+        } = output;
 
         // A node that was paused past its lease must not grant what it decided before.
         if term.lease.is_held() {
@@ -93,10 +127,14 @@ async fn control_floor(term: Arc<Term>, channel: LiveChannel, key: FloorKey, too
                 channel.send_grant(grant).await?;
             }
         }
-        metrics::histogram!("retrace_traffic_tick_seconds").record((now() - started).as_seconds_f64());
+        metrics::histogram!("retrace_traffic_tick_seconds")
+            .record((now() - started).as_seconds_f64());
         term.report_traffic(&key, Some(report));
         while commits.try_join_next().is_some() {}
-        for decision in decisions.into_iter().take(COMMITS_UNDER_WAY.saturating_sub(commits.len())) {
+        for decision in decisions
+            .into_iter()
+            .take(COMMITS_UNDER_WAY.saturating_sub(commits.len()))
+        {
             let term = term.clone();
             commits.spawn(async move { term.commit(decision, None).await });
         }

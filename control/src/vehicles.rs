@@ -38,7 +38,13 @@ struct Job {
 pub(crate) async fn run(term: Arc<Term>) -> Result<()> {
     let mut news = term.fleet.log.subscribe(&[FACTS]);
     let saved = term.fleet.log.checkpoint(CHECKPOINT).await?;
-    let mut job = Job { term, vehicles: Vehicles::default(), reacted: saved, saved, batch_size: BATCH };
+    let mut job = Job {
+        term,
+        vehicles: Vehicles::default(),
+        reacted: saved,
+        saved,
+        batch_size: BATCH,
+    };
     let mut next_tick = Instant::now();
     loop {
         let is_drained = job.react_to_next_facts().await?;
@@ -56,20 +62,35 @@ impl Job {
     /// Says whether there are no more.
     async fn react_to_next_facts(&mut self) -> Result<bool> {
         let stored = self.term.fleet.link.presence().watched();
-        let facts = self.term.fleet.log.facts_after(self.reacted, self.batch_size).await?;
+        let facts = self
+            .term
+            .fleet
+            .log
+            .facts_after(self.reacted, self.batch_size)
+            .await?;
         let is_drained = facts.len() < self.batch_size;
         let Some(last) = facts.last() else {
             self.term.report_watched(stored);
             return Ok(true);
         };
-        if !self.react(facts.iter().filter_map(news_of).collect(), last.position).await? {
+        if !self
+            .react(facts.iter().filter_map(news_of).collect(), last.position)
+            .await?
+        {
             self.batch_size = facts.len().div_ceil(2);
             return Ok(false);
         }
         self.reacted = last.position;
         self.batch_size = BATCH.min(self.batch_size * 2);
-        let until_last_fact = |watched: Watched| Watched { until: watched.until.min(last.received_at), ..watched };
-        self.term.report_watched(if is_drained { stored } else { stored.map(until_last_fact) });
+        let until_last_fact = |watched: Watched| Watched {
+            until: watched.until.min(last.received_at),
+            ..watched
+        };
+        self.term.report_watched(if is_drained {
+            stored
+        } else {
+            stored.map(until_last_fact)
+        });
         Ok(is_drained)
     }
 
@@ -82,8 +103,10 @@ impl Job {
         // After the facts were read, so that whatever they answer is known.
         self.term.catch_up().await?;
         let inputs = self.inputs_for(&facts).await?;
-        let (vehicles, decision) = match think(self.vehicles.clone(), move |vehicles| vehicles.react(&inputs, &facts))
-            .await
+        let (vehicles, decision) = match think(self.vehicles.clone(), move |vehicles| {
+            vehicles.react(&inputs, &facts)
+        })
+        .await
         {
             Err(Error::Panicked(error)) if error.is_panic() => {
                 tracing::error!(%error, position = last_position, passed_over = is_single, "a fact could not be reacted to");
@@ -92,8 +115,13 @@ impl Job {
             thought => thought?,
         };
         if !decision.is_empty() || last_position - self.saved >= IDLE_SAVE {
-            let checkpoint = Move { name: CHECKPOINT.into(), from: self.saved, to: last_position };
-            let Outcome::Committed(position) = self.term.commit(decision, Some(checkpoint)).await? else {
+            let checkpoint = Move {
+                name: CHECKPOINT.into(),
+                from: self.saved,
+                to: last_position,
+            };
+            let Outcome::Committed(position) = self.term.commit(decision, Some(checkpoint)).await?
+            else {
                 return Ok(false);
             };
             self.saved = last_position;
@@ -108,15 +136,21 @@ impl Job {
         let log = &self.term.fleet.log;
         let mut inputs = self.term.inputs();
         let fleet = &mut inputs.fleet;
-        let robots: BTreeSet<_> =
-            facts.iter().map(|fact| &fact.robot_id).filter(|id| fleet.get::<Robot>(id).is_none()).collect();
+        let robots: BTreeSet<_> = facts
+            .iter()
+            .map(|fact| &fact.robot_id)
+            .filter(|id| fleet.get::<Robot>(id).is_none())
+            .collect();
         for Versioned { value, sequence } in
             load_all::<Robot>(log, robots.iter().map(ToString::to_string).collect()).await?
         {
             fleet.include(value, sequence);
         }
-        let tasks: BTreeSet<_> =
-            facts.iter().filter_map(Fact::task_id).filter(|id| fleet.get::<Task>(id).is_none()).collect();
+        let tasks: BTreeSet<_> = facts
+            .iter()
+            .filter_map(Fact::task_id)
+            .filter(|id| fleet.get::<Task>(id).is_none())
+            .collect();
         for Versioned { value, sequence } in
             load_all::<Task>(log, tasks.iter().map(ToString::to_string).collect()).await?
         {
@@ -125,9 +159,17 @@ impl Job {
             }
         }
         for fact in facts {
-            let Some(robot) = fleet.get::<Robot>(&fact.robot_id) else { continue };
-            let of_task = fleet.active_task_of(&fact.robot_id).and_then(|task| task.map_version_id);
-            let Some(named) = fact.map_asked_about().or(of_task).filter(|&id| fleet.published_map(id).is_some()) else {
+            let Some(robot) = fleet.get::<Robot>(&fact.robot_id) else {
+                continue;
+            };
+            let of_task = fleet
+                .active_task_of(&fact.robot_id)
+                .and_then(|task| task.map_version_id);
+            let Some(named) = fact
+                .map_asked_about()
+                .or(of_task)
+                .filter(|&id| fleet.published_map(id).is_some())
+            else {
                 continue;
             };
             let version = fleet.version_in_use(robot, named);
@@ -141,8 +183,10 @@ impl Job {
 
     async fn tick(&mut self) -> Result<()> {
         let inputs = self.term.inputs();
-        let (vehicles, decisions) =
-            think(std::mem::take(&mut self.vehicles), move |vehicles| vehicles.tick(&inputs)).await?;
+        let (vehicles, decisions) = think(std::mem::take(&mut self.vehicles), move |vehicles| {
+            vehicles.tick(&inputs)
+        })
+        .await?;
         self.vehicles = vehicles;
         self.term.commit_each(decisions).await
     }

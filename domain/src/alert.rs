@@ -65,11 +65,19 @@ pub struct Cause {
 
 impl Cause {
     pub fn of_robot(kind: AlertKind, robot_id: &RobotId) -> Self {
-        Self { kind, robot_id: Some(robot_id.clone()), task_id: None }
+        Self {
+            kind,
+            robot_id: Some(robot_id.clone()),
+            task_id: None,
+        }
     }
 
     pub fn of_task(kind: AlertKind, task: &crate::task::Task) -> Self {
-        Self { kind, robot_id: task.robot_id.clone(), task_id: Some(task.task_id) }
+        Self {
+            kind,
+            robot_id: task.robot_id.clone(),
+            task_id: Some(task.task_id),
+        }
     }
 }
 
@@ -96,7 +104,12 @@ pub enum Command {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, strum::AsRefStr, strum::VariantNames)]
 #[serde(rename_all_fields = "camelCase")]
 pub enum Event {
-    AlertRaised { alert_id: AlertId, cause: Cause, message: String, task_creator: Option<UserId> },
+    AlertRaised {
+        alert_id: AlertId,
+        cause: Cause,
+        message: String,
+        task_creator: Option<UserId>,
+    },
     AlertAcknowledged {},
     AlertResolved {},
 }
@@ -115,7 +128,15 @@ impl Entity for Alert {
     type Event = Event;
 
     fn begin(event: Event, stamp: Stamp) -> Option<Self> {
-        let Event::AlertRaised { alert_id, cause, message, task_creator } = event else { return None };
+        let Event::AlertRaised {
+            alert_id,
+            cause,
+            message,
+            task_creator,
+        } = event
+        else {
+            return None;
+        };
         Some(Self {
             alert_id,
             cause,
@@ -172,13 +193,24 @@ mod tests {
 
     fn raised(kind: AlertKind) -> Alert {
         let cause = Cause::of_robot(kind, &"r1".parse().unwrap());
-        given(Event::AlertRaised { alert_id: id(1), cause, message: String::new(), task_creator: None }, [])
+        given(
+            Event::AlertRaised {
+                alert_id: id(1),
+                cause,
+                message: String::new(),
+                task_creator: None,
+            },
+            [],
+        )
     }
 
     #[test]
     fn acknowledging_leaves_an_alert_open_while_its_cause_lasts() {
         let mut alert = raised(AlertKind::Estop);
-        assert_eq!(when(&mut alert, Command::Acknowledge), Ok(vec!["AlertAcknowledged".into()]));
+        assert_eq!(
+            when(&mut alert, Command::Acknowledge),
+            Ok(vec!["AlertAcknowledged".into()])
+        );
         assert_eq!(when(&mut alert, Command::Acknowledge), Ok(vec![]));
         assert!(alert.is_open());
     }

@@ -28,8 +28,8 @@ pub struct Stamped<C> {
     pub change: C,
 }
 
-impl<C: AsRef<str> + Serialize + DeserializeOwned + Clone + PartialEq + Debug + Send + Sync> DomainEvent
-    for Stamped<C>
+impl<C: AsRef<str> + Serialize + DeserializeOwned + Clone + PartialEq + Debug + Send + Sync>
+    DomainEvent for Stamped<C>
 {
     fn event_type(&self) -> String {
         self.change.as_ref().to_owned()
@@ -72,7 +72,11 @@ impl Claim {
             Self::TeachPoint(id) => format!("teach-point:{id}"),
             // No name holds a line end.
             Self::MapVersion(name, version) => {
-                format!("map:{}\n{}", name.to_lowercase(), version.map(|n| n.to_string()).unwrap_or_default())
+                format!(
+                    "map:{}\n{}",
+                    name.to_lowercase(),
+                    version.map(|n| n.to_string()).unwrap_or_default()
+                )
             }
             Self::ActiveMap(name) => format!("active-map:{}", name.to_lowercase()),
             Self::Admin(id) => format!("{}{id}", Self::ADMINS),
@@ -82,15 +86,23 @@ impl Claim {
     /// The answer to someone who finds it taken.
     pub fn refusal(&self) -> Refusal {
         match self {
-            Self::MissionName(name) => Refusal::conflict("name_taken", format!("a mission named \"{name}\" exists")),
-            Self::Username(name) => Refusal::conflict("name_taken", format!("a user named \"{name}\" exists")),
-            Self::Robot(id) => {
-                Refusal::conflict("robot_busy", format!("robot {id} is in a teach session or has a task"))
+            Self::MissionName(name) => {
+                Refusal::conflict("name_taken", format!("a mission named \"{name}\" exists"))
             }
-            Self::MapVersion(name, _) | Self::ActiveMap(name) => {
-                Refusal::conflict("map_busy", format!("\"{name}\" has just been changed; try again"))
+            Self::Username(name) => {
+                Refusal::conflict("name_taken", format!("a user named \"{name}\" exists"))
             }
-            Self::TeachPoint(_) | Self::Admin(_) => Refusal::conflict("id_taken", "that id is in use"),
+            Self::Robot(id) => Refusal::conflict(
+                "robot_busy",
+                format!("robot {id} is in a teach session or has a task"),
+            ),
+            Self::MapVersion(name, _) | Self::ActiveMap(name) => Refusal::conflict(
+                "map_busy",
+                format!("\"{name}\" has just been changed; try again"),
+            ),
+            Self::TeachPoint(_) | Self::Admin(_) => {
+                Refusal::conflict("id_taken", "that id is in use")
+            }
         }
     }
 }
@@ -166,7 +178,10 @@ impl<E: Entity> Aggregate for Root<E> {
             (None, Request::Create(event)) => vec![event],
             (Some(entity), Request::Change(command)) => entity.decide(command, at)?,
             (Some(entity), Request::Create(_)) => {
-                return Err(Refusal::conflict("already_exists", format!("{} {} exists", E::TYPE, entity.id())));
+                return Err(Refusal::conflict(
+                    "already_exists",
+                    format!("{} {} exists", E::TYPE, entity.id()),
+                ));
             }
             (None, Request::Change(_)) => return Err(Refusal::not_found(E::TYPE, "with that id")),
         };
@@ -189,23 +204,41 @@ impl<E: Entity> Aggregate for Root<E> {
 pub(crate) mod testing {
     use super::*;
 
-    pub(crate) const STAMP: Stamp = Stamp { at: DateTime::UNIX_EPOCH, by: None };
+    pub(crate) const STAMP: Stamp = Stamp {
+        at: DateTime::UNIX_EPOCH,
+        by: None,
+    };
 
     pub(crate) fn id<T: From<uuid::Uuid>>(n: u128) -> T {
         uuid::Uuid::from_u128(n).into()
     }
 
-    pub(crate) fn given<E: Entity>(first: E::Event, commands: impl IntoIterator<Item = E::Command>) -> E {
+    pub(crate) fn given<E: Entity>(
+        first: E::Event,
+        commands: impl IntoIterator<Item = E::Command>,
+    ) -> E {
         let mut entity = E::begin(first, STAMP).unwrap();
-        commands.into_iter().for_each(|command| drop(when(&mut entity, command).unwrap()));
+        commands
+            .into_iter()
+            .for_each(|command| drop(when(&mut entity, command).unwrap()));
         entity
     }
 
     /// The types of the events that followed, or the refusal's code.
-    pub(crate) fn when<E: Entity>(entity: &mut E, command: E::Command) -> Result<Vec<String>, String> {
-        let events = entity.decide(command, STAMP.at).map_err(|refusal| refusal.code.to_owned())?;
-        let names = events.iter().map(|event| event.as_ref().to_owned()).collect();
-        events.into_iter().for_each(|event| entity.evolve(event, STAMP));
+    pub(crate) fn when<E: Entity>(
+        entity: &mut E,
+        command: E::Command,
+    ) -> Result<Vec<String>, String> {
+        let events = entity
+            .decide(command, STAMP.at)
+            .map_err(|refusal| refusal.code.to_owned())?;
+        let names = events
+            .iter()
+            .map(|event| event.as_ref().to_owned())
+            .collect();
+        events
+            .into_iter()
+            .for_each(|event| entity.evolve(event, STAMP));
         Ok(names)
     }
 }

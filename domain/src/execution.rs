@@ -1,7 +1,8 @@
 //! An execution: one run of one version of a mission. It follows its task.
 
 use crate::{
-    DateTime, Entity, ExecutionId, MissionId, MissionVersionId, Reason, Refusal, RobotId, Stamp, TaskId, UserId,
+    DateTime, Entity, ExecutionId, MissionId, MissionVersionId, Reason, Refusal, RobotId, Stamp,
+    TaskId, UserId,
     task::{CurrentStep, Task, TaskStatus},
 };
 
@@ -109,13 +110,14 @@ impl Entity for Execution {
         let moved = (&task.current_step, task.progress, &task.waiting_reason)
             != (&self.current_step, self.progress, &self.waiting_reason);
         let last = match task.status {
-            TaskStatus::Queued | TaskStatus::Assigned | TaskStatus::Running | TaskStatus::Paused => {
-                moved.then_some(Event::ExecutionProgressed {
-                    step: task.current_step,
-                    progress: task.progress,
-                    waiting_reason: task.waiting_reason,
-                })
-            }
+            TaskStatus::Queued
+            | TaskStatus::Assigned
+            | TaskStatus::Running
+            | TaskStatus::Paused => moved.then_some(Event::ExecutionProgressed {
+                step: task.current_step,
+                progress: task.progress,
+                waiting_reason: task.waiting_reason,
+            }),
             TaskStatus::Completed => Some(Event::ExecutionCompleted {}),
             TaskStatus::Canceled => Some(Event::ExecutionCanceled {}),
             TaskStatus::Failed => Some(Event::ExecutionFailed(Reason {
@@ -123,21 +125,33 @@ impl Entity for Execution {
                 message: task.error_message.unwrap_or_default(),
             })),
         };
-        let assigned =
-            task.robot_id.filter(|_| self.robot_id.is_none()).map(|robot_id| Event::ExecutionAssigned { robot_id });
-        let started = (task.started_at.is_some() && self.started_at.is_none()).then_some(Event::ExecutionStarted {});
+        let assigned = task
+            .robot_id
+            .filter(|_| self.robot_id.is_none())
+            .map(|robot_id| Event::ExecutionAssigned { robot_id });
+        let started = (task.started_at.is_some() && self.started_at.is_none())
+            .then_some(Event::ExecutionStarted {});
         Ok([assigned, started, last].into_iter().flatten().collect())
     }
 
     fn evolve(&mut self, event: Event, Stamp { at, .. }: Stamp) {
         self.last_update_at = at;
-        let mut finish = |status| (self.status, self.finished_at, self.waiting_reason) = (status, Some(at), None);
+        let mut finish = |status| {
+            (self.status, self.finished_at, self.waiting_reason) = (status, Some(at), None)
+        };
         match event {
             Event::ExecutionRequested(_) => {}
             Event::ExecutionAssigned { robot_id } => self.robot_id = Some(robot_id),
-            Event::ExecutionStarted {} => (self.status, self.started_at) = (ExecutionStatus::Running, Some(at)),
-            Event::ExecutionProgressed { step, progress, waiting_reason } => {
-                (self.current_step, self.progress, self.waiting_reason) = (step, progress, waiting_reason)
+            Event::ExecutionStarted {} => {
+                (self.status, self.started_at) = (ExecutionStatus::Running, Some(at))
+            }
+            Event::ExecutionProgressed {
+                step,
+                progress,
+                waiting_reason,
+            } => {
+                (self.current_step, self.progress, self.waiting_reason) =
+                    (step, progress, waiting_reason)
             }
             Event::ExecutionCompleted {} => {
                 finish(ExecutionStatus::Done);

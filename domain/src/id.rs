@@ -69,7 +69,9 @@ impl IdSource {
         tail[..2].copy_from_slice(&(self.issued as u16).to_be_bytes());
         tail[2..].copy_from_slice(&self.seed.wrapping_add(self.issued >> 12).to_be_bytes());
         self.issued += 1;
-        uuid::Builder::from_unix_timestamp_millis(now.timestamp_millis() as u64, &tail).into_uuid().into()
+        uuid::Builder::from_unix_timestamp_millis(now.timestamp_millis() as u64, &tail)
+            .into_uuid()
+            .into()
     }
 }
 

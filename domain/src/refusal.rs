@@ -32,7 +32,12 @@ pub struct Refusal {
 
 impl Refusal {
     pub fn new(kind: RefusalKind, code: &'static str, detail: impl Into<String>) -> Self {
-        Self { kind, code, detail: detail.into(), faults: Vec::new() }
+        Self {
+            kind,
+            code,
+            detail: detail.into(),
+            faults: Vec::new(),
+        }
     }
 
     pub fn conflict(code: &'static str, detail: impl Into<String>) -> Self {
@@ -40,7 +45,11 @@ impl Refusal {
     }
 
     pub fn not_found(what: &str, id: impl Display) -> Self {
-        Self::new(RefusalKind::NotFound, "not_found", format!("there is no {what} {id}"))
+        Self::new(
+            RefusalKind::NotFound,
+            "not_found",
+            format!("there is no {what} {id}"),
+        )
     }
 
     pub fn invalid(pointer: &str, code: &'static str, detail: impl Into<String>) -> Self {
@@ -50,11 +59,18 @@ impl Refusal {
     }
 
     pub fn overtaken_by_stop() -> Self {
-        Self::conflict("stopped", "the robot was stopped after this motion was asked for")
+        Self::conflict(
+            "stopped",
+            "the robot was stopped after this motion was asked for",
+        )
     }
 
     pub fn unsupported(what: &str) -> Self {
-        Self::invalid("", "unsupported_by_robot", format!("this robot's protocol has no {what}"))
+        Self::invalid(
+            "",
+            "unsupported_by_robot",
+            format!("this robot's protocol has no {what}"),
+        )
     }
 }
 
@@ -78,7 +94,10 @@ records! {
 
 impl Reason {
     pub fn new(code: &str, message: impl Into<String>) -> Self {
-        Self { code: code.to_owned(), message: message.into() }
+        Self {
+            code: code.to_owned(),
+            message: message.into(),
+        }
     }
 }
 
@@ -96,7 +115,12 @@ pub struct Faults {
 }
 
 impl Faults {
-    pub fn add(&mut self, pointer: &str, code: &'static str, detail: impl Into<String>) -> &mut Fault {
+    pub fn add(
+        &mut self,
+        pointer: &str,
+        code: &'static str,
+        detail: impl Into<String>,
+    ) -> &mut Fault {
         self.first_code.get_or_insert(code);
         self.list.truncate(MAX_FAULTS - 1);
         let fault = Fault {
@@ -112,17 +136,39 @@ impl Faults {
         &mut self.list[last]
     }
 
-    pub fn beyond(&mut self, pointer: &str, code: &'static str, what: &str, value: f64, limit: f64) -> &mut Fault {
+    pub fn beyond(
+        &mut self,
+        pointer: &str,
+        code: &'static str,
+        what: &str,
+        value: f64,
+        limit: f64,
+    ) -> &mut Fault {
         let side = if value < limit { "below" } else { "above" };
-        let fault = self.add(pointer, code, format!("{what} is {value}, {side} the limit of {limit}"));
+        let fault = self.add(
+            pointer,
+            code,
+            format!("{what} is {value}, {side} the limit of {limit}"),
+        );
         (fault.value, fault.limit) = (Some(value), Some(limit));
         fault
     }
 
-    pub fn within(&mut self, pointer: &str, value: impl Into<Option<f64>>, range: RangeInclusive<f64>) {
+    pub fn within(
+        &mut self,
+        pointer: &str,
+        value: impl Into<Option<f64>>,
+        range: RangeInclusive<f64>,
+    ) {
         if let Some(value) = value.into().filter(|value| !range.contains(value)) {
             let field = pointer.rsplit('/').next().unwrap_or(pointer);
-            self.beyond(pointer, "out_of_range", field, value, value.clamp(*range.start(), *range.end()));
+            self.beyond(
+                pointer,
+                "out_of_range",
+                field,
+                value,
+                value.clamp(*range.start(), *range.end()),
+            );
         }
     }
 
@@ -130,7 +176,11 @@ impl Faults {
     pub fn name(&mut self, pointer: &str, name: &str) -> String {
         let name = name.trim();
         if name.is_empty() || name.chars().any(char::is_control) {
-            self.add(pointer, "invalid_value", "must not be empty or hold control characters");
+            self.add(
+                pointer,
+                "invalid_value",
+                "must not be empty or hold control characters",
+            );
         }
         self.at_most(pointer, name.chars().count(), MAX_NAME);
         name.to_owned()
@@ -138,7 +188,13 @@ impl Faults {
 
     pub fn at_most(&mut self, pointer: &str, length: usize, limit: usize) {
         if length > limit {
-            self.beyond(pointer, "too_long", "the length", length as f64, limit as f64);
+            self.beyond(
+                pointer,
+                "too_long",
+                "the length",
+                length as f64,
+                limit as f64,
+            );
         }
     }
 
@@ -160,14 +216,35 @@ impl Faults {
                 })
                 .collect();
             let detail = error.inner().to_string();
-            if let Some(field) = detail.strip_prefix("missing field `").and_then(|rest| rest.strip_suffix('`')) {
-                self.add(&format!("{pointer}{inner}/{field}"), "missing_field", &detail);
+            if let Some(field) = detail
+                .strip_prefix("missing field `")
+                .and_then(|rest| rest.strip_suffix('`'))
+            {
+                self.add(
+                    &format!("{pointer}{inner}/{field}"),
+                    "missing_field",
+                    &detail,
+                );
                 return None;
             }
             let unknown = detail.starts_with("unknown field");
-            self.add(&format!("{pointer}{inner}"), if unknown { "unknown_field" } else { "invalid_value" }, detail);
-            let (Some(Segment::Map { key }), true) = (error.path().iter().next_back(), unknown) else { return None };
-            value.pointer_mut(inner.rsplit_once('/')?.0)?.as_object_mut()?.remove(key)?;
+            self.add(
+                &format!("{pointer}{inner}"),
+                if unknown {
+                    "unknown_field"
+                } else {
+                    "invalid_value"
+                },
+                detail,
+            );
+            let (Some(Segment::Map { key }), true) = (error.path().iter().next_back(), unknown)
+            else {
+                return None;
+            };
+            value
+                .pointer_mut(inner.rsplit_once('/')?.0)?
+                .as_object_mut()?
+                .remove(key)?;
         }
         None
     }
@@ -175,7 +252,10 @@ impl Faults {
     /// Takes over the faults of a part of the request.
     pub fn absorb(&mut self, pointer: &str, refusal: Refusal) {
         for fault in refusal.faults {
-            *self.add("", refusal.code, "") = Fault { pointer: format!("{pointer}{}", fault.pointer), ..fault };
+            *self.add("", refusal.code, "") = Fault {
+                pointer: format!("{pointer}{}", fault.pointer),
+                ..fault
+            };
         }
     }
 
@@ -189,18 +269,29 @@ impl Faults {
 
     /// `value`, unless there were faults.
     pub fn or<T>(self, value: T) -> Result<T, Refusal> {
-        if self.is_empty() { Ok(value) } else { Err(self.refusal(RefusalKind::Invalid)) }
+        if self.is_empty() {
+            Ok(value)
+        } else {
+            Err(self.refusal(RefusalKind::Invalid))
+        }
     }
 
     /// The refusal takes the code of the first fault.
     pub fn refusal(self, kind: RefusalKind) -> Refusal {
         let mut detail = match self.list.first() {
-            Some(first) if !first.pointer.is_empty() => format!("{}: {}", first.pointer, first.detail),
+            Some(first) if !first.pointer.is_empty() => {
+                format!("{}: {}", first.pointer, first.detail)
+            }
             first => first.map(|first| first.detail.clone()).unwrap_or_default(),
         };
         if self.list.len() > 1 {
             detail += &format!(" (and {} more)", self.list.len() - 1);
         }
-        Refusal { kind, code: self.first_code.unwrap_or("invalid_value"), detail, faults: self.list }
+        Refusal {
+            kind,
+            code: self.first_code.unwrap_or("invalid_value"),
+            detail,
+            faults: self.list,
+        }
     }
 }

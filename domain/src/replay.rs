@@ -64,12 +64,22 @@ impl ReplaySession {
         if to_time <= from_time {
             faults.add("/toTime", "invalid_value", "must be after fromTime");
         }
-        faults.or(Event::ReplayCreated { replay_session_id, robot_id, from_time, to_time, playback_speed })
+        faults.or(Event::ReplayCreated {
+            replay_session_id,
+            robot_id,
+            from_time,
+            to_time,
+            playback_speed,
+        })
     }
 
     /// The moment that playback has reached. Every node works out the same one, so none has to own the session.
     pub fn cursor_at(&self, now: DateTime) -> DateTime {
-        let speed = if self.status == ReplayStatus::Playing { self.playback_speed } else { 0.0 };
+        let speed = if self.status == ReplayStatus::Playing {
+            self.playback_speed
+        } else {
+            0.0
+        };
         let played = ((now - self.updated_at).as_seconds_f64() * speed)
             .clamp(0.0, (self.to_time - self.cursor).as_seconds_f64() + 1.0);
         (self.cursor + TimeDelta::microseconds((played * 1e6) as i64)).min(self.to_time)
@@ -84,7 +94,14 @@ impl Entity for ReplaySession {
     type Event = Event;
 
     fn begin(event: Event, Stamp { at, by }: Stamp) -> Option<Self> {
-        let Event::ReplayCreated { replay_session_id, robot_id, from_time, to_time, playback_speed } = event else {
+        let Event::ReplayCreated {
+            replay_session_id,
+            robot_id,
+            from_time,
+            to_time,
+            playback_speed,
+        } = event
+        else {
             return None;
         };
         Some(Self {
@@ -102,11 +119,18 @@ impl Entity for ReplaySession {
     }
 
     fn decide(&self, command: Command, now: DateTime) -> Result<Vec<Event>, Refusal> {
-        let (cursor, playing, mut faults) =
-            (self.cursor_at(now), self.status == ReplayStatus::Playing, Faults::default());
+        let (cursor, playing, mut faults) = (
+            self.cursor_at(now),
+            self.status == ReplayStatus::Playing,
+            Faults::default(),
+        );
         let event = match command {
-            Command::Complete => (playing && cursor == self.to_time).then_some(Event::ReplayCompleted {}),
-            Command::Stop => (self.status != ReplayStatus::Stopped).then_some(Event::ReplayStopped { cursor }),
+            Command::Complete => {
+                (playing && cursor == self.to_time).then_some(Event::ReplayCompleted {})
+            }
+            Command::Stop => {
+                (self.status != ReplayStatus::Stopped).then_some(Event::ReplayStopped { cursor })
+            }
             _ if self.status == ReplayStatus::Stopped => {
                 return Err(Refusal::conflict("wrong_state", "the replay was stopped"));
             }
@@ -114,14 +138,22 @@ impl Entity for ReplaySession {
                 let playback_speed = playback_speed.unwrap_or(self.playback_speed);
                 check_speed(playback_speed, &mut faults);
                 Some(Event::ReplayStarted {
-                    cursor: if cursor == self.to_time { self.from_time } else { cursor },
+                    cursor: if cursor == self.to_time {
+                        self.from_time
+                    } else {
+                        cursor
+                    },
                     playback_speed,
                 })
             }
             Command::Pause => playing.then_some(Event::ReplayPaused { cursor }),
             Command::Seek(cursor) => {
                 if !(self.from_time..=self.to_time).contains(&cursor) {
-                    faults.add("/time", "out_of_range", "must lie between fromTime and toTime");
+                    faults.add(
+                        "/time",
+                        "out_of_range",
+                        "must lie between fromTime and toTime",
+                    );
                 }
                 Some(Event::ReplayMoved { cursor })
             }
@@ -133,12 +165,17 @@ impl Entity for ReplaySession {
         self.updated_at = at;
         (self.status, self.cursor) = match event {
             Event::ReplayCreated { .. } => return,
-            Event::ReplayStarted { cursor, playback_speed } => {
+            Event::ReplayStarted {
+                cursor,
+                playback_speed,
+            } => {
                 self.playback_speed = playback_speed;
                 (ReplayStatus::Playing, cursor)
             }
             Event::ReplayPaused { cursor } => (ReplayStatus::Paused, cursor),
-            Event::ReplayMoved { cursor } if self.status == ReplayStatus::Completed => (ReplayStatus::Paused, cursor),
+            Event::ReplayMoved { cursor } if self.status == ReplayStatus::Completed => {
+                (ReplayStatus::Paused, cursor)
+            }
             Event::ReplayMoved { cursor } => (self.status, cursor),
             Event::ReplayStopped { cursor } => (ReplayStatus::Stopped, cursor),
             Event::ReplayCompleted {} => (ReplayStatus::Completed, self.to_time),

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    DateTime, ElementId, Entity, Faults, MapVersionId, Refusal, RobotId, SimSessionId, Stamp, UserId,
+    DateTime, ElementId, Entity, Faults, MapVersionId, Refusal, RobotId, SimSessionId, Stamp,
+    UserId,
     map::{ElementKind, Graph, MapVersion, PointType, Spot},
 };
 
@@ -49,7 +50,13 @@ records! {
 
 impl Default for SimConfig {
     fn default() -> Self {
-        Self { robots: 2, tasks: 20, seed: 1, dialect: SimDialect::V1, faults: Vec::new() }
+        Self {
+            robots: 2,
+            tasks: 20,
+            seed: 1,
+            dialect: SimDialect::V1,
+            faults: Vec::new(),
+        }
     }
 }
 
@@ -82,7 +89,10 @@ fn work_points(map: &MapVersion) -> Vec<ElementId> {
     map.of_kind(ElementKind::Point)
         .keys()
         .copied()
-        .filter(|&id| map.point(id).is_some_and(|point| point.r#type == PointType::PickDrop))
+        .filter(|&id| {
+            map.point(id)
+                .is_some_and(|point| point.r#type == PointType::PickDrop)
+        })
         .collect()
 }
 
@@ -96,7 +106,11 @@ impl SimSession {
         map.header.require_published()?;
         let mut faults = Faults::default();
         faults.within("/speedMultiplier", speed_multiplier, 0.1..=20.0);
-        faults.within("/config/robots", config.robots as f64, 1.0..=(map.header.node_count / 2).clamp(1, 200) as f64);
+        faults.within(
+            "/config/robots",
+            config.robots as f64,
+            1.0..=(map.header.node_count / 2).clamp(1, 200) as f64,
+        );
         faults.within("/config/tasks", config.tasks as f64, 1.0..=100_000.0);
         for (index, fault) in config.faults.iter().enumerate() {
             faults.within(
@@ -119,10 +133,15 @@ impl SimSession {
 
     /// The Nth number of the seed's sequence, by SplitMix64.
     fn draw(&self, n: usize) -> usize {
-        let mixed = self.config.seed.wrapping_add(0x9e37_79b9_7f4a_7c15_u64.wrapping_mul(n as u64 + 1));
+        let mixed = self
+            .config
+            .seed
+            .wrapping_add(0x9e37_79b9_7f4a_7c15_u64.wrapping_mul(n as u64 + 1));
         let mixed = [(30, 0xbf58_476d_1ce4_e5b9), (27, 0x94d0_49bb_1331_11eb)]
             .iter()
-            .fold(mixed, |z, (shift, factor)| (z ^ (z >> shift)).wrapping_mul(*factor));
+            .fold(mixed, |z, (shift, factor)| {
+                (z ^ (z >> shift)).wrapping_mul(*factor)
+            });
         (mixed ^ (mixed >> 31)) as usize
     }
 
@@ -133,7 +152,9 @@ impl SimSession {
     /// A place for each robot to start at, as far as the map has room.
     pub fn starts(&self, graph: &Graph) -> Vec<Spot> {
         let mut draws = usize::MAX / 2..;
-        graph.starting_spots(self.robot_ids.len(), &[], |choices| self.draw(draws.next().unwrap_or(0)) % choices)
+        graph.starting_spots(self.robot_ids.len(), &[], |choices| {
+            self.draw(draws.next().unwrap_or(0)) % choices
+        })
     }
 
     /// Where the next task picks and drops: at the map's work points, or at any nodes if it has fewer than two.
@@ -149,16 +170,24 @@ impl SimSession {
     fn measured(&self, news: Measurement) -> SimReport {
         let mut report = self.report.clone();
         report.seconds += news.seconds;
-        report.tasks_completed = report.tasks_created.saturating_sub(report.tasks_failed + news.open_tasks);
+        report.tasks_completed = report
+            .tasks_created
+            .saturating_sub(report.tasks_failed + news.open_tasks);
         report.tasks_per_hour = report.tasks_completed as f64 * 3600.0 / report.seconds.max(1.0);
         for wait in news.waits.into_values() {
             report.waiting_seconds += wait.waiting_seconds;
-            match report.most_congested.iter_mut().find(|place| place.node_id == wait.node_id) {
+            match report
+                .most_congested
+                .iter_mut()
+                .find(|place| place.node_id == wait.node_id)
+            {
                 Some(place) => place.waiting_seconds += wait.waiting_seconds,
                 None => report.most_congested.push(wait),
             }
         }
-        report.most_congested.sort_by(|a, b| b.waiting_seconds.total_cmp(&a.waiting_seconds));
+        report
+            .most_congested
+            .sort_by(|a, b| b.waiting_seconds.total_cmp(&a.waiting_seconds));
         report.most_congested.truncate(10);
         report
     }
@@ -172,9 +201,21 @@ impl Entity for SimSession {
     type Event = Event;
 
     fn begin(event: Event, Stamp { at, by }: Stamp) -> Option<Self> {
-        let Event::SimCreated { sim_session_id, map_version_id, speed_multiplier, config } = event else { return None };
+        let Event::SimCreated {
+            sim_session_id,
+            map_version_id,
+            speed_multiplier,
+            config,
+        } = event
+        else {
+            return None;
+        };
         let robot_ids = (1..=config.robots)
-            .filter_map(|n| format!("sim-{:08x}-{n:03}", sim_session_id.0.as_u128() as u32).parse().ok())
+            .filter_map(|n| {
+                format!("sim-{:08x}-{n:03}", sim_session_id.0.as_u128() as u32)
+                    .parse()
+                    .ok()
+            })
             .collect();
         Some(Self {
             sim_session_id,
@@ -193,12 +234,16 @@ impl Entity for SimSession {
         Ok(match command {
             Command::Switch(status) if status == self.status => Vec::new(),
             Command::Switch(status)
-                if self.is_live() || (self.status == SimStatus::Created && status != SimStatus::Paused) =>
+                if self.is_live()
+                    || (self.status == SimStatus::Created && status != SimStatus::Paused) =>
             {
                 vec![Event::SimSwitched { status }]
             }
             Command::Switch(_) => {
-                return Err(Refusal::conflict("wrong_state", format!("the simulation is {}", self.status)));
+                return Err(Refusal::conflict(
+                    "wrong_state",
+                    format!("the simulation is {}", self.status),
+                ));
             }
             Command::AddTask => vec![Event::SimMeasured(SimReport {
                 tasks_created: self.report.tasks_created + 1,
@@ -214,10 +259,13 @@ impl Entity for SimSession {
             }
             Command::Measure(news) => {
                 let report = self.measured(news);
-                let completed = self.is_live() && report.tasks_completed + report.tasks_failed >= self.config.tasks;
+                let completed = self.is_live()
+                    && report.tasks_completed + report.tasks_failed >= self.config.tasks;
                 [Event::SimMeasured(report)]
                     .into_iter()
-                    .chain(completed.then_some(Event::SimSwitched { status: SimStatus::Completed }))
+                    .chain(completed.then_some(Event::SimSwitched {
+                        status: SimStatus::Completed,
+                    }))
                     .collect()
             }
         })

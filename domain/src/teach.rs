@@ -5,9 +5,12 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Claim, DateTime, Entity, Faults, MapVersionId, MissionId, MissionVersionId, Reason, Refusal, RobotId, Stamp,
-    TeachPointId, TeachSessionId, UserId,
-    mission::{Action, Expected, ExpectedPose, MAX_STEPS, Move, Step, Target, Tolerance, Verification, free_step_id},
+    Claim, DateTime, Entity, Faults, MapVersionId, MissionId, MissionVersionId, Reason, Refusal,
+    RobotId, Stamp, TeachPointId, TeachSessionId, UserId,
+    mission::{
+        Action, Expected, ExpectedPose, MAX_STEPS, Move, Step, Target, Tolerance, Verification,
+        free_step_id,
+    },
     robot::{Actuator, Reading, Snapshot, turn_rad},
 };
 
@@ -63,22 +66,15 @@ pub enum Command {
         correlation_id: String,
     },
     /// The robot took the start, and is now asked for teach mode.
-    AskMode {
-        message_id: String,
-    },
+    AskMode { message_id: String },
     Stop {
         message_id: String,
         correlation_id: String,
     },
     /// The robot acknowledged that message, and there is nothing more to ask.
-    Confirm {
-        message_id: String,
-    },
+    Confirm { message_id: String },
     /// `release` is the stop that is sent with the failure.
-    Fail {
-        reason: Reason,
-        release: String,
-    },
+    Fail { reason: Reason, release: String },
     Record {
         id: TeachPointId,
         label: Option<String>,
@@ -135,7 +131,10 @@ impl TeachSession {
             Some(Ask::Stop) => "stopping".into(),
             Some(Ask::Release) | None => self.status.to_string(),
         };
-        Refusal::conflict("wrong_state", format!("the session is {status}, and must be {needed}"))
+        Refusal::conflict(
+            "wrong_state",
+            format!("the session is {status}, and must be {needed}"),
+        )
     }
 
     /// A move where the pose changed and a step for each axis that changed. A point's last step verifies it.
@@ -144,7 +143,8 @@ impl TeachSession {
         for (TeachPoint { snapshot, .. }, _) in &self.points {
             let moved = snapshot.pose.filter(|pose| {
                 last.pose.is_none_or(|last| {
-                    last.distance(*pose) > POSE_NOISE || turn_rad(last.heading_rad, pose.heading_rad) > POSE_NOISE
+                    last.distance(*pose) > POSE_NOISE
+                        || turn_rad(last.heading_rad, pose.heading_rad) > POSE_NOISE
                 })
             });
             let mut actions = Vec::from_iter(moved.map(|pose| {
@@ -156,7 +156,11 @@ impl TeachSession {
                 })
             }));
             // `last` is where the steps so far leave the robot, so that small changes can't add up unnoticed.
-            let mut next = Snapshot { pose: moved.or(last.pose), grip_state: snapshot.grip_state, ..last.clone() };
+            let mut next = Snapshot {
+                pose: moved.or(last.pose),
+                grip_state: snapshot.grip_state,
+                ..last.clone()
+            };
             for &actuator in Actuator::ALL {
                 let same = match (last.position(actuator), snapshot.position(actuator)) {
                     (Some(from), Some(to)) => (to - from).abs() <= AXIS_NOISE,
@@ -185,7 +189,10 @@ impl TeachSession {
             }
         }
         if steps.is_empty() {
-            return Err(Refusal::conflict("no_points", "the session has recorded nothing"));
+            return Err(Refusal::conflict(
+                "no_points",
+                "the session has recorded nothing",
+            ));
         }
         let mut faults = Faults::default();
         faults.at_most("/steps", steps.len(), MAX_STEPS);
@@ -200,10 +207,29 @@ impl TeachSession {
     }
 }
 
-fn verification_of(&Snapshot { pose, hoist_mm, telescope_mm, rotate_deg, grip_mm, .. }: &Snapshot) -> Verification {
-    let pose = pose.map(|pose| ExpectedPose { x: pose.x, y: pose.y, heading_rad: Some(pose.heading_rad) });
+fn verification_of(
+    &Snapshot {
+        pose,
+        hoist_mm,
+        telescope_mm,
+        rotate_deg,
+        grip_mm,
+        ..
+    }: &Snapshot,
+) -> Verification {
+    let pose = pose.map(|pose| ExpectedPose {
+        x: pose.x,
+        y: pose.y,
+        heading_rad: Some(pose.heading_rad),
+    });
     Verification {
-        expected: Expected { pose, hoist_mm, telescope_mm, rotate_deg, grip_mm },
+        expected: Expected {
+            pose,
+            hoist_mm,
+            telescope_mm,
+            rotate_deg,
+            grip_mm,
+        },
         tolerance: Tolerance::default(),
     }
 }
@@ -249,62 +275,128 @@ impl Entity for TeachSession {
             Command::Start { .. } if self.holds_robot() || self.status == TeachStatus::Saved => {
                 return Err(self.wrong_state("DRAFT, STOPPED or FAILED"));
             }
-            Command::Start { message_id, correlation_id } => Some(Event::StartRequested { message_id, correlation_id }),
+            Command::Start {
+                message_id,
+                correlation_id,
+            } => Some(Event::StartRequested {
+                message_id,
+                correlation_id,
+            }),
             Command::AskMode { message_id } => {
                 (self.ask() == Some(Ask::Start)).then_some(Event::TeachModeRequested { message_id })
             }
-            Command::Stop { message_id, correlation_id } => (self.holds_robot() && self.ask() != Some(Ask::Stop))
-                .then_some(Event::StopRequested { message_id, correlation_id }),
-            Command::Confirm { message_id } => {
-                self.awaited.as_ref().filter(|awaited| awaited.message_id == message_id).map(|awaited| {
-                    match awaited.ask {
-                        Ask::Start | Ask::Mode => Event::RecordingStarted {},
-                        Ask::Stop => Event::RecordingStopped {},
-                        Ask::Release => Event::RobotReleased {},
-                    }
-                })
-            }
-            Command::Fail { reason, release } => (self.holds_robot() || self.ask() == Some(Ask::Stop))
-                .then_some(Event::TeachSessionFailed { reason, release }),
-            Command::Record { id, label, snapshot, capture } => {
+            Command::Stop {
+                message_id,
+                correlation_id,
+            } => (self.holds_robot() && self.ask() != Some(Ask::Stop)).then_some(
+                Event::StopRequested {
+                    message_id,
+                    correlation_id,
+                },
+            ),
+            Command::Confirm { message_id } => self
+                .awaited
+                .as_ref()
+                .filter(|awaited| awaited.message_id == message_id)
+                .map(|awaited| match awaited.ask {
+                    Ask::Start | Ask::Mode => Event::RecordingStarted {},
+                    Ask::Stop => Event::RecordingStopped {},
+                    Ask::Release => Event::RobotReleased {},
+                }),
+            Command::Fail { reason, release } => (self.holds_robot()
+                || self.ask() == Some(Ask::Stop))
+            .then_some(Event::TeachSessionFailed { reason, release }),
+            Command::Record {
+                id,
+                label,
+                snapshot,
+                capture,
+            } => {
                 self.require_recording()?;
                 let mut faults = Faults::default();
-                let label =
-                    label.map(|label| faults.name(if capture.is_some() { "/stepName" } else { "/label" }, &label));
+                let label = label.map(|label| {
+                    faults.name(
+                        if capture.is_some() {
+                            "/stepName"
+                        } else {
+                            "/label"
+                        },
+                        &label,
+                    )
+                });
                 faults.at_most("/points", self.points.len() + 1, MAX_POINTS);
-                faults.or(Some(Event::PointRecorded { teach_point_id: id, label, snapshot, capture }))?
+                faults.or(Some(Event::PointRecorded {
+                    teach_point_id: id,
+                    label,
+                    snapshot,
+                    capture,
+                }))?
             }
             Command::Save { .. }
-                if !matches!(self.status, TeachStatus::Stopped | TeachStatus::Failed) || self.holds_robot() =>
+                if !matches!(self.status, TeachStatus::Stopped | TeachStatus::Failed)
+                    || self.holds_robot() =>
             {
                 return Err(self.wrong_state("STOPPED"));
             }
-            Command::Save { mission_id, version_id } => Some(Event::TeachSessionSaved { mission_id, version_id }),
+            Command::Save {
+                mission_id,
+                version_id,
+            } => Some(Event::TeachSessionSaved {
+                mission_id,
+                version_id,
+            }),
         };
         Ok(Vec::from_iter(event))
     }
 
     fn evolve(&mut self, event: Event, Stamp { at, .. }: Stamp) {
-        let awaiting = |ask, message_id| Some(Awaited { ask, message_id, since: at });
+        let awaiting = |ask, message_id| {
+            Some(Awaited {
+                ask,
+                message_id,
+                since: at,
+            })
+        };
         match event {
             Event::TeachSessionCreated { .. } => {}
-            Event::StartRequested { message_id, correlation_id } => {
-                (self.awaited, self.correlation_id) = (awaiting(Ask::Start, message_id), correlation_id)
+            Event::StartRequested {
+                message_id,
+                correlation_id,
+            } => {
+                (self.awaited, self.correlation_id) =
+                    (awaiting(Ask::Start, message_id), correlation_id)
             }
-            Event::TeachModeRequested { message_id } => self.awaited = awaiting(Ask::Mode, message_id),
+            Event::TeachModeRequested { message_id } => {
+                self.awaited = awaiting(Ask::Mode, message_id)
+            }
             Event::RecordingStarted {} => {
                 (self.status, self.awaited, self.failure, self.finished_at) =
                     (TeachStatus::Recording, None, None, None);
                 self.spans.push((at, None));
             }
-            Event::PointRecorded { teach_point_id, label, snapshot, capture } => {
+            Event::PointRecorded {
+                teach_point_id,
+                label,
+                snapshot,
+                capture,
+            } => {
                 self.points.push((
-                    TeachPoint { teach_point_id, teach_session_id: self.teach_session_id, label, ts: at, snapshot },
+                    TeachPoint {
+                        teach_point_id,
+                        teach_session_id: self.teach_session_id,
+                        label,
+                        ts: at,
+                        snapshot,
+                    },
                     capture,
                 ));
             }
-            Event::StopRequested { message_id, correlation_id } => {
-                (self.awaited, self.correlation_id) = (awaiting(Ask::Stop, message_id), correlation_id)
+            Event::StopRequested {
+                message_id,
+                correlation_id,
+            } => {
+                (self.awaited, self.correlation_id) =
+                    (awaiting(Ask::Stop, message_id), correlation_id)
             }
             Event::RecordingStopped {} => self.finish(TeachStatus::Stopped, None, at),
             Event::TeachSessionFailed { reason, release } => {
@@ -312,9 +404,15 @@ impl Entity for TeachSession {
                 self.failure = Some(reason);
             }
             Event::RobotReleased {} => self.awaited = None,
-            Event::TeachSessionSaved { mission_id, version_id } => {
-                (self.status, self.draft_mission_id, self.draft_mission_version_id) =
-                    (TeachStatus::Saved, Some(mission_id), Some(version_id));
+            Event::TeachSessionSaved {
+                mission_id,
+                version_id,
+            } => {
+                (
+                    self.status,
+                    self.draft_mission_id,
+                    self.draft_mission_version_id,
+                ) = (TeachStatus::Saved, Some(mission_id), Some(version_id));
             }
         }
     }
@@ -324,8 +422,13 @@ impl Entity for TeachSession {
     }
 
     fn claims(&self) -> Vec<Claim> {
-        let robot = (self.holds_robot() || self.ask() == Some(Ask::Stop)).then(|| Claim::Robot(self.robot_id.clone()));
-        self.points.iter().map(|(point, _)| Claim::TeachPoint(point.teach_point_id)).chain(robot).collect()
+        let robot = (self.holds_robot() || self.ask() == Some(Ask::Stop))
+            .then(|| Claim::Robot(self.robot_id.clone()));
+        self.points
+            .iter()
+            .map(|(point, _)| Claim::TeachPoint(point.teach_point_id))
+            .chain(robot)
+            .collect()
     }
 
     fn audience(&self) -> (Option<&RobotId>, Option<UserId>) {
@@ -346,27 +449,43 @@ mod tests {
             draft_mission_id: None,
             draft_mission_version_id: None,
         };
-        let start = Command::Start { message_id: "start".into(), correlation_id: String::new() };
+        let start = Command::Start {
+            message_id: "start".into(),
+            correlation_id: String::new(),
+        };
         given(created, [start].into_iter().chain(commands))
     }
 
     fn confirm(message_id: &str) -> Command {
-        Command::Confirm { message_id: message_id.into() }
+        Command::Confirm {
+            message_id: message_id.into(),
+        }
     }
 
     #[test]
     fn a_late_ack_does_not_restart_a_failed_session() {
-        let mut session =
-            session([Command::Fail { reason: Reason::new("robot_no_response", ""), release: "release".into() }]);
+        let mut session = session([Command::Fail {
+            reason: Reason::new("robot_no_response", ""),
+            release: "release".into(),
+        }]);
         assert_eq!(when(&mut session, confirm("start")), Ok(vec![]));
-        assert_eq!((session.status, session.claims()), (TeachStatus::Failed, vec![]));
+        assert_eq!(
+            (session.status, session.claims()),
+            (TeachStatus::Failed, vec![])
+        );
     }
 
     #[test]
     fn a_stop_overtakes_a_start_that_is_still_unanswered() {
-        let mut session = session([Command::Stop { message_id: "stop".into(), correlation_id: String::new() }]);
+        let mut session = session([Command::Stop {
+            message_id: "stop".into(),
+            correlation_id: String::new(),
+        }]);
         assert_eq!(when(&mut session, confirm("start")), Ok(vec![]));
-        assert_eq!(when(&mut session, confirm("stop")), Ok(vec!["RecordingStopped".into()]));
+        assert_eq!(
+            when(&mut session, confirm("stop")),
+            Ok(vec!["RecordingStopped".into()])
+        );
     }
 
     #[test]
@@ -376,13 +495,21 @@ mod tests {
             label: None,
             capture: None,
             snapshot: Snapshot {
-                pose: Some(Pose { x, ..Pose::default() }),
+                pose: Some(Pose {
+                    x,
+                    ..Pose::default()
+                }),
                 hoist_mm: Some(hoist),
                 grip_mm: Some(0.0),
                 ..Snapshot::default()
             },
         };
-        let session = session([confirm("start"), point(1, 0.0, 0.0), point(2, 0.001, 80.0), point(3, 2.0, 80.1)]);
+        let session = session([
+            confirm("start"),
+            point(1, 0.0, 0.0),
+            point(2, 0.001, 80.0),
+            point(3, 2.0, 80.1),
+        ]);
         let steps: Vec<_> = session
             .steps()
             .unwrap()
@@ -395,6 +522,9 @@ mod tests {
                 )
             })
             .collect();
-        assert_eq!(steps, ["moveToPoint", "hoist", "grip!", "hoist!", "moveToPoint!"]);
+        assert_eq!(
+            steps,
+            ["moveToPoint", "hoist", "grip!", "hoist!", "moveToPoint!"]
+        );
     }
 }

@@ -25,8 +25,15 @@ impl Access {
 
     pub fn allows(&self, robot: &RobotId, site: Option<&String>) -> bool {
         self.is_unlimited()
-            || self.allowed_robot_ids.iter().any(|robots| robots.contains(robot))
-            || self.allowed_site_ids.iter().zip(site).any(|(sites, site)| sites.contains(site))
+            || self
+                .allowed_robot_ids
+                .iter()
+                .any(|robots| robots.contains(robot))
+            || self
+                .allowed_site_ids
+                .iter()
+                .zip(site)
+                .any(|(sites, site)| sites.contains(site))
     }
 }
 
@@ -49,11 +56,17 @@ pub struct User {
 
 #[derive(Clone)]
 pub enum Command {
-    Update { display_name: Option<String>, is_disabled: Option<bool> },
+    Update {
+        display_name: Option<String>,
+        is_disabled: Option<bool>,
+    },
     SetRoles(BTreeSet<Role>),
     SetAccess(Access),
     ChangePassword,
-    LogOut { token_id: Uuid, expires_at: DateTime },
+    LogOut {
+        token_id: Uuid,
+        expires_at: DateTime,
+    },
 }
 
 events! {
@@ -71,7 +84,11 @@ events! {
 
 pub fn check_password(password: &str, faults: &mut Faults) {
     if !(8..=1024).contains(&password.chars().count()) {
-        faults.add("/password", "weak_password", "a password has 8 to 1,024 characters");
+        faults.add(
+            "/password",
+            "weak_password",
+            "a password has 8 to 1,024 characters",
+        );
     }
 }
 
@@ -90,10 +107,18 @@ impl User {
         password: &str,
     ) -> Result<Event, Refusal> {
         let mut faults = Faults::default();
-        let (username, display_name) = (faults.name("/username", username), faults.name("/displayName", display_name));
+        let (username, display_name) = (
+            faults.name("/username", username),
+            faults.name("/displayName", display_name),
+        );
         check_roles(&roles, &mut faults);
         check_password(password, &mut faults);
-        faults.or(Event::UserCreated { user_id, username, display_name, roles })
+        faults.or(Event::UserCreated {
+            user_id,
+            username,
+            display_name,
+            roles,
+        })
     }
 
     pub fn has(&self, role: Role) -> bool {
@@ -113,7 +138,15 @@ impl Entity for User {
     type Event = Event;
 
     fn begin(event: Event, Stamp { at, .. }: Stamp) -> Option<Self> {
-        let Event::UserCreated { user_id, username, display_name, roles } = event else { return None };
+        let Event::UserCreated {
+            user_id,
+            username,
+            display_name,
+            roles,
+        } = event
+        else {
+            return None;
+        };
         Some(Self {
             user_id,
             username,
@@ -131,15 +164,22 @@ impl Entity for User {
     fn decide(&self, command: Command, _: DateTime) -> Result<Vec<Event>, Refusal> {
         let (mut faults, mut events) = (Faults::default(), Vec::new());
         match command {
-            Command::Update { display_name, is_disabled } => {
+            Command::Update {
+                display_name,
+                is_disabled,
+            } => {
                 let name = display_name
                     .map(|name| faults.name("/displayName", &name))
                     .filter(|name| *name != self.display_name);
                 events.extend(name.map(|display_name| Event::UserRenamed { display_name }));
                 let switched = is_disabled.filter(|&disabled| disabled != self.is_disabled);
-                events.extend(
-                    switched.map(|disabled| if disabled { Event::UserDisabled {} } else { Event::UserEnabled {} }),
-                );
+                events.extend(switched.map(|disabled| {
+                    if disabled {
+                        Event::UserDisabled {}
+                    } else {
+                        Event::UserEnabled {}
+                    }
+                }));
             }
             Command::SetRoles(roles) => {
                 check_roles(&roles, &mut faults);
@@ -149,7 +189,13 @@ impl Entity for User {
                 events.extend((access != self.access).then_some(Event::AccessChanged(access)))
             }
             Command::ChangePassword => events.push(Event::PasswordChanged {}),
-            Command::LogOut { token_id, expires_at } => events.push(Event::LoggedOut { token_id, expires_at }),
+            Command::LogOut {
+                token_id,
+                expires_at,
+            } => events.push(Event::LoggedOut {
+                token_id,
+                expires_at,
+            }),
         }
         faults.or(events)
     }
@@ -158,12 +204,17 @@ impl Entity for User {
         match event {
             Event::UserCreated { .. } => {}
             Event::UserRenamed { display_name } => self.display_name = display_name,
-            Event::UserDisabled {} => (self.is_disabled, self.generation) = (true, self.generation + 1),
+            Event::UserDisabled {} => {
+                (self.is_disabled, self.generation) = (true, self.generation + 1)
+            }
             Event::UserEnabled {} => self.is_disabled = false,
             Event::RolesChanged { roles } => self.roles = roles,
             Event::AccessChanged(access) => self.access = access,
             Event::PasswordChanged {} => self.generation += 1,
-            Event::LoggedOut { token_id, expires_at } => {
+            Event::LoggedOut {
+                token_id,
+                expires_at,
+            } => {
                 self.revoked.retain(|_, expiry| *expiry > at);
                 self.revoked.insert(token_id, expires_at);
                 return;
@@ -178,7 +229,10 @@ impl Entity for User {
 
     fn claims(&self) -> Vec<Claim> {
         let admin = self.has(Role::Admin).then_some(Claim::Admin(self.user_id));
-        [Claim::Username(self.username.clone())].into_iter().chain(admin).collect()
+        [Claim::Username(self.username.clone())]
+            .into_iter()
+            .chain(admin)
+            .collect()
     }
 
     /// Other users' access lists name robots, so a limited user sees only their own record.

@@ -28,7 +28,9 @@ impl Append {
             self.checkpoints.len(),
             self.secrets.len(),
         ];
-        counts == [0; 6] && self.receipt.is_none() && self.streams.iter().all(|stream| stream.events.is_empty())
+        counts == [0; 6]
+            && self.receipt.is_none()
+            && self.streams.iter().all(|stream| stream.events.is_empty())
     }
 }
 

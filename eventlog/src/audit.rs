@@ -21,19 +21,31 @@ impl Worker for Auditor {
     type Request = AuditRow;
     type Answer = ();
 
-    async fn serve(&mut self, connection: &mut PgConnection, rows: &[AuditRow]) -> Result<Vec<Result<()>>> {
-        sqlx::query("INSERT INTO audit (at, entry) SELECT * FROM unnest($1::timestamptz[], $2::jsonb[])")
-            .bind(rows.iter().map(|row| row.at).collect::<Vec<_>>())
-            .bind(rows.iter().map(|row| &row.entry).collect::<Vec<_>>())
-            .execute(connection)
-            .await?;
+    async fn serve(
+        &mut self,
+        connection: &mut PgConnection,
+        rows: &[AuditRow],
+    ) -> Result<Vec<Result<()>>> {
+        sqlx::query(
+            "INSERT INTO audit (at, entry) SELECT * FROM unnest($1::timestamptz[], $2::jsonb[])",
+        )
+        .bind(rows.iter().map(|row| row.at).collect::<Vec<_>>())
+        .bind(rows.iter().map(|row| &row.entry).collect::<Vec<_>>())
+        .execute(connection)
+        .await?;
         Ok(vec![Ok(()); rows.len()])
     }
 }
 
 impl Log {
     pub async fn audit(&self, at: DateTime<Utc>, entry: Value) -> Result<()> {
-        self.auditor.submit(AuditRow { position: 0, at, entry }).await
+        self.auditor
+            .submit(AuditRow {
+                position: 0,
+                at,
+                entry,
+            })
+            .await
     }
 
     /// Entries that contain `pattern`, newest first. With `robots`, only those whose `robotId` is one of them.

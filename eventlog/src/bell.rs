@@ -31,7 +31,10 @@ pub(crate) struct Bell {
 
 impl Bell {
     pub(crate) async fn listen(pool: PgPool) -> Result<Self> {
-        let bell = Self { node: uuid::Uuid::now_v7().as_u64_pair().1 as i64, rings: watch::Sender::default() };
+        let bell = Self {
+            node: uuid::Uuid::now_v7().as_u64_pair().1 as i64,
+            rings: watch::Sender::default(),
+        };
         let listener = bell.connect(&pool).await?;
         tokio::spawn(bell.clone().relay(pool, listener));
         Ok(bell)
@@ -42,7 +45,10 @@ impl Bell {
         listener.eager_reconnect(false);
         listener.listen(CHANNEL).await?;
         // While this lock is held, other nodes know that this one lives.
-        sqlx::query("SELECT pg_advisory_lock_shared($1)").bind(self.node).execute(&mut listener).await?;
+        sqlx::query("SELECT pg_advisory_lock_shared($1)")
+            .bind(self.node)
+            .execute(&mut listener)
+            .await?;
         Ok(listener)
     }
 
@@ -64,12 +70,19 @@ impl Bell {
     }
 
     pub(crate) fn notice(&self, topics: &BTreeSet<&str>) -> Option<String> {
-        (!topics.is_empty()).then(|| topics.iter().fold(self.node.to_string(), |text, topic| text + " " + topic))
+        (!topics.is_empty()).then(|| {
+            topics
+                .iter()
+                .fold(self.node.to_string(), |text, topic| text + " " + topic)
+        })
     }
 
     pub(crate) fn ring<'a>(&self, topics: impl IntoIterator<Item = &'a str>) {
-        self.rings
-            .send_modify(|rings| topics.into_iter().for_each(|topic| *rings.entry(topic.to_owned()).or_default() += 1));
+        self.rings.send_modify(|rings| {
+            topics
+                .into_iter()
+                .for_each(|topic| *rings.entry(topic.to_owned()).or_default() += 1)
+        });
     }
 }
 
@@ -87,7 +100,12 @@ impl Subscription {
 
     /// Returns when there may be something new to read.
     pub async fn wait(&mut self) {
-        let _ = timeout(POLL, self.rings.wait_for(|rings| Self::count(&self.topics, rings) > self.seen)).await;
+        let _ = timeout(
+            POLL,
+            self.rings
+                .wait_for(|rings| Self::count(&self.topics, rings) > self.seen),
+        )
+        .await;
         self.seen = Self::count(&self.topics, &self.rings.borrow());
     }
 }
@@ -97,12 +115,20 @@ impl Log {
         let topics: Vec<String> = topics.iter().map(|&topic| topic.to_owned()).collect();
         let rings = self.bell.rings.subscribe();
         let seen = Subscription::count(&topics, &rings.borrow());
-        Subscription { topics, seen, rings }
+        Subscription {
+            topics,
+            seen,
+            rings,
+        }
     }
 
     /// Wakes the topic's subscribers on every node, this one too, when the connection's transaction commits.
     pub async fn announce(connection: &mut PgConnection, topic: &str) -> Result<()> {
-        sqlx::query("SELECT pg_notify($1, 'all ' || $2)").bind(CHANNEL).bind(topic).execute(connection).await?;
+        sqlx::query("SELECT pg_notify($1, 'all ' || $2)")
+            .bind(CHANNEL)
+            .bind(topic)
+            .execute(connection)
+            .await?;
         Ok(())
     }
 }

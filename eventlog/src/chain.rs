@@ -33,7 +33,9 @@ impl Head {
 
 impl Log {
     pub async fn head(&self) -> Result<Head> {
-        Ok(sqlx::query_as("SELECT * FROM log_head").fetch_one(&self.pool).await?)
+        Ok(sqlx::query_as("SELECT * FROM log_head")
+            .fetch_one(&self.pool)
+            .await?)
     }
 }
 

@@ -42,7 +42,9 @@ impl Error {
             Self::Database(error) => match &**error {
                 // The classes for connections, rollbacks, resources, locks and shutdowns.
                 sqlx::Error::Database(error) => error.code().is_some_and(|code| {
-                    ["08", "25", "40", "53", "55", "57"].iter().any(|class| code.starts_with(class))
+                    ["08", "25", "40", "53", "55", "57"]
+                        .iter()
+                        .any(|class| code.starts_with(class))
                 }),
                 other => matches!(
                     other,

@@ -85,19 +85,32 @@ pub struct EventFilter {
 
 impl EventFilter {
     pub fn of_type(aggregate_type: &str, after: i64) -> Self {
-        Self { after, aggregate_types: vec![aggregate_type.to_owned()], ..Self::default() }
+        Self {
+            after,
+            aggregate_types: vec![aggregate_type.to_owned()],
+            ..Self::default()
+        }
     }
 }
 
 /// Adds `AND column = value`, or `= ANY` for several: only the first lets an index give the order.
-pub(crate) fn among<'a>(query: &mut QueryBuilder<'a, Postgres>, column: &str, values: &'a [String]) {
+pub(crate) fn among<'a>(
+    query: &mut QueryBuilder<'a, Postgres>,
+    column: &str,
+    values: &'a [String],
+) {
     match values {
         [] => {}
         [value] => {
-            query.push(format_args!(" AND {column} = ")).push_bind(value);
+            query
+                .push(format_args!(" AND {column} = "))
+                .push_bind(value);
         }
         _ => {
-            query.push(format_args!(" AND {column} = ANY(")).push_bind(values).push(")");
+            query
+                .push(format_args!(" AND {column} = ANY("))
+                .push_bind(values)
+                .push(")");
         }
     }
 }
@@ -111,10 +124,16 @@ impl Log {
             query.push(" AND position <= ").push_bind(until);
         }
         if let Some(from) = filter.from {
-            query.push(" AND position > (SELECT position_at(").push_bind(from).push(" - interval '1 microsecond'))");
+            query
+                .push(" AND position > (SELECT position_at(")
+                .push_bind(from)
+                .push(" - interval '1 microsecond'))");
         }
         if let Some(to) = filter.to {
-            query.push(" AND position <= (SELECT position_at(").push_bind(to).push("))");
+            query
+                .push(" AND position <= (SELECT position_at(")
+                .push_bind(to)
+                .push("))");
         }
         among(&mut query, "aggregate_type", &filter.aggregate_types);
         among(&mut query, "aggregate_id", &filter.aggregate_ids);
@@ -122,7 +141,11 @@ impl Log {
         if let Some(event_type) = &filter.except_event_type {
             query.push(" AND event_type <> ").push_bind(event_type);
         }
-        among(&mut query, r#"(metadata ->> 'correlationId') COLLATE "C""#, &filter.correlation_ids);
+        among(
+            &mut query,
+            r#"(metadata ->> 'correlationId') COLLATE "C""#,
+            &filter.correlation_ids,
+        );
         if let Some((robots, types)) = &filter.confined {
             query
                 .push(" AND (metadata ->> 'robotId' = ANY(")
@@ -134,24 +157,32 @@ impl Log {
         // With an id to go by, walking the whole log in order is never the better plan.
         let selective = !(filter.aggregate_ids.is_empty() && filter.correlation_ids.is_empty());
         query
-            .push(if selective { " ORDER BY position + 0" } else { " ORDER BY position" })
+            .push(if selective {
+                " ORDER BY position + 0"
+            } else {
+                " ORDER BY position"
+            })
             .push(format_args!(" LIMIT {limit}"));
         Ok(query.build_query_as().fetch_all(&self.pool).await?)
     }
 
     /// The last position that was recorded by `moment`.
     pub async fn position_at(&self, moment: DateTime<Utc>) -> Result<i64> {
-        Ok(sqlx::query_scalar("SELECT position_at($1)").bind(moment).fetch_one(&self.pool).await?)
+        Ok(sqlx::query_scalar("SELECT position_at($1)")
+            .bind(moment)
+            .fetch_one(&self.pool)
+            .await?)
     }
 
     /// Reads a stored event in today's version of its type.
     pub fn decode<A: Aggregate>(&self, event: &Event) -> Result<A::Event> {
-        self.decode_payload::<A>(&event.event_type, &event.event_version, &event.payload).map_err(|error| {
-            Error::Unreadable(format!(
-                "event {} ({} v{}) can't be read: {error}",
-                event.position, event.event_type, event.event_version
-            ))
-        })
+        self.decode_payload::<A>(&event.event_type, &event.event_version, &event.payload)
+            .map_err(|error| {
+                Error::Unreadable(format!(
+                    "event {} ({} v{}) can't be read: {error}",
+                    event.position, event.event_type, event.event_version
+                ))
+            })
     }
 
     pub(crate) fn decode_payload<A: Aggregate>(
@@ -160,12 +191,23 @@ impl Log {
         version: &str,
         payload: &str,
     ) -> Result<A::Event> {
-        Ok(serde_json::from_str(&self.current_payload(event_type, version, payload)?)?)
+        Ok(serde_json::from_str(
+            &self.current_payload(event_type, version, payload)?,
+        )?)
     }
 
     /// A stored payload as JSON in today's version of its type.
-    pub fn current_payload<'a>(&self, event_type: &str, version: &str, payload: &'a str) -> Result<Cow<'a, str>> {
-        if !self.upcasters.iter().any(|upcaster| upcaster.can_upcast(event_type, version)) {
+    pub fn current_payload<'a>(
+        &self,
+        event_type: &str,
+        version: &str,
+        payload: &'a str,
+    ) -> Result<Cow<'a, str>> {
+        if !self
+            .upcasters
+            .iter()
+            .any(|upcaster| upcaster.can_upcast(event_type, version))
+        {
             return Ok(Cow::Borrowed(payload));
         }
         let payload = serde_json::from_str(payload)?;
@@ -200,14 +242,19 @@ impl Log {
         .bind(position)
         .fetch_one(&self.pool)
         .await?;
-        let mut loaded = Loaded { aggregate: A::default(), sequence: sequence.unwrap_or(0) };
+        let mut loaded = Loaded {
+            aggregate: A::default(),
+            sequence: sequence.unwrap_or(0),
+        };
         if loaded.sequence > 0 {
             let events = PostgresEventRepository::new(self.pool.clone())
                 .get_events::<A>(id)
                 .await
                 .map_err(|error| sqlx::Error::Protocol(error.to_string()))?;
             for event in events.into_iter().take(loaded.sequence as usize) {
-                loaded.aggregate.apply(serde_json::from_value(self.upcast(event))?);
+                loaded
+                    .aggregate
+                    .apply(serde_json::from_value(self.upcast(event))?);
             }
         }
         Ok(loaded)

@@ -50,11 +50,18 @@ impl Fact {
             .maybe(self.robot_time, Link::time)
             .maybe(self.expires_at, Link::time)
             .maybe(self.cause, Link::number);
-        [&self.lane, &self.message_id, &self.correlation_id, &self.about, &self.request_id, &self.fault]
-            .into_iter()
-            .fold(link, |link, text| link.maybe(text.as_ref(), Link::bytes))
-            .bytes(&self.body)
-            .finish()
+        [
+            &self.lane,
+            &self.message_id,
+            &self.correlation_id,
+            &self.about,
+            &self.request_id,
+            &self.fault,
+        ]
+        .into_iter()
+        .fold(link, |link, text| link.maybe(text.as_ref(), Link::bytes))
+        .bytes(&self.body)
+        .finish()
     }
 }
 
@@ -81,7 +88,12 @@ impl Log {
         let mut query = QueryBuilder::new("SELECT * FROM facts WHERE position > ");
         query.push_bind(filter.after);
         if let Some((time, position)) = filter.after_time {
-            query.push(" AND (received_at, position) > (").push_bind(time).push(", ").push_bind(position).push(")");
+            query
+                .push(" AND (received_at, position) > (")
+                .push_bind(time)
+                .push(", ")
+                .push_bind(position)
+                .push(")");
         }
         if let Some(from) = filter.from {
             query.push(" AND received_at >= ").push_bind(from);
@@ -102,15 +114,23 @@ impl Log {
         if !filter.mentioning.is_empty() {
             query.push(" AND (false");
             for column in ["message_id", "correlation_id", "request_id", "about"] {
-                query.push(format_args!(" OR {column} = ANY(")).push_bind(&filter.mentioning).push(")");
+                query
+                    .push(format_args!(" OR {column} = ANY("))
+                    .push_bind(&filter.mentioning)
+                    .push(")");
             }
             query.push(")");
         }
         if filter.dead_letters {
             query.push(" AND fault IS NOT NULL");
         }
-        let selective =
-            [&filter.message_ids, &filter.correlation_ids, &filter.mentioning].iter().any(|ids| !ids.is_empty());
+        let selective = [
+            &filter.message_ids,
+            &filter.correlation_ids,
+            &filter.mentioning,
+        ]
+        .iter()
+        .any(|ids| !ids.is_empty());
         let order = match filter.after_time {
             Some(_) => "received_at, position",
             None if selective => "position + 0",
@@ -121,18 +141,33 @@ impl Log {
     }
 
     pub async fn facts_after(&self, position: i64, limit: usize) -> Result<Vec<Fact>> {
-        self.facts(&FactFilter { after: position, ..FactFilter::default() }, limit).await
+        self.facts(
+            &FactFilter {
+                after: position,
+                ..FactFilter::default()
+            },
+            limit,
+        )
+        .await
     }
 
     /// The facts since some time that took effect under one of these message ids.
-    pub async fn facts_with_ids(&self, message_ids: &[&str], since: DateTime<Utc>) -> Result<Vec<Fact>> {
+    pub async fn facts_with_ids(
+        &self,
+        message_ids: &[&str],
+        since: DateTime<Utc>,
+    ) -> Result<Vec<Fact>> {
         if message_ids.is_empty() {
             return Ok(Vec::new());
         }
         let query = sqlx::query_as(
             "SELECT * FROM facts WHERE message_id = ANY($1) AND received_at >= $2 AND NOT repeated AND fault IS NULL",
         );
-        Ok(query.bind(message_ids).bind(since).fetch_all(&self.pool).await?)
+        Ok(query
+            .bind(message_ids)
+            .bind(since)
+            .fetch_all(&self.pool)
+            .await?)
     }
 
     pub async fn count_dead_letters(&self, robots: Option<&[String]>) -> Result<i64> {

@@ -42,16 +42,33 @@ impl Log {
             return Ok(None);
         }
         let from = self.checkpoint(name).await?;
-        let checkpoints = vec![Move { name: name.to_owned(), from, to: from + 1 }];
-        self.append(Append { checkpoints, ..Append::default() }).await?;
-        Ok(Some(Lease { log: self.clone(), name, epoch: from + 1, until }))
+        let checkpoints = vec![Move {
+            name: name.to_owned(),
+            from,
+            to: from + 1,
+        }];
+        self.append(Append {
+            checkpoints,
+            ..Append::default()
+        })
+        .await?;
+        Ok(Some(Lease {
+            log: self.clone(),
+            name,
+            epoch: from + 1,
+            until,
+        }))
     }
 }
 
 impl Lease {
     /// An append with this in it fails once another node has taken over.
     pub fn fence(&self) -> Move {
-        Move { name: self.name.to_owned(), from: self.epoch, to: self.epoch }
+        Move {
+            name: self.name.to_owned(),
+            from: self.epoch,
+            to: self.epoch,
+        }
     }
 
     /// For what is sent without an append, and so without the fence.

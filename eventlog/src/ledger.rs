@@ -15,35 +15,51 @@ pub struct Gap {
 
 impl Log {
     pub async fn claim_owner(&self, key: &str) -> Result<Option<String>> {
-        Ok(sqlx::query_scalar("SELECT owner FROM claims WHERE key = $1").bind(key).fetch_optional(&self.pool).await?)
+        Ok(
+            sqlx::query_scalar("SELECT owner FROM claims WHERE key = $1")
+                .bind(key)
+                .fetch_optional(&self.pool)
+                .await?,
+        )
     }
 
     pub async fn claim_owners(&self, key_prefix: &str) -> Result<Vec<String>> {
-        Ok(sqlx::query_scalar("SELECT owner FROM claims WHERE key >= $1 AND key < $1 || chr(1114111) ORDER BY key")
-            .bind(key_prefix)
-            .fetch_all(&self.pool)
-            .await?)
+        Ok(sqlx::query_scalar(
+            "SELECT owner FROM claims WHERE key >= $1 AND key < $1 || chr(1114111) ORDER BY key",
+        )
+        .bind(key_prefix)
+        .fetch_all(&self.pool)
+        .await?)
     }
 
     pub async fn checkpoint(&self, name: &str) -> Result<i64> {
-        let position = sqlx::query_scalar("SELECT position FROM checkpoints WHERE name = $1").bind(name);
+        let position =
+            sqlx::query_scalar("SELECT position FROM checkpoints WHERE name = $1").bind(name);
         Ok(position.fetch_optional(&self.pool).await?.unwrap_or(0))
     }
 
     pub async fn receipt(&self, key: &str) -> Result<Option<Receipt>> {
-        Ok(sqlx::query_as("SELECT * FROM receipts WHERE key = $1").bind(key).fetch_optional(&self.pool).await?)
+        Ok(sqlx::query_as("SELECT * FROM receipts WHERE key = $1")
+            .bind(key)
+            .fetch_optional(&self.pool)
+            .await?)
     }
 
     pub async fn expire_receipts(&self, cutoff: DateTime<Utc>) -> Result<()> {
-        sqlx::query("DELETE FROM receipts WHERE recorded_at < $1").bind(cutoff).execute(&self.pool).await?;
+        sqlx::query("DELETE FROM receipts WHERE recorded_at < $1")
+            .bind(cutoff)
+            .execute(&self.pool)
+            .await?;
         Ok(())
     }
 
     pub async fn secret(&self, name: &str) -> Result<Option<String>> {
-        Ok(sqlx::query_scalar("SELECT value FROM secrets WHERE name = $1")
-            .bind(name)
-            .fetch_optional(&self.pool)
-            .await?)
+        Ok(
+            sqlx::query_scalar("SELECT value FROM secrets WHERE name = $1")
+                .bind(name)
+                .fetch_optional(&self.pool)
+                .await?,
+        )
     }
 
     /// The secret of that name, which is `proposal` if no node has set one before.
@@ -69,6 +85,10 @@ impl Log {
 
     /// The latest hundred, newest first.
     pub async fn gaps(&self) -> Result<Vec<Gap>> {
-        Ok(sqlx::query_as("SELECT * FROM stream_gaps ORDER BY noticed_at DESC LIMIT 100").fetch_all(&self.pool).await?)
+        Ok(
+            sqlx::query_as("SELECT * FROM stream_gaps ORDER BY noticed_at DESC LIMIT 100")
+                .fetch_all(&self.pool)
+                .await?,
+        )
     }
 }

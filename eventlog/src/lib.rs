@@ -63,23 +63,38 @@ pub struct Log {
 impl Log {
     /// Connects, and brings the schema up to date.
     pub async fn open(url: &str, upcasters: Vec<Box<dyn EventUpcaster>>) -> Result<Self> {
-        let options = PgConnectOptions::from_str(url)?.application_name("retrace").options([
-            // A paused node must not keep its locks.
-            ("idle_in_transaction_session_timeout", "5s"),
-            ("jit", "off"),
-            ("client_min_messages", "warning"),
-        ]);
+        let options = PgConnectOptions::from_str(url)?
+            .application_name("retrace")
+            .options([
+                // A paused node must not keep its locks.
+                ("idle_in_transaction_session_timeout", "5s"),
+                ("jit", "off"),
+                ("client_min_messages", "warning"),
+            ]);
         let mut first = sqlx::PgConnection::connect_with(&options).await?;
-        sqlx::migrate!("../migrations").run(&mut first).await.map_err(sqlx::Error::from)?;
+        sqlx::migrate!("../migrations")
+            .run(&mut first)
+            .await
+            .map_err(sqlx::Error::from)?;
 
         let pool = Self::pool_of(POOL_SIZE).connect_lazy_with(options.clone());
         // Commands have connections of their own, so slow reads can't hold them up. Their statements are index
         // look-ups, which cost more to plan than to run.
-        let options = options.options([("plan_cache_mode", "force_generic_plan"), ("enable_seqscan", "off")]);
+        let options = options.options([
+            ("plan_cache_mode", "force_generic_plan"),
+            ("enable_seqscan", "off"),
+        ]);
         let hot = Self::pool_of(4).connect_lazy_with(options);
-        let (bell, pulse) = (bell::Bell::listen(pool.clone()).await?, pulse::Pulse::start(first, &pool));
+        let (bell, pulse) = (
+            bell::Bell::listen(pool.clone()).await?,
+            pulse::Pulse::start(first, &pool),
+        );
         Ok(Self {
-            writer: queue::Queue::start(hot.clone(), pulse.clone(), writer::Writer::new(bell.clone())),
+            writer: queue::Queue::start(
+                hot.clone(),
+                pulse.clone(),
+                writer::Writer::new(bell.clone()),
+            ),
             loader: queue::Queue::start(hot.clone(), pulse.clone(), load::Loader),
             auditor: queue::Queue::start(hot, pulse.clone(), audit::Auditor),
             cache: Arc::new(load::cache()),
@@ -96,14 +111,19 @@ impl Log {
             .acquire_timeout(ACQUIRE_TIMEOUT)
             .test_before_acquire(false)
             .before_acquire(|connection, meta| {
-                Box::pin(async move { Ok(meta.idle_for < TRUSTED_IDLE || connection.ping().await.is_ok()) })
+                Box::pin(async move {
+                    Ok(meta.idle_for < TRUSTED_IDLE || connection.ping().await.is_ok())
+                })
             })
     }
 
     /// A handle that reads through connections of its own, which no other reader can use up.
     pub fn with_own_connections(&self, count: u32) -> Self {
         let options = PgConnectOptions::clone(&self.pool.connect_options());
-        Self { pool: Self::pool_of(count).connect_lazy_with(options), ..self.clone() }
+        Self {
+            pool: Self::pool_of(count).connect_lazy_with(options),
+            ..self.clone()
+        }
     }
 
     pub fn pool(&self) -> &PgPool {

@@ -37,7 +37,10 @@ impl quick_cache::Weighter<Key, Cached> for ByBytes {
 
 pub(crate) fn cache() -> Cache {
     let mut options = quick_cache::OptionsBuilder::new();
-    options.estimated_items_capacity(10_000).weight_capacity(CACHE_BYTES).shards(CACHE_SHARDS);
+    options
+        .estimated_items_capacity(10_000)
+        .weight_capacity(CACHE_BYTES)
+        .shards(CACHE_SHARDS);
     Cache::with_options(
         options.build().expect("both capacities are set"),
         ByBytes,
@@ -60,15 +63,25 @@ impl Worker for Loader {
     type Request = Tail;
     type Answer = Vec<TailRow>;
 
-    async fn serve(&mut self, connection: &mut PgConnection, tails: &[Tail]) -> Result<Vec<Result<Vec<TailRow>>>> {
+    async fn serve(
+        &mut self,
+        connection: &mut PgConnection,
+        tails: &[Tail],
+    ) -> Result<Vec<Result<Vec<TailRow>>>> {
         let rows: Vec<TailRow> = sqlx::query_as(include_str!("sql/load.sql"))
             .bind(tails.iter().map(|tail| tail.key.0).collect::<Vec<_>>())
-            .bind(tails.iter().map(|tail| tail.key.1.as_str()).collect::<Vec<_>>())
+            .bind(
+                tails
+                    .iter()
+                    .map(|tail| tail.key.1.as_str())
+                    .collect::<Vec<_>>(),
+            )
             .bind(tails.iter().map(|tail| tail.after).collect::<Vec<_>>())
             .fetch_all(connection)
             .await?;
         let mut answers = vec![Vec::new(); tails.len()];
-        rows.into_iter().for_each(|row| answers[row.0 as usize - 1].push(row));
+        rows.into_iter()
+            .for_each(|row| answers[row.0 as usize - 1].push(row));
         Ok(answers
             .into_iter()
             .map(|mut rows| {
@@ -84,10 +97,18 @@ impl Log {
     pub async fn load<A: Aggregate + Clone + 'static>(&self, id: &str) -> Result<Loaded<A>> {
         let key = (A::TYPE, id.to_owned());
         let (mut loaded, mut bytes) = self.recall::<A>(&key).unwrap_or_default();
-        let rows = self.loader.submit(Tail { key: key.clone(), after: loaded.sequence }).await?;
+        let rows = self
+            .loader
+            .submit(Tail {
+                key: key.clone(),
+                after: loaded.sequence,
+            })
+            .await?;
         for (_, sequence, event_type, version, payload) in &rows {
             if let (Some(event_type), Some(version)) = (event_type, version) {
-                loaded.aggregate.apply(self.decode_payload::<A>(event_type, version, payload)?);
+                loaded
+                    .aggregate
+                    .apply(self.decode_payload::<A>(event_type, version, payload)?);
             } else if let Ok(snapshot) = serde_json::from_str(payload) {
                 loaded.aggregate = snapshot;
             } else {
@@ -108,7 +129,8 @@ impl Log {
 
     /// The aggregate as this node last loaded it, without asking the database.
     pub fn cached<A: Aggregate + Clone + 'static>(&self, id: &str) -> Option<Loaded<A>> {
-        self.recall(&(A::TYPE, id.to_owned())).map(|(loaded, _)| loaded)
+        self.recall(&(A::TYPE, id.to_owned()))
+            .map(|(loaded, _)| loaded)
     }
 
     fn recall<A: Clone + 'static>(&self, key: &Key) -> Option<(Loaded<A>, u64)> {
@@ -131,7 +153,9 @@ impl Log {
     }
 
     pub async fn forget_snapshots(&self) -> Result<()> {
-        sqlx::query("DELETE FROM stream_snapshots").execute(&self.pool).await?;
+        sqlx::query("DELETE FROM stream_snapshots")
+            .execute(&self.pool)
+            .await?;
         Ok(())
     }
 }

@@ -6,7 +6,11 @@ impl Log {
     /// The ids of the aggregates of a type whose last event is none of `closing_events`.
     ///
     /// A checkpoint keeps the position before which every stream was closed, so the next call begins there.
-    pub async fn open_streams(&self, aggregate_type: &str, closing_events: &[&str]) -> Result<Vec<String>> {
+    pub async fn open_streams(
+        &self,
+        aggregate_type: &str,
+        closing_events: &[&str],
+    ) -> Result<Vec<String>> {
         let checkpoint = format!("open:{aggregate_type}");
         let head = self.head().await?.event_position;
         let open: Vec<(String, i64)> = sqlx::query_as(include_str!("sql/open_streams.sql"))
@@ -16,7 +20,10 @@ impl Log {
             .persistent(false)
             .fetch_all(&self.pool)
             .await?;
-        let all_closed_until = open.iter().map(|(_, last_position)| last_position - 1).fold(head, i64::min);
+        let all_closed_until = open
+            .iter()
+            .map(|(_, last_position)| last_position - 1)
+            .fold(head, i64::min);
         sqlx::query("INSERT INTO checkpoints VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET position = $2")
             .bind(&checkpoint)
             .bind(all_closed_until)
@@ -26,8 +33,18 @@ impl Log {
     }
 
     /// The ids of the last few tasks that each of these robots was assigned, by some position. The oldest comes first.
-    pub async fn last_assignments(&self, robots: &[String], each: i64, until: i64) -> Result<Vec<String>> {
+    pub async fn last_assignments(
+        &self,
+        robots: &[String],
+        each: i64,
+        until: i64,
+    ) -> Result<Vec<String>> {
         let query = sqlx::query_scalar(include_str!("sql/last_assignments.sql"));
-        Ok(query.bind(robots).bind(each).bind(until).fetch_all(&self.pool).await?)
+        Ok(query
+            .bind(robots)
+            .bind(each)
+            .bind(until)
+            .fetch_all(&self.pool)
+            .await?)
     }
 }

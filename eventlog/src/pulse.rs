@@ -19,7 +19,9 @@ pub(crate) struct Pulse {
 impl Pulse {
     /// It has a connection of its own, because a pool that is merely busy is no outage.
     pub(crate) fn start(connection: PgConnection, pool: &PgPool) -> Self {
-        let pulse = Self { away: watch::Sender::new(false) };
+        let pulse = Self {
+            away: watch::Sender::new(false),
+        };
         tokio::spawn(pulse.clone().feel(Some(connection), pool.clone()));
         pulse
     }
@@ -32,15 +34,24 @@ impl Pulse {
             {
                 continue;
             }
-            let attempt = timeout(PATIENCE, PgConnection::connect_with(&pool.connect_options())).await;
+            let attempt = timeout(
+                PATIENCE,
+                PgConnection::connect_with(&pool.connect_options()),
+            )
+            .await;
             let away = match &attempt {
                 Ok(Ok(_)) => false,
                 // Unless it is starting or stopping, a server that refuses one more connection still serves the others.
-                Ok(Err(sqlx::Error::Database(refusal))) => refusal.code().is_some_and(|code| code.starts_with("57")),
+                Ok(Err(sqlx::Error::Database(refusal))) => {
+                    refusal.code().is_some_and(|code| code.starts_with("57"))
+                }
                 Ok(Err(_)) | Err(_) => true,
             };
             connection = attempt.ok().and_then(Result::ok);
-            if self.away.send_if_modified(|was| std::mem::replace(was, away) != away) {
+            if self
+                .away
+                .send_if_modified(|was| std::mem::replace(was, away) != away)
+            {
                 tracing::warn!("Postgres is {}", if away { "away" } else { "back" });
             }
         }

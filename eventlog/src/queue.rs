@@ -37,14 +37,28 @@ pub(crate) struct Queue<Q, A> {
 
 impl<Q, A> Clone for Queue<Q, A> {
     fn clone(&self) -> Self {
-        Self { sender: self.sender.clone(), pulse: self.pulse.clone() }
+        Self {
+            sender: self.sender.clone(),
+            pulse: self.pulse.clone(),
+        }
     }
 }
 
 impl<Q: Send + Sync + 'static, A: Send + 'static> Queue<Q, A> {
-    pub(crate) fn start<W: Worker<Request = Q, Answer = A>>(pool: PgPool, pulse: Pulse, worker: W) -> Self {
+    pub(crate) fn start<W: Worker<Request = Q, Answer = A>>(
+        pool: PgPool,
+        pulse: Pulse,
+        worker: W,
+    ) -> Self {
         let (sender, receiver) = mpsc::channel(QUEUE_LENGTH);
-        tokio::spawn(Desk { pool, worker, connection: None }.run(receiver));
+        tokio::spawn(
+            Desk {
+                pool,
+                worker,
+                connection: None,
+            }
+            .run(receiver),
+        );
         Self { sender, pulse }
     }
 
@@ -53,7 +67,9 @@ impl<Q: Send + Sync + 'static, A: Send + 'static> Queue<Q, A> {
             return Err(Error::Away);
         }
         let (reply, answer) = oneshot::channel();
-        self.sender.try_send((request, reply)).map_err(|_| Error::Overloaded)?;
+        self.sender
+            .try_send((request, reply))
+            .map_err(|_| Error::Overloaded)?;
         tokio::select! {
             biased;
             answer = timeout(DEADLINE, answer) => answer.ok().and_then(Result::ok).unwrap_or(Err(Error::Timeout)),
@@ -81,7 +97,10 @@ impl<W: Worker> Desk<W> {
                 }
             }
             // A command whose caller gave up must not take effect late.
-            let (group, replies): (Vec<_>, Vec<_>) = waiting.drain(..).filter(|(_, reply)| !reply.is_closed()).unzip();
+            let (group, replies): (Vec<_>, Vec<_>) = waiting
+                .drain(..)
+                .filter(|(_, reply)| !reply.is_closed())
+                .unzip();
             for (reply, answer) in replies.into_iter().zip(self.answers(&group).await) {
                 let _ = reply.send(answer);
             }
@@ -98,7 +117,11 @@ impl<W: Worker> Desk<W> {
             Err(_) => {
                 let mut answers = Vec::new();
                 for request in group.chunks(1) {
-                    answers.extend(self.attempt(request).await.unwrap_or_else(|error| vec![Err(error)]));
+                    answers.extend(
+                        self.attempt(request)
+                            .await
+                            .unwrap_or_else(|error| vec![Err(error)]),
+                    );
                 }
                 answers
             }
@@ -110,7 +133,9 @@ impl<W: Worker> Desk<W> {
             Some(connection) => connection,
             None => self.pool.acquire().await?,
         };
-        let answers = timeout(DEADLINE, self.worker.serve(&mut connection, group)).await.unwrap_or(Err(Error::Timeout));
+        let answers = timeout(DEADLINE, self.worker.serve(&mut connection, group))
+            .await
+            .unwrap_or(Err(Error::Timeout));
         match answers {
             Ok(_) => self.connection = Some(connection),
             Err(_) => drop(connection.detach()),

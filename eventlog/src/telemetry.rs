@@ -77,16 +77,24 @@ pub struct Batch {
 
 /// FNV-1a, because the shard is part of the stored format and must never change.
 fn shard_of(robot_id: &str) -> i16 {
-    (robot_id.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)) % SHARDS)
-        as i16
+    (robot_id.bytes().fold(0x811c_9dc5_u32, |hash, byte| {
+        (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
+    }) % SHARDS) as i16
 }
 
 pub(crate) fn digest(chunks: &[Chunk]) -> Vec<u8> {
     chunks
         .iter()
         .fold(Link::after(&[]), |link, chunk| {
-            let link = link.number(chunk.shard.into()).time(chunk.first_at).time(chunk.last_at).bytes(&chunk.data);
-            chunk.robots.iter().fold(link.number(chunk.robots.len() as i64), Link::bytes)
+            let link = link
+                .number(chunk.shard.into())
+                .time(chunk.first_at)
+                .time(chunk.last_at)
+                .bytes(&chunk.data);
+            chunk
+                .robots
+                .iter()
+                .fold(link.number(chunk.robots.len() as i64), Link::bytes)
         })
         .finish()
 }
@@ -96,9 +104,11 @@ impl Batch {
         samples.sort_by_key(|sample| sample.received_at);
         let (mut batches, mut rest) = (Vec::new(), samples.as_slice());
         while let Some(first) = rest.first() {
-            let (span, later) =
-                rest.split_at(rest.partition_point(|sample| sample.received_at - first.received_at <= MAX_SPAN));
-            batches.push(Self::pack_span(span).map_err(|error| Error::Unreadable(error.to_string()))?);
+            let (span, later) = rest.split_at(
+                rest.partition_point(|sample| sample.received_at - first.received_at <= MAX_SPAN),
+            );
+            batches
+                .push(Self::pack_span(span).map_err(|error| Error::Unreadable(error.to_string()))?);
             rest = later;
         }
         Ok(batches)
@@ -107,7 +117,12 @@ impl Batch {
     fn pack_span(samples: &[&Sample]) -> std::io::Result<Self> {
         let last_at = samples[samples.len() - 1].received_at;
         let mut shards: BTreeMap<i16, Vec<&Sample>> = BTreeMap::new();
-        samples.iter().for_each(|sample| shards.entry(shard_of(&sample.robot_id)).or_default().push(sample));
+        samples.iter().for_each(|sample| {
+            shards
+                .entry(shard_of(&sample.robot_id))
+                .or_default()
+                .push(sample)
+        });
         let mut compressor = zstd::bulk::Compressor::new(ZSTD_LEVEL)?;
         let (mut chunks, mut plain) = (Vec::new(), Vec::new());
         for (shard, mut samples) in shards {
@@ -121,13 +136,22 @@ impl Batch {
                     robots.push(sample.robot_id.clone());
                 }
                 plain.put_u32(robots.len() as u32 - 1);
-                plain.put_u32((sample.received_at.timestamp_micros() - first_at.timestamp_micros()) as u32);
+                plain.put_u32(
+                    (sample.received_at.timestamp_micros() - first_at.timestamp_micros()) as u32,
+                );
                 for field in [sample.subject.as_bytes(), &sample.body] {
                     plain.put_u32(field.len() as u32);
                     plain.put_slice(field);
                 }
             }
-            chunks.push(Chunk { batch: 0, shard, first_at, last_at, robots, data: compressor.compress(&plain)? });
+            chunks.push(Chunk {
+                batch: 0,
+                shard,
+                first_at,
+                last_at,
+                robots,
+                data: compressor.compress(&plain)?,
+            });
         }
         let row = BatchRow {
             position: 0,
@@ -156,20 +180,27 @@ impl Chunk {
             let (mut rest, mut ordinal) = (plain.as_slice(), self.batch << 20);
             while !rest.is_empty() {
                 let robot_id = self.robots.get(rest.try_get_u32().ok()? as usize)?;
-                let received_at = self.first_at + TimeDelta::microseconds(rest.try_get_u32().ok()?.into());
+                let received_at =
+                    self.first_at + TimeDelta::microseconds(rest.try_get_u32().ok()?.into());
                 let (subject, body) = (field(&mut rest)?, field(&mut rest)?);
                 ordinal += 1;
                 if wanted(robot_id, received_at) {
                     let subject = String::from_utf8_lossy(subject).into_owned();
                     visit(StoredSample {
                         ordinal,
-                        sample: Sample { robot_id: robot_id.clone(), subject, received_at, body: body.to_vec() },
+                        sample: Sample {
+                            robot_id: robot_id.clone(),
+                            subject,
+                            received_at,
+                            body: body.to_vec(),
+                        },
                     });
                 }
             }
             Some(())
         };
-        read().ok_or_else(|| Error::Unreadable(format!("telemetry batch {} is damaged", self.batch)))
+        read()
+            .ok_or_else(|| Error::Unreadable(format!("telemetry batch {} is damaged", self.batch)))
     }
 }
 
@@ -224,7 +255,12 @@ impl Log {
     }
 
     /// The last sample on each subject of these robots between two times.
-    pub async fn last_samples(&self, robots: &[String], from: DateTime<Utc>, to: DateTime<Utc>) -> Result<Vec<Sample>> {
+    pub async fn last_samples(
+        &self,
+        robots: &[String],
+        from: DateTime<Utc>,
+        to: DateTime<Utc>,
+    ) -> Result<Vec<Sample>> {
         let shards: BTreeSet<i16> = robots.iter().map(|robot| shard_of(robot)).collect();
         let wanted: BTreeSet<&str> = robots.iter().map(String::as_str).collect();
         let mut chunks = sqlx::query_as::<_, Chunk>(
@@ -242,7 +278,10 @@ impl Log {
             chunk.unpack(
                 |robot, at| from <= at && at <= to && wanted.contains(robot),
                 |StoredSample { sample, .. }| {
-                    if last.get(&sample.subject).is_none_or(|kept| kept.received_at <= sample.received_at) {
+                    if last
+                        .get(&sample.subject)
+                        .is_none_or(|kept| kept.received_at <= sample.received_at)
+                    {
                         last.insert(sample.subject.clone(), sample);
                     }
                 },
@@ -253,15 +292,19 @@ impl Log {
 
     /// The newest sample on each subject of these robots.
     pub async fn latest_samples(&self, robots: &[String]) -> Result<Vec<Sample>> {
-        Ok(sqlx::query_as("SELECT * FROM latest_telemetry WHERE robot_id = ANY($1)")
-            .bind(robots)
-            .fetch_all(&self.pool)
-            .await?)
+        Ok(
+            sqlx::query_as("SELECT * FROM latest_telemetry WHERE robot_id = ANY($1)")
+                .bind(robots)
+                .fetch_all(&self.pool)
+                .await?,
+        )
     }
 
     /// Telemetry from before this time is gone.
     pub async fn telemetry_horizon(&self) -> Result<Option<DateTime<Utc>>> {
-        Ok(sqlx::query_scalar("SELECT expired_before FROM log_head").fetch_one(&self.pool).await?)
+        Ok(sqlx::query_scalar("SELECT expired_before FROM log_head")
+            .fetch_one(&self.pool)
+            .await?)
     }
 
     /// Drops each whole day of chunks that ended by `cutoff`.
@@ -270,16 +313,23 @@ impl Log {
             "SELECT inhrelid::regclass::text FROM pg_inherits WHERE inhparent = 'telemetry_chunks'::regclass ORDER BY 1",
         ).fetch_all(&self.pool).await?;
         for partition in partitions {
-            let Ok(day) = NaiveDate::parse_from_str(&partition, "telemetry_chunks_%Y%m%d") else { continue };
+            let Ok(day) = NaiveDate::parse_from_str(&partition, "telemetry_chunks_%Y%m%d") else {
+                continue;
+            };
             let end = day.and_time(NaiveTime::MIN).and_utc() + TimeDelta::days(1);
             if end <= cutoff {
                 // Appends wait behind this, so it gives way to a long reader and is tried again later.
-                let mut transaction = self.pool.begin_with("BEGIN; SET LOCAL lock_timeout = '200ms'").await?;
+                let mut transaction = self
+                    .pool
+                    .begin_with("BEGIN; SET LOCAL lock_timeout = '200ms'")
+                    .await?;
                 sqlx::query("UPDATE log_head SET expired_before = greatest(expired_before, $1)")
                     .bind(end)
                     .execute(&mut *transaction)
                     .await?;
-                sqlx::query(&format!("DROP TABLE {partition}")).execute(&mut *transaction).await?;
+                sqlx::query(&format!("DROP TABLE {partition}"))
+                    .execute(&mut *transaction)
+                    .await?;
                 transaction.commit().await?;
                 tracing::info!(%day, "telemetry expired");
             }

@@ -19,7 +19,11 @@ const PAGE: i64 = 500;
 const IMPORT_GROUP_BYTES: usize = 4 << 20;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", rename_all_fields = "camelCase", deny_unknown_fields)]
+#[serde(
+    rename_all = "camelCase",
+    rename_all_fields = "camelCase",
+    deny_unknown_fields
+)]
 pub enum Record {
     /// Comes first, and says where each chain ends.
     Head {
@@ -47,14 +51,20 @@ where
     T: for<'r> FromRow<'r, PgRow> + Send + Unpin,
 {
     let sql = format!("{select} WHERE position > $1 ORDER BY position LIMIT {PAGE}");
-    let rows: Vec<T> = sqlx::query_as(&sql).bind(*after).fetch_all(connection).await?;
+    let rows: Vec<T> = sqlx::query_as(&sql)
+        .bind(*after)
+        .fetch_all(connection)
+        .await?;
     *after = rows.last().map_or(i64::MAX, position);
     Ok(rows)
 }
 
 impl Log {
     /// Visits every record as of one moment.
-    pub async fn scan<E: From<Error>>(&self, mut visit: impl FnMut(Record) -> Result<(), E>) -> Result<(), E> {
+    pub async fn scan<E: From<Error>>(
+        &self,
+        mut visit: impl FnMut(Record) -> Result<(), E>,
+    ) -> Result<(), E> {
         let mut snapshot = self
             .pool
             .begin_with(
@@ -63,10 +73,18 @@ impl Log {
             .await
             .map_err(Error::from)?;
         let db = &mut *snapshot;
-        let head = sqlx::query_as("SELECT * FROM log_head").fetch_one(&mut *db).await.map_err(Error::from)?;
-        let expired_before =
-            sqlx::query_scalar("SELECT expired_before FROM log_head").fetch_one(&mut *db).await.map_err(Error::from)?;
-        visit(Record::Head { head, expired_before })?;
+        let head = sqlx::query_as("SELECT * FROM log_head")
+            .fetch_one(&mut *db)
+            .await
+            .map_err(Error::from)?;
+        let expired_before = sqlx::query_scalar("SELECT expired_before FROM log_head")
+            .fetch_one(&mut *db)
+            .await
+            .map_err(Error::from)?;
+        visit(Record::Head {
+            head,
+            expired_before,
+        })?;
 
         let [mut events, mut facts, mut batches, mut audit] = [i64::MIN; 4];
         while events < i64::MAX {
@@ -77,28 +95,40 @@ impl Log {
                 .try_for_each(&mut visit)?;
         }
         while facts < i64::MAX {
-            page(db, "SELECT * FROM facts", &mut facts, |row: &Fact| row.position)
-                .await?
-                .into_iter()
-                .map(Record::Fact)
-                .try_for_each(&mut visit)?;
+            page(db, "SELECT * FROM facts", &mut facts, |row: &Fact| {
+                row.position
+            })
+            .await?
+            .into_iter()
+            .map(Record::Fact)
+            .try_for_each(&mut visit)?;
         }
         let mut last_batch = 0;
         while batches < i64::MAX {
-            for row in page(db, "SELECT * FROM telemetry_batches", &mut batches, |row: &BatchRow| row.position).await? {
+            for row in page(
+                db,
+                "SELECT * FROM telemetry_batches",
+                &mut batches,
+                |row: &BatchRow| row.position,
+            )
+            .await?
+            {
                 last_batch = row.position;
-                let chunks =
-                    sqlx::query_as("SELECT * FROM telemetry_chunks WHERE batch = $1 ORDER BY shard").bind(row.position);
+                let chunks = sqlx::query_as(
+                    "SELECT * FROM telemetry_chunks WHERE batch = $1 ORDER BY shard",
+                )
+                .bind(row.position);
                 let chunks: Vec<Chunk> = chunks.fetch_all(&mut *db).await.map_err(Error::from)?;
                 visit(Record::Telemetry(Batch { row, chunks }))?;
             }
         }
-        let stray: Option<i64> =
-            sqlx::query_scalar("SELECT min(batch) FROM telemetry_chunks WHERE batch < 1 OR batch > $1")
-                .bind(last_batch)
-                .fetch_one(&mut *db)
-                .await
-                .map_err(Error::from)?;
+        let stray: Option<i64> = sqlx::query_scalar(
+            "SELECT min(batch) FROM telemetry_chunks WHERE batch < 1 OR batch > $1",
+        )
+        .bind(last_batch)
+        .fetch_one(&mut *db)
+        .await
+        .map_err(Error::from)?;
         if let Some(batch) = stray {
             return Err(Error::Unreadable(format!(
                 "a telemetry chunk belongs to batch {batch}, which is not in the chain"
@@ -106,11 +136,13 @@ impl Log {
             .into());
         }
         while audit < i64::MAX {
-            page(db, "SELECT * FROM audit", &mut audit, |row: &AuditRow| row.position)
-                .await?
-                .into_iter()
-                .map(Record::Audit)
-                .try_for_each(&mut visit)?;
+            page(db, "SELECT * FROM audit", &mut audit, |row: &AuditRow| {
+                row.position
+            })
+            .await?
+            .into_iter()
+            .map(Record::Audit)
+            .try_for_each(&mut visit)?;
         }
         let mut claims = sqlx::query_as("SELECT key, owner FROM claims ORDER BY key").fetch(db);
         while let Some((key, owner)) = claims.try_next().await.map_err(Error::from)? {
@@ -120,14 +152,27 @@ impl Log {
     }
 
     pub async fn importer(&self) -> Result<Importer> {
-        let mut transaction = self.pool.begin_with("BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0").await?;
-        let head: Head = sqlx::query_as("SELECT * FROM log_head FOR UPDATE").fetch_one(&mut *transaction).await?;
+        let mut transaction = self
+            .pool
+            .begin_with("BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0")
+            .await?;
+        let head: Head = sqlx::query_as("SELECT * FROM log_head FOR UPDATE")
+            .fetch_one(&mut *transaction)
+            .await?;
         if head.event_position + head.fact_position + head.telemetry_position > 0 {
-            return Err(Error::Unreadable("this database already has a history; import needs an empty one".into()));
+            return Err(Error::Unreadable(
+                "this database already has a history; import needs an empty one".into(),
+            ));
         }
         let mut group = Group::default();
         group.head = head;
-        Ok(Importer { transaction, group, audit: Vec::new(), bytes: 0, verifier: Verifier::default() })
+        Ok(Importer {
+            transaction,
+            group,
+            audit: Vec::new(),
+            bytes: 0,
+            verifier: Verifier::default(),
+        })
     }
 }
 
@@ -147,8 +192,14 @@ impl Importer {
             return Err(Error::Unreadable(finding.to_string()));
         }
         match record {
-            Record::Head { head, expired_before } => {
-                self.group.head = Head { revision: self.group.head.revision, ..head };
+            Record::Head {
+                head,
+                expired_before,
+            } => {
+                self.group.head = Head {
+                    revision: self.group.head.revision,
+                    ..head
+                };
                 sqlx::query("UPDATE log_head SET expired_before = $1")
                     .bind(expired_before)
                     .execute(&mut *self.transaction)
@@ -176,8 +227,13 @@ impl Importer {
     async fn flush(&mut self) -> Result<()> {
         let full = std::mem::take(&mut self.group);
         full.write(&mut self.transaction, None).await?;
-        Auditor.serve(&mut self.transaction, &std::mem::take(&mut self.audit)).await?;
-        self.group.head = Head { revision: full.head.revision + 1, ..full.head };
+        Auditor
+            .serve(&mut self.transaction, &std::mem::take(&mut self.audit))
+            .await?;
+        self.group.head = Head {
+            revision: full.head.revision + 1,
+            ..full.head
+        };
         self.bytes = 0;
         Ok(())
     }

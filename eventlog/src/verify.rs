@@ -18,7 +18,11 @@ pub struct Finding {
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}, position {}: {}", self.chain, self.position, self.problem)
+        write!(
+            f,
+            "{}, position {}: {}",
+            self.chain, self.position, self.problem
+        )
     }
 }
 
@@ -43,22 +47,46 @@ struct Chain {
 
 impl Chain {
     /// Carries on from the stored hash, so that one bad row is one finding.
-    fn extend(&mut self, chain: &'static str, position: i64, stored: &[u8], computed: &[u8]) -> Option<Finding> {
+    fn extend(
+        &mut self,
+        chain: &'static str,
+        position: i64,
+        stored: &[u8],
+        computed: &[u8],
+    ) -> Option<Finding> {
         let expected = self.position + 1;
-        *self = Self { position, hash: stored.to_vec() };
+        *self = Self {
+            position,
+            hash: stored.to_vec(),
+        };
         if position > expected {
             let problem = format!("{} row(s) are missing from here on", position - expected);
-            return Some(Finding { chain, position: expected, problem });
+            return Some(Finding {
+                chain,
+                position: expected,
+                problem,
+            });
         }
         let problem = "the row does not match its hash: it was changed, moved or inserted";
-        (position < expected || stored != computed).then(|| Finding { chain, position, problem: problem.into() })
+        (position < expected || stored != computed).then(|| Finding {
+            chain,
+            position,
+            problem: problem.into(),
+        })
     }
 
     fn check_end(&self, chain: &'static str, position: i64, hash: &[u8]) -> Option<Finding> {
         (self.position != position || self.hash != hash).then(|| Finding {
             chain,
-            position: if self.position == position { position } else { self.position.min(position) + 1 },
-            problem: format!("the rows end at {}, which does not match the head at {position}", self.position),
+            position: if self.position == position {
+                position
+            } else {
+                self.position.min(position) + 1
+            },
+            problem: format!(
+                "the rows end at {}, which does not match the head at {position}",
+                self.position
+            ),
         })
     }
 }
@@ -75,29 +103,42 @@ pub(crate) struct Verifier {
 impl Verifier {
     pub(crate) fn check(&mut self, record: &Record) -> Option<Finding> {
         match record {
-            Record::Head { head, expired_before } => {
+            Record::Head {
+                head,
+                expired_before,
+            } => {
                 (self.head, self.expired_before) = (head.clone(), *expired_before);
                 None
             }
             Record::Event(event) => {
                 let computed = event.hash_after(&self.events.hash);
-                self.events.extend("events", event.position, &event.hash, &computed)
+                self.events
+                    .extend("events", event.position, &event.hash, &computed)
             }
             Record::Fact(fact) => {
                 let computed = fact.hash_after(&self.facts.hash);
-                self.facts.extend("facts", fact.position, &fact.hash, &computed)
+                self.facts
+                    .extend("facts", fact.position, &fact.hash, &computed)
             }
             Record::Telemetry(batch) => {
                 let (row, computed) = (&batch.row, batch.row.hash_after(&self.telemetry.hash));
-                let expired =
-                    batch.chunks.is_empty() && self.expired_before.is_some_and(|horizon| row.last_at < horizon);
+                let expired = batch.chunks.is_empty()
+                    && self
+                        .expired_before
+                        .is_some_and(|horizon| row.last_at < horizon);
                 let whole = expired
                     || (digest(&batch.chunks) == row.digest
                         && batch.chunks.iter().all(|chunk| chunk.batch == row.position));
-                self.telemetry.extend("telemetry", row.position, &row.hash, &computed).or_else(|| {
-                    let problem = "a chunk of this batch was changed, removed or added".into();
-                    (!whole).then_some(Finding { chain: "telemetry", position: row.position, problem })
-                })
+                self.telemetry
+                    .extend("telemetry", row.position, &row.hash, &computed)
+                    .or_else(|| {
+                        let problem = "a chunk of this batch was changed, removed or added".into();
+                        (!whole).then_some(Finding {
+                            chain: "telemetry",
+                            position: row.position,
+                            problem,
+                        })
+                    })
             }
             Record::Claim { .. } | Record::Audit(_) => None,
         }
@@ -105,9 +146,15 @@ impl Verifier {
 
     pub(crate) fn check_ends(&self) -> Vec<Finding> {
         [
-            self.events.check_end("events", self.head.event_position, &self.head.event_hash),
-            self.facts.check_end("facts", self.head.fact_position, &self.head.fact_hash),
-            self.telemetry.check_end("telemetry", self.head.telemetry_position, &self.head.telemetry_hash),
+            self.events
+                .check_end("events", self.head.event_position, &self.head.event_hash),
+            self.facts
+                .check_end("facts", self.head.fact_position, &self.head.fact_hash),
+            self.telemetry.check_end(
+                "telemetry",
+                self.head.telemetry_position,
+                &self.head.telemetry_hash,
+            ),
         ]
         .into_iter()
         .flatten()
@@ -117,22 +164,33 @@ impl Verifier {
 
 impl Log {
     /// Checks every chain, and that the event at `expected.0` still has the hexadecimal hash `expected.1`.
-    pub async fn verify(&self, expected: Option<(i64, String)>, progress: impl Fn()) -> Result<Verdict> {
+    pub async fn verify(
+        &self,
+        expected: Option<(i64, String)>,
+        progress: impl Fn(),
+    ) -> Result<Verdict> {
         let (mut verifier, mut findings, mut met) = (Verifier::default(), Vec::new(), false);
         let scanned = self
             .scan(|record| {
-                findings.extend(verifier.check(&record).filter(|_| findings.len() < MAX_FINDINGS));
+                findings.extend(
+                    verifier
+                        .check(&record)
+                        .filter(|_| findings.len() < MAX_FINDINGS),
+                );
                 if let (Record::Event(event), Some((position, hash))) = (&record, &expected) {
-                    met |= event.position == *position && hex::encode(&event.hash).eq_ignore_ascii_case(hash);
+                    met |= event.position == *position
+                        && hex::encode(&event.hash).eq_ignore_ascii_case(hash);
                 }
                 progress();
                 Ok(())
             })
             .await;
         match scanned {
-            Err(Error::Unreadable(problem)) => {
-                findings.push(Finding { chain: "telemetry", position: verifier.telemetry.position + 1, problem })
-            }
+            Err(Error::Unreadable(problem)) => findings.push(Finding {
+                chain: "telemetry",
+                position: verifier.telemetry.position + 1,
+                problem,
+            }),
             other => other?,
         }
         findings.extend(verifier.check_ends());
@@ -142,7 +200,11 @@ impl Log {
             } else {
                 "the hash is not the expected one: history was rewritten at or before it"
             };
-            findings.push(Finding { chain: "events", position, problem: problem.into() });
+            findings.push(Finding {
+                chain: "events",
+                position,
+                problem: problem.into(),
+            });
         }
         Ok(Verdict {
             ok: findings.is_empty(),

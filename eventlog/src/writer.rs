@@ -16,7 +16,10 @@ pub(crate) struct Writer {
 
 impl Writer {
     pub(crate) fn new(bell: Bell) -> Self {
-        Self { bell, cautious_until: Instant::now() }
+        Self {
+            bell,
+            cautious_until: Instant::now(),
+        }
     }
 
     async fn write(
@@ -27,7 +30,8 @@ impl Writer {
         let mut group = Group::survey(connection, appends).await?;
         let outcomes: Vec<_> = appends.iter().map(|append| group.admit(append)).collect();
         let notice = self.bell.notice(&group.topics());
-        let written = outcomes.iter().all(Result::is_err) || group.write(connection, notice).await?;
+        let written =
+            outcomes.iter().all(Result::is_err) || group.write(connection, notice).await?;
         Ok(written.then_some((group, outcomes)))
     }
 }
@@ -36,11 +40,17 @@ impl Worker for Writer {
     type Request = Append;
     type Answer = i64;
 
-    async fn serve(&mut self, connection: &mut PgConnection, appends: &[Append]) -> Result<Vec<Result<i64>>> {
+    async fn serve(
+        &mut self,
+        connection: &mut PgConnection,
+        appends: &[Append],
+    ) -> Result<Vec<Result<i64>>> {
         let started = Instant::now();
         let (group, outcomes) = loop {
             if Instant::now() < self.cautious_until {
-                let mut transaction = connection.begin_with("BEGIN; SELECT FROM log_head FOR UPDATE").await?;
+                let mut transaction = connection
+                    .begin_with("BEGIN; SELECT FROM log_head FOR UPDATE")
+                    .await?;
                 let written = self.write(&mut transaction, appends).await?;
                 transaction.commit().await?;
                 if let Some(written) = written {

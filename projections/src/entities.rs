@@ -16,7 +16,11 @@ use crate::{
 pub(crate) struct Entities<E>(PhantomData<E>);
 
 pub(crate) fn spec<E: Listed>() -> Spec {
-    Spec { name: E::TABLE, version: E::VERSION, source: E::TYPE }
+    Spec {
+        name: E::TABLE,
+        version: E::VERSION,
+        source: E::TYPE,
+    }
 }
 
 impl<E: Listed> Entities<E> {
@@ -30,13 +34,22 @@ impl<E: Listed> Entities<E> {
         for event in events {
             firsts.entry(&event.aggregate_id).or_insert(event);
         }
-        let known: Vec<&str> =
-            firsts.values().filter(|first| first.sequence > 1).map(|first| first.aggregate_id.as_str()).collect();
+        let known: Vec<&str> = firsts
+            .values()
+            .filter(|first| first.sequence > 1)
+            .map(|first| first.aggregate_id.as_str())
+            .collect();
         let mut roots: HashMap<String, (Root<E>, i64)> = HashMap::new();
         if !known.is_empty() {
-            let sql = format!("SELECT id, state FROM {schema}.{} WHERE id = ANY($1)", E::TABLE);
-            for (id, state) in
-                sqlx::query_as::<_, (String, String)>(&sql).bind(known).persistent(false).fetch_all(&mut *db).await?
+            let sql = format!(
+                "SELECT id, state FROM {schema}.{} WHERE id = ANY($1)",
+                E::TABLE
+            );
+            for (id, state) in sqlx::query_as::<_, (String, String)>(&sql)
+                .bind(known)
+                .persistent(false)
+                .fetch_all(&mut *db)
+                .await?
             {
                 roots.insert(id, (serde_json::from_str(&state)?, 0));
             }
@@ -46,30 +59,69 @@ impl<E: Listed> Entities<E> {
             root.apply(log.decode::<Root<E>>(event)?);
             *sequence = event.sequence;
             if root.0.is_none() {
-                return Err(retrace_eventlog::Error::Unreadable("its aggregate has no row".into()).into());
+                return Err(
+                    retrace_eventlog::Error::Unreadable("its aggregate has no row".into()).into(),
+                );
             }
         }
         let mut rows: Vec<(&Event, &E, i64)> = roots
             .iter()
-            .filter_map(|(id, (root, sequence))| Some((firsts[id.as_str()], root.0.as_ref()?, *sequence)))
+            .filter_map(|(id, (root, sequence))| {
+                Some((firsts[id.as_str()], root.0.as_ref()?, *sequence))
+            })
             .collect();
         rows.sort_by_key(|(first, ..)| first.position);
 
-        let mut query = QueryBuilder::new(format!("INSERT INTO {schema}.{} SELECT * FROM unnest(", E::TABLE));
+        let mut query = QueryBuilder::new(format!(
+            "INSERT INTO {schema}.{} SELECT * FROM unnest(",
+            E::TABLE
+        ));
         let mut arrays = query.separated(", ");
-        arrays.push_bind(rows.iter().map(|(first, ..)| first.aggregate_id.as_str()).collect::<Vec<_>>());
-        arrays.push_bind(rows.iter().map(|(first, ..)| first.position).collect::<Vec<_>>());
-        arrays.push_bind(rows.iter().map(|(first, ..)| first.recorded_at).collect::<Vec<_>>());
-        arrays.push_bind(rows.iter().map(|(.., sequence)| *sequence).collect::<Vec<_>>());
-        arrays.push_bind(rows.iter().map(|(_, entity, _)| audience(*entity)).collect::<Vec<_>>());
-        arrays
-            .push_bind(rows.iter().map(|(_, entity, _)| serde_json::to_string(entity)).collect::<Result<Vec<_>, _>>()?);
+        arrays.push_bind(
+            rows.iter()
+                .map(|(first, ..)| first.aggregate_id.as_str())
+                .collect::<Vec<_>>(),
+        );
+        arrays.push_bind(
+            rows.iter()
+                .map(|(first, ..)| first.position)
+                .collect::<Vec<_>>(),
+        );
+        arrays.push_bind(
+            rows.iter()
+                .map(|(first, ..)| first.recorded_at)
+                .collect::<Vec<_>>(),
+        );
+        arrays.push_bind(
+            rows.iter()
+                .map(|(.., sequence)| *sequence)
+                .collect::<Vec<_>>(),
+        );
+        arrays.push_bind(
+            rows.iter()
+                .map(|(_, entity, _)| audience(*entity))
+                .collect::<Vec<_>>(),
+        );
+        arrays.push_bind(
+            rows.iter()
+                .map(|(_, entity, _)| serde_json::to_string(entity))
+                .collect::<Result<Vec<_>, _>>()?,
+        );
         for column in E::COLUMNS {
             let value = |entity: &E| {
-                (column.value)(entity)
-                    .map(|text| if matches!(column.matching, Match::Part) { text.to_lowercase() } else { text })
+                (column.value)(entity).map(|text| {
+                    if matches!(column.matching, Match::Part) {
+                        text.to_lowercase()
+                    } else {
+                        text
+                    }
+                })
             };
-            arrays.push_bind(rows.iter().map(|(_, entity, _)| value(entity)).collect::<Vec<_>>());
+            arrays.push_bind(
+                rows.iter()
+                    .map(|(_, entity, _)| value(entity))
+                    .collect::<Vec<_>>(),
+            );
         }
         query.push(") ON CONFLICT (id) DO UPDATE SET sequence = excluded.sequence, audience = excluded.audience, state = excluded.state");
         for column in E::COLUMNS {
@@ -83,7 +135,9 @@ impl<E: Listed> Entities<E> {
 /// A robot id, or `@` and a user id, which no robot id can be.
 fn audience<E: Listed>(entity: &E) -> Option<String> {
     let (robot, user) = entity.audience();
-    robot.map(ToString::to_string).or(user.map(|user| format!("@{user}")))
+    robot
+        .map(ToString::to_string)
+        .or(user.map(|user| format!("@{user}")))
 }
 
 impl<E: Listed> Projection for Entities<E> {
@@ -97,8 +151,10 @@ impl<E: Listed> Projection for Entities<E> {
 
     fn create(&self, schema: &str) -> String {
         let table = format!("{schema}.{}", E::TABLE);
-        let columns: String =
-            E::COLUMNS.iter().map(|column| format!(r#", "{}" text COLLATE "C""#, column.name)).collect();
+        let columns: String = E::COLUMNS
+            .iter()
+            .map(|column| format!(r#", "{}" text COLLATE "C""#, column.name))
+            .collect();
         let indexes: String = E::COLUMNS
             .iter()
             .map(|column| match (column.matching, column.name) {
@@ -147,20 +203,35 @@ pub struct Query {
 
 impl Query {
     pub fn within(scope: &Scope) -> Self {
-        Self { scope: scope.clone(), ..Self::default() }
+        Self {
+            scope: scope.clone(),
+            ..Self::default()
+        }
     }
 
-    pub fn with<T: ToString>(mut self, column: &'static str, values: impl IntoIterator<Item = T>) -> Self {
-        self.filters.insert(column, values.into_iter().map(|value| value.to_string()).collect());
+    pub fn with<T: ToString>(
+        mut self,
+        column: &'static str,
+        values: impl IntoIterator<Item = T>,
+    ) -> Self {
+        self.filters.insert(
+            column,
+            values.into_iter().map(|value| value.to_string()).collect(),
+        );
         self
     }
 
     fn select<E: Listed>(&self, what: &str) -> QueryBuilder<'_, Postgres> {
         let mut sql = QueryBuilder::new(format!("SELECT {what} FROM read.{} WHERE true", E::TABLE));
         if let (true, Scope::Limited { user, robots }) = (E::CONFINED, &self.scope) {
-            sql.push(" AND audience = ANY(").push_bind([robots, &[format!("@{user}")][..]].concat()).push(")");
+            sql.push(" AND audience = ANY(")
+                .push_bind([robots, &[format!("@{user}")][..]].concat())
+                .push(")");
         }
-        for (column, values) in E::COLUMNS.iter().filter_map(|column| Some((column, self.filters.get(column.name)?))) {
+        for (column, values) in E::COLUMNS
+            .iter()
+            .filter_map(|column| Some((column, self.filters.get(column.name)?)))
+        {
             let name = column.name;
             match (column.matching, values.as_slice()) {
                 (Match::Part, _) => sql
@@ -168,14 +239,17 @@ impl Query {
                     .push_bind(values.concat().to_lowercase())
                     .push(") > 0"),
                 (Match::Any, _) => sql
-                    .push(format_args!(r#" AND "{name}" IS NOT NULL AND string_to_array("{name}", ' ') && "#))
+                    .push(format_args!(
+                        r#" AND "{name}" IS NOT NULL AND string_to_array("{name}", ' ') && "#
+                    ))
                     .push_bind(values),
-                (Match::Exact | Match::Word(_), [value]) => {
-                    sql.push(format_args!(r#" AND "{name}" = "#)).push_bind(value)
-                }
-                (Match::Exact | Match::Word(_), _) => {
-                    sql.push(format_args!(r#" AND "{name}" = ANY("#)).push_bind(values).push(")")
-                }
+                (Match::Exact | Match::Word(_), [value]) => sql
+                    .push(format_args!(r#" AND "{name}" = "#))
+                    .push_bind(value),
+                (Match::Exact | Match::Word(_), _) => sql
+                    .push(format_args!(r#" AND "{name}" = ANY("#))
+                    .push_bind(values)
+                    .push(")"),
             };
         }
         sql
@@ -195,7 +269,13 @@ impl Views {
         self.fresh(spec::<E>()).await?;
         let rows: Vec<(String, i64, i64)> = sql.build_query_as().fetch_all(self.log.pool()).await?;
         rows.into_iter()
-            .map(|(state, sequence, ordinal)| Ok(Row { entity: serde_json::from_str(&state)?, sequence, ordinal }))
+            .map(|(state, sequence, ordinal)| {
+                Ok(Row {
+                    entity: serde_json::from_str(&state)?,
+                    sequence,
+                    ordinal,
+                })
+            })
             .collect()
     }
 
@@ -209,17 +289,29 @@ impl Views {
     /// In the order of creation, which `from` and `to` also go by.
     pub async fn list<E: Listed>(&self, query: &Query, page: Page) -> Result<Vec<Row<E>>> {
         let mut sql = query.select::<E>("state, sequence, ordinal");
-        let (beyond, order) = if page.newest_first { ("<", "DESC") } else { (">", "ASC") };
+        let (beyond, order) = if page.newest_first {
+            ("<", "DESC")
+        } else {
+            (">", "ASC")
+        };
         if let Some(cursor) = page.cursor {
-            sql.push(format_args!(" AND ordinal {beyond} ")).push_bind(cursor);
+            sql.push(format_args!(" AND ordinal {beyond} "))
+                .push_bind(cursor);
         }
         if let Some(from) = page.from {
-            sql.push(" AND ordinal > (SELECT position_at(").push_bind(from).push(" - interval '1 microsecond'))");
+            sql.push(" AND ordinal > (SELECT position_at(")
+                .push_bind(from)
+                .push(" - interval '1 microsecond'))");
         }
         if let Some(to) = page.to {
-            sql.push(" AND ordinal <= (SELECT position_at(").push_bind(to).push("))");
+            sql.push(" AND ordinal <= (SELECT position_at(")
+                .push_bind(to)
+                .push("))");
         }
-        sql.push(format_args!(" ORDER BY ordinal {order} LIMIT {}", page.limit));
+        sql.push(format_args!(
+            " ORDER BY ordinal {order} LIMIT {}",
+            page.limit
+        ));
         self.rows(sql).await
     }
 
@@ -232,6 +324,10 @@ impl Views {
 
     pub async fn count<E: Listed>(&self, query: Query) -> Result<i64> {
         self.fresh(spec::<E>()).await?;
-        Ok(query.select::<E>("count(*)").build_query_scalar().fetch_one(self.log.pool()).await?)
+        Ok(query
+            .select::<E>("count(*)")
+            .build_query_scalar()
+            .fetch_one(self.log.pool())
+            .await?)
     }
 }

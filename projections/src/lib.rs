@@ -90,7 +90,11 @@ impl Views {
             Box::new(map::MapElements),
             Box::new(robot::RobotStates(reader)),
         ];
-        let views = Self { log, reader, projections: projections.into() };
+        let views = Self {
+            log,
+            reader,
+            projections: projections.into(),
+        };
         for projection in views.projections.iter() {
             views.prepare(&**projection, projection::LIVE).await?;
         }
@@ -98,14 +102,21 @@ impl Views {
     }
 
     pub fn names(&self) -> Vec<&'static str> {
-        self.projections.iter().map(|projection| projection.spec().name).collect()
+        self.projections
+            .iter()
+            .map(|projection| projection.spec().name)
+            .collect()
     }
 
     fn named(&self, name: &str) -> Result<&dyn Projection> {
-        let found = self
-            .projections
-            .iter()
-            .find(|projection| projection.spec().name.eq_ignore_ascii_case(&name.replace('-', "_")));
-        found.map(Box::as_ref).ok_or_else(|| Error::Unknown(name.to_owned(), self.names().join(", ")))
+        let found = self.projections.iter().find(|projection| {
+            projection
+                .spec()
+                .name
+                .eq_ignore_ascii_case(&name.replace('-', "_"))
+        });
+        found
+            .map(Box::as_ref)
+            .ok_or_else(|| Error::Unknown(name.to_owned(), self.names().join(", ")))
     }
 }

@@ -44,8 +44,16 @@ pub trait Listed: Entity {
     const DEFAULT_FILTERS: &'static [(&'static str, &'static str)] = &[];
 }
 
-const fn column<E>(name: &'static str, matching: Match, value: fn(&E) -> Option<String>) -> Column<E> {
-    Column { name, matching, value }
+const fn column<E>(
+    name: &'static str,
+    matching: Match,
+    value: fn(&E) -> Option<String>,
+) -> Column<E> {
+    Column {
+        name,
+        matching,
+        value,
+    }
 }
 
 fn text(value: impl ToString) -> Option<String> {
@@ -53,7 +61,8 @@ fn text(value: impl ToString) -> Option<String> {
 }
 
 fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> Option<String> {
-    let items: std::collections::BTreeSet<String> = items.into_iter().map(|item| item.to_string()).collect();
+    let items: std::collections::BTreeSet<String> =
+        items.into_iter().map(|item| item.to_string()).collect();
     (!items.is_empty()).then(|| Vec::from_iter(items).join(" "))
 }
 
@@ -61,9 +70,17 @@ impl Listed for Mission {
     const TABLE: &'static str = "missions";
     const COLUMNS: &'static [Column<Self>] = &[
         column("name", Match::Part, |mission| text(&mission.details.name)),
-        column("status", Match::Word(MissionStatus::WORDS), |mission| text(mission.status())),
+        column("status", Match::Word(MissionStatus::WORDS), |mission| {
+            text(mission.status())
+        }),
         column("pins", Match::Any, |mission| {
-            list(mission.versions.values().flat_map(Version::pins).map(|pin| pin.mission_id))
+            list(
+                mission
+                    .versions
+                    .values()
+                    .flat_map(Version::pins)
+                    .map(|pin| pin.mission_id),
+            )
         }),
     ];
 }
@@ -72,17 +89,27 @@ impl Listed for TeachSession {
     const TABLE: &'static str = "teach_sessions";
     const COLUMNS: &'static [Column<Self>] = &[
         column("robotId", Match::Exact, |session| text(&session.robot_id)),
-        column("status", Match::Word(TeachStatus::WORDS), |session| text(session.status)),
-        column("awaiting", Match::Word(Ask::WORDS), |session| text(session.ask()?)),
+        column("status", Match::Word(TeachStatus::WORDS), |session| {
+            text(session.status)
+        }),
+        column("awaiting", Match::Word(Ask::WORDS), |session| {
+            text(session.ask()?)
+        }),
     ];
 }
 
 impl Listed for Execution {
     const TABLE: &'static str = "executions";
     const COLUMNS: &'static [Column<Self>] = &[
-        column("robotId", Match::Exact, |execution| text(execution.robot_id.as_ref()?)),
-        column("status", Match::Word(ExecutionStatus::WORDS), |execution| text(execution.status)),
-        column("missionId", Match::Exact, |execution| text(execution.mission_id)),
+        column("robotId", Match::Exact, |execution| {
+            text(execution.robot_id.as_ref()?)
+        }),
+        column("status", Match::Word(ExecutionStatus::WORDS), |execution| {
+            text(execution.status)
+        }),
+        column("missionId", Match::Exact, |execution| {
+            text(execution.mission_id)
+        }),
         column("taskId", Match::Exact, |execution| text(execution.task_id)),
     ];
 }
@@ -90,12 +117,24 @@ impl Listed for Execution {
 impl Listed for Task {
     const TABLE: &'static str = "tasks";
     const COLUMNS: &'static [Column<Self>] = &[
-        column("robotId", Match::Exact, |task| text(task.robot_id.as_ref()?)),
-        column("status", Match::Word(TaskStatus::WORDS), |task| text(task.status)),
-        column("taskType", Match::Word(TaskType::WORDS), |task| text(task.task_type)),
-        column("assignmentMode", Match::Word(AssignmentMode::WORDS), |task| text(task.assignment_mode)),
+        column("robotId", Match::Exact, |task| {
+            text(task.robot_id.as_ref()?)
+        }),
+        column("status", Match::Word(TaskStatus::WORDS), |task| {
+            text(task.status)
+        }),
+        column("taskType", Match::Word(TaskType::WORDS), |task| {
+            text(task.task_type)
+        }),
+        column(
+            "assignmentMode",
+            Match::Word(AssignmentMode::WORDS),
+            |task| text(task.assignment_mode),
+        ),
         column("missionId", Match::Exact, |task| text(task.mission_id?)),
-        column("mapVersionId", Match::Exact, |task| text(task.map_version_id?)),
+        column("mapVersionId", Match::Exact, |task| {
+            text(task.map_version_id?)
+        }),
     ];
 }
 
@@ -107,9 +146,13 @@ impl Listed for Robot {
         column("robotId", Match::Exact, |robot| text(&robot.robot_id)),
         column("name", Match::Part, |robot| text(robot.name())),
         column("connected", FLAG, |robot| text(robot.connected)),
-        column("siteId", Match::Exact, |robot| robot.registration.site_id.clone()),
+        column("siteId", Match::Exact, |robot| {
+            robot.registration.site_id.clone()
+        }),
         column("mapVersionId", Match::Exact, |robot| text(robot.map()?)),
-        column("service", Match::Word(Service::WORDS), |robot| text(robot.service)),
+        column("service", Match::Word(Service::WORDS), |robot| {
+            text(robot.service)
+        }),
         column("retired", FLAG, |robot| text(robot.retired_at.is_some())),
         column("simulated", FLAG, |robot| text(robot.simulation.is_some())),
     ];
@@ -119,7 +162,9 @@ impl Listed for User {
     const TABLE: &'static str = "users";
     const COLUMNS: &'static [Column<Self>] = &[
         column("username", Match::Part, |user| text(&user.username)),
-        column("role", Match::Word(Role::WORDS), |user| text(user.roles.last()?)),
+        column("role", Match::Word(Role::WORDS), |user| {
+            text(user.roles.last()?)
+        }),
         column("isDisabled", FLAG, |user| text(user.is_disabled)),
     ];
 }
@@ -128,7 +173,9 @@ impl Listed for ReplaySession {
     const TABLE: &'static str = "replay_sessions";
     const COLUMNS: &'static [Column<Self>] = &[
         column("robotId", Match::Exact, |replay| text(&replay.robot_id)),
-        column("status", Match::Word(ReplayStatus::WORDS), |replay| text(replay.status)),
+        column("status", Match::Word(ReplayStatus::WORDS), |replay| {
+            text(replay.status)
+        }),
     ];
 }
 
@@ -136,7 +183,9 @@ impl Listed for MapHeader {
     const TABLE: &'static str = "maps";
     const COLUMNS: &'static [Column<Self>] = &[
         column("name", Match::Part, |map| text(&map.name)),
-        column("status", Match::Word(MapStatus::WORDS), |map| text(map.status)),
+        column("status", Match::Word(MapStatus::WORDS), |map| {
+            text(map.status)
+        }),
         column("isActive", FLAG, |map| text(map.is_active)),
     ];
 }
@@ -144,7 +193,9 @@ impl Listed for MapHeader {
 impl Listed for Route {
     const TABLE: &'static str = "routes";
     const COLUMNS: &'static [Column<Self>] = &[
-        column("robotId", Match::Exact, |route| text(route.robot_id.as_ref()?)),
+        column("robotId", Match::Exact, |route| {
+            text(route.robot_id.as_ref()?)
+        }),
         column("taskId", Match::Exact, |route| text(route.task_id?)),
     ];
 }
@@ -152,7 +203,9 @@ impl Listed for Route {
 impl Listed for TrafficHold {
     const TABLE: &'static str = "traffic_holds";
     const COLUMNS: &'static [Column<Self>] = &[
-        column("mapVersionId", Match::Exact, |hold| text(hold.map_version_id)),
+        column("mapVersionId", Match::Exact, |hold| {
+            text(hold.map_version_id)
+        }),
         column("released", FLAG, |hold| text(hold.released_at.is_some())),
     ];
 }
@@ -160,8 +213,12 @@ impl Listed for TrafficHold {
 impl Listed for TrafficIncident {
     const TABLE: &'static str = "traffic_incidents";
     const COLUMNS: &'static [Column<Self>] = &[
-        column("mapVersionId", Match::Exact, |incident| text(incident.map_version_id)),
-        column("resolved", FLAG, |incident| text(incident.resolved_at.is_some())),
+        column("mapVersionId", Match::Exact, |incident| {
+            text(incident.map_version_id)
+        }),
+        column("resolved", FLAG, |incident| {
+            text(incident.resolved_at.is_some())
+        }),
     ];
 }
 
@@ -169,7 +226,9 @@ impl Listed for SimSession {
     const TABLE: &'static str = "sim_sessions";
     const COLUMNS: &'static [Column<Self>] = &[
         column("mapVersionId", Match::Exact, |sim| text(sim.map_version_id)),
-        column("status", Match::Word(SimStatus::WORDS), |sim| text(sim.status)),
+        column("status", Match::Word(SimStatus::WORDS), |sim| {
+            text(sim.status)
+        }),
     ];
 }
 
@@ -177,10 +236,18 @@ impl Listed for Alert {
     const TABLE: &'static str = "alerts";
     const COLUMNS: &'static [Column<Self>] = &[
         column("open", FLAG, |alert| text(alert.is_open())),
-        column("acknowledged", FLAG, |alert| text(alert.acknowledged_at.is_some())),
-        column("kind", Match::Word(AlertKind::WORDS), |alert| text(alert.cause.kind)),
-        column("severity", Match::Word(AlertSeverity::WORDS), |alert| text(alert.cause.kind.severity())),
-        column("robotId", Match::Exact, |alert| text(alert.cause.robot_id.as_ref()?)),
+        column("acknowledged", FLAG, |alert| {
+            text(alert.acknowledged_at.is_some())
+        }),
+        column("kind", Match::Word(AlertKind::WORDS), |alert| {
+            text(alert.cause.kind)
+        }),
+        column("severity", Match::Word(AlertSeverity::WORDS), |alert| {
+            text(alert.cause.kind.severity())
+        }),
+        column("robotId", Match::Exact, |alert| {
+            text(alert.cause.robot_id.as_ref()?)
+        }),
         column("taskId", Match::Exact, |alert| text(alert.cause.task_id?)),
     ];
 }

@@ -15,7 +15,12 @@ use crate::{
 
 pub(crate) struct MapElements;
 
-async fn put(db: &mut PgConnection, schema: &str, map: &str, elements: Vec<(ElementId, Element)>) -> Result<()> {
+async fn put(
+    db: &mut PgConnection,
+    schema: &str,
+    map: &str,
+    elements: Vec<(ElementId, Element)>,
+) -> Result<()> {
     // A path is drawn from its nodes, so it is drawn again when one of them changes.
     let statements = [
         format!(
@@ -27,8 +32,16 @@ async fn put(db: &mut PgConnection, schema: &str, map: &str, elements: Vec<(Elem
         include_str!("sql/draw_paths.sql").replace("SCHEMA", schema),
     ];
     let ids: Vec<_> = elements.iter().map(|(id, _)| (id, ())).collect();
-    for (sql, rows) in statements.iter().zip([serde_json::json!(elements), serde_json::json!(ids)]) {
-        sqlx::query(sql).bind(map).bind(rows).persistent(false).execute(&mut *db).await?;
+    for (sql, rows) in statements
+        .iter()
+        .zip([serde_json::json!(elements), serde_json::json!(ids)])
+    {
+        sqlx::query(sql)
+            .bind(map)
+            .bind(rows)
+            .persistent(false)
+            .execute(&mut *db)
+            .await?;
     }
     Ok(())
 }
@@ -37,13 +50,26 @@ async fn fold(log: &Log, db: &mut PgConnection, schema: &str, batch: &Batch) -> 
     for event in &batch.events {
         let map = &event.aggregate_id;
         match log.decode::<Root<MapHeader>>(event)?.change {
-            Event::MapCreated(_) => run(db, &include_str!("sql/add_geometry.sql").replace("{schema}", schema)).await?,
+            Event::MapCreated(_) => {
+                run(
+                    db,
+                    &include_str!("sql/add_geometry.sql").replace("{schema}", schema),
+                )
+                .await?
+            }
             Event::ElementsAdded { elements } => put(db, schema, map, elements).await?,
-            Event::ElementChanged { id, element } => put(db, schema, map, vec![(id, element)]).await?,
+            Event::ElementChanged { id, element } => {
+                put(db, schema, map, vec![(id, element)]).await?
+            }
             Event::ElementRemoved { id, .. } => {
-                let sql =
-                    format!("DELETE FROM {schema}.map_elements WHERE map_version_id = $1::uuid AND id = $2::uuid");
-                sqlx::query(&sql).bind(map).bind(id.to_string()).execute(&mut *db).await?;
+                let sql = format!(
+                    "DELETE FROM {schema}.map_elements WHERE map_version_id = $1::uuid AND id = $2::uuid"
+                );
+                sqlx::query(&sql)
+                    .bind(map)
+                    .bind(id.to_string())
+                    .execute(&mut *db)
+                    .await?;
             }
             Event::MapPublished { .. } | Event::MapActivated {} | Event::MapDeactivated {} => {}
         }
@@ -53,7 +79,11 @@ async fn fold(log: &Log, db: &mut PgConnection, schema: &str, batch: &Batch) -> 
 
 impl Projection for MapElements {
     fn spec(&self) -> Spec {
-        Spec { name: "map_elements", version: 1, source: MapHeader::TYPE }
+        Spec {
+            name: "map_elements",
+            version: 1,
+            source: MapHeader::TYPE,
+        }
     }
 
     fn tables(&self) -> Vec<(&'static str, &'static str)> {

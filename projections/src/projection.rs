@@ -28,7 +28,10 @@ impl Spec {
         if self.source == FACTS {
             "facts s WHERE s.position > p.position".into()
         } else {
-            format!("events s WHERE s.aggregate_type = '{}' AND s.position > p.position", self.source)
+            format!(
+                "events s WHERE s.aggregate_type = '{}' AND s.position > p.position",
+                self.source
+            )
         }
     }
 }
@@ -42,12 +45,19 @@ pub(crate) struct Batch {
 
 impl Batch {
     fn last(&self) -> Option<(i64, String)> {
-        let event = self
-            .events
-            .last()
-            .map(|event| (event.position, format!("event {} ({})", event.position, event.event_type)));
+        let event = self.events.last().map(|event| {
+            (
+                event.position,
+                format!("event {} ({})", event.position, event.event_type),
+            )
+        });
         event.or_else(|| {
-            self.facts.last().map(|fact| (fact.position, format!("fact {} ({})", fact.position, fact.subject)))
+            self.facts.last().map(|fact| {
+                (
+                    fact.position,
+                    format!("fact {} ({})", fact.position, fact.subject),
+                )
+            })
         })
     }
 }
@@ -96,7 +106,13 @@ impl Views {
         } else {
             batch.events = self
                 .log
-                .events(&EventFilter { until: Some(until), ..EventFilter::of_type(spec.source, after) }, limit)
+                .events(
+                    &EventFilter {
+                        until: Some(until),
+                        ..EventFilter::of_type(spec.source, after)
+                    },
+                    limit,
+                )
                 .await?;
         }
         Ok(batch)
@@ -104,21 +120,32 @@ impl Views {
 
     /// The checkpoint and the version of a projection's tables in a schema.
     pub(crate) async fn checkpoint(&self, spec: Spec, schema: &str) -> Result<Option<(i64, i32)>> {
-        let query = sqlx::query_as("SELECT position, version FROM projections WHERE schema = $1 AND name = $2");
-        Ok(query.bind(schema).bind(spec.name).fetch_optional(self.log.pool()).await?)
+        let query = sqlx::query_as(
+            "SELECT position, version FROM projections WHERE schema = $1 AND name = $2",
+        );
+        Ok(query
+            .bind(schema)
+            .bind(spec.name)
+            .fetch_optional(self.log.pool())
+            .await?)
     }
 
     /// Applies the next batch, and says whether there was one. It stops at a row that it can't apply.
     pub(crate) async fn advance(&self, projection: &dyn Projection, schema: &str) -> Result<bool> {
         let spec = projection.spec();
-        let Some((after, _)) = self.checkpoint(spec, schema).await?.filter(|&(_, version)| version == spec.version)
+        let Some((after, _)) = self
+            .checkpoint(spec, schema)
+            .await?
+            .filter(|&(_, version)| version == spec.version)
         else {
             return Ok(false);
         };
         let mut limit = BATCH;
         loop {
             let batch = self.read(spec, after, i64::MAX, limit).await?;
-            let Some((last, name)) = batch.last() else { return Ok(false) };
+            let Some((last, name)) = batch.last() else {
+                return Ok(false);
+            };
             match self.commit(projection, schema, &batch, after, last).await {
                 Err(Error::Log(error)) if !error.is_transient() => {
                     // Halve the batch until the row at fault stands alone.
@@ -143,10 +170,21 @@ impl Views {
     }
 
     /// Rows and checkpoint commit together. Moving the checkpoint first locks out, and fences, every other node.
-    async fn commit(&self, projection: &dyn Projection, schema: &str, batch: &Batch, from: i64, to: i64) -> Result<()> {
+    async fn commit(
+        &self,
+        projection: &dyn Projection,
+        schema: &str,
+        batch: &Batch,
+        from: i64,
+        to: i64,
+    ) -> Result<()> {
         let spec = projection.spec();
         // The log is already on disk, and a batch that a crash undoes is simply applied again.
-        let mut db = self.log.pool().begin_with("BEGIN; SET LOCAL synchronous_commit = off").await?;
+        let mut db = self
+            .log
+            .pool()
+            .begin_with("BEGIN; SET LOCAL synchronous_commit = off")
+            .await?;
         let moved = sqlx::query("UPDATE projections SET position = $4, fault = NULL WHERE schema = $1 AND name = $2 AND position = $3 AND version = $5")
             .bind(schema).bind(spec.name).bind(from).bind(to).bind(spec.version).execute(&mut *db).await?;
         if moved.rows_affected() == 1 {
@@ -167,7 +205,9 @@ impl Views {
     ) -> Result<i64> {
         loop {
             let batch = self.read(projection.spec(), after, until, BATCH).await?;
-            let Some((last, _)) = batch.last() else { return Ok(after) };
+            let Some((last, _)) = batch.last() else {
+                return Ok(after);
+            };
             projection.apply(&self.log, db, schema, &batch).await?;
             after = last;
         }
@@ -179,7 +219,11 @@ pub(crate) async fn run(db: &mut PgConnection, statements: &str) -> Result<()> {
     Ok(())
 }
 
-pub(crate) async fn drop_tables(db: &mut PgConnection, projection: &dyn Projection, schema: &str) -> Result<()> {
+pub(crate) async fn drop_tables(
+    db: &mut PgConnection,
+    projection: &dyn Projection,
+    schema: &str,
+) -> Result<()> {
     for (table, _) in projection.tables() {
         run(db, &format!("DROP TABLE IF EXISTS {schema}.{table}")).await?;
     }

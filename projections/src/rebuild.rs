@@ -51,25 +51,42 @@ impl Views {
 
     async fn build(&self, projection: &dyn Projection) -> Result<()> {
         let spec = projection.spec();
-        if self.checkpoint(spec, REBUILD).await?.is_some_and(|(_, version)| version != spec.version) {
+        if self
+            .checkpoint(spec, REBUILD)
+            .await?
+            .is_some_and(|(_, version)| version != spec.version)
+        {
             self.discard(projection, REBUILD).await?;
         }
         self.prepare(projection, REBUILD).await?;
-        let target = self.checkpoint(spec, LIVE).await?.map_or(0, |(position, _)| position);
+        let target = self
+            .checkpoint(spec, LIVE)
+            .await?
+            .map_or(0, |(position, _)| position);
         self.build_up_to(projection, REBUILD, target).await?;
         loop {
             match self.swap(projection).await {
-                Err(Error::Log(error)) if error.is_transient() => tokio::time::sleep(Duration::from_millis(200)).await,
+                Err(Error::Log(error)) if error.is_transient() => {
+                    tokio::time::sleep(Duration::from_millis(200)).await
+                }
                 outcome => return outcome,
             }
         }
     }
 
     /// Works until it has passed `target` and then caught up, or would be chasing a busy log for ever.
-    async fn build_up_to(&self, projection: &dyn Projection, schema: &str, target: i64) -> Result<()> {
+    async fn build_up_to(
+        &self,
+        projection: &dyn Projection,
+        schema: &str,
+        target: i64,
+    ) -> Result<()> {
         let head = self.log.head().await?;
-        let source_end =
-            if projection.spec().source == retrace_eventlog::FACTS { head.fact_position } else { head.event_position };
+        let source_end = if projection.spec().source == retrace_eventlog::FACTS {
+            head.fact_position
+        } else {
+            head.event_position
+        };
         while self.advance(projection, schema).await? {
             if self
                 .checkpoint(projection.spec(), schema)
@@ -84,20 +101,38 @@ impl Views {
 
     async fn swap(&self, projection: &dyn Projection) -> Result<()> {
         let spec = projection.spec();
-        let live = self.checkpoint(spec, LIVE).await?.map_or(0, |(position, _)| position);
-        while self.checkpoint(spec, REBUILD).await?.is_some_and(|(built, _)| built < live)
+        let live = self
+            .checkpoint(spec, LIVE)
+            .await?
+            .map_or(0, |(position, _)| position);
+        while self
+            .checkpoint(spec, REBUILD)
+            .await?
+            .is_some_and(|(built, _)| built < live)
             && self.advance(projection, REBUILD).await?
         {}
         // Readers queue behind the swap, so it gives way to a slow one and tries again.
-        let mut db = self.log.pool().begin_with("BEGIN; SET LOCAL lock_timeout = '500ms'").await?;
+        let mut db = self
+            .log
+            .pool()
+            .begin_with("BEGIN; SET LOCAL lock_timeout = '500ms'")
+            .await?;
         let positions: Vec<i64> = sqlx::query_scalar("SELECT position FROM projections WHERE name = $1 AND schema IN ('read', 'rebuild') ORDER BY schema FOR UPDATE")
             .bind(spec.name).fetch_all(&mut *db).await?;
-        let &[live, built] = positions.as_slice() else { return Ok(()) };
+        let &[live, built] = positions.as_slice() else {
+            return Ok(());
+        };
         // The new tables must not be behind what a reader has already been promised.
-        let position = self.catch_up(projection, &mut db, REBUILD, built, live).await?;
+        let position = self
+            .catch_up(projection, &mut db, REBUILD, built, live)
+            .await?;
         drop_tables(&mut db, projection, LIVE).await?;
         for (table, _) in projection.tables() {
-            run(&mut db, &format!("ALTER TABLE {REBUILD}.{table} SET SCHEMA {LIVE}")).await?;
+            run(
+                &mut db,
+                &format!("ALTER TABLE {REBUILD}.{table} SET SCHEMA {LIVE}"),
+            )
+            .await?;
         }
         sqlx::query(
             "WITH done AS (DELETE FROM projections WHERE schema = 'rebuild' AND name = $1)
@@ -133,7 +168,9 @@ impl Views {
 
     async fn due(&self) -> Result<Vec<&'static str>> {
         let rows: Vec<(String, String, i32)> =
-            sqlx::query_as("SELECT schema, name, version FROM projections").fetch_all(self.log.pool()).await?;
+            sqlx::query_as("SELECT schema, name, version FROM projections")
+                .fetch_all(self.log.pool())
+                .await?;
         let specs = self.projections.iter().map(|projection| projection.spec());
         Ok(specs
             .filter(|spec| {
@@ -164,8 +201,14 @@ impl Views {
         self.discard(projection, COMPARE).await?;
         self.prepare(projection, COMPARE).await?;
         self.build_up_to(projection, COMPARE, 0).await?;
-        let built = self.checkpoint(spec, COMPARE).await?.map_or(0, |(position, _)| position);
-        while self.checkpoint(spec, LIVE).await?.is_some_and(|(live, _)| live < built)
+        let built = self
+            .checkpoint(spec, COMPARE)
+            .await?
+            .map_or(0, |(position, _)| position);
+        while self
+            .checkpoint(spec, LIVE)
+            .await?
+            .is_some_and(|(live, _)| live < built)
             && self.advance(projection, LIVE).await?
         {}
 
@@ -174,22 +217,36 @@ impl Views {
             .iter()
             .map(|(table, _)| format!("; LOCK {LIVE}.{table} IN ACCESS SHARE MODE"))
             .collect();
-        let mut db = self.log.pool().begin_with(format!("BEGIN ISOLATION LEVEL REPEATABLE READ{locks}")).await?;
-        let live: i64 = sqlx::query_scalar("SELECT position FROM projections WHERE schema = 'read' AND name = $1")
-            .bind(spec.name)
-            .fetch_one(&mut *db)
+        let mut db = self
+            .log
+            .pool()
+            .begin_with(format!("BEGIN ISOLATION LEVEL REPEATABLE READ{locks}"))
             .await?;
-        self.catch_up(projection, &mut db, COMPARE, built, live).await?;
+        let live: i64 = sqlx::query_scalar(
+            "SELECT position FROM projections WHERE schema = 'read' AND name = $1",
+        )
+        .bind(spec.name)
+        .fetch_one(&mut *db)
+        .await?;
+        self.catch_up(projection, &mut db, COMPARE, built, live)
+            .await?;
         let mut differences = Vec::new();
         for (table, key) in projection.tables() {
-            let side =
-                |schema: &str| format!("(SELECT ({key})::text AS key, md5(t::text) AS digest FROM {schema}.{table} t)");
+            let side = |schema: &str| {
+                format!(
+                    "(SELECT ({key})::text AS key, md5(t::text) AS digest FROM {schema}.{table} t)"
+                )
+            };
             let rows: Vec<(String, String)> = sqlx::query_as(&format!(
                 "SELECT key, CASE WHEN live.digest IS NULL THEN 'missing' WHEN built.digest IS NULL THEN 'extra' ELSE 'differs' END
                    FROM {} live FULL JOIN {} built USING (key) WHERE live.digest IS DISTINCT FROM built.digest ORDER BY key LIMIT {MAX_DIFFERENCES}",
                 side(LIVE), side(COMPARE),
             )).fetch_all(&mut *db).await?;
-            differences.extend(rows.into_iter().map(|(row, problem)| Difference { table, row, problem }));
+            differences.extend(rows.into_iter().map(|(row, problem)| Difference {
+                table,
+                row,
+                problem,
+            }));
         }
         db.rollback().await?;
         self.discard(projection, COMPARE).await?;

@@ -17,7 +17,11 @@ use crate::{
     projection::{Batch, LIVE, Projection, Spec},
 };
 
-const SPEC: Spec = Spec { name: "robot_states", version: 2, source: FACTS };
+const SPEC: Spec = Spec {
+    name: "robot_states",
+    version: 2,
+    source: FACTS,
+};
 /// How far back from a past moment telemetry is searched. Periodic reports come far more often.
 const LOOK_BACK: TimeDelta = TimeDelta::seconds(30);
 
@@ -42,9 +46,22 @@ impl StoredAlarm {
         position: i64,
         robot_id: String,
         timestamp: DateTime,
-        Alarm { severity, code, message, detail }: Alarm,
+        Alarm {
+            severity,
+            code,
+            message,
+            detail,
+        }: Alarm,
     ) -> Self {
-        Self { position, robot_id, timestamp, severity, code, message, detail }
+        Self {
+            position,
+            robot_id,
+            timestamp,
+            severity,
+            code,
+            message,
+            detail,
+        }
     }
 }
 
@@ -63,7 +80,9 @@ async fn states_at(
     .bind(at)
     .fetch_all(db)
     .await?;
-    rows.into_iter().map(|(id, state)| Ok((id, serde_json::from_str(&state)?))).collect()
+    rows.into_iter()
+        .map(|(id, state)| Ok((id, serde_json::from_str(&state)?)))
+        .collect()
 }
 
 impl RobotStates {
@@ -78,7 +97,10 @@ impl RobotStates {
                 _ => {}
             }
         }
-        let robots: Vec<String> = readings.iter().map(|(fact, _)| fact.robot_id.clone()).collect();
+        let robots: Vec<String> = readings
+            .iter()
+            .map(|(fact, _)| fact.robot_id.clone())
+            .collect();
         let mut states = states_at(db, schema, &robots, None).await?;
         let (mut times, mut positions, mut texts) = (Vec::new(), Vec::new(), Vec::new());
         for (fact, reading) in readings {
@@ -133,7 +155,10 @@ impl Views {
     /// Each robot's state, in the same order: now, or at a past moment at which the robots stood as given.
     pub async fn states(&self, robots: &[&Robot], at: Option<DateTime>) -> Result<Vec<Known>> {
         self.fresh(SPEC).await?;
-        let ids: Vec<String> = robots.iter().map(|robot| robot.robot_id.to_string()).collect();
+        let ids: Vec<String> = robots
+            .iter()
+            .map(|robot| robot.robot_id.to_string())
+            .collect();
         let mut states = states_at(&mut *self.log.pool().acquire().await?, LIVE, &ids, at).await?;
         let mut samples = self.log.latest_samples(&ids).await?;
         if let Some(at) = at {
@@ -142,7 +167,10 @@ impl Views {
         }
         for sample in samples {
             if let Some(Report::State(reading)) = (self.reader)(&sample.subject, &sample.body) {
-                states.entry(sample.robot_id).or_default().observe(sample.received_at, reading);
+                states
+                    .entry(sample.robot_id)
+                    .or_default()
+                    .observe(sample.received_at, reading);
             }
         }
         Ok(robots
@@ -167,7 +195,11 @@ impl Views {
         page: Page,
     ) -> Result<Vec<StoredAlarm>> {
         self.fresh(SPEC).await?;
-        let (beyond, order, start) = if page.newest_first { ("<", "DESC", i64::MAX) } else { (">", "ASC", 0) };
+        let (beyond, order, start) = if page.newest_first {
+            ("<", "DESC", i64::MAX)
+        } else {
+            (">", "ASC", 0)
+        };
         let rows: Vec<(i64, String, DateTime, sqlx::types::Json<Alarm>)> = sqlx::query_as(&format!(
             "SELECT position, robot_id, at, alarm FROM read.alarms
               WHERE ($1::text[] IS NULL OR robot_id = ANY($1)) AND ($2::text IS NULL OR severity = upper($2)) AND position {beyond} $3
@@ -176,15 +208,27 @@ impl Views {
         .persistent(false).fetch_all(self.log.pool()).await?;
         Ok(rows
             .into_iter()
-            .map(|(position, robot_id, at, alarm)| StoredAlarm::new(position, robot_id, at, alarm.0))
+            .map(|(position, robot_id, at, alarm)| {
+                StoredAlarm::new(position, robot_id, at, alarm.0)
+            })
             .collect())
     }
 
-    pub async fn alarm_counts(&self, robots: &[String], since: DateTime) -> Result<BTreeMap<String, i64>> {
+    pub async fn alarm_counts(
+        &self,
+        robots: &[String],
+        since: DateTime,
+    ) -> Result<BTreeMap<String, i64>> {
         self.fresh(SPEC).await?;
         let counts = sqlx::query_as(
             "SELECT severity, count(*) FROM read.alarms WHERE at >= $1 AND robot_id = ANY($2) GROUP BY 1",
         );
-        Ok(counts.bind(since).bind(robots).fetch_all(self.log.pool()).await?.into_iter().collect())
+        Ok(counts
+            .bind(since)
+            .bind(robots)
+            .fetch_all(self.log.pool())
+            .await?
+            .into_iter()
+            .collect())
     }
 }

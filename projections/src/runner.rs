@@ -18,7 +18,11 @@ const GATHER: Duration = Duration::from_millis(5);
 impl Views {
     /// Runs every projection, each on its own, and any rebuild that is due. Never returns.
     pub async fn run(&self) {
-        let live = join_all(self.projections.iter().map(|projection| self.follow(&**projection)));
+        let live = join_all(
+            self.projections
+                .iter()
+                .map(|projection| self.follow(&**projection)),
+        );
         tokio::join!(live, self.tend_rebuilds());
     }
 
@@ -41,10 +45,14 @@ impl Views {
 
     /// Whether every read model would answer now.
     pub async fn are_fresh(&self) -> bool {
-        join_all(self.projections.iter().map(|projection| self.fresh(projection.spec())))
-            .await
-            .iter()
-            .all(Result::is_ok)
+        join_all(
+            self.projections
+                .iter()
+                .map(|projection| self.fresh(projection.spec())),
+        )
+        .await
+        .iter()
+        .all(Result::is_ok)
     }
 
     /// Returns once the projection has everything that was committed before the call.
@@ -55,8 +63,10 @@ impl Views {
                 "SELECT (SELECT s.position FROM {} ORDER BY s.position DESC LIMIT 1), p.version FROM projections p WHERE schema = 'read' AND name = $1",
                 spec.unread()
             );
-            let (target, version): (Option<i64>, i32) =
-                sqlx::query_as(&sql).bind(spec.name).fetch_one(self.log.pool()).await?;
+            let (target, version): (Option<i64>, i32) = sqlx::query_as(&sql)
+                .bind(spec.name)
+                .fetch_one(self.log.pool())
+                .await?;
             if target.is_none() && version == spec.version {
                 return Ok(());
             }
@@ -65,12 +75,16 @@ impl Views {
                 if self
                     .checkpoint(spec, LIVE)
                     .await?
-                    .is_some_and(|(position, version)| Some(position) >= target && version == spec.version)
+                    .is_some_and(|(position, version)| {
+                        Some(position) >= target && version == spec.version
+                    })
                 {
                     return Ok(());
                 }
             }
         };
-        timeout(MAX_LAG, wait).await.unwrap_or(Err(Error::Behind(spec.name)))
+        timeout(MAX_LAG, wait)
+            .await
+            .unwrap_or(Err(Error::Behind(spec.name)))
     }
 }

@@ -26,7 +26,8 @@ impl Scope {
     }
 
     pub fn admits_robot(&self, robot: &str) -> bool {
-        self.robots().is_none_or(|robots| robots.iter().any(|allowed| allowed == robot))
+        self.robots()
+            .is_none_or(|robots| robots.iter().any(|allowed| allowed == robot))
     }
 
     /// Takes what [`Entity::audience`] gives.
@@ -48,11 +49,26 @@ impl Views {
         if user.access.is_unlimited() {
             return Ok(Scope::All);
         }
-        let mut robots: Vec<String> = user.access.allowed_robot_ids.iter().flatten().map(RobotId::to_string).collect();
+        let mut robots: Vec<String> = user
+            .access
+            .allowed_robot_ids
+            .iter()
+            .flatten()
+            .map(RobotId::to_string)
+            .collect();
         if let Some(sites) = &user.access.allowed_site_ids {
-            let at_sites = self.all::<Robot>(Query::default().with("siteId", sites)).await?;
-            robots.extend(at_sites.into_iter().map(|row| row.entity.robot_id.to_string()));
+            let at_sites = self
+                .all::<Robot>(Query::default().with("siteId", sites))
+                .await?;
+            robots.extend(
+                at_sites
+                    .into_iter()
+                    .map(|row| row.entity.robot_id.to_string()),
+            );
         }
-        Ok(Scope::Limited { user: user.user_id, robots: robots.into() })
+        Ok(Scope::Limited {
+            user: user.user_id,
+            robots: robots.into(),
+        })
     }
 }

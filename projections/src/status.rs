@@ -50,7 +50,11 @@ impl Views {
 
     pub async fn status(&self, name: &str) -> Result<Status> {
         let (spec, head) = (self.named(name)?.spec(), self.log.head().await?);
-        let end = if spec.source == retrace_eventlog::FACTS { head.fact_position } else { head.event_position };
+        let end = if spec.source == retrace_eventlog::FACTS {
+            head.fact_position
+        } else {
+            head.event_position
+        };
         let rows: Vec<(String, i32, i64, Option<String>, f64, i64)> = sqlx::query_as(&format!(
             "SELECT schema, version, position, fault, extract(epoch FROM now() - since)::float8,
                     CASE WHEN schema = 'read' THEN (SELECT count(*) FROM {}) ELSE 0 END
@@ -71,14 +75,26 @@ impl Views {
         };
         for (schema, version, position, fault, seconds, lag) in rows {
             if schema == LIVE {
-                (status.version, status.lag, status.position) =
-                    (version, lag, if lag == 0 { end.max(position) } else { position });
+                (status.version, status.lag, status.position) = (
+                    version,
+                    lag,
+                    if lag == 0 {
+                        end.max(position)
+                    } else {
+                        position
+                    },
+                );
             } else if schema == REBUILD {
                 let progress = (position as f64 / end.max(1) as f64).min(1.0);
                 let seconds_left = (progress > 0.0).then(|| seconds * (1.0 - progress) / progress);
                 (status.state, status.rebuild) = (
                     ProjectionState::Rebuilding,
-                    Some(RebuildProgress { position, target: end, progress, seconds_left }),
+                    Some(RebuildProgress {
+                        position,
+                        target: end,
+                        progress,
+                        seconds_left,
+                    }),
                 );
             }
             status.error = status.error.or(fault);
@@ -89,8 +105,12 @@ impl Views {
         metrics::gauge!("retrace_projection_lag", "projection" => spec.name).set(status.lag as f64);
         metrics::gauge!("retrace_projection_stopped", "projection" => spec.name)
             .set(f64::from(u8::from(status.error.is_some())));
-        let culprit = status.error.as_deref().and_then(|error| error.split(' ').nth(1)?.parse().ok());
-        metrics::gauge!("retrace_projection_stopped_at", "projection" => spec.name).set(culprit.unwrap_or(0.0));
+        let culprit = status
+            .error
+            .as_deref()
+            .and_then(|error| error.split(' ').nth(1)?.parse().ok());
+        metrics::gauge!("retrace_projection_stopped_at", "projection" => spec.name)
+            .set(culprit.unwrap_or(0.0));
         Ok(status)
     }
 }

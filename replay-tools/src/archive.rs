@@ -30,9 +30,14 @@ struct Line {
 
 /// Covers what a line means, not how it is spaced, and so also the claims and the audit trail, which no chain does.
 fn check_after(previous: &str, entry: &Entry) -> String {
-    let digest =
-        Sha256::new().chain_update(previous).chain_update(serde_json::to_vec(entry).unwrap_or_default()).finalize();
-    digest[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+    let digest = Sha256::new()
+        .chain_update(previous)
+        .chain_update(serde_json::to_vec(entry).unwrap_or_default())
+        .finalize();
+    digest[..8]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 /// Returns the head of what was written. Passwords and keys are not part of it.
@@ -40,7 +45,14 @@ pub async fn export_log(log: &Log, mut out: impl Write, progress: impl Fn()) -> 
     let (mut check, mut head, mut records) = (String::new(), Head::default(), 0);
     let mut write = |entry: Entry| -> Result<()> {
         check = check_after(&check, &entry);
-        serde_json::to_writer(&mut out, &Line { entry, check: check.clone() }).map_err(std::io::Error::from)?;
+        serde_json::to_writer(
+            &mut out,
+            &Line {
+                entry,
+                check: check.clone(),
+            },
+        )
+        .map_err(std::io::Error::from)?;
         Ok(out.write_all(b"\n")?)
     };
     write(Entry::Format(FORMAT.into()))?;
@@ -74,7 +86,10 @@ pub async fn import_log(
         }
         number += 1;
         let refuse = |reason: String| Error::Line(number, reason);
-        let text = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&bytes).trim_ascii();
+        let text = bytes
+            .strip_prefix(b"\xEF\xBB\xBF")
+            .unwrap_or(&bytes)
+            .trim_ascii();
         if text.is_empty() {
             continue;
         }
@@ -89,23 +104,34 @@ pub async fn import_log(
             })
         })?;
         if check.is_empty() && !matches!(&line.entry, Entry::Format(format) if format == FORMAT) {
-            return Err(refuse(format!("the file does not start as a {FORMAT} export")));
+            return Err(refuse(format!(
+                "the file does not start as a {FORMAT} export"
+            )));
         }
         check = check_after(&check, &line.entry);
         if check != line.check {
-            return Err(refuse("this line was edited, or the one before it is missing".into()));
+            return Err(refuse(
+                "this line was edited, or the one before it is missing".into(),
+            ));
         }
         match line.entry {
             Entry::Format(_) => {}
-            Entry::Record(record) => {
-                importer.add(record, text.len()).await.map_err(|error| refuse(error.to_string()))?
-            }
+            Entry::Record(record) => importer
+                .add(record, text.len())
+                .await
+                .map_err(|error| refuse(error.to_string()))?,
             Entry::End(_) => ended = true,
         }
         progress();
     }
     if !ended {
-        return Err(Error::Line(number + 1, "the file ends too early: it was cut off".into()));
+        return Err(Error::Line(
+            number + 1,
+            "the file ends too early: it was cut off".into(),
+        ));
     }
-    importer.commit(fact_followers).await.map_err(|error| Error::Line(number, error.to_string()))
+    importer
+        .commit(fact_followers)
+        .await
+        .map_err(|error| Error::Line(number, error.to_string()))
 }

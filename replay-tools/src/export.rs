@@ -73,7 +73,10 @@ impl Spool {
 
 impl Write for Spool {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).write(bytes)
+        self.0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -106,15 +109,28 @@ impl Exporter {
                 csv.write_record(CSV_HEADER).map_err(io::Error::from)?;
                 Encoder::Csv(Box::new(csv))
             }
-            Format::Mcap => Encoder::Mcap(Box::new(Mcap::new(spool.clone()).map_err(io::Error::other)?)),
+            Format::Mcap => Encoder::Mcap(Box::new(
+                Mcap::new(spool.clone()).map_err(io::Error::other)?,
+            )),
         };
-        let query = MessageQuery { to: query.to.or(Some(retrace_eventlog::now())), ..query };
-        Ok(Self { history, query, spool, encoder: Some(encoder), count: 0 })
+        let query = MessageQuery {
+            to: query.to.or(Some(retrace_eventlog::now())),
+            ..query
+        };
+        Ok(Self {
+            history,
+            query,
+            spool,
+            encoder: Some(encoder),
+            count: 0,
+        })
     }
 
     /// The next piece of the file.
     pub async fn next(&mut self) -> Result<Option<Vec<u8>>> {
-        let Some(encoder) = &mut self.encoder else { return Ok(None) };
+        let Some(encoder) = &mut self.encoder else {
+            return Ok(None);
+        };
         let messages = self.history.messages(&self.query, PAGE).await?;
         for message in &messages {
             let pose = match self.history.views.reader()(&message.subject, &message.body) {
@@ -123,7 +139,9 @@ impl Exporter {
             };
             match encoder {
                 Encoder::Jsonl(out) => out.write_all(format!("{}\n", json!(message)).as_bytes())?,
-                Encoder::Csv(csv) => csv.write_record(csv_row(message, pose)).map_err(io::Error::from)?,
+                Encoder::Csv(csv) => csv
+                    .write_record(csv_row(message, pose))
+                    .map_err(io::Error::from)?,
                 Encoder::Mcap(mcap) => mcap.add(message, pose).map_err(io::Error::other)?,
             }
         }
@@ -149,11 +167,19 @@ fn inert(text: &str) -> String {
 
 fn csv_row(message: &Message, pose: Option<Pose>) -> [String; 12] {
     let text = |text: &Option<String>| inert(text.as_deref().unwrap_or_default());
-    let number = |part: fn(Pose) -> f64| pose.map(|pose| part(pose).to_string()).unwrap_or_default();
+    let number =
+        |part: fn(Pose) -> f64| pose.map(|pose| part(pose).to_string()).unwrap_or_default();
     [
-        message.timestamp.to_rfc3339_opts(SecondsFormat::Micros, true),
+        message
+            .timestamp
+            .to_rfc3339_opts(SecondsFormat::Micros, true),
         inert(&message.robot_id),
-        if message.direction == Direction::Out { "OUT" } else { "IN" }.into(),
+        if message.direction == Direction::Out {
+            "OUT"
+        } else {
+            "IN"
+        }
+        .into(),
         inert(&message.kind),
         inert(&message.subject),
         text(&message.message_id),
@@ -162,7 +188,13 @@ fn csv_row(message: &Message, pose: Option<Pose>) -> [String; 12] {
         number(|pose| pose.y),
         number(|pose| pose.heading_rad),
         text(&message.reason),
-        text(&message.payload.as_ref().map(ToString::to_string).or(message.payload_base64.clone())),
+        text(
+            &message
+                .payload
+                .as_ref()
+                .map(ToString::to_string)
+                .or(message.payload_base64.clone()),
+        ),
     ]
 }
 
@@ -175,8 +207,15 @@ struct Mcap {
 
 impl Mcap {
     fn new(spool: Spool) -> mcap::McapResult<Self> {
-        let writer = mcap::WriteOptions::new().library("retrace").disable_seeking(true).create(NoSeek::new(spool))?;
-        Ok(Self { writer, channels: HashMap::new(), sequence: 0 })
+        let writer = mcap::WriteOptions::new()
+            .library("retrace")
+            .disable_seeking(true)
+            .create(NoSeek::new(spool))?;
+        Ok(Self {
+            writer,
+            channels: HashMap::new(),
+            sequence: 0,
+        })
     }
 
     fn add(&mut self, message: &Message, pose: Option<Pose>) -> mcap::McapResult<()> {
@@ -187,7 +226,10 @@ impl Mcap {
             .cloned()
             .unwrap_or_else(|| json!({"unreadable": message}));
         self.write(&message.subject, message, &data, || {
-            (format!("retrace.{}", message.kind), schema_of(&message.subject))
+            (
+                format!("retrace.{}", message.kind),
+                schema_of(&message.subject),
+            )
         })?;
         let Some(pose) = pose else { return Ok(()) };
         let (z, w) = (pose.heading_rad / 2.0).sin_cos();
@@ -196,9 +238,12 @@ impl Mcap {
             "frame_id": "map",
             "pose": {"position": {"x": pose.x, "y": pose.y, "z": 0.0}, "orientation": {"x": 0.0, "y": 0.0, "z": z, "w": w}},
         });
-        self.write(&format!("/{}/pose", message.robot_id), message, &data, || {
-            ("foxglove.PoseInFrame".into(), shape_of(&data))
-        })
+        self.write(
+            &format!("/{}/pose", message.robot_id),
+            message,
+            &data,
+            || ("foxglove.PoseInFrame".into(), shape_of(&data)),
+        )
     }
 
     fn write(
@@ -210,8 +255,14 @@ impl Mcap {
     ) -> mcap::McapResult<()> {
         if !self.channels.contains_key(topic) {
             let (name, schema) = schema();
-            let schema = self.writer.add_schema(&name, "jsonschema", schema.to_string().as_bytes())?;
-            self.channels.insert(topic.to_owned(), self.writer.add_channel(schema, topic, "json", &BTreeMap::new())?);
+            let schema =
+                self.writer
+                    .add_schema(&name, "jsonschema", schema.to_string().as_bytes())?;
+            self.channels.insert(
+                topic.to_owned(),
+                self.writer
+                    .add_channel(schema, topic, "json", &BTreeMap::new())?,
+            );
         }
         self.sequence = self.sequence.wrapping_add(1);
         let time = message.timestamp.timestamp_nanos_opt().unwrap_or(0) as u64;
@@ -221,7 +272,8 @@ impl Mcap {
             log_time: time,
             publish_time: time,
         };
-        self.writer.write_to_known_channel(&header, data.to_string().as_bytes())
+        self.writer
+            .write_to_known_channel(&header, data.to_string().as_bytes())
     }
 }
 

@@ -42,7 +42,9 @@ impl FromStr for Cursor {
                 ordinal.parse::<i64>().ok()?.max(0),
             ))
         };
-        text.split_once('_').and_then(read).ok_or("not a cursor of this list")
+        text.split_once('_')
+            .and_then(read)
+            .ok_or("not a cursor of this list")
     }
 }
 
@@ -78,11 +80,20 @@ pub struct Message {
 
 impl From<Fact> for Message {
     fn from(fact: Fact) -> Self {
-        let payload = serde_json::from_slice(fact.body.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&fact.body)).ok();
+        let payload = serde_json::from_slice(
+            fact.body
+                .strip_prefix(b"\xEF\xBB\xBF")
+                .unwrap_or(&fact.body),
+        )
+        .ok();
         Self {
             timestamp: fact.received_at,
             robot_id: fact.robot_id,
-            direction: if fact.outgoing { Direction::Out } else { Direction::In },
+            direction: if fact.outgoing {
+                Direction::Out
+            } else {
+                Direction::In
+            },
             kind: fact.kind,
             subject: fact.subject,
             position: Some(fact.position),
@@ -91,7 +102,9 @@ impl From<Fact> for Message {
             robot_time: fact.robot_time,
             repeated: fact.repeated,
             reason: fact.fault,
-            payload_base64: payload.is_none().then(|| BASE64_STANDARD.encode(&fact.body)),
+            payload_base64: payload
+                .is_none()
+                .then(|| BASE64_STANDARD.encode(&fact.body)),
             payload,
             cursor: Cursor(fact.received_at, fact.position),
             body: fact.body,
@@ -101,7 +114,8 @@ impl From<Fact> for Message {
 
 /// The kind and direction of telemetry, which are not stored beside it.
 fn describe(sample: &Sample) -> (&str, bool) {
-    let kind = retrace_contracts::Subject::parse(&sample.subject).map_or("", |subject| subject.kind);
+    let kind =
+        retrace_contracts::Subject::parse(&sample.subject).map_or("", |subject| subject.kind);
     (
         kind,
         retrace_contracts::v1::ToRobot::KINDS.contains(&kind)
@@ -113,8 +127,21 @@ impl From<StoredSample> for Message {
     fn from(StoredSample { ordinal, sample }: StoredSample) -> Self {
         let (kind, outgoing) = describe(&sample);
         let kind = kind.to_owned();
-        let Sample { robot_id, subject, received_at, body } = sample;
-        let message = Self::from(Fact { robot_id, subject, kind, outgoing, received_at, body, ..Fact::default() });
+        let Sample {
+            robot_id,
+            subject,
+            received_at,
+            body,
+        } = sample;
+        let message = Self::from(Fact {
+            robot_id,
+            subject,
+            kind,
+            outgoing,
+            received_at,
+            body,
+            ..Fact::default()
+        });
         let field = |name: &str| {
             message
                 .payload
@@ -129,7 +156,9 @@ impl From<StoredSample> for Message {
         Self {
             message_id: field("messageId"),
             correlation_id: field("correlationId"),
-            robot_time: field("ts").or_else(|| field("timestamp")).and_then(|time| time.parse().ok()),
+            robot_time: field("ts")
+                .or_else(|| field("timestamp"))
+                .and_then(|time| time.parse().ok()),
             position: None,
             cursor: Cursor(received_at, TELEMETRY + ordinal),
             ..message
@@ -164,8 +193,19 @@ impl History {
             ..FactFilter::default()
         };
         if query.correlation_id.is_some() {
-            let commands = self.log.facts(&FactFilter { outgoing: Some(true), ..filter.clone() }, 1000).await?;
-            filter.mentioning.extend(commands.into_iter().filter_map(|fact| fact.message_id));
+            let commands = self
+                .log
+                .facts(
+                    &FactFilter {
+                        outgoing: Some(true),
+                        ..filter.clone()
+                    },
+                    1000,
+                )
+                .await?;
+            filter
+                .mentioning
+                .extend(commands.into_iter().filter_map(|fact| fact.message_id));
         }
         let filter = FactFilter {
             after_time: Some((time, ordinal)),
@@ -174,7 +214,13 @@ impl History {
             outgoing,
             ..filter
         };
-        let mut messages: Vec<Message> = self.log.facts(&filter, limit).await?.into_iter().map(Into::into).collect();
+        let mut messages: Vec<Message> = self
+            .log
+            .facts(&filter, limit)
+            .await?
+            .into_iter()
+            .map(Into::into)
+            .collect();
 
         let to = messages.get(limit - 1).map_or(to, |last| last.timestamp);
         let wanted = |sample: &Sample| {
@@ -182,12 +228,19 @@ impl History {
             (query.kinds.is_empty() || query.kinds.iter().any(|wanted| wanted == kind))
                 && outgoing.is_none_or(|outgoing| outgoing == is_ours)
                 && query.correlation_id.as_ref().is_none_or(|id| {
-                    String::from_utf8_lossy(&sample.body).contains(&Value::from(id.as_str()).to_string())
+                    String::from_utf8_lossy(&sample.body)
+                        .contains(&Value::from(id.as_str()).to_string())
                 })
         };
         messages.extend(
             self.log
-                .samples(&query.robot_id, (time, ordinal - TELEMETRY), to, limit, wanted)
+                .samples(
+                    &query.robot_id,
+                    (time, ordinal - TELEMETRY),
+                    to,
+                    limit,
+                    wanted,
+                )
                 .await?
                 .into_iter()
                 .map(Message::from),

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use retrace_domain::{DateTime, Entity, Root, execution::Execution, task::Task, teach::TeachSession, user::User};
+use retrace_domain::{
+    DateTime, Entity, Root, execution::Execution, task::Task, teach::TeachSession, user::User,
+};
 use retrace_eventlog::{EventFilter, Fact, FactFilter};
 use retrace_projections::Scope;
 use serde::Serialize;
@@ -51,8 +53,14 @@ impl History {
         while !wanted.is_empty() && events.len().max(facts.len()) < MAX_ROWS {
             let mut leads = Vec::new();
             for filter in [
-                EventFilter { aggregate_ids: wanted.clone(), ..EventFilter::default() },
-                EventFilter { correlation_ids: wanted.clone(), ..EventFilter::default() },
+                EventFilter {
+                    aggregate_ids: wanted.clone(),
+                    ..EventFilter::default()
+                },
+                EventFilter {
+                    correlation_ids: wanted.clone(),
+                    ..EventFilter::default()
+                },
             ] {
                 for event in self
                     .events(scope, filter, MAX_ROWS)
@@ -84,7 +92,10 @@ impl History {
                 }
                 facts.insert(fact.position, fact);
             }
-            wanted = leads.into_iter().filter(|lead| !lead.is_empty() && seen.insert(lead.clone())).collect();
+            wanted = leads
+                .into_iter()
+                .filter(|lead| !lead.is_empty() && seen.insert(lead.clone()))
+                .collect();
         }
         if events.is_empty() && facts.is_empty() {
             return Ok(None);
@@ -95,22 +106,42 @@ impl History {
         for root in &mut roots {
             self.name_request(root, &mut names).await?;
         }
-        Ok(Some(Trace { id: id.to_owned(), truncated, roots }))
+        Ok(Some(Trace {
+            id: id.to_owned(),
+            truncated,
+            roots,
+        }))
     }
 
     /// The audit trail knows what was asked for and by whom, also where that led to no event.
-    async fn name_request(&self, request: &mut TraceNode, names: &mut HashMap<String, String>) -> Result<()> {
+    async fn name_request(
+        &self,
+        request: &mut TraceNode,
+        names: &mut HashMap<String, String>,
+    ) -> Result<()> {
         let pattern = json!({"correlationId": request.data["correlationId"]});
-        if let Some(row) = self.log.audit_trail(&pattern, None, None, (None, None), 100).await?.pop() {
+        if let Some(row) = self
+            .log
+            .audit_trail(&pattern, None, None, (None, None), 100)
+            .await?
+            .pop()
+        {
             request.name = row.entry["action"].as_str().unwrap_or("request").to_owned();
-            request.actor =
-                row.entry["actorUserId"].as_str().map_or(request.actor.clone(), |user| format!("user:{user}"));
+            request.actor = row.entry["actorUserId"]
+                .as_str()
+                .map_or(request.actor.clone(), |user| format!("user:{user}"));
         }
         if let Some(user) = request.actor.strip_prefix("user:") {
             if !names.contains_key(user) {
                 names.insert(
                     user.to_owned(),
-                    self.log.load::<Root<User>>(user).await?.aggregate.0.map(|user| user.username).unwrap_or_default(),
+                    self.log
+                        .load::<Root<User>>(user)
+                        .await?
+                        .aggregate
+                        .0
+                        .map(|user| user.username)
+                        .unwrap_or_default(),
                 );
             }
             request.data["username"] = names[user].as_str().into();
@@ -130,14 +161,26 @@ fn grow(events: BTreeMap<i64, EventRecord>, facts: BTreeMap<i64, Fact>) -> Vec<T
     // Each node with its cause and its request.
     let mut nodes: Vec<(TraceNode, Option<String>, String)> = Vec::new();
     for fact in facts.values() {
-        let answered =
-            fact.correlation_id.iter().chain(&fact.about).find_map(|key| commands.get(key)).filter(|_| !fact.outgoing);
+        let answered = fact
+            .correlation_id
+            .iter()
+            .chain(&fact.about)
+            .find_map(|key| commands.get(key))
+            .filter(|_| !fact.outgoing);
         let cause = answered
             .map(|command| format!("fact:{}", command.position))
             .or(fact.cause.map(|position| format!("event:{position}")));
-        let request = answered.unwrap_or(&fact).request_id.clone().or(fact.correlation_id.clone()).unwrap_or_default();
-        let (kind, actor) =
-            if fact.outgoing { ("command", "system".into()) } else { ("message", format!("robot:{}", fact.robot_id)) };
+        let request = answered
+            .unwrap_or(&fact)
+            .request_id
+            .clone()
+            .or(fact.correlation_id.clone())
+            .unwrap_or_default();
+        let (kind, actor) = if fact.outgoing {
+            ("command", "system".into())
+        } else {
+            ("message", format!("robot:{}", fact.robot_id))
+        };
         let data = json!(Message::from(fact.clone()));
         nodes.push((
             TraceNode {
@@ -167,10 +210,17 @@ fn grow(events: BTreeMap<i64, EventRecord>, facts: BTreeMap<i64, Fact>) -> Vec<T
     }
     nodes.sort_by_key(|(node, ..)| node.at);
 
-    let causes: HashMap<String, Option<String>> =
-        nodes.iter().map(|(node, cause, _)| (node.id.clone(), cause.clone())).collect();
-    let depth = |id: &String| std::iter::successors(Some(id), |id| causes.get(*id)?.as_ref()).take(MAX_DEPTH).count();
-    let (mut roots, mut children): (Vec<TraceNode>, HashMap<String, Vec<TraceNode>>) = Default::default();
+    let causes: HashMap<String, Option<String>> = nodes
+        .iter()
+        .map(|(node, cause, _)| (node.id.clone(), cause.clone()))
+        .collect();
+    let depth = |id: &String| {
+        std::iter::successors(Some(id), |id| causes.get(*id)?.as_ref())
+            .take(MAX_DEPTH)
+            .count()
+    };
+    let (mut roots, mut children): (Vec<TraceNode>, HashMap<String, Vec<TraceNode>>) =
+        Default::default();
     for (node, cause, request) in nodes {
         let parent = cause
             .filter(|cause| causes.contains_key(cause) && depth(cause) < MAX_DEPTH)
@@ -190,7 +240,9 @@ fn grow(events: BTreeMap<i64, EventRecord>, facts: BTreeMap<i64, Fact>) -> Vec<T
     }
     fn adopt(node: &mut TraceNode, children: &mut HashMap<String, Vec<TraceNode>>) {
         node.children = children.remove(&node.id).unwrap_or_default();
-        node.children.iter_mut().for_each(|child| adopt(child, children));
+        node.children
+            .iter_mut()
+            .for_each(|child| adopt(child, children));
     }
     roots.iter_mut().for_each(|root| adopt(root, &mut children));
     roots

@@ -30,7 +30,10 @@ pub(crate) struct Allowance {
 
 impl Allowance {
     pub(crate) fn spend(&mut self, subject: &str, at: DateTime) -> Verdict {
-        let (restored_at, flooded) = self.subjects.entry(subject.to_owned()).or_insert((at, false));
+        let (restored_at, flooded) = self
+            .subjects
+            .entry(subject.to_owned())
+            .or_insert((at, false));
         self.latest = at;
         if *restored_at - at < PACE * BURST {
             *restored_at = at.max(*restored_at) + PACE;
@@ -43,7 +46,8 @@ impl Allowance {
     }
 
     pub(crate) fn forget_restored(&mut self) {
-        self.subjects.retain(|_, (restored_at, _)| *restored_at > self.latest);
+        self.subjects
+            .retain(|_, (restored_at, _)| *restored_at > self.latest);
     }
 }
 
@@ -60,13 +64,21 @@ mod tests {
             [FirstBeyond, Beyond, Within]
         );
         let second_later = start + TimeDelta::seconds(1);
-        assert_eq!((0..1000).filter(|_| allowance.spend("loud", second_later) == Within).count(), 100);
+        assert_eq!(
+            (0..1000)
+                .filter(|_| allowance.spend("loud", second_later) == Within)
+                .count(),
+            100
+        );
     }
 
     #[test]
     fn a_long_backlog_at_an_ordinary_pace_is_no_flood() {
         let mut allowance = Allowance::default();
-        assert!((0..BURST * 5).all(|nth| allowance.spend("busy", DateTime::UNIX_EPOCH + PACE * nth) == Within));
+        assert!(
+            (0..BURST * 5)
+                .all(|nth| allowance.spend("busy", DateTime::UNIX_EPOCH + PACE * nth) == Within)
+        );
         allowance.spend("other", DateTime::UNIX_EPOCH + PACE * BURST * 5);
         allowance.forget_restored();
         assert_eq!(allowance.subjects.len(), 1);

@@ -10,7 +10,11 @@ const DRIFT: u64 = 100;
 
 /// How far a sequence may be off in this stream.
 pub(crate) fn drift(stream: &Stream) -> u64 {
-    if stream.cached_info().config.num_replicas > 1 { DRIFT } else { 0 }
+    if stream.cached_info().config.num_replicas > 1 {
+        DRIFT
+    } else {
+        0
+    }
 }
 
 /// A time of NATS, in the microseconds that the log keeps.
@@ -48,9 +52,10 @@ pub(crate) async fn require_none_between(stream: &Stream, after: u64, before: u6
 /// is an error: taken for a missing message, it would move the cursor back, and store messages twice.
 async fn first_from(stream: &Stream, sequence: u64) -> Result<Option<Cursor>> {
     match stream.get_first_raw_message_by_subject(">", sequence).await {
-        Ok(message) => {
-            Ok(Some(Cursor { sequence: message.sequence, time: micros(message.time.unix_timestamp_nanos()) }))
-        }
+        Ok(message) => Ok(Some(Cursor {
+            sequence: message.sequence,
+            time: micros(message.time.unix_timestamp_nanos()),
+        })),
         Err(error) if error.kind() == RawMessageErrorKind::NoMessageFound => Ok(None),
         Err(error) => Err(nats(error)),
     }
@@ -58,17 +63,30 @@ async fn first_from(stream: &Stream, sequence: u64) -> Result<Option<Cursor>> {
 
 impl Link {
     /// Notices what the stream has lost since we last followed it, and returns where to carry on.
-    pub(crate) async fn reconcile(&self, name: &str, stream: &Stream, lease: &Lease) -> Result<Cursor> {
+    pub(crate) async fn reconcile(
+        &self,
+        name: &str,
+        stream: &Stream,
+        lease: &Lease,
+    ) -> Result<Cursor> {
         let (info, born_name) = (stream.cached_info(), format!("stream:{name}:created"));
-        let (stored, known_birth) =
-            (self.log.checkpoint(&cursor_name(name)).await?, self.log.checkpoint(&born_name).await?);
+        let (stored, known_birth) = (
+            self.log.checkpoint(&cursor_name(name)).await?,
+            self.log.checkpoint(&born_name).await?,
+        );
         let stored_at = self.log.checkpoint(&time_name(name)).await?;
         let birth = micros(info.created.unix_timestamp_nanos());
-        let (mut cursor, first, last) = (stored as u64, info.state.first_sequence, info.state.last_sequence);
+        let (mut cursor, first, last) = (
+            stored as u64,
+            info.state.first_sequence,
+            info.state.last_sequence,
+        );
         // A replicated stream may tell another creation time after a change of leader, but it still has our last message.
         let continuous = match first_from(stream, cursor.max(1)).await? {
             Some(found) if found.sequence == cursor => found.time == stored_at,
-            Some(_) | None => known_birth == 0 || (birth - known_birth).abs() < 1000 || birth < stored_at,
+            Some(_) | None => {
+                known_birth == 0 || (birth - known_birth).abs() < 1000 || birth < stored_at
+            }
         };
         let mut gap = None;
         if (!continuous && known_birth != 0) || last < cursor {
@@ -79,8 +97,11 @@ impl Link {
                 "the stream lost its tail"
             };
             cursor = Self::last_stored(stream, stored_at, last.min(cursor + drift(stream))).await?;
-            let is_renumbered =
-                first_from(stream, cursor.max(1)).await? == Some(Cursor { sequence: cursor, time: stored_at });
+            let is_renumbered = first_from(stream, cursor.max(1)).await?
+                == Some(Cursor {
+                    sequence: cursor,
+                    time: stored_at,
+                });
             gap = (!is_renumbered).then_some((reason, None));
         }
         if first > cursor + 1 {
@@ -96,11 +117,27 @@ impl Link {
         }
         let checkpoints = vec![
             lease.fence(),
-            Move { name: cursor_name(name), from: stored, to: cursor as i64 },
-            Move { name: born_name, from: known_birth, to: birth },
+            Move {
+                name: cursor_name(name),
+                from: stored,
+                to: cursor as i64,
+            },
+            Move {
+                name: born_name,
+                from: known_birth,
+                to: birth,
+            },
         ];
-        self.log.append(Append { checkpoints, ..Append::default() }).await?;
-        Ok(Cursor { sequence: cursor, time: stored_at })
+        self.log
+            .append(Append {
+                checkpoints,
+                ..Append::default()
+            })
+            .await?;
+        Ok(Cursor {
+            sequence: cursor,
+            time: stored_at,
+        })
     }
 
     /// The last sequence, up to `high`, whose message is no newer than the last one stored.
@@ -108,7 +145,10 @@ impl Link {
         let mut low = 0;
         while low < high {
             let middle = (low + high).div_ceil(2);
-            if first_from(stream, middle).await?.is_some_and(|found| found.time <= stored_at) {
+            if first_from(stream, middle)
+                .await?
+                .is_some_and(|found| found.time <= stored_at)
+            {
                 low = middle
             } else {
                 high = middle - 1

@@ -33,7 +33,11 @@ impl Link {
 
     async fn relay(self, robot: RobotId, sender: watch::Sender<Known>) {
         let mut subscriptions = Vec::new();
-        for subject in [format!("robots.*.{robot}"), format!("robots.*.state.{robot}"), format!("robot.{robot}.>")] {
+        for subject in [
+            format!("robots.*.{robot}"),
+            format!("robots.*.state.{robot}"),
+            format!("robot.{robot}.>"),
+        ] {
             subscriptions.extend(self.client.subscribe(subject).await);
         }
         let mut messages = select_all(subscriptions);

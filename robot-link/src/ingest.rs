@@ -58,8 +58,18 @@ impl Link {
         let stream = self.jetstream.get_stream(name).await.map_err(nats)?;
         let cursor = self.reconcile(name, &stream, lease).await?;
         let purge_at = Instant::now() + PURGE_EVERY;
-        let mut store = Store { link: self, lease, name, stream: &stream, cursor, purge_at };
-        let (mut reader, mut intake) = (Reader::open(self, &stream, cursor).await?, Intake::default());
+        let mut store = Store {
+            link: self,
+            lease,
+            name,
+            stream: &stream,
+            cursor,
+            purge_at,
+        };
+        let (mut reader, mut intake) = (
+            Reader::open(self, &stream, cursor).await?,
+            Intake::default(),
+        );
         let mut reach = reader.read(&mut intake).await?;
         loop {
             reach = match reach {
@@ -82,8 +92,10 @@ impl Link {
         let stored = self.log.facts_with_ids(&message_ids, since).await?;
         let batch = intake.take(stored, &mut self.presence.observations());
         let dead_letters = batch.facts.iter().filter(|fact| fact.fault.is_some());
-        metrics::counter!("retrace_ingested_total", "class" => "fact").increment(batch.facts.len() as u64);
-        metrics::counter!("retrace_ingested_total", "class" => "telemetry").increment(batch.samples.len() as u64);
+        metrics::counter!("retrace_ingested_total", "class" => "fact")
+            .increment(batch.facts.len() as u64);
+        metrics::counter!("retrace_ingested_total", "class" => "telemetry")
+            .increment(batch.samples.len() as u64);
         metrics::counter!("retrace_dead_letters_total").increment(dead_letters.count() as u64);
         Ok(batch)
     }
@@ -92,8 +104,14 @@ impl Link {
         self.require_connected()?;
         let mut statuses = Vec::new();
         for stream in self.streams().await? {
-            let last_sequence =
-                self.jetstream.get_stream(&stream).await.map_err(nats)?.cached_info().state.last_sequence;
+            let last_sequence = self
+                .jetstream
+                .get_stream(&stream)
+                .await
+                .map_err(nats)?
+                .cached_info()
+                .state
+                .last_sequence;
             let cursor = self.log.checkpoint(&cursor_name(&stream)).await? as u64;
             statuses.push(StreamStatus {
                 stream,
@@ -108,8 +126,15 @@ impl Link {
     /// Waits until all that NATS has received so far is in the log.
     pub async fn settle(&self, within: Duration) -> Result<()> {
         let deadline = Instant::now() + within;
-        for status in self.stream_statuses().await?.into_iter().filter(|status| status.backlog > 0) {
-            while (self.log.checkpoint(&cursor_name(&status.stream)).await? as u64) < status.last_sequence {
+        for status in self
+            .stream_statuses()
+            .await?
+            .into_iter()
+            .filter(|status| status.backlog > 0)
+        {
+            while (self.log.checkpoint(&cursor_name(&status.stream)).await? as u64)
+                < status.last_sequence
+            {
                 if Instant::now() > deadline {
                     return Err(nats("ingestion is behind"));
                 }
@@ -120,10 +145,24 @@ impl Link {
     }
 }
 
-fn pack(IngestBatch { facts, samples, states }: IngestBatch) -> Result<Append> {
-    let by_subject: HashMap<&str, &Sample> = samples.iter().map(|sample| (sample.subject.as_str(), sample)).collect();
+fn pack(
+    IngestBatch {
+        facts,
+        samples,
+        states,
+    }: IngestBatch,
+) -> Result<Append> {
+    let by_subject: HashMap<&str, &Sample> = samples
+        .iter()
+        .map(|sample| (sample.subject.as_str(), sample))
+        .collect();
     let latest = by_subject.into_values().cloned().chain(states).collect();
-    Ok(Append { facts, telemetry: Batch::pack(samples.iter().collect())?, latest, ..Append::default() })
+    Ok(Append {
+        facts,
+        telemetry: Batch::pack(samples.iter().collect())?,
+        latest,
+        ..Append::default()
+    })
 }
 
 /// A stream's place in the log.
@@ -140,26 +179,47 @@ struct Store<'a> {
 impl Store<'_> {
     async fn keep(&mut self, batch: IngestBatch, last: Last) -> Result<()> {
         let Self { link, name, .. } = *self;
-        let Last { sequence, at, pending, unacknowledged } = last;
-        let cursor = Cursor { sequence, time: at.timestamp_micros() };
+        let Last {
+            sequence,
+            at,
+            pending,
+            unacknowledged,
+        } = last;
+        let cursor = Cursor {
+            sequence,
+            time: at.timestamp_micros(),
+        };
         // Compressing takes long enough to be worth a thread.
         let mut append = spawn_blocking(|| pack(batch)).await.map_err(nats)??;
         append.checkpoints = vec![
             self.lease.fence(),
-            Move { name: cursor_name(name), from: self.cursor.sequence as i64, to: sequence as i64 },
-            Move { name: time_name(name), from: self.cursor.time, to: cursor.time },
+            Move {
+                name: cursor_name(name),
+                from: self.cursor.sequence as i64,
+                to: sequence as i64,
+            },
+            Move {
+                name: time_name(name),
+                from: self.cursor.time,
+                to: cursor.time,
+            },
         ];
         link.log.append(append).await?;
         self.cursor = cursor;
         link.presence.stored_until(name, at);
-        metrics::gauge!("retrace_ingestion_backlog", "stream" => name.to_owned()).set(pending as f64);
+        metrics::gauge!("retrace_ingestion_backlog", "stream" => name.to_owned())
+            .set(pending as f64);
         if let Some(message) = unacknowledged {
             message.ack().await.map_err(nats)?;
         }
         // NATS takes a sequence of 0 or 1 to mean all.
         let first_kept = kept_after_storing(name).map_or(0, |kept| sequence.saturating_sub(kept));
         if first_kept > 1 && Instant::now() > self.purge_at {
-            self.stream.purge().sequence(first_kept).await.map_err(nats)?;
+            self.stream
+                .purge()
+                .sequence(first_kept)
+                .await
+                .map_err(nats)?;
             self.purge_at = Instant::now() + PURGE_EVERY;
         }
         Ok(())

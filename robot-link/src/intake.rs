@@ -37,7 +37,10 @@ pub struct Intake {
 
 fn status_of(kind: &str, received: &Received) -> Option<Reading> {
     match &received.report {
-        Report::State(reading) if kind == "status" => Some(Reading { battery_pct: None, ..reading.clone() }),
+        Report::State(reading) if kind == "status" => Some(Reading {
+            battery_pct: None,
+            ..reading.clone()
+        }),
         _ => None,
     }
 }
@@ -51,13 +54,25 @@ impl Intake {
         self.bytes
     }
 
-    pub fn add(&mut self, subject: &str, received_at: DateTime, body: &[u8], observations: &mut Observations) {
+    pub fn add(
+        &mut self,
+        subject: &str,
+        received_at: DateTime,
+        body: &[u8],
+        observations: &mut Observations,
+    ) {
         let subject = dialect::clean(subject);
         // A customer's stream may hold other subjects too.
-        let Some(parsed) = Subject::parse(&subject) else { return };
+        let Some(parsed) = Subject::parse(&subject) else {
+            return;
+        };
         self.bytes += body.len();
-        let sample =
-            || Sample { robot_id: parsed.robot_id.into(), subject: subject.clone(), received_at, body: body.to_vec() };
+        let sample = || Sample {
+            robot_id: parsed.robot_id.into(),
+            subject: subject.clone(),
+            received_at,
+            body: body.to_vec(),
+        };
         let fact = |described: Fact| Fact {
             robot_id: parsed.robot_id.into(),
             subject: subject.clone(),
@@ -66,15 +81,28 @@ impl Intake {
             body: body.to_vec(),
             ..described
         };
-        match self.demote(dialect::classify(parsed, body), parsed, &subject, received_at) {
+        match self.demote(
+            dialect::classify(parsed, body),
+            parsed,
+            &subject,
+            received_at,
+        ) {
             Class::Own => {}
             Class::Sample => self.samples.push(sample()),
             Class::Telemetry(received) => {
                 observations.record(parsed.robot_id, received_at, received);
                 self.samples.push(sample());
             }
-            Class::Fact(received) => self.facts.push((fact(dialect::described(&received)), Some(received))),
-            Class::DeadLetter(fault) => self.facts.push((fact(Fact { fault: Some(fault), ..Fact::default() }), None)),
+            Class::Fact(received) => self
+                .facts
+                .push((fact(dialect::described(&received)), Some(received))),
+            Class::DeadLetter(fault) => self.facts.push((
+                fact(Fact {
+                    fault: Some(fault),
+                    ..Fact::default()
+                }),
+                None,
+            )),
         }
     }
 
@@ -94,7 +122,8 @@ impl Intake {
                 }
                 match self.allowance.spend(subject, at) {
                     Verdict::Within => {
-                        self.statuses.extend(status.map(|status| (parsed.robot_id.to_owned(), status)));
+                        self.statuses
+                            .extend(status.map(|status| (parsed.robot_id.to_owned(), status)));
                         Class::Fact(received)
                     }
                     Verdict::FirstBeyond => Class::DeadLetter(FLOOD.into()),
@@ -106,8 +135,16 @@ impl Intake {
 
     /// The ids of the facts that were added, and from when on a fact under one of them may have been repeated.
     pub fn message_ids(&self) -> (Vec<&str>, DateTime) {
-        let ids = self.facts.iter().filter_map(|(fact, _)| fact.message_id.as_deref()).collect();
-        let first_at = self.facts.first().map(|(fact, _)| fact.received_at).unwrap_or_default();
+        let ids = self
+            .facts
+            .iter()
+            .filter_map(|(fact, _)| fact.message_id.as_deref())
+            .collect();
+        let first_at = self
+            .facts
+            .first()
+            .map(|(fact, _)| fact.received_at)
+            .unwrap_or_default();
         (ids, first_at - REPEAT_WINDOW)
     }
 
@@ -115,13 +152,21 @@ impl Intake {
     pub fn take(&mut self, stored: Vec<Fact>, observations: &mut Observations) -> IngestBatch {
         let mut earlier: HashMap<(String, Option<String>), Vec<Fact>> = HashMap::new();
         for fact in stored {
-            earlier.entry((fact.subject.clone(), fact.message_id.clone())).or_default().push(fact);
+            earlier
+                .entry((fact.subject.clone(), fact.message_id.clone()))
+                .or_default()
+                .push(fact);
         }
-        let mut batch =
-            IngestBatch { facts: Vec::new(), samples: std::mem::take(&mut self.samples), states: Vec::new() };
+        let mut batch = IngestBatch {
+            facts: Vec::new(),
+            samples: std::mem::take(&mut self.samples),
+            states: Vec::new(),
+        };
         for (mut fact, received) in std::mem::take(&mut self.facts) {
             if fact.message_id.is_some() {
-                let namesakes = earlier.entry((fact.subject.clone(), fact.message_id.clone())).or_default();
+                let namesakes = earlier
+                    .entry((fact.subject.clone(), fact.message_id.clone()))
+                    .or_default();
                 fact.repeated = namesakes.iter().any(|namesake| repeats(&fact, namesake));
                 namesakes.extend((!fact.repeated).then(|| fact.clone()));
             }
@@ -131,7 +176,9 @@ impl Intake {
             }
             match received.filter(|_| !fact.repeated) {
                 Some(received) => {
-                    batch.states.extend(matches!(received.report, Report::State(_)).then(|| sample_of(&fact)));
+                    batch.states.extend(
+                        matches!(received.report, Report::State(_)).then(|| sample_of(&fact)),
+                    );
                     observations.record(&fact.robot_id, fact.received_at, received);
                 }
                 None => observations.hear(&fact.robot_id, fact.received_at),

@@ -77,11 +77,15 @@ impl Link {
         };
         if link.is_connected() {
             if replicas > 1 && !link.client.is_server_compatible(2, 10, 0) {
-                tracing::warn!("a cluster of NATS 2.9 can lose or repeat messages after a crash; use 2.10 or later");
+                tracing::warn!(
+                    "a cluster of NATS 2.9 can lose or repeat messages after a crash; use 2.10 or later"
+                );
             }
             match link.list_streams().await {
                 // A cluster does not answer while it elects a leader.
-                Err(error) if link.client.server_info().jetstream => tracing::warn!(%error, "JetStream is not ready"),
+                Err(error) if link.client.server_info().jetstream => {
+                    tracing::warn!(%error, "JetStream is not ready")
+                }
                 listed => drop(link.complete(listed?).await?),
             }
         }
@@ -90,7 +94,10 @@ impl Link {
 
     /// The same link, reading the log through another handle.
     pub fn with_log(&self, log: Log) -> Self {
-        Self { log, ..self.clone() }
+        Self {
+            log,
+            ..self.clone()
+        }
     }
 
     /// The most that NATS takes in one message, once it has said so.
@@ -104,11 +111,20 @@ impl Link {
 
     /// Whether JetStream answers, and has a stream for tasks.
     pub async fn is_ready(&self) -> bool {
-        self.is_connected() && self.jetstream.stream_by_subject("robots.task.assign.any").await.is_ok()
+        self.is_connected()
+            && self
+                .jetstream
+                .stream_by_subject("robots.task.assign.any")
+                .await
+                .is_ok()
     }
 
     pub fn require_connected(&self) -> Result<()> {
-        if self.is_connected() { Ok(()) } else { Err(nats("not connected")) }
+        if self.is_connected() {
+            Ok(())
+        } else {
+            Err(nats("not connected"))
+        }
     }
 
     /// What ingestion has seen. It has news only on the node that runs [`Self::run`].
@@ -118,7 +134,11 @@ impl Link {
 
     /// Stores what robots send, and sends what was stored for them. Never returns.
     pub async fn run(&self, lease: &Lease) {
-        tokio::join!(self.ingest(lease), self.send_motion(lease), self.send_durable(lease));
+        tokio::join!(
+            self.ingest(lease),
+            self.send_motion(lease),
+            self.send_durable(lease)
+        );
     }
 }
 

@@ -23,13 +23,18 @@ pub struct LiveChannel {
 impl Link {
     /// The connection is served by the runtime that this is called on.
     pub async fn open_live_channel(&self) -> Result<LiveChannel> {
-        Ok(LiveChannel { client: self.credentials.connect().await?, presence: self.presence.clone() })
+        Ok(LiveChannel {
+            client: self.credentials.connect().await?,
+            presence: self.presence.clone(),
+        })
     }
 }
 
 /// Notes a robot's report of its state, ahead of ingestion.
 pub fn preview(subject: &str, body: &[u8], at: DateTime, observations: &mut Observations) {
-    let Some(subject) = Subject::parse(subject) else { return };
+    let Some(subject) = Subject::parse(subject) else {
+        return;
+    };
     if let Ok(received) = dialect::decode(subject, body) {
         observations.preview(subject.robot_id, at, received);
     }
@@ -44,7 +49,12 @@ impl LiveChannel {
         }
         let mut messages = select_all(subscriptions);
         while let Some(message) = messages.next().await {
-            preview(&message.subject, &message.payload, now(), &mut self.presence.observations());
+            preview(
+                &message.subject,
+                &message.payload,
+                now(),
+                &mut self.presence.observations(),
+            );
         }
         Err(nats("the connection was closed"))
     }
@@ -55,6 +65,9 @@ impl LiveChannel {
         if self.client.connection_state() != State::Connected {
             return Ok(());
         }
-        self.client.publish(grant.subject, grant.body.into()).await.map_err(nats)
+        self.client
+            .publish(grant.subject, grant.body.into())
+            .await
+            .map_err(nats)
     }
 }

@@ -28,7 +28,14 @@ struct Cursor<'a> {
 impl<'a> Cursor<'a> {
     async fn open(link: &'a Link, lease: &'a Lease, lane: &'static str) -> Result<Self> {
         let saved = link.log.checkpoint(lane).await?;
-        Ok(Self { link, lease, lane, saved, read: saved, news: link.log.subscribe(&[FACTS]) })
+        Ok(Self {
+            link,
+            lease,
+            lane,
+            saved,
+            read: saved,
+            news: link.log.subscribe(&[FACTS]),
+        })
     }
 
     /// Waits for facts that `wanted` accepts.
@@ -51,8 +58,21 @@ impl<'a> Cursor<'a> {
     }
 
     async fn save(&mut self) -> Result<()> {
-        let checkpoints = vec![self.lease.fence(), Move { name: self.lane.into(), from: self.saved, to: self.read }];
-        self.link.log.append(Append { checkpoints, ..Append::default() }).await?;
+        let checkpoints = vec![
+            self.lease.fence(),
+            Move {
+                name: self.lane.into(),
+                from: self.saved,
+                to: self.read,
+            },
+        ];
+        self.link
+            .log
+            .append(Append {
+                checkpoints,
+                ..Append::default()
+            })
+            .await?;
         self.saved = self.read;
         Ok(())
     }
@@ -64,10 +84,15 @@ impl Link {
         restart_on_failure::<crate::Error, _>(MOTION, || async {
             let mut cursor = Cursor::open(self, lease, MOTION).await?;
             loop {
-                let facts = cursor.next(|fact| fact.lane.as_deref() == Some(MOTION)).await?;
+                let facts = cursor
+                    .next(|fact| fact.lane.as_deref() == Some(MOTION))
+                    .await?;
                 self.require_connected()?;
                 cursor.save().await?;
-                for fact in facts.into_iter().filter(|fact| fact.expires_at.is_some_and(|expiry| now() < expiry)) {
+                for fact in facts
+                    .into_iter()
+                    .filter(|fact| fact.expires_at.is_some_and(|expiry| now() < expiry))
+                {
                     self.publish_unless_stopped(fact).await?;
                 }
             }
@@ -78,7 +103,10 @@ impl Link {
     /// The client would hold a message until it has reconnected, and then send it late.
     pub(crate) async fn publish(&self, subject: String, body: Vec<u8>) -> Result<()> {
         self.require_connected()?;
-        self.client.publish(subject, body.into()).await.map_err(nats)
+        self.client
+            .publish(subject, body.into())
+            .await
+            .map_err(nats)
     }
 
     /// At least once: the checkpoint moves after JetStream has the message.
@@ -86,12 +114,16 @@ impl Link {
         restart_on_failure::<crate::Error, _>(DURABLE, || async {
             let mut cursor = Cursor::open(self, lease, DURABLE).await?;
             loop {
-                let facts =
-                    cursor.next(|fact| fact.lane.as_deref() == Some(DURABLE) || dialect::ends_task(fact)).await?;
+                let facts = cursor
+                    .next(|fact| fact.lane.as_deref() == Some(DURABLE) || dialect::ends_task(fact))
+                    .await?;
                 self.require_connected()?;
                 for (index, fact) in facts.iter().enumerate() {
-                    let ended =
-                        || facts[index..].iter().any(|later| later.about == fact.about && dialect::ends_task(later));
+                    let ended = || {
+                        facts[index..]
+                            .iter()
+                            .any(|later| later.about == fact.about && dialect::ends_task(later))
+                    };
                     if dialect::ends_task(fact) {
                         self.withdraw(fact).await?;
                     }
@@ -107,27 +139,58 @@ impl Link {
 
     async fn deliver(&self, fact: &Fact) -> Result<()> {
         if fact.body.len() + 200 > self.client.server_info().max_payload {
-            tracing::error!(subject = fact.subject, "a message is larger than NATS allows, and was not sent");
+            tracing::error!(
+                subject = fact.subject,
+                "a message is larger than NATS allows, and was not sent"
+            );
             return Ok(());
         }
         // The position tells a deliberate repeat, which must reach the stream, from a retry of this send.
-        let id = format!("{}:{}", fact.message_id.as_deref().unwrap_or_default(), fact.position);
-        let message = PublishMessage::build().payload(fact.body.clone().into()).message_id(id);
-        self.jetstream.send_publish(fact.subject.clone(), message).await.map_err(nats)?.await.map_err(nats)?;
+        let id = format!(
+            "{}:{}",
+            fact.message_id.as_deref().unwrap_or_default(),
+            fact.position
+        );
+        let message = PublishMessage::build()
+            .payload(fact.body.clone().into())
+            .message_id(id);
+        self.jetstream
+            .send_publish(fact.subject.clone(), message)
+            .await
+            .map_err(nats)?
+            .await
+            .map_err(nats)?;
         Ok(())
     }
 
     /// Takes an ended task's assignment out of its stream, so that a returning robot never starts it.
     async fn withdraw(&self, end: &Fact) -> Result<()> {
-        let Some(subject) = dialect::assignment_subject(end) else { return Ok(()) };
-        let name = self.jetstream.stream_by_subject(&subject).await.map_err(nats)?;
-        let stream = self.jetstream.get_stream_no_info(&name).await.map_err(nats)?;
+        let Some(subject) = dialect::assignment_subject(end) else {
+            return Ok(());
+        };
+        let name = self
+            .jetstream
+            .stream_by_subject(&subject)
+            .await
+            .map_err(nats)?;
+        let stream = self
+            .jetstream
+            .get_stream_no_info(&name)
+            .await
+            .map_err(nats)?;
         // One copy at a time: on NATS 2.9, a purge by subject makes the stream's consumers skip other messages.
         while let Ok(last) = stream.get_last_raw_message_by_subject(&subject).await
-            && end.about.as_ref().is_some_and(|task| String::from_utf8_lossy(&last.payload).contains(task))
+            && end
+                .about
+                .as_ref()
+                .is_some_and(|task| String::from_utf8_lossy(&last.payload).contains(task))
         {
             let deletion = json!({"seq": last.sequence, "no_erase": true});
-            let answer = self.jetstream.request(format!("STREAM.MSG.DELETE.{name}"), &deletion).await.map_err(nats)?;
+            let answer = self
+                .jetstream
+                .request(format!("STREAM.MSG.DELETE.{name}"), &deletion)
+                .await
+                .map_err(nats)?;
             if let Response::<IgnoredAny>::Err { error } = answer {
                 tracing::warn!(%error, subject, "could not withdraw an assignment");
                 break;

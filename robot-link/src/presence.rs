@@ -20,7 +20,9 @@ pub struct Presence {
 
 impl Presence {
     pub fn observations(&self) -> MutexGuard<'_, Observations> {
-        self.observations.lock().unwrap_or_else(PoisonError::into_inner)
+        self.observations
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     fn streams(&self) -> MutexGuard<'_, HashMap<String, Option<Watched>>> {
@@ -34,18 +36,27 @@ impl Presence {
     }
 
     pub(crate) fn expect<'a>(&self, streams: impl IntoIterator<Item = &'a String>) {
-        *self.streams() = streams.into_iter().map(|stream| (stream.clone(), None)).collect();
+        *self.streams() = streams
+            .into_iter()
+            .map(|stream| (stream.clone(), None))
+            .collect();
     }
 
     pub(crate) fn stored_until(&self, stream: &str, until: DateTime) {
         if let Some(span) = self.streams().get_mut(stream) {
-            *span = Some(Watched { since: span.map_or_else(now, |span| span.since), until });
+            *span = Some(Watched {
+                since: span.map_or_else(now, |span| span.since),
+                until,
+            });
         }
     }
 
     /// The stretch of time of which every stream is stored.
     pub fn watched(&self) -> Option<Watched> {
         let spans: Vec<Watched> = self.streams().values().copied().collect::<Option<_>>()?;
-        spans.into_iter().reduce(|a, b| Watched { since: a.since.max(b.since), until: a.until.min(b.until) })
+        spans.into_iter().reduce(|a, b| Watched {
+            since: a.since.max(b.since),
+            until: a.until.min(b.until),
+        })
     }
 }

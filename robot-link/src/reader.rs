@@ -67,12 +67,21 @@ impl<'a> Reader<'a> {
         let waits = stream.cached_info().config.retention != Default::default();
         let config = pull::Config {
             durable_name: Some(CONSUMER.into()),
-            deliver_policy: DeliverPolicy::ByStartSequence { start_sequence: after + 1 },
-            ack_policy: if waits { AckPolicy::All } else { AckPolicy::None },
+            deliver_policy: DeliverPolicy::ByStartSequence {
+                start_sequence: after + 1,
+            },
+            ack_policy: if waits {
+                AckPolicy::All
+            } else {
+                AckPolicy::None
+            },
             ..pull::Config::default()
         };
         let consumer = stream.create_consumer(config).await.map_err(nats)?;
-        let pulls = consumer.stream().max_messages_per_batch(BATCH_MESSAGES).expires(PULL_LIFETIME);
+        let pulls = consumer
+            .stream()
+            .max_messages_per_batch(BATCH_MESSAGES)
+            .expires(PULL_LIFETIME);
         Ok(Self {
             messages: pulls.messages().await.map_err(nats)?,
             link,
@@ -110,7 +119,9 @@ impl<'a> Reader<'a> {
                     Err(_) => break,
                 },
             };
-            let message = next.ok_or_else(|| nats("the consumer is gone"))?.map_err(nats)?;
+            let message = next
+                .ok_or_else(|| nats("the consumer is gone"))?
+                .map_err(nats)?;
             let info = message.info().map_err(nats)?;
             let (sequence, pending) = (info.stream_sequence, info.pending);
             if info.consumer_sequence != self.delivered + 1 || sequence <= self.seen {
@@ -126,8 +137,18 @@ impl<'a> Reader<'a> {
                 continue;
             }
             let at = DateTime::from_timestamp_nanos(time * 1000);
-            intake.add(&message.subject, at, &message.payload, &mut self.link.presence.observations());
-            last = Some(Last { sequence, at, pending, unacknowledged: acks.then(|| Box::new(message)) });
+            intake.add(
+                &message.subject,
+                at,
+                &message.payload,
+                &mut self.link.presence.observations(),
+            );
+            last = Some(Last {
+                sequence,
+                at,
+                pending,
+                unacknowledged: acks.then(|| Box::new(message)),
+            });
             if intake.bytes() >= BATCH_BYTES {
                 break;
             }
@@ -142,9 +163,11 @@ impl<'a> Reader<'a> {
         if info.created != self.consumer.cached_info().created {
             return Err(nats("the consumer was replaced"));
         }
-        let is_drained = info.num_pending == 0 && info.delivered.consumer_sequence == self.delivered;
+        let is_drained =
+            info.num_pending == 0 && info.delivered.consumer_sequence == self.delivered;
         if is_drained && info.delivered.stream_sequence > self.seen {
-            require_none_between(self.stream, self.seen, info.delivered.stream_sequence + 1).await?;
+            require_none_between(self.stream, self.seen, info.delivered.stream_sequence + 1)
+                .await?;
         }
         Ok(is_drained)
     }

@@ -24,7 +24,10 @@ pub(crate) fn repeats(fact: &Fact, earlier: &Fact) -> bool {
             read(&earlier.subject, &earlier.body) == Some(report)
         }
         // These say how things are now, so under a new time they are news, as after a restart.
-        Some(Report::Identity(..) | Report::State(_) | Report::Settings(_) | Report::RouteRequest(_)) | None => false,
+        Some(
+            Report::Identity(..) | Report::State(_) | Report::Settings(_) | Report::RouteRequest(_),
+        )
+        | None => false,
     }
 }
 
@@ -39,7 +42,11 @@ mod tests {
             subject: format!("robots.{kind}.r1"),
             message_id: Some("1".into()),
             received_at: DateTime::UNIX_EPOCH + TimeDelta::seconds(second),
-            body: format!(r#"{{"ts": "2026-03-01T00:00:{:02}Z", "payload": {payload}}}"#, second % 60).into(),
+            body: format!(
+                r#"{{"ts": "2026-03-01T00:00:{:02}Z", "payload": {payload}}}"#,
+                second % 60
+            )
+            .into(),
             ..Fact::default()
         }
     }
@@ -55,12 +62,18 @@ mod tests {
 
     #[test]
     fn the_same_id_with_other_content_is_news() {
-        assert!(!repeats(&fact("alarm", 5, r#"{"severity": "ERROR", "code": "COLD"}"#), &fact("alarm", 0, HOT)));
+        assert!(!repeats(
+            &fact("alarm", 5, r#"{"severity": "ERROR", "code": "COLD"}"#),
+            &fact("alarm", 0, HOT)
+        ));
     }
 
     #[test]
     fn a_state_under_a_new_time_is_news() {
-        assert!(!repeats(&fact("status", 5, RUNNING), &fact("status", 0, RUNNING)));
+        assert!(!repeats(
+            &fact("status", 5, RUNNING),
+            &fact("status", 0, RUNNING)
+        ));
     }
 
     #[test]

@@ -63,8 +63,16 @@ const STREAMS: [(&str, Duration, &[&str]); 5] = [
         ],
     ),
     // Grants have a stream that is never purged, so that no purge holds one up.
-    ("RETRACE_GRANTS", HOUR, &["robots.traffic.control.*", "robot.*.traffic.schedule"]),
-    (MOTION, Duration::from_secs(5), &["robots.cmd.*", "robots.teach.control.*", "robot.*.cmd.*"]),
+    (
+        "RETRACE_GRANTS",
+        HOUR,
+        &["robots.traffic.control.*", "robot.*.traffic.schedule"],
+    ),
+    (
+        MOTION,
+        Duration::from_secs(5),
+        &["robots.cmd.*", "robots.teach.control.*", "robot.*.cmd.*"],
+    ),
 ];
 
 /// How many stored messages a stream keeps, if the others are to be purged. Facts can fill the gap after a restore, but
@@ -91,7 +99,11 @@ fn relate(outer: &str, inner: &str) -> (bool, bool) {
 }
 
 fn is_covered_by(stream: &Info, subject: &str) -> bool {
-    stream.config.subjects.iter().any(|pattern| relate(pattern, subject).1)
+    stream
+        .config
+        .subjects
+        .iter()
+        .any(|pattern| relate(pattern, subject).1)
 }
 
 impl Link {
@@ -111,7 +123,12 @@ impl Link {
             existing
                 .iter()
                 .filter(move |info| info.config.name != name)
-                .flat_map(|info| info.config.subjects.iter().map(|subject| (&info.config.name, subject)))
+                .flat_map(|info| {
+                    info.config
+                        .subjects
+                        .iter()
+                        .map(|subject| (&info.config.name, subject))
+                })
         };
         let (mut inbound, mut clashes, mut wanted) = (BTreeSet::new(), Vec::new(), Vec::new());
         for (name, max_age, subjects) in STREAMS {
@@ -121,15 +138,19 @@ impl Link {
                     Some((stream, theirs)) if relate(theirs, subject).1 => {
                         inbound.extend((name != MOTION).then(|| stream.clone()))
                     }
-                    Some((stream, theirs)) => {
-                        clashes.push(format!("`{theirs}` of stream {stream} covers only a part of `{subject}`"))
-                    }
+                    Some((stream, theirs)) => clashes.push(format!(
+                        "`{theirs}` of stream {stream} covers only a part of `{subject}`"
+                    )),
                     None => own.push(subject.to_owned()),
                 }
             }
             if !own.is_empty() {
                 inbound.extend((name != MOTION).then(|| name.to_owned()));
-                let storage = if name == MOTION { StorageType::Memory } else { StorageType::File };
+                let storage = if name == MOTION {
+                    StorageType::Memory
+                } else {
+                    StorageType::File
+                };
                 wanted.push(Config {
                     name: name.into(),
                     subjects: own,
@@ -148,11 +169,18 @@ impl Link {
         }
         for config in wanted {
             match existing.iter().find(|info| info.config.name == config.name) {
-                Some(info) if config.subjects.iter().all(|subject| is_covered_by(info, subject)) => {}
+                Some(info)
+                    if config
+                        .subjects
+                        .iter()
+                        .all(|subject| is_covered_by(info, subject)) => {}
                 // Limits that an operator has set stay as they are.
                 Some(info) => drop(
                     self.jetstream
-                        .update_stream(Config { subjects: config.subjects, ..info.config.clone() })
+                        .update_stream(Config {
+                            subjects: config.subjects,
+                            ..info.config.clone()
+                        })
                         .await
                         .map_err(nats)?,
                 ),
@@ -178,10 +206,19 @@ mod tests {
             (Dialect::Classic, classic::ToRobot::KINDS),
         ];
         for subject in kinds.iter().flat_map(|&(dialect, kinds)| {
-            kinds.iter().map(move |kind| Subject { dialect, kind, robot_id: "r1" }.to_string())
+            kinds.iter().map(move |kind| {
+                Subject {
+                    dialect,
+                    kind,
+                    robot_id: "r1",
+                }
+                .to_string()
+            })
         }) {
-            let homes =
-                STREAMS.iter().flat_map(|(.., patterns)| *patterns).filter(|pattern| relate(pattern, &subject).1);
+            let homes = STREAMS
+                .iter()
+                .flat_map(|(.., patterns)| *patterns)
+                .filter(|pattern| relate(pattern, &subject).1);
             assert_eq!(homes.count(), 1, "{subject}");
         }
     }

@@ -65,17 +65,20 @@ impl Runtime {
             }
             Command::ToggleCam(side) => self.cam_side = side,
             Command::ResetMotor(motor) => {
-                self.resetting[motor.map_or(0, |actuator| actuator as usize + 1)] = self.clock + RESET_SECONDS
+                self.resetting[motor.map_or(0, |actuator| actuator as usize + 1)] =
+                    self.clock + RESET_SECONDS
             }
             Command::ApplySettings(changes) => {
                 self.apply_settings(Settings(self.memory.applied.clone()).with(changes).0)?
             }
-            Command::ResetSettings(ResetType::Motor) => {
-                self.apply_settings(v1::Settings { motors: None, ..self.memory.applied.clone() })?
-            }
-            Command::ResetSettings(ResetType::Io) => {
-                self.apply_settings(v1::Settings { io_config: None, ..self.memory.applied.clone() })?
-            }
+            Command::ResetSettings(ResetType::Motor) => self.apply_settings(v1::Settings {
+                motors: None,
+                ..self.memory.applied.clone()
+            })?,
+            Command::ResetSettings(ResetType::Io) => self.apply_settings(v1::Settings {
+                io_config: None,
+                ..self.memory.applied.clone()
+            })?,
             Command::SetRuntimeMode(mode) => {
                 self.memory.runtime_mode = mode;
                 self.unsaved = true;
@@ -97,21 +100,37 @@ impl Runtime {
         if let Some(reason) = self.safety.forced_stop() {
             return Err(format!("a safety stop is active: {reason}"));
         }
-        if self.run.is_some() { Err("the robot is running a task or a mission".into()) } else { Ok(()) }
+        if self.run.is_some() {
+            Err("the robot is running a task or a mission".into())
+        } else {
+            Ok(())
+        }
     }
 
     pub(crate) fn has(&self, actuator: Actuator) -> bool {
         let has = &self.config.capabilities;
-        [has.has_hoist, has.has_telescope, has.has_rotate, has.has_grip][actuator as usize]
+        [
+            has.has_hoist,
+            has.has_telescope,
+            has.has_rotate,
+            has.has_grip,
+        ][actuator as usize]
     }
 
     /// An error has a code and a reason.
-    pub(crate) fn require_motor(&self, motor: Option<Actuator>) -> Result<(), (&'static str, String)> {
+    pub(crate) fn require_motor(
+        &self,
+        motor: Option<Actuator>,
+    ) -> Result<(), (&'static str, String)> {
         let name = motor.map_or("move", Actuator::name);
         if motor.is_some_and(|actuator| {
-            !self.has(actuator) || (actuator == Actuator::Telescope && self.memory.telescope_disabled)
+            !self.has(actuator)
+                || (actuator == Actuator::Telescope && self.memory.telescope_disabled)
         }) {
-            return Err(("capability_missing", format!("the robot has no {name}, or it is switched off")));
+            return Err((
+                "capability_missing",
+                format!("the robot has no {name}, or it is switched off"),
+            ));
         }
         match self.safety.motor_errors[motor.map_or(0, |actuator| actuator as usize + 1)] {
             0 => Ok(()),
@@ -119,14 +138,23 @@ impl Runtime {
         }
     }
 
-    pub(crate) fn actuate(&mut self, actuator: Actuator, goal: Goal) -> Result<(), (&'static str, String)> {
+    pub(crate) fn actuate(
+        &mut self,
+        actuator: Actuator,
+        goal: Goal,
+    ) -> Result<(), (&'static str, String)> {
         self.require_motor(Some(actuator))?;
         let servo = &mut self.servos[actuator as usize];
         let (min, max) = (servo.limits.min, servo.limits.max);
         let target = match goal {
             Goal::Target(target) => target,
             Goal::Delta(delta) => {
-                delta + if let Aim::Position(aim) = servo.aim { aim } else { self.inputs.positions[actuator as usize] }
+                delta
+                    + if let Aim::Position(aim) = servo.aim {
+                        aim
+                    } else {
+                        self.inputs.positions[actuator as usize]
+                    }
             }
             Goal::Grip(GripState::Open) => max,
             Goal::Grip(GripState::Close) => min,
@@ -135,7 +163,10 @@ impl Runtime {
         if !(min - 0.5..=max + 0.5).contains(&target) {
             return Err((
                 "limit_exceeded",
-                format!("the {} can't go to {target}: its travel is {min} to {max}", actuator.name()),
+                format!(
+                    "the {} can't go to {target}: its travel is {min} to {max}",
+                    actuator.name()
+                ),
             ));
         }
         servo.aim = Aim::Position(target.clamp(min, max));

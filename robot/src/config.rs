@@ -60,7 +60,11 @@ impl PlcConfig {
     /// The mock answers within the tick. A real PLC hears of a reading one poll later, and keeps that speed for another:
     /// such a loop settles without overshoot if it looks four polls ahead.
     pub(crate) fn lag_seconds(&self) -> f64 {
-        if self.enabled { 4.0 * self.poll_seconds().max(TICK_SECONDS) } else { 1.5 * TICK_SECONDS }
+        if self.enabled {
+            4.0 * self.poll_seconds().max(TICK_SECONDS)
+        } else {
+            1.5 * TICK_SECONDS
+        }
     }
 }
 
@@ -123,7 +127,12 @@ impl Default for Config {
             display_name: None,
             vendor: None,
             model: None,
-            capabilities: v1::Capabilities { has_hoist: true, has_telescope: true, has_rotate: true, has_grip: true },
+            capabilities: v1::Capabilities {
+                has_hoist: true,
+                has_telescope: true,
+                has_rotate: true,
+                has_grip: true,
+            },
             limits: None,
             motors: None,
             io_config: None,
@@ -142,27 +151,53 @@ impl Default for Config {
 
 impl Config {
     pub fn load(file: &Path) -> Result<Self, ConfigError> {
-        let refuse = |reason: String| ConfigError { file: file.to_owned(), reason };
+        let refuse = |reason: String| ConfigError {
+            file: file.to_owned(),
+            reason,
+        };
         let bytes = std::fs::read(file).map_err(|error| refuse(error.to_string()))?;
         let (text, _, damaged) = encoding_rs::UTF_8.decode(&bytes);
         if damaged {
             return Err(refuse("the file is not UTF-8; save it as UTF-8".into()));
         }
-        let mut config: Self = retrace_contracts::decode(text.as_bytes()).map_err(|error| refuse(error.to_string()))?;
+        let mut config: Self = retrace_contracts::decode(text.as_bytes())
+            .map_err(|error| refuse(error.to_string()))?;
         config.check().map_err(refuse)?;
-        config.state_file = Some(file.with_file_name(
-            config.state_file.take().unwrap_or_else(|| format!("{}.state.json", config.robot_id).into()),
-        ));
+        config.state_file = Some(
+            file.with_file_name(
+                config
+                    .state_file
+                    .take()
+                    .unwrap_or_else(|| format!("{}.state.json", config.robot_id).into()),
+            ),
+        );
         Ok(config)
     }
 
     fn check(&self) -> Result<(), String> {
         let rules = [
-            (retrace_contracts::is_robot_id(&self.robot_id), "robotId must be 1 to 64 of A-Z, a-z, 0-9, _ and -"),
-            ((0.5..=50.0).contains(&self.telemetry_hz), "telemetryHz must be from 0.5 to 50"),
-            (!self.plc.enabled || self.plc.endpoint.is_some(), "plc.endpoint is needed when plc.enabled is true"),
-            (self.plc.poll_hz.is_none_or(|hz| (1.0..=200.0).contains(&hz)), "plc.pollHz must be from 1 to 200"),
-            ((1..=2).contains(&self.lidar.lidar_count), "lidar.lidarCount must be 1 or 2"),
+            (
+                retrace_contracts::is_robot_id(&self.robot_id),
+                "robotId must be 1 to 64 of A-Z, a-z, 0-9, _ and -",
+            ),
+            (
+                (0.5..=50.0).contains(&self.telemetry_hz),
+                "telemetryHz must be from 0.5 to 50",
+            ),
+            (
+                !self.plc.enabled || self.plc.endpoint.is_some(),
+                "plc.endpoint is needed when plc.enabled is true",
+            ),
+            (
+                self.plc
+                    .poll_hz
+                    .is_none_or(|hz| (1.0..=200.0).contains(&hz)),
+                "plc.pollHz must be from 1 to 200",
+            ),
+            (
+                (1..=2).contains(&self.lidar.lidar_count),
+                "lidar.lidarCount must be 1 or 2",
+            ),
         ];
         if let Some((_, broken)) = rules.into_iter().find(|(holds, _)| !holds) {
             return Err(broken.into());

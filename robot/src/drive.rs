@@ -50,7 +50,10 @@ pub(crate) struct Allowance {
 }
 
 impl Allowance {
-    pub(crate) const ANY: Self = Self { meters: f64::MAX, mps: f64::MAX };
+    pub(crate) const ANY: Self = Self {
+        meters: f64::MAX,
+        mps: f64::MAX,
+    };
 }
 
 impl Drive {
@@ -67,9 +70,20 @@ impl Drive {
         (self.waypoints, self.heading_rad, self.jog) = Default::default();
     }
 
-    pub(crate) fn go_to(&mut self, x: f64, y: f64, heading_rad: Option<f64>, speed_limit: Option<f64>) {
+    pub(crate) fn go_to(
+        &mut self,
+        x: f64,
+        y: f64,
+        heading_rad: Option<f64>,
+        speed_limit: Option<f64>,
+    ) {
         self.halt();
-        self.waypoints.push_back(Waypoint { x, y, speed_limit: speed_limit.unwrap_or(f64::MAX), segment: None });
+        self.waypoints.push_back(Waypoint {
+            x,
+            y,
+            speed_limit: speed_limit.unwrap_or(f64::MAX),
+            segment: None,
+        });
         self.heading_rad = heading_rad;
     }
 
@@ -81,9 +95,17 @@ impl Drive {
             }
             None => self.steer(pose, allowance, dt),
         };
-        self.wanted_mps = if held { 0.0 } else { linear.min(self.limits.speed) };
+        self.wanted_mps = if held {
+            0.0
+        } else {
+            linear.min(self.limits.speed)
+        };
         self.linear_mps = self.limits.ramp(self.linear_mps, self.wanted_mps, dt);
-        self.angular_rps = if held && self.linear_mps == 0.0 { 0.0 } else { angular.clamp(-TURN_RPS, TURN_RPS) };
+        self.angular_rps = if held && self.linear_mps == 0.0 {
+            0.0
+        } else {
+            angular.clamp(-TURN_RPS, TURN_RPS)
+        };
     }
 
     fn steer(&mut self, pose: Pose, allowance: Allowance, dt: f64) -> (f64, f64) {
@@ -94,20 +116,37 @@ impl Drive {
             // At speed it passes a point within a tick, or between two readings. At rest it does not turn round for the
             // last centimetre.
             let passed = distance < self.linear_mps.abs() * dt + ARRIVED_METERS
-                || (distance < self.linear_mps.abs() * lag_seconds + 0.01 && off_course.abs() > GENTLE_RAD);
+                || (distance < self.linear_mps.abs() * lag_seconds + 0.01
+                    && off_course.abs() > GENTLE_RAD);
             if passed {
                 self.waypoints.pop_front();
                 continue;
             }
-            let aligned = off_course.abs() < if self.linear_mps > 0.05 { 3.0 * GENTLE_RAD } else { 0.02 };
+            let aligned = off_course.abs()
+                < if self.linear_mps > 0.05 {
+                    3.0 * GENTLE_RAD
+                } else {
+                    0.02
+                };
             let linear = if aligned {
-                self.safe_speed(pose).min(self.limits.stoppable(allowance.meters.min(1e6))).min(allowance.mps)
+                self.safe_speed(pose)
+                    .min(self.limits.stoppable(allowance.meters.min(1e6)))
+                    .min(allowance.mps)
             } else {
                 0.0
             };
-            return (linear, if aligned || self.linear_mps.abs() <= 0.05 { off_course / lag_seconds } else { 0.0 });
+            return (
+                linear,
+                if aligned || self.linear_mps.abs() <= 0.05 {
+                    off_course / lag_seconds
+                } else {
+                    0.0
+                },
+            );
         }
-        let turn = self.heading_rad.map_or(0.0, |heading| wrap(heading - pose.heading_rad));
+        let turn = self
+            .heading_rad
+            .map_or(0.0, |heading| wrap(heading - pose.heading_rad));
         if turn.abs() < ARRIVED_RAD {
             self.heading_rad = None;
             return (0.0, 0.0);
@@ -117,7 +156,8 @@ impl Drive {
 
     /// The speed from which it can keep each limit ahead, and stop at the next sharp corner.
     fn safe_speed(&self, pose: Pose) -> f64 {
-        let (mut from, mut course, mut ahead, mut speed) = ((pose.x, pose.y), None, 0.0, self.limits.speed);
+        let (mut from, mut course, mut ahead, mut speed) =
+            ((pose.x, pose.y), None, 0.0, self.limits.speed);
         for point in &self.waypoints {
             let (dx, dy) = (point.x - from.0, point.y - from.1);
             if dx.hypot(dy) < 1e-6 {
@@ -128,7 +168,12 @@ impl Drive {
             {
                 break;
             }
-            speed = speed.min(point.speed_limit.min(speed).hypot(self.limits.stoppable(ahead)));
+            speed = speed.min(
+                point
+                    .speed_limit
+                    .min(speed)
+                    .hypot(self.limits.stoppable(ahead)),
+            );
             (from, course, ahead) = ((point.x, point.y), Some(dy.atan2(dx)), ahead + dx.hypot(dy));
         }
         speed.min(self.limits.stoppable(ahead))

@@ -40,15 +40,24 @@ pub async fn run(
     let fault_subject = format!("sim.fault.{}", robot.config.robot_id);
     let mut subscriptions = Vec::new();
     // One subscription for each subject would let a cancellation overtake its assignment, which `control_task` allows for.
-    for subject in robot.subjects().into_iter().chain(takes_faults.then(|| fault_subject.clone())) {
+    for subject in robot
+        .subjects()
+        .into_iter()
+        .chain(takes_faults.then(|| fault_subject.clone()))
+    {
         subscriptions.push(client.subscribe(subject).await?);
     }
-    let (mut messages, mut ticks) = (select_all(subscriptions), interval(Duration::from_secs_f64(TICK_SECONDS)));
+    let (mut messages, mut ticks) = (
+        select_all(subscriptions),
+        interval(Duration::from_secs_f64(TICK_SECONDS)),
+    );
     ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
     let mut jetstream = jetstream::new(client.clone());
     jetstream.set_timeout(Duration::from_secs(1));
-    let (mut facts, mut sending): (VecDeque<Outgoing>, Option<BoxFuture<'static, Option<Outgoing>>>) =
-        (VecDeque::new(), None);
+    let (mut facts, mut sending): (
+        VecDeque<Outgoing>,
+        Option<BoxFuture<'static, Option<Outgoing>>>,
+    ) = (VecDeque::new(), None);
     let (mut stepped, mut owed) = (Instant::now(), 0.0);
     let link = |robot: &Runtime| {
         (client.connection_state() == State::Connected && !robot.link_is_lost())
@@ -75,7 +84,11 @@ pub async fn run(
             }
         }
         // On disk before any ack or report says so.
-        if let Some(file) = robot.config.state_file.as_ref().filter(|_| std::mem::take(&mut robot.unsaved))
+        if let Some(file) = robot
+            .config
+            .state_file
+            .as_ref()
+            .filter(|_| std::mem::take(&mut robot.unsaved))
             && let Err(error) = robot.memory.save(file)
         {
             tracing::error!(%error, file = %file.display(), "the state could not be saved");
@@ -96,15 +109,18 @@ pub async fn run(
             }
         }
         if sending.is_none() && linked.is_some() {
-            sending = facts.pop_front().map(|fact| deliver(jetstream.clone(), fact).boxed());
+            sending = facts
+                .pop_front()
+                .map(|fact| deliver(jetstream.clone(), fact).boxed());
         }
     }
 }
 
 /// Gives the fact back if NATS did not confirm it.
 async fn deliver(jetstream: jetstream::Context, fact: Outgoing) -> Option<Outgoing> {
-    let message =
-        PublishMessage::build().payload(fact.body.clone().into()).message_id(fact.fact_id.clone().unwrap_or_default());
+    let message = PublishMessage::build()
+        .payload(fact.body.clone().into())
+        .message_id(fact.fact_id.clone().unwrap_or_default());
     if let Ok(confirmation) = jetstream.send_publish(fact.subject.clone(), message).await
         && confirmation.await.is_ok()
     {

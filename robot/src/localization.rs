@@ -18,8 +18,16 @@ pub(crate) fn compose(frame: Pose, local: Pose) -> Pose {
 }
 
 pub(crate) fn relative(frame: Pose, pose: Pose) -> Pose {
-    let ((sin, cos), dx, dy) = (frame.heading_rad.sin_cos(), pose.x - frame.x, pose.y - frame.y);
-    Pose { x: cos * dx + sin * dy, y: cos * dy - sin * dx, heading_rad: wrap(pose.heading_rad - frame.heading_rad) }
+    let ((sin, cos), dx, dy) = (
+        frame.heading_rad.sin_cos(),
+        pose.x - frame.x,
+        pose.y - frame.y,
+    );
+    Pose {
+        x: cos * dx + sin * dy,
+        y: cos * dy - sin * dx,
+        heading_rad: wrap(pose.heading_rad - frame.heading_rad),
+    }
 }
 
 #[derive(Debug, Default)]
@@ -33,7 +41,10 @@ pub(crate) struct Localization {
 
 impl Localization {
     pub(crate) fn at(pose: Pose) -> Self {
-        Self { pose, ..Self::default() }
+        Self {
+            pose,
+            ..Self::default()
+        }
     }
 
     pub(crate) fn rebase(&mut self) {
@@ -41,10 +52,16 @@ impl Localization {
     }
 
     pub(crate) fn update(&mut self, inputs: &Inputs, anchors: &[QrAnchor]) {
-        if let Some(before) = self.odometry.replace(inputs.odometry).filter(|before| *before != inputs.odometry) {
+        if let Some(before) = self
+            .odometry
+            .replace(inputs.odometry)
+            .filter(|before| *before != inputs.odometry)
+        {
             let moved = relative(before, inputs.odometry);
-            (self.pose, self.meters_since_fix) =
-                (compose(self.pose, moved), self.meters_since_fix + moved.x.hypot(moved.y));
+            (self.pose, self.meters_since_fix) = (
+                compose(self.pose, moved),
+                self.meters_since_fix + moved.x.hypot(moved.y),
+            );
         }
         if let Some((code, offset)) = inputs.scan {
             self.last_code = Some(code);

@@ -26,7 +26,11 @@ fn is_overtaken(sent_at: DateTime<Utc>, newest: Option<DateTime<Utc>>, within: T
 }
 
 /// Lets a message through unless a newer one of its kind has come.
-fn keep_newest(sent_at: DateTime<Utc>, newest: &mut Option<DateTime<Utc>>, within: TimeDelta) -> Result<(), String> {
+fn keep_newest(
+    sent_at: DateTime<Utc>,
+    newest: &mut Option<DateTime<Utc>>,
+    within: TimeDelta,
+) -> Result<(), String> {
     if is_overtaken(sent_at, *newest, within) {
         return Err("a newer message has replaced it".into());
     }
@@ -36,21 +40,30 @@ fn keep_newest(sent_at: DateTime<Utc>, newest: &mut Option<DateTime<Utc>>, withi
 
 impl Ordering {
     /// Refuses motion that was asked for before a stop, and whatever a newer message has replaced.
-    pub(crate) fn admit(&mut self, command: &Command, sent_at: Option<DateTime<Utc>>) -> Result<(), String> {
-        let Some(sent_at) = sent_at else { return Ok(()) };
+    pub(crate) fn admit(
+        &mut self,
+        command: &Command,
+        sent_at: Option<DateTime<Utc>>,
+    ) -> Result<(), String> {
+        let Some(sent_at) = sent_at else {
+            return Ok(());
+        };
         match command {
             _ if command.is_stop() => {
                 // A stop is obeyed in any order.
                 let _ = keep_newest(sent_at, &mut self.stop, LONGEST_OVERTAKING);
                 Ok(())
             }
-            Command::Teach(Teach::Jog { .. } | Teach::GoTo(_) | Teach::Replay(_)) | Command::Actuate(..) => {
+            Command::Teach(Teach::Jog { .. } | Teach::GoTo(_) | Teach::Replay(_))
+            | Command::Actuate(..) => {
                 if is_overtaken(sent_at, self.stop, LONGEST_OVERTAKING) {
                     return Err("the robot was stopped after this motion was asked for".into());
                 }
                 Ok(())
             }
-            Command::ControlTask(_, action) if *action != retrace_contracts::mission::TaskAction::Cancel => {
+            Command::ControlTask(_, action)
+                if *action != retrace_contracts::mission::TaskAction::Cancel =>
+            {
                 keep_newest(sent_at, &mut self.task_control, LONGEST_OVERTAKING)
             }
             Command::Route(_) => keep_newest(sent_at, &mut self.route, LONGEST_ROUTE_OVERTAKING),

@@ -71,22 +71,46 @@ pub struct Runtime {
 
 impl Runtime {
     pub fn new(config: Config, now: DateTime<Utc>) -> Result<Self, ConfigError> {
-        let memory = config.state_file.as_deref().map(Memory::load).transpose()?.unwrap_or_default();
+        let memory = config
+            .state_file
+            .as_deref()
+            .map(Memory::load)
+            .transpose()?
+            .unwrap_or_default();
         Ok(Self::start(config, memory, now))
     }
 
     /// The same robot after it was switched off, and on again at some pose. Without `keeps_memory` it has lost its state file.
     pub fn restarted(&self, start_pose: Pose, keeps_memory: bool, now: DateTime<Utc>) -> Self {
-        let memory = if keeps_memory { self.memory.clone() } else { Memory::default() };
-        Self::start(Config { start_pose, ..self.config.clone() }, memory, now)
+        let memory = if keeps_memory {
+            self.memory.clone()
+        } else {
+            Memory::default()
+        };
+        Self::start(
+            Config {
+                start_pose,
+                ..self.config.clone()
+            },
+            memory,
+            now,
+        )
     }
 
     fn start(config: Config, mut memory: Memory, now: DateTime<Utc>) -> Self {
-        let outcome =
-            Outcome::Failed { code: "robot_restarted".into(), message: "the robot restarted during the task".into() };
-        let interrupted: Vec<String> =
-            memory.tasks.iter().filter(|(_, outcome)| outcome.is_none()).map(|(id, _)| id.clone()).collect();
-        interrupted.iter().for_each(|id| memory.note_task(id, Some(outcome.clone())));
+        let outcome = Outcome::Failed {
+            code: "robot_restarted".into(),
+            message: "the robot restarted during the task".into(),
+        };
+        let interrupted: Vec<String> = memory
+            .tasks
+            .iter()
+            .filter(|(_, outcome)| outcome.is_none())
+            .map(|(id, _)| id.clone())
+            .collect();
+        interrupted
+            .iter()
+            .for_each(|id| memory.note_task(id, Some(outcome.clone())));
         let settings = Settings::factory(&config).with(memory.applied.clone());
         let mut this = Self {
             plc: Router::new(&config),
@@ -119,15 +143,23 @@ impl Runtime {
         this.condition = this.current_condition();
         this.outbox.clear();
         this.announce();
-        interrupted.into_iter().for_each(|id| this.notify(Notice::Ended(id, outcome.clone())));
+        interrupted
+            .into_iter()
+            .for_each(|id| this.notify(Notice::Ended(id, outcome.clone())));
         this
     }
 
     pub(crate) fn adopt(&mut self, settings: Settings) {
         let lag_seconds = self.config.plc.lag_seconds();
-        self.drive.limits = Limits { lag_seconds, ..settings.drive() };
+        self.drive.limits = Limits {
+            lag_seconds,
+            ..settings.drive()
+        };
         for actuator in Actuator::ALL {
-            self.servos[actuator as usize].limits = Limits { lag_seconds, ..settings.actuator(actuator) };
+            self.servos[actuator as usize].limits = Limits {
+                lag_seconds,
+                ..settings.actuator(actuator)
+            };
         }
         self.settings = settings;
     }
@@ -177,10 +209,16 @@ impl Runtime {
         for scheduled in &self.config.faults {
             let edges = [
                 (Some(scheduled.after_seconds), true),
-                (scheduled.for_seconds.map(|lasting| scheduled.after_seconds + lasting), false),
+                (
+                    scheduled
+                        .for_seconds
+                        .map(|lasting| scheduled.after_seconds + lasting),
+                    false,
+                ),
             ];
-            for (_, active) in
-                edges.into_iter().filter(|(at, _)| at.is_some_and(|at| (before..self.clock).contains(&at)))
+            for (_, active) in edges
+                .into_iter()
+                .filter(|(at, _)| at.is_some_and(|at| (before..self.clock).contains(&at)))
             {
                 self.plc.mock.inject(scheduled.fault, active);
             }
@@ -193,7 +231,8 @@ impl Runtime {
         let was = std::mem::replace(&mut self.condition, condition);
         let every = |seconds: f64| (before / seconds).floor() != (clock / seconds).floor();
         let settled = (1..5).any(|motor| was.running[motor] && !condition.running[motor]);
-        let teaching_axes = self.session.is_some() && condition.running[1..].contains(&true) && every(AXES_SECONDS);
+        let teaching_axes =
+            self.session.is_some() && condition.running[1..].contains(&true) && every(AXES_SECONDS);
         if settled || teaching_axes {
             self.notify(Notice::Axes { answers: None });
         }
@@ -201,7 +240,9 @@ impl Runtime {
             self.notify(Notice::Telemetry);
         }
         if was != condition || every(HEARTBEAT_SECONDS) {
-            self.notify(Notice::Status { changed: was != condition });
+            self.notify(Notice::Status {
+                changed: was != condition,
+            });
         }
     }
 
@@ -238,9 +279,15 @@ impl Runtime {
             self.localization.update(&inputs, &self.config.qr_anchors);
             self.inputs = inputs;
         }
-        let safety = Safety::assess(inputs.as_ref(), &self.config.lidar, self.is_held_by_traffic());
+        let safety = Safety::assess(
+            inputs.as_ref(),
+            &self.config.lidar,
+            self.is_held_by_traffic(),
+        );
         let before = std::mem::replace(&mut self.safety, safety);
-        safety.alarms_since(&before).for_each(|(severity, code)| self.notify(Notice::Alarm { severity, code }));
+        safety
+            .alarms_since(&before)
+            .for_each(|(severity, code)| self.notify(Notice::Alarm { severity, code }));
         if safety.forced_stop() != before.forced_stop() {
             self.notify(Notice::Progress);
         }
@@ -252,7 +299,8 @@ impl Runtime {
         if forced && self.run.is_none() {
             self.halt();
         }
-        self.drive.step(self.localization.pose, held, self.allowance(), dt);
+        self.drive
+            .step(self.localization.pose, held, self.allowance(), dt);
         if forced || self.safety.motor_errors[0] != 0 {
             (self.drive.linear_mps, self.drive.angular_rps) = (0.0, 0.0);
         }
@@ -277,6 +325,8 @@ impl Runtime {
 
     pub(crate) fn halt(&mut self) {
         self.drive.halt();
-        self.servos.iter_mut().for_each(|servo| servo.aim = Aim::Rest);
+        self.servos
+            .iter_mut()
+            .for_each(|servo| servo.aim = Aim::Rest);
     }
 }

@@ -25,20 +25,30 @@ impl LidarConfig {
             .take(self.lidar_count)
             .flatten()
             .filter(|meters| **meters <= self.max_range_meters);
-        seen.map(|meters| meters.max(self.min_range_meters)).reduce(f64::min)
+        seen.map(|meters| meters.max(self.min_range_meters))
+            .reduce(f64::min)
     }
 }
 
 impl Safety {
     pub(crate) fn assess(inputs: Option<&Inputs>, lidar: &LidarConfig, traffic_hold: bool) -> Self {
-        let Some(inputs) = inputs else { return Self { plc_offline: true, ..Self::default() } };
+        let Some(inputs) = inputs else {
+            return Self {
+                plc_offline: true,
+                ..Self::default()
+            };
+        };
         let within = |limit: f64| lidar.nearest(inputs).is_some_and(|meters| meters <= limit);
         Self {
             plc_offline: false,
             estop: inputs.estop,
             obstacle_detected: within(lidar.warn_distance_meters.max(lidar.stop_distance_meters)),
             obstacle_stop: within(lidar.stop_distance_meters),
-            lidar_fault: inputs.lidar_faults.iter().take(lidar.lidar_count).any(|fault| *fault),
+            lidar_fault: inputs
+                .lidar_faults
+                .iter()
+                .take(lidar.lidar_count)
+                .any(|fault| *fault),
             battery_flat: inputs.battery_pct <= 0.0,
             traffic_hold,
             motor_errors: inputs.motor_errors,
@@ -50,13 +60,19 @@ impl Safety {
         let reasons = [
             (self.estop, "ESTOP"),
             (self.obstacle_stop, "OBSTACLE"),
-            (self.plc_offline || self.lidar_fault || self.battery_flat, "INTERNAL_FAULT"),
+            (
+                self.plc_offline || self.lidar_fault || self.battery_flat,
+                "INTERNAL_FAULT",
+            ),
         ];
-        reasons.into_iter().find_map(|(active, reason)| active.then_some(reason))
+        reasons
+            .into_iter()
+            .find_map(|(active, reason)| active.then_some(reason))
     }
 
     pub(crate) fn stop_reason(&self) -> Option<&'static str> {
-        self.forced_stop().or(self.traffic_hold.then_some("TRAFFIC_HOLD"))
+        self.forced_stop()
+            .or(self.traffic_hold.then_some("TRAFFIC_HOLD"))
     }
 
     pub(crate) fn status(&self) -> &'static str {
@@ -70,7 +86,10 @@ impl Safety {
     }
 
     /// The severity and code of each alarm that has begun since `before`.
-    pub(crate) fn alarms_since(&self, before: &Self) -> impl Iterator<Item = (&'static str, &'static str)> + use<> {
+    pub(crate) fn alarms_since(
+        &self,
+        before: &Self,
+    ) -> impl Iterator<Item = (&'static str, &'static str)> + use<> {
         let raised = |safety: &Self| {
             [
                 (safety.estop, "CRITICAL", "ESTOP"),

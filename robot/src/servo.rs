@@ -55,7 +55,11 @@ impl Servo {
 
     /// With `held`, it comes to rest and keeps its aim.
     pub(crate) fn step(&mut self, position: f64, held: bool, dt: f64) {
-        let toward = |target: f64| self.limits.stoppable((target - position).abs()).copysign(target - position);
+        let toward = |target: f64| {
+            self.limits
+                .stoppable((target - position).abs())
+                .copysign(target - position)
+        };
         let wanted = match &mut self.aim {
             Aim::Position(target) if (*target - position).abs() < Self::ARRIVED => {
                 self.aim = Aim::Rest;
@@ -75,6 +79,8 @@ impl Servo {
             -self.limits.stoppable(position - self.limits.min),
             self.limits.stoppable(self.limits.max - position),
         );
-        self.speed = self.limits.ramp(self.speed, if held { 0.0 } else { within_travel }, dt);
+        self.speed = self
+            .limits
+            .ramp(self.speed, if held { 0.0 } else { within_travel }, dt);
     }
 }

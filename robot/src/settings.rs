@@ -15,9 +15,9 @@ pub(crate) struct Settings(pub(crate) v1::Settings);
 
 fn overlay(base: &mut Value, newer: Value) {
     match (base, newer) {
-        (Value::Object(base), Value::Object(newer)) => {
-            newer.into_iter().for_each(|(key, value)| overlay(base.entry(key).or_insert(Value::Null), value))
-        }
+        (Value::Object(base), Value::Object(newer)) => newer
+            .into_iter()
+            .for_each(|(key, value)| overlay(base.entry(key).or_insert(Value::Null), value)),
         (base, newer) => *base = newer,
     }
 }
@@ -52,9 +52,16 @@ impl Settings {
     }
 
     pub(crate) fn with(&self, mut changes: v1::Settings) -> Self {
-        let (mut merged, io_config) = (json!(self.0), changes.io_config.take().or(self.0.io_config.clone()));
+        let (mut merged, io_config) = (
+            json!(self.0),
+            changes.io_config.take().or(self.0.io_config.clone()),
+        );
         overlay(&mut merged, json!(changes));
-        Self(v1::Settings { schema_version: 1, io_config, ..serde_json::from_value(merged).unwrap_or_default() })
+        Self(v1::Settings {
+            schema_version: 1,
+            io_config,
+            ..serde_json::from_value(merged).unwrap_or_default()
+        })
     }
 
     pub(crate) fn check(&self) -> Result<(), String> {
@@ -62,16 +69,32 @@ impl Settings {
         let broken = motors
             .into_iter()
             .chain([("move", self.drive())])
-            .find(|(_, limits)| limits.min > limits.max || limits.speed.min(limits.accel).min(limits.decel) <= 0.0);
+            .find(|(_, limits)| {
+                limits.min > limits.max || limits.speed.min(limits.accel).min(limits.decel) <= 0.0
+            });
         broken.map_or(Ok(()), |(name, _)| {
-            Err(format!("the {name} limits must be above 0, with the minimum below the maximum"))
+            Err(format!(
+                "the {name} limits must be above 0, with the minimum below the maximum"
+            ))
         })
     }
 
     pub(crate) fn drive(&self) -> Limits {
-        let limits = self.0.limits.as_ref().and_then(|limits| limits.r#move.clone()).unwrap_or_default();
-        let tuning = self.0.motors.as_ref().and_then(|motors| motors.r#move.clone()).unwrap_or_default();
-        let lower = |limit: Option<f64>, tuned: Option<f64>| limit.unwrap_or(0.0).min(tuned.unwrap_or(f64::MAX));
+        let limits = self
+            .0
+            .limits
+            .as_ref()
+            .and_then(|limits| limits.r#move.clone())
+            .unwrap_or_default();
+        let tuning = self
+            .0
+            .motors
+            .as_ref()
+            .and_then(|motors| motors.r#move.clone())
+            .unwrap_or_default();
+        let lower = |limit: Option<f64>, tuned: Option<f64>| {
+            limit.unwrap_or(0.0).min(tuned.unwrap_or(f64::MAX))
+        };
         Limits {
             min: f64::MIN,
             max: f64::MAX,
@@ -84,16 +107,28 @@ impl Settings {
 
     /// In mm or degrees.
     pub(crate) fn actuator(&self, actuator: Actuator) -> Limits {
-        let (limits, motors) = (self.0.limits.clone().unwrap_or_default(), self.0.motors.clone().unwrap_or_default());
+        let (limits, motors) = (
+            self.0.limits.clone().unwrap_or_default(),
+            self.0.motors.clone().unwrap_or_default(),
+        );
         let linear = |limits: Option<v1::LinearLimits>, tuning: Option<v1::LinearTuning>| {
             let (limits, tuning) = (limits.unwrap_or_default(), tuning.unwrap_or_default());
-            [limits.min_mm, limits.max_mm, limits.speed_limit_mps, tuning.accel_limit_mps2, tuning.decel_limit_mps2]
+            [
+                limits.min_mm,
+                limits.max_mm,
+                limits.speed_limit_mps,
+                tuning.accel_limit_mps2,
+                tuning.decel_limit_mps2,
+            ]
         };
         let values = match actuator {
             Actuator::Hoist => linear(limits.hoist, motors.hoist),
             Actuator::Telescope => linear(limits.telescope, motors.telescope),
             Actuator::Rotate => {
-                let (limits, tuning) = (limits.rotate.unwrap_or_default(), motors.rotate.unwrap_or_default());
+                let (limits, tuning) = (
+                    limits.rotate.unwrap_or_default(),
+                    motors.rotate.unwrap_or_default(),
+                );
                 [
                     limits.min_deg,
                     limits.max_deg,
@@ -103,7 +138,10 @@ impl Settings {
                 ]
             }
             Actuator::Grip => {
-                let (limits, tuning) = (limits.grip.unwrap_or_default(), motors.grip.unwrap_or_default());
+                let (limits, tuning) = (
+                    limits.grip.unwrap_or_default(),
+                    motors.grip.unwrap_or_default(),
+                );
                 [
                     limits.min_mm,
                     limits.max_mm,
@@ -113,9 +151,18 @@ impl Settings {
                 ]
             }
         };
-        let ([min, max, speed, accel, decel], scale) =
-            (values.map(|value| value.unwrap_or(0.0)), actuator.speed_scale());
-        Limits { min, max, speed: speed * scale, accel: accel * scale, decel: decel * scale, ..Limits::default() }
+        let ([min, max, speed, accel, decel], scale) = (
+            values.map(|value| value.unwrap_or(0.0)),
+            actuator.speed_scale(),
+        );
+        Limits {
+            min,
+            max,
+            speed: speed * scale,
+            accel: accel * scale,
+            decel: decel * scale,
+            ..Limits::default()
+        }
     }
 }
 
@@ -133,11 +180,16 @@ pub(crate) struct Memory {
 impl Memory {
     pub(crate) fn load(file: &Path) -> Result<Self, ConfigError> {
         let read = match std::fs::read(file) {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(Self::default()),
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
+                return Ok(Self::default());
+            }
             read => read.map_err(|error| error.to_string()),
         };
         read.and_then(|bytes| serde_json::from_slice(&bytes).map_err(|error| error.to_string()))
-            .map_err(|reason| ConfigError { file: file.to_owned(), reason })
+            .map_err(|reason| ConfigError {
+                file: file.to_owned(),
+                reason,
+            })
     }
 
     /// A power cut leaves the old file or the new one, never half of either.

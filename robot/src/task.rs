@@ -2,7 +2,9 @@
 
 use std::collections::VecDeque;
 
-use retrace_contracts::mission::{Expected, Pose, RouteSegment, Step, StepPayload, TaskAction, Tolerance};
+use retrace_contracts::mission::{
+    Expected, Pose, RouteSegment, Step, StepPayload, TaskAction, Tolerance,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -71,7 +73,11 @@ pub(crate) struct Run {
 }
 
 impl Run {
-    pub(crate) fn new(task_id: Option<String>, steps: Vec<Step>, map_version_id: Option<String>) -> Self {
+    pub(crate) fn new(
+        task_id: Option<String>,
+        steps: Vec<Step>,
+        map_version_id: Option<String>,
+    ) -> Self {
         Self {
             task_id,
             steps,
@@ -91,7 +97,8 @@ impl Run {
     }
 
     pub(crate) fn is_charging(&self) -> bool {
-        self.step().is_some_and(|step| Kind::of(step) == Some(Kind::Charge))
+        self.step()
+            .is_some_and(|step| Kind::of(step) == Some(Kind::Charge))
     }
 }
 
@@ -108,7 +115,11 @@ enum Kind {
 impl Kind {
     /// Reads the spellings of both dialects.
     fn of(step: &Step) -> Option<Self> {
-        let name = if step.r#type.eq_ignore_ascii_case("actuate") { step.payload.axis.as_ref()? } else { &step.r#type };
+        let name = if step.r#type.eq_ignore_ascii_case("actuate") {
+            step.payload.axis.as_ref()?
+        } else {
+            &step.r#type
+        };
         let plain = [
             ("moveToPoint", Self::Move),
             ("navigate", Self::Move),
@@ -136,25 +147,54 @@ fn next_waypoint(points: &[Waypoint], pose: Pose) -> usize {
         (piece[0].x + share * dx - pose.x).hypot(piece[0].y + share * dy - pose.y)
     };
     let nearest = points.windows(2).map(distance_to).fold(f64::MAX, f64::min);
-    let piece = points.windows(2).position(|piece| distance_to(piece) <= nearest + TIE_METERS);
-    piece.filter(|_| nearest <= ON_ROUTE_METERS).map_or(0, |index| index + 1)
+    let piece = points
+        .windows(2)
+        .position(|piece| distance_to(piece) <= nearest + TIE_METERS);
+    piece
+        .filter(|_| nearest <= ON_ROUTE_METERS)
+        .map_or(0, |index| index + 1)
 }
 
 impl Runtime {
-    pub(crate) fn take_task(&mut self, Assignment { task_id, steps, map_version_id }: Assignment) {
+    pub(crate) fn take_task(
+        &mut self,
+        Assignment {
+            task_id,
+            steps,
+            map_version_id,
+        }: Assignment,
+    ) {
         // A repeated assignment is answered again, and not run again.
-        if let Some((_, outcome)) = self.memory.tasks.iter().find(|(known, _)| *known == task_id) {
-            return self.notify(outcome.clone().map_or(Notice::Progress, |outcome| Notice::Ended(task_id, outcome)));
+        if let Some((_, outcome)) = self
+            .memory
+            .tasks
+            .iter()
+            .find(|(known, _)| *known == task_id)
+        {
+            return self.notify(
+                outcome
+                    .clone()
+                    .map_or(Notice::Progress, |outcome| Notice::Ended(task_id, outcome)),
+            );
         }
         if let Some((code, message)) = self.why_no_work() {
-            return self.end(task_id, Outcome::Failed { code: code.into(), message });
+            return self.end(
+                task_id,
+                Outcome::Failed {
+                    code: code.into(),
+                    message,
+                },
+            );
         }
         // The backend gives a robot one task at a time, so it has ended the one before.
         self.finish(Outcome::Canceled);
         self.halt();
         self.memory.note_task(&task_id, None);
         let paused = self.paused_ahead.take().is_some_and(|id| id == task_id);
-        self.run = Some(Run { paused, ..Run::new(Some(task_id), steps, map_version_id) });
+        self.run = Some(Run {
+            paused,
+            ..Run::new(Some(task_id), steps, map_version_id)
+        });
         self.unsaved = true;
         if self.mode != "PAUSED" {
             self.mode = "AUTO";
@@ -166,18 +206,26 @@ impl Runtime {
         if self.session.is_some() {
             return Some(("robot_teaching", "the robot is in teach mode".into()));
         }
-        (self.mode == "MANUAL").then(|| ("robot_in_manual_mode", "the robot is in manual mode".into()))
+        (self.mode == "MANUAL")
+            .then(|| ("robot_in_manual_mode", "the robot is in manual mode".into()))
     }
 
     pub(crate) fn control_task(&mut self, id: &str, action: TaskAction) {
-        match (self.run.as_mut().filter(|run| run.task_id.as_deref() == Some(id)), action) {
+        match (
+            self.run
+                .as_mut()
+                .filter(|run| run.task_id.as_deref() == Some(id)),
+            action,
+        ) {
             (Some(_), TaskAction::Cancel) => self.finish(Outcome::Canceled),
             (Some(run), _) => {
                 run.paused = action == TaskAction::Pause;
                 self.notify(Notice::Progress);
             }
             // Should its assignment still come, it is not started.
-            (None, TaskAction::Cancel) if self.memory.tasks.iter().all(|(known, _)| known != id) => {
+            (None, TaskAction::Cancel)
+                if self.memory.tasks.iter().all(|(known, _)| known != id) =>
+            {
                 self.memory.note_task(id, Some(Outcome::Canceled))
             }
             (None, TaskAction::Cancel) => {}
@@ -200,8 +248,13 @@ impl Runtime {
 
     /// Joins the route where it is nearest, because the robot may have moved on since it was planned.
     fn follow(&mut self, route: Route) {
-        let (Some(run), pose) = (&mut self.run, self.localization.pose) else { return };
-        let own_limit = run.step().and_then(|step| step.payload.speed_mps).unwrap_or(f64::MAX);
+        let (Some(run), pose) = (&mut self.run, self.localization.pose) else {
+            return;
+        };
+        let own_limit = run
+            .step()
+            .and_then(|step| step.payload.speed_mps)
+            .unwrap_or(f64::MAX);
         let points: Vec<Waypoint> = route
             .segments
             .iter()
@@ -217,7 +270,9 @@ impl Runtime {
             })
             .collect();
         self.drive.halt();
-        self.drive.waypoints.extend(&points[next_waypoint(&points, pose)..]);
+        self.drive
+            .waypoints
+            .extend(&points[next_waypoint(&points, pose)..]);
         run.followed.push_front(route.id.clone());
         run.followed.truncate(REMEMBERED_ROUTES);
         run.next_route.take_if(|next| next.id == route.id);
@@ -252,15 +307,22 @@ impl Runtime {
     }
 
     pub(crate) fn fail(&mut self, (code, reason): Failure) {
-        let step =
-            self.run.as_ref().and_then(Run::step).map(|step| format!("step {}: ", step.step_id)).unwrap_or_default();
-        self.finish(Outcome::Failed { code: code.into(), message: step + &reason });
+        let step = self
+            .run
+            .as_ref()
+            .and_then(Run::step)
+            .map(|step| format!("step {}: ", step.step_id))
+            .unwrap_or_default();
+        self.finish(Outcome::Failed {
+            code: code.into(),
+            message: step + &reason,
+        });
     }
 
     pub(crate) fn is_held(&self) -> bool {
-        self.run
-            .as_ref()
-            .is_some_and(|run| run.paused || (matches!(self.mode, "PAUSED" | "MANUAL") && run.task_id.is_some()))
+        self.run.as_ref().is_some_and(|run| {
+            run.paused || (matches!(self.mode, "PAUSED" | "MANUAL") && run.task_id.is_some())
+        })
     }
 
     pub(crate) fn advance_run(&mut self, dt: f64) {
@@ -271,15 +333,22 @@ impl Runtime {
             return;
         }
         let Some(run) = &mut self.run else { return };
-        let Some(step) = run.step().cloned() else { return self.finish(Outcome::Done) };
+        let Some(step) = run.step().cloned() else {
+            return self.finish(Outcome::Done);
+        };
         run.seconds += dt;
         let (phase, seconds) = (run.phase, run.seconds);
         match self.advance_step(&step, phase, seconds) {
             Ok(false) => {}
             Ok(true) => {
                 let Some(run) = &mut self.run else { return };
-                (run.index, run.phase, run.seconds, run.route) = (run.index + 1, Phase::Begin, 0.0, None);
-                if run.step().is_some() { self.notify(Notice::Progress) } else { self.finish(Outcome::Done) }
+                (run.index, run.phase, run.seconds, run.route) =
+                    (run.index + 1, Phase::Begin, 0.0, None);
+                if run.step().is_some() {
+                    self.notify(Notice::Progress)
+                } else {
+                    self.finish(Outcome::Done)
+                }
             }
             Err(failure) => self.fail(failure),
         }
@@ -288,7 +357,12 @@ impl Runtime {
     /// Says whether the step is done.
     fn advance_step(&mut self, step: &Step, phase: Phase, seconds: f64) -> Result<bool, Failure> {
         let (kind, payload) = (
-            Kind::of(step).ok_or_else(|| ("unsupported_step", format!("there is no step of type {}", step.r#type)))?,
+            Kind::of(step).ok_or_else(|| {
+                (
+                    "unsupported_step",
+                    format!("there is no step of type {}", step.r#type),
+                )
+            })?,
             &step.payload,
         );
         match kind {
@@ -312,7 +386,11 @@ impl Runtime {
         let charging = kind == Kind::Charge && self.inputs.battery_pct < FULL_BATTERY_PCT;
         if charging
             || self.is_moving()
-            || seconds < step.required_time_seconds.unwrap_or(0.0).max(payload.seconds.unwrap_or(0.0))
+            || seconds
+                < step
+                    .required_time_seconds
+                    .unwrap_or(0.0)
+                    .max(payload.seconds.unwrap_or(0.0))
         {
             return Ok(false);
         }
@@ -327,8 +405,15 @@ impl Runtime {
 
     fn begin(&mut self, kind: Kind, payload: &StepPayload) -> Result<(), Failure> {
         if let Kind::Actuate(actuator) = kind {
-            let goal = payload.target_mm.or(payload.target_deg).map(Goal::Target).or(payload.state.map(Goal::Grip));
-            self.actuate(actuator, goal.ok_or(("invalid_step", "it has no target".to_owned()))?)?;
+            let goal = payload
+                .target_mm
+                .or(payload.target_deg)
+                .map(Goal::Target)
+                .or(payload.state.map(Goal::Grip));
+            self.actuate(
+                actuator,
+                goal.ok_or(("invalid_step", "it has no target".to_owned()))?,
+            )?;
         }
         self.cam_side = payload.cam_side.unwrap_or(self.cam_side);
         Ok(())
@@ -336,7 +421,9 @@ impl Runtime {
 
     /// On a map, a move follows a route to its goal. With no map, it is a straight line.
     fn approach(&mut self, to: &StepPayload, phase: Phase) -> Result<Phase, Failure> {
-        let Some(run) = &mut self.run else { return Ok(phase) };
+        let Some(run) = &mut self.run else {
+            return Ok(phase);
+        };
         if run.map_version_id.is_some() && phase != Phase::FollowRoute {
             if let Some(route) = run.next_route.take() {
                 self.follow(route);
@@ -348,7 +435,9 @@ impl Runtime {
                 return Ok(phase);
             }
             self.notify(Notice::RouteWanted);
-            return Ok(Phase::AwaitRoute { asked_at: self.clock });
+            return Ok(Phase::AwaitRoute {
+                asked_at: self.clock,
+            });
         }
         if phase == Phase::FollowRoute && self.drive.is_busy() {
             return Ok(phase);
@@ -356,24 +445,38 @@ impl Runtime {
         let pose = self.localization.pose;
         match to.x.zip(to.y) {
             // That route was for another move or task, and nobody keeps the rest of the way clear.
-            Some((x, y)) if phase == Phase::FollowRoute && (x - pose.x).hypot(y - pose.y) > ON_ROUTE_METERS => {
+            Some((x, y))
+                if phase == Phase::FollowRoute
+                    && (x - pose.x).hypot(y - pose.y) > ON_ROUTE_METERS =>
+            {
                 run.route = None;
                 return Ok(Phase::Begin);
             }
             Some((x, y)) => self.drive.go_to(x, y, to.heading_rad, to.speed_mps),
             None if phase == Phase::FollowRoute => self.drive.heading_rad = to.heading_rad,
-            None => return Err(("invalid_step", "it names a point, and the task has no map".into())),
+            None => {
+                return Err((
+                    "invalid_step",
+                    "it names a point, and the task has no map".into(),
+                ));
+            }
         }
         Ok(Phase::Act)
     }
 
     fn verify(&self, expected: &Expected, tolerance: &Tolerance) -> Result<(), Failure> {
-        let (pose, [hoist, telescope, rotate, grip], mm) =
-            (self.localization.pose, self.inputs.positions, tolerance.mm.unwrap_or(5.0));
+        let (pose, [hoist, telescope, rotate, grip], mm) = (
+            self.localization.pose,
+            self.inputs.positions,
+            tolerance.mm.unwrap_or(5.0),
+        );
         let errors = [
             (
                 "position",
-                expected.pose.as_ref().map(|wanted| (wanted.x - pose.x).hypot(wanted.y - pose.y)),
+                expected
+                    .pose
+                    .as_ref()
+                    .map(|wanted| (wanted.x - pose.x).hypot(wanted.y - pose.y)),
                 tolerance.meters.unwrap_or(0.05),
             ),
             (
@@ -386,17 +489,29 @@ impl Runtime {
                 tolerance.rad.unwrap_or(0.05),
             ),
             ("hoist", expected.hoist_mm.map(|wanted| wanted - hoist), mm),
-            ("telescope", expected.telescope_mm.map(|wanted| wanted - telescope), mm),
-            ("rotate", expected.rotate_deg.map(|wanted| wanted - rotate), tolerance.deg.unwrap_or(2.0)),
+            (
+                "telescope",
+                expected.telescope_mm.map(|wanted| wanted - telescope),
+                mm,
+            ),
+            (
+                "rotate",
+                expected.rotate_deg.map(|wanted| wanted - rotate),
+                tolerance.deg.unwrap_or(2.0),
+            ),
             ("grip", expected.grip_mm.map(|wanted| wanted - grip), mm),
         ];
-        match errors
-            .into_iter()
-            .find_map(|(what, error, limit)| Some((what, error.filter(|error| error.abs() > limit)?.abs(), limit)))
-        {
-            Some((what, error, limit)) => {
-                Err(("verification_failed", format!("the {what} is off by {error:.3}, and may be by {limit}")))
-            }
+        match errors.into_iter().find_map(|(what, error, limit)| {
+            Some((
+                what,
+                error.filter(|error| error.abs() > limit)?.abs(),
+                limit,
+            ))
+        }) {
+            Some((what, error, limit)) => Err((
+                "verification_failed",
+                format!("the {what} is off by {error:.3}, and may be by {limit}"),
+            )),
             None => Ok(()),
         }
     }

@@ -25,8 +25,13 @@ pub(crate) enum Teach {
 
 impl Runtime {
     pub(crate) fn teach(&mut self, command: Teach) -> Result<(), String> {
-        if matches!(command, Teach::Jog { .. } | Teach::GoTo(_) | Teach::Replay(_)) {
-            self.session.as_ref().ok_or("the robot is in no teach session")?;
+        if matches!(
+            command,
+            Teach::Jog { .. } | Teach::GoTo(_) | Teach::Replay(_)
+        ) {
+            self.session
+                .as_ref()
+                .ok_or("the robot is in no teach session")?;
             self.require_free()?;
         }
         match command {
@@ -40,23 +45,35 @@ impl Runtime {
                     self.stop_teaching();
                 }
             }
-            Teach::Jog { motor, turn, speed, seconds } => {
+            Teach::Jog {
+                motor,
+                turn,
+                speed,
+                seconds,
+            } => {
                 self.require_motor(motor).map_err(|(_, reason)| reason)?;
                 let seconds = seconds.min(MAX_JOG_SECONDS);
                 match motor {
                     Some(actuator) => {
-                        self.servos[actuator as usize].aim = Aim::Jog { speed: speed * actuator.speed_scale(), seconds }
+                        self.servos[actuator as usize].aim = Aim::Jog {
+                            speed: speed * actuator.speed_scale(),
+                            seconds,
+                        }
                     }
                     None => {
                         self.drive.halt();
-                        self.drive.jog =
-                            Some(if turn { (0.0, speed.to_radians(), seconds) } else { (speed, 0.0, seconds) });
+                        self.drive.jog = Some(if turn {
+                            (0.0, speed.to_radians(), seconds)
+                        } else {
+                            (speed, 0.0, seconds)
+                        });
                     }
                 }
             }
             Teach::GoTo(pose) => {
                 self.require_motor(None).map_err(|(_, reason)| reason)?;
-                self.drive.go_to(pose.x, pose.y, Some(pose.heading_rad), None);
+                self.drive
+                    .go_to(pose.x, pose.y, Some(pose.heading_rad), None);
             }
             Teach::Halt => self.halt_by_hand(),
             Teach::Replay(mission) => {
@@ -87,7 +104,11 @@ impl Runtime {
         self.notify(Notice::Axes { answers: None });
     }
 
-    pub(crate) fn set_mode(&mut self, mode: &str, teaching: Option<(bool, Option<String>)>) -> Result<(), String> {
+    pub(crate) fn set_mode(
+        &mut self,
+        mode: &str,
+        teaching: Option<(bool, Option<String>)>,
+    ) -> Result<(), String> {
         let mode = MODES
             .into_iter()
             .find(|known| known.eq_ignore_ascii_case(mode))
@@ -95,7 +116,9 @@ impl Runtime {
         match teaching {
             Some((true, session)) => self.teach(Teach::Start(session.unwrap_or_default()))?,
             Some((false, _)) if self.session.is_some() => self.stop_teaching(),
-            _ if mode == "TEACH" && self.session.is_none() => return Err("the robot is in no teach session".into()),
+            _ if mode == "TEACH" && self.session.is_none() => {
+                return Err("the robot is in no teach session".into());
+            }
             _ => {}
         }
         if mode == "PAUSED" {
@@ -104,7 +127,11 @@ impl Runtime {
         // A robot with a task is not idle, and a backend would take it for one that has lost its task.
         let has_task = self.run.as_ref().is_some_and(|run| run.task_id.is_some());
         let was_held = self.is_held();
-        self.mode = if mode == "IDLE" && has_task { "AUTO" } else { mode };
+        self.mode = if mode == "IDLE" && has_task {
+            "AUTO"
+        } else {
+            mode
+        };
         if self.is_held() != was_held {
             self.notify(Notice::Progress);
         }

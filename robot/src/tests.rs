@@ -11,13 +11,24 @@ pub(crate) struct Bench {
 
 impl Bench {
     pub(crate) fn new(config: Value) -> Self {
-        let config = Config { robot_id: "r1".into(), ..serde_json::from_value(config).unwrap() };
-        Self { robot: Runtime::new(config, DateTime::UNIX_EPOCH).unwrap(), now: DateTime::UNIX_EPOCH, said: Vec::new() }
+        let config = Config {
+            robot_id: "r1".into(),
+            ..serde_json::from_value(config).unwrap()
+        };
+        Self {
+            robot: Runtime::new(config, DateTime::UNIX_EPOCH).unwrap(),
+            now: DateTime::UNIX_EPOCH,
+            said: Vec::new(),
+        }
     }
 
     fn tell(&mut self, kind: &str, r#type: &str, payload: Value) {
         let envelope = json!({"type": r#type, "messageId": uuid::Uuid::now_v7(), "expiresAt": DateTime::UNIX_EPOCH + TimeDelta::seconds(100), "payload": payload});
-        self.robot.receive(&format!("robots.{kind}.r1"), envelope.to_string().as_bytes(), self.now);
+        self.robot.receive(
+            &format!("robots.{kind}.r1"),
+            envelope.to_string().as_bytes(),
+            self.now,
+        );
     }
 
     pub(crate) fn assign(&mut self, steps: &[(&str, Value)]) {
@@ -40,7 +51,10 @@ impl Bench {
         }
         let outgoing = self.robot.take_outgoing().into_iter();
         self.said.extend(outgoing.map(|message| {
-            (message.subject, serde_json::from_slice::<Value>(&message.body).unwrap()["payload"].take())
+            (
+                message.subject,
+                serde_json::from_slice::<Value>(&message.body).unwrap()["payload"].take(),
+            )
         }));
     }
 
@@ -60,7 +74,10 @@ impl Bench {
 #[test]
 fn motors_keep_their_speed_acceleration_and_travel_limits() {
     let mut bench = Bench::new(json!({}));
-    bench.assign(&[("moveToPoint", json!({"x": 4, "y": 3, "headingRad": 3})), ("hoist", json!({"targetMm": 1000}))]);
+    bench.assign(&[
+        ("moveToPoint", json!({"x": 4, "y": 3, "headingRad": 3})),
+        ("hoist", json!({"targetMm": 1000})),
+    ]);
     let (mut speed, mut hoist) = (0.0, 0.0);
     for _ in 0..700 {
         bench.run(TICK_SECONDS);
@@ -74,7 +91,10 @@ fn motors_keep_their_speed_acceleration_and_travel_limits() {
         (speed, hoist) = next;
     }
     let pose = bench.robot.true_pose();
-    assert!((pose.x - 4.0).hypot(pose.y - 3.0) < 0.01 && (pose.heading_rad - 3.0).abs() < 0.01, "{pose:?}");
+    assert!(
+        (pose.x - 4.0).hypot(pose.y - 3.0) < 0.01 && (pose.heading_rad - 3.0).abs() < 0.01,
+        "{pose:?}"
+    );
     assert_eq!(bench.all("task.done").len(), 1);
 }
 
@@ -87,7 +107,10 @@ fn an_estop_or_an_obstacle_stops_it_at_once_and_the_task_then_carries_on() {
         bench.robot.inject(fault, true);
         bench.run(TICK_SECONDS);
         assert_eq!(
-            (&bench.last("status")["status"], &bench.last("status")["safetyStopReason"]),
+            (
+                &bench.last("status")["status"],
+                &bench.last("status")["safetyStopReason"]
+            ),
             (&json!("PAUSED"), &json!(reason))
         );
         let stopped = bench.robot.true_pose();
@@ -102,12 +125,20 @@ fn an_estop_or_an_obstacle_stops_it_at_once_and_the_task_then_carries_on() {
 #[test]
 fn status_is_derived_in_the_specified_order() {
     let mut bench = Bench::new(json!({}));
-    for (fault, status) in [(Fault::HoistError, "WARNING"), (Fault::Estop, "PAUSED"), (Fault::MotorError, "ERROR")] {
+    for (fault, status) in [
+        (Fault::HoistError, "WARNING"),
+        (Fault::Estop, "PAUSED"),
+        (Fault::MotorError, "ERROR"),
+    ] {
         bench.robot.inject(fault, true);
         bench.run(TICK_SECONDS);
         assert_eq!(bench.last("status")["status"], status);
     }
-    bench.tell("cmd", "cmd.resetMotorError", json!({"type": "resetMotorError", "motor": "move"}));
+    bench.tell(
+        "cmd",
+        "cmd.resetMotorError",
+        json!({"type": "resetMotorError", "motor": "move"}),
+    );
     bench.run(TICK_SECONDS);
     assert_eq!(bench.last("status")["status"], "PAUSED");
 }
@@ -124,21 +155,35 @@ fn a_flat_battery_fails_the_task() {
 fn an_expired_command_is_ignored() {
     let mut bench = Bench::new(json!({}));
     bench.run(101.0);
-    bench.tell("cmd", "cmd.actuate", json!({"axis": "hoist", "mode": "TARGET", "value": 100}));
+    bench.tell(
+        "cmd",
+        "cmd.actuate",
+        json!({"axis": "hoist", "mode": "TARGET", "value": 100}),
+    );
     bench.run(2.0);
-    assert_eq!((bench.robot.inputs.positions[0], bench.all("cmd.ack").len()), (0.0, 0));
+    assert_eq!(
+        (bench.robot.inputs.positions[0], bench.all("cmd.ack").len()),
+        (0.0, 0)
+    );
 }
 
 #[test]
 fn a_repeated_assignment_runs_once() {
     let mut bench = Bench::new(json!({}));
-    let steps = [("hoist", json!({"targetMm": 50})), ("hoist", json!({"targetMm": 0}))];
+    let steps = [
+        ("hoist", json!({"targetMm": 50})),
+        ("hoist", json!({"targetMm": 0})),
+    ];
     bench.assign(&steps);
     bench.run(3.0);
     bench.assign(&steps);
     bench.run(0.3);
     assert!(bench.robot.inputs.positions[0] < 1.0);
-    assert_eq!(bench.all("task.done").len(), 2, "it says again how it ended");
+    assert_eq!(
+        bench.all("task.done").len(),
+        2,
+        "it says again how it ended"
+    );
 }
 
 #[test]
@@ -151,7 +196,11 @@ fn a_jog_ends_by_itself() {
         json!({"axis": "move", "direction": 1, "speed": 0.2, "durationMs": 60_000}),
     );
     bench.run(5.0);
-    assert!((0.05..0.15).contains(&bench.robot.true_pose().x), "{:?}", bench.robot.true_pose());
+    assert!(
+        (0.05..0.15).contains(&bench.robot.true_pose().x),
+        "{:?}",
+        bench.robot.true_pose()
+    );
 }
 
 #[test]
@@ -171,7 +220,11 @@ fn settings_and_an_interrupted_task_outlive_a_restart() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("state.json");
     let mut bench = Bench::new(json!({"stateFile": file}));
-    bench.tell("settings.apply", "", json!({"limits": {"hoist": {"maxMm": 400}}}));
+    bench.tell(
+        "settings.apply",
+        "",
+        json!({"limits": {"hoist": {"maxMm": 400}}}),
+    );
     bench.assign(&[("wait", json!({"seconds": 60}))]);
     bench.robot.memory.save(&file).unwrap();
     let mut restarted = Bench::new(json!({"stateFile": file}));
@@ -180,7 +233,10 @@ fn settings_and_an_interrupted_task_outlive_a_restart() {
         restarted.last("settings.report")["limits"]["hoist"],
         json!({"speedLimitMps": 0.3, "minMm": 0.0, "maxMm": 400.0})
     );
-    assert_eq!(restarted.last("task.failed")["errorCode"], "robot_restarted");
+    assert_eq!(
+        restarted.last("task.failed")["errorCode"],
+        "robot_restarted"
+    );
 }
 
 impl Bench {
@@ -189,7 +245,11 @@ impl Bench {
         let sent_at = DateTime::UNIX_EPOCH + TimeDelta::seconds(second);
         let expires_at = sent_at + TimeDelta::seconds(100);
         let envelope = json!({"type": r#type, "messageId": uuid::Uuid::now_v7(), "ts": sent_at, "expiresAt": expires_at, "payload": payload});
-        self.robot.receive(&format!("robots.{kind}.r1"), envelope.to_string().as_bytes(), self.now);
+        self.robot.receive(
+            &format!("robots.{kind}.r1"),
+            envelope.to_string().as_bytes(),
+            self.now,
+        );
     }
 }
 
@@ -218,7 +278,10 @@ fn work_is_refused_in_manual_mode() {
     bench.assign(&[("moveToPoint", json!({"x": 1, "y": 0}))]);
     bench.run(3.0);
 
-    assert_eq!(bench.last("task.failed")["errorCode"], "robot_in_manual_mode");
+    assert_eq!(
+        bench.last("task.failed")["errorCode"],
+        "robot_in_manual_mode"
+    );
     assert_eq!(bench.robot.true_pose().x, 0.0);
 }
 
@@ -226,12 +289,20 @@ fn work_is_refused_in_manual_mode() {
 fn a_pause_that_overtakes_its_assignment_holds_the_task() {
     let mut bench = Bench::new(json!({}));
 
-    bench.tell("task.control", "", json!({"taskId": "t1", "action": "PAUSE"}));
+    bench.tell(
+        "task.control",
+        "",
+        json!({"taskId": "t1", "action": "PAUSE"}),
+    );
     bench.assign(&[("moveToPoint", json!({"x": 1, "y": 0}))]);
     bench.run(3.0);
     assert_eq!(bench.robot.true_pose().x, 0.0);
 
-    bench.tell("task.control", "", json!({"taskId": "t1", "action": "RESUME"}));
+    bench.tell(
+        "task.control",
+        "",
+        json!({"taskId": "t1", "action": "RESUME"}),
+    );
     bench.run(5.0);
     assert_eq!(bench.last("task.done")["taskId"], "t1");
 }
@@ -275,5 +346,14 @@ fn a_late_copy_of_an_older_route_does_not_replace_a_newer_one() {
     }
     bench.run(TICK_SECONDS);
 
-    assert_eq!(bench.robot.run.as_ref().and_then(|run| run.route.as_ref()).unwrap().id, "newer");
+    assert_eq!(
+        bench
+            .robot
+            .run
+            .as_ref()
+            .and_then(|run| run.route.as_ref())
+            .unwrap()
+            .id,
+        "newer"
+    );
 }

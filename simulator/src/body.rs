@@ -21,35 +21,66 @@ pub(crate) struct Body {
 }
 
 impl Body {
-    pub(crate) fn new(number: usize, start: Spot, map: MapVersionId, now: DateTime, random: &mut SmallRng) -> Self {
+    pub(crate) fn new(
+        number: usize,
+        start: Spot,
+        map: MapVersionId,
+        now: DateTime,
+        random: &mut SmallRng,
+    ) -> Self {
         let mut config = Config::default();
         config.robot_id = format!("r{number:03}");
-        config.dialect = if number.is_multiple_of(2) { Dialect::V1 } else { Dialect::Classic };
-        config.start_pose = Pose { x: start.x, y: start.y, heading_rad: 0.0 };
+        config.dialect = if number.is_multiple_of(2) {
+            Dialect::V1
+        } else {
+            Dialect::Classic
+        };
+        config.start_pose = Pose {
+            x: start.x,
+            y: start.y,
+            heading_rad: 0.0,
+        };
         config.map_version_id = Some(map.to_string());
         let direction = random.random_range(0.0..TAU);
         Self {
-            id: config.robot_id.parse().expect("a letter and digits are an id"),
+            id: config
+                .robot_id
+                .parse()
+                .expect("a letter and digits are an id"),
             dialect: config.dialect,
-            runtime: Runtime::new(config, now).expect("only a state file can be refused, and it has none"),
+            runtime: Runtime::new(config, now)
+                .expect("only a state file can be refused, and it has none"),
             link: Link::default(),
-            pose_error: Spot { x: POSE_ERROR_METERS * direction.cos(), y: POSE_ERROR_METERS * direction.sin() },
+            pose_error: Spot {
+                x: POSE_ERROR_METERS * direction.cos(),
+                y: POSE_ERROR_METERS * direction.sin(),
+            },
             handled_at: DateTime::UNIX_EPOCH,
         }
     }
 
     pub(crate) fn believed_spot(&self) -> Spot {
         let pose = self.runtime.true_pose();
-        Spot { x: pose.x, y: pose.y }
+        Spot {
+            x: pose.x,
+            y: pose.y,
+        }
     }
 
     pub(crate) fn true_spot(&self) -> Spot {
         let believed = self.believed_spot();
-        Spot { x: believed.x + self.pose_error.x, y: believed.y + self.pose_error.y }
+        Spot {
+            x: believed.x + self.pose_error.x,
+            y: believed.y + self.pose_error.y,
+        }
     }
 
     pub(crate) fn pose_at(&self, spot: Spot) -> Pose {
-        Pose { x: spot.x, y: spot.y, ..self.runtime.true_pose() }
+        Pose {
+            x: spot.x,
+            y: spot.y,
+            ..self.runtime.true_pose()
+        }
     }
 
     pub(crate) fn step(&mut self, now: DateTime, random: &mut SmallRng) {
@@ -62,8 +93,20 @@ impl Body {
         }
         self.runtime.step(now);
         for message in self.runtime.take_outgoing() {
-            let lane = if message.fact_id.is_some() { Lane::Facts } else { Lane::Telemetry };
-            self.link.send(lane, Packet { subject: message.subject, body: message.body }, now, random);
+            let lane = if message.fact_id.is_some() {
+                Lane::Facts
+            } else {
+                Lane::Telemetry
+            };
+            self.link.send(
+                lane,
+                Packet {
+                    subject: message.subject,
+                    body: message.body,
+                },
+                now,
+                random,
+            );
         }
     }
 }

@@ -92,13 +92,23 @@ impl World<'_> {
             20 => self.control_some_task(TaskAction::Pause),
             _ => self.drive_by_hand_and_stop(robot),
         };
-        let due = if matches!(remedy, Some(Remedy::Halt(..))) { self.now } else { self.now + lasts };
-        self.troubles.remedies.extend(remedy.map(|remedy| (due, remedy)));
+        let due = if matches!(remedy, Some(Remedy::Halt(..))) {
+            self.now
+        } else {
+            self.now + lasts
+        };
+        self.troubles
+            .remedies
+            .extend(remedy.map(|remedy| (due, remedy)));
     }
 
     pub(crate) fn end_troubles_that_are_over(&mut self) {
         let now = self.now;
-        let due: Vec<(DateTime, Remedy)> = self.troubles.remedies.extract_if(.., |(at, _)| *at <= now).collect();
+        let due: Vec<(DateTime, Remedy)> = self
+            .troubles
+            .remedies
+            .extract_if(.., |(at, _)| *at <= now)
+            .collect();
         for (_, remedy) in due {
             let needs_database = !matches!(remedy, Remedy::Halt(..));
             if needs_database && now < self.troubles.database_stalled_until {
@@ -123,7 +133,11 @@ impl World<'_> {
     fn apply(&mut self, remedy: Remedy) {
         match remedy {
             Remedy::StartLeader => {
-                self.leader = Some(Leader::take_over(&self.log, self.now, self.scenario.robots_are_ghosts));
+                self.leader = Some(Leader::take_over(
+                    &self.log,
+                    self.now,
+                    self.scenario.robots_are_ghosts,
+                ));
                 self.troubles.leader_settled_at = self.now + TAKEOVER;
             }
             Remedy::Clear(robot, fault) => self.bodies[robot].runtime.inject(fault, false),
@@ -132,7 +146,9 @@ impl World<'_> {
                 self.set_service(robot, Service::InService);
             }
             Remedy::ReleaseHold(id) => {
-                self.request(|transaction| transaction.execute::<TrafficHold>(&id, hold::Command::Release));
+                self.request(|transaction| {
+                    transaction.execute::<TrafficHold>(&id, hold::Command::Release)
+                });
             }
             Remedy::OpenNode(node) => {
                 self.set_maintenance(node, false);
@@ -142,7 +158,9 @@ impl World<'_> {
             }
             Remedy::Halt(robot, session) => {
                 self.halt(robot);
-                self.troubles.remedies.push((self.now + CALM, Remedy::EndTeaching(robot, session)));
+                self.troubles
+                    .remedies
+                    .push((self.now + CALM, Remedy::EndTeaching(robot, session)));
             }
             Remedy::EndTeaching(robot, session) => {
                 self.end_teaching(robot, session);
@@ -190,8 +208,13 @@ impl World<'_> {
     }
 
     fn take_out_of_service(&mut self, robot: usize) -> Option<Remedy> {
-        let service = if self.random.random_bool(0.5) { Service::OutOfService } else { Service::Draining };
-        self.set_service(robot, service).then_some(Remedy::ReturnToService(robot))
+        let service = if self.random.random_bool(0.5) {
+            Service::OutOfService
+        } else {
+            Service::Draining
+        };
+        self.set_service(robot, service)
+            .then_some(Remedy::ReturnToService(robot))
     }
 
     fn restart_robot(&mut self, robot: usize) {
@@ -203,7 +226,9 @@ impl World<'_> {
     fn switch_on_at(&mut self, robot: usize, spot: Spot) {
         let keeps_memory = self.random.random_bool(0.5);
         let body = &mut self.bodies[robot];
-        body.runtime = body.runtime.restarted(body.pose_at(spot), keeps_memory, self.now);
+        body.runtime = body
+            .runtime
+            .restarted(body.pose_at(spot), keeps_memory, self.now);
         body.link.drop_packets();
         body.handled_at = self.now;
     }
@@ -214,7 +239,11 @@ impl World<'_> {
         let is_near = |index: usize, other: &crate::body::Body| {
             index == robot || other.believed_spot().distance(spot) < NEIGHBOURHOOD_METERS
         };
-        let mut near = self.bodies.iter().enumerate().filter(|(index, other)| is_near(*index, other));
+        let mut near = self
+            .bodies
+            .iter()
+            .enumerate()
+            .filter(|(index, other)| is_near(*index, other));
         let has_room = near.all(|(index, other)| {
             now >= other.link.stalled_until + CALM
                 && (index == robot || other.believed_spot().distance(spot) >= ROOM_METERS)
@@ -234,12 +263,19 @@ impl World<'_> {
     /// Switches a robot on ahead of one that drives, on space that this has been granted.
     fn carry_into_a_grant(&mut self, robot: usize) {
         let driver = self.random.random_range(0..self.bodies.len());
-        let Some(spot) = self.spot_ahead_of(driver).filter(|_| driver != robot) else { return };
+        let Some(spot) = self.spot_ahead_of(driver).filter(|_| driver != robot) else {
+            return;
+        };
         if self.make_room_around(robot, spot) {
             let former = self.bodies[robot].believed_spot();
-            self.guards
-                .former_poses
-                .insert(self.bodies[robot].id.clone(), Pose { x: former.x, y: former.y, heading_rad: 0.0 });
+            self.guards.former_poses.insert(
+                self.bodies[robot].id.clone(),
+                Pose {
+                    x: former.x,
+                    y: former.y,
+                    heading_rad: 0.0,
+                },
+            );
             self.switch_on_at(robot, spot);
         }
     }
@@ -247,7 +283,10 @@ impl World<'_> {
     /// The first place on a robot's route, in steps of a tenth of a segment, that leaves it room to stop.
     fn spot_ahead_of(&self, driver: usize) -> Option<Spot> {
         let body = &self.bodies[driver];
-        let route = self.log.fleet.route_of(self.log.fleet.active_task_of(&body.id)?)?;
+        let route = self
+            .log
+            .fleet
+            .route_of(self.log.fleet.active_task_of(&body.id)?)?;
         let here = body.believed_spot();
         let ahead = route.segments[route.progress(here)?.segment + 1..]
             .iter()
@@ -256,7 +295,8 @@ impl World<'_> {
             x: piece[0].x + share * (piece[1].x - piece[0].x),
             y: piece[0].y + share * (piece[1].y - piece[0].y),
         };
-        let mut spots = ahead.flat_map(|piece| (0..10).map(move |tenth| along(piece, f64::from(tenth) / 10.0)));
+        let mut spots =
+            ahead.flat_map(|piece| (0..10).map(move |tenth| along(piece, f64::from(tenth) / 10.0)));
         spots.find(|spot| spot.distance(here) >= ROOM_METERS)
     }
 
@@ -264,7 +304,10 @@ impl World<'_> {
         let direction = self.random.random_range(0.0..TAU);
         let meters = self.random.random_range(0.1..0.8);
         let from = self.bodies[robot].believed_spot();
-        let spot = Spot { x: from.x + meters * direction.cos(), y: from.y + meters * direction.sin() };
+        let spot = Spot {
+            x: from.x + meters * direction.cos(),
+            y: from.y + meters * direction.sin(),
+        };
         if self.make_room_around(robot, spot) {
             let body = &mut self.bodies[robot];
             body.runtime.push_to(body.pose_at(spot));
@@ -276,12 +319,19 @@ impl World<'_> {
     fn claim_to_be_done(&mut self, robot: usize) {
         let body = &self.bodies[robot];
         let has_started = |task: &&Task| task.started_at.is_some() && !task.makes_way();
-        let Some(task) = self.log.fleet.active_task_of(&body.id).filter(has_started) else { return };
+        let Some(task) = self.log.fleet.active_task_of(&body.id).filter(has_started) else {
+            return;
+        };
         let subject = format!("robots.task.done.{}", body.id);
         let done = json!({"messageId": format!("done-{}", task.task_id), "payload": {"taskId": task.task_id}});
         if body.dialect == Dialect::V1 && self.make_room_around(robot, body.believed_spot()) {
-            let packet = Packet { subject, body: done.to_string().into_bytes() };
-            self.bodies[robot].link.send(Lane::Facts, packet, self.now, &mut self.random);
+            let packet = Packet {
+                subject,
+                body: done.to_string().into_bytes(),
+            };
+            self.bodies[robot]
+                .link
+                .send(Lane::Facts, packet, self.now, &mut self.random);
         }
     }
 }

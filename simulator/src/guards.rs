@@ -36,15 +36,32 @@ impl Guards {
 
     pub(crate) fn inputs_for_traffic(&self, mut inputs: Inputs) -> Inputs {
         if self.unguarded == Some(Rule::OneFloor) {
-            let older: Vec<TrafficHold> =
-                inputs.fleet.all::<TrafficHold>().filter(|hold| hold.start_time < self.activated_at).cloned().collect();
+            let older: Vec<TrafficHold> = inputs
+                .fleet
+                .all::<TrafficHold>()
+                .filter(|hold| hold.start_time < self.activated_at)
+                .cloned()
+                .collect();
             for hold in older {
-                inputs.fleet.track(TrafficHold { released_at: Some(inputs.now), ..hold }, i64::MAX);
+                inputs.fleet.track(
+                    TrafficHold {
+                        released_at: Some(inputs.now),
+                        ..hold
+                    },
+                    i64::MAX,
+                );
             }
         }
         if self.unguarded == Some(Rule::SpaceIsKept) {
             for (robot, &pose) in &self.former_poses {
-                make_believe(&mut inputs, robot, Reading { pose: Some(pose), ..Reading::default() });
+                make_believe(
+                    &mut inputs,
+                    robot,
+                    Reading {
+                        pose: Some(pose),
+                        ..Reading::default()
+                    },
+                );
             }
         }
         inputs
@@ -54,7 +71,14 @@ impl Guards {
         if self.unguarded == Some(Rule::OnlyFitRobots) {
             let robots: Vec<RobotId> = inputs.fleet.all::<Robot>().map(Entity::id).collect();
             for robot in robots {
-                make_believe(&mut inputs, &robot, Reading { mode: Some("IDLE".into()), ..Reading::default() });
+                make_believe(
+                    &mut inputs,
+                    &robot,
+                    Reading {
+                        mode: Some("IDLE".into()),
+                        ..Reading::default()
+                    },
+                );
             }
         }
         if self.unguarded == Some(Rule::MissionKnowsItsMap) {
@@ -67,18 +91,24 @@ impl Guards {
 
     pub(crate) fn filter(&self, mut decision: Decision) -> Decision {
         let is_dropped = |record: &Record| match self.unguarded {
-            Some(Rule::EvidenceBeatsReport) => {
-                record.events.iter().any(|event| event.payload.contains("position_mismatch"))
-            }
+            Some(Rule::EvidenceBeatsReport) => record
+                .events
+                .iter()
+                .any(|event| event.payload.contains("position_mismatch")),
             Some(Rule::NoSilentWait) => {
                 record.aggregate_type == Alert::TYPE
-                    || record.events.iter().any(|event| event.event_type == "TaskHeldUp")
+                    || record
+                        .events
+                        .iter()
+                        .any(|event| event.event_type == "TaskHeldUp")
             }
             Some(_) | None => false,
         };
         let has_other_records = decision.records().count() > 1;
         if self.unguarded != Some(Rule::NoSilentWait) || !has_other_records {
-            decision.entries.retain(|(_, entry)| !matches!(entry, Entry::Record(record) if is_dropped(record)));
+            decision
+                .entries
+                .retain(|(_, entry)| !matches!(entry, Entry::Record(record) if is_dropped(record)));
         }
         decision
     }
@@ -86,7 +116,8 @@ impl Guards {
     /// A robot can tell that motion was asked for before a stop only by its time.
     pub(crate) fn on_its_way(&self, mut motion: Packet) -> Packet {
         if self.unguarded == Some(Rule::StopWins)
-            && let Ok(serde_json::Value::Object(mut envelope)) = serde_json::from_slice(&motion.body)
+            && let Ok(serde_json::Value::Object(mut envelope)) =
+                serde_json::from_slice(&motion.body)
         {
             envelope.remove("ts");
             motion.body = serde_json::Value::Object(envelope).to_string().into_bytes();

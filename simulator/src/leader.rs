@@ -9,8 +9,8 @@ use rand::{RngExt, rngs::SmallRng};
 use retrace_domain::{
     DateTime, RobotId,
     control::{
-        Decision, Dispatcher, Fact, Floor, FloorKey, Inputs, Message, Observations, Settings, TrafficController,
-        TrafficReport, Vehicles, Watchdog, Watched,
+        Decision, Dispatcher, Fact, Floor, FloorKey, Inputs, Message, Observations, Settings,
+        TrafficController, TrafficReport, Vehicles, Watchdog, Watched,
     },
     robot::{Known, Report, Robot},
 };
@@ -52,7 +52,8 @@ impl Leader {
             observations.recall(&robot.robot_id, robot.last_state.clone());
         }
         for sample in log.latest.values() {
-            let (Some(Report::State(reading)), Ok(id)) = (read(&sample.subject, &sample.body), sample.robot_id.parse())
+            let (Some(Report::State(reading)), Ok(id)) =
+                (read(&sample.subject, &sample.body), sample.robot_id.parse())
             else {
                 continue;
             };
@@ -77,8 +78,13 @@ impl Leader {
     }
 
     fn inputs(&self, tick: &mut Tick<'_>) -> Inputs {
-        let mut inputs =
-            Inputs::new(tick.log.fleet.clone(), Settings::default(), adapter_for, tick.now, tick.random.random());
+        let mut inputs = Inputs::new(
+            tick.log.fleet.clone(),
+            Settings::default(),
+            adapter_for,
+            tick.now,
+            tick.random.random(),
+        );
         inputs.observations = self.observations.clone();
         inputs.watched = self.watched;
         inputs.traffic = self.traffic_report.clone();
@@ -92,7 +98,10 @@ impl Leader {
         }
         self.ingest(tick.log, stream);
         self.react(tick);
-        self.watched = Some(Watched { since: self.began_at, until: tick.now });
+        self.watched = Some(Watched {
+            since: self.began_at,
+            until: tick.now,
+        });
 
         // The jobs run side by side, so each may decide on what another is just changing.
         let inputs = self.inputs(tick);
@@ -107,20 +116,33 @@ impl Leader {
 
     fn ingest(&mut self, log: &mut Log, stream: &mut VecDeque<(DateTime, Packet)>) {
         for (received_at, packet) in stream.drain(..) {
-            self.intake.add(&packet.subject, received_at, &packet.body, &mut self.observations);
+            self.intake.add(
+                &packet.subject,
+                received_at,
+                &packet.body,
+                &mut self.observations,
+            );
         }
         let stored = log.facts_with_ids(&self.intake.message_ids().0);
         log.store(self.intake.take(stored, &mut self.observations));
     }
 
     fn react(&mut self, tick: &mut Tick<'_>) {
-        let facts: Vec<Fact> = tick.log.unreacted.drain(..).filter_map(|fact| news_of(&fact)).collect();
+        let facts: Vec<Fact> = tick
+            .log
+            .unreacted
+            .drain(..)
+            .filter_map(|fact| news_of(&fact))
+            .collect();
         if facts.is_empty() {
             return;
         }
         let inputs = self.inputs(tick);
         let decision = self.vehicles.react(&inputs, &facts);
-        assert!(tick.log.commit(tick.guards.filter(decision)), "nothing else has committed since the facts were read");
+        assert!(
+            tick.log.commit(tick.guards.filter(decision)),
+            "nothing else has committed since the facts were read"
+        );
     }
 
     /// Returns the grants to send.
@@ -133,10 +155,9 @@ impl Leader {
         let mut grants = Vec::new();
         let mut reports = Vec::new();
         for (key, floor) in self.floors(&inputs) {
-            let controller = self
-                .traffic
-                .entry(key)
-                .or_insert_with_key(|(floor, _)| TrafficController::new(floor.clone(), self.began_at));
+            let controller = self.traffic.entry(key).or_insert_with_key(|(floor, _)| {
+                TrafficController::new(floor.clone(), self.began_at)
+            });
             let output = controller.tick(&inputs, &floor);
             grants.extend(output.grants);
             self.uncommitted.extend(output.decisions);

@@ -38,11 +38,21 @@ pub struct Scenario {
 
 impl Scenario {
     pub fn with_faults(seed: u64, robots: usize, seconds: f64) -> Self {
-        Self { seed, robots, seconds, has_faults: true, robots_are_ghosts: false, unguarded: None }
+        Self {
+            seed,
+            robots,
+            seconds,
+            has_faults: true,
+            robots_are_ghosts: false,
+            unguarded: None,
+        }
     }
 
     pub fn undisturbed(seed: u64, robots: usize, seconds: f64) -> Self {
-        Self { has_faults: false, ..Self::with_faults(seed, robots, seconds) }
+        Self {
+            has_faults: false,
+            ..Self::with_faults(seed, robots, seconds)
+        }
     }
 }
 

@@ -54,7 +54,13 @@ pub(crate) struct Link {
 }
 
 impl Link {
-    pub(crate) fn send(&mut self, lane: Lane, packet: Packet, now: DateTime, random: &mut SmallRng) {
+    pub(crate) fn send(
+        &mut self,
+        lane: Lane,
+        packet: Packet,
+        now: DateTime,
+        random: &mut SmallRng,
+    ) {
         self.send_delayed(lane, packet, now, TimeDelta::zero(), random);
     }
 
@@ -104,7 +110,9 @@ impl Link {
             self.lanes[lane as usize].push_back((now, packet));
         }
         for &lane in lanes {
-            while let Some((_, packet)) = self.lanes[lane as usize].pop_front_if(|(arrival, _)| *arrival <= now) {
+            while let Some((_, packet)) =
+                self.lanes[lane as usize].pop_front_if(|(arrival, _)| *arrival <= now)
+            {
                 packets.push(packet);
             }
         }

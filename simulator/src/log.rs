@@ -47,9 +47,13 @@ impl Log {
         let mut log = Self::default();
         for graph in &site.versions {
             let header = &graph.map.header;
-            log.fleet.track(MapSummary::from(header), PUBLISHED_SEQUENCE);
+            log.fleet
+                .track(MapSummary::from(header), PUBLISHED_SEQUENCE);
             log.fleet.add_graph(graph.clone(), PUBLISHED_SEQUENCE);
-            log.sequences.insert((MapSummary::TYPE, header.map_version_id.to_string()), PUBLISHED_SEQUENCE);
+            log.sequences.insert(
+                (MapSummary::TYPE, header.map_version_id.to_string()),
+                PUBLISHED_SEQUENCE,
+            );
         }
         for (pin, plan) in site.plans() {
             log.fleet.add_plan(*pin, plan.clone());
@@ -58,7 +62,10 @@ impl Log {
     }
 
     pub(crate) fn map(&self, id: MapVersionId) -> Option<LoadedMap> {
-        Some(LoadedMap { map: self.fleet.graph(id)?.map.clone(), sequence: self.fleet.sequence::<MapSummary>(&id) })
+        Some(LoadedMap {
+            map: self.fleet.graph(id)?.map.clone(),
+            sequence: self.fleet.sequence::<MapSummary>(&id),
+        })
     }
 
     /// Says whether it has committed.
@@ -79,16 +86,28 @@ impl Log {
         let mut sequences: HashMap<(&str, &str), i64> = HashMap::new();
         let mut claims: HashMap<String, Option<&str>> = HashMap::new();
         for record in decision.records() {
-            let stored = self.sequences.get(&(record.aggregate_type, record.aggregate_id.clone())).copied();
-            let sequence =
-                sequences.entry((record.aggregate_type, &record.aggregate_id)).or_insert(stored.unwrap_or(0));
+            let stored = self
+                .sequences
+                .get(&(record.aggregate_type, record.aggregate_id.clone()))
+                .copied();
+            let sequence = sequences
+                .entry((record.aggregate_type, &record.aggregate_id))
+                .or_insert(stored.unwrap_or(0));
             if *sequence != record.expected_sequence {
                 return false;
             }
             *sequence += record.events.len() as i64;
-            claims.extend(record.released_claims.iter().map(|claim| (claim.key(), None)));
+            claims.extend(
+                record
+                    .released_claims
+                    .iter()
+                    .map(|claim| (claim.key(), None)),
+            );
             for key in record.taken_claims.iter().map(|claim| claim.key()) {
-                let owner = claims.get(&key).copied().unwrap_or_else(|| self.claims.get(&key).map(String::as_str));
+                let owner = claims
+                    .get(&key)
+                    .copied()
+                    .unwrap_or_else(|| self.claims.get(&key).map(String::as_str));
                 if owner.is_some_and(|owner| owner != record.aggregate_id) {
                     return false;
                 }
@@ -99,15 +118,32 @@ impl Log {
     }
 
     fn append(&mut self, record: Record) {
-        let Record { aggregate_type, aggregate_id, .. } = record;
+        let Record {
+            aggregate_type,
+            aggregate_id,
+            ..
+        } = record;
         for claim in record.released_claims {
             self.claims.remove(&claim.key());
         }
-        self.claims.extend(record.taken_claims.iter().map(|claim| (claim.key(), aggregate_id.clone())));
+        self.claims.extend(
+            record
+                .taken_claims
+                .iter()
+                .map(|claim| (claim.key(), aggregate_id.clone())),
+        );
         for (sequence, event) in (record.expected_sequence + 1..).zip(record.events) {
-            self.sequences.insert((aggregate_type, aggregate_id.clone()), sequence);
-            let applied = self.fleet.apply(aggregate_type, &aggregate_id, sequence, &event.payload);
-            assert_eq!(applied.ok(), Some(Applied::Yes), "{} of {aggregate_id} can't be applied", event.event_type);
+            self.sequences
+                .insert((aggregate_type, aggregate_id.clone()), sequence);
+            let applied = self
+                .fleet
+                .apply(aggregate_type, &aggregate_id, sequence, &event.payload);
+            assert_eq!(
+                applied.ok(),
+                Some(Applied::Yes),
+                "{} of {aggregate_id} can't be applied",
+                event.event_type
+            );
             let aggregate_id = aggregate_id.clone();
             self.new_events.push(StoredEvent {
                 aggregate_type,
@@ -119,7 +155,11 @@ impl Log {
     }
 
     pub(crate) fn facts_with_ids(&self, ids: &[&str]) -> Vec<Fact> {
-        ids.iter().filter_map(|&id| self.facts_by_id.get(id)).flatten().cloned().collect()
+        ids.iter()
+            .filter_map(|&id| self.facts_by_id.get(id))
+            .flatten()
+            .cloned()
+            .collect()
     }
 
     pub(crate) fn store(&mut self, batch: IngestBatch) {

@@ -14,15 +14,27 @@ const NEARBY_STATIONS: usize = 400;
 
 impl World<'_> {
     pub(crate) fn place_orders(&mut self) {
-        if self.scenario.has_faults { self.order_a_mix() } else { self.order_a_transport_for_each_robot() }
+        if self.scenario.has_faults {
+            self.order_a_mix()
+        } else {
+            self.order_a_transport_for_each_robot()
+        }
     }
 
     /// Every robot has one transport waiting behind the one that it is at.
     fn order_a_transport_for_each_robot(&mut self) {
-        let queued = self.log.fleet.all::<Task>().filter(|task| !task.is_active());
+        let queued = self
+            .log
+            .fleet
+            .all::<Task>()
+            .filter(|task| !task.is_active());
         let provided: Vec<&RobotId> = queued.filter_map(|task| task.robot_id.as_ref()).collect();
-        let lacking: Vec<RobotId> =
-            self.bodies.iter().map(|body| body.id.clone()).filter(|id| !provided.contains(&id)).collect();
+        let lacking: Vec<RobotId> = self
+            .bodies
+            .iter()
+            .map(|body| body.id.clone())
+            .filter(|id| !provided.contains(&id))
+            .collect();
         for robot in lacking {
             let parameters = self.transport(self.site.stations.len());
             self.order(TaskType::PickDrop, parameters, Some(robot));
@@ -34,7 +46,10 @@ impl World<'_> {
         if self.checker.open_orders() >= self.bodies.len() || !self.order_random.random_bool(0.2) {
             return;
         }
-        let robot = self.bodies.choose(&mut self.order_random).map(|body| body.id.clone());
+        let robot = self
+            .bodies
+            .choose(&mut self.order_random)
+            .map(|body| body.id.clone());
         let robot = robot.filter(|_| self.order_random.random_bool(0.3));
         match self.order_random.random_range(0..20) {
             0..10 => {
@@ -43,15 +58,31 @@ impl World<'_> {
             }
             10..14 => {
                 let point_id = Some(self.station(NEARBY_STATIONS));
-                self.order(TaskType::GoToPoint, TaskParameters { point_id, ..TaskParameters::default() }, robot);
+                self.order(
+                    TaskType::GoToPoint,
+                    TaskParameters {
+                        point_id,
+                        ..TaskParameters::default()
+                    },
+                    robot,
+                );
             }
             14..19 => {
-                let Some((pin, _)) = self.site.taught_here.choose(&mut self.order_random) else { return };
+                let Some((pin, _)) = self.site.taught_here.choose(&mut self.order_random) else {
+                    return;
+                };
                 self.order(TaskType::RunMission, running(*pin), robot);
             }
             _ => {
-                let robot = self.bodies.choose(&mut self.order_random).map(|body| body.id.clone());
-                self.order(TaskType::RunMission, running(self.site.taught_elsewhere.0), robot);
+                let robot = self
+                    .bodies
+                    .choose(&mut self.order_random)
+                    .map(|body| body.id.clone());
+                self.order(
+                    TaskType::RunMission,
+                    running(self.site.taught_elsewhere.0),
+                    robot,
+                );
             }
         }
     }
@@ -65,13 +96,28 @@ impl World<'_> {
     fn transport(&mut self, among: usize) -> TaskParameters {
         let from_point_id = Some(self.station(among));
         let to_point_id = Some(self.station(among));
-        TaskParameters { from_point_id, to_point_id, ..TaskParameters::default() }
+        TaskParameters {
+            from_point_id,
+            to_point_id,
+            ..TaskParameters::default()
+        }
     }
 
     /// It always names the first version of the map, whichever is active.
-    fn order(&mut self, task_type: TaskType, parameters: TaskParameters, robot_id: Option<RobotId>) {
-        let map_version_id = Some(self.site.first_version()).filter(|_| task_type != TaskType::RunMission);
-        let is_known = |id| self.log.fleet.get::<retrace_domain::robot::Robot>(id).is_some();
+    fn order(
+        &mut self,
+        task_type: TaskType,
+        parameters: TaskParameters,
+        robot_id: Option<RobotId>,
+    ) {
+        let map_version_id =
+            Some(self.site.first_version()).filter(|_| task_type != TaskType::RunMission);
+        let is_known = |id| {
+            self.log
+                .fleet
+                .get::<retrace_domain::robot::Robot>(id)
+                .is_some()
+        };
         if !robot_id.as_ref().is_none_or(is_known) {
             return;
         }
@@ -87,12 +133,21 @@ impl World<'_> {
                 execution_id: None,
                 correlation_id: task_id.to_string(),
             }))?;
-            transaction
-                .change_task(task_id, Command::Wait(Reason::new("dispatching", "it is about to be given to a robot")))
+            transaction.change_task(
+                task_id,
+                Command::Wait(Reason::new(
+                    "dispatching",
+                    "it is about to be given to a robot",
+                )),
+            )
         });
     }
 }
 
 fn running(pin: Pin) -> TaskParameters {
-    TaskParameters { mission_id: Some(pin.mission_id), version: Some(pin.version), ..TaskParameters::default() }
+    TaskParameters {
+        mission_id: Some(pin.mission_id),
+        version: Some(pin.version),
+        ..TaskParameters::default()
+    }
 }

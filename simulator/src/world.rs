@@ -67,14 +67,21 @@ pub fn run(site: &Site, scenario: Scenario) -> Outcome {
         }
     }
     world.retire_leader();
-    world.checker.outcome(&world.log, &world.bodies, (world.now - began_at).as_seconds_f64(), world.traffic_time)
+    world.checker.outcome(
+        &world.log,
+        &world.bodies,
+        (world.now - began_at).as_seconds_f64(),
+        world.traffic_time,
+    )
 }
 
 impl<'a> World<'a> {
     fn new(site: &'a Site, scenario: Scenario) -> Self {
         let now = DateTime::UNIX_EPOCH + TimeDelta::days(20_000);
         let mut random = SmallRng::seed_from_u64(scenario.seed);
-        let starts = site.versions[0].starting_spots(scenario.robots, &[], |choices| random.random_range(0..choices));
+        let starts = site.versions[0].starting_spots(scenario.robots, &[], |choices| {
+            random.random_range(0..choices)
+        });
         let mut bodies: Vec<Body> = starts
             .into_iter()
             .enumerate()
@@ -110,7 +117,11 @@ impl<'a> World<'a> {
         self.end_troubles_that_are_over();
         self.step_leader();
         for message in std::mem::take(&mut self.log.outbox) {
-            let lane = if message.delivery == Delivery::Motion { Lane::Motion } else { Lane::Tasks };
+            let lane = if message.delivery == Delivery::Motion {
+                Lane::Motion
+            } else {
+                Lane::Tasks
+            };
             self.send(lane, message);
         }
         if !self.is_backend_up() {
@@ -125,10 +136,17 @@ impl<'a> World<'a> {
         for body in &mut self.bodies {
             body.step(self.now, &mut self.random);
             for packet in body.link.arriving_at_nats(self.now) {
-                if let Some(leader) =
-                    self.leader.as_mut().filter(|_| is_ingestion_held_up && packet.subject.contains("telemetry"))
+                if let Some(leader) = self
+                    .leader
+                    .as_mut()
+                    .filter(|_| is_ingestion_held_up && packet.subject.contains("telemetry"))
                 {
-                    preview(&packet.subject, &packet.body, self.now, &mut leader.observations);
+                    preview(
+                        &packet.subject,
+                        &packet.body,
+                        self.now,
+                        &mut leader.observations,
+                    );
                 }
                 self.stream.push_back((self.now, packet));
             }
@@ -137,8 +155,15 @@ impl<'a> World<'a> {
 
     fn step_leader(&mut self) {
         let is_database_up = self.now >= self.troubles.database_stalled_until;
-        let Some(leader) = &mut self.leader else { return };
-        let mut tick = Tick { now: self.now, log: &mut self.log, guards: &self.guards, random: &mut self.random };
+        let Some(leader) = &mut self.leader else {
+            return;
+        };
+        let mut tick = Tick {
+            now: self.now,
+            log: &mut self.log,
+            guards: &self.guards,
+            random: &mut self.random,
+        };
         if is_database_up {
             leader.work(&mut tick, &mut self.stream);
         }
@@ -162,22 +187,35 @@ impl<'a> World<'a> {
     }
 
     pub(crate) fn send(&mut self, lane: Lane, message: Message) {
-        let Some(index) = self.index_of(&message.robot_id) else { return };
+        let Some(index) = self.index_of(&message.robot_id) else {
+            return;
+        };
         self.bodies[index].link.send(
             lane,
-            Packet { subject: message.subject, body: message.body },
+            Packet {
+                subject: message.subject,
+                body: message.body,
+            },
             self.now,
             &mut self.random,
         );
     }
 
     /// An operator's request, on any node. Says whether it was accepted.
-    pub(crate) fn request<T>(&mut self, steps: impl FnOnce(&mut Transaction) -> Result<T, Refusal>) -> bool {
+    pub(crate) fn request<T>(
+        &mut self,
+        steps: impl FnOnce(&mut Transaction) -> Result<T, Refusal>,
+    ) -> bool {
         if self.now < self.troubles.database_stalled_until {
             return false;
         }
-        let inputs =
-            Inputs::new(self.log.fleet.clone(), Settings::default(), adapter_for, self.now, self.random.random());
+        let inputs = Inputs::new(
+            self.log.fleet.clone(),
+            Settings::default(),
+            adapter_for,
+            self.now,
+            self.random.random(),
+        );
         let mut transaction = inputs.begin(Some(OPERATOR));
         steps(&mut transaction).is_ok() && self.log.commit(transaction.finish())
     }

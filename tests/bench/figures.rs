@@ -35,12 +35,20 @@ pub(crate) async fn seconds<T>(work: impl Future<Output = T>) -> f64 {
 /// The most memory that a process has had, unless it has ended.
 pub(crate) fn peak_mib(pid: u32) -> Option<f64> {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-    let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.split_whitespace().next()?;
+    let kib = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:"))?
+        .split_whitespace()
+        .next()?;
     Some(rounded(kib.parse::<f64>().ok()? / 1024.0))
 }
 
 pub(crate) fn row(ours: f64, baseline: f64, unit: &str, mut details: Value) -> Value {
-    for (name, value) in [("ours", ours), ("baseline", baseline), ("ratio", ours / baseline)] {
+    for (name, value) in [
+        ("ours", ours),
+        ("baseline", baseline),
+        ("ratio", ours / baseline),
+    ] {
         details[name] = rounded(value).into();
     }
     details["unit"] = unit.into();
@@ -49,7 +57,13 @@ pub(crate) fn row(ours: f64, baseline: f64, unit: &str, mut details: Value) -> V
 
 pub(crate) fn describe(name: &str, row: &Value) -> String {
     let mut details = row.as_object().unwrap().clone();
-    let [ours, baseline, ratio, unit] = ["ours", "baseline", "ratio", "unit"].map(|key| details.remove(key).unwrap());
-    let heading = format!("{name:<19}ratio {ratio}: {ours} against {baseline} {}", unit.as_str().unwrap());
-    details.iter().fold(heading, |text, (key, value)| format!("{text}\n{:19}{key} {value}", ""))
+    let [ours, baseline, ratio, unit] =
+        ["ours", "baseline", "ratio", "unit"].map(|key| details.remove(key).unwrap());
+    let heading = format!(
+        "{name:<19}ratio {ratio}: {ours} against {baseline} {}",
+        unit.as_str().unwrap()
+    );
+    details.iter().fold(heading, |text, (key, value)| {
+        format!("{text}\n{:19}{key} {value}", "")
+    })
 }

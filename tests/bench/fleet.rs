@@ -45,14 +45,23 @@ pub(crate) async fn fleet() -> Value {
     sleep(WARM_UP).await;
     waits.take();
     let quiet = waits.during(sleep(QUIET_TIME)).await;
-    let queue = waits.during(order(&api, &site, QUEUED_TASKS, &mut random)).await;
+    let queue = waits
+        .during(order(&api, &site, QUEUED_TASKS, &mut random))
+        .await;
     let summary = api.get("/fleet/summary").await;
     let lock = waits.during(lock_a_read_model(&node)).await;
-    let import = waits.during(Api::send(api.request("POST", "/maps/import").body(large_map))).await;
-    let activation = waits.during(api.post(&format!("/maps/{next_version}/activate"), Value::Null)).await;
+    let import = waits
+        .during(Api::send(
+            api.request("POST", "/maps/import").body(large_map),
+        ))
+        .await;
+    let activation = waits
+        .during(api.post(&format!("/maps/{next_version}/activate"), Value::Null))
+        .await;
     assert_eq!(api.items("/maps?name=Large").await.len(), 1);
 
-    let disturbed = [&queue, &lock, &import, &activation].map(|phase| quantile(&phase.waits_ms, 1.0));
+    let disturbed =
+        [&queue, &lock, &import, &activation].map(|phase| quantile(&phase.waits_ms, 1.0));
     let details = json!({
         "quiet": quiet.describe(), "queue": queue.describe(), "lock": lock.describe(),
         "import": import.describe(), "activation": activation.describe(),
@@ -62,7 +71,12 @@ pub(crate) async fn fleet() -> Value {
         "tasksWithNoRoute": node.count("events WHERE event_type = 'TaskFailed' AND payload::text LIKE '%no_route%'").await,
         "leaderChanges": api.metric("retrace_leader_terms_total").await.map(|terms| terms - 1.0),
     });
-    row(quantile(&disturbed, 1.0), quantile(&quiet.waits_ms, 1.0), "ms, the longest wait for a grant", details)
+    row(
+        quantile(&disturbed, 1.0),
+        quantile(&quiet.waits_ms, 1.0),
+        "ms, the longest wait for a grant",
+        details,
+    )
 }
 
 fn warehouse_with_stations() -> String {
@@ -89,7 +103,11 @@ fn large_map() -> String {
 async fn fence_in(api: &Api, site: &Site, robot: &str) {
     let robot = api.get(&format!("/robots/{robot}")).await;
     let [x, y] = ["x", "y"].map(|axis| robot[axis].as_f64().unwrap().round());
-    for path in site.named.keys().filter(|name| name.starts_with(&format!("{x},{y}>"))) {
+    for path in site
+        .named
+        .keys()
+        .filter(|name| name.starts_with(&format!("{x},{y}>")))
+    {
         site.close(api, path).await;
     }
 }
@@ -99,12 +117,17 @@ async fn order(api: &Api, site: &Site, tasks: usize, random: &mut SmallRng) {
     let mut station = || stations.choose(random).unwrap().as_str();
     let transports: Vec<[&str; 2]> = (0..tasks).map(|_| [station(), station()]).collect();
     let create = async |ends: [&str; 2]| drop(site.task(api, None, "PICK_DROP", &ends).await);
-    stream::iter(transports).for_each_concurrent(8, create).await;
+    stream::iter(transports)
+        .for_each_concurrent(8, create)
+        .await;
 }
 
 async fn lock_a_read_model(node: &Node) {
     let mut lock = node.database().await.begin().await.unwrap();
-    sqlx::query("LOCK read.robot_states").execute(&mut *lock).await.unwrap();
+    sqlx::query("LOCK read.robot_states")
+        .execute(&mut *lock)
+        .await
+        .unwrap();
     sleep(LOCKED_FOR).await;
     lock.commit().await.unwrap();
 }
@@ -160,7 +183,10 @@ impl GrantWaits {
         let poses = client.subscribe("robots.telemetry.*").await.unwrap();
         let waits_ms = Arc::new(Mutex::new(Vec::new()));
         let listening = Self::listen(stream::select(grants, poses), waits_ms.clone());
-        Self { waits_ms, _listening: JoinSet::from_iter([listening]) }
+        Self {
+            waits_ms,
+            _listening: JoinSet::from_iter([listening]),
+        }
     }
 
     async fn listen(
@@ -173,15 +199,27 @@ impl GrantWaits {
             let Heard { payload } = serde_json::from_slice(&message.payload).unwrap();
             if let Some(velocity) = payload.velocity {
                 // A robot that arrives may take a moment to brake after the last grant of its task.
-                if let Some(last) = last_grants.get_mut(robot).filter(|last| last.heard_at.elapsed() > BRAKING) {
+                if let Some(last) = last_grants
+                    .get_mut(robot)
+                    .filter(|last| last.heard_at.elapsed() > BRAKING)
+                {
                     last.has_moved |= velocity.linear_mps != 0.0;
                 }
                 continue;
             }
-            let grant = LastGrant { route_id: payload.route_id.clone(), heard_at: Instant::now(), has_moved: false };
+            let grant = LastGrant {
+                route_id: payload.route_id.clone(),
+                heard_at: Instant::now(),
+                has_moved: false,
+            };
             let before = last_grants.insert(robot.into(), grant);
-            if let Some(before) = before.filter(|before| before.has_moved || before.route_id == payload.route_id) {
-                waits_ms.lock().unwrap().push(before.heard_at.elapsed().as_secs_f64() * 1000.0);
+            if let Some(before) =
+                before.filter(|before| before.has_moved || before.route_id == payload.route_id)
+            {
+                waits_ms
+                    .lock()
+                    .unwrap()
+                    .push(before.heard_at.elapsed().as_secs_f64() * 1000.0);
             }
         }
     }
@@ -193,6 +231,9 @@ impl GrantWaits {
     async fn during<T>(&self, disturbance: impl Future<Output = T>) -> Phase {
         let seconds = seconds(disturbance).await;
         sleep(AFTERMATH).await;
-        Phase { seconds, waits_ms: self.take() }
+        Phase {
+            seconds,
+            waits_ms: self.take(),
+        }
     }
 }

@@ -8,16 +8,29 @@ use retrace_robot_link::{Credentials, Link};
 use crate::harness::*;
 
 pub(crate) async fn open(database_url: &str) -> History {
-    let log = Log::open(database_url, retrace_domain::upcasters()).await.unwrap();
-    History { views: Views::open(log.clone(), retrace_robot_link::read).await.unwrap(), log }
+    let log = Log::open(database_url, retrace_domain::upcasters())
+        .await
+        .unwrap();
+    History {
+        views: Views::open(log.clone(), retrace_robot_link::read)
+            .await
+            .unwrap(),
+        log,
+    }
 }
 
 pub(crate) async fn link(servers: &Servers, log: &Log) -> Link {
-    let credentials = Credentials { url: servers.nats_urls.join(","), ..Credentials::default() };
+    let credentials = Credentials {
+        url: servers.nats_urls.join(","),
+        ..Credentials::default()
+    };
     Link::connect(log.clone(), &credentials, 1).await.unwrap()
 }
 
 /// Unlike the tests' own, it keeps its connections.
 pub(crate) fn client_of(node: &Node) -> Api {
-    Api { http: reqwest::Client::builder().no_proxy().build().unwrap(), ..node.api.clone() }
+    Api {
+        http: reqwest::Client::builder().no_proxy().build().unwrap(),
+        ..node.api.clone()
+    }
 }

@@ -46,15 +46,26 @@ impl Sent {
     }
 
     fn age(&self, robot: &str, pose: Pose) -> Option<f64> {
-        let (_, at) = *self.0.lock().unwrap().get(robot)?.iter().find(|(sent, _)| *sent == pose)?;
+        let (_, at) = *self
+            .0
+            .lock()
+            .unwrap()
+            .get(robot)?
+            .iter()
+            .find(|(sent, _)| *sent == pose)?;
         Some(at.elapsed().as_secs_f64() * 1000.0)
     }
 }
 
 fn pose_in<'a>(subject: &'a str, body: &[u8]) -> (&'a str, Pose) {
-    let Some(Report::State(state)) = retrace_robot_link::read(subject, body) else { panic!("{subject} has no state") };
+    let Some(Report::State(state)) = retrace_robot_link::read(subject, body) else {
+        panic!("{subject} has no state")
+    };
     let pose = state.pose.unwrap();
-    (subject.rsplit('.').next().unwrap(), [pose.x, pose.y, pose.heading_rad])
+    (
+        subject.rsplit('.').next().unwrap(),
+        [pose.x, pose.y, pose.heading_rad],
+    )
 }
 
 // The watchers share the machine with the node, so they read no more than they need.
@@ -82,8 +93,15 @@ async fn watch(mut hub: HubClient, sent: Arc<Sent>, delays: Milliseconds) {
         if !text.contains("robot.telemetry.updated") {
             continue;
         }
-        let Push { arguments: [Pushed { robot_id: robot, payload: Shown { pose } }] } =
-            serde_json::from_str(text.trim_end_matches('\x1e')).unwrap();
+        let Push {
+            arguments:
+                [
+                    Pushed {
+                        robot_id: robot,
+                        payload: Shown { pose },
+                    },
+                ],
+        } = serde_json::from_str(text.trim_end_matches('\x1e')).unwrap();
         let pose = [pose.x, pose.y, pose.heading_rad];
 
         // A push for a new status repeats the last pose.
@@ -94,7 +112,11 @@ async fn watch(mut hub: HubClient, sent: Arc<Sent>, delays: Milliseconds) {
 }
 
 /// Starts the work at a steady pace, however long each takes.
-async fn pace<F: Future<Output = ()> + Send + 'static>(every: Duration, took: Milliseconds, work: impl Fn() -> F) {
+async fn pace<F: Future<Output = ()> + Send + 'static>(
+    every: Duration,
+    took: Milliseconds,
+    work: impl Fn() -> F,
+) {
     let (mut ticks, mut started) = (interval(every), JoinSet::new());
     loop {
         ticks.tick().await;
@@ -113,7 +135,9 @@ fn move_by_hand(api: Api, took: Milliseconds) -> impl Future<Output = ()> {
         let api = api.clone();
         async move {
             // One that times out counts with the 5 s that it took.
-            let answer = api.try_post("/robots/sim-001/commands/hoist", json!({"target": 0})).await;
+            let answer = api
+                .try_post("/robots/sim-001/commands/hoist", json!({"target": 0}))
+                .await;
             assert!([200, 504].contains(&answer.status), "{answer:?}");
         }
     })
@@ -121,12 +145,23 @@ fn move_by_hand(api: Api, took: Milliseconds) -> impl Future<Output = ()> {
 
 pub(crate) async fn live() -> Value {
     let servers = Servers::start(1).await;
-    let (node, client, sent) = (servers.node(&[]).await, servers.client().await, Arc::<Sent>::default());
-    let (_robot, api, database) = (node.simulate("sim", 1, &[]).await, inside::client_of(&node), node.database().await);
+    let (node, client, sent) = (
+        servers.node(&[]).await,
+        servers.client().await,
+        Arc::<Sent>::default(),
+    );
+    let (_robot, api, database) = (
+        node.simulate("sim", 1, &[]).await,
+        inside::client_of(&node),
+        node.database().await,
+    );
     let (mut tasks, measured) = (JoinSet::new(), <[Milliseconds; 5]>::default());
     let [hub, bare, commands, motions, lags] = measured.clone();
 
-    let (log, robots) = (sent.clone(), WATCHED.max(setting("RETRACE_BENCH_ROBOTS", 0) as usize));
+    let (log, robots) = (
+        sent.clone(),
+        WATCHED.max(setting("RETRACE_BENCH_ROBOTS", 0) as usize),
+    );
     tasks.spawn(async move {
         let note = |message: &_| {
             if is_pose(message) {
@@ -134,9 +169,12 @@ pub(crate) async fn live() -> Value {
                 log.note(robot, pose);
             }
         };
-        Swarm::new(robots, now()).drive(&client, LASTING * 10, note).await;
+        Swarm::new(robots, now())
+            .drive(&client, LASTING * 10, note)
+            .await;
     });
-    node.until("/fleet/summary", json!({"onlineCount": robots + 1})).await;
+    node.until("/fleet/summary", json!({"onlineCount": robots + 1}))
+        .await;
     for watcher in 0..WATCHERS {
         let mut client = HubClient::connect(&api).await;
         for robot in (watcher..WATCHED).step_by(WATCHERS) {
@@ -146,7 +184,12 @@ pub(crate) async fn live() -> Value {
         client.join("JoinMissions", json!([])).await;
         tasks.spawn(watch(client, sent.clone(), hub.clone()));
     }
-    let mut subscription = servers.client().await.subscribe("robots.telemetry.*").await.unwrap();
+    let mut subscription = servers
+        .client()
+        .await
+        .subscribe("robots.telemetry.*")
+        .await
+        .unwrap();
     tasks.spawn(async move {
         while let Some(message) = subscription.next().await {
             let (robot, pose) = pose_in(&message.subject, &message.payload);
@@ -162,10 +205,13 @@ pub(crate) async fn live() -> Value {
         let mut ticks = interval(Duration::from_millis(170));
         loop {
             ticks.tick().await;
-            let newest =
-                sqlx::query_scalar("SELECT position FROM checkpoints WHERE name = 'stream:RETRACE_TELEMETRY:time'");
+            let newest = sqlx::query_scalar(
+                "SELECT position FROM checkpoints WHERE name = 'stream:RETRACE_TELEMETRY:time'",
+            );
             let stored_until: i64 = newest.fetch_one(&database).await.unwrap();
-            lags.lock().unwrap().push((now().timestamp_micros() - stored_until) as f64 / 1000.0);
+            lags.lock()
+                .unwrap()
+                .push((now().timestamp_micros() - stored_until) as f64 / 1000.0);
         }
     });
 
@@ -174,11 +220,19 @@ pub(crate) async fn live() -> Value {
         let ended = tokio::time::timeout(lasting, tasks.join_next()).await;
         assert!(ended.is_err(), "{ended:?}");
         let ingested = node.metric("retrace_ingested_total").await.unwrap() - before;
-        (ingested, measured.each_ref().map(|values| std::mem::take(&mut *values.lock().unwrap())))
+        (
+            ingested,
+            measured
+                .each_ref()
+                .map(|values| std::mem::take(&mut *values.lock().unwrap())),
+        )
     };
     run(WARM_UP).await;
     let (ingested, [hub, bare, commands, motions, lags]) = run(LASTING).await;
-    let (per_second, quarter) = (|count: f64| rounded(count / LASTING.as_secs_f64()), lags.len() / 4);
+    let (per_second, quarter) = (
+        |count: f64| rounded(count / LASTING.as_secs_f64()),
+        lags.len() / 4,
+    );
     let details = json!({
         "hubMs": spread(&hub), "bareMs": spread(&bare), "commandMs": spread(&commands), "motionAckMs": spread(&motions),
         "storedAfterMs": {"firstQuarter": spread(&lags[..quarter]), "lastQuarter": spread(&lags[3 * quarter..])},
@@ -195,20 +249,32 @@ pub(crate) async fn flood() -> Value {
     let (node, client) = (servers.node(&[]).await, servers.client().await);
     let _robot = node.simulate("sim", 1, &[]).await;
     let [calm, flooded] = <[Milliseconds; 2]>::default();
-    let _ = tokio::time::timeout(FLOOD_LASTING, move_by_hand(inside::client_of(&node), calm.clone())).await;
+    let _ = tokio::time::timeout(
+        FLOOD_LASTING,
+        move_by_hand(inside::client_of(&node), calm.clone()),
+    )
+    .await;
     let flood = tokio::spawn(async move {
         let mut ticks = interval(Duration::from_millis(10));
         loop {
             ticks.tick().await;
             for _ in 0..FLOOD_BURST {
                 let alarm = json!({"messageId": uuid::Uuid::now_v7(), "payload": {"severity": "WARN", "code": "LOUD"}});
-                client.publish("robots.alarm.loud", alarm.to_string().into()).await.unwrap();
+                client
+                    .publish("robots.alarm.loud", alarm.to_string().into())
+                    .await
+                    .unwrap();
             }
         }
     });
-    let _ = tokio::time::timeout(FLOOD_LASTING, move_by_hand(inside::client_of(&node), flooded.clone())).await;
+    let _ = tokio::time::timeout(
+        FLOOD_LASTING,
+        move_by_hand(inside::client_of(&node), flooded.clone()),
+    )
+    .await;
     flood.abort();
     let [calm, flooded] = [calm, flooded].map(|took| took.lock().unwrap().clone());
-    let details = json!({"slowestMs": quantile(&flooded, 1.0), "peakMiB": peak_mib(node.process.0.id())});
+    let details =
+        json!({"slowestMs": quantile(&flooded, 1.0), "peakMiB": peak_mib(node.process.0.id())});
     row(median(&flooded), median(&calm), "ms", details)
 }

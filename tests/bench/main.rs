@@ -42,16 +42,30 @@ const BENCHMARKS: [Benchmark; 18] = [
     ("flood", || block_on(live::flood())),
     ("console", || block_on(console::frames())),
     ("fleet", || block_on(fleet::fleet())),
-    ("traffic_plant", || traffic::throughput(&harness::public_map(PLANT), 4)),
-    ("traffic_kiva", || traffic::throughput(&harness::public_grid(KIVA), 50)),
-    ("traffic_warehouse", || traffic::throughput(&harness::public_grid(WAREHOUSE), 200)),
-    ("rules_plant", || traffic::rules(&harness::public_map(PLANT), 4)),
-    ("rules_kiva", || traffic::rules(&harness::public_grid(KIVA), 12)),
-    ("rules_warehouse", || traffic::rules(&harness::public_grid(WAREHOUSE), 8)),
+    ("traffic_plant", || {
+        traffic::throughput(&harness::public_map(PLANT), 4)
+    }),
+    ("traffic_kiva", || {
+        traffic::throughput(&harness::public_grid(KIVA), 50)
+    }),
+    ("traffic_warehouse", || {
+        traffic::throughput(&harness::public_grid(WAREHOUSE), 200)
+    }),
+    ("rules_plant", || {
+        traffic::rules(&harness::public_map(PLANT), 4)
+    }),
+    ("rules_kiva", || {
+        traffic::rules(&harness::public_grid(KIVA), 12)
+    }),
+    ("rules_warehouse", || {
+        traffic::rules(&harness::public_grid(WAREHOUSE), 8)
+    }),
 ];
 
 fn needs_public_maps(name: &str) -> bool {
-    ["console", "fleet", "traffic", "rules"].iter().any(|prefix| name.starts_with(prefix))
+    ["console", "fleet", "traffic", "rules"]
+        .iter()
+        .any(|prefix| name.starts_with(prefix))
 }
 
 /// Each has a runtime of its own, so that nothing of it runs on into the next.
@@ -69,18 +83,30 @@ fn refuse(reason: &str) -> ! {
 
 fn main() {
     // Cargo adds `--bench`.
-    let mut names: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
-    let as_json = names.extract_if(.., |argument| argument == "--json").count() > 0;
-    if let Some(unknown) = names.iter().find(|name| BENCHMARKS.iter().all(|(known, _)| known != name)) {
+    let mut names: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|argument| argument != "--bench")
+        .collect();
+    let as_json = names
+        .extract_if(.., |argument| argument == "--json")
+        .count()
+        > 0;
+    if let Some(unknown) = names
+        .iter()
+        .find(|name| BENCHMARKS.iter().all(|(known, _)| known != name))
+    {
         refuse(&format!("there is no benchmark {unknown}"));
     }
     let has_maps = std::env::var_os("RETRACE_TEST_DATA").is_some();
     let mut results = serde_json::Map::new();
-    for (name, run) in
-        BENCHMARKS.iter().filter(|(name, _)| names.is_empty() || names.iter().any(|wanted| wanted == name))
+    for (name, run) in BENCHMARKS
+        .iter()
+        .filter(|(name, _)| names.is_empty() || names.iter().any(|wanted| wanted == name))
     {
         if needs_public_maps(name) && !has_maps {
-            let reason = format!("{name} can't run: set RETRACE_TEST_DATA to the maps that docs/performance.md names");
+            let reason = format!(
+                "{name} can't run: set RETRACE_TEST_DATA to the maps that docs/performance.md names"
+            );
             if !names.is_empty() {
                 refuse(&reason);
             }

@@ -39,22 +39,43 @@ impl<E: Entity> View<Root<E>> for State<E> {
 
 /// Returns how many events reached the views.
 async fn replay<E: Entity>(log: &Log) -> i64 {
-    let (table, pool) = (format!("views_{}", uuid::Uuid::now_v7().simple()), log.pool());
-    let create =
-        format!("CREATE TABLE {table} (view_id text PRIMARY KEY, version bigint NOT NULL, payload json NOT NULL)");
+    let (table, pool) = (
+        format!("views_{}", uuid::Uuid::now_v7().simple()),
+        log.pool(),
+    );
+    let create = format!(
+        "CREATE TABLE {table} (view_id text PRIMARY KEY, version bigint NOT NULL, payload json NOT NULL)"
+    );
     sqlx::query(&create).execute(pool).await.unwrap();
-    let views = Arc::new(PostgresViewRepository::<State<E>, Root<E>>::new(&table, pool.clone()));
-    QueryReplay::new(PostgresEventRepository::new(pool.clone()), GenericQuery::new(views)).replay_all().await.unwrap();
-    sqlx::query_scalar(&format!("SELECT sum(version)::bigint FROM {table}")).fetch_one(pool).await.unwrap()
+    let views = Arc::new(PostgresViewRepository::<State<E>, Root<E>>::new(
+        &table,
+        pool.clone(),
+    ));
+    QueryReplay::new(
+        PostgresEventRepository::new(pool.clone()),
+        GenericQuery::new(views),
+    )
+    .replay_all()
+    .await
+    .unwrap();
+    sqlx::query_scalar(&format!("SELECT sum(version)::bigint FROM {table}"))
+        .fetch_one(pool)
+        .await
+        .unwrap()
 }
 
 async fn scan<E: Entity>(log: &Log) {
     let mut after = 0;
     loop {
-        let events = log.events(&EventFilter::of_type(E::TYPE, after), 2000).await.unwrap();
+        let events = log
+            .events(&EventFilter::of_type(E::TYPE, after), 2000)
+            .await
+            .unwrap();
         let Some(last) = events.last() else { return };
         after = last.position;
-        events.iter().for_each(|event| drop(log.decode::<Root<E>>(event).unwrap()));
+        events
+            .iter()
+            .for_each(|event| drop(log.decode::<Root<E>>(event).unwrap()));
     }
 }
 
@@ -62,10 +83,18 @@ pub(crate) async fn rebuild() -> Value {
     let servers = Servers::start(1).await;
     let (whole, sample) = (
         inside::open(&servers.database_url).await,
-        inside::open(&spare_database(&servers.database_url).await).await.log,
+        inside::open(&spare_database(&servers.database_url).await)
+            .await
+            .log,
     );
-    let (events, sampled) = (write_events(&whole.log, EVENTS).await, write_events(&sample, SAMPLE).await);
-    sqlx::raw_sql("VACUUM ANALYZE").execute(whole.log.pool()).await.unwrap();
+    let (events, sampled) = (
+        write_events(&whole.log, EVENTS).await,
+        write_events(&sample, SAMPLE).await,
+    );
+    sqlx::raw_sql("VACUUM ANALYZE")
+        .execute(whole.log.pool())
+        .await
+        .unwrap();
 
     let mut rates: [Vec<f64>; 3] = Default::default();
     for _ in 0..REPEATS {
@@ -75,12 +104,17 @@ pub(crate) async fn rebuild() -> Value {
             }
         };
         let stock = async {
-            let replayed =
-                replay::<Mission>(&sample).await + replay::<Task>(&sample).await + replay::<Execution>(&sample).await;
+            let replayed = replay::<Mission>(&sample).await
+                + replay::<Task>(&sample).await
+                + replay::<Execution>(&sample).await;
             assert_eq!(replayed, sampled as i64);
         };
         let bare = async {
-            (scan::<Mission>(&whole.log).await, scan::<Task>(&whole.log).await, scan::<Execution>(&whole.log).await)
+            (
+                scan::<Mission>(&whole.log).await,
+                scan::<Task>(&whole.log).await,
+                scan::<Execution>(&whole.log).await,
+            )
         };
         rates[0].push(events as f64 / seconds(ours).await);
         rates[1].push(sampled as f64 / seconds(stock).await);
@@ -88,10 +122,16 @@ pub(crate) async fn rebuild() -> Value {
     }
     let applied = "SELECT sum(sequence)::bigint FROM (SELECT sequence FROM read.missions
         UNION ALL SELECT sequence FROM read.tasks UNION ALL SELECT sequence FROM read.executions) rows";
-    let number = async |query| sqlx::query_scalar::<_, i64>(query).fetch_one(whole.log.pool()).await.unwrap() as f64;
+    let number = async |query| {
+        sqlx::query_scalar::<_, i64>(query)
+            .fetch_one(whole.log.pool())
+            .await
+            .unwrap() as f64
+    };
     assert_eq!(number(applied).await, events as f64);
     let [ours, baseline, bare] = rates.map(|rates| median(&rates));
-    let bytes = rounded(number("SELECT pg_database_size(current_database())").await / events as f64);
+    let bytes =
+        rounded(number("SELECT pg_database_size(current_database())").await / events as f64);
     row(
         ours,
         baseline,

@@ -30,20 +30,31 @@ impl Swarm {
         let mut random = SmallRng::seed_from_u64(1);
         let start = |number| {
             let mut config = Config::default();
-            (config.robot_id, config.telemetry_hz) = (robot_id(number), TELEMETRY_HZ.min(MAX_POSES / robots as f64));
+            (config.robot_id, config.telemetry_hz) = (
+                robot_id(number),
+                TELEMETRY_HZ.min(MAX_POSES / robots as f64),
+            );
             let mut robot = Runtime::new(config, now).unwrap();
             let steps = Vec::from_iter((0..(WAYPOINTS / robots).max(10)).map(|step| {
                 let [x, y] = [160.0, 60.0].map(|meters| random.random_range(0.0..meters));
                 json!({"stepId": step.to_string(), "type": "moveToPoint", "payload": {"x": x, "y": y}})
             }));
             let mission = json!({"missionId": "roam", "version": 1, "steps": steps});
-            let assignment = json!({"payload": {"taskId": "roam", "taskType": "MISSION", "mission": mission}});
-            robot.receive(&format!("robots.task.assign.{}", robot_id(number)), assignment.to_string().as_bytes(), now);
+            let assignment =
+                json!({"payload": {"taskId": "roam", "taskType": "MISSION", "mission": mission}});
+            robot.receive(
+                &format!("robots.task.assign.{}", robot_id(number)),
+                assignment.to_string().as_bytes(),
+                now,
+            );
             // Real robots don't report in step.
             (0..number % 50).for_each(|_| robot.step(now));
             robot
         };
-        Self { robots: (0..robots).map(start).collect(), now }
+        Self {
+            robots: (0..robots).map(start).collect(),
+            now,
+        }
     }
 
     /// Moves on by one tick of simulated time.
@@ -63,11 +74,17 @@ impl Swarm {
         lasting: Duration,
         mut sending: impl FnMut(&Outgoing),
     ) {
-        let (end, mut ticks) = (Instant::now() + lasting, interval(Duration::from_secs_f64(TICK_SECONDS)));
+        let (end, mut ticks) = (
+            Instant::now() + lasting,
+            interval(Duration::from_secs_f64(TICK_SECONDS)),
+        );
         while ticks.tick().await < end {
             for message in self.step() {
                 sending(&message);
-                client.publish(message.subject, message.body.into()).await.unwrap();
+                client
+                    .publish(message.subject, message.body.into())
+                    .await
+                    .unwrap();
             }
         }
     }

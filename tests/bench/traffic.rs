@@ -15,7 +15,13 @@ const FAULTY_SECONDS: f64 = 60.0;
 pub(crate) fn throughput(file: &str, robots: usize) -> Value {
     let site = simulated_site(file);
     let measure = |robots_are_ghosts| {
-        run(&site, Scenario { robots_are_ghosts, ..Scenario::undisturbed(0, robots, MEASURED_SECONDS) })
+        run(
+            &site,
+            Scenario {
+                robots_are_ghosts,
+                ..Scenario::undisturbed(0, robots, MEASURED_SECONDS)
+            },
+        )
     };
     let (ours, baseline) = std::thread::scope(|scope| {
         let baseline = scope.spawn(|| measure(true));
@@ -29,22 +35,33 @@ pub(crate) fn throughput(file: &str, robots: usize) -> Value {
         "failedTasks": ours.failed,
         "alerts": ours.alerts,
     });
-    row(tasks_an_hour(&ours), tasks_an_hour(&baseline), "tasks/h", details)
+    row(
+        tasks_an_hour(&ours),
+        tasks_an_hour(&baseline),
+        "tasks/h",
+        details,
+    )
 }
 
 /// The seeds in which no rule broke and every task ended, beside all seeds.
 pub(crate) fn rules(file: &str, robots: usize) -> Value {
     let seeds = setting("RETRACE_BENCH_SEEDS", 1000);
-    let runs = run_seeds(&simulated_site(file), seeds, |seed| Scenario::with_faults(seed, robots, FAULTY_SECONDS));
-    let seeds_with =
-        |flaw: fn(&Outcome) -> bool| -> Vec<usize> { (0..runs.len()).filter(|&seed| flaw(&runs[seed])).collect() };
+    let runs = run_seeds(&simulated_site(file), seeds, |seed| {
+        Scenario::with_faults(seed, robots, FAULTY_SECONDS)
+    });
+    let seeds_with = |flaw: fn(&Outcome) -> bool| -> Vec<usize> {
+        (0..runs.len()).filter(|&seed| flaw(&runs[seed])).collect()
+    };
     let details = json!({
         "seedsWithBrokenRules": seeds_with(|run| !run.breaches.is_empty()),
         "seedsWithOpenTasks": seeds_with(|run| !run.open.is_empty()),
         "closestMeters": runs.iter().map(|run| run.closest_meters).fold(f64::MAX, f64::min),
         "completedTasks": runs.iter().map(|run| run.completed).sum::<usize>(),
     });
-    let clean = runs.iter().filter(|run| run.breaches.is_empty() && run.open.is_empty()).count();
+    let clean = runs
+        .iter()
+        .filter(|run| run.breaches.is_empty() && run.open.is_empty())
+        .count();
     row(clean as f64, seeds as f64, "seeds", details)
 }
 
@@ -52,11 +69,19 @@ pub(crate) fn rules(file: &str, robots: usize) -> Value {
 fn run_seeds(site: &Site, seeds: u64, scenario: impl Fn(u64) -> Scenario + Sync) -> Vec<Outcome> {
     let cores = std::thread::available_parallelism().unwrap().get();
     let run_share = |first: u64| -> Vec<(u64, Outcome)> {
-        (first..seeds).step_by(cores).map(|seed| (seed, run(site, scenario(seed)))).collect()
+        (first..seeds)
+            .step_by(cores)
+            .map(|seed| (seed, run(site, scenario(seed))))
+            .collect()
     };
     let mut runs: Vec<(u64, Outcome)> = std::thread::scope(|scope| {
-        let threads: Vec<_> = (0..cores as u64).map(|first| scope.spawn(move || run_share(first))).collect();
-        threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
+        let threads: Vec<_> = (0..cores as u64)
+            .map(|first| scope.spawn(move || run_share(first)))
+            .collect();
+        threads
+            .into_iter()
+            .flat_map(|thread| thread.join().unwrap())
+            .collect()
     });
     runs.sort_by_key(|(seed, _)| *seed);
     runs.into_iter().map(|(_, outcome)| outcome).collect()

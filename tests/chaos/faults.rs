@@ -25,19 +25,31 @@ enum Fault {
 /// Each kind comes once in every six. The next may come before the last has been got over.
 pub(super) async fn inflict(site: &mut Installation, random: &mut SmallRng, count: usize) {
     use Fault::*;
-    let mut kinds = [KillNode, PauseNode, RestartPostgres, CrashPostgres, CutConnections, KillNats];
+    let mut kinds = [
+        KillNode,
+        PauseNode,
+        RestartPostgres,
+        CrashPostgres,
+        CutConnections,
+        KillNats,
+    ];
     for number in 0..count {
         if number % kinds.len() == 0 {
             kinds.shuffle(random);
         }
-        let [calm, outage] = [2500, 1500].map(|most| Duration::from_millis(random.random_range(0..most)));
+        let [calm, outage] =
+            [2500, 1500].map(|most| Duration::from_millis(random.random_range(0..most)));
         let (fault, hits_leader, nats) = (
             kinds[number % kinds.len()],
             random.random_bool(0.75),
             random.random_range(0..site.servers.nats_urls.len()),
         );
         sleep(calm).await;
-        println!("{} fault {} of {count}: {fault:?}", chrono::Utc::now().format("%T%.3f"), number + 1);
+        println!(
+            "{} fault {} of {count}: {fault:?}",
+            chrono::Utc::now().format("%T%.3f"),
+            number + 1
+        );
         let second_leads = site.nodes[1].metric("retrace_leader").await == Some(1.0);
         let node = &mut site.nodes[usize::from(second_leads == hits_leader)];
         match fault {
@@ -52,14 +64,23 @@ pub(super) async fn inflict(site: &mut Installation, random: &mut SmallRng, coun
                 node.process.signal(Signal::SIGCONT);
             }
             RestartPostgres | CrashPostgres => {
-                let signal = if matches!(fault, CrashPostgres) { Signal::SIGQUIT } else { Signal::SIGINT };
+                let signal = if matches!(fault, CrashPostgres) {
+                    Signal::SIGQUIT
+                } else {
+                    Signal::SIGINT
+                };
                 site.servers.stop_postgres(signal).await;
                 sleep(outage).await;
                 site.servers.start_postgres().await;
             }
             CutConnections => {
                 let cut = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'retrace'";
-                PgConnection::connect(&site.servers.database_url).await.unwrap().execute(cut).await.unwrap();
+                PgConnection::connect(&site.servers.database_url)
+                    .await
+                    .unwrap()
+                    .execute(cut)
+                    .await
+                    .unwrap();
             }
             KillNats => {
                 site.servers.kill_nats(nats);

@@ -20,7 +20,10 @@ struct Installation {
 
 async fn round(seed: u64, fault_count: usize, nats_servers: usize) -> (Installation, Ledger) {
     let servers = Servers::start(nats_servers).await;
-    let mut site = Installation { nodes: [servers.node(&[]).await, servers.node(&[]).await], servers };
+    let mut site = Installation {
+        nodes: [servers.node(&[]).await, servers.node(&[]).await],
+        servers,
+    };
     let workload = Workload::start(&site, seed).await;
     faults::inflict(&mut site, &mut SmallRng::seed_from_u64(seed), fault_count).await;
     let ledger = workload.finish(&site).await;
@@ -36,8 +39,15 @@ async fn every_guarantee_holds_under_faults() {
     );
     let (site, ledger) = round(seed, faults, nats_servers).await;
     let breaches = check::check(&site, &ledger).await;
-    println!("seed {seed}, {faults} faults, {nats_servers} NATS server(s): {} breaches", breaches.len());
-    assert!(breaches.is_empty(), "{:#?}", &breaches[..breaches.len().min(20)]);
+    println!(
+        "seed {seed}, {faults} faults, {nats_servers} NATS server(s): {} breaches",
+        breaches.len()
+    );
+    assert!(
+        breaches.is_empty(),
+        "{:#?}",
+        &breaches[..breaches.len().min(20)]
+    );
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -48,11 +58,22 @@ async fn the_checker_finds_each_kind_of_breach() {
 
     // A robot starts a finished task again, and acknowledges a command long after it expired.
     let tap = Tap::on(&node.nats_url(), &[]).await;
-    let task = node.items("/tasks?status=completed&robotId=v1-001").await.remove(0);
-    let command =
-        node.items(&format!("/robots/{}/messages?direction=OUT&kind=cmd", workload::BY_HAND[0])).await.remove(0);
+    let task = node
+        .items("/tasks?status=completed&robotId=v1-001")
+        .await
+        .remove(0);
+    let command = node
+        .items(&format!(
+            "/robots/{}/messages?direction=OUT&kind=cmd",
+            workload::BY_HAND[0]
+        ))
+        .await
+        .remove(0);
     let forgeries = [
-        ("robots.task.progress.v1-001".to_owned(), json!({"taskId": task["taskId"], "status": "RUNNING"})),
+        (
+            "robots.task.progress.v1-001".to_owned(),
+            json!({"taskId": task["taskId"], "status": "RUNNING"}),
+        ),
         (
             format!("robots.cmd.ack.{}", workload::BY_HAND[0]),
             json!({"commandId": command["messageId"], "status": "OK"}),
@@ -61,13 +82,19 @@ async fn the_checker_finds_each_kind_of_breach() {
     for (subject, payload) in forgeries {
         tap.publish(
             &subject,
-            json!({"messageId": subject, "ts": "2999-01-01T00:00:00Z", "payload": payload}).to_string(),
+            json!({"messageId": subject, "ts": "2999-01-01T00:00:00Z", "payload": payload})
+                .to_string(),
         )
         .await;
-        node.until_count(&format!("facts WHERE message_id = '{subject}'"), 1).await;
+        node.until_count(&format!("facts WHERE message_id = '{subject}'"), 1)
+            .await;
     }
     node.post("/robots", json!({"robotId": "absent"})).await;
-    node.run(&node.mission("Never run", json!([wait_step(1.0)])).await, "absent").await;
+    node.run(
+        &node.mission("Never run", json!([wait_step(1.0)])).await,
+        "absent",
+    )
+    .await;
     node.sql(
         "ALTER TABLE events DISABLE TRIGGER append_only; ALTER TABLE facts DISABLE TRIGGER append_only;
          DELETE FROM events WHERE position = (SELECT max(position) FROM events WHERE event_type = 'DraftEdited');
@@ -75,7 +102,23 @@ async fn the_checker_finds_each_kind_of_breach() {
     )
     .await;
 
-    let found: BTreeSet<Breach> = check::check(&site, &ledger).await.into_iter().map(|(breach, _)| breach).collect();
+    let found: BTreeSet<Breach> = check::check(&site, &ledger)
+        .await
+        .into_iter()
+        .map(|(breach, _)| breach)
+        .collect();
     use Breach::*;
-    assert_eq!(found, [Command, Message, Chain, Projection, OpenExecution, TaskRunTwice, Motion].into());
+    assert_eq!(
+        found,
+        [
+            Command,
+            Message,
+            Chain,
+            Projection,
+            OpenExecution,
+            TaskRunTwice,
+            Motion
+        ]
+        .into()
+    );
 }

@@ -16,7 +16,14 @@ use super::Installation;
 use crate::harness::*;
 
 const CLIENTS: u64 = 8;
-pub(super) const WORKERS: [&str; 6] = ["v1-001", "v1-002", "v1-003", "v1-004", "classic-001", "classic-002"];
+pub(super) const WORKERS: [&str; 6] = [
+    "v1-001",
+    "v1-002",
+    "v1-003",
+    "v1-004",
+    "classic-001",
+    "classic-002",
+];
 /// These get manual commands, and no tasks.
 pub(super) const BY_HAND: [&str; 2] = ["v1-005", "classic-003"];
 pub(super) const PROBE: &str = "probe";
@@ -51,8 +58,12 @@ pub(super) struct Workload {
 impl Workload {
     pub(super) async fn start(site: &Installation, seed: u64) -> Self {
         let (node, shared, mut tasks) = (&site.nodes[0], Arc::<Shared>::default(), JoinSet::new());
-        let robots = [node.simulate("v1", 5, &[]).await, node.simulate("classic", 3, &["--dialect=classic"]).await];
-        let steps = STEPS.map(|id| json!({"stepId": id, "type": "wait", "payload": {"seconds": 0.1}}));
+        let robots = [
+            node.simulate("v1", 5, &[]).await,
+            node.simulate("classic", 3, &["--dialect=classic"]).await,
+        ];
+        let steps =
+            STEPS.map(|id| json!({"stepId": id, "type": "wait", "payload": {"seconds": 0.1}}));
         let mission = node.mission("Round", json!(steps)).await;
         for number in 0..CLIENTS {
             let client = Client {
@@ -63,20 +74,28 @@ impl Workload {
             tasks.spawn(client.work(mission.clone()));
         }
         tasks.spawn(probe(site.servers.jetstream().await, shared.clone()));
-        Self { shared, tasks, robots }
+        Self {
+            shared,
+            tasks,
+            robots,
+        }
     }
 
     /// Lets all work come to its end, for as long as any does. What is then still open is for the checker to find.
     pub(super) async fn finish(self, site: &Installation) -> Ledger {
         eventually(async || {
-            (self.shared.ledger.lock().unwrap().commands.len() >= LEAST_COMMANDS).then_some(()).ok_or(())
+            (self.shared.ledger.lock().unwrap().commands.len() >= LEAST_COMMANDS)
+                .then_some(())
+                .ok_or(())
         })
         .await;
         self.shared.stopping.store(true, Ordering::Relaxed);
         self.tasks.join_all().await;
         let (node, mut open, mut changed) = (&site.nodes[0], i64::MAX, Instant::now());
         while open > 0 && changed.elapsed() < PATIENCE {
-            let left = node.count("read.tasks WHERE status IN ('QUEUED', 'ASSIGNED', 'RUNNING')").await;
+            let left = node
+                .count("read.tasks WHERE status IN ('QUEUED', 'ASSIGNED', 'RUNNING')")
+                .await;
             if std::mem::replace(&mut open, left) != left {
                 changed = Instant::now();
             }
@@ -92,8 +111,10 @@ async fn probe(mut jetstream: jetstream::Context, shared: Arc<Shared>) {
     while !shared.stopping.load(Ordering::Relaxed) {
         let id = uuid::Uuid::now_v7().to_string();
         let body = json!({"messageId": id, "payload": {"pose": {"x": 0, "y": 0}}}).to_string();
-        let sent =
-            jetstream.send_publish(format!("robots.telemetry.{PROBE}"), PublishMessage::build().payload(body.into()));
+        let sent = jetstream.send_publish(
+            format!("robots.telemetry.{PROBE}"),
+            PublishMessage::build().payload(body.into()),
+        );
         if let Ok(confirmation) = sent.await
             && confirmation.await.is_ok()
         {
@@ -117,19 +138,46 @@ impl Client {
                 0..=2 => draft = self.create().await,
                 3..=5 => {
                     let steps = json!({"steps": [wait_step(self.random.random())]});
-                    self.command("PUT", &format!("{draft}/draft"), steps, Some("DraftEdited"), &[]).await;
+                    self.command(
+                        "PUT",
+                        &format!("{draft}/draft"),
+                        steps,
+                        Some("DraftEdited"),
+                        &[],
+                    )
+                    .await;
                 }
                 6..=7 => {
-                    let request = json!({"missionId": mission, "robotId": WORKERS.choose(&mut self.random)});
-                    let execution = self.command("POST", "/executions", request, Some("ExecutionRequested"), &[]).await;
+                    let request =
+                        json!({"missionId": mission, "robotId": WORKERS.choose(&mut self.random)});
+                    let execution = self
+                        .command(
+                            "POST",
+                            "/executions",
+                            request,
+                            Some("ExecutionRequested"),
+                            &[],
+                        )
+                        .await;
                     if self.random.random_bool(0.2) {
                         sleep(Duration::from_millis(self.random.random_range(0..400))).await;
-                        let cancel = format!("/executions/{}/cancel", id_of(&execution, "executionId"));
-                        self.command("POST", &cancel, Value::Null, Some("ExecutionCanceled"), &[409]).await;
+                        let cancel =
+                            format!("/executions/{}/cancel", id_of(&execution, "executionId"));
+                        self.command(
+                            "POST",
+                            &cancel,
+                            Value::Null,
+                            Some("ExecutionCanceled"),
+                            &[409],
+                        )
+                        .await;
                     }
                 }
                 _ => {
-                    let path = format!("/robots/{}/commands/hoist", BY_HAND.choose(&mut self.random).unwrap());
+                    let path = format!(
+                        "/robots/{}/commands/hoist",
+                        BY_HAND.choose(&mut self.random).unwrap()
+                    );
                     let target = json!({"target": self.random.random_range(0..200)});
                     self.command("POST", &path, target, None, &[409, 504]).await;
                 }
@@ -141,7 +189,9 @@ impl Client {
     /// Creates a mission, reads it back from either node, and returns its path.
     async fn create(&mut self) -> String {
         let name = json!({"name": uuid::Uuid::now_v7()});
-        let created = self.command("POST", "/missions", name, Some("MissionCreated"), &[]).await;
+        let created = self
+            .command("POST", "/missions", name, Some("MissionCreated"), &[])
+            .await;
         let path = format!("/missions/{}", id_of(&created, "missionId"));
         self.persist("GET", &path, &Value::Null, "read", &[]).await;
         path
@@ -157,30 +207,65 @@ impl Client {
     ) -> Value {
         let key = uuid::Uuid::now_v7().to_string();
         let answer = self.persist(method, path, &body, &key, refusals).await;
-        self.shared.ledger.lock().unwrap().commands.extend(answer.is_some().then_some((key, event)));
+        self.shared
+            .ledger
+            .lock()
+            .unwrap()
+            .commands
+            .extend(answer.is_some().then_some((key, event)));
         answer.unwrap_or_default()
     }
 
     /// Tries either node, under one key, until it has a success or one of the refusals.
-    async fn persist(&mut self, method: &str, path: &str, body: &Value, key: &str, refusals: &[u16]) -> Option<Value> {
+    async fn persist(
+        &mut self,
+        method: &str,
+        path: &str,
+        body: &Value,
+        key: &str,
+        refusals: &[u16],
+    ) -> Option<Value> {
         let started = Instant::now();
         loop {
-            let request = self.nodes.choose(&mut self.random).unwrap().request(method, path).timeout(ATTEMPT_TIMEOUT);
-            let request = request.header("idempotency-key", key).header("x-correlation-id", key);
+            let request = self
+                .nodes
+                .choose(&mut self.random)
+                .unwrap()
+                .request(method, path)
+                .timeout(ATTEMPT_TIMEOUT);
+            let request = request
+                .header("idempotency-key", key)
+                .header("x-correlation-id", key);
             let answer = async {
-                let response = if body.is_null() { request } else { request.json(body) }.send().await?;
-                Ok::<_, reqwest::Error>((response.status().as_u16(), response.json::<Value>().await?))
+                let response = if body.is_null() {
+                    request
+                } else {
+                    request.json(body)
+                }
+                .send()
+                .await?;
+                Ok::<_, reqwest::Error>((
+                    response.status().as_u16(),
+                    response.json::<Value>().await?,
+                ))
             };
             let answer = answer.await;
             match &answer {
                 Ok((..300, body)) => return Some(body.clone()),
                 Ok((status, _)) if refusals.contains(status) => return None,
                 Ok((503, _)) | Err(_) => self.shared.ledger.lock().unwrap().retries += 1,
-                Ok((_, body)) => {
-                    self.shared.ledger.lock().unwrap().wrong_answers.push(format!("{method} {path}: {body}"))
-                }
+                Ok((_, body)) => self
+                    .shared
+                    .ledger
+                    .lock()
+                    .unwrap()
+                    .wrong_answers
+                    .push(format!("{method} {path}: {body}")),
             }
-            assert!(started.elapsed() < PATIENCE, "{method} {path} never got through: {answer:?}");
+            assert!(
+                started.elapsed() < PATIENCE,
+                "{method} {path} never got through: {answer:?}"
+            );
             sleep(Duration::from_millis(100)).await;
         }
     }

@@ -6,11 +6,16 @@ import { chromium } from "playwright-core";
 
 const [url, password] = process.argv.slice(2);
 const HOSTILE = "<img src=x onerror=alert(1)>";
-const browser = await chromium.launch({ executablePath: execSync("command -v chromium").toString().trim() });
+const browser = await chromium.launch({
+  executablePath: execSync("command -v chromium").toString().trim(),
+});
 const page = await browser.newPage({ viewport: { width: 1360, height: 900 } });
 page.setDefaultTimeout(60_000);
 const errors = [];
-page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
+page.on(
+  "console",
+  (message) => message.type() === "error" && errors.push(message.text()),
+);
 page.on("pageerror", (error) => errors.push(error.message));
 page.on("dialog", () => errors.push("a dialog opened"));
 
@@ -18,17 +23,26 @@ const button = (name) => page.getByRole("button", { name, exact: true });
 const link = (name) => page.getByRole("link", { name, exact: true }).first();
 const shown = (text) => page.getByText(text, { exact: true }).first().waitFor();
 const xBeyond = (meters) =>
-  page.waitForFunction((limit) => parseFloat(document.querySelector("dd").textContent) > limit, meters);
+  page.waitForFunction(
+    (limit) => parseFloat(document.querySelector("dd").textContent) > limit,
+    meters,
+  );
 
 async function look(name) {
   assert.equal(await page.locator("img").count(), 0);
   const folder = process.env.RETRACE_SCREENSHOTS;
   if (!folder) return;
-  for (const [size, width, colorScheme] of [["tablet", 820, "dark"], ["desktop", 1360, "light"]]) {
+  for (const [size, width, colorScheme] of [
+    ["tablet", 820, "dark"],
+    ["desktop", 1360, "light"],
+  ]) {
     await page.setViewportSize({ width, height: 900 });
     await page.emulateMedia({ colorScheme });
     await page.waitForTimeout(700);
-    await page.screenshot({ path: `${folder}/${name}-${size}.png`, fullPage: true });
+    await page.screenshot({
+      path: `${folder}/${name}-${size}.png`,
+      fullPage: true,
+    });
   }
 }
 
@@ -89,8 +103,13 @@ try {
   await button("Simulate").waitFor();
   await look("maps");
   await link("Admin").click();
-  const rebuilt = page.waitForResponse((response) => response.url().includes("/rebuild") && response.ok());
-  await page.getByRole("row", { name: /^missions/ }).getByRole("button").click();
+  const rebuilt = page.waitForResponse(
+    (response) => response.url().includes("/rebuild") && response.ok(),
+  );
+  await page
+    .getByRole("row", { name: /^missions/ })
+    .getByRole("button")
+    .click();
   await rebuilt;
   await page.getByRole("row", { name: /^missions\s+LIVE/ }).waitFor();
   await look("admin");

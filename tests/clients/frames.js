@@ -5,18 +5,28 @@ import { execSync } from "node:child_process";
 import { chromium } from "playwright-core";
 
 const [url, password] = process.argv.slice(2);
-const browser = await chromium.launch({ executablePath: execSync("command -v chromium").toString().trim() });
+const browser = await chromium.launch({
+  executablePath: execSync("command -v chromium").toString().trim(),
+});
 const page = await browser.newPage({ viewport: { width: 1360, height: 900 } });
 let pushes = [];
-page.on("websocket", (socket) => socket.on("framereceived", ({ payload }) => pushes.push(payload)));
+page.on("websocket", (socket) =>
+  socket.on("framereceived", ({ payload }) => pushes.push(payload)),
+);
 
 const measure = () =>
   page.evaluate(async () => {
     const frame = () => new Promise(requestAnimationFrame);
     const times = [await frame()];
     while (times.at(-1) - times[0] < 10_000) times.push(await frame());
-    const gaps = times.slice(1).map((time, index) => time - times[index]).sort((a, b) => a - b);
-    return { fps: gaps.length / 10, p95Ms: Math.round(gaps[Math.floor(gaps.length * 0.95)]) };
+    const gaps = times
+      .slice(1)
+      .map((time, index) => time - times[index])
+      .sort((a, b) => a - b);
+    return {
+      fps: gaps.length / 10,
+      p95Ms: Math.round(gaps[Math.floor(gaps.length * 0.95)]),
+    };
   });
 
 try {
@@ -28,10 +38,24 @@ try {
   await page.waitForTimeout(10_000);
   pushes = [];
   const map = await measure();
-  const poses = pushes.filter((push) => push.includes("robot.telemetry.updated"));
-  const robotsPushed = new Set(poses.map((push) => JSON.parse(push.slice(0, -1)).arguments[0].robotId)).size;
-  console.log(JSON.stringify({ baseline, map, robotsPushed, pushesPerSecond: pushes.length / 10 }));
-  if (process.env.RETRACE_SCREENSHOTS) await page.screenshot({ path: `${process.env.RETRACE_SCREENSHOTS}/frames.png` });
+  const poses = pushes.filter((push) =>
+    push.includes("robot.telemetry.updated"),
+  );
+  const robotsPushed = new Set(
+    poses.map((push) => JSON.parse(push.slice(0, -1)).arguments[0].robotId),
+  ).size;
+  console.log(
+    JSON.stringify({
+      baseline,
+      map,
+      robotsPushed,
+      pushesPerSecond: pushes.length / 10,
+    }),
+  );
+  if (process.env.RETRACE_SCREENSHOTS)
+    await page.screenshot({
+      path: `${process.env.RETRACE_SCREENSHOTS}/frames.png`,
+    });
 } finally {
   await browser.close();
 }

@@ -9,7 +9,11 @@ let reconnects = 0;
 
 async function post(path, body = {}) {
   const headers = { authorization: `Bearer ${token}` };
-  const response = await fetch(`${url}/api/v1${path}`, { method: "POST", headers, body: JSON.stringify(body) });
+  const response = await fetch(`${url}/api/v1${path}`, {
+    method: "POST",
+    headers,
+    body: JSON.stringify(body),
+  });
   assert.ok(response.ok, `${path} answered ${response.status}`);
   return response.json();
 }
@@ -22,7 +26,11 @@ async function until(what, holds) {
 }
 
 const expect = (topic, matches = () => true) =>
-  until(topic, () => heard.some((message) => message.topic === topic && matches(message.payload)));
+  until(topic, () =>
+    heard.some(
+      (message) => message.topic === topic && matches(message.payload),
+    ),
+  );
 
 const hub = new HubConnectionBuilder()
   .withUrl(`${url}/hubs/realtime`, { accessTokenFactory: () => token })
@@ -30,20 +38,29 @@ const hub = new HubConnectionBuilder()
   .build();
 const topics = `fleet.summary.snapshot fleet.summary.updated task.status.changed robot.session.updated
   teach.session.snapshot teach.session.updated teach.point.created teach.mission.updated teach.execution.updated`;
-for (const topic of topics.split(/\s+/)) hub.on(topic, (message) => heard.push(message));
+for (const topic of topics.split(/\s+/))
+  hub.on(topic, (message) => heard.push(message));
 hub.onreconnected(() => reconnects++);
 await hub.start();
 
-const { teachSessionId } = await post("/teach/sessions", { robotId: "sim-001" });
+const { teachSessionId } = await post("/teach/sessions", {
+  robotId: "sim-001",
+});
 const session = `/teach/sessions/${teachSessionId}`;
-await Promise.all([hub.invoke("JoinFleet"), hub.invoke("JoinMissions"), hub.invoke("JoinTeachSession", teachSessionId)]);
+await Promise.all([
+  hub.invoke("JoinFleet"),
+  hub.invoke("JoinMissions"),
+  hub.invoke("JoinTeachSession", teachSessionId),
+]);
 await expect("fleet.summary.snapshot", (summary) => summary.onlineCount === 1);
 await expect("teach.session.snapshot", ({ status }) => status === "DRAFT");
 await post(`${session}/start`);
 await expect("teach.session.updated", ({ status }) => status === "RECORDING");
 await post(`${session}/points`, { label: "here" });
 await expect("teach.point.created", ({ label }) => label === "here");
-const { missionId } = await post(`${session}/save-mission`, { missionName: "Live" });
+const { missionId } = await post(`${session}/save-mission`, {
+  missionName: "Live",
+});
 await post(`/missions/${missionId}/publish`);
 await expect("teach.mission.updated", ({ status }) => status === "PUBLISHED");
 await post("/executions", { missionId });

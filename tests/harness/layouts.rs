@@ -12,7 +12,8 @@ use retrace_domain::{
 use serde_json::{Value, json};
 
 pub(crate) fn public_map(name: &str) -> String {
-    let folder = std::env::var_os("RETRACE_TEST_DATA").expect("RETRACE_TEST_DATA names the folder of the public maps");
+    let folder = std::env::var_os("RETRACE_TEST_DATA")
+        .expect("RETRACE_TEST_DATA names the folder of the public maps");
     std::fs::read_to_string(PathBuf::from(folder).join(name)).unwrap()
 }
 
@@ -29,14 +30,17 @@ pub(crate) fn grid(rows: &[&str], meters: f64) -> String {
         let (id, cell) = (format!("{x},{y}"), cells[&(x, y)]);
         let actions = json!([{"actions": [{"actionType": if cell == 'C' { "startCharging" } else { "pick" }}]}]);
         nodes.push(json!({"nodeId": id, "nodePosition": {"x": f64::from(x) * meters, "y": f64::from(y) * meters}, "vehicleTypeNodeProperties": actions}));
-        stations.extend((cell != '.').then(|| json!({"stationId": cell, "interactionNodeIds": [id]})));
-        for (x, y) in
-            [(x + 1, y), (x - 1, y), (x, y + 1), (x, y - 1)].into_iter().filter(|next| cells.contains_key(next))
+        stations
+            .extend((cell != '.').then(|| json!({"stationId": cell, "interactionNodeIds": [id]})));
+        for (x, y) in [(x + 1, y), (x - 1, y), (x, y + 1), (x, y - 1)]
+            .into_iter()
+            .filter(|next| cells.contains_key(next))
         {
             edges.push(json!({"edgeId": format!("{id}>{x},{y}"), "startNodeId": id, "endNodeId": format!("{x},{y}")}));
         }
     }
-    json!({"layouts": [{"layoutId": "Grid", "nodes": nodes, "edges": edges, "stations": stations}]}).to_string()
+    json!({"layouts": [{"layoutId": "Grid", "nodes": nodes, "edges": edges, "stations": stations}]})
+        .to_string()
 }
 
 pub(crate) type Cell = (i32, i32);
@@ -54,12 +58,22 @@ pub(crate) fn with_paths(grid: &str, fields: impl Fn([Cell; 2]) -> Value) -> Str
 }
 
 pub(crate) fn public_grid(name: &str) -> String {
-    grid(&public_map(name).lines().skip_while(|line| *line != "map").skip(1).collect::<Vec<_>>(), 1.0)
+    grid(
+        &public_map(name)
+            .lines()
+            .skip_while(|line| *line != "map")
+            .skip(1)
+            .collect::<Vec<_>>(),
+        1.0,
+    )
 }
 
 /// A file as a map, with no database.
 pub(crate) fn graph_of(file: &str) -> Graph {
-    let stamp = Stamp { at: chrono::Utc::now(), by: None };
+    let stamp = Stamp {
+        at: chrono::Utc::now(),
+        by: None,
+    };
     let new = map::NewMap {
         map_version_id: uuid::Uuid::nil().into(),
         name: "M".into(),
@@ -68,7 +82,12 @@ pub(crate) fn graph_of(file: &str) -> Graph {
         derived_from: None,
     };
     let mut map = MapVersion::begin(map::Event::MapCreated(new), stamp).unwrap();
-    map.evolve(map::Event::ElementsAdded { elements: elements_of(file) }, stamp);
+    map.evolve(
+        map::Event::ElementsAdded {
+            elements: elements_of(file),
+        },
+        stamp,
+    );
     Graph::new(map)
 }
 
@@ -78,5 +97,7 @@ pub(crate) fn simulated_site(file: &str) -> retrace_simulator::Site {
 }
 
 fn elements_of(file: &str) -> Vec<(ElementId, map::Element)> {
-    retrace_replay_tools::read_layout(file.as_bytes(), None).unwrap().elements
+    retrace_replay_tools::read_layout(file.as_bytes(), None)
+        .unwrap()
+        .elements
 }

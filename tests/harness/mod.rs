@@ -16,7 +16,9 @@ use std::{
 
 pub(crate) use api::{Api, id_of, wait_step};
 pub(crate) use hub::HubClient;
-pub(crate) use layouts::{Cell, graph_of, grid, public_grid, public_map, simulated_site, with_paths};
+pub(crate) use layouts::{
+    Cell, graph_of, grid, public_grid, public_map, simulated_site, with_paths,
+};
 pub(crate) use node::{Node, PASSWORD, Process, retrace};
 pub(crate) use serde_json::{Value, json};
 pub(crate) use servers::{Servers, nats_server, spare_database};
@@ -31,7 +33,10 @@ pub(crate) async fn eventually<T, E: Debug>(probe: impl AsyncFn() -> Result<T, E
     loop {
         match probe().await {
             Ok(value) => return value,
-            Err(seen) => assert!(started.elapsed() < PATIENCE, "never came true; last seen: {seen:#?}"),
+            Err(seen) => assert!(
+                started.elapsed() < PATIENCE,
+                "never came true; last seen: {seen:#?}"
+            ),
         }
         tokio::time::sleep(Duration::from_millis(50)).await;
     }
@@ -39,17 +44,28 @@ pub(crate) async fn eventually<T, E: Debug>(probe: impl AsyncFn() -> Result<T, E
 
 /// A number from the environment.
 pub(crate) fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
+    std::env::var(name).map_or(default, |value| {
+        value
+            .parse()
+            .unwrap_or_else(|_| panic!("{name} must be a number"))
+    })
 }
 
 pub(crate) fn repository() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().to_owned()
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .parent()
+        .unwrap()
+        .to_owned()
 }
 
 /// A program from the Python environment that `scripts/test` makes.
 pub(crate) fn python_tool(name: &str) -> tokio::process::Command {
     let program = repository().join("target/venv/bin").join(name);
-    assert!(program.exists(), "{} is missing; scripts/test installs it", program.display());
+    assert!(
+        program.exists(),
+        "{} is missing; scripts/test installs it",
+        program.display()
+    );
     let mut command = tokio::process::Command::new(program);
     command.kill_on_drop(true);
     command
@@ -59,7 +75,11 @@ pub(crate) fn python_tool(name: &str) -> tokio::process::Command {
 pub(crate) async fn output_of(command: &mut tokio::process::Command) -> String {
     let output = command.output().await.unwrap();
     let printed = String::from_utf8_lossy(&output.stdout).into_owned();
-    assert!(output.status.success(), "{command:?} failed:\n{printed}\n{}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{command:?} failed:\n{printed}\n{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     printed
 }
 
@@ -77,16 +97,23 @@ pub(crate) async fn browse(node: &Node, script: &str) -> String {
 /// Asserts that `actual` has everything that `expected` has.
 #[track_caller]
 pub(crate) fn assert_has(actual: &Value, expected: Value) {
-    assert!(has(actual, &expected), "expected at least {expected:#}\nbut got {actual:#}");
+    assert!(
+        has(actual, &expected),
+        "expected at least {expected:#}\nbut got {actual:#}"
+    );
 }
 
 pub(crate) fn has(actual: &Value, expected: &Value) -> bool {
     match (actual, expected) {
-        (Value::Object(actual), Value::Object(expected)) => {
-            expected.iter().all(|(key, wanted)| has(actual.get(key).unwrap_or(&Value::Null), wanted))
-        }
+        (Value::Object(actual), Value::Object(expected)) => expected
+            .iter()
+            .all(|(key, wanted)| has(actual.get(key).unwrap_or(&Value::Null), wanted)),
         (Value::Array(actual), Value::Array(expected)) => {
-            actual.len() == expected.len() && actual.iter().zip(expected).all(|(item, wanted)| has(item, wanted))
+            actual.len() == expected.len()
+                && actual
+                    .iter()
+                    .zip(expected)
+                    .all(|(item, wanted)| has(item, wanted))
         }
         (Value::Number(actual), Value::Number(expected)) => actual.as_f64() == expected.as_f64(),
         _ => actual == expected,

@@ -33,13 +33,21 @@ pub(crate) struct Servers {
 pub(crate) async fn spare_database(url: &str) -> String {
     let name = format!("spare{}", uuid::Uuid::now_v7().simple());
     let server = sqlx::PgPool::connect(url).await.unwrap();
-    sqlx::raw_sql(&format!("CREATE DATABASE {name}")).execute(&server).await.unwrap();
+    sqlx::raw_sql(&format!("CREATE DATABASE {name}"))
+        .execute(&server)
+        .await
+        .unwrap();
     format!("{}/{name}", url.rsplit_once('/').unwrap().0)
 }
 
 pub(crate) fn nats_server(configuration: &Path) -> Process {
     let mut command = Command::new("nats-server");
-    command.env("PATH", format!("{}:/usr/sbin", std::env::var("PATH").unwrap())).stdout(Stdio::null());
+    command
+        .env(
+            "PATH",
+            format!("{}:/usr/sbin", std::env::var("PATH").unwrap()),
+        )
+        .stdout(Stdio::null());
     Process(command.arg("-c").arg(configuration).spawn().unwrap())
 }
 
@@ -48,8 +56,13 @@ impl Servers {
     pub(crate) async fn start(nats_servers: usize) -> Self {
         let folder = Arc::new(TempDir::new().unwrap());
         let mut data = private::DataDir::try_claim(folder.path()).unwrap().unwrap();
-        let ports: Vec<[u16; 2]> = (0..nats_servers).map(|_| [free_port(), free_port()]).collect();
-        let routes: Vec<String> = ports.iter().map(|[_, port]| format!("nats://127.0.0.1:{port}")).collect();
+        let ports: Vec<[u16; 2]> = (0..nats_servers)
+            .map(|_| [free_port(), free_port()])
+            .collect();
+        let routes: Vec<String> = ports
+            .iter()
+            .map(|[_, port]| format!("nats://127.0.0.1:{port}"))
+            .collect();
         for (number, [port, cluster_port]) in ports.iter().enumerate() {
             let mut settings = json!({
                 "server_name": format!("n{number}"), "host": "127.0.0.1", "port": port,
@@ -57,20 +70,37 @@ impl Servers {
                 "jetstream": {"store_dir": folder.path().join(format!("nats-{number}"))},
             });
             if nats_servers > 1 {
-                settings["cluster"] =
-                    json!({"name": "test", "host": "127.0.0.1", "port": cluster_port, "routes": routes});
+                settings["cluster"] = json!({"name": "test", "host": "127.0.0.1", "port": cluster_port, "routes": routes});
             }
-            fs::write(folder.path().join(format!("nats-{number}.conf")), format!("{settings:#}")).unwrap();
+            fs::write(
+                folder.path().join(format!("nats-{number}.conf")),
+                format!("{settings:#}"),
+            )
+            .unwrap();
         }
-        let nats_urls: Vec<String> = ports.iter().map(|[port, _]| format!("nats://127.0.0.1:{port}")).collect();
+        let nats_urls: Vec<String> = ports
+            .iter()
+            .map(|[port, _]| format!("nats://127.0.0.1:{port}"))
+            .collect();
         fs::write(folder.path().join("nats.url"), nats_urls.join(",")).unwrap();
         let database_url = data.start_postgres().await.unwrap();
-        let mut this = Self { data, nats: Vec::new(), database_url, nats_urls, folder };
-        this.nats = (0..nats_servers).map(|number| this.spawn_nats(number)).collect();
+        let mut this = Self {
+            data,
+            nats: Vec::new(),
+            database_url,
+            nats_urls,
+            folder,
+        };
+        this.nats = (0..nats_servers)
+            .map(|number| this.spawn_nats(number))
+            .collect();
         let jetstream = this.jetstream().await;
         // A cluster has formed once it can place a stream on every server.
-        let trial =
-            jetstream::stream::Config { name: "TRIAL".into(), num_replicas: nats_servers, ..Default::default() };
+        let trial = jetstream::stream::Config {
+            name: "TRIAL".into(),
+            num_replicas: nats_servers,
+            ..Default::default()
+        };
         eventually(async || jetstream.create_stream(&trial).await).await;
         this
     }
@@ -93,12 +123,20 @@ impl Servers {
 
     pub(crate) async fn node_on(&self, database_url: &str, flags: &[&str]) -> Node {
         let (nats, replicas) = (self.nats_urls.join(","), self.nats_urls.len().to_string());
-        let own = ["--database-url", database_url, "--nats-url", &nats, "--nats-replicas", &replicas];
+        let own = [
+            "--database-url",
+            database_url,
+            "--nats-url",
+            &nats,
+            "--nats-replicas",
+            &replicas,
+        ];
         Node::within(self.folder.clone(), "serve", &[&own, flags].concat()).await
     }
 
     fn postmaster(&self) -> Option<Pid> {
-        let file = fs::read_to_string(self.folder.path().join("postgres/data/postmaster.pid")).ok()?;
+        let file =
+            fs::read_to_string(self.folder.path().join("postgres/data/postmaster.pid")).ok()?;
         Some(Pid::from_raw(file.lines().next()?.parse().ok()?))
     }
 

@@ -10,7 +10,12 @@ pub(crate) struct Site {
 
 impl Site {
     pub(crate) async fn import(api: &Api, file: String) -> Self {
-        let id = id_of(&Api::send(api.request("POST", "/maps/import").body(file)).await.ok(), "mapVersionId");
+        let id = id_of(
+            &Api::send(api.request("POST", "/maps/import").body(file))
+                .await
+                .ok(),
+            "mapVersionId",
+        );
         api.post(&format!("/maps/{id}/publish"), Value::Null).await;
         let mut named = HashMap::new();
         for kind in ["node", "path", "point"] {
@@ -18,7 +23,12 @@ impl Site {
                 api.items(&format!("/maps/{id}/{kind}s?limit=1000"))
                     .await
                     .into_iter()
-                    .map(|element| (id_of(&element, "name"), element[format!("{kind}Id")].clone())),
+                    .map(|element| {
+                        (
+                            id_of(&element, "name"),
+                            element[format!("{kind}Id")].clone(),
+                        )
+                    }),
             );
         }
         Self { id, named }
@@ -26,23 +36,37 @@ impl Site {
 
     /// Publishes a copy that lacks the elements with these names, and returns its id.
     pub(crate) async fn next_version(&self, api: &Api, lacking: &[(&str, &str)]) -> String {
-        let id = id_of(&api.post(&format!("/maps/{}/clone", self.id), json!({})).await, "mapVersionId");
+        let id = id_of(
+            &api.post(&format!("/maps/{}/clone", self.id), json!({}))
+                .await,
+            "mapVersionId",
+        );
         for (kind, name) in lacking {
             let element = self.named[*name].as_str().unwrap();
-            api.call("DELETE", &format!("/maps/{id}/{kind}/{element}"), Value::Null).await.ok();
+            api.call(
+                "DELETE",
+                &format!("/maps/{id}/{kind}/{element}"),
+                Value::Null,
+            )
+            .await
+            .ok();
         }
         api.post(&format!("/maps/{id}/publish"), Value::Null).await;
         id
     }
 
     pub(crate) async fn activate(&self, api: &Api) {
-        api.post(&format!("/maps/{}/activate", self.id), Value::Null).await;
+        api.post(&format!("/maps/{}/activate", self.id), Value::Null)
+            .await;
     }
 
     /// Holds a node or a path, by the field `nodeId` or `pathId`. Returns the hold's path.
     pub(crate) async fn hold(&self, api: &Api, field: &str, name: &str) -> String {
         let hold = json!({"mapVersionId": self.id, field: self.named[name], "reason": "a spill"});
-        format!("/traffic/holds/{}", id_of(&api.post("/traffic/holds", hold).await, "holdId"))
+        format!(
+            "/traffic/holds/{}",
+            id_of(&api.post("/traffic/holds", hold).await, "holdId")
+        )
     }
 
     /// Runs our runtime on a cell of this map.
@@ -52,11 +76,23 @@ impl Site {
     }
 
     pub(crate) async fn admit(&self, api: &Api, robot: &str) {
-        api.call("PATCH", &format!("/robots/{robot}"), json!({"mapVersionId": self.id})).await.ok();
+        api.call(
+            "PATCH",
+            &format!("/robots/{robot}"),
+            json!({"mapVersionId": self.id}),
+        )
+        .await
+        .ok();
     }
 
     /// Returns the task's path.
-    pub(crate) async fn task(&self, api: &Api, robot: Option<&str>, r#type: &str, points: &[&str]) -> String {
+    pub(crate) async fn task(
+        &self,
+        api: &Api,
+        robot: Option<&str>,
+        r#type: &str,
+        points: &[&str],
+    ) -> String {
         let parameters = match points {
             [from, to] => json!({"fromPointId": self.named[*from], "toPointId": self.named[*to]}),
             _ => json!({"pointId": self.named[points[0]]}),
@@ -76,7 +112,11 @@ impl Site {
 
     pub(crate) async fn close(&self, api: &Api, path: &str) {
         api.put(
-            &format!("/maps/{}/paths/{}/maintenance", self.id, self.named[path].as_str().unwrap()),
+            &format!(
+                "/maps/{}/paths/{}/maintenance",
+                self.id,
+                self.named[path].as_str().unwrap()
+            ),
             json!({"isMaintenance": true}),
         )
         .await;

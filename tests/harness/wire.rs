@@ -23,10 +23,16 @@ impl Tap {
             parsed.username().into(),
             parsed.password().unwrap_or_default().into(),
         );
-        let mut tap =
-            Self { client: options.connect(url).await.unwrap(), heard: Heard::default(), tasks: JoinSet::new() };
+        let mut tap = Self {
+            client: options.connect(url).await.unwrap(),
+            heard: Heard::default(),
+            tasks: JoinSet::new(),
+        };
         for subject in subjects {
-            let (mut messages, heard) = (tap.client.subscribe(subject.to_string()).await.unwrap(), tap.heard.clone());
+            let (mut messages, heard) = (
+                tap.client.subscribe(subject.to_string()).await.unwrap(),
+                tap.heard.clone(),
+            );
             tap.tasks.spawn(async move {
                 while let Some(message) = messages.next().await {
                     heard.lock().unwrap().push((
@@ -46,7 +52,10 @@ impl Tap {
     }
 
     pub(crate) async fn publish(&self, subject: &str, body: impl Into<Vec<u8>>) {
-        self.client.publish(subject.to_owned(), body.into().into()).await.unwrap();
+        self.client
+            .publish(subject.to_owned(), body.into().into())
+            .await
+            .unwrap();
     }
 
     pub(crate) fn heard(&self) -> Vec<(String, Value)> {
@@ -57,11 +66,18 @@ impl Tap {
     pub(crate) async fn expect(&self, subject: &str, expected: Value) -> Value {
         eventually(async || {
             let mut heard = self.heard.lock().unwrap();
-            let found = heard.iter().position(|(own, body)| own == subject && has(body, &expected));
+            let found = heard
+                .iter()
+                .position(|(own, body)| own == subject && has(body, &expected));
             found.map(|at| heard.remove(at).1).ok_or_else(|| {
                 format!(
                     "wanted {expected} on {subject}: {}",
-                    json!(heard.iter().filter(|(own, _)| own == subject).collect::<Vec<_>>())
+                    json!(
+                        heard
+                            .iter()
+                            .filter(|(own, _)| own == subject)
+                            .collect::<Vec<_>>()
+                    )
                 )
             })
         })
@@ -87,11 +103,21 @@ impl WireRobot {
     }
 
     pub(crate) async fn connect_at(node: &Node, id: &str, spot: (f64, f64)) -> Self {
-        let tap = Tap::on(&node.nats_url(), &[&format!("robots.*.*.{id}"), &format!("robots.cmd.{id}")]).await;
-        let mut robot = Self { tap, id: id.into(), spot, beats: JoinSet::new() };
+        let tap = Tap::on(
+            &node.nats_url(),
+            &[&format!("robots.*.*.{id}"), &format!("robots.cmd.{id}")],
+        )
+        .await;
+        let mut robot = Self {
+            tap,
+            id: id.into(),
+            spot,
+            beats: JoinSet::new(),
+        };
         robot.say("identity", json!({"displayName": id, "capabilities": {"hasHoist": true, "hasTelescope": false, "hasRotate": false, "hasGrip": true}})).await;
         robot.come_back();
-        node.until(&format!("/robots/{id}"), json!({"connected": true})).await;
+        node.until(&format!("/robots/{id}"), json!({"connected": true}))
+            .await;
         robot
     }
 
@@ -120,12 +146,20 @@ impl WireRobot {
 
     pub(crate) async fn answer(&self, command: &Value, kind: &str, payload: Value) {
         self.tap
-            .publish(&format!("robots.{kind}.{}", self.id), envelope(&self.id, &command["correlationId"], payload))
+            .publish(
+                &format!("robots.{kind}.{}", self.id),
+                envelope(&self.id, &command["correlationId"], payload),
+            )
             .await;
     }
 
     pub(crate) async fn expect(&self, kind: &str, r#type: &str) -> Value {
-        self.tap.expect(&format!("robots.{kind}.{}", self.id), json!({"type": r#type})).await
+        self.tap
+            .expect(
+                &format!("robots.{kind}.{}", self.id),
+                json!({"type": r#type}),
+            )
+            .await
     }
 
     pub(crate) async fn ack(&self, command: &Value, status: &str) {
@@ -135,12 +169,17 @@ impl WireRobot {
     /// Acknowledges the next teach control of each of these types.
     pub(crate) async fn accept(&self, types: &[&str]) {
         for r#type in types {
-            self.ack(&self.expect("teach.control", r#type).await, "OK").await;
+            self.ack(&self.expect("teach.control", r#type).await, "OK")
+                .await;
         }
     }
 
     pub(crate) async fn recording(&self, node: &Node) -> String {
-        tokio::join!(node.recording(&self.id), self.accept(&["teach.start", "teach.setMode"])).0
+        tokio::join!(
+            node.recording(&self.id),
+            self.accept(&["teach.start", "teach.setMode"])
+        )
+        .0
     }
 
     /// Waits for an assignment, and returns its payload.

@@ -14,7 +14,12 @@ use retrace_projections::{Listed, Query, Scope};
 
 use crate::{Context, Fleet, Result, Versioned, unit::Unit};
 
-const OPEN: [TaskStatus; 4] = [TaskStatus::Queued, TaskStatus::Assigned, TaskStatus::Running, TaskStatus::Paused];
+const OPEN: [TaskStatus; 4] = [
+    TaskStatus::Queued,
+    TaskStatus::Assigned,
+    TaskStatus::Running,
+    TaskStatus::Paused,
+];
 
 /// All that is on any version of one map.
 struct Occupancy {
@@ -32,12 +37,21 @@ impl Fleet {
     ) -> Result<(Versioned<MapHeader>, Activation)> {
         context
             .run(&self.log, |unit| async move {
-                let Occupancy { fleet, mut incoming, mut outgoing } = self.occupancy(&unit, id).await?;
+                let Occupancy {
+                    fleet,
+                    mut incoming,
+                    mut outgoing,
+                } = self.occupancy(&unit, id).await?;
                 let mut activation = Activation::default();
                 self.decide(&unit, fleet.clone(), |transaction| {
-                    transaction.activate_map(&mut incoming, &mut outgoing).map(|done| activation = done)
+                    transaction
+                        .activate_map(&mut incoming, &mut outgoing)
+                        .map(|done| activation = done)
                 })?;
-                let header = Versioned { value: incoming.map.header, sequence: incoming.sequence };
+                let header = Versioned {
+                    value: incoming.map.header,
+                    sequence: incoming.sequence,
+                };
                 Ok((header, visible_part(activation, &fleet, &context.scope)))
             })
             .await
@@ -50,9 +64,21 @@ impl Fleet {
         id: MapVersionId,
     ) -> Result<(Versioned<MapHeader>, Activation)> {
         let unit = Unit::new(&self.log, context);
-        let Occupancy { fleet, incoming, outgoing } = self.occupancy(&unit, id).await?;
-        let activation = Activation::plan(&fleet, &incoming.map, outgoing.iter().map(|loaded| &loaded.map), unit.now);
-        let header = Versioned { value: incoming.map.header, sequence: incoming.sequence };
+        let Occupancy {
+            fleet,
+            incoming,
+            outgoing,
+        } = self.occupancy(&unit, id).await?;
+        let activation = Activation::plan(
+            &fleet,
+            &incoming.map,
+            outgoing.iter().map(|loaded| &loaded.map),
+            unit.now,
+        );
+        let header = Versioned {
+            value: incoming.map.header,
+            sequence: incoming.sequence,
+        };
         Ok((header, visible_part(activation, &fleet, &context.scope)))
     }
 
@@ -61,33 +87,55 @@ impl Fleet {
         let name = &incoming.map.header.name;
         let mut fleet = WorkingSet::default();
         let mut versions = Vec::new();
-        for row in self.views.all::<MapHeader>(Query::default().with("name", [name])).await? {
+        for row in self
+            .views
+            .all::<MapHeader>(Query::default().with("name", [name]))
+            .await?
+        {
             if MapName::new(&row.entity.name) == MapName::new(name) {
                 versions.push(row.entity.map_version_id);
                 fleet.include(MapSummary::from(&row.entity), row.sequence);
             }
         }
         let on_this_map = || Query::default().with("mapVersionId", &versions);
-        self.include_all::<TrafficHold>(&mut fleet, on_this_map().with("released", [false])).await?;
-        self.include_all::<Task>(&mut fleet, on_this_map().with("status", OPEN)).await?;
+        self.include_all::<TrafficHold>(&mut fleet, on_this_map().with("released", [false]))
+            .await?;
+        self.include_all::<Task>(&mut fleet, on_this_map().with("status", OPEN))
+            .await?;
         for pin in fleet.missing_plans() {
             fleet.add_plan(pin, self.plan(unit, pin).await?);
         }
         // The robots come last, because each has to be unchanged when the activation commits.
-        self.include_all::<Robot>(&mut fleet, on_this_map().with("retired", [false])).await?;
+        self.include_all::<Robot>(&mut fleet, on_this_map().with("retired", [false]))
+            .await?;
 
         let in_use: BTreeSet<MapVersionId> = match unit.active_version(name).await? {
             Some(active) => [active].into(),
-            None => fleet.all::<Robot>().filter(|robot| robot.simulation.is_none()).filter_map(Robot::map).collect(),
+            None => fleet
+                .all::<Robot>()
+                .filter(|robot| robot.simulation.is_none())
+                .filter_map(Robot::map)
+                .collect(),
         };
         let mut outgoing = Vec::new();
-        for version in in_use.into_iter().filter(|&version| version != id && fleet.published_map(version).is_some()) {
+        for version in in_use
+            .into_iter()
+            .filter(|&version| version != id && fleet.published_map(version).is_some())
+        {
             outgoing.push(load_map(unit, version).await?);
         }
-        Ok(Occupancy { fleet, incoming, outgoing })
+        Ok(Occupancy {
+            fleet,
+            incoming,
+            outgoing,
+        })
     }
 
-    pub(crate) async fn include_all<E: Tracked + Listed>(&self, fleet: &mut WorkingSet, query: Query) -> Result<()> {
+    pub(crate) async fn include_all<E: Tracked + Listed>(
+        &self,
+        fleet: &mut WorkingSet,
+        query: Query,
+    ) -> Result<()> {
         for row in self.views.all::<E>(query).await? {
             fleet.include(row.entity, row.sequence);
         }
@@ -96,15 +144,26 @@ impl Fleet {
 }
 
 async fn load_map(unit: &Unit, id: MapVersionId) -> Result<LoadedMap> {
-    let Versioned { value: map, sequence } = unit.versioned::<MapVersion>(&id).await?;
+    let Versioned {
+        value: map,
+        sequence,
+    } = unit.versioned::<MapVersion>(&id).await?;
     Ok(LoadedMap { map, sequence })
 }
 
 /// Every robot and task moves with its map, but the caller is told only of their own.
 fn visible_part(mut activation: Activation, fleet: &WorkingSet, scope: &Scope) -> Activation {
-    let is_visible = |id| fleet.get::<Task>(&id).is_some_and(|task| scope.admits(task));
-    activation.robot_ids.retain(|id| scope.admits_robot(id.as_str()));
+    let is_visible = |id| {
+        fleet
+            .get::<Task>(&id)
+            .is_some_and(|task| scope.admits(task))
+    };
+    activation
+        .robot_ids
+        .retain(|id| scope.admits_robot(id.as_str()));
     activation.task_ids.retain(|&id| is_visible(id));
-    activation.stranded_tasks.retain(|stranded| is_visible(stranded.task_id));
+    activation
+        .stranded_tasks
+        .retain(|stranded| is_visible(stranded.task_id));
     activation
 }

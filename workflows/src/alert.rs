@@ -8,7 +8,11 @@ use retrace_domain::{
 use crate::{Context, Fleet, Result, Versioned};
 
 impl Fleet {
-    pub async fn acknowledge_alert(&self, context: &Context, id: AlertId) -> Result<Versioned<Alert>> {
+    pub async fn acknowledge_alert(
+        &self,
+        context: &Context,
+        id: AlertId,
+    ) -> Result<Versioned<Alert>> {
         self.execute(context, &id, || Command::Acknowledge).await
     }
 }

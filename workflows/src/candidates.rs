@@ -21,11 +21,19 @@ impl Fleet {
     pub async fn candidates(&self, context: &Context, task: &Task) -> Result<Vec<Candidate>> {
         let unit = Unit::new(&self.log, context);
         let mut fleet = self.work_in_progress(&Query::default()).await?;
-        let duplicates = Query::default().with("open", [true]).with("kind", [AlertKind::DuplicateRobot]);
+        let duplicates = Query::default()
+            .with("open", [true])
+            .with("kind", [AlertKind::DuplicateRobot]);
         self.include_all::<Alert>(&mut fleet, duplicates).await?;
-        self.include_all::<Robot>(&mut fleet, Query::default().with("retired", [false]).with("simulated", [false]))
+        self.include_all::<Robot>(
+            &mut fleet,
+            Query::default()
+                .with("retired", [false])
+                .with("simulated", [false]),
+        )
+        .await?;
+        unit.gather_related::<User>(&mut fleet, task.created_by.as_ref())
             .await?;
-        unit.gather_related::<User>(&mut fleet, task.created_by.as_ref()).await?;
         self.add_graphs_for(&mut fleet, task).await?;
         if let Some(pin) = task.pin() {
             fleet.add_plan(pin, self.plan(&unit, pin).await?);
@@ -39,8 +47,11 @@ impl Fleet {
             inputs.observations.recall(&robot.robot_id, state);
         }
         let task = task.clone();
-        let judging = tokio::task::spawn_blocking(move || control::candidates(&inputs, &task, &plan));
-        let mut candidates = judging.await.map_err(|error| crate::Error::Broken(error.to_string()))?;
+        let judging =
+            tokio::task::spawn_blocking(move || control::candidates(&inputs, &task, &plan));
+        let mut candidates = judging
+            .await
+            .map_err(|error| crate::Error::Broken(error.to_string()))?;
         candidates.retain(|candidate| context.scope.admits_robot(candidate.robot_id.as_str()));
         Ok(candidates)
     }
@@ -48,12 +59,23 @@ impl Fleet {
     /// The tasks and teach sessions that have one of some robots now, from the read models.
     pub async fn work_in_progress(&self, of_robots: &Query) -> Result<WorkingSet> {
         let mut fleet = WorkingSet::default();
-        let active = [TaskStatus::Assigned, TaskStatus::Running, TaskStatus::Paused];
-        self.include_all::<Task>(&mut fleet, of_robots.clone().with("status", active)).await?;
-        self.include_all::<TeachSession>(&mut fleet, of_robots.clone().with("status", [TeachStatus::Recording]))
+        let active = [
+            TaskStatus::Assigned,
+            TaskStatus::Running,
+            TaskStatus::Paused,
+        ];
+        self.include_all::<Task>(&mut fleet, of_robots.clone().with("status", active))
             .await?;
-        self.include_all::<TeachSession>(&mut fleet, of_robots.clone().with("awaiting", [Ask::Start, Ask::Mode]))
-            .await?;
+        self.include_all::<TeachSession>(
+            &mut fleet,
+            of_robots.clone().with("status", [TeachStatus::Recording]),
+        )
+        .await?;
+        self.include_all::<TeachSession>(
+            &mut fleet,
+            of_robots.clone().with("awaiting", [Ask::Start, Ask::Mode]),
+        )
+        .await?;
         Ok(fleet)
     }
 
@@ -63,7 +85,11 @@ impl Fleet {
         }
         let mut versions: BTreeSet<MapVersionId> = BTreeSet::new();
         for robot in fleet.all::<Robot>() {
-            if let Some(named) = task.map_version_id.or(robot.map()).filter(|&id| fleet.published_map(id).is_some()) {
+            if let Some(named) = task
+                .map_version_id
+                .or(robot.map())
+                .filter(|&id| fleet.published_map(id).is_some())
+            {
                 versions.extend([named, fleet.version_in_use(robot, named)]);
             }
         }

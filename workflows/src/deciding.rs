@@ -28,7 +28,9 @@ impl Unit {
         id: Option<&E::Id>,
     ) -> Result<Option<E>> {
         let Some(id) = id else { return Ok(None) };
-        let Some(Versioned { value, sequence }) = self.peek_versioned::<E>(id).await? else { return Ok(None) };
+        let Some(Versioned { value, sequence }) = self.peek_versioned::<E>(id).await? else {
+            return Ok(None);
+        };
         fleet.include(value.clone(), sequence);
         Ok(Some(value))
     }
@@ -37,9 +39,16 @@ impl Unit {
     pub(crate) async fn gather_task(&self, id: TaskId) -> Result<WorkingSet> {
         let mut fleet = WorkingSet::default();
         let task = self.gather::<Task>(&mut fleet, &id).await?;
-        self.gather_related::<Execution>(&mut fleet, task.execution_id.as_ref()).await?;
-        let robot = self.gather_related::<Robot>(&mut fleet, task.robot_id.as_ref()).await?;
-        self.gather_related::<SimSession>(&mut fleet, robot.and_then(|robot| robot.simulation).as_ref()).await?;
+        self.gather_related::<Execution>(&mut fleet, task.execution_id.as_ref())
+            .await?;
+        let robot = self
+            .gather_related::<Robot>(&mut fleet, task.robot_id.as_ref())
+            .await?;
+        self.gather_related::<SimSession>(
+            &mut fleet,
+            robot.and_then(|robot| robot.simulation).as_ref(),
+        )
+        .await?;
         Ok(fleet)
     }
 
@@ -57,7 +66,10 @@ pub(crate) struct Decided(WorkingSet);
 
 impl Decided {
     pub(crate) fn get<E: Tracked>(&self, id: &E::Id) -> Result<Versioned<E>> {
-        Ok(Versioned { value: self.0.require::<E>(id)?.clone(), sequence: self.0.sequence::<E>(id) })
+        Ok(Versioned {
+            value: self.0.require::<E>(id)?.clone(),
+            sequence: self.0.sequence::<E>(id),
+        })
     }
 }
 

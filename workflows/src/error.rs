@@ -34,7 +34,12 @@ impl From<retrace_projections::Error> for Error {
         match error {
             Log(error) => error.into(),
             Behind(_) | Stopped(..) => Self::Unavailable("read_model_behind", error.to_string()),
-            Unknown(..) => Refusal::new(retrace_domain::RefusalKind::NotFound, "not_found", error.to_string()).into(),
+            Unknown(..) => Refusal::new(
+                retrace_domain::RefusalKind::NotFound,
+                "not_found",
+                error.to_string(),
+            )
+            .into(),
         }
     }
 }

@@ -64,17 +64,33 @@ impl Fleet {
     /// hold it up.
     pub fn with_own_connections(&self, count: u32) -> Self {
         let log = self.log.with_own_connections(count);
-        Self { link: self.link.with_log(log.clone()), log, ..self.clone() }
+        Self {
+            link: self.link.with_log(log.clone()),
+            log,
+            ..self.clone()
+        }
     }
 
     fn settings(&self) -> Settings {
-        let max_message_bytes = self.link.max_message_bytes().unwrap_or(self.settings.max_message_bytes);
-        Settings { max_message_bytes, ..self.settings }
+        let max_message_bytes = self
+            .link
+            .max_message_bytes()
+            .unwrap_or(self.settings.max_message_bytes);
+        Settings {
+            max_message_bytes,
+            ..self.settings
+        }
     }
 
     /// What the controllers' rules need to be applied to a working set now.
     pub fn inputs(&self, fleet: WorkingSet) -> Inputs {
-        Inputs::new(fleet, self.settings(), retrace_robot_link::adapter_for, retrace_eventlog::now(), rand::random())
+        Inputs::new(
+            fleet,
+            self.settings(),
+            retrace_robot_link::adapter_for,
+            retrace_eventlog::now(),
+            rand::random(),
+        )
     }
 }
 

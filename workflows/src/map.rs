@@ -6,12 +6,18 @@ use retrace_eventlog::Log;
 use crate::{Context, Error, Fleet, Result, Versioned, new_id, unit::Unit};
 
 fn header(map: Versioned<MapVersion>) -> Versioned<MapHeader> {
-    Versioned { value: map.value.header, sequence: map.sequence }
+    Versioned {
+        value: map.value.header,
+        sequence: map.sequence,
+    }
 }
 
 impl Unit {
     pub(crate) async fn active_version(&self, name: &str) -> Result<Option<MapVersionId>> {
-        let owner = self.log.claim_owner(&Claim::ActiveMap(name.into()).key()).await?;
+        let owner = self
+            .log
+            .claim_owner(&Claim::ActiveMap(name.into()).key())
+            .await?;
         Ok(owner.and_then(|owner| owner.parse().ok()))
     }
 
@@ -30,7 +36,10 @@ impl Unit {
     /// The name of a version's map, if there is such a version.
     pub(crate) async fn map_name(&self, id: Option<MapVersionId>) -> Result<Option<String>> {
         let Some(id) = id else { return Ok(None) };
-        Ok(self.peek::<MapVersion>(&id).await?.map(|map| map.header.name))
+        Ok(self
+            .peek::<MapVersion>(&id)
+            .await?
+            .map(|map| map.header.name))
     }
 
     /// Opens the next version of the map with that name.
@@ -43,7 +52,12 @@ impl Unit {
     ) -> Result<Versioned<MapHeader>> {
         let (mut faults, map_version_id) = (Faults::default(), new_id());
         let name = faults.name("/name", name);
-        let version = self.log.claim_owners(&Claim::MapVersion(name.clone(), None).key()).await?.len() as u32 + 1;
+        let version = self
+            .log
+            .claim_owners(&Claim::MapVersion(name.clone(), None).key())
+            .await?
+            .len() as u32
+            + 1;
         let new = faults.or(NewMap {
             map_version_id,
             name,
@@ -51,8 +65,11 @@ impl Unit {
             change_summary: change_summary.map(str::to_owned),
             derived_from,
         })?;
-        self.create::<MapVersion>(&map_version_id, Event::MapCreated(new)).await?;
-        self.execute(&map_version_id, Command::Add(elements)).await.map(header)
+        self.create::<MapVersion>(&map_version_id, Event::MapCreated(new))
+            .await?;
+        self.execute(&map_version_id, Command::Add(elements))
+            .await
+            .map(header)
     }
 }
 
@@ -64,7 +81,12 @@ pub async fn create_map(
     change_summary: Option<&str>,
     elements: &[(ElementId, Element)],
 ) -> Result<Versioned<MapHeader>> {
-    context.run(log, |unit| async move { unit.open_map(name, change_summary, None, elements.to_vec()).await }).await
+    context
+        .run(log, |unit| async move {
+            unit.open_map(name, change_summary, None, elements.to_vec())
+                .await
+        })
+        .await
 }
 
 impl Fleet {
@@ -79,8 +101,17 @@ impl Fleet {
         context
             .run(&self.log, |unit| async move {
                 let source = unit.get::<MapVersion>(&id).await?;
-                let elements = source.elements().map(|(id, element)| (*id, element.clone())).collect();
-                unit.open_map(name.unwrap_or(&source.header.name), change_summary, Some(id), elements).await
+                let elements = source
+                    .elements()
+                    .map(|(id, element)| (*id, element.clone()))
+                    .collect();
+                unit.open_map(
+                    name.unwrap_or(&source.header.name),
+                    change_summary,
+                    Some(id),
+                    elements,
+                )
+                .await
             })
             .await
     }
@@ -101,7 +132,10 @@ impl Fleet {
         context
             .run(&self.log, |unit| async move {
                 let map = unit.execute::<MapVersion>(&id, command(element)).await?;
-                Ok(Versioned { value: show(&map.value, element)?, sequence: map.sequence })
+                Ok(Versioned {
+                    value: show(&map.value, element)?,
+                    sequence: map.sequence,
+                })
             })
             .await
     }
@@ -116,11 +150,19 @@ impl Fleet {
         context
             .run(&self.log, |unit| async move {
                 let map = unit
-                    .execute::<MapVersion>(&id, Command::Publish { change_summary: change_summary.map(str::to_owned) })
+                    .execute::<MapVersion>(
+                        &id,
+                        Command::Publish {
+                            change_summary: change_summary.map(str::to_owned),
+                        },
+                    )
                     .await?;
                 let published = map.value.clone();
-                let review = tokio::task::spawn_blocking(|| Graph::new(published).stranded_points());
-                let warnings = review.await.map_err(|error| Error::Broken(error.to_string()))?;
+                let review =
+                    tokio::task::spawn_blocking(|| Graph::new(published).stranded_points());
+                let warnings = review
+                    .await
+                    .map_err(|error| Error::Broken(error.to_string()))?;
                 Ok((header(map), warnings))
             })
             .await
@@ -142,13 +184,20 @@ impl Fleet {
         context
             .run(&self.log, |unit| async move {
                 let command = Command::SetMaintenance(kind, element, is_closed);
-                let Versioned { value: named, sequence } = unit.execute::<MapVersion>(&id, command.clone()).await?;
+                let Versioned {
+                    value: named,
+                    sequence,
+                } = unit.execute::<MapVersion>(&id, command.clone()).await?;
                 let in_use = unit.version_in_use(id).await?;
                 let is_replaced = in_use.header.version > named.header.version;
                 if is_replaced && in_use.element(kind, element).is_ok() {
-                    unit.execute::<MapVersion>(&in_use.header.map_version_id, command).await?;
+                    unit.execute::<MapVersion>(&in_use.header.map_version_id, command)
+                        .await?;
                 }
-                Ok(Versioned { value: show(&named)?, sequence })
+                Ok(Versioned {
+                    value: show(&named)?,
+                    sequence,
+                })
             })
             .await
     }

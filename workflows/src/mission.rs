@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::try_join_all;
-use retrace_domain::{Claim, Faults, MissionId, RobotId, map::MapName, mission::*, robot::Robot, teach::TeachSession};
+use retrace_domain::{
+    Claim, Faults, MissionId, RobotId, map::MapName, mission::*, robot::Robot, teach::TeachSession,
+};
 use retrace_projections::Query;
 use serde_json::Value;
 
@@ -38,40 +40,67 @@ retrace_domain::records! {
 impl Unit {
     /// Loads what a version refers to.
     pub(crate) async fn library(&self, mission: &Mission, version: &Version) -> Result<Library> {
-        let mut library = Library { missions: [(mission.mission_id, mission.clone())].into(), ..Library::default() };
+        let mut library = Library {
+            missions: [(mission.mission_id, mission.clone())].into(),
+            ..Library::default()
+        };
         for _ in 0..MAX_DEPTH {
             let lacking = library.reach(version).1;
             if lacking.is_empty() {
                 break;
             }
             let found = try_join_all(lacking.iter().map(|id| self.peek::<Mission>(id))).await?;
-            library.missions.extend(found.into_iter().flatten().map(|mission| (mission.mission_id, mission)));
+            library.missions.extend(
+                found
+                    .into_iter()
+                    .flatten()
+                    .map(|mission| (mission.mission_id, mission)),
+            );
         }
         for id in version.steps.iter().filter_map(Step::teach_point) {
             if library.teach_points.contains_key(&id) {
                 continue;
             }
-            let Some(session) =
-                self.log.claim_owner(&Claim::TeachPoint(id).key()).await?.and_then(|owner| owner.parse().ok())
+            let Some(session) = self
+                .log
+                .claim_owner(&Claim::TeachPoint(id).key())
+                .await?
+                .and_then(|owner| owner.parse().ok())
             else {
                 continue;
             };
-            let Some(session) = self.find::<TeachSession>(&session).await? else { continue };
+            let Some(session) = self.find::<TeachSession>(&session).await? else {
+                continue;
+            };
             let map = self.map_name(session.map_version_id).await?;
             for (point, _) in session.points {
-                library.teach_point_maps.extend(map.clone().map(|map| (point.teach_point_id, map)));
-                library.teach_points.insert(point.teach_point_id, point.snapshot);
+                library
+                    .teach_point_maps
+                    .extend(map.clone().map(|map| (point.teach_point_id, map)));
+                library
+                    .teach_points
+                    .insert(point.teach_point_id, point.snapshot);
             }
         }
         for session in library.sessions_with_unknown_maps(version) {
-            let map_version = self.peek::<TeachSession>(&session).await?.and_then(|session| session.map_version_id);
-            library.session_maps.extend(self.map_name(map_version).await?.map(|map| (session, map)));
+            let map_version = self
+                .peek::<TeachSession>(&session)
+                .await?
+                .and_then(|session| session.map_version_id);
+            library
+                .session_maps
+                .extend(self.map_name(map_version).await?.map(|map| (session, map)));
         }
         Ok(library)
     }
 
     /// A version's flat steps. A draft is reviewed as if for publishing.
-    async fn review(&self, mission: &Mission, version: &Version, faults: &mut Faults) -> Result<Option<Plan>> {
+    async fn review(
+        &self,
+        mission: &Mission,
+        version: &Version,
+        faults: &mut Faults,
+    ) -> Result<Option<Plan>> {
         let library = self.library(mission, version).await?;
         Ok(if version.is_released() {
             Some(library.expand(mission, version.version, &version.steps)?)
@@ -89,13 +118,17 @@ impl Fleet {
         }
         let mission = unit.get::<Mission>(&pin.mission_id).await?;
         let version = mission.released(pin.version)?;
-        let plan = unit.library(&mission, version).await?.expand(&mission, pin.version, &version.steps)?;
+        let plan =
+            unit.library(&mission, version)
+                .await?
+                .expand(&mission, pin.version, &version.steps)?;
         self.plans.insert(pin, plan.clone());
         Ok(plan)
     }
 
     pub async fn mission_plan(&self, pin: Pin) -> Result<Plan> {
-        self.plan(&Unit::new(&self.log, &Context::system()), pin).await
+        self.plan(&Unit::new(&self.log, &Context::system()), pin)
+            .await
     }
 
     pub async fn create_mission(
@@ -105,10 +138,22 @@ impl Fleet {
         steps: Vec<Value>,
     ) -> Result<Versioned<Mission>> {
         let (mut faults, mission_id) = (Faults::default(), new_id());
-        let (details, steps) = (details.checked(&mut faults), read_steps(steps, &mut faults).into());
-        let event =
-            &faults.or(Event::MissionCreated { mission_id, details, version_id: new_id(), steps, taught_in: None })?;
-        context.run(&self.log, |unit| async move { unit.create(&mission_id, event.clone()).await }).await
+        let (details, steps) = (
+            details.checked(&mut faults),
+            read_steps(steps, &mut faults).into(),
+        );
+        let event = &faults.or(Event::MissionCreated {
+            mission_id,
+            details,
+            version_id: new_id(),
+            steps,
+            taught_in: None,
+        })?;
+        context
+            .run(&self.log, |unit| async move {
+                unit.create(&mission_id, event.clone()).await
+            })
+            .await
     }
 
     pub async fn describe_mission(
@@ -125,26 +170,53 @@ impl Fleet {
             .await
     }
 
-    pub async fn set_draft(&self, context: &Context, id: MissionId, steps: Vec<Value>) -> Result<Versioned<Mission>> {
+    pub async fn set_draft(
+        &self,
+        context: &Context,
+        id: MissionId,
+        steps: Vec<Value>,
+    ) -> Result<Versioned<Mission>> {
         let mut faults = Faults::default();
         let steps = read_steps(steps, &mut faults);
         faults.or(())?;
-        self.execute(context, &id, || Command::SetDraft { id: new_id(), steps: steps.clone() }).await
+        self.execute(context, &id, || Command::SetDraft {
+            id: new_id(),
+            steps: steps.clone(),
+        })
+        .await
     }
 
-    pub async fn open_draft(&self, context: &Context, id: MissionId, from: Option<u32>) -> Result<Versioned<Mission>> {
-        self.execute(context, &id, || Command::OpenDraft { id: new_id(), from }).await
+    pub async fn open_draft(
+        &self,
+        context: &Context,
+        id: MissionId,
+        from: Option<u32>,
+    ) -> Result<Versioned<Mission>> {
+        self.execute(context, &id, || Command::OpenDraft { id: new_id(), from })
+            .await
     }
 
-    pub async fn discard_draft(&self, context: &Context, id: MissionId) -> Result<Versioned<Mission>> {
+    pub async fn discard_draft(
+        &self,
+        context: &Context,
+        id: MissionId,
+    ) -> Result<Versioned<Mission>> {
         self.execute(context, &id, || Command::DiscardDraft).await
     }
 
-    pub async fn archive_mission(&self, context: &Context, id: MissionId) -> Result<Versioned<Mission>> {
+    pub async fn archive_mission(
+        &self,
+        context: &Context,
+        id: MissionId,
+    ) -> Result<Versioned<Mission>> {
         self.execute(context, &id, || Command::Archive).await
     }
 
-    pub async fn restore_mission(&self, context: &Context, id: MissionId) -> Result<Versioned<Mission>> {
+    pub async fn restore_mission(
+        &self,
+        context: &Context,
+        id: MissionId,
+    ) -> Result<Versioned<Mission>> {
         self.execute(context, &id, || Command::Restore).await
     }
 
@@ -172,16 +244,33 @@ impl Fleet {
                 if let Some((plan, robot)) = plan.as_ref().zip(robot) {
                     plan.check(&robot, &mut faults);
                 }
-                let derived = faults.or(plan)?.map(|plan| plan.derived()).unwrap_or_default();
-                unit.execute(&id, Command::Publish { steps, derived, taught_on: library.maps_of(draft).pop_first() })
-                    .await
+                let derived = faults
+                    .or(plan)?
+                    .map(|plan| plan.derived())
+                    .unwrap_or_default();
+                unit.execute(
+                    &id,
+                    Command::Publish {
+                        steps,
+                        derived,
+                        taught_on: library.maps_of(draft).pop_first(),
+                    },
+                )
+                .await
             })
             .await
     }
 
-    pub async fn expand_mission(&self, context: &Context, mission: &Mission, version: u32) -> Result<Plan> {
+    pub async fn expand_mission(
+        &self,
+        context: &Context,
+        mission: &Mission,
+        version: u32,
+    ) -> Result<Plan> {
         let (version, mut faults) = (mission.version(version)?, Faults::default());
-        let plan = Unit::new(&self.log, context).review(mission, version, &mut faults).await?;
+        let plan = Unit::new(&self.log, context)
+            .review(mission, version, &mut faults)
+            .await?;
         Ok(plan.ok_or_else(|| faults.refusal(retrace_domain::RefusalKind::Invalid))?)
     }
 
@@ -194,17 +283,34 @@ impl Fleet {
         version: Option<u32>,
     ) -> Result<DryRun> {
         let (unit, mut faults) = (Unit::new(&self.log, context), Faults::default());
-        let (mission, robot) = (unit.get::<Mission>(&id).await?, unit.get::<Robot>(robot).await?);
+        let (mission, robot) = (
+            unit.get::<Mission>(&id).await?,
+            unit.get::<Robot>(robot).await?,
+        );
         if let Err(archived) = mission.require_active() {
             faults.add("", archived.code, archived.detail);
         }
-        let plan =
-            unit.review(&mission, mission.version(version.unwrap_or(mission.newest().version))?, &mut faults).await?;
-        let map = unit.map_name(robot.map()).await?.as_deref().map(MapName::new);
+        let plan = unit
+            .review(
+                &mission,
+                mission.version(version.unwrap_or(mission.newest().version))?,
+                &mut faults,
+            )
+            .await?;
+        let map = unit
+            .map_name(robot.map())
+            .await?
+            .as_deref()
+            .map(MapName::new);
         if let Some(Err(wrong_map)) = plan.as_ref().map(|plan| plan.runs_on(map.as_ref())) {
             faults.absorb("", wrong_map);
         }
-        let start = self.views.state(&robot, None).await?.reading().snapshot(robot.capabilities());
+        let start = self
+            .views
+            .state(&robot, None)
+            .await?
+            .reading()
+            .snapshot(robot.capabilities());
         Ok(DryRun::of(plan.as_ref(), &robot, &start, faults))
     }
 
@@ -215,7 +321,15 @@ impl Fleet {
         let mut level: BTreeMap<Pin, Vec<(u32, Vec<Pin>)>> = mission
             .versions
             .keys()
-            .map(|&version| (Pin { mission_id: mission.mission_id, version }, vec![(version, Vec::new())]))
+            .map(|&version| {
+                (
+                    Pin {
+                        mission_id: mission.mission_id,
+                        version,
+                    },
+                    vec![(version, Vec::new())],
+                )
+            })
             .collect();
         let (mut usages, mut seen) = (Vec::new(), BTreeSet::new());
         for depth in 1..=MAX_DEPTH {
@@ -229,12 +343,23 @@ impl Fleet {
                 .map(|row| row.entity)
             {
                 for version in user.versions.values() {
-                    let own = Pin { mission_id: user.mission_id, version: version.version };
-                    for (pinned_version, via) in version.pins().filter_map(|pin| below.get(&pin)).flatten().cloned() {
+                    let own = Pin {
+                        mission_id: user.mission_id,
+                        version: version.version,
+                    };
+                    for (pinned_version, via) in version
+                        .pins()
+                        .filter_map(|pin| below.get(&pin))
+                        .flatten()
+                        .cloned()
+                    {
                         if !seen.insert((own, pinned_version)) {
                             continue;
                         }
-                        level.entry(own).or_default().push((pinned_version, [&[own][..], &via].concat()));
+                        level
+                            .entry(own)
+                            .or_default()
+                            .push((pinned_version, [&[own][..], &via].concat()));
                         usages.push(Usage {
                             mission_id: own.mission_id,
                             name: user.details.name.clone(),
@@ -255,21 +380,39 @@ impl Fleet {
         Ok(usages)
     }
 
-    pub async fn export_mission(&self, context: &Context, mission: &Mission, version: Option<u32>) -> Result<Bundle> {
-        let version = mission.released(version.unwrap_or(mission.published().unwrap_or(mission.newest()).version))?;
-        Ok(Unit::new(&self.log, context).library(mission, version).await?.bundle(mission, version))
+    pub async fn export_mission(
+        &self,
+        context: &Context,
+        mission: &Mission,
+        version: Option<u32>,
+    ) -> Result<Bundle> {
+        let version = mission
+            .released(version.unwrap_or(mission.published().unwrap_or(mission.newest()).version))?;
+        Ok(Unit::new(&self.log, context)
+            .library(mission, version)
+            .await?
+            .bundle(mission, version))
     }
 
     /// Takes all of the bundle or nothing, and never overwrites.
-    pub async fn import_missions(&self, context: &Context, bundle: &Bundle) -> Result<ImportReport> {
+    pub async fn import_missions(
+        &self,
+        context: &Context,
+        bundle: &Bundle,
+    ) -> Result<ImportReport> {
         context
             .run(&self.log, |unit| async move {
                 let (mut here, mut clashes) = (Library::default(), Faults::default());
                 for (index, entry) in bundle.missions.iter().enumerate() {
                     here.missions.extend(
-                        unit.peek::<Mission>(&entry.mission_id).await?.map(|mission| (entry.mission_id, mission)),
+                        unit.peek::<Mission>(&entry.mission_id)
+                            .await?
+                            .map(|mission| (entry.mission_id, mission)),
                     );
-                    let owner = unit.log.claim_owner(&Claim::MissionName(entry.name.trim().into()).key()).await?;
+                    let owner = unit
+                        .log
+                        .claim_owner(&Claim::MissionName(entry.name.trim().into()).key())
+                        .await?;
                     if owner.is_some_and(|owner| owner != entry.mission_id.to_string()) {
                         clashes.add(
                             &format!("/missions/{index}/name"),
@@ -278,20 +421,40 @@ impl Fleet {
                         );
                     }
                 }
-                let mut report = ImportReport { mission_id: Some(bundle.mission_id), ..ImportReport::default() };
+                let mut report = ImportReport {
+                    mission_id: Some(bundle.mission_id),
+                    ..ImportReport::default()
+                };
                 for (mission_id, details, version) in bundle.unpack(&here, unit.stamp(), clashes)? {
-                    let pin = Pin { mission_id, version: version.version };
+                    let pin = Pin {
+                        mission_id,
+                        version: version.version,
+                    };
                     let known = unit.peek::<Mission>(&mission_id).await?;
-                    let list = if known.as_ref().is_some_and(|known| known.versions.contains_key(&pin.version)) {
+                    let list = if known
+                        .as_ref()
+                        .is_some_and(|known| known.versions.contains_key(&pin.version))
+                    {
                         &mut report.unchanged
                     } else {
                         &mut report.created
                     };
                     list.push(pin);
                     match known {
-                        Some(_) => unit.execute::<Mission>(&mission_id, Command::Import(version)).await?,
+                        Some(_) => {
+                            unit.execute::<Mission>(&mission_id, Command::Import(version))
+                                .await?
+                        }
                         None => {
-                            unit.create(&mission_id, Event::MissionImported { mission_id, details, version }).await?
+                            unit.create(
+                                &mission_id,
+                                Event::MissionImported {
+                                    mission_id,
+                                    details,
+                                    version,
+                                },
+                            )
+                            .await?
                         }
                     };
                 }

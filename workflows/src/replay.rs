@@ -20,7 +20,11 @@ impl Fleet {
         context
             .run(&self.log, |unit| async move {
                 let (id, robot) = (new_id(), unit.get::<Robot>(robot).await?);
-                unit.create(&id, ReplaySession::create(id, robot.robot_id, from, to, speed)?).await
+                unit.create(
+                    &id,
+                    ReplaySession::create(id, robot.robot_id, from, to, speed)?,
+                )
+                .await
             })
             .await
     }

@@ -17,7 +17,13 @@ retrace_domain::records! {
 
 impl CommandAck {
     pub(crate) fn new(robot_id: RobotId, correlation_id: String, timestamp: DateTime) -> Self {
-        Self { robot_id, correlation_id, status: "ACK".into(), reason: None, timestamp }
+        Self {
+            robot_id,
+            correlation_id,
+            status: "ACK".into(),
+            reason: None,
+            timestamp,
+        }
     }
 }
 
@@ -62,10 +68,20 @@ impl Fleet {
         let longest = self.settings.ack_timeout;
         let lifetime = expires_at.map_or(longest, |expiry| longest.min(expiry - asked_at));
         if asked_at + lifetime <= now() {
-            return Err(Refusal::conflict("command_expired", "the command has expired, and was not sent").into());
+            return Err(Refusal::conflict(
+                "command_expired",
+                "the command has expired, and was not sent",
+            )
+            .into());
         }
         let ids = &mut IdSource::new(rand::random());
-        let mut sending = Sending { robot, now: asked_at, lifetime, repeats: None, ids };
+        let mut sending = Sending {
+            robot,
+            now: asked_at,
+            lifetime,
+            repeats: None,
+            ids,
+        };
         let message = adapter_for(robot).encode(order, &mut sending)?.pop();
         let message = message.ok_or_else(|| Refusal::unsupported("such command"))?;
         self.settings().require_sendable(&message)?;
@@ -96,11 +112,17 @@ impl Fleet {
             robot.require_no_stop_since(asked_at, expires_at)?;
             unit.rely_on::<Robot>(&robot.robot_id).await?;
         }
-        if let Order::SetMode { mode: Mode::Paused, .. } = order {
-            unit.execute::<Robot>(&robot.robot_id, Command::Stop { expires_at: None }).await?;
+        if let Order::SetMode {
+            mode: Mode::Paused, ..
+        } = order
+        {
+            unit.execute::<Robot>(&robot.robot_id, Command::Stop { expires_at: None })
+                .await?;
         }
-        let sent =
-            Sent { wants_state: matches!(order, Order::RequestSnapshot), ..Sent::of(&message, unit.correlation_id()) };
+        let sent = Sent {
+            wants_state: matches!(order, Order::RequestSnapshot),
+            ..Sent::of(&message, unit.correlation_id())
+        };
         unit.send(message);
         Ok(sent)
     }
@@ -112,7 +134,10 @@ impl Fleet {
             outgoing: Some(false),
             ..FactFilter::default()
         };
-        let (mut news, deadline) = (self.log.subscribe(&[FACTS]), sent.at + self.settings.ack_timeout);
+        let (mut news, deadline) = (
+            self.log.subscribe(&[FACTS]),
+            sent.at + self.settings.ack_timeout,
+        );
         let mut state = None;
         loop {
             for fact in self
@@ -123,11 +148,23 @@ impl Fleet {
                 .filter(|fact| fact.is_news() && fact.robot_id == sent.robot_id.as_str())
             {
                 match retrace_robot_link::read(&fact.subject, &fact.body) {
-                    Some(Report::Ack { refusal: Some(reason), .. }) => {
-                        return Err(Refusal::new(RefusalKind::RobotRefused, "robot_refused", reason).into());
+                    Some(Report::Ack {
+                        refusal: Some(reason),
+                        ..
+                    }) => {
+                        return Err(Refusal::new(
+                            RefusalKind::RobotRefused,
+                            "robot_refused",
+                            reason,
+                        )
+                        .into());
                     }
-                    Some(report @ Report::Ack { .. }) if !sent.wants_state => return Ok((fact, report)),
-                    Some(report @ Report::State(_)) if sent.wants_state => state = state.or(Some((fact, report))),
+                    Some(report @ Report::Ack { .. }) if !sent.wants_state => {
+                        return Ok((fact, report));
+                    }
+                    Some(report @ Report::State(_)) if sent.wants_state => {
+                        state = state.or(Some((fact, report)))
+                    }
                     _ => {}
                 }
             }
@@ -151,10 +188,19 @@ impl Fleet {
 
     pub(crate) async fn acknowledgement(&self, sent: Sent) -> Result<CommandAck> {
         let (fact, _) = self.answer(&sent).await?;
-        Ok(CommandAck::new(sent.robot_id, sent.correlation_id, fact.received_at))
+        Ok(CommandAck::new(
+            sent.robot_id,
+            sent.correlation_id,
+            fact.received_at,
+        ))
     }
 
-    pub async fn command_robot(&self, context: &Context, id: &RobotId, order: &Order) -> Result<CommandAck> {
+    pub async fn command_robot(
+        &self,
+        context: &Context,
+        id: &RobotId,
+        order: &Order,
+    ) -> Result<CommandAck> {
         let sent = context
             .run(&self.log, |unit| async move {
                 let robot = unit.get(id).await?;
@@ -174,12 +220,20 @@ impl Fleet {
         context
             .run(&self.log, |unit| async move {
                 if !context.scope.admits_robot(id.as_str()) {
-                    return Err(Refusal::invalid("/robotId", "invalid_value", "that id is outside your access").into());
+                    return Err(Refusal::invalid(
+                        "/robotId",
+                        "invalid_value",
+                        "that id is outside your access",
+                    )
+                    .into());
                 }
                 if unit.peek::<Robot>(id).await?.is_some() {
-                    return unit.execute(id, Command::Reinstate(registration.clone())).await;
+                    return unit
+                        .execute(id, Command::Reinstate(registration.clone()))
+                        .await;
                 }
-                unit.create(id, Robot::register(id.clone(), registration.clone())?).await
+                unit.create(id, Robot::register(id.clone(), registration.clone())?)
+                    .await
             })
             .await
     }
@@ -194,7 +248,8 @@ impl Fleet {
             .run(&self.log, |unit| async move {
                 let registration = (update.registration)(unit.get::<Robot>(id).await?.registration);
                 if let Some(service) = update.service {
-                    unit.execute::<Robot>(id, Command::SetService(service)).await?;
+                    unit.execute::<Robot>(id, Command::SetService(service))
+                        .await?;
                 }
                 unit.execute(id, Command::Register(registration)).await
             })
@@ -202,7 +257,11 @@ impl Fleet {
     }
 
     /// A silent robot was carried away, and its space is free.
-    pub async fn remove_from_floor(&self, context: &Context, id: &RobotId) -> Result<Versioned<Robot>> {
+    pub async fn remove_from_floor(
+        &self,
+        context: &Context,
+        id: &RobotId,
+    ) -> Result<Versioned<Robot>> {
         self.execute(context, id, || Command::RemoveFromFloor).await
     }
 
@@ -223,12 +282,19 @@ impl Fleet {
                 let robot = unit.gather::<Robot>(&mut fleet, id).await?;
                 // What the robot has refused is not tried again with every later change.
                 let base = if robot.rejection.is_some() {
-                    Settings { limits: None, motors: None, io_config: None, ..robot.desired.clone() }
+                    Settings {
+                        limits: None,
+                        motors: None,
+                        io_config: None,
+                        ..robot.desired.clone()
+                    }
                 } else {
                     robot.desired.clone()
                 };
-                self.decide(&unit, fleet, |transaction| transaction.desire_settings(id, base.overlaid(changes)))?
-                    .get(id)
+                self.decide(&unit, fleet, |transaction| {
+                    transaction.desire_settings(id, base.overlaid(changes))
+                })?
+                .get(id)
             })
             .await
     }
@@ -243,7 +309,10 @@ impl Fleet {
             .run(&self.log, |unit| async move {
                 let mut fleet = WorkingSet::default();
                 unit.gather::<Robot>(&mut fleet, id).await?;
-                self.decide(&unit, fleet, |transaction| transaction.reset_settings(id, reset_type))?.get(id)
+                self.decide(&unit, fleet, |transaction| {
+                    transaction.reset_settings(id, reset_type)
+                })?
+                .get(id)
             })
             .await
     }

@@ -13,23 +13,38 @@ use crate::{Context, Error, Fleet, Result, Versioned, new_id, unit::Unit};
 impl Fleet {
     /// A map's graph is built again only when the map has changed.
     async fn graph(&self, unit: &Unit, id: MapVersionId) -> Result<Versioned<Arc<Graph>>> {
-        let Versioned { value: map, sequence } = unit.versioned::<MapVersion>(&id).await?;
+        let Versioned {
+            value: map,
+            sequence,
+        } = unit.versioned::<MapVersion>(&id).await?;
         let earlier = match self.graphs.get(&id) {
-            Some((built_at, graph)) if built_at == sequence => return Ok(Versioned { value: graph, sequence }),
+            Some((built_at, graph)) if built_at == sequence => {
+                return Ok(Versioned {
+                    value: graph,
+                    sequence,
+                });
+            }
             cached => cached.map(|(_, graph)| graph),
         };
         let build = move || match earlier {
             Some(earlier) => earlier.updated(map),
             None => Graph::new(map),
         };
-        let graph =
-            Arc::new(tokio::task::spawn_blocking(build).await.map_err(|error| Error::Broken(error.to_string()))?);
+        let graph = Arc::new(
+            tokio::task::spawn_blocking(build)
+                .await
+                .map_err(|error| Error::Broken(error.to_string()))?,
+        );
         self.graphs.insert(id, (sequence, graph.clone()));
-        Ok(Versioned { value: graph, sequence })
+        Ok(Versioned {
+            value: graph,
+            sequence,
+        })
     }
 
     pub async fn map_graph(&self, id: MapVersionId) -> Result<Versioned<Arc<Graph>>> {
-        self.graph(&Unit::new(&self.log, &Context::system()), id).await
+        self.graph(&Unit::new(&self.log, &Context::system()), id)
+            .await
     }
 
     /// With a robot, its speed limit applies.
@@ -44,13 +59,23 @@ impl Fleet {
         context
             .run(&self.log, |unit| async move {
                 let constraints = match robot {
-                    Some(id) => unit.get::<Robot>(id).await?.within_speed_limit(constraints.clone()),
+                    Some(id) => unit
+                        .get::<Robot>(id)
+                        .await?
+                        .within_speed_limit(constraints.clone()),
                     None => constraints.clone(),
                 };
                 let graph = self.graph(&unit, map).await?.value;
                 let segments = graph.way(start, goal, &constraints)?;
                 let route = graph.route(new_id(), segments, goal, constraints, unit.stamp())?;
-                unit.create(&route.id(), RouteEvent::RoutePlanned(Route { robot_id: robot.cloned(), ..route })).await
+                unit.create(
+                    &route.id(),
+                    RouteEvent::RoutePlanned(Route {
+                        robot_id: robot.cloned(),
+                        ..route
+                    }),
+                )
+                .await
             })
             .await
     }

@@ -41,7 +41,11 @@ impl Fleet {
             .await
     }
 
-    pub async fn release_hold(&self, context: &Context, id: HoldId) -> Result<Versioned<TrafficHold>> {
+    pub async fn release_hold(
+        &self,
+        context: &Context,
+        id: HoldId,
+    ) -> Result<Versioned<TrafficHold>> {
         self.execute(context, &id, || hold::Command::Release).await
     }
 
@@ -57,13 +61,23 @@ impl Fleet {
             .run(&self.log, |unit| async move {
                 let id = new_id();
                 let sim = unit
-                    .create::<SimSession>(&id, SimSession::create(id, &unit.get(&map).await?, speed, config.clone())?)
+                    .create::<SimSession>(
+                        &id,
+                        SimSession::create(id, &unit.get(&map).await?, speed, config.clone())?,
+                    )
                     .await?;
                 for robot_id in &sim.value.robot_ids {
-                    let registration = Registration { map_version_id: Some(map), ..Registration::default() };
+                    let registration = Registration {
+                        map_version_id: Some(map),
+                        ..Registration::default()
+                    };
                     unit.create::<Robot>(
                         robot_id,
-                        robot::Event::RobotSimulated { robot_id: robot_id.clone(), registration, simulation: id },
+                        robot::Event::RobotSimulated {
+                            robot_id: robot_id.clone(),
+                            registration,
+                            simulation: id,
+                        },
                     )
                     .await?;
                 }
@@ -78,6 +92,7 @@ impl Fleet {
         id: SimSessionId,
         status: SimStatus,
     ) -> Result<Versioned<SimSession>> {
-        self.execute(context, &id, || sim::Command::Switch(status)).await
+        self.execute(context, &id, || sim::Command::Switch(status))
+            .await
     }
 }

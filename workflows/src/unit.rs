@@ -15,7 +15,9 @@ use retrace_domain::{
     Claim, DateTime, Entity, Refusal, RefusalKind, Request, Root, Stamp, UserId,
     control::{Decision, Entry, Message, Origin, Record},
 };
-use retrace_eventlog::{self as eventlog, Append, Conflict, Fact, Loaded, Log, Metadata, NewEvent, Receipt, Stream};
+use retrace_eventlog::{
+    self as eventlog, Append, Conflict, Fact, Loaded, Log, Metadata, NewEvent, Receipt, Stream,
+};
 use retrace_projections::Scope;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
@@ -49,12 +51,18 @@ pub struct Idempotency {
 impl Context {
     /// The backend acting on its own.
     pub fn system() -> Self {
-        Self { correlation_id: uuid::Uuid::now_v7().to_string(), ..Self::default() }
+        Self {
+            correlation_id: uuid::Uuid::now_v7().to_string(),
+            ..Self::default()
+        }
     }
 
     /// For the steps of a request that come before the one that takes effect.
     pub(crate) fn preparatory(&self) -> Self {
-        Self { idempotency: None, ..self.clone() }
+        Self {
+            idempotency: None,
+            ..self.clone()
+        }
     }
 
     /// Runs `decide` and commits what it did. A retry under the same key gets the first result, and does nothing.
@@ -71,13 +79,21 @@ impl Context {
             let unit = Unit::new(log, self);
             let result = match decide(unit.clone()).await {
                 // The refusal may be due to a twin of this request that has just committed.
-                Err(Error::Refused(refusal)) => return self.replay(log).await?.ok_or(refusal.into()),
+                Err(Error::Refused(refusal)) => {
+                    return self.replay(log).await?.ok_or(refusal.into());
+                }
                 result => result?,
             };
-            let Draft { mut append, claims, .. } = std::mem::take(&mut *unit.draft());
+            let Draft {
+                mut append, claims, ..
+            } = std::mem::take(&mut *unit.draft());
             if let Some(Idempotency { key, fingerprint }) = self.idempotency.clone() {
-                append.receipt =
-                    Some(Receipt { key, fingerprint, result: serde_json::to_string(&result)?, position: 0 });
+                append.receipt = Some(Receipt {
+                    key,
+                    fingerprint,
+                    result: serde_json::to_string(&result)?,
+                    position: 0,
+                });
             }
             match log.append(append).await {
                 Ok(position) => {
@@ -90,7 +106,10 @@ impl Context {
                 Err(eventlog::Error::Conflict(Conflict::Stream(_) | Conflict::Receipt))
                     if started.elapsed() < PATIENCE =>
                 {
-                    tokio::time::sleep(Duration::from_micros(rand::random_range(0..=attempts.min(20) * 1000))).await;
+                    tokio::time::sleep(Duration::from_micros(rand::random_range(
+                        0..=attempts.min(20) * 1000,
+                    )))
+                    .await;
                     attempts += 1;
                 }
                 Err(error) => return Err(error.into()),
@@ -100,8 +119,12 @@ impl Context {
 
     /// What this request answered when it was first made, if it was.
     pub(crate) async fn replay<T: DeserializeOwned>(&self, log: &Log) -> Result<Option<T>> {
-        let Some(Idempotency { key, fingerprint }) = &self.idempotency else { return Ok(None) };
-        let Some(receipt) = log.receipt(key).await? else { return Ok(None) };
+        let Some(Idempotency { key, fingerprint }) = &self.idempotency else {
+            return Ok(None);
+        };
+        let Some(receipt) = log.receipt(key).await? else {
+            return Ok(None);
+        };
         if receipt.fingerprint != *fingerprint {
             return Err(Refusal::invalid(
                 "",
@@ -131,7 +154,11 @@ struct Draft {
 }
 
 impl Draft {
-    fn add_decision(&mut self, decision: Decision, metadata_for: impl Fn(Origin) -> Metadata) -> Result<()> {
+    fn add_decision(
+        &mut self,
+        decision: Decision,
+        metadata_for: impl Fn(Origin) -> Metadata,
+    ) -> Result<()> {
         for (origin, entry) in decision.entries {
             let metadata = metadata_for(origin);
             match entry {
@@ -144,12 +171,20 @@ impl Draft {
 
     fn add_record(&mut self, record: Record, metadata: Metadata) -> Result<()> {
         let robot_id = record.robot_id.map(|id| id.to_string());
-        let metadata = serde_json::to_string(&Metadata { robot_id, ..metadata })?;
+        let metadata = serde_json::to_string(&Metadata {
+            robot_id,
+            ..metadata
+        })?;
         for claim in record.released_claims {
-            self.append.claims.push(eventlog::Claim::Release { key: claim.key() });
+            self.append
+                .claims
+                .push(eventlog::Claim::Release { key: claim.key() });
         }
         for claim in record.taken_claims {
-            self.append.claims.push(eventlog::Claim::Take { key: claim.key(), owner: record.aggregate_id.clone() });
+            self.append.claims.push(eventlog::Claim::Take {
+                key: claim.key(),
+                owner: record.aggregate_id.clone(),
+            });
             self.claims.insert(claim.key(), claim);
         }
         self.events += record.events.len() as i64;
@@ -171,7 +206,11 @@ impl Draft {
     /// Its cause is the event before it.
     fn add_message(&mut self, message: Message, request_id: String) {
         let cause = Some(self.events).filter(|nth| *nth > 0);
-        self.append.facts.push(Fact { cause, request_id: Some(request_id), ..retrace_robot_link::fact_of(message) });
+        self.append.facts.push(Fact {
+            cause,
+            request_id: Some(request_id),
+            ..retrace_robot_link::fact_of(message)
+        });
     }
 }
 
@@ -181,9 +220,14 @@ pub fn append_for(decision: Decision) -> Result<Append> {
     let own_correlation_id = Context::system().correlation_id;
     let mut draft = Draft::default();
     draft.add_decision(decision, |origin| Metadata {
-        actor: origin.fact.as_ref().map_or("system".into(), |(robot, _)| format!("robot:{robot}")),
+        actor: origin
+            .fact
+            .as_ref()
+            .map_or("system".into(), |(robot, _)| format!("robot:{robot}")),
         cause: origin.fact.map(|(_, position)| format!("fact:{position}")),
-        correlation_id: origin.correlation_id.unwrap_or_else(|| own_correlation_id.clone()),
+        correlation_id: origin
+            .correlation_id
+            .unwrap_or_else(|| own_correlation_id.clone()),
         robot_id: None,
     })?;
     Ok(draft.append)
@@ -201,13 +245,22 @@ pub(crate) struct Unit {
 impl Unit {
     /// A unit that is never committed serves for reading.
     pub(crate) fn new(log: &Log, context: &Context) -> Self {
-        let actor = context.user.map_or("system".into(), |user| format!("user:{user}"));
-        let origin = Metadata { actor, correlation_id: context.correlation_id.clone(), ..Metadata::default() };
+        let actor = context
+            .user
+            .map_or("system".into(), |user| format!("user:{user}"));
+        let origin = Metadata {
+            actor,
+            correlation_id: context.correlation_id.clone(),
+            ..Metadata::default()
+        };
         Self {
             log: log.clone(),
             now: eventlog::now(),
             context: Arc::new(context.clone()),
-            draft: Arc::new(Mutex::new(Draft { origin, ..Draft::default() })),
+            draft: Arc::new(Mutex::new(Draft {
+                origin,
+                ..Draft::default()
+            })),
         }
     }
 
@@ -216,7 +269,10 @@ impl Unit {
     }
 
     pub(crate) fn stamp(&self) -> Stamp {
-        Stamp { at: self.now, by: self.context.user }
+        Stamp {
+            at: self.now,
+            by: self.context.user,
+        }
     }
 
     /// When the request arrived, which may be well before this attempt.
@@ -230,13 +286,25 @@ impl Unit {
 
     async fn root<E: Entity>(&self, id: &str) -> Result<Loaded<Root<E>>> {
         let key = (E::TYPE, id.to_owned());
-        if let Some(loaded) = self.draft().loaded.get(&key).and_then(|any| any.downcast_ref::<Loaded<Root<E>>>()) {
+        if let Some(loaded) = self
+            .draft()
+            .loaded
+            .get(&key)
+            .and_then(|any| any.downcast_ref::<Loaded<Root<E>>>())
+        {
             return Ok(loaded.clone());
         }
         let loaded = self.log.load::<Root<E>>(id).await?;
-        if let Some((_, accepted)) =
-            self.context.if_match.as_ref().filter(|(target, _)| target.eq_ignore_ascii_case(id))
-            && loaded.aggregate.0.as_ref().is_some_and(|entity| self.context.scope.admits(entity))
+        if let Some((_, accepted)) = self
+            .context
+            .if_match
+            .as_ref()
+            .filter(|(target, _)| target.eq_ignore_ascii_case(id))
+            && loaded
+                .aggregate
+                .0
+                .as_ref()
+                .is_some_and(|entity| self.context.scope.admits(entity))
             && !accepted.contains(&loaded.sequence)
         {
             return Err(Refusal::new(
@@ -255,18 +323,30 @@ impl Unit {
         Ok(self.root::<E>(&id.to_string()).await?.aggregate.0)
     }
 
-    pub(crate) async fn peek_versioned<E: Entity>(&self, id: &E::Id) -> Result<Option<Versioned<E>>> {
-        let Loaded { aggregate, sequence } = self.root::<E>(&id.to_string()).await?;
+    pub(crate) async fn peek_versioned<E: Entity>(
+        &self,
+        id: &E::Id,
+    ) -> Result<Option<Versioned<E>>> {
+        let Loaded {
+            aggregate,
+            sequence,
+        } = self.root::<E>(&id.to_string()).await?;
         Ok(aggregate.0.map(|value| Versioned { value, sequence }))
     }
 
     pub(crate) async fn find<E: Entity>(&self, id: &E::Id) -> Result<Option<E>> {
-        Ok(self.peek(id).await?.filter(|entity| self.context.scope.admits(entity)))
+        Ok(self
+            .peek(id)
+            .await?
+            .filter(|entity| self.context.scope.admits(entity)))
     }
 
     /// An aggregate outside the caller's scope does not exist for them.
     pub(crate) async fn versioned<E: Entity>(&self, id: &E::Id) -> Result<Versioned<E>> {
-        let Loaded { aggregate, sequence } = self.root::<E>(&id.to_string()).await?;
+        let Loaded {
+            aggregate,
+            sequence,
+        } = self.root::<E>(&id.to_string()).await?;
         let value = aggregate
             .0
             .filter(|entity| self.context.scope.admits(entity))
@@ -292,13 +372,30 @@ impl Unit {
     }
 
     /// For an id that was made for it, or that was found free.
-    pub(crate) async fn create<E: Entity>(&self, id: &E::Id, event: E::Event) -> Result<Versioned<E>> {
-        self.handle(id, Loaded::default(), Request::Create(event)).await
+    pub(crate) async fn create<E: Entity>(
+        &self,
+        id: &E::Id,
+        event: E::Event,
+    ) -> Result<Versioned<E>> {
+        self.handle(id, Loaded::default(), Request::Create(event))
+            .await
     }
 
-    pub(crate) async fn execute<E: Entity>(&self, id: &E::Id, command: E::Command) -> Result<Versioned<E>> {
+    pub(crate) async fn execute<E: Entity>(
+        &self,
+        id: &E::Id,
+        command: E::Command,
+    ) -> Result<Versioned<E>> {
         let Versioned { value, sequence } = self.versioned::<E>(id).await?;
-        self.handle(id, Loaded { aggregate: Root(Some(value)), sequence }, Request::Change(command)).await
+        self.handle(
+            id,
+            Loaded {
+                aggregate: Root(Some(value)),
+                sequence,
+            },
+            Request::Change(command),
+        )
+        .await
     }
 
     async fn handle<E: Entity>(
@@ -309,10 +406,14 @@ impl Unit {
     ) -> Result<Versioned<E>> {
         let before = loaded.aggregate.0.clone();
         let sink = EventSink::default();
-        loaded.aggregate.handle(request, &self.stamp(), &sink).await?;
+        loaded
+            .aggregate
+            .handle(request, &self.stamp(), &sink)
+            .await?;
         let events = sink.collect().await;
         let after = loaded.aggregate.0.clone();
-        let value = after.ok_or_else(|| Error::Broken(format!("that event can't begin a {}", E::TYPE)))?;
+        let value =
+            after.ok_or_else(|| Error::Broken(format!("that event can't begin a {}", E::TYPE)))?;
         let record = Record::new(before.as_ref(), loaded.sequence, &events, &value);
         loaded.sequence += events.len() as i64;
         let sequence = loaded.sequence;
@@ -320,7 +421,9 @@ impl Unit {
         let mut draft = self.draft();
         let metadata = draft.origin.clone();
         draft.add_record(record, metadata)?;
-        draft.loaded.insert((E::TYPE, id.to_string()), Box::new(loaded));
+        draft
+            .loaded
+            .insert((E::TYPE, id.to_string()), Box::new(loaded));
         Ok(Versioned { value, sequence })
     }
 
@@ -352,6 +455,10 @@ impl crate::Fleet {
         command: impl Fn() -> E::Command + Sync,
     ) -> Result<Versioned<E>> {
         let command = &command;
-        context.run(&self.log, |unit| async move { unit.execute(id, command()).await }).await
+        context
+            .run(&self.log, |unit| async move {
+                unit.execute(id, command()).await
+            })
+            .await
     }
 }

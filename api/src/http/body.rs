@@ -27,7 +27,9 @@ pub(crate) fn patch<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
 
 pub(super) fn parse(bytes: &[u8]) -> Result<Value> {
     let text = match encoding_rs::Encoding::for_bom(bytes) {
-        Some((encoding, mark)) => encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]),
+        Some((encoding, mark)) => {
+            encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..])
+        }
         None => std::str::from_utf8(bytes).ok().map(Cow::Borrowed),
     };
     let text = text.ok_or_else(|| Problem::malformed("the body is not UTF-8; save it as UTF-8"))?;
@@ -35,7 +37,9 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Value> {
         return Ok(Map::new().into());
     }
     let mut reader = serde_json::Deserializer::from_str(&text);
-    let value = Strict(0).deserialize(&mut reader).and_then(|value| reader.end().map(|()| value));
+    let value = Strict(0)
+        .deserialize(&mut reader)
+        .and_then(|value| reader.end().map(|()| value));
     value.map_err(|error| Problem::malformed(format!("the body is not valid JSON: {error}")))
 }
 
@@ -47,14 +51,20 @@ pub(super) fn read<T: DeserializeOwned>(value: Value) -> Result<T> {
         faults.add("", "invalid_value", "expected a JSON object");
         None
     };
-    faults.or(read)?.ok_or_else(|| Problem::malformed("the body could not be read"))
+    faults
+        .or(read)?
+        .ok_or_else(|| Problem::malformed("the body could not be read"))
 }
 
 /// Builds a value at this depth. It refuses what would otherwise be misread: a key given twice, or NUL.
 struct Strict(usize);
 
 fn text<E: de::Error>(text: &str) -> Result<String, E> {
-    if text.contains('\0') { Err(E::custom("text must not hold NUL")) } else { Ok(text.to_owned()) }
+    if text.contains('\0') {
+        Err(E::custom("text must not hold NUL"))
+    } else {
+        Ok(text.to_owned())
+    }
 }
 
 impl Strict {
@@ -117,7 +127,10 @@ impl<'de> Visitor<'de> for Strict {
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
         let (mut object, inner) = (Map::new(), self.deeper()?.0);
         while let Some(key) = access.next_key::<String>()? {
-            if object.insert(text(&key)?, access.next_value_seed(Self(inner))?).is_some() {
+            if object
+                .insert(text(&key)?, access.next_value_seed(Self(inner))?)
+                .is_some()
+            {
                 return Err(de::Error::custom(format!("the key `{key}` is given twice")));
             }
         }

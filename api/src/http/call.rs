@@ -33,21 +33,37 @@ pub(crate) struct Param {
 
 impl Param {
     pub(crate) const fn text(name: &'static str, about: &'static str) -> Self {
-        Self { name, about, is_number: false, words: &[] }
+        Self {
+            name,
+            about,
+            is_number: false,
+            words: &[],
+        }
     }
 
     pub(crate) const fn number(name: &'static str, about: &'static str) -> Self {
-        Self { is_number: true, ..Self::text(name, about) }
+        Self {
+            is_number: true,
+            ..Self::text(name, about)
+        }
     }
 
     pub(crate) const fn word(name: &'static str, words: &'static [&'static str]) -> Self {
-        Self { words, ..Self::text(name, "In any letter case") }
+        Self {
+            words,
+            ..Self::text(name, "In any letter case")
+        }
     }
 
-    pub(crate) const AS_OF: Self =
-        Self::text("asOf", "A time or a log position. A time with no offset is UTC, and `15m` is 15 minutes ago");
+    pub(crate) const AS_OF: Self = Self::text(
+        "asOf",
+        "A time or a log position. A time with no offset is UTC, and `15m` is 15 minutes ago",
+    );
     pub(crate) const ORDER: Self = Self::word("order", &["asc", "desc"]);
-    pub(crate) const SPAN: [Self; 2] = [Self::text("from", "The earliest time"), Self::text("to", "The latest time")];
+    pub(crate) const SPAN: [Self; 2] = [
+        Self::text("from", "The earliest time"),
+        Self::text("to", "The latest time"),
+    ];
     pub(crate) const PAGE: [Self; 4] = [
         Self::number("limit", "1 to 1,000. The default is 100"),
         Self::text("cursor", "The last page's `nextCursor`"),
@@ -83,7 +99,9 @@ impl Call {
     }
 
     pub(crate) fn principal(&self) -> Result<&Principal> {
-        self.principal.as_ref().ok_or_else(|| Problem::new(StatusCode::UNAUTHORIZED, "unauthenticated", "log in first"))
+        self.principal.as_ref().ok_or_else(|| {
+            Problem::new(StatusCode::UNAUTHORIZED, "unauthenticated", "log in first")
+        })
     }
 
     pub(crate) fn note(&self, change: impl FnOnce(&mut Notes)) {
@@ -93,7 +111,8 @@ impl Call {
     /// A path that does not parse names nothing.
     pub(crate) fn segment<T: FromStr>(&self, name: &str) -> Result<T> {
         let text = self.path.get(name).map_or("", String::as_str);
-        text.parse().map_err(|_| Refusal::not_found("resource", text).into())
+        text.parse()
+            .map_err(|_| Refusal::not_found("resource", text).into())
     }
 
     pub(crate) fn id<T: FromStr>(&self) -> Result<T> {
@@ -106,7 +125,10 @@ impl Call {
 
     pub(crate) fn param<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>> {
         self.text(name)
-            .map(|text| text.parse().map_err(|error: T::Err| Problem::parameter(name, error.to_string())))
+            .map(|text| {
+                text.parse()
+                    .map_err(|error: T::Err| Problem::parameter(name, error.to_string()))
+            })
             .transpose()
     }
 
@@ -118,14 +140,18 @@ impl Call {
     /// A time in a body.
     pub(crate) fn time_at(&self, pointer: &str, text: &str) -> Result<DateTime> {
         Ok(self.moment(
-            Moment::parse(text, &Utc, now()).map_err(|error| Refusal::invalid(pointer, "invalid_value", error))?,
+            Moment::parse(text, &Utc, now())
+                .map_err(|error| Refusal::invalid(pointer, "invalid_value", error))?,
         ))
     }
 
     pub(crate) fn time(&self, name: &str) -> Result<Option<DateTime>> {
         self.text(name)
             .map(|text| {
-                Ok(self.moment(Moment::parse(text, &Utc, now()).map_err(|error| Problem::parameter(name, error))?))
+                Ok(self.moment(
+                    Moment::parse(text, &Utc, now())
+                        .map_err(|error| Problem::parameter(name, error))?,
+                ))
             })
             .transpose()
     }
@@ -146,7 +172,10 @@ impl Call {
     pub(crate) fn limit(&self) -> Result<usize> {
         match self.param("limit")?.unwrap_or(DEFAULT_LIMIT) {
             limit @ 1..=MAX_LIMIT => Ok(limit + 1),
-            _ => Err(Problem::parameter("limit", format!("must be from 1 to {MAX_LIMIT}"))),
+            _ => Err(Problem::parameter(
+                "limit",
+                format!("must be from 1 to {MAX_LIMIT}"),
+            )),
         }
     }
 

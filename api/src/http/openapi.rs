@@ -15,8 +15,14 @@ impl Schemas {
     pub(crate) fn of<T: ToSchema>(&mut self) -> Value {
         let mut schemas = vec![(T::name().into_owned(), T::schema())];
         T::schemas(&mut schemas);
-        for (name, schema) in schemas.into_iter().map(|(name, schema)| (name, open(json!(schema)))) {
-            debug_assert!(self.0.get(&name).is_none_or(|known| *known == schema), "two types are named {name}");
+        for (name, schema) in schemas
+            .into_iter()
+            .map(|(name, schema)| (name, open(json!(schema))))
+        {
+            debug_assert!(
+                self.0.get(&name).is_none_or(|known| *known == schema),
+                "two types are named {name}"
+            );
             self.0.insert(name, schema);
         }
         json!({"$ref": format!("#/components/schemas/{}", T::name())})
@@ -38,11 +44,17 @@ fn open(schema: Value) -> Value {
 
 impl Route {
     fn operation(&self, problem: &Value) -> Value {
-        let in_path =
-            self.path.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}')).map(|name| {
+        let in_path = self
+            .path
+            .split('/')
+            .filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'))
+            .map(|name| {
                 let schema = match name {
                     "n" => json!({"type": "integer", "minimum": 1}),
-                    _ if ["/robots", "/traces", "/ops"].iter().any(|area| self.path.starts_with(area)) => {
+                    _ if ["/robots", "/traces", "/ops"]
+                        .iter()
+                        .any(|area| self.path.starts_with(area)) =>
+                    {
                         json!({"type": "string"})
                     }
                     _ => json!({"type": "string", "format": "uuid"}),
@@ -62,7 +74,8 @@ impl Route {
             .map(|name| json!({"name": name, "in": "header", "schema": {"type": "string"}}));
         let mut responses = json!({"default": {"description": "A problem document", "content": {"application/problem+json": {"schema": problem}}}});
         for status in self.statuses {
-            responses[status.to_string()] = json!({"description": self.summary, "content": self.response});
+            responses[status.to_string()] =
+                json!({"description": self.summary, "content": self.response});
         }
         let role = self.role.map_or("Anyone".into(), |role| role.to_string());
         let mut operation = json!({
@@ -86,7 +99,8 @@ impl Routes {
     pub(crate) fn document(&mut self) -> Value {
         let (problem, mut paths) = (self.schemas.of::<Problem>(), json!({}));
         for route in &self.list {
-            paths[format!("/api/v1{}", route.path)][route.method.as_str().to_lowercase()] = route.operation(&problem);
+            paths[format!("/api/v1{}", route.path)][route.method.as_str().to_lowercase()] =
+                route.operation(&problem);
         }
         json!({
             "openapi": "3.1.0",
@@ -98,7 +112,12 @@ impl Routes {
 }
 
 fn escaped(value: &Value) -> String {
-    value.as_str().unwrap_or_default().replace('&', "&amp;").replace('<', "&lt;").replace('"', "&quot;")
+    value
+        .as_str()
+        .unwrap_or_default()
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('"', "&quot;")
 }
 
 fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
@@ -108,9 +127,19 @@ fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
 /// A schema in a line or two, with links to the named ones.
 fn sketch(schema: &Value) -> String {
     let joined = |key: &str, with: &str, show: fn(&Value) -> String| {
-        Some(schema[key].as_array()?.iter().map(show).collect::<Vec<_>>().join(with))
+        Some(
+            schema[key]
+                .as_array()?
+                .iter()
+                .map(show)
+                .collect::<Vec<_>>()
+                .join(with),
+        )
     };
-    if let Some(name) = schema["$ref"].as_str().and_then(|path| path.rsplit('/').next()) {
+    if let Some(name) = schema["$ref"]
+        .as_str()
+        .and_then(|path| path.rsplit('/').next())
+    {
         return format!("<a href=\"#{name}\">{name}</a>");
     }
     if schema["items"].is_object() {
@@ -118,7 +147,14 @@ fn sketch(schema: &Value) -> String {
     }
     if schema["properties"].is_object() {
         let optional = |name: &str| {
-            if schema["required"].as_array().is_some_and(|required| required.contains(&name.into())) { "" } else { "?" }
+            if schema["required"]
+                .as_array()
+                .is_some_and(|required| required.contains(&name.into()))
+            {
+                ""
+            } else {
+                "?"
+            }
         };
         let rows = entries(&schema["properties"]).map(|(name, field)| {
             format!(
@@ -134,7 +170,13 @@ fn sketch(schema: &Value) -> String {
         .or_else(|| joined("oneOf", " | ", sketch))
         .or_else(|| joined("allOf", " and ", sketch))
         .or_else(|| joined("type", " | ", escaped))
-        .unwrap_or_else(|| if schema["type"].is_null() { "any".into() } else { escaped(&schema["type"]) })
+        .unwrap_or_else(|| {
+            if schema["type"].is_null() {
+                "any".into()
+            } else {
+                escaped(&schema["type"])
+            }
+        })
 }
 
 /// Plain HTML with no script, so that it works offline.
@@ -146,10 +188,14 @@ pub(crate) fn docs_page(document: &Value) -> String {
         <h1>Retrace API</h1><p>Generated from <a href=\"/openapi.json\">/openapi.json</a>. Errors are a <a href=\"#Problem\">Problem</a>.</p>",
     );
     let body = |content: &Value| sketch(&content["application/json"]["schema"]);
-    for (path, method, operation) in entries(&document["paths"])
-        .flat_map(|(path, item)| entries(item).map(move |(method, operation)| (path, method, operation)))
-    {
-        let params = operation["parameters"].as_array().into_iter().flatten().filter(|param| param["in"] == "query");
+    for (path, method, operation) in entries(&document["paths"]).flat_map(|(path, item)| {
+        entries(item).map(move |(method, operation)| (path, method, operation))
+    }) {
+        let params = operation["parameters"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter(|param| param["in"] == "query");
         let params: String = params
             .map(|param| {
                 format!(
@@ -168,8 +214,11 @@ pub(crate) fn docs_page(document: &Value) -> String {
             .next()
             .map(|(status, answer)| format!("<div>{status}: {}</div>", body(&answer["content"])))
             .unwrap_or_default();
-        let (method, summary, role) =
-            (method.to_uppercase(), escaped(&operation["summary"]), escaped(&operation["x-role"]));
+        let (method, summary, role) = (
+            method.to_uppercase(),
+            escaped(&operation["summary"]),
+            escaped(&operation["x-role"]),
+        );
         let _ = write!(
             page,
             "<details><summary><code>{method} {path}</code> {summary} <i>{role}</i></summary><ul>{params}</ul>{request}{answer}</details>"

@@ -57,13 +57,20 @@ impl Problem {
 
     fn summed_up(self) -> Self {
         Self {
-            detail: self.errors.iter().map(|fault| format!("{}: {}", &fault.pointer[1..], fault.detail)).collect(),
+            detail: self
+                .errors
+                .iter()
+                .map(|fault| format!("{}: {}", &fault.pointer[1..], fault.detail))
+                .collect(),
             ..self
         }
     }
 
     pub(crate) fn retry_after(self, retry_after_seconds: u64) -> Self {
-        Self { retry_after_seconds, ..self }
+        Self {
+            retry_after_seconds,
+            ..self
+        }
     }
 }
 
@@ -77,7 +84,10 @@ impl From<Refusal> for Problem {
             RefusalKind::RobotRefused => StatusCode::BAD_GATEWAY,
             RefusalKind::RobotSilent => StatusCode::GATEWAY_TIMEOUT,
         };
-        Self { errors: refusal.faults, ..Self::new(status, refusal.code, refusal.detail) }
+        Self {
+            errors: refusal.faults,
+            ..Self::new(status, refusal.code, refusal.detail)
+        }
     }
 }
 
@@ -85,7 +95,9 @@ impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         match error {
             Error::Refused(refusal) => refusal.into(),
-            Error::Unavailable(code, detail) => Self::new(StatusCode::SERVICE_UNAVAILABLE, code, detail),
+            Error::Unavailable(code, detail) => {
+                Self::new(StatusCode::SERVICE_UNAVAILABLE, code, detail)
+            }
             Error::Broken(error) => {
                 tracing::error!(error, "a request failed");
                 Self::new(
@@ -131,6 +143,12 @@ impl IntoResponse for Problem {
             }
             _ => None,
         };
-        (status, hint, [(header::CONTENT_TYPE, "application/problem+json")], Json(self)).into_response()
+        (
+            status,
+            hint,
+            [(header::CONTENT_TYPE, "application/problem+json")],
+            Json(self),
+        )
+            .into_response()
     }
 }

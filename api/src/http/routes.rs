@@ -92,8 +92,11 @@ impl Routes {
         handler: Handler,
     ) -> &mut Route {
         let mut words = line.splitn(4, ' ').map(str::to_owned);
-        let [method, path, name, summary] =
-            [(); 4].map(|()| words.next().expect("a route has a method, a path, a name and a summary"));
+        let [method, path, name, summary] = [(); 4].map(|()| {
+            words
+                .next()
+                .expect("a route has a method, a path, a name and a summary")
+        });
         let method: Method = method.parse().expect("a route has a method");
         self.list.push(Route {
             reads_only: method == Method::GET,
@@ -126,10 +129,18 @@ impl Routes {
     {
         let response = A::content(&mut self.schemas);
         let handler = move |call, value| match body::read(value) {
-            Ok(body::Nothing {}) => handler(call).map(|answer| answer.map(IntoResponse::into_response)).boxed(),
+            Ok(body::Nothing {}) => handler(call)
+                .map(|answer| answer.map(IntoResponse::into_response))
+                .boxed(),
             Err(problem) => async { Err(problem) }.boxed(),
         };
-        self.add(Some(role), line, None, response, Handler::Json(Box::new(handler)))
+        self.add(
+            Some(role),
+            line,
+            None,
+            response,
+            Handler::Json(Box::new(handler)),
+        )
     }
 
     /// A route with a JSON body.
@@ -143,14 +154,21 @@ impl Routes {
         F: Future<Output = Result<A>> + Send + 'static,
     {
         let required = body::read::<B>(json!({})).is_err();
-        let request =
-            json!({"required": required, "content": {"application/json": {"schema": self.schemas.of::<B>()}}});
+        let request = json!({"required": required, "content": {"application/json": {"schema": self.schemas.of::<B>()}}});
         let response = A::content(&mut self.schemas);
         let handler = move |call, value| match body::read(value) {
-            Ok(input) => handler(call, input).map(|answer| answer.map(IntoResponse::into_response)).boxed(),
+            Ok(input) => handler(call, input)
+                .map(|answer| answer.map(IntoResponse::into_response))
+                .boxed(),
             Err(problem) => async { Err(problem) }.boxed(),
         };
-        self.add(role.into(), line, Some(request), response, Handler::Json(Box::new(handler)))
+        self.add(
+            role.into(),
+            line,
+            Some(request),
+            response,
+            Handler::Json(Box::new(handler)),
+        )
     }
 
     /// A route whose body is a file.
@@ -165,8 +183,18 @@ impl Routes {
     {
         let request = json!({"required": true, "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}});
         let response = A::content(&mut self.schemas);
-        let handler =
-            move |call, bytes| handler(call, bytes).map(|answer| answer.map(IntoResponse::into_response)).boxed();
-        self.add(Some(role), line, Some(request), response, Handler::File(Box::new(handler))).limited_to(IMPORT_LIMIT)
+        let handler = move |call, bytes| {
+            handler(call, bytes)
+                .map(|answer| answer.map(IntoResponse::into_response))
+                .boxed()
+        };
+        self.add(
+            Some(role),
+            line,
+            Some(request),
+            response,
+            Handler::File(Box::new(handler)),
+        )
+        .limited_to(IMPORT_LIMIT)
     }
 }

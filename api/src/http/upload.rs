@@ -21,12 +21,19 @@ static TURNS: Semaphore = Semaphore::const_new(16);
 static IMPORT_TURNS: Semaphore = Semaphore::const_new(2);
 
 /// Keep the turn for as long as the body, or what was made of it.
-pub(super) async fn read(body: Body, limit: usize) -> Result<(Bytes, Option<SemaphorePermit<'static>>)> {
+pub(super) async fn read(
+    body: Body,
+    limit: usize,
+) -> Result<(Bytes, Option<SemaphorePermit<'static>>)> {
     let refusal = || {
         let detail = format!("the body must be whole, and at most {} MiB", limit >> 20);
         Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
     };
-    let turns = if limit == IMPORT_LIMIT { &IMPORT_TURNS } else { &TURNS };
+    let turns = if limit == IMPORT_LIMIT {
+        &IMPORT_TURNS
+    } else {
+        &TURNS
+    };
     let (mut chunks, mut bytes, mut turn) = (body.into_data_stream(), Vec::new(), None);
     let mut queued = false;
     let reading = async {
@@ -46,6 +53,10 @@ pub(super) async fn read(body: Body, limit: usize) -> Result<(Bytes, Option<Sema
     match timeout(PATIENCE, reading).await {
         Ok(outcome) => outcome.map(|()| (bytes.into(), turn)),
         Err(_) if queued => Err(Problem::overloaded("too many large requests at once")),
-        Err(_) => Err(Problem::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the body came too slowly")),
+        Err(_) => Err(Problem::new(
+            StatusCode::REQUEST_TIMEOUT,
+            "timeout",
+            "the body came too slowly",
+        )),
     }
 }

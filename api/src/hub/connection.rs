@@ -38,7 +38,12 @@ struct Connection {
     pinged: Instant,
 }
 
-pub(super) async fn serve(app: Arc<App>, socket: WebSocket, principal: Principal, mut changes: Receiver<Arc<Change>>) {
+pub(super) async fn serve(
+    app: Arc<App>,
+    socket: WebSocket,
+    principal: Principal,
+    mut changes: Receiver<Arc<Change>>,
+) {
     let mut stopping = app.config.stopping.clone();
     let mut this = Connection {
         socket,
@@ -91,7 +96,13 @@ impl Connection {
         if now() >= self.groups.principal.claims.expires_at() {
             return Err("the token has expired");
         }
-        if self.heard.elapsed() > if self.greeted { CLIENT_TIMEOUT } else { HANDSHAKE_TIMEOUT } {
+        if self.heard.elapsed()
+            > if self.greeted {
+                CLIENT_TIMEOUT
+            } else {
+                HANDSHAKE_TIMEOUT
+            }
+        {
             return Err("the client has been silent too long");
         }
         if self.greeted && self.pinged.elapsed() >= PING {
@@ -103,18 +114,24 @@ impl Connection {
     }
 
     async fn receive(&mut self, message: Option<Message>) -> Result<(), End> {
-        let message = message.filter(|message| !matches!(message, Message::Close(_))).ok_or("the client left")?;
+        let message = message
+            .filter(|message| !matches!(message, Message::Close(_)))
+            .ok_or("the client left")?;
         self.heard = Instant::now();
         if matches!(message, Message::Text(_) | Message::Binary(_)) {
             self.partial += message.to_text().map_err(|_| "a message is not text")?;
         }
         while let Some(end) = self.partial.find(wire::SEPARATOR) {
-            let incoming: Incoming =
-                serde_json::from_str(&self.partial[..end]).map_err(|_| "a message is not SignalR JSON")?;
+            let incoming: Incoming = serde_json::from_str(&self.partial[..end])
+                .map_err(|_| "a message is not SignalR JSON")?;
             self.partial.drain(..=end);
             self.handle(incoming).await?;
         }
-        if self.partial.len() > super::MAX_INCOMING { Err("a message is too long") } else { Ok(()) }
+        if self.partial.len() > super::MAX_INCOMING {
+            Err("a message is too long")
+        } else {
+            Ok(())
+        }
     }
 
     async fn handle(&mut self, incoming: Incoming) -> Result<(), End> {
@@ -125,7 +142,11 @@ impl Connection {
             } else {
                 json!({"error": "only the json protocol is spoken"})
             }));
-            return if self.greeted { Ok(()) } else { Err("only the json protocol is spoken") };
+            return if self.greeted {
+                Ok(())
+            } else {
+                Err("only the json protocol is spoken")
+            };
         }
         match incoming.r#type {
             wire::INVOCATION => {
@@ -135,7 +156,11 @@ impl Connection {
                     .await
                     .err()
                     .map(|problem| format!("{}: {}", problem.code, problem.detail));
-                self.groups.outbox.extend(incoming.invocation_id.map(|id| wire::completion(&id, error)));
+                self.groups.outbox.extend(
+                    incoming
+                        .invocation_id
+                        .map(|id| wire::completion(&id, error)),
+                );
                 Ok(())
             }
             wire::CLOSE => Err("the client left"),

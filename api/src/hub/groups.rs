@@ -61,7 +61,13 @@ impl Groups {
     }
 
     pub(super) async fn invoke(&mut self, method: &str, arguments: &[Value]) -> Result<()> {
-        let (name, id) = (method.to_ascii_lowercase(), arguments.first().and_then(Value::as_str).unwrap_or_default());
+        let (name, id) = (
+            method.to_ascii_lowercase(),
+            arguments
+                .first()
+                .and_then(Value::as_str)
+                .unwrap_or_default(),
+        );
         let group = match name.strip_prefix("join").or(name.strip_prefix("leave")) {
             Some("fleet") => Some(Group::Fleet),
             Some("missions") => Some(Group::Missions),
@@ -76,12 +82,18 @@ impl Groups {
             return Ok(());
         }
         let outcome = self.join(group.clone()).await;
-        let mut entry = Entry::hub(method, Some(id).filter(|_| !matches!(group, Group::Fleet | Group::Missions)));
+        let mut entry = Entry::hub(
+            method,
+            Some(id).filter(|_| !matches!(group, Group::Fleet | Group::Missions)),
+        );
         entry.by(&self.principal.user);
         if let Group::Robot(robot) = group {
             entry.robot_id = Some(robot);
         }
-        self.app.auditor.record(&self.app.fleet.log, entry, outcome.as_ref().err()).await;
+        self.app
+            .auditor
+            .record(&self.app.fleet.log, entry, outcome.as_ref().err())
+            .await;
         outcome
     }
 
@@ -110,18 +122,29 @@ impl Groups {
     /// Changes queue up meanwhile. The snapshot has all up to the head, and those after it follow.
     async fn join(&mut self, group: Group) -> Result<()> {
         if self.joined.len() >= MAX_GROUPS {
-            return Err(Problem::malformed(format!("a connection may join {MAX_GROUPS} groups")));
+            return Err(Problem::malformed(format!(
+                "a connection may join {MAX_GROUPS} groups"
+            )));
         }
         let (app, head) = (self.app.clone(), self.app.fleet.log.head().await?);
-        let position = if matches!(group, Group::Robot(_)) { head.fact_position } else { head.event_position };
-        let heading = |robot: Option<&RobotId>| Heading::now(robot.map(ToString::to_string), Some(position));
+        let position = if matches!(group, Group::Robot(_)) {
+            head.fact_position
+        } else {
+            head.event_position
+        };
+        let heading =
+            |robot: Option<&RobotId>| Heading::now(robot.map(ToString::to_string), Some(position));
         match &group {
             Group::Missions => {}
             Group::Fleet => {
                 let picture = Picture::of(&app, &self.principal.scope).await?;
-                self.outbox.push(heading(None).frame("fleet.summary.snapshot", &picture.summary));
+                self.outbox
+                    .push(heading(None).frame("fleet.summary.snapshot", &picture.summary));
                 self.outbox.extend(
-                    picture.traffic.iter().map(|overview| heading(None).frame("traffic.overview.snapshot", overview)),
+                    picture
+                        .traffic
+                        .iter()
+                        .map(|overview| heading(None).frame("traffic.overview.snapshot", overview)),
                 );
                 self.picture = Some(picture);
             }
@@ -130,49 +153,79 @@ impl Groups {
                 let feed = app.fleet.link.watch(id);
                 let mut known = app.fleet.views.state(&robot, None).await?;
                 known.merge(feed.borrow().clone());
-                self.outbox.push(heading(Some(id)).frame("robot.state.snapshot", &RobotState::of(&robot, &known)));
-                self.outbox
-                    .push(heading(Some(id)).frame("robot.telemetry.snapshot", &RobotTelemetry::of(&robot, &known)));
-                self.robots.insert(id.clone(), Watched { robot, known, feed });
+                self.outbox.push(
+                    heading(Some(id))
+                        .frame("robot.state.snapshot", &RobotState::of(&robot, &known)),
+                );
+                self.outbox.push(heading(Some(id)).frame(
+                    "robot.telemetry.snapshot",
+                    &RobotTelemetry::of(&robot, &known),
+                ));
+                self.robots
+                    .insert(id.clone(), Watched { robot, known, feed });
             }
             Group::Teach(id) => {
                 let session: TeachSession = self.find(id).await?;
-                self.outbox.push(
-                    heading(Some(&session.robot_id))
-                        .frame("teach.session.snapshot", &SessionView::from(session.clone())),
-                );
+                self.outbox.push(heading(Some(&session.robot_id)).frame(
+                    "teach.session.snapshot",
+                    &SessionView::from(session.clone()),
+                ));
             }
-            Group::Replay(id) => drop(self.playbacks.insert(group.clone(), Playback::new(self.find(id).await?))),
+            Group::Replay(id) => drop(
+                self.playbacks
+                    .insert(group.clone(), Playback::new(self.find(id).await?)),
+            ),
         }
         self.joined.insert(group, position);
         Ok(())
     }
 
     fn awaits(&self, group: &Group, position: i64) -> bool {
-        self.joined.get(group).is_some_and(|covered| position > *covered)
+        self.joined
+            .get(group)
+            .is_some_and(|covered| position > *covered)
     }
 
     pub(super) async fn apply(&mut self, change: &Change) -> Result<(), &'static str> {
         match change {
-            Change::Frame { group, position, audience, text } => {
-                let allowed =
-                    audience.as_ref().is_none_or(|(robot, user)| self.principal.scope.reaches((robot.as_ref(), *user)));
+            Change::Frame {
+                group,
+                position,
+                audience,
+                text,
+            } => {
+                let allowed = audience.as_ref().is_none_or(|(robot, user)| {
+                    self.principal.scope.reaches((robot.as_ref(), *user))
+                });
                 if allowed && self.awaits(group, *position) {
                     self.outbox.push(text.clone());
                 }
             }
-            Change::State { robot, position, heading, reading } => {
+            Change::State {
+                robot,
+                position,
+                heading,
+                reading,
+            } => {
                 let awaited = self.awaits(&Group::Robot(robot.clone()), *position);
                 if let Some(watched) = self.robots.get_mut(robot).filter(|_| awaited) {
-                    watched.known.observe(heading.timestamp, (**reading).clone());
+                    watched
+                        .known
+                        .observe(heading.timestamp, (**reading).clone());
                     // The live feed may be ahead of the log. This change is shown as it was all the same.
                     let mut shown = watched.known.clone();
                     shown.observe(DateTime::MAX_UTC, (**reading).clone());
                     shown.at = Some(heading.timestamp);
-                    self.outbox.push(heading.frame("robot.state.event", &RobotState::of(&watched.robot, &shown)));
+                    self.outbox.push(
+                        heading.frame("robot.state.event", &RobotState::of(&watched.robot, &shown)),
+                    );
                 }
             }
-            Change::Replay { session, position, moved } => {
+            Change::Replay {
+                session,
+                position,
+                moved,
+            } => {
                 let group = Group::Replay(session.replay_session_id);
                 let awaited = self.awaits(&group, *position);
                 if let Some(playback) = self.playbacks.get_mut(&group).filter(|_| awaited) {
@@ -190,12 +243,17 @@ impl Groups {
     async fn recheck(&mut self) -> Result<(), &'static str> {
         let (old, new) = (
             &self.principal,
-            self.app.authorise(self.principal.claims, false).await.map_err(|_| "the token is no longer valid")?,
+            self.app
+                .authorise(self.principal.claims, false)
+                .await
+                .map_err(|_| "the token is no longer valid")?,
         );
         let keeps_robots = old
             .scope
             .robots()
-            .map_or(new.scope.robots().is_none(), |robots| robots.iter().all(|robot| new.scope.admits_robot(robot)));
+            .map_or(new.scope.robots().is_none(), |robots| {
+                robots.iter().all(|robot| new.scope.admits_robot(robot))
+            });
         if !keeps_robots || new.user.roles.last() < old.user.roles.last() {
             return Err("the user's access has changed");
         }
@@ -205,11 +263,19 @@ impl Groups {
 
     /// Sends what is latest-wins. Whatever fails here is simply tried at the next tick.
     pub(super) async fn tick(&mut self) {
-        for watched in self.robots.values_mut().filter(|watched| watched.feed.has_changed().unwrap_or(false)) {
-            watched.known.merge(watched.feed.borrow_and_update().clone());
+        for watched in self
+            .robots
+            .values_mut()
+            .filter(|watched| watched.feed.has_changed().unwrap_or(false))
+        {
+            watched
+                .known
+                .merge(watched.feed.borrow_and_update().clone());
             let heading = Heading::now(Some(watched.robot.robot_id.to_string()), None);
-            self.outbox
-                .push(heading.frame("robot.telemetry.updated", &RobotTelemetry::of(&watched.robot, &watched.known)));
+            self.outbox.push(heading.frame(
+                "robot.telemetry.updated",
+                &RobotTelemetry::of(&watched.robot, &watched.known),
+            ));
         }
         for playback in self.playbacks.values_mut() {
             let _ = playback.advance(&self.app.history, &mut self.outbox).await;
@@ -219,11 +285,22 @@ impl Groups {
             && picture.begun > sent.begun
         {
             let (heading, summary) = (Heading::now(None, None), &picture.summary);
-            if *summary != (FleetSummary { updated_at: summary.updated_at, ..sent.summary.clone() }) {
-                self.outbox.push(heading.frame("fleet.summary.updated", summary));
+            if *summary
+                != (FleetSummary {
+                    updated_at: summary.updated_at,
+                    ..sent.summary.clone()
+                })
+            {
+                self.outbox
+                    .push(heading.frame("fleet.summary.updated", summary));
             }
-            let changed = picture.traffic.iter().filter(|overview| !sent.traffic.contains(overview));
-            self.outbox.extend(changed.map(|overview| heading.frame("traffic.overview.updated", overview)));
+            let changed = picture
+                .traffic
+                .iter()
+                .filter(|overview| !sent.traffic.contains(overview));
+            self.outbox.extend(
+                changed.map(|overview| heading.frame("traffic.overview.updated", overview)),
+            );
             *sent = picture;
         }
     }

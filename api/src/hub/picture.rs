@@ -26,9 +26,17 @@ pub(super) struct Picture {
 impl Picture {
     pub(super) async fn of(app: &App, scope: &Scope) -> Result<Arc<Self>> {
         let begun = Instant::now();
-        let robots = app.fleet.views.all::<Robot>(Query::within(scope).with("retired", [false])).await?;
+        let robots = app
+            .fleet
+            .views
+            .all::<Robot>(Query::within(scope).with("retired", [false]))
+            .await?;
         let summary = FleetSummary::of(&app.fleet, scope, &robots).await?;
-        Ok(Arc::new(Self { begun, summary, traffic: TrafficOverview::all(&app.fleet, scope, &robots).await? }))
+        Ok(Arc::new(Self {
+            begun,
+            summary,
+            traffic: TrafficOverview::all(&app.fleet, scope, &robots).await?,
+        }))
     }
 }
 
@@ -52,7 +60,12 @@ impl Pictures {
             tokio::spawn(Self::make(app.clone(), scope.clone(), key.clone()));
             None
         };
-        app.hub.pictures.entries().entry(scope.robots().map(<[_]>::to_vec)).or_insert_with_key(make).clone()
+        app.hub
+            .pictures
+            .entries()
+            .entry(scope.robots().map(<[_]>::to_vec))
+            .or_insert_with_key(make)
+            .clone()
     }
 
     async fn make(app: Arc<App>, scope: Scope, key: Key) {

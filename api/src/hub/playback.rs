@@ -40,19 +40,44 @@ impl Playback {
     }
 
     fn at(from: DateTime, session: ReplaySession) -> Self {
-        Self { session, from, owes_state: true, last_sent: None, sent_until: from }
+        Self {
+            session,
+            from,
+            owes_state: true,
+            last_sent: None,
+            sent_until: from,
+        }
     }
 
     pub(super) fn follow(&mut self, session: ReplaySession, moved: bool) {
         let restarted = session.cursor < self.session.cursor;
-        if moved || restarted { *self = Self::at(session.cursor, session) } else { self.session = session }
+        if moved || restarted {
+            *self = Self::at(session.cursor, session)
+        } else {
+            self.session = session
+        }
     }
 
-    pub(super) async fn advance(&mut self, history: &History, outbox: &mut Vec<String>) -> Result<()> {
-        let (robot_id, replay_session_id) = (self.session.robot_id.to_string(), self.session.replay_session_id);
+    pub(super) async fn advance(
+        &mut self,
+        history: &History,
+        outbox: &mut Vec<String>,
+    ) -> Result<()> {
+        let (robot_id, replay_session_id) = (
+            self.session.robot_id.to_string(),
+            self.session.replay_session_id,
+        );
         let heading = Heading::now(Some(robot_id.clone()), None);
         let mut send = |timestamp, subject: &str, payload| {
-            outbox.push(heading.frame("replay.event", &ReplayEvent { replay_session_id, timestamp, subject, payload }))
+            outbox.push(heading.frame(
+                "replay.event",
+                &ReplayEvent {
+                    replay_session_id,
+                    timestamp,
+                    subject,
+                    payload,
+                },
+            ))
         };
         if self.owes_state {
             if let Some(robot) = history
@@ -65,7 +90,10 @@ impl Playback {
                 send(
                     self.from,
                     "robot.state.snapshot",
-                    json!(RobotState::of(&robot, &history.views.state(&robot, Some(self.from)).await?)),
+                    json!(RobotState::of(
+                        &robot,
+                        &history.views.state(&robot, Some(self.from)).await?
+                    )),
                 );
             }
             self.owes_state = false;
@@ -90,7 +118,9 @@ impl Playback {
             send(
                 message.timestamp,
                 &message.subject,
-                message.payload.unwrap_or_else(|| json!({"base64": message.payload_base64})),
+                message
+                    .payload
+                    .unwrap_or_else(|| json!({"base64": message.payload_base64})),
             );
         }
         Ok(())

@@ -55,8 +55,11 @@ pub(super) enum Change {
 }
 
 pub(crate) async fn relay(app: Arc<App>, mut read: Head) {
-    let topics: Vec<&str> =
-        retrace_replay_tools::AGGREGATE_TYPES.iter().map(|(name, _)| *name).chain([FACTS]).collect();
+    let topics: Vec<&str> = retrace_replay_tools::AGGREGATE_TYPES
+        .iter()
+        .map(|(name, _)| *name)
+        .chain([FACTS])
+        .collect();
     let mut news = app.fleet.log.subscribe(&topics);
     loop {
         match advance(&app, &mut read).await {
@@ -65,7 +68,14 @@ pub(crate) async fn relay(app: Arc<App>, mut read: Head) {
             Err(_) => tokio::time::sleep(Duration::from_millis(500)).await,
         }
         // Lets rows gather under load, and spares an idle hub a query for each commit.
-        tokio::time::sleep(Duration::from_millis(if app.hub.changes.receiver_count() == 0 { 100 } else { 5 })).await;
+        tokio::time::sleep(Duration::from_millis(
+            if app.hub.changes.receiver_count() == 0 {
+                100
+            } else {
+                5
+            },
+        ))
+        .await;
     }
 }
 
@@ -79,11 +89,21 @@ async fn advance(app: &App, read: &mut Head) -> Result<bool> {
     }
     let tell = |change| drop(app.hub.changes.send(Arc::new(change)));
     if read.event_position < head.event_position {
-        let events = log.events(&EventFilter { after: read.event_position, ..EventFilter::default() }, BATCH).await?;
+        let events = log
+            .events(
+                &EventFilter {
+                    after: read.event_position,
+                    ..EventFilter::default()
+                },
+                BATCH,
+            )
+            .await?;
         let pending: Vec<_> = events.iter().map(|event| changes_of(app, event)).collect();
         let changes: Vec<Vec<Change>> = stream::iter(pending).buffered(32).try_collect().await?;
         changes.into_iter().flatten().for_each(tell);
-        read.event_position = events.last().map_or(read.event_position, |event| event.position);
+        read.event_position = events
+            .last()
+            .map_or(read.event_position, |event| event.position);
     }
     if read.fact_position < head.fact_position {
         for fact in log.facts_after(read.fact_position, BATCH).await? {
@@ -97,7 +117,9 @@ async fn advance(app: &App, read: &mut Head) -> Result<bool> {
 /// The aggregate just after the event. One that can't be read is left out, so that the others still flow.
 async fn after<E: Entity>(log: &Log, event: &Event) -> Result<Option<E>> {
     let loaded = match log.load::<Root<E>>(&event.aggregate_id).await {
-        Ok(latest) if latest.sequence != event.sequence => log.load_at(&event.aggregate_id, event.position).await,
+        Ok(latest) if latest.sequence != event.sequence => {
+            log.load_at(&event.aggregate_id, event.position).await
+        }
         other => other,
     };
     match loaded {
@@ -106,7 +128,13 @@ async fn after<E: Entity>(log: &Log, event: &Event) -> Result<Option<E>> {
     }
 }
 
-fn framed<E: Entity>(event: &Event, entity: &E, group: Group, topic: &str, payload: &impl serde::Serialize) -> Change {
+fn framed<E: Entity>(
+    event: &Event,
+    entity: &E,
+    group: Group,
+    topic: &str,
+    payload: &impl serde::Serialize,
+) -> Change {
     let (metadata, (robot, user)) = (event.metadata().unwrap_or_default(), entity.audience());
     let heading = Heading {
         timestamp: event.recorded_at,
@@ -122,27 +150,41 @@ fn framed<E: Entity>(event: &Event, entity: &E, group: Group, topic: &str, paylo
     }
 }
 
-async fn viewed<E: Resource>(log: &Log, event: &Event, group: Group, topic: &str) -> Result<Vec<Change>> {
-    Ok(Vec::from_iter(
-        after::<E>(log, event)
-            .await?
-            .map(|entity| framed(event, &entity, group, topic, &E::View::from(entity.clone()))),
-    ))
+async fn viewed<E: Resource>(
+    log: &Log,
+    event: &Event,
+    group: Group,
+    topic: &str,
+) -> Result<Vec<Change>> {
+    Ok(Vec::from_iter(after::<E>(log, event).await?.map(
+        |entity| framed(event, &entity, group, topic, &E::View::from(entity.clone())),
+    )))
 }
 
 async fn changes_of(app: &App, event: &Event) -> Result<Vec<Change>> {
     let log = &app.fleet.log;
     Ok(match event.aggregate_type.as_str() {
-        Mission::TYPE => viewed::<Mission>(log, event, Group::Missions, "teach.mission.updated").await?,
-        Execution::TYPE => viewed::<Execution>(log, event, Group::Missions, "teach.execution.updated").await?,
+        Mission::TYPE => {
+            viewed::<Mission>(log, event, Group::Missions, "teach.mission.updated").await?
+        }
+        Execution::TYPE => {
+            viewed::<Execution>(log, event, Group::Missions, "teach.execution.updated").await?
+        }
         Task::TYPE => viewed::<Task>(log, event, Group::Fleet, "task.status.changed").await?,
         Alert::TYPE => viewed::<Alert>(log, event, Group::Fleet, "alert.changed").await?,
         User::TYPE => vec![Change::Access(event.aggregate_id.parse().ok())],
         Robot::TYPE => {
-            let Some(robot) = after::<Robot>(log, event).await? else { return Ok(Vec::new()) };
+            let Some(robot) = after::<Robot>(log, event).await? else {
+                return Ok(Vec::new());
+            };
             let mut known = robot.last_state.clone();
-            known.at = if robot.connected { Some(event.recorded_at) } else { known.at };
-            let moved = (event.event_type.contains("Regist") || event.event_type == "RobotReinstated")
+            known.at = if robot.connected {
+                Some(event.recorded_at)
+            } else {
+                known.at
+            };
+            let moved = (event.event_type.contains("Regist")
+                || event.event_type == "RobotReinstated")
                 .then_some(Change::Access(None));
             moved
                 .into_iter()
@@ -156,7 +198,9 @@ async fn changes_of(app: &App, event: &Event) -> Result<Vec<Change>> {
                 .collect()
         }
         TeachSession::TYPE => {
-            let Some(session) = after::<TeachSession>(log, event).await? else { return Ok(Vec::new()) };
+            let Some(session) = after::<TeachSession>(log, event).await? else {
+                return Ok(Vec::new());
+            };
             let (group, is_point) = (
                 Group::Teach(session.id()),
                 matches!(
@@ -168,7 +212,9 @@ async fn changes_of(app: &App, event: &Event) -> Result<Vec<Change>> {
                 .points
                 .last()
                 .filter(|_| is_point)
-                .map(|(point, _)| framed(event, &session, group.clone(), "teach.point.created", point));
+                .map(|(point, _)| {
+                    framed(event, &session, group.clone(), "teach.point.created", point)
+                });
             point
                 .into_iter()
                 .chain([framed(
@@ -181,9 +227,18 @@ async fn changes_of(app: &App, event: &Event) -> Result<Vec<Change>> {
                 .collect()
         }
         ReplaySession::TYPE => {
-            let Some(session) = after::<ReplaySession>(log, event).await? else { return Ok(Vec::new()) };
-            let moved = matches!(log.decode::<Root<ReplaySession>>(event)?.change, replay::Event::ReplayMoved { .. });
-            vec![Change::Replay { session, position: event.position, moved }]
+            let Some(session) = after::<ReplaySession>(log, event).await? else {
+                return Ok(Vec::new());
+            };
+            let moved = matches!(
+                log.decode::<Root<ReplaySession>>(event)?.change,
+                replay::Event::ReplayMoved { .. }
+            );
+            vec![Change::Replay {
+                session,
+                position: event.position,
+                moved,
+            }]
         }
         _ => Vec::new(),
     })
@@ -199,11 +254,23 @@ fn change_of(app: &App, fact: Fact) -> Option<Change> {
         position: Some(position),
     };
     match report {
-        Report::State(reading) => Some(Change::State { robot, position, heading, reading: Box::new(reading) }),
+        Report::State(reading) => Some(Change::State {
+            robot,
+            position,
+            heading,
+            reading: Box::new(reading),
+        }),
         Report::Alarm(alarm) => {
-            let text =
-                heading.frame("robot.alarm.event", &StoredAlarm::new(position, fact.robot_id, fact.received_at, alarm));
-            Some(Change::Frame { group: Group::Robot(robot), position, audience: None, text })
+            let text = heading.frame(
+                "robot.alarm.event",
+                &StoredAlarm::new(position, fact.robot_id, fact.received_at, alarm),
+            );
+            Some(Change::Frame {
+                group: Group::Robot(robot),
+                position,
+                audience: None,
+                text,
+            })
         }
         _ => None,
     }

@@ -31,7 +31,12 @@ pub(super) struct Heading {
 
 impl Heading {
     pub(super) fn now(robot_id: Option<String>, position: Option<i64>) -> Self {
-        Self { timestamp: retrace_eventlog::now(), correlation_id: None, robot_id, position }
+        Self {
+            timestamp: retrace_eventlog::now(),
+            correlation_id: None,
+            robot_id,
+            position,
+        }
     }
 
     /// Invokes the client's method that is named after the topic.
@@ -39,7 +44,11 @@ impl Heading {
         frame(&Invocation {
             r#type: INVOCATION,
             target: topic,
-            arguments: [Realtime { heading: self, topic, payload }],
+            arguments: [Realtime {
+                heading: self,
+                topic,
+                payload,
+            }],
         })
     }
 }

@@ -38,35 +38,65 @@ pub(super) fn routes(routes: &mut Routes) {
     for actuator in [Actuator::Hoist, Actuator::Telescope, Actuator::Rotate] {
         routes.json(
             Operator,
-            &line(&actuator.to_string(), &format!("command{actuator:?} Move the {actuator} by a delta or to a target")),
+            &line(
+                &actuator.to_string(),
+                &format!("command{actuator:?} Move the {actuator} by a delta or to a target"),
+            ),
             move |call, request| actuate(call, actuator, request),
         );
     }
     routes.json(
         Operator,
         &line("cam-toggle", "commandCamToggle Turn the camera"),
-        |call, request @ CamToggleCommand { cam_side, .. }| request.send(call, Order::ToggleCam(cam_side)),
-    );
-    routes.json(
-        Operator,
-        &line("mode", "commandMode Set the mode"),
-        |call, request @ ModeCommand { mode, teach_enabled, teach_session_id, .. }| {
-            request.send(call, Order::SetMode { mode, teach_enabled, teach_session_id })
+        |call, request @ CamToggleCommand { cam_side, .. }| {
+            request.send(call, Order::ToggleCam(cam_side))
         },
     );
     routes.json(
         Operator,
-        &line("reset-motor-error", "commandResetMotorError Clear a motor's error"),
-        |call, request @ ResetMotorCommand { motor, .. }| request.send(call, Order::ResetMotor(motor)),
+        &line("mode", "commandMode Set the mode"),
+        |call,
+         request @ ModeCommand {
+             mode,
+             teach_enabled,
+             teach_session_id,
+             ..
+         }| {
+            request.send(
+                call,
+                Order::SetMode {
+                    mode,
+                    teach_enabled,
+                    teach_session_id,
+                },
+            )
+        },
+    );
+    routes.json(
+        Operator,
+        &line(
+            "reset-motor-error",
+            "commandResetMotorError Clear a motor's error",
+        ),
+        |call, request @ ResetMotorCommand { motor, .. }| {
+            request.send(call, Order::ResetMotor(motor))
+        },
     );
 }
 
-async fn actuate(call: Call, actuator: Actuator, request: AxisCommand) -> Result<Reply<CommandAck>> {
-    let value = request
-        .delta
-        .xor(request.target)
-        .ok_or_else(|| Refusal::invalid("/target", "invalid_value", "give either delta or target"))?;
-    let order = Order::Actuate { actuator, relative: request.delta.is_some(), value };
+async fn actuate(
+    call: Call,
+    actuator: Actuator,
+    request: AxisCommand,
+) -> Result<Reply<CommandAck>> {
+    let value = request.delta.xor(request.target).ok_or_else(|| {
+        Refusal::invalid("/target", "invalid_value", "give either delta or target")
+    })?;
+    let order = Order::Actuate {
+        actuator,
+        relative: request.delta.is_some(),
+        value,
+    };
     request.send(call, order).await
 }
 
@@ -78,12 +108,20 @@ async fn send(
 ) -> Result<Reply<CommandAck>> {
     let (id, mut faults): (RobotId, _) = (call.id()?, Faults::default());
     if named.is_some_and(|named| named != id) {
-        faults.add("/robotId", "invalid_value", "is not the robot that the path names");
+        faults.add(
+            "/robotId",
+            "invalid_value",
+            "is not the robot that the path names",
+        );
     }
     let correlation_id = correlation_id.map(|given| faults.name("/correlationId", &given));
     if let Some(correlation_id) = faults.or(correlation_id)? {
         call.note(|notes| notes.audit.correlation_id.clone_from(&correlation_id));
         call.context.correlation_id = correlation_id;
     }
-    Ok(Reply::new(call.fleet().command_robot(&call.context, &id, &order).await?))
+    Ok(Reply::new(
+        call.fleet()
+            .command_robot(&call.context, &id, &order)
+            .await?,
+    ))
 }

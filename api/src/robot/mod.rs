@@ -25,7 +25,13 @@ use view::*;
 pub(crate) fn routes(routes: &mut Routes) {
     let alarm_filters = [Param::ORDER, Param::text("severity", "In any letter case")];
     routes.resource::<Robot>(Viewer);
-    routes.json(Admin, "POST /robots registerRobot Register a robot before it first connects", register).creates();
+    routes
+        .json(
+            Admin,
+            "POST /robots registerRobot Register a robot before it first connects",
+            register,
+        )
+        .creates();
     routes.json(
         Operator,
         "PATCH /robots/{id} updateRobot Set its service, or as an Admin its name, address, site or map",
@@ -42,32 +48,56 @@ pub(crate) fn routes(routes: &mut Routes) {
         remove_from_floor,
     );
     routes
-        .plain(Viewer, "GET /robots/{id}/session getRobotSession Its connection and capabilities", |call| {
-            show(call, RobotSession::new)
-        })
+        .plain(
+            Viewer,
+            "GET /robots/{id}/session getRobotSession Its connection and capabilities",
+            |call| show(call, RobotSession::new),
+        )
         .takes([Param::AS_OF]);
     routes
-        .plain(Viewer, "GET /robots/{id}/state getRobotState Its state", |call| show(call, RobotState::of))
+        .plain(
+            Viewer,
+            "GET /robots/{id}/state getRobotState Its state",
+            |call| show(call, RobotState::of),
+        )
         .takes([Param::AS_OF]);
     routes
-        .plain(Viewer, "GET /robots/{id}/telemetry getRobotTelemetry Its latest telemetry", |call| {
-            show(call, RobotTelemetry::of)
-        })
+        .plain(
+            Viewer,
+            "GET /robots/{id}/telemetry getRobotTelemetry Its latest telemetry",
+            |call| show(call, RobotTelemetry::of),
+        )
         .takes([Param::AS_OF]);
     routes
-        .plain(Viewer, "GET /robots/{id}/alarms listRobotAlarms Its alarms and log lines", robot_alarms)
+        .plain(
+            Viewer,
+            "GET /robots/{id}/alarms listRobotAlarms Its alarms and log lines",
+            robot_alarms,
+        )
         .paged()
         .takes(alarm_filters);
     routes
-        .plain(Viewer, "GET /fleet/alarms listFleetAlarms The alarms and log lines of all robots", async |call| {
-            alarms(&call, call.scope().robots()).await
-        })
+        .plain(
+            Viewer,
+            "GET /fleet/alarms listFleetAlarms The alarms and log lines of all robots",
+            async |call| alarms(&call, call.scope().robots()).await,
+        )
         .paged()
         .takes(alarm_filters);
-    routes.plain(Viewer, "GET /fleet/summary getFleetSummary Robots by mode, tasks and incidents", async |call| {
-        let robots = call.fleet().views.all(Query::within(call.scope()).with("retired", [false])).await?;
-        Ok(Reply::new(FleetSummary::of(call.fleet(), call.scope(), &robots).await?))
-    });
+    routes.plain(
+        Viewer,
+        "GET /fleet/summary getFleetSummary Robots by mode, tasks and incidents",
+        async |call| {
+            let robots = call
+                .fleet()
+                .views
+                .all(Query::within(call.scope()).with("retired", [false]))
+                .await?;
+            Ok(Reply::new(
+                FleetSummary::of(call.fleet(), call.scope(), &robots).await?,
+            ))
+        },
+    );
     command::routes(routes);
     settings::routes(routes);
 }
@@ -91,19 +121,39 @@ impl Resource for Robot {
     const PATH: &'static str = "/robots";
     type View = RobotView;
 
-    async fn present(fleet: &Fleet, robots: Vec<Self>, at: Option<DateTime>) -> Result<Vec<RobotView>> {
-        let states = fleet.views.states(&robots.iter().collect::<Vec<_>>(), at).await?;
+    async fn present(
+        fleet: &Fleet,
+        robots: Vec<Self>,
+        at: Option<DateTime>,
+    ) -> Result<Vec<RobotView>> {
+        let states = fleet
+            .views
+            .states(&robots.iter().collect::<Vec<_>>(), at)
+            .await?;
         let work = match at {
             Some(at) => work_at(fleet, &robots, at).await?,
-            None => fleet.work_in_progress(&Query::default().with("robotId", robots.iter().map(Entity::id))).await?,
+            None => {
+                fleet
+                    .work_in_progress(
+                        &Query::default().with("robotId", robots.iter().map(Entity::id)),
+                    )
+                    .await?
+            }
         };
-        Ok(robots.into_iter().zip(&states).map(|(robot, known)| RobotView::new(robot, known, &work)).collect())
+        Ok(robots
+            .into_iter()
+            .zip(&states)
+            .map(|(robot, known)| RobotView::new(robot, known, &work))
+            .collect())
     }
 }
 
 /// The tasks that some robots had at a past time.
 async fn work_at(fleet: &Fleet, robots: &[Robot], at: DateTime) -> Result<WorkingSet> {
-    let history = History { log: fleet.log.clone(), views: fleet.views.clone() };
+    let history = History {
+        log: fleet.log.clone(),
+        views: fleet.views.clone(),
+    };
     let position = fleet.log.position_at(at).await?;
     let mut work = WorkingSet::default();
     for robot in robots {
@@ -116,22 +166,48 @@ async fn work_at(fleet: &Fleet, robots: &[Robot], at: DateTime) -> Result<Workin
 
 async fn register(
     call: Call,
-    NewRobot { robot_id, name, ip, site_id, map_version_id }: NewRobot,
+    NewRobot {
+        robot_id,
+        name,
+        ip,
+        site_id,
+        map_version_id,
+    }: NewRobot,
 ) -> Result<Reply<RobotView>> {
     created(
         &call,
         call.fleet()
-            .register_robot(&call.context, &robot_id, &Registration { name, ip, site_id, map_version_id })
+            .register_robot(
+                &call.context,
+                &robot_id,
+                &Registration {
+                    name,
+                    ip,
+                    site_id,
+                    map_version_id,
+                },
+            )
             .await,
     )
     .await
 }
 
 async fn update(call: Call, changes: RobotChanges) -> Result<Reply<RobotView>> {
-    let RobotChanges { name, ip, site_id, map_version_id, service } = changes;
-    let changes_registration = name.is_some() || ip.is_some() || site_id.is_some() || map_version_id.is_some();
+    let RobotChanges {
+        name,
+        ip,
+        site_id,
+        map_version_id,
+        service,
+    } = changes;
+    let changes_registration =
+        name.is_some() || ip.is_some() || site_id.is_some() || map_version_id.is_some();
     if (changes_registration || service.is_none()) && !call.principal()?.user.has(Admin) {
-        return Err(Problem::new(StatusCode::FORBIDDEN, "forbidden", "all but `service` needs the Admin role"));
+        return Err(Problem::new(
+            StatusCode::FORBIDDEN,
+            "forbidden",
+            "all but `service` needs the Admin role",
+        ));
     }
     let registration = |old: Registration| Registration {
         name: name.clone().unwrap_or(old.name),
@@ -139,21 +215,43 @@ async fn update(call: Call, changes: RobotChanges) -> Result<Reply<RobotView>> {
         site_id: site_id.clone().unwrap_or(old.site_id),
         map_version_id: map_version_id.unwrap_or(old.map_version_id),
     };
-    let update = RobotUpdate { registration: &registration, service };
-    changed(&call, call.fleet().update_robot(&call.context, &call.id()?, &update).await).await
+    let update = RobotUpdate {
+        registration: &registration,
+        service,
+    };
+    changed(
+        &call,
+        call.fleet()
+            .update_robot(&call.context, &call.id()?, &update)
+            .await,
+    )
+    .await
 }
 
 async fn retire(call: Call) -> Result<Reply<RobotView>> {
-    changed(&call, call.fleet().retire_robot(&call.context, &call.id()?).await).await
+    changed(
+        &call,
+        call.fleet().retire_robot(&call.context, &call.id()?).await,
+    )
+    .await
 }
 
 async fn remove_from_floor(call: Call) -> Result<Reply<RobotView>> {
-    changed(&call, call.fleet().remove_from_floor(&call.context, &call.id()?).await).await
+    changed(
+        &call,
+        call.fleet()
+            .remove_from_floor(&call.context, &call.id()?)
+            .await,
+    )
+    .await
 }
 
 async fn show<T>(call: Call, view: fn(&Robot, &Known) -> T) -> Result<Reply<T>> {
     let (robot, at) = find_at::<Robot>(&call).await?;
-    Ok(Reply::new(view(&robot.value, &call.fleet().views.state(&robot.value, at).await?)))
+    Ok(Reply::new(view(
+        &robot.value,
+        &call.fleet().views.state(&robot.value, at).await?,
+    )))
 }
 
 async fn robot_alarms(call: Call) -> Result<List<StoredAlarm>> {
@@ -163,7 +261,12 @@ async fn robot_alarms(call: Call) -> Result<List<StoredAlarm>> {
 
 async fn alarms(call: &Call, robots: Option<&[String]>) -> Result<List<StoredAlarm>> {
     let page = call.page()?;
-    Ok(List::page(call.fleet().views.alarms(robots, call.text("severity"), page).await?, page.limit, |alarm| {
-        alarm.position
-    }))
+    Ok(List::page(
+        call.fleet()
+            .views
+            .alarms(robots, call.text("severity"), page)
+            .await?,
+        page.limit,
+        |alarm| alarm.position,
+    ))
 }

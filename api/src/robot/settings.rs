@@ -11,12 +11,22 @@ use crate::{
 
 pub(super) fn routes(routes: &mut Routes) {
     routes
-        .plain(Viewer, "GET /robots/{id}/settings getRobotSettings Its settings, desired and reported", async |call| {
-            Ok(show(find_at(&call).await?.0, RobotSettings::of))
-        })
+        .plain(
+            Viewer,
+            "GET /robots/{id}/settings getRobotSettings Its settings, desired and reported",
+            async |call| Ok(show(find_at(&call).await?.0, RobotSettings::of)),
+        )
         .takes([Param::AS_OF]);
-    routes.json(Admin, "PUT /robots/{id}/settings setRobotSettings Set some settings. The rest stay", set_settings);
-    routes.json(Admin, "POST /robots/{id}/settings/reset resetRobotSettings Reset its motor tuning or its I/O", reset);
+    routes.json(
+        Admin,
+        "PUT /robots/{id}/settings setRobotSettings Set some settings. The rest stay",
+        set_settings,
+    );
+    routes.json(
+        Admin,
+        "POST /robots/{id}/settings/reset resetRobotSettings Reset its motor tuning or its I/O",
+        reset,
+    );
     routes
         .plain(
             Viewer,
@@ -24,7 +34,11 @@ pub(super) fn routes(routes: &mut Routes) {
             async |call| Ok(show(find_at(&call).await?.0, RobotConfig::of)),
         )
         .takes([Param::AS_OF]);
-    routes.json(Admin, "PUT /robots/{id}/config setRobotConfig Set some of them. The rest stay", set_config);
+    routes.json(
+        Admin,
+        "PUT /robots/{id}/config setRobotConfig Set some of them. The rest stay",
+        set_config,
+    );
 }
 
 records! {
@@ -59,8 +73,18 @@ records! {
 
 impl RobotSettings {
     fn of(robot: Robot) -> Self {
-        let (Settings { limits, motors, io_config, .. }, status) =
-            (robot.reported.overlaid(&robot.desired), robot.settings_status());
+        let (
+            Settings {
+                limits,
+                motors,
+                io_config,
+                ..
+            },
+            status,
+        ) = (
+            robot.reported.overlaid(&robot.desired),
+            robot.settings_status(),
+        );
         Self {
             robot_id: robot.robot_id,
             limits,
@@ -76,12 +100,19 @@ impl RobotSettings {
 
 impl ConfigValues {
     fn of(settings: &Settings) -> Self {
-        let motion_limits = settings.limits.and_then(|limits| limits.r#move).map(|drive| MotionLimits {
-            max_drive_speed: drive.speed_limit_mps,
-            max_acceleration: drive.accel_limit_mps2,
-            max_deceleration: drive.decel_limit_mps2,
-        });
-        Self { motion_limits, runtime_mode: settings.runtime_mode, feature_flags: settings.feature_flags }
+        let motion_limits = settings
+            .limits
+            .and_then(|limits| limits.r#move)
+            .map(|drive| MotionLimits {
+                max_drive_speed: drive.speed_limit_mps,
+                max_acceleration: drive.accel_limit_mps2,
+                max_deceleration: drive.decel_limit_mps2,
+            });
+        Self {
+            motion_limits,
+            runtime_mode: settings.runtime_mode,
+            feature_flags: settings.feature_flags,
+        }
     }
 }
 
@@ -106,19 +137,46 @@ fn show<T>(robot: Versioned<Robot>, view: fn(Robot) -> T) -> Reply<T> {
 
 async fn set_settings(
     call: Call,
-    SettingsChanges { limits, motors, io_config, .. }: SettingsChanges,
+    SettingsChanges {
+        limits,
+        motors,
+        io_config,
+        ..
+    }: SettingsChanges,
 ) -> Result<Reply<RobotSettings>> {
-    let changes = Settings { limits, motors, io_config, ..Settings::default() };
-    Ok(show(call.fleet().desire_settings(&call.context, &call.id()?, &changes).await?, RobotSettings::of))
+    let changes = Settings {
+        limits,
+        motors,
+        io_config,
+        ..Settings::default()
+    };
+    Ok(show(
+        call.fleet()
+            .desire_settings(&call.context, &call.id()?, &changes)
+            .await?,
+        RobotSettings::of,
+    ))
 }
 
-async fn reset(call: Call, SettingsReset { reset_type }: SettingsReset) -> Result<Reply<RobotSettings>> {
-    Ok(show(call.fleet().reset_settings(&call.context, &call.id()?, reset_type).await?, RobotSettings::of))
+async fn reset(
+    call: Call,
+    SettingsReset { reset_type }: SettingsReset,
+) -> Result<Reply<RobotSettings>> {
+    Ok(show(
+        call.fleet()
+            .reset_settings(&call.context, &call.id()?, reset_type)
+            .await?,
+        RobotSettings::of,
+    ))
 }
 
 async fn set_config(
     call: Call,
-    ConfigValues { motion_limits, runtime_mode, feature_flags }: ConfigValues,
+    ConfigValues {
+        motion_limits,
+        runtime_mode,
+        feature_flags,
+    }: ConfigValues,
 ) -> Result<Reply<RobotConfig>> {
     let drive = motion_limits.map(|limits| MoveLimits {
         speed_limit_mps: limits.max_drive_speed,
@@ -126,10 +184,18 @@ async fn set_config(
         decel_limit_mps2: limits.max_deceleration,
     });
     let changes = Settings {
-        limits: drive.map(|drive| Limits { r#move: Some(drive), ..Limits::default() }),
+        limits: drive.map(|drive| Limits {
+            r#move: Some(drive),
+            ..Limits::default()
+        }),
         runtime_mode,
         feature_flags,
         ..Settings::default()
     };
-    Ok(show(call.fleet().desire_settings(&call.context, &call.id()?, &changes).await?, RobotConfig::of))
+    Ok(show(
+        call.fleet()
+            .desire_settings(&call.context, &call.id()?, &changes)
+            .await?,
+        RobotConfig::of,
+    ))
 }

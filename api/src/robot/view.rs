@@ -155,14 +155,27 @@ fn last_seen(robot: &Robot, known: &Known) -> DateTime {
 }
 
 fn motion_state(state: &Reading) -> String {
-    let moving = [state.linear_mps, state.angular_rps].into_iter().flatten().any(|speed| speed.abs() > 0.001);
-    state.motion_state.clone().unwrap_or_else(|| if moving { "MOVING" } else { "STOPPED" }.into())
+    let moving = [state.linear_mps, state.angular_rps]
+        .into_iter()
+        .flatten()
+        .any(|speed| speed.abs() > 0.001);
+    state
+        .motion_state
+        .clone()
+        .unwrap_or_else(|| if moving { "MOVING" } else { "STOPPED" }.into())
 }
 
 impl RobotCapabilities {
     fn of(robot: &Robot) -> Self {
         let Identity {
-            capabilities: Capabilities { has_hoist, has_telescope, has_rotate, has_grip, has_cam_toggle },
+            capabilities:
+                Capabilities {
+                    has_hoist,
+                    has_telescope,
+                    has_rotate,
+                    has_grip,
+                    has_cam_toggle,
+                },
             has_radar,
             has_qr_reader,
             ..
@@ -189,8 +202,11 @@ impl RobotView {
         let identity = robot.identity.clone().unwrap_or_default();
         let task = work.active_task_of(&robot.robot_id);
         Self {
-            activity: Condition { robot: &robot, state: known }
-                .activity(task, work.is_in_teach_session(&robot.robot_id)),
+            activity: Condition {
+                robot: &robot,
+                state: known,
+            }
+            .activity(task, work.is_in_teach_session(&robot.robot_id)),
             service: robot.service,
             is_off_floor: robot.is_off_floor,
             retired_at: robot.retired_at,
@@ -199,7 +215,12 @@ impl RobotView {
             x: state.pose.map(|pose| pose.x),
             y: state.pose.map(|pose| pose.y),
             heading_rad: state.pose.map(|pose| pose.heading_rad),
-            state: if robot.connected { state.health() } else { "OFFLINE" }.to_owned(),
+            state: if robot.connected {
+                state.health()
+            } else {
+                "OFFLINE"
+            }
+            .to_owned(),
             mode: state.mode,
             battery: state.battery_pct,
             connected: robot.connected,
@@ -229,8 +250,14 @@ impl RobotSession {
             connected: robot.connected,
             last_seen: last_seen(robot, known),
             runtime_mode: robot.runtime_mode(),
-            software_version: robot.identity.as_ref().and_then(|identity| identity.software_version.clone()),
-            dialect: robot.identity.as_ref().map(|identity| identity.dialect.clone()),
+            software_version: robot
+                .identity
+                .as_ref()
+                .and_then(|identity| identity.software_version.clone()),
+            dialect: robot
+                .identity
+                .as_ref()
+                .map(|identity| identity.dialect.clone()),
             capabilities: RobotCapabilities::of(robot),
             feature_flags: robot.feature_flags(),
         }
@@ -251,10 +278,20 @@ impl Actuators {
 
 impl RobotState {
     pub(crate) fn of(robot: &Robot, known: &Known) -> Self {
-        Self::new(robot.robot_id.clone(), robot.runtime_mode(), last_seen(robot, known), known.reading())
+        Self::new(
+            robot.robot_id.clone(),
+            robot.runtime_mode(),
+            last_seen(robot, known),
+            known.reading(),
+        )
     }
 
-    pub(crate) fn new(robot_id: RobotId, runtime_mode: RuntimeMode, timestamp: DateTime, state: Reading) -> Self {
+    pub(crate) fn new(
+        robot_id: RobotId,
+        runtime_mode: RuntimeMode,
+        timestamp: DateTime,
+        state: Reading,
+    ) -> Self {
         let safety_stop_reason = state.safety_stop().unwrap_or("NONE").to_owned();
         Self {
             status: state.health().to_owned(),
@@ -293,7 +330,10 @@ impl RobotTelemetry {
         Self {
             robot_id: robot.robot_id.clone(),
             timestamp: last_seen(robot, known),
-            battery: state.battery_pct.map(|battery_pct| BatteryTelemetry { battery_pct, voltage: state.voltage }),
+            battery: state.battery_pct.map(|battery_pct| BatteryTelemetry {
+                battery_pct,
+                voltage: state.voltage,
+            }),
             health: has_health.then(|| HealthTelemetry {
                 temperature: state.temperature,
                 motor_faults: state.motor_faults(),
@@ -314,8 +354,17 @@ impl RobotTelemetry {
             }),
             radar: state
                 .obstacle_detected
-                .map(|obstacle_detected| RadarTelemetry { obstacle_detected, distance: state.obstacle_meters }),
-            qr: known.qr_code.clone().map(|(scanned_at, qr_code)| QrTelemetry { qr_code, scanned_at }),
+                .map(|obstacle_detected| RadarTelemetry {
+                    obstacle_detected,
+                    distance: state.obstacle_meters,
+                }),
+            qr: known
+                .qr_code
+                .clone()
+                .map(|(scanned_at, qr_code)| QrTelemetry {
+                    qr_code,
+                    scanned_at,
+                }),
             actuators: Actuators::of(&state),
             route: filled(state.route_id).map(|route_id| RouteTelemetry {
                 route_id,
@@ -331,30 +380,60 @@ impl RobotTelemetry {
 impl FleetSummary {
     /// Simulated robots, their tasks and their alarms don't count.
     pub(crate) async fn of(fleet: &Fleet, scope: &Scope, robots: &[Row<Robot>]) -> Result<Self> {
-        let (live, simulated): (Vec<&Robot>, Vec<&Robot>) =
-            robots.iter().map(|row| &row.entity).partition(|robot| robot.simulation.is_none());
-        let online: Vec<&Robot> = live.iter().copied().filter(|robot| robot.connected).collect();
+        let (live, simulated): (Vec<&Robot>, Vec<&Robot>) = robots
+            .iter()
+            .map(|row| &row.entity)
+            .partition(|robot| robot.simulation.is_none());
+        let online: Vec<&Robot> = live
+            .iter()
+            .copied()
+            .filter(|robot| robot.connected)
+            .collect();
         let states = fleet.views.states(&online, None).await?;
-        let modes = states.into_iter().map(|known| known.mode.map_or("UNKNOWN".into(), |(_, mode)| mode));
+        let modes = states
+            .into_iter()
+            .map(|known| known.mode.map_or("UNKNOWN".into(), |(_, mode)| mode));
         let mut robot_counts_by_mode = BTreeMap::new();
-        for mode in modes.chain(std::iter::repeat_n("OFFLINE".to_owned(), live.len() - online.len())) {
+        for mode in modes.chain(std::iter::repeat_n(
+            "OFFLINE".to_owned(),
+            live.len() - online.len(),
+        )) {
             *robot_counts_by_mode.entry(mode).or_default() += 1;
         }
 
-        let active =
-            Query::within(scope).with("status", [TaskStatus::Assigned, TaskStatus::Running, TaskStatus::Paused]);
+        let active = Query::within(scope).with(
+            "status",
+            [
+                TaskStatus::Assigned,
+                TaskStatus::Running,
+                TaskStatus::Paused,
+            ],
+        );
         let active_tasks = fleet.views.all::<Task>(active).await?;
-        let is_simulated = |task: &Task| simulated.iter().any(|robot| task.robot_id.as_ref() == Some(&robot.robot_id));
+        let is_simulated = |task: &Task| {
+            simulated
+                .iter()
+                .any(|robot| task.robot_id.as_ref() == Some(&robot.robot_id))
+        };
         let queued = Query::within(scope).with("status", [TaskStatus::Queued]);
-        let live_ids: Vec<String> = live.iter().map(|robot| robot.robot_id.to_string()).collect();
+        let live_ids: Vec<String> = live
+            .iter()
+            .map(|robot| robot.robot_id.to_string())
+            .collect();
         Ok(Self {
             updated_at: now(),
             robot_count: live.len(),
             online_count: online.len(),
             robot_counts_by_mode,
-            active_task_count: active_tasks.iter().filter(|row| !is_simulated(&row.entity)).count() as i64,
+            active_task_count: active_tasks
+                .iter()
+                .filter(|row| !is_simulated(&row.entity))
+                .count() as i64,
             queued_task_count: fleet.views.count::<Task>(queued).await?,
-            incident_count_by_severity: fleet.views.alarm_counts(&live_ids, now() - INCIDENT_WINDOW).await?,
+            incident_count_by_severity: fleet
+                .views
+                .alarm_counts(&live_ids, now() - INCIDENT_WINDOW)
+                .await?,
         })
     }
 }

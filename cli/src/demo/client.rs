@@ -18,7 +18,12 @@ pub(super) struct Client {
 }
 
 impl Client {
-    pub(super) async fn call(&self, method: Method, path: &str, body: Option<Value>) -> Result<Value> {
+    pub(super) async fn call(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<Value>,
+    ) -> Result<Value> {
         let mut request = self
             .http
             .request(method, format!("{}/api/v1{path}", self.url))
@@ -28,7 +33,11 @@ impl Client {
         }
         let response = request.send().await?;
         let (status, answer): (_, Value) = (response.status(), response.json().await?);
-        ensure!(status.is_success(), "{path} answered {status}: {}", answer["detail"]);
+        ensure!(
+            status.is_success(),
+            "{path} answered {status}: {}",
+            answer["detail"]
+        );
         Ok(answer)
     }
 
@@ -49,7 +58,9 @@ impl Client {
                 tokio::time::sleep(Duration::from_millis(100)).await;
             }
         };
-        tokio::time::timeout(PATIENCE, wait).await.with_context(|| format!("gave up waiting for {path}"))
+        tokio::time::timeout(PATIENCE, wait)
+            .await
+            .with_context(|| format!("gave up waiting for {path}"))
     }
 }
 

@@ -16,7 +16,13 @@ const SPACING_METERS: f64 = 3.0;
 
 /// Two-way aisles on a grid, with shelves along the top, docks along the bottom, and a charger.
 async fn build(api: &Client) -> Result<String> {
-    let map = format!("/maps/{}", text(&api.post("/maps", json!({"name": NAME})).await?, "mapVersionId"));
+    let map = format!(
+        "/maps/{}",
+        text(
+            &api.post("/maps", json!({"name": NAME})).await?,
+            "mapVersionId"
+        )
+    );
     let mut nodes: Vec<Value> = Vec::new();
     for (row, column) in (0..ROWS).flat_map(|row| (0..COLUMNS).map(move |column| (row, column))) {
         let (x, y) = (column as f64 * SPACING_METERS, row as f64 * SPACING_METERS);
@@ -27,8 +33,12 @@ async fn build(api: &Client) -> Result<String> {
             )
             .await?["nodeId"]
             .take();
-        for (neighbour, speed_limit) in
-            [(column > 0).then_some((1, 1.5)), (row > 0).then_some((COLUMNS, 1.0))].into_iter().flatten()
+        for (neighbour, speed_limit) in [
+            (column > 0).then_some((1, 1.5)),
+            (row > 0).then_some((COLUMNS, 1.0)),
+        ]
+        .into_iter()
+        .flatten()
         {
             api.post(&format!("{map}/paths"), json!({"fromNodeId": nodes[nodes.len() - neighbour], "toNodeId": node, "twoWay": true, "speedLimit": speed_limit})).await?;
         }
@@ -48,7 +58,11 @@ async fn build(api: &Client) -> Result<String> {
         nodes.push(node);
     }
     api.post(&format!("{map}/publish"), json!({})).await?;
-    Ok(text(&api.post(&format!("{map}/activate"), json!({})).await?, "mapVersionId").to_owned())
+    Ok(text(
+        &api.post(&format!("{map}/activate"), json!({})).await?,
+        "mapVersionId",
+    )
+    .to_owned())
 }
 
 /// Finds the warehouse, or builds it, and puts these robots on it.
@@ -59,8 +73,16 @@ pub(super) async fn open(api: &Client, robots: &[String]) -> Result<String> {
         None => build(api).await?,
     };
     for robot in robots {
-        api.until(&format!("/robots/{robot}"), |robot| robot["connected"] == true).await?;
-        api.call(Method::PATCH, &format!("/robots/{robot}"), Some(json!({"mapVersionId": map}))).await?;
+        api.until(&format!("/robots/{robot}"), |robot| {
+            robot["connected"] == true
+        })
+        .await?;
+        api.call(
+            Method::PATCH,
+            &format!("/robots/{robot}"),
+            Some(json!({"mapVersionId": map})),
+        )
+        .await?;
     }
     Ok(map)
 }
@@ -76,23 +98,41 @@ pub(super) async fn keep_busy(api: &Client, robots: usize) {
 }
 
 async fn top_up(api: &Client, robots: usize) -> Result<()> {
-    let map = text(&api.get(&format!("/maps?name={NAME}&isActive=true")).await?["items"][0], "mapVersionId").to_owned();
+    let map = text(
+        &api.get(&format!("/maps?name={NAME}&isActive=true")).await?["items"][0],
+        "mapVersionId",
+    )
+    .to_owned();
     let items = async |path: String| {
-        Ok::<Vec<Value>, anyhow::Error>(serde_json::from_value(api.get(&path).await?["items"].take())?)
+        Ok::<Vec<Value>, anyhow::Error>(serde_json::from_value(
+            api.get(&path).await?["items"].take(),
+        )?)
     };
-    let open = items(format!("/tasks?mapVersionId={map}&status=queued,assigned,running,paused&limit=1000")).await?;
-    let (chargers, places): (Vec<Value>, _) =
-        items(format!("/maps/{map}/points")).await?.into_iter().partition(|point| point["type"] == "CHARGE");
-    for robot in items(format!("/robots?mapVersionId={map}&connected=true&limit=1000")).await? {
-        if let Some(charger) = chargers
-            .first()
-            .filter(|_| robot["battery"].as_f64() < Some(30.0) && !open.iter().any(|task| task["taskType"] == "CHARGE"))
-        {
+    let open = items(format!(
+        "/tasks?mapVersionId={map}&status=queued,assigned,running,paused&limit=1000"
+    ))
+    .await?;
+    let (chargers, places): (Vec<Value>, _) = items(format!("/maps/{map}/points"))
+        .await?
+        .into_iter()
+        .partition(|point| point["type"] == "CHARGE");
+    for robot in items(format!(
+        "/robots?mapVersionId={map}&connected=true&limit=1000"
+    ))
+    .await?
+    {
+        if let Some(charger) = chargers.first().filter(|_| {
+            robot["battery"].as_f64() < Some(30.0)
+                && !open.iter().any(|task| task["taskType"] == "CHARGE")
+        }) {
             api.post("/tasks", json!({"taskType": "CHARGE", "robotId": robot["robotId"], "priority": 1, "mapVersionId": map, "parameters": {"pointId": charger["pointId"]}})).await?;
         }
     }
     for _ in open.len()..robots {
-        let ends: Vec<&Value> = places.sample(&mut rand::rng(), 2).map(|point| &point["pointId"]).collect();
+        let ends: Vec<&Value> = places
+            .sample(&mut rand::rng(), 2)
+            .map(|point| &point["pointId"])
+            .collect();
         api.post("/tasks", json!({"taskType": "PICK_DROP", "mapVersionId": map, "parameters": {"fromPointId": ends.first(), "toPointId": ends.last()}})).await?;
     }
     Ok(())

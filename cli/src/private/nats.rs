@@ -28,8 +28,11 @@ impl DataDir {
             "jetstream": {"store_dir": self.folder.join("nats")},
         });
         self.write_private("nats.conf", &format!("{settings:#}"))?;
-        let reachable =
-            if address.ip().is_unspecified() { (Ipv4Addr::LOCALHOST, address.port()).into() } else { address };
+        let reachable = if address.ip().is_unspecified() {
+            (Ipv4Addr::LOCALHOST, address.port()).into()
+        } else {
+            address
+        };
         let url = format!("nats://retrace:{password}@{reachable}");
         self.write_private("nats.url", &url)?;
         self.servers.push(Server::spawn(
@@ -38,7 +41,9 @@ impl DataDir {
             self.folder.join("nats.log"),
         )?);
         let server = self.servers.last_mut().context("no server")?;
-        server.ready(async || tokio::net::TcpStream::connect(reachable).await.is_ok()).await?;
+        server
+            .ready(async || tokio::net::TcpStream::connect(reachable).await.is_ok())
+            .await?;
         Ok(url)
     }
 }

@@ -26,11 +26,17 @@ const OLDEST: u32 = 15;
 
 /// The folder of Postgres's programs: those that made the data, or else the newest.
 fn programs(data: &Path) -> Result<PathBuf> {
-    let made_by =
-        fs::read_to_string(data.join("PG_VERSION")).ok().and_then(|version| version.trim().parse::<u32>().ok());
+    let made_by = fs::read_to_string(data.join("PG_VERSION"))
+        .ok()
+        .and_then(|version| version.trim().parse::<u32>().ok());
     let versions = made_by.into_iter().chain((OLDEST..40).rev());
     let folders = versions
-        .flat_map(|version| [format!("/usr/lib/postgresql/{version}/bin"), format!("/usr/pgsql-{version}/bin")])
+        .flat_map(|version| {
+            [
+                format!("/usr/lib/postgresql/{version}/bin"),
+                format!("/usr/pgsql-{version}/bin"),
+            ]
+        })
         .map(PathBuf::from);
     let initdb = find("initdb", folders).context("Postgres 15 or later is not installed. Install it (Debian: apt-get install postgresql), or give --database-url")?;
     Ok(initdb.canonicalize()?.with_file_name(""))
@@ -51,9 +57,15 @@ impl Launcher {
         fs::create_dir_all(home)?;
         let (programs, handle) = (programs(&home.join("data"))?, File::open(home)?);
         if !geteuid().is_root() {
-            return Ok(Self { programs, user: None, home: home.to_owned(), _handle: handle });
+            return Ok(Self {
+                programs,
+                user: None,
+                home: home.to_owned(),
+                _handle: handle,
+            });
         }
-        let owner = User::from_uid(handle.metadata()?.uid().into())?.filter(|owner| !owner.uid.is_root());
+        let owner =
+            User::from_uid(handle.metadata()?.uid().into())?.filter(|owner| !owner.uid.is_root());
         let user = owner
             .or(User::from_name("postgres")?)
             .or(User::from_name("nobody")?)
@@ -83,21 +95,34 @@ impl Launcher {
         if draft.exists() {
             fs::remove_dir_all(&draft)?;
         }
-        fs::set_permissions(&self.home, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+        fs::set_permissions(
+            &self.home,
+            std::os::unix::fs::PermissionsExt::from_mode(0o700),
+        )?;
         fs::write(&password_file, password)?;
         if let Some(user) = &self.user {
             chown(&password_file, Some(user.uid.as_raw()), None)?;
         }
         let output = self
             .command("initdb")
-            .args(["--username=retrace", "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C", "--pwfile"])
+            .args([
+                "--username=retrace",
+                "--auth=scram-sha-256",
+                "--encoding=UTF8",
+                "--locale=C",
+                "--pwfile",
+            ])
             .arg(&password_file)
             .arg("-D")
             .arg(&draft)
             .output()
             .await?;
         fs::remove_file(password_file)?;
-        ensure!(output.status.success(), "initdb failed: {}", String::from_utf8_lossy(&output.stderr));
+        ensure!(
+            output.status.success(),
+            "initdb failed: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         Ok(fs::rename(draft, self.home.join("data"))?)
     }
 }
@@ -135,9 +160,15 @@ impl DataDir {
         ] {
             command.args(["-c", setting]);
         }
-        self.servers.push(Server::spawn("Postgres", &mut command, self.folder.join("postgres.log"))?);
+        self.servers.push(Server::spawn(
+            "Postgres",
+            &mut command,
+            self.folder.join("postgres.log"),
+        )?);
         let server = self.servers.last_mut().context("no server")?;
-        server.ready(async || sqlx::PgConnection::connect(&url).await.is_ok()).await?;
+        server
+            .ready(async || sqlx::PgConnection::connect(&url).await.is_ok())
+            .await?;
         Ok(url)
     }
 }

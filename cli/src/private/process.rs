@@ -31,12 +31,23 @@ pub(super) struct Server {
 /// The first of these folders, and then of `PATH`, that has the program.
 pub(super) fn find(program: &str, first: impl IntoIterator<Item = PathBuf>) -> Option<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_default();
-    first.into_iter().chain(std::env::split_paths(&path)).map(|folder| folder.join(program)).find(|file| file.is_file())
+    first
+        .into_iter()
+        .chain(std::env::split_paths(&path))
+        .map(|folder| folder.join(program))
+        .find(|file| file.is_file())
 }
 
 /// Stops a server that outlived a `kill -9` of ours. Its process id may since have gone to a stranger.
-pub(super) async fn stop_leftover(pid_file: &Path, name: &str, is_ours: impl Fn(i32) -> bool) -> Result<()> {
-    let Some(pid) = fs::read_to_string(pid_file).ok().and_then(|text| text.lines().next()?.trim().parse().ok()) else {
+pub(super) async fn stop_leftover(
+    pid_file: &Path,
+    name: &str,
+    is_ours: impl Fn(i32) -> bool,
+) -> Result<()> {
+    let Some(pid) = fs::read_to_string(pid_file)
+        .ok()
+        .and_then(|text| text.lines().next()?.trim().parse().ok())
+    else {
         return Ok(());
     };
     let deadline = Instant::now() + STOP_TIMEOUT;
@@ -55,16 +66,26 @@ pub(super) async fn stop_leftover(pid_file: &Path, name: &str, is_ours: impl Fn(
 /// Whether a living process has this among its arguments.
 pub(super) fn has_argument(pid: i32, wanted: &Path) -> bool {
     let arguments = fs::read(format!("/proc/{pid}/cmdline")).or_else(|_| {
-        std::process::Command::new("ps").args(["-o", "args=", "-p", &pid.to_string()]).output().map(|ps| ps.stdout)
+        std::process::Command::new("ps")
+            .args(["-o", "args=", "-p", &pid.to_string()])
+            .output()
+            .map(|ps| ps.stdout)
     });
-    arguments.is_ok_and(|arguments| String::from_utf8_lossy(&arguments).contains(&*wanted.to_string_lossy()))
+    arguments.is_ok_and(|arguments| {
+        String::from_utf8_lossy(&arguments).contains(&*wanted.to_string_lossy())
+    })
 }
 
 impl Server {
     /// In a process group of its own, so that Ctrl-C reaches it only after we have finished with it.
     pub(super) fn spawn(name: &'static str, command: &mut Command, log: PathBuf) -> Result<Self> {
         let out = File::create(&log)?;
-        let child = command.stdin(Stdio::null()).stdout(out.try_clone()?).stderr(out).process_group(0).spawn()?;
+        let child = command
+            .stdin(Stdio::null())
+            .stdout(out.try_clone()?)
+            .stderr(out)
+            .process_group(0)
+            .spawn()?;
         Ok(Self { name, child, log })
     }
 

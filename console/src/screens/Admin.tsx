@@ -1,6 +1,18 @@
 import { useState } from "react";
 import { type Schemas, call, useAll, useGet } from "../api";
-import { Action, Badge, Card, Choice, Field, Form, Loaded, Table, clock, fixed, useCommand } from "../ui";
+import {
+  Action,
+  Badge,
+  Card,
+  Choice,
+  Field,
+  Form,
+  Loaded,
+  Table,
+  clock,
+  fixed,
+  useCommand,
+} from "../ui";
 
 const ROLES = ["Viewer", "Operator", "Planner", "Admin"];
 
@@ -21,7 +33,12 @@ function Users() {
                   value={roles.at(-1)}
                   onChange={({ target }) =>
                     void run(() =>
-                      call("put", "/users/{id}/roles", { id }, { roles: [target.value as Schemas["Role"]] }),
+                      call(
+                        "put",
+                        "/users/{id}/roles",
+                        { id },
+                        { roles: [target.value as Schemas["Role"]] },
+                      ),
                     )
                   }
                 >
@@ -31,9 +48,20 @@ function Users() {
                 </select>
               ),
               Robots: ({ allowedRobotIds: robots, allowedSiteIds: sites }) =>
-                robots || sites ? [...(robots ?? []), ...(sites ?? [])].join(", ") || "None" : "All",
+                robots || sites
+                  ? [...(robots ?? []), ...(sites ?? [])].join(", ") || "None"
+                  : "All",
               "": ({ userId: id, isDisabled }) => (
-                <Action run={() => call("patch", "/users/{id}", { id }, { isDisabled: !isDisabled })}>
+                <Action
+                  run={() =>
+                    call(
+                      "patch",
+                      "/users/{id}",
+                      { id },
+                      { isDisabled: !isDisabled },
+                    )
+                  }
+                >
                   {isDisabled ? "Enable" : "Disable"}
                 </Action>
               ),
@@ -44,11 +72,21 @@ function Users() {
       <Form
         label="Add user"
         submit={({ username, password, role }) =>
-          call("post", "/users", {}, { username, password, roles: [role as Schemas["Role"]] })
+          call(
+            "post",
+            "/users",
+            {},
+            { username, password, roles: [role as Schemas["Role"]] },
+          )
         }
       >
         <Field label="Name" name="username" autoComplete="off" />
-        <Field label="Password" name="password" type="password" autoComplete="new-password" />
+        <Field
+          label="Password"
+          name="password"
+          type="password"
+          autoComplete="new-password"
+        />
         <Choice label="Role" name="role" options={ROLES} />
       </Form>
     </Card>
@@ -130,10 +168,19 @@ export function Admin() {
                   "": ({ name, rebuild }) =>
                     rebuild ? (
                       <>
-                        <progress value={rebuild.progress} /> {fixed(rebuild.secondsLeft, 0, " s")}
+                        <progress value={rebuild.progress} />{" "}
+                        {fixed(rebuild.secondsLeft, 0, " s")}
                       </>
                     ) : (
-                      <Action run={() => call("post", "/ops/projections/{id}/rebuild", { id: name })}>Rebuild</Action>
+                      <Action
+                        run={() =>
+                          call("post", "/ops/projections/{id}/rebuild", {
+                            id: name,
+                          })
+                        }
+                      >
+                        Rebuild
+                      </Action>
                     ),
                 }}
               />
@@ -147,7 +194,11 @@ export function Admin() {
                 <Table
                   rows={streams}
                   empty="NATS is away."
-                  columns={{ Stream: (row) => row.stream, Stored: (row) => row.cursor, Backlog: (row) => row.backlog }}
+                  columns={{
+                    Stream: (row) => row.stream,
+                    Stored: (row) => row.cursor,
+                    Backlog: (row) => row.backlog,
+                  }}
                 />
                 {gaps.map((gap) => (
                   <p key={gap.noticedAt} className="banner warn">

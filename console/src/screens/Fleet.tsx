@@ -3,7 +3,18 @@ import { Link, useLocation } from "wouter";
 import { MapView, type Marker, nearest, useLayout } from "../MapView";
 import { type Schemas, call, useAll, useGet } from "../api";
 import { telemetry, useGroups } from "../live";
-import { Action, Badge, Card, Choice, Facts, Field, Form, Loaded, Table, fixed } from "../ui";
+import {
+  Action,
+  Badge,
+  Card,
+  Choice,
+  Facts,
+  Field,
+  Form,
+  Loaded,
+  Table,
+  fixed,
+} from "../ui";
 import { Robot } from "./Robot";
 
 export function liveMarkers(robots: Schemas["Robot"][]): Marker[] {
@@ -16,25 +27,53 @@ export function liveMarkers(robots: Schemas["Robot"][]): Marker[] {
 /** The map to show: the one that was picked, or else the newest that a robot is on. */
 export function useFloor(robots: { mapVersionId?: string | null }[]) {
   const [picked, setPicked] = useState<string>();
-  const maps = useAll("/maps", { status: "PUBLISHED", order: "desc" }).data ?? [];
+  const maps =
+    useAll("/maps", { status: "PUBLISHED", order: "desc" }).data ?? [];
   const id =
-    picked ?? maps.find((map) => robots.some((robot) => robot.mapVersionId === map.mapVersionId))?.mapVersionId ?? "";
-  const options = maps.map((map): [string, string] => [map.mapVersionId, `${map.name} v${map.version}`]);
+    picked ??
+    maps.find((map) =>
+      robots.some((robot) => robot.mapVersionId === map.mapVersionId),
+    )?.mapVersionId ??
+    "";
+  const options = maps.map((map): [string, string] => [
+    map.mapVersionId,
+    `${map.name} v${map.version}`,
+  ]);
   return {
     id,
     layout: useLayout(id),
-    picker: <Choice label="Map" value={id} onPick={setPicked} options={[...options, ["", "Robots on no map"]]} />,
+    picker: (
+      <Choice
+        label="Map"
+        value={id}
+        onPick={setPicked}
+        options={[...options, ["", "Robots on no map"]]}
+      />
+    ),
   };
 }
 
 export function Fleet({ id }: { id?: string }) {
-  const [[, navigate], robots, summary] = [useLocation(), useAll("/robots"), useGet("/fleet/summary")];
+  const [[, navigate], robots, summary] = [
+    useLocation(),
+    useAll("/robots"),
+    useGet("/fleet/summary"),
+  ];
   const floor = useFloor(robots.data ?? []);
-  const here = robots.data?.filter((robot) => (robot.mapVersionId ?? "") === floor.id) ?? [];
-  const traffic = useGet("/traffic/overview", floor.id ? { mapVersionId: floor.id } : null).data;
-  const routeId = traffic?.robots.find((robot) => robot.routeId && robot.robotId === (id ?? robot.robotId))?.routeId;
+  const here =
+    robots.data?.filter((robot) => (robot.mapVersionId ?? "") === floor.id) ??
+    [];
+  const traffic = useGet(
+    "/traffic/overview",
+    floor.id ? { mapVersionId: floor.id } : null,
+  ).data;
+  const routeId = traffic?.robots.find(
+    (robot) => robot.routeId && robot.robotId === (id ?? robot.robotId),
+  )?.routeId;
   const route = useGet("/routes/{id}", routeId ? { id: routeId } : null).data;
-  useGroups("Robot", [...new Set([...here.map((robot) => robot.robotId), id ?? ""])]);
+  useGroups("Robot", [
+    ...new Set([...here.map((robot) => robot.robotId), id ?? ""]),
+  ]);
   return (
     <>
       <div>
@@ -46,15 +85,17 @@ export function Fleet({ id }: { id?: string }) {
                   Online: `${counts.onlineCount} of ${counts.robotCount}`,
                   Working: counts.activeTaskCount,
                   Queued: counts.queuedTaskCount,
-                  "Alarms in 24 h": Object.values(counts.incidentCountBySeverity).reduce((a, b) => a + b, 0),
+                  "Alarms in 24 h": Object.values(
+                    counts.incidentCountBySeverity,
+                  ).reduce((a, b) => a + b, 0),
                 }}
               />
             )}
           </Loaded>
           {traffic?.incidents.map((incident) => (
             <p key={incident.incidentId} className="banner warn">
-              {incident.robotId} has no way on from {incident.nodeName}. In its way:{" "}
-              {incident.blockedBy.join(", ") || "a hold"}.
+              {incident.robotId} has no way on from {incident.nodeName}. In its
+              way: {incident.blockedBy.join(", ") || "a hold"}.
             </p>
           ))}
           <MapView
@@ -68,10 +109,18 @@ export function Fleet({ id }: { id?: string }) {
                 ...traffic.teachLocks.flatMap((lock) => lock.nodeIds),
               ]
             }
-            onPick={(spot, reach) => navigate(`/fleet/${nearest(liveMarkers(here), spot, reach)?.id ?? ""}`)}
+            onPick={(spot, reach) =>
+              navigate(
+                `/fleet/${nearest(liveMarkers(here), spot, reach)?.id ?? ""}`,
+              )
+            }
           />
         </Card>
-        <Tasks mapVersionId={floor.id} points={floor.layout.points} robots={here} />
+        <Tasks
+          mapVersionId={floor.id}
+          points={floor.layout.points}
+          robots={here}
+        />
       </div>
       <div>
         {id && <Robot key={id} id={id} />}
@@ -82,7 +131,9 @@ export function Fleet({ id }: { id?: string }) {
                 rows={rows}
                 empty="No robot has connected yet."
                 columns={{
-                  Robot: (robot) => <Link href={`/fleet/${robot.robotId}`}>{robot.name}</Link>,
+                  Robot: (robot) => (
+                    <Link href={`/fleet/${robot.robotId}`}>{robot.name}</Link>
+                  ),
                   State: (robot) => <Badge>{robot.state}</Badge>,
                   Mode: (robot) => robot.mode,
                   Battery: (robot) => fixed(robot.battery, 0, "%"),
@@ -112,7 +163,10 @@ function Tasks({
   const places = useMemo(
     () =>
       points
-        .filter((point) => point.type === (taskType === "CHARGE" ? "CHARGE" : "PICK_DROP"))
+        .filter(
+          (point) =>
+            point.type === (taskType === "CHARGE" ? "CHARGE" : "PICK_DROP"),
+        )
         .map((point): [string, string] => [point.pointId, point.name ?? ""]),
     [points, taskType],
   );
@@ -129,7 +183,13 @@ function Tasks({
               "post",
               "/tasks",
               {},
-              { taskType, mapVersionId, parameters, priority: Number(priority), robotId: robotId || null },
+              {
+                taskType,
+                mapVersionId,
+                parameters,
+                priority: Number(priority),
+                robotId: robotId || null,
+              },
             )
           }
         >
@@ -143,10 +203,26 @@ function Tasks({
               ["CHARGE", "Charge"],
             ]}
           />
-          {taskType === "PICK_DROP" && <Choice label="From" name="fromPointId" options={places} />}
-          <Choice label="To" name={taskType === "PICK_DROP" ? "toPointId" : "pointId"} options={places} />
-          <Choice label="Robot" name="robotId" options={[["", "Any"], ...robots.map((robot) => robot.robotId)]} />
-          <Field label="Priority" name="priority" type="number" step={1} defaultValue={0} />
+          {taskType === "PICK_DROP" && (
+            <Choice label="From" name="fromPointId" options={places} />
+          )}
+          <Choice
+            label="To"
+            name={taskType === "PICK_DROP" ? "toPointId" : "pointId"}
+            options={places}
+          />
+          <Choice
+            label="Robot"
+            name="robotId"
+            options={[["", "Any"], ...robots.map((robot) => robot.robotId)]}
+          />
+          <Field
+            label="Priority"
+            name="priority"
+            type="number"
+            step={1}
+            defaultValue={0}
+          />
         </Form>
       )}
       <Loaded of={tasks}>
@@ -156,13 +232,21 @@ function Tasks({
             empty="No task is open."
             columns={{
               Task: (task) => task.taskType,
-              Robot: (task) => <span className="whole">{task.robotId ?? "Any"}</span>,
+              Robot: (task) => (
+                <span className="whole">{task.robotId ?? "Any"}</span>
+              ),
               Status: (task) => <Badge>{task.status}</Badge>,
               "Waits because": (task) => task.waitingReason?.message,
               "": ({ taskId, status }) => (
                 <div className="row">
                   {status !== "QUEUED" && (
-                    <Action role="Operator" run={control(taskId, status === "PAUSED" ? "RESUME" : "PAUSE")}>
+                    <Action
+                      role="Operator"
+                      run={control(
+                        taskId,
+                        status === "PAUSED" ? "RESUME" : "PAUSE",
+                      )}
+                    >
                       {status === "PAUSED" ? "Resume" : "Pause"}
                     </Action>
                   )}

@@ -2,7 +2,18 @@ import { useRef, useState } from "react";
 import { Link, useLocation } from "wouter";
 import { MapView, type Spot, nearest, useLayout } from "../MapView";
 import { type Schemas, call, download, may, useAll, useGet } from "../api";
-import { Action, Badge, Card, Choice, Field, Form, Loaded, Table, fixed, useCommand } from "../ui";
+import {
+  Action,
+  Badge,
+  Card,
+  Choice,
+  Field,
+  Form,
+  Loaded,
+  Table,
+  fixed,
+  useCommand,
+} from "../ui";
 
 const TOOLS = {
   Select: "Click a node.",
@@ -11,9 +22,21 @@ const TOOLS = {
   "Add path": "Click two nodes.",
 };
 
-function Editor({ map, warn }: { map: Schemas["MapVersion"]; warn: (warnings: Schemas["Fault"][]) => void }) {
+function Editor({
+  map,
+  warn,
+}: {
+  map: Schemas["MapVersion"];
+  warn: (warnings: Schemas["Fault"][]) => void;
+}) {
   const [id, isDraft] = [map.mapVersionId, map.status === "DRAFT"];
-  const [[, navigate], layout, [tool, setTool], [selected, select], { run, error }] = [
+  const [
+    [, navigate],
+    layout,
+    [tool, setTool],
+    [selected, select],
+    { run, error },
+  ] = [
     useLocation(),
     useLayout(id),
     useState<keyof typeof TOOLS>("Select"),
@@ -28,19 +51,49 @@ function Editor({ map, warn }: { map: Schemas["MapVersion"]; warn: (warnings: Sc
       Math.round(spot.y * 10) / 10,
     ];
     if (tool === "Add node")
-      void run(() => call("post", "/maps/{id}/nodes", { id }, { name: `N${map.nodeCount + 1}`, x, y }));
+      void run(() =>
+        call(
+          "post",
+          "/maps/{id}/nodes",
+          { id },
+          { name: `N${map.nodeCount + 1}`, x, y },
+        ),
+      );
     if (tool === "Move node" && node && !hit)
-      void run(() => call("put", "/maps/{id}/nodes/{elementId}", { id, elementId: node.nodeId }, { ...node, x, y }));
+      void run(() =>
+        call(
+          "put",
+          "/maps/{id}/nodes/{elementId}",
+          { id, elementId: node.nodeId },
+          { ...node, x, y },
+        ),
+      );
     if (tool === "Add path" && node && hit && hit !== node)
       void run(() =>
-        call("post", "/maps/{id}/paths", { id }, { fromNodeId: node.nodeId, toNodeId: hit.nodeId, twoWay: true }),
+        call(
+          "post",
+          "/maps/{id}/paths",
+          { id },
+          { fromNodeId: node.nodeId, toNodeId: hit.nodeId, twoWay: true },
+        ),
       );
     select(hit?.nodeId);
   };
-  const maintain = (kind: "nodes" | "paths", elementId: string, now?: boolean) => (
+  const maintain = (
+    kind: "nodes" | "paths",
+    elementId: string,
+    now?: boolean,
+  ) => (
     <Action
       role="Planner"
-      run={() => call("put", `/maps/{id}/${kind}/{elementId}/maintenance`, { id, elementId }, { isMaintenance: !now })}
+      run={() =>
+        call(
+          "put",
+          `/maps/{id}/${kind}/{elementId}/maintenance`,
+          { id, elementId },
+          { isMaintenance: !now },
+        )
+      }
     >
       {now ? "Reopen" : "Close for maintenance"}
     </Action>
@@ -50,10 +103,20 @@ function Editor({ map, warn }: { map: Schemas["MapVersion"]; warn: (warnings: Sc
       title={`${map.name} v${map.version}`}
       tools={
         <>
-          <Action run={() => download("/maps/{id}/export", { id }, `${map.name}.lif.json`)}>Export</Action>
+          <Action
+            run={() =>
+              download("/maps/{id}/export", { id }, `${map.name}.lif.json`)
+            }
+          >
+            Export
+          </Action>
           <Action
             role="Planner"
-            run={async () => navigate(`/maps/${(await call("post", "/maps/{id}/clone", { id })).mapVersionId}`)}
+            run={async () =>
+              navigate(
+                `/maps/${(await call("post", "/maps/{id}/clone", { id })).mapVersionId}`,
+              )
+            }
           >
             Edit a copy
           </Action>
@@ -62,7 +125,9 @@ function Editor({ map, warn }: { map: Schemas["MapVersion"]; warn: (warnings: Sc
               primary
               role="Planner"
               run={async () => {
-                warn((await call("post", "/maps/{id}/publish", { id })).warnings);
+                warn(
+                  (await call("post", "/maps/{id}/publish", { id })).warnings,
+                );
                 setTool("Select");
               }}
             >
@@ -70,7 +135,11 @@ function Editor({ map, warn }: { map: Schemas["MapVersion"]; warn: (warnings: Sc
             </Action>
           )}
           {!isDraft && !map.isActive && (
-            <Action primary role="Planner" run={() => call("post", "/maps/{id}/activate", { id })}>
+            <Action
+              primary
+              role="Planner"
+              run={() => call("post", "/maps/{id}/activate", { id })}
+            >
               Activate
             </Action>
           )}
@@ -81,7 +150,11 @@ function Editor({ map, warn }: { map: Schemas["MapVersion"]; warn: (warnings: Sc
         {isDraft &&
           may("Planner") &&
           (Object.keys(TOOLS) as (keyof typeof TOOLS)[]).map((name) => (
-            <button key={name} aria-pressed={name === tool} onClick={() => setTool(name)}>
+            <button
+              key={name}
+              aria-pressed={name === tool}
+              onClick={() => setTool(name)}
+            >
               {name}
             </button>
           ))}
@@ -106,21 +179,36 @@ function Editor({ map, warn }: { map: Schemas["MapVersion"]; warn: (warnings: Sc
                   "post",
                   "/maps/{id}/points",
                   { id },
-                  { name, type: type as Schemas["PointType"], x: node.x, y: node.y, attachedNodeId: node.nodeId },
+                  {
+                    name,
+                    type: type as Schemas["PointType"],
+                    x: node.x,
+                    y: node.y,
+                    attachedNodeId: node.nodeId,
+                  },
                 )
               }
             >
               <Field label="Point" name="name" />
-              <Choice label="Type" name="type" options={["PICK_DROP", "CHARGE", "OTHER"]} />
+              <Choice
+                label="Type"
+                name="type"
+                options={["PICK_DROP", "CHARGE", "OTHER"]}
+              />
             </Form>
           )}
           <Table
-            rows={layout.paths.filter((path) => [path.fromNodeId, path.toNodeId].includes(node.nodeId))}
+            rows={layout.paths.filter((path) =>
+              [path.fromNodeId, path.toNodeId].includes(node.nodeId),
+            )}
             empty="No path touches it."
             columns={{
               Path: (path) =>
                 [path.fromNodeId, path.toNodeId]
-                  .map((end) => layout.nodes.find((one) => one.nodeId === end)?.name)
+                  .map(
+                    (end) =>
+                      layout.nodes.find((one) => one.nodeId === end)?.name,
+                  )
                   .join(path.twoWay ? " ↔ " : " → "),
               Length: (path) => fixed(path.lengthMeters, 1, " m"),
               "": (path) => maintain("paths", path.pathId, path.isMaintenance),
@@ -138,7 +226,11 @@ function Simulations({ mapVersionId }: { mapVersionId: string }) {
       "post",
       "/sim/sessions",
       {},
-      { mapVersionId, speedMultiplier: Number(speed), config: { robots: Number(robots), tasks: Number(tasks) } },
+      {
+        mapVersionId,
+        speedMultiplier: Number(speed),
+        config: { robots: Number(robots), tasks: Number(tasks) },
+      },
     );
     await call("post", "/sim/sessions/{id}/start", { id: sim.simSessionId });
   };
@@ -149,14 +241,21 @@ function Simulations({ mapVersionId }: { mapVersionId: string }) {
         <Field label="Tasks" name="tasks" type="number" defaultValue={20} />
         <Field label="Speed ×" name="speed" type="number" defaultValue={4} />
       </Form>
-      <Loaded of={useGet("/sim/sessions", { mapVersionId, order: "desc" }, { every: 2000 })}>
+      <Loaded
+        of={useGet(
+          "/sim/sessions",
+          { mapVersionId, order: "desc" },
+          { every: 2000 },
+        )}
+      >
         {({ items }) => (
           <Table
             rows={items}
             empty="None on this map yet."
             columns={{
               Status: (sim) => <Badge>{sim.status}</Badge>,
-              Done: ({ report, config }) => `${report.tasksCompleted} of ${config.tasks}`,
+              Done: ({ report, config }) =>
+                `${report.tasksCompleted} of ${config.tasks}`,
               "Per hour": ({ report }) => fixed(report.tasksPerHour),
               Waiting: ({ report }) => fixed(report.waitingSeconds, 0, " s"),
               Congested: ({ report }) =>
@@ -166,7 +265,14 @@ function Simulations({ mapVersionId }: { mapVersionId: string }) {
                   .join(", "),
               "": (sim) =>
                 sim.status === "RUNNING" && (
-                  <Action role="Planner" run={() => call("post", "/sim/sessions/{id}/stop", { id: sim.simSessionId })}>
+                  <Action
+                    role="Planner"
+                    run={() =>
+                      call("post", "/sim/sessions/{id}/stop", {
+                        id: sim.simSessionId,
+                      })
+                    }
+                  >
                     Stop
                   </Action>
                 ),
@@ -185,9 +291,16 @@ export function Maps({ id }: { id?: string }) {
     useState<Schemas["Fault"][]>([]),
     useRef<File>(undefined),
   ];
-  const map = maps.data?.find((one) => one.mapVersionId === (id ?? one.mapVersionId));
+  const map = maps.data?.find(
+    (one) => one.mapVersionId === (id ?? one.mapVersionId),
+  );
   const upload = async ({ layout }: Record<string, string>) => {
-    const imported = await call("post", "/maps/import", { layout }, file.current);
+    const imported = await call(
+      "post",
+      "/maps/import",
+      { layout },
+      file.current,
+    );
     warn(imported.warnings);
     navigate(`/maps/${imported.mapVersionId}`);
   };
@@ -199,14 +312,19 @@ export function Maps({ id }: { id?: string }) {
             <Editor key={map.mapVersionId} map={map} warn={warn} />
           ) : (
             <Card title="Map">
-              <p className="empty">There is no map here. Import one, or create it.</p>
+              <p className="empty">
+                There is no map here. Import one, or create it.
+              </p>
             </Card>
           )
         }
       </Loaded>
       <div>
         {warnings.length > 0 && (
-          <Card title="Warnings" tools={<button onClick={() => warn([])}>Dismiss</button>}>
+          <Card
+            title="Warnings"
+            tools={<button onClick={() => warn([])}>Dismiss</button>}
+          >
             <ul>
               {warnings.map((warning, nth) => (
                 <li key={nth}>{warning.detail}</li>
@@ -224,7 +342,9 @@ export function Maps({ id }: { id?: string }) {
                   {row.name} v{row.version}
                 </Link>
               ),
-              Status: (row) => <Badge>{row.isActive ? "ACTIVE" : row.status}</Badge>,
+              Status: (row) => (
+                <Badge>{row.isActive ? "ACTIVE" : row.status}</Badge>
+              ),
               Nodes: (row) => row.nodeCount,
             }}
           />
@@ -239,12 +359,18 @@ export function Maps({ id }: { id?: string }) {
           <Form
             role="Planner"
             label="Create"
-            submit={async ({ name }) => navigate(`/maps/${(await call("post", "/maps", {}, { name })).mapVersionId}`)}
+            submit={async ({ name }) =>
+              navigate(
+                `/maps/${(await call("post", "/maps", {}, { name })).mapVersionId}`,
+              )
+            }
           >
             <Field label="New map" name="name" />
           </Form>
         </Card>
-        {map?.status === "PUBLISHED" && <Simulations mapVersionId={map.mapVersionId} />}
+        {map?.status === "PUBLISHED" && (
+          <Simulations mapVersionId={map.mapVersionId} />
+        )}
       </div>
     </>
   );

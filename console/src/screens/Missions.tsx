@@ -1,7 +1,18 @@
 import { useState } from "react";
 import { Link, useLocation } from "wouter";
 import { type Schemas, call, useAll, useGet } from "../api";
-import { Action, Badge, Card, Choice, Field, Form, Loaded, Table, clock, fixed } from "../ui";
+import {
+  Action,
+  Badge,
+  Card,
+  Choice,
+  Field,
+  Form,
+  Loaded,
+  Table,
+  clock,
+  fixed,
+} from "../ui";
 import { Steps, describe } from "./Steps";
 
 function Mission({ mission }: { mission: Schemas["Mission"] }) {
@@ -17,11 +28,15 @@ function Mission({ mission }: { mission: Schemas["Mission"] }) {
     useState<string>(),
   ];
   const [diff, robotId] = [
-    useGet("/missions/{id}/versions/{n}/diff", compared ? { id, n: compared } : null),
+    useGet(
+      "/missions/{id}/versions/{n}/diff",
+      compared ? { id, n: compared } : null,
+    ),
     picked ?? robots[0]?.robotId,
   ];
-  const running = runs.data?.items.find((run) => run.status === "RUNNING" && run.version === mission.version)
-    ?.currentStep?.path[0]?.stepId;
+  const running = runs.data?.items.find(
+    (run) => run.status === "RUNNING" && run.version === mission.version,
+  )?.currentStep?.path[0]?.stepId;
   return (
     <>
       <Card
@@ -33,18 +48,44 @@ function Mission({ mission }: { mission: Schemas["Mission"] }) {
           </>
         }
       >
-        <Steps mission={mission} running={running} found={trial?.faults ?? []} />
+        <Steps
+          mission={mission}
+          running={running}
+          found={trial?.faults ?? []}
+        />
       </Card>
       <div>
         <Card title="Runs">
           {robotId && (
             <div className="row">
-              <Choice label="Robot" value={robotId} onPick={pick} options={robots.map((robot) => robot.robotId)} />
-              <Action run={async () => setTrial(await call("post", "/missions/{id}/dry-run", { id }, { robotId }))}>
+              <Choice
+                label="Robot"
+                value={robotId}
+                onPick={pick}
+                options={robots.map((robot) => robot.robotId)}
+              />
+              <Action
+                run={async () =>
+                  setTrial(
+                    await call(
+                      "post",
+                      "/missions/{id}/dry-run",
+                      { id },
+                      { robotId },
+                    ),
+                  )
+                }
+              >
                 Dry run
               </Action>
               {mission.status === "PUBLISHED" && (
-                <Action primary role="Operator" run={() => call("post", "/executions", {}, { missionId: id, robotId })}>
+                <Action
+                  primary
+                  role="Operator"
+                  run={() =>
+                    call("post", "/executions", {}, { missionId: id, robotId })
+                  }
+                >
                   Run
                 </Action>
               )}
@@ -64,7 +105,11 @@ function Mission({ mission }: { mission: Schemas["Mission"] }) {
                 rows={items}
                 empty="It has not run yet."
                 columns={{
-                  Asked: (run) => <Link href={`/history/${run.executionId}`}>{clock(run.requestedAt)}</Link>,
+                  Asked: (run) => (
+                    <Link href={`/history/${run.executionId}`}>
+                      {clock(run.requestedAt)}
+                    </Link>
+                  ),
                   Robot: (run) => run.robotId,
                   Status: (run) => <Badge>{run.status}</Badge>,
                   Step: (run) =>
@@ -75,7 +120,11 @@ function Mission({ mission }: { mission: Schemas["Mission"] }) {
                     !run.finishedAt && (
                       <Action
                         role="Operator"
-                        run={() => call("post", "/executions/{id}/cancel", { id: run.executionId })}
+                        run={() =>
+                          call("post", "/executions/{id}/cancel", {
+                            id: run.executionId,
+                          })
+                        }
                       >
                         Cancel
                       </Action>
@@ -95,7 +144,12 @@ function Mission({ mission }: { mission: Schemas["Mission"] }) {
                   Version: (row) => row.version,
                   Status: (row) => <Badge>{row.status}</Badge>,
                   Steps: (row) => row.steps.length,
-                  "": (row) => row !== rows[0] && <button onClick={() => compare(row.version)}>Changes</button>,
+                  "": (row) =>
+                    row !== rows[0] && (
+                      <button onClick={() => compare(row.version)}>
+                        Changes
+                      </button>
+                    ),
                 }}
               />
             )}
@@ -127,7 +181,12 @@ export function Missions({ id }: { id?: string }) {
     useAll("/missions", id ? null : {}),
     useGet("/missions/{id}", id ? { id } : null),
   ];
-  if (id) return <Loaded of={mission}>{(data) => <Mission key={id} mission={data} />}</Loaded>;
+  if (id)
+    return (
+      <Loaded of={mission}>
+        {(data) => <Mission key={id} mission={data} />}
+      </Loaded>
+    );
   return (
     <Card
       title="Missions"
@@ -136,7 +195,9 @@ export function Missions({ id }: { id?: string }) {
           role="Operator"
           label="Create"
           submit={async ({ name }) =>
-            navigate(`/missions/${(await call("post", "/missions", {}, { name })).missionId}`)
+            navigate(
+              `/missions/${(await call("post", "/missions", {}, { name })).missionId}`,
+            )
           }
         >
           <Field label="New mission" name="name" />
@@ -149,7 +210,9 @@ export function Missions({ id }: { id?: string }) {
             rows={rows}
             empty="No missions yet. Teach one, or create it here."
             columns={{
-              Name: (row) => <Link href={`/missions/${row.missionId}`}>{row.name}</Link>,
+              Name: (row) => (
+                <Link href={`/missions/${row.missionId}`}>{row.name}</Link>
+              ),
               Status: (row) => <Badge>{row.status}</Badge>,
               Version: (row) => row.version,
               Steps: (row) => row.steps.length,

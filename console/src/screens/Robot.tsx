@@ -1,6 +1,18 @@
 import { call, useGet } from "../api";
 import { useTelemetry } from "../live";
-import { Action, Badge, Card, Choice, Facts, Field, Form, Loaded, Table, clock, fixed } from "../ui";
+import {
+  Action,
+  Badge,
+  Card,
+  Choice,
+  Facts,
+  Field,
+  Form,
+  Loaded,
+  Table,
+  clock,
+  fixed,
+} from "../ui";
 
 export function Readings({ id }: { id: string }) {
   const { pose, actuators, battery, motion } = useTelemetry(id) ?? {};
@@ -27,16 +39,35 @@ export function Commands({ id }: { id: string }) {
       role="Operator"
       label="Move"
       submit={({ axis, target }) =>
-        call("post", `/robots/{id}/commands/${axis as "hoist"}`, { id }, { target: Number(target) })
+        call(
+          "post",
+          `/robots/{id}/commands/${axis as "hoist"}`,
+          { id },
+          { target: Number(target) },
+        )
       }
     >
       {(["OPEN", "CLOSE"] as const).map((state) => (
-        <Action key={state} run={() => call("post", "/robots/{id}/commands/grip", { id }, { state })}>
+        <Action
+          key={state}
+          run={() =>
+            call("post", "/robots/{id}/commands/grip", { id }, { state })
+          }
+        >
           {state === "OPEN" ? "Open" : "Close"} grip
         </Action>
       ))}
-      <Choice label="Axis" name="axis" options={["hoist", "telescope", "rotate"]} />
-      <Field label="To (mm or °)" name="target" type="number" defaultValue={0} />
+      <Choice
+        label="Axis"
+        name="axis"
+        options={["hoist", "telescope", "rotate"]}
+      />
+      <Field
+        label="To (mm or °)"
+        name="target"
+        type="number"
+        defaultValue={0}
+      />
     </Form>
   );
 }
@@ -49,16 +80,22 @@ export function Robot({ id }: { id: string }) {
   ];
   const robot = useGet("/robots/{id}", { id }).data;
   return (
-    <Card title={robot?.name ?? id} tools={robot && <Badge>{robot.state}</Badge>}>
+    <Card
+      title={robot?.name ?? id}
+      tools={robot && <Badge>{robot.state}</Badge>}
+    >
       {robot?.connected === false && (
-        <p className="banner warn">Offline. This is how it was at {clock(robot.lastActive)}.</p>
+        <p className="banner warn">
+          Offline. This is how it was at {clock(robot.lastActive)}.
+        </p>
       )}
       <Loaded of={state}>
         {({ mode, safetyStopReason, motors }) => (
           <div className="row">
             <span className="muted">
               Mode {mode}
-              {safetyStopReason !== "NONE" && `, stopped by ${safetyStopReason}`}
+              {safetyStopReason !== "NONE" &&
+                `, stopped by ${safetyStopReason}`}
             </span>
             {motors
               .filter((motor) => motor.state === "ERROR")
@@ -67,7 +104,12 @@ export function Robot({ id }: { id: string }) {
                   key={motor}
                   role="Operator"
                   run={() =>
-                    call("post", "/robots/{id}/commands/reset-motor-error", { id }, { motor: motor as "move" })
+                    call(
+                      "post",
+                      "/robots/{id}/commands/reset-motor-error",
+                      { id },
+                      { motor: motor as "move" },
+                    )
                   }
                 >
                   Reset {motor}
@@ -90,13 +132,21 @@ export function Robot({ id }: { id: string }) {
                 { id },
                 {
                   motionLimits: Object.fromEntries(
-                    Object.entries(values).map(([name, value]) => [name, Number(value)]),
+                    Object.entries(values).map(([name, value]) => [
+                      name,
+                      Number(value),
+                    ]),
                   ),
                 },
               )
             }
           >
-            <Field label="Speed, m/s" name="maxDriveSpeed" type="number" defaultValue={limits?.maxDriveSpeed ?? ""} />
+            <Field
+              label="Speed, m/s"
+              name="maxDriveSpeed"
+              type="number"
+              defaultValue={limits?.maxDriveSpeed ?? ""}
+            />
             <Field
               label="Accel., m/s²"
               name="maxAcceleration"

@@ -3,11 +3,28 @@ import { Link, useLocation } from "wouter";
 import { MapView, useLayout } from "../MapView";
 import { type Schemas, call, serverNowMs, useAll, useGet } from "../api";
 import { useGroups } from "../live";
-import { Action, Badge, Card, Choice, Field, Form, Loaded, Table, clock, fixed } from "../ui";
+import {
+  Action,
+  Badge,
+  Card,
+  Choice,
+  Field,
+  Form,
+  Loaded,
+  Table,
+  clock,
+  fixed,
+} from "../ui";
 import { liveMarkers } from "./Fleet";
 import { Commands, Readings } from "./Robot";
 
-type Jog = [label: string, key: string, axis: Schemas["Axis"], direction: number, speed: number];
+type Jog = [
+  label: string,
+  key: string,
+  axis: Schemas["Axis"],
+  direction: number,
+  speed: number,
+];
 const JOGS: Jog[] = [
   ["Forward", "w", "move", 1, 0.3],
   ["Back", "s", "move", -1, 0.3],
@@ -24,20 +41,32 @@ const JOG_LIFETIME_MS = 1000;
 
 /** Each jog outlasts the next request by little, so the robot also stops if this page dies. */
 function JogPad({ id }: { id: string }) {
-  const [held, [error, setError]] = [useRef<{ jog: Jog } | null>(null), useState("")];
+  const [held, [error, setError]] = [
+    useRef<{ jog: Jog } | null>(null),
+    useState(""),
+  ];
   // A stop voids every jog that expires no later than it does, so each jog expires after the one before.
   const lastExpiryMs = useRef(0);
   const lastExpiry = (): string | undefined =>
-    lastExpiryMs.current ? new Date(lastExpiryMs.current).toISOString() : undefined;
+    lastExpiryMs.current
+      ? new Date(lastExpiryMs.current).toISOString()
+      : undefined;
   const nextExpiry = (): string | undefined => {
     const now = serverNowMs();
-    if (now !== null) lastExpiryMs.current = Math.max(now + JOG_LIFETIME_MS, lastExpiryMs.current + 1);
+    if (now !== null)
+      lastExpiryMs.current = Math.max(
+        now + JOG_LIFETIME_MS,
+        lastExpiryMs.current + 1,
+      );
     return lastExpiry();
   };
   const stop = () =>
-    call("post", "/teach/sessions/{id}/control", { id }, { action: "stop", expiresAt: lastExpiry() }).catch(
-      (failure: Error) => setError(failure.message),
-    );
+    call(
+      "post",
+      "/teach/sessions/{id}/control",
+      { id },
+      { action: "stop", expiresAt: lastExpiry() },
+    ).catch((failure: Error) => setError(failure.message));
   const release = () => {
     if (held.current) {
       held.current = null;
@@ -46,7 +75,10 @@ function JogPad({ id }: { id: string }) {
   };
   const press = async (jog: Jog) => {
     if (held.current) return;
-    const [mine, [, , axis, direction, speed]] = [(held.current = { jog }), jog];
+    const [mine, [, , axis, direction, speed]] = [
+      (held.current = { jog }),
+      jog,
+    ];
     setError("");
     while (held.current === mine) {
       const pause = new Promise((resolve) => setTimeout(resolve, 150));
@@ -54,7 +86,14 @@ function JogPad({ id }: { id: string }) {
         "post",
         "/teach/sessions/{id}/control",
         { id },
-        { action: "jog", axis, direction, speed, durationMs: 400, expiresAt: nextExpiry() },
+        {
+          action: "jog",
+          axis,
+          direction,
+          speed,
+          durationMs: 400,
+          expiresAt: nextExpiry(),
+        },
       ).catch((failure: Error) => {
         // A jog that its own stop has overtaken is refused, which is no news.
         if (held.current !== mine) return;
@@ -66,7 +105,14 @@ function JogPad({ id }: { id: string }) {
   };
   useEffect(() => {
     const listeners = new AbortController();
-    for (const ending of ["keyup", "pointerup", "pointercancel", "blur", "pagehide", "visibilitychange"])
+    for (const ending of [
+      "keyup",
+      "pointerup",
+      "pointercancel",
+      "blur",
+      "pagehide",
+      "visibilitychange",
+    ])
       addEventListener(ending, release, listeners);
     addEventListener(
       "keydown",
@@ -128,11 +174,15 @@ function Session({ session }: { session: Schemas["TeachSession"] }) {
     <>
       <div>
         <Card title={`Teaching ${robotId}`} tools={<Badge>{status}</Badge>}>
-          {session.errorMessage && <p className="banner bad">{session.errorMessage}</p>}
+          {session.errorMessage && (
+            <p className="banner bad">{session.errorMessage}</p>
+          )}
           <MapView
             layout={layout}
             markers={() => liveMarkers(robot ? [robot] : [])}
-            routes={[points.data?.flatMap((point) => point.snapshot.pose ?? []) ?? []]}
+            routes={[
+              points.data?.flatMap((point) => point.snapshot.pose ?? []) ?? [],
+            ]}
           />
           <Readings id={robotId} />
         </Card>
@@ -144,7 +194,13 @@ function Session({ session }: { session: Schemas["TeachSession"] }) {
             tools={
               <Action
                 primary={status !== "RECORDING"}
-                run={() => call("post", `/teach/sessions/{id}/${status === "RECORDING" ? "stop" : "start"}`, { id })}
+                run={() =>
+                  call(
+                    "post",
+                    `/teach/sessions/{id}/${status === "RECORDING" ? "stop" : "start"}`,
+                    { id },
+                  )
+                }
               >
                 {status === "RECORDING" ? "End teaching" : "Start"}
               </Action>
@@ -164,7 +220,14 @@ function Session({ session }: { session: Schemas["TeachSession"] }) {
           {status === "RECORDING" && (
             <Form
               label="Capture point"
-              submit={({ label }) => call("post", "/teach/sessions/{id}/points", { id }, { label: label || null })}
+              submit={({ label }) =>
+                call(
+                  "post",
+                  "/teach/sessions/{id}/points",
+                  { id },
+                  { label: label || null },
+                )
+              }
             >
               <Field label="Label" name="label" required={false} />
             </Form>
@@ -208,7 +271,8 @@ export function Teach({ id }: { id?: string }) {
     useGet("/teach/sessions", { order: "desc", limit: 20 }),
     useGet("/teach/sessions/{id}", id ? { id } : null),
   ];
-  if (id) return <Loaded of={session}>{(data) => <Session session={data} />}</Loaded>;
+  if (id)
+    return <Loaded of={session}>{(data) => <Session session={data} />}</Loaded>;
   return (
     <>
       <Card title="Sessions">
@@ -218,7 +282,11 @@ export function Teach({ id }: { id?: string }) {
               rows={items}
               empty="Nothing has been taught yet."
               columns={{
-                Opened: (row) => <Link href={`/teach/${row.teachSessionId}`}>{clock(row.createdAt)}</Link>,
+                Opened: (row) => (
+                  <Link href={`/teach/${row.teachSessionId}`}>
+                    {clock(row.createdAt)}
+                  </Link>
+                ),
                 Robot: (row) => row.robotId,
                 Points: (row) => row.pointCount,
                 Status: (row) => <Badge>{row.status}</Badge>,
@@ -236,10 +304,16 @@ export function Teach({ id }: { id?: string }) {
               <Form
                 label="Open session"
                 submit={async ({ robotId }) =>
-                  navigate(`/teach/${(await call("post", "/teach/sessions", {}, { robotId })).teachSessionId}`)
+                  navigate(
+                    `/teach/${(await call("post", "/teach/sessions", {}, { robotId })).teachSessionId}`,
+                  )
                 }
               >
-                <Choice label="Robot" name="robotId" options={online.map((robot) => robot.robotId)} />
+                <Choice
+                  label="Robot"
+                  name="robotId"
+                  options={online.map((robot) => robot.robotId)}
+                />
               </Form>
             )
           }

@@ -64,9 +64,14 @@ impl Activation {
         let is_live = |robot: &Robot| robot.simulation.is_none() && robot.retired_at.is_none();
         let mut activation = Self::default();
 
-        let robots = fleet.all::<Robot>().filter(|robot| is_live(robot) && is_on_another_version(robot.map()));
+        let robots = fleet
+            .all::<Robot>()
+            .filter(|robot| is_live(robot) && is_on_another_version(robot.map()));
         activation.robot_ids = robots.map(Entity::id).collect();
-        for task in fleet.all::<Task>().filter(|task| task.is_open() && is_on_another_version(task.map_version_id)) {
+        for task in fleet
+            .all::<Task>()
+            .filter(|task| task.is_open() && is_on_another_version(task.map_version_id))
+        {
             let robot = task.robot_id.as_ref().and_then(|id| fleet.get::<Robot>(id));
             if robot.is_none_or(is_live) {
                 activation.add_task(fleet, task, incoming);
@@ -86,30 +91,50 @@ impl Activation {
     fn add_task(&mut self, fleet: &WorkingSet, task: &Task, incoming: &MapVersion) {
         let plan = fleet.plan_of(task);
         let current_step = task.current_step.as_ref().map_or(0, |step| step.index);
-        let still_to_make = plan.iter().flat_map(|plan| plan.moves()).filter(|planned| planned.index >= current_step);
-        let is_there = |id| incoming.point(id).is_some() || incoming.node(id).is_some_and(|node| node.is_active);
-        let missing = still_to_make.map(|planned| planned.goal).find_map(|goal| match goal {
-            Place::Element(id) if !is_there(id) => Some(id),
-            Place::Element(_) | Place::Near(_) | Place::Exactly(_) => None,
-        });
+        let still_to_make = plan
+            .iter()
+            .flat_map(|plan| plan.moves())
+            .filter(|planned| planned.index >= current_step);
+        let is_there = |id| {
+            incoming.point(id).is_some() || incoming.node(id).is_some_and(|node| node.is_active)
+        };
+        let missing = still_to_make
+            .map(|planned| planned.goal)
+            .find_map(|goal| match goal {
+                Place::Element(id) if !is_there(id) => Some(id),
+                Place::Element(_) | Place::Near(_) | Place::Exactly(_) => None,
+            });
         match missing {
             Some(id) => {
-                let detail =
-                    format!("version {} of the map was activated, and has no point {id}", incoming.header.version);
-                self.stranded_tasks
-                    .push(StrandedTask { task_id: task.task_id, reason: Reason::new("map_changed", detail) });
+                let detail = format!(
+                    "version {} of the map was activated, and has no point {id}",
+                    incoming.header.version
+                );
+                self.stranded_tasks.push(StrandedTask {
+                    task_id: task.task_id,
+                    reason: Reason::new("map_changed", detail),
+                });
             }
             None => self.task_ids.push(task.task_id),
         }
     }
 
     fn add_hold(&mut self, hold: &TrafficHold, incoming: &MapVersion) {
-        let Some(element_id) = hold.element_id() else { return };
+        let Some(element_id) = hold.element_id() else {
+            return;
+        };
         if has_node_or_path(incoming, element_id) {
             self.hold_ids.push(hold.hold_id);
         } else {
-            let detail = format!("this version lacks what the hold \"{}\" closes; release the hold first", hold.reason);
-            self.lost.push(LostElement { element_id, hold_id: Some(hold.hold_id), detail });
+            let detail = format!(
+                "this version lacks what the hold \"{}\" closes; release the hold first",
+                hold.reason
+            );
+            self.lost.push(LostElement {
+                element_id,
+                hold_id: Some(hold.hold_id),
+                detail,
+            });
         }
     }
 
@@ -117,8 +142,13 @@ impl Activation {
         for (element_id, element) in outgoing.closures() {
             if !has_node_or_path(incoming, element_id) {
                 let what = format!("{} \"{}\"", element.kind(), element.name());
-                let detail = format!("{what} is in maintenance, and this version lacks it; open it first");
-                self.lost.push(LostElement { element_id, hold_id: None, detail });
+                let detail =
+                    format!("{what} is in maintenance, and this version lacks it; open it first");
+                self.lost.push(LostElement {
+                    element_id,
+                    hold_id: None,
+                    detail,
+                });
             } else if !self.closed_element_ids.contains(&element_id) {
                 self.closed_element_ids.push(element_id);
             }
@@ -129,11 +159,23 @@ impl Activation {
         let mut faults = Faults::default();
         for lost in &self.lost {
             match lost.hold_id {
-                Some(hold) => faults.add(&format!("/holds/{hold}"), "hold_not_carried_over", &lost.detail),
-                None => faults.add(&format!("/closures/{}", lost.element_id), "closure_not_carried_over", &lost.detail),
+                Some(hold) => faults.add(
+                    &format!("/holds/{hold}"),
+                    "hold_not_carried_over",
+                    &lost.detail,
+                ),
+                None => faults.add(
+                    &format!("/closures/{}", lost.element_id),
+                    "closure_not_carried_over",
+                    &lost.detail,
+                ),
             };
         }
-        if faults.is_empty() { Ok(()) } else { Err(faults.refusal(RefusalKind::Conflict)) }
+        if faults.is_empty() {
+            Ok(())
+        } else {
+            Err(faults.refusal(RefusalKind::Conflict))
+        }
     }
 }
 
@@ -160,7 +202,11 @@ impl Transaction {
             self.change_map(version, map::Command::SetActive(false))?;
         }
         for &id in &activation.closed_element_ids {
-            let kind = if incoming.map.node(id).is_some() { ElementKind::Node } else { ElementKind::Path };
+            let kind = if incoming.map.node(id).is_some() {
+                ElementKind::Node
+            } else {
+                ElementKind::Path
+            };
             self.change_map(incoming, map::Command::SetMaintenance(kind, id, true))?;
         }
         self.change_map(incoming, map::Command::SetActive(true))?;
@@ -168,16 +214,27 @@ impl Transaction {
         Ok(activation)
     }
 
-    pub fn change_map(&mut self, loaded: &mut LoadedMap, command: map::Command) -> Result<(), Refusal> {
+    pub fn change_map(
+        &mut self,
+        loaded: &mut LoadedMap,
+        command: map::Command,
+    ) -> Result<(), Refusal> {
         loaded.sequence = self.execute_on(&mut loaded.map, loaded.sequence, command)?;
         Ok(())
     }
 
     /// Tasks follow by themselves, through [`Self::follow_active_version`].
     /// So neither a deep queue nor a busy fleet can keep an activation from committing.
-    fn carry_over(&mut self, activation: &Activation, version: MapVersionId) -> Result<(), Refusal> {
+    fn carry_over(
+        &mut self,
+        activation: &Activation,
+        version: MapVersionId,
+    ) -> Result<(), Refusal> {
         for id in &activation.robot_ids {
-            let registration = Registration { map_version_id: Some(version), ..self.load::<Robot>(id)?.registration };
+            let registration = Registration {
+                map_version_id: Some(version),
+                ..self.load::<Robot>(id)?.registration
+            };
             self.execute::<Robot>(id, robot::Command::Register(registration))?;
         }
         for id in &activation.hold_ids {
@@ -188,14 +245,21 @@ impl Transaction {
 
     /// Fails a task whose places the active version of its map lacks. One that a robot has is moved to that version,
     /// and a queued one is when it is assigned.
-    pub(super) fn follow_active_version(&mut self, task: &Task, active: &MapVersion) -> Result<(), Refusal> {
+    pub(super) fn follow_active_version(
+        &mut self,
+        task: &Task,
+        active: &MapVersion,
+    ) -> Result<(), Refusal> {
         let mut activation = Activation::default();
         activation.add_task(&self.fleet, task, active);
         match activation.stranded_tasks.pop() {
             Some(stranded) => self.fail_task(task.task_id, stranded.reason),
-            None if task.is_active() => {
-                self.change_task(task.task_id, task::Command::MoveTo(active.header.map_version_id)).map(drop)
-            }
+            None if task.is_active() => self
+                .change_task(
+                    task.task_id,
+                    task::Command::MoveTo(active.header.map_version_id),
+                )
+                .map(drop),
             None => Ok(()),
         }
     }

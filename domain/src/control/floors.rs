@@ -41,7 +41,9 @@ impl WorkingSet {
     }
 
     pub fn active_version(&self, name: &MapName) -> Option<MapVersionId> {
-        self.all::<MapSummary>().find(|map| map.is_active && map.name == *name).map(|map| map.map_version_id)
+        self.all::<MapSummary>()
+            .find(|map| map.is_active && map.name == *name)
+            .map(|map| map.map_version_id)
     }
 
     /// Where a robot takes up space: on its task's map, on its own, or where it last drove.
@@ -53,42 +55,78 @@ impl WorkingSet {
     }
 
     fn takes_up_space(&self, robot: &Robot) -> bool {
-        let is_running = |session| self.get::<SimSession>(&session).is_some_and(SimSession::is_live);
+        let is_running = |session| {
+            self.get::<SimSession>(&session)
+                .is_some_and(SimSession::is_live)
+        };
         !robot.is_off_floor && robot.retired_at.is_none() && robot.simulation.is_none_or(is_running)
     }
 
     /// Every floor that has a robot. It is on the active version, or with none, on the newest that a robot is on.
     pub fn floors(&self) -> BTreeMap<FloorKey, Floor> {
         let mut members: BTreeMap<FloorKey, Vec<(&RobotId, &MapSummary)>> = BTreeMap::new();
-        for robot in self.all::<Robot>().filter(|robot| self.takes_up_space(robot)) {
-            let Some(map) = self.map_under(robot) else { continue };
-            let key = FloorKey { map: map.name.clone(), simulation: robot.simulation };
+        for robot in self
+            .all::<Robot>()
+            .filter(|robot| self.takes_up_space(robot))
+        {
+            let Some(map) = self.map_under(robot) else {
+                continue;
+            };
+            let key = FloorKey {
+                map: map.name.clone(),
+                simulation: robot.simulation,
+            };
             members.entry(key).or_default().push((&robot.robot_id, map));
         }
         let mut floors = BTreeMap::new();
         for (key, members) in members {
-            let Some((_, newest)) = members.iter().max_by_key(|(_, map)| map.version) else { continue };
-            let active = self.active_version(&key.map).filter(|_| key.simulation.is_none());
+            let Some((_, newest)) = members.iter().max_by_key(|(_, map)| map.version) else {
+                continue;
+            };
+            let active = self
+                .active_version(&key.map)
+                .filter(|_| key.simulation.is_none());
             let version = active.unwrap_or(newest.map_version_id);
             let versions = members.iter().map(|(_, map)| map.map_version_id);
-            let other_versions = versions.filter(|&other| active.is_none() && other != version).collect();
-            let robots = members.into_iter().map(|(robot, _)| robot.clone()).collect();
-            floors.insert(key, Floor { version, other_versions, robots });
+            let other_versions = versions
+                .filter(|&other| active.is_none() && other != version)
+                .collect();
+            let robots = members
+                .into_iter()
+                .map(|(robot, _)| robot.clone())
+                .collect();
+            floors.insert(
+                key,
+                Floor {
+                    version,
+                    other_versions,
+                    robots,
+                },
+            );
         }
         floors
     }
 
     /// The version that a robot drives on when it, or its task, names this one.
     pub fn version_in_use(&self, robot: &Robot, named: MapVersionId) -> MapVersionId {
-        let Some(map) = self.published_map(named).filter(|map| !map.is_active && robot.simulation.is_none()) else {
+        let Some(map) = self
+            .published_map(named)
+            .filter(|map| !map.is_active && robot.simulation.is_none())
+        else {
             return named;
         };
         if let Some(active) = self.active_version(&map.name) {
             return active;
         }
-        let live = self.all::<Robot>().filter(|other| other.simulation.is_none() && self.takes_up_space(other));
-        let versions = live.filter_map(|other| self.map_under(other)).filter(|other| other.name == map.name);
-        versions.max_by_key(|other| other.version).map_or(named, |newest| newest.map_version_id)
+        let live = self
+            .all::<Robot>()
+            .filter(|other| other.simulation.is_none() && self.takes_up_space(other));
+        let versions = live
+            .filter_map(|other| self.map_under(other))
+            .filter(|other| other.name == map.name);
+        versions
+            .max_by_key(|other| other.version)
+            .map_or(named, |newest| newest.map_version_id)
     }
 
     pub fn graph(&self, version: MapVersionId) -> Option<&Arc<Graph>> {
@@ -98,8 +136,18 @@ impl WorkingSet {
     /// `sequence` is that of the last event of the map that the graph has.
     pub fn add_graph(&mut self, graph: Arc<Graph>, sequence: i64) {
         let version = graph.map.header.map_version_id;
-        if self.graphs.get(&version).is_none_or(|known| known.sequence < sequence) {
-            self.graphs.insert(version, Versioned { entity: graph, sequence });
+        if self
+            .graphs
+            .get(&version)
+            .is_none_or(|known| known.sequence < sequence)
+        {
+            self.graphs.insert(
+                version,
+                Versioned {
+                    entity: graph,
+                    sequence,
+                },
+            );
         }
     }
 
@@ -111,8 +159,12 @@ impl WorkingSet {
             wanted.extend(floor.other_versions);
         }
         let named_tasks = self.all::<Task>().filter(|task| task.robot_id.is_some());
-        let named_maps: BTreeSet<MapVersionId> = named_tasks.filter_map(|task| task.map_version_id).collect();
-        for map in named_maps.into_iter().filter_map(|id| self.published_map(id)) {
+        let named_maps: BTreeSet<MapVersionId> =
+            named_tasks.filter_map(|task| task.map_version_id).collect();
+        for map in named_maps
+            .into_iter()
+            .filter_map(|id| self.published_map(id))
+        {
             wanted.insert(self.active_version(&map.name).unwrap_or(map.map_version_id));
         }
         wanted
@@ -120,11 +172,18 @@ impl WorkingSet {
 
     /// Whether the version's graph is there, with all its closures.
     pub fn has_current_graph(&self, version: MapVersionId) -> bool {
-        self.graphs.get(&version).is_some_and(|graph| graph.sequence >= self.sequence::<MapSummary>(&version))
+        self.graphs
+            .get(&version)
+            .is_some_and(|graph| graph.sequence >= self.sequence::<MapSummary>(&version))
     }
 
     pub fn keep_only_graphs(&mut self, wanted: &BTreeSet<MapVersionId>) {
-        let unwanted: Vec<MapVersionId> = self.graphs.keys().filter(|id| !wanted.contains(id)).copied().collect();
+        let unwanted: Vec<MapVersionId> = self
+            .graphs
+            .keys()
+            .filter(|id| !wanted.contains(id))
+            .copied()
+            .collect();
         for id in unwanted {
             self.graphs.remove(&id);
         }
@@ -132,7 +191,12 @@ impl WorkingSet {
 
     /// A place of the version `named` on the graph that is driven on. Versions that were imported one by one share no
     /// ids, so until one of them is activated, such a place goes by where it is.
-    pub(super) fn place_on(&self, graph: &Graph, place: Place, named: Option<MapVersionId>) -> Place {
+    pub(super) fn place_on(
+        &self,
+        graph: &Graph,
+        place: Place,
+        named: Option<MapVersionId>,
+    ) -> Place {
         if graph.map.header.is_active || graph.node_of(place).is_ok() {
             return place;
         }
@@ -150,22 +214,45 @@ impl WorkingSet {
     ) -> BTreeSet<ElementId> {
         let mut closed: Vec<(MapVersionId, ElementId)> = Vec::new();
         for hold in self.all::<TrafficHold>() {
-            if key.simulation.is_none() && self.map_name(Some(hold.map_version_id)) == Some(&key.map) {
-                closed.extend(hold.closes(now).map(|element| (hold.map_version_id, element)));
+            if key.simulation.is_none()
+                && self.map_name(Some(hold.map_version_id)) == Some(&key.map)
+            {
+                closed.extend(
+                    hold.closes(now)
+                        .map(|element| (hold.map_version_id, element)),
+                );
             }
         }
         for &version in &floor.other_versions {
-            let closures = self.graph(version).into_iter().flat_map(|other| other.map.closures());
+            let closures = self
+                .graph(version)
+                .into_iter()
+                .flat_map(|other| other.map.closures());
             closed.extend(closures.map(|(element, _)| (version, element)));
         }
-        closed.into_iter().flat_map(|(version, element)| self.counterparts(graph, version, element)).collect()
+        closed
+            .into_iter()
+            .flat_map(|(version, element)| self.counterparts(graph, version, element))
+            .collect()
     }
 
     /// What closes a node or a path of some version on the graph that is driven on.
-    fn counterparts(&self, graph: &Graph, version: MapVersionId, element: ElementId) -> Vec<ElementId> {
+    fn counterparts(
+        &self,
+        graph: &Graph,
+        version: MapVersionId,
+        element: ElementId,
+    ) -> Vec<ElementId> {
         let is_shared = graph.map.node(element).is_some() || graph.map.path(element).is_some();
-        let Some(own) = self.graph(version).filter(|_| !is_shared) else { return vec![element] };
-        let nodes = own.map.path(element).map_or(vec![element], |path| vec![path.from_node_id, path.to_node_id]);
-        nodes.into_iter().filter_map(|node| graph.nearest(own.map.node(node)?.spot())).collect()
+        let Some(own) = self.graph(version).filter(|_| !is_shared) else {
+            return vec![element];
+        };
+        let nodes = own.map.path(element).map_or(vec![element], |path| {
+            vec![path.from_node_id, path.to_node_id]
+        });
+        nodes
+            .into_iter()
+            .filter_map(|node| graph.nearest(own.map.node(node)?.spot()))
+            .collect()
     }
 }

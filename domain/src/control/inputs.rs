@@ -4,7 +4,10 @@ use std::cell::Cell;
 
 use chrono::TimeDelta;
 
-use super::{Abilities, Adapters, Decision, Observation, Observations, TrafficReport, Transaction, WorkingSet};
+use super::{
+    Abilities, Adapters, Decision, Observation, Observations, TrafficReport, Transaction,
+    WorkingSet,
+};
 use crate::{
     DateTime, IdSource, Refusal, Stamp, UserId,
     robot::{Condition, Robot},
@@ -67,7 +70,13 @@ pub struct Inputs {
 
 impl Inputs {
     /// Ids are made from `seed`, which must be random. Nothing is observed or watched until that is set.
-    pub fn new(fleet: WorkingSet, settings: Settings, adapters: Adapters, now: DateTime, seed: u64) -> Self {
+    pub fn new(
+        fleet: WorkingSet,
+        settings: Settings,
+        adapters: Adapters,
+        now: DateTime,
+        seed: u64,
+    ) -> Self {
         Self {
             now,
             fleet,
@@ -89,11 +98,20 @@ impl Inputs {
 
     /// Begins a transaction of a user, or with none, of the backend.
     pub fn begin(&self, by: Option<UserId>) -> Transaction {
-        Transaction::new(self.fleet.clone(), self.settings, self.adapters, Stamp { at: self.now, by }, self.id_source())
+        Transaction::new(
+            self.fleet.clone(),
+            self.settings,
+            self.adapters,
+            Stamp { at: self.now, by },
+            self.id_source(),
+        )
     }
 
     /// What the steps decide, if anything. A refusal means that the world has moved on, and decides nothing.
-    pub(super) fn decide(&self, steps: impl FnOnce(&mut Transaction) -> Result<(), Refusal>) -> Option<Decision> {
+    pub(super) fn decide(
+        &self,
+        steps: impl FnOnce(&mut Transaction) -> Result<(), Refusal>,
+    ) -> Option<Decision> {
         let mut transaction = self.begin(None);
         steps(&mut transaction).ok()?;
         Some(transaction.finish()).filter(|decision| !decision.is_empty())
@@ -112,16 +130,21 @@ impl Inputs {
     }
 
     pub(super) fn condition<'a>(&'a self, robot: &'a Robot) -> Condition<'a> {
-        Condition { robot, state: &self.observation(robot).state }
+        Condition {
+            robot,
+            state: &self.observation(robot).state,
+        }
     }
 
     /// Whether more than `limit` has passed since `start`, counting only the time that was watched.
     pub(super) fn has_outlasted(&self, start: DateTime, limit: TimeDelta) -> bool {
-        self.watched.is_some_and(|watched| watched.until - start.max(watched.since) > limit)
+        self.watched
+            .is_some_and(|watched| watched.until - start.max(watched.since) > limit)
     }
 
     /// Whether it is known who is online, and in what state.
     pub fn is_current(&self) -> bool {
-        self.watched.is_some_and(|watched| self.now - watched.until < CURRENT)
+        self.watched
+            .is_some_and(|watched| self.now - watched.until < CURRENT)
     }
 }

@@ -56,13 +56,20 @@ struct Jumps {
 
 impl Jumps {
     fn follow(&mut self, at: DateTime, spot: Spot) {
-        let Some(last) = self.last_spot.replace(spot) else { return };
+        let Some(last) = self.last_spot.replace(spot) else {
+            return;
+        };
         let jump = last.distance(spot);
         if jump < JUMP_METERS {
             return;
         }
-        if self.before_last_jump.is_some_and(|before| before.distance(spot) < jump / 2.0) {
-            let is_in_a_row = self.returned_at.is_some_and(|earlier| at - earlier < JUMP_INTERVAL);
+        if self
+            .before_last_jump
+            .is_some_and(|before| before.distance(spot) < jump / 2.0)
+        {
+            let is_in_a_row = self
+                .returned_at
+                .is_some_and(|earlier| at - earlier < JUMP_INTERVAL);
             self.returns = if is_in_a_row { self.returns + 1 } else { 1 };
             self.returned_at = Some(at);
         }
@@ -77,7 +84,9 @@ impl Observation {
 
     /// When its poses last looked like those of two robots.
     pub(super) fn seen_twice_at(&self) -> Option<DateTime> {
-        self.jumps.returned_at.filter(|_| self.jumps.returns >= JUMPS_OF_A_DUPLICATE)
+        self.jumps
+            .returned_at
+            .filter(|_| self.jumps.returns >= JUMPS_OF_A_DUPLICATE)
     }
 
     fn take_reading(&mut self, at: DateTime, robot_time: Option<DateTime>, mut reading: Reading) {
@@ -95,14 +104,23 @@ impl Observation {
     }
 
     fn is_late_copy(&self, at: DateTime, robot_time: Option<DateTime>) -> bool {
-        let is_older = robot_time.zip(self.pose_robot_time).is_some_and(|(own, last)| own < last);
-        is_older && self.state.pose.is_some_and(|(known_at, _)| at - known_at < REORDERING)
+        let is_older = robot_time
+            .zip(self.pose_robot_time)
+            .is_some_and(|(own, last)| own < last);
+        is_older
+            && self
+                .state
+                .pose
+                .is_some_and(|(known_at, _)| at - known_at < REORDERING)
     }
 
     fn compare_clocks(&mut self, at: DateTime, robot_time: DateTime) {
         let robot_is_ahead_by = robot_time - at;
         let since = self.skew.map_or(at, |skew| skew.since);
-        self.skew = (robot_is_ahead_by.abs() > TOLERATED_SKEW).then_some(ClockSkew { since, robot_is_ahead_by });
+        self.skew = (robot_is_ahead_by.abs() > TOLERATED_SKEW).then_some(ClockSkew {
+            since,
+            robot_is_ahead_by,
+        });
     }
 }
 
@@ -136,7 +154,9 @@ impl Observations {
 
     /// Notes a message that takes no effect, such as a repeat or a dead letter.
     pub fn hear(&mut self, robot: &str, at: DateTime) {
-        self.change(robot, |observation| observation.heard_at = observation.heard_at.max(Some(at)));
+        self.change(robot, |observation| {
+            observation.heard_at = observation.heard_at.max(Some(at))
+        });
     }
 
     /// Takes in a message that NATS received at some time. Each comes here once, on its way to the log.
@@ -156,7 +176,10 @@ impl Observations {
                 Report::Task { .. } | Report::RouteRequest(_) => {
                     observation.task_mentioned_at = observation.task_mentioned_at.max(Some(at));
                 }
-                Report::Identity(..) | Report::Settings(_) | Report::Ack { .. } | Report::Alarm(_) => {}
+                Report::Identity(..)
+                | Report::Settings(_)
+                | Report::Ack { .. }
+                | Report::Alarm(_) => {}
             }
         });
     }
@@ -164,7 +187,9 @@ impl Observations {
     /// Takes in a state ahead of [`Self::record`], which may be held up by the database.
     pub fn preview(&mut self, robot: &str, at: DateTime, message: Received) {
         if let Report::State(reading) = message.report {
-            self.change(robot, |observation| observation.take_reading(at, message.robot_time, reading));
+            self.change(robot, |observation| {
+                observation.take_reading(at, message.robot_time, reading)
+            });
         }
     }
 
@@ -193,7 +218,13 @@ mod tests {
             message_id: String::new(),
             correlation_id: None,
             robot_time: Some(robot_time),
-            report: Report::State(Reading { pose: Some(Pose { x, ..Pose::default() }), ..Reading::default() }),
+            report: Report::State(Reading {
+                pose: Some(Pose {
+                    x,
+                    ..Pose::default()
+                }),
+                ..Reading::default()
+            }),
         }
     }
 
@@ -207,12 +238,20 @@ mod tests {
 
     #[test]
     fn poses_that_jump_to_and_fro_are_two_robots() {
-        assert!(after_poses([0.0, 8.0].into_iter().cycle().take(20)).seen_twice_at().is_some());
+        assert!(
+            after_poses([0.0, 8.0].into_iter().cycle().take(20))
+                .seen_twice_at()
+                .is_some()
+        );
     }
 
     #[test]
     fn a_fast_robot_with_rare_poses_is_one_robot() {
-        let there_and_back = (0..10).chain((0..10).rev()).cycle().take(60).map(|step| f64::from(step) * 3.0);
+        let there_and_back = (0..10)
+            .chain((0..10).rev())
+            .cycle()
+            .take(60)
+            .map(|step| f64::from(step) * 3.0);
         assert!(after_poses(there_and_back).seen_twice_at().is_none());
     }
 
@@ -221,6 +260,9 @@ mod tests {
         let mut observations = Observations::default();
         observations.record("r1", at(1000), pose(2.0, at(1000)));
         observations.record("r1", at(1100), pose(1.0, at(300)));
-        assert_eq!(observations.of(&"r1".parse().unwrap()).spot(), Some(Spot { x: 2.0, y: 0.0 }));
+        assert_eq!(
+            observations.of(&"r1".parse().unwrap()).spot(),
+            Some(Spot { x: 2.0, y: 0.0 })
+        );
     }
 }

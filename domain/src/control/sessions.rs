@@ -8,16 +8,33 @@ use crate::{
 };
 
 impl Transaction {
-    pub fn start_session(&mut self, id: TeachSessionId, correlation_id: String) -> Result<(), Refusal> {
-        self.ask_robot(id, Order::StartTeaching(id), |message_id| Command::Start { message_id, correlation_id })
+    pub fn start_session(
+        &mut self,
+        id: TeachSessionId,
+        correlation_id: String,
+    ) -> Result<(), Refusal> {
+        self.ask_robot(id, Order::StartTeaching(id), |message_id| Command::Start {
+            message_id,
+            correlation_id,
+        })
     }
 
-    pub fn stop_session(&mut self, id: TeachSessionId, correlation_id: String) -> Result<(), Refusal> {
-        self.ask_robot(id, Order::StopTeaching(id), |message_id| Command::Stop { message_id, correlation_id })
+    pub fn stop_session(
+        &mut self,
+        id: TeachSessionId,
+        correlation_id: String,
+    ) -> Result<(), Refusal> {
+        self.ask_robot(id, Order::StopTeaching(id), |message_id| Command::Stop {
+            message_id,
+            correlation_id,
+        })
     }
 
     pub fn fail_session(&mut self, id: TeachSessionId, reason: Reason) -> Result<(), Refusal> {
-        self.ask_robot(id, Order::StopTeaching(id), |release| Command::Fail { reason, release })
+        self.ask_robot(id, Order::StopTeaching(id), |release| Command::Fail {
+            reason,
+            release,
+        })
     }
 
     /// Records a command on the session together with the message that it sends, if it changes anything.
@@ -38,19 +55,25 @@ impl Transaction {
     }
 
     /// Moves a session on after its robot has answered what it was waiting for.
-    pub(super) fn session_answered(&mut self, id: TeachSessionId, refusal: Option<String>) -> Result<(), Refusal> {
+    pub(super) fn session_answered(
+        &mut self,
+        id: TeachSessionId,
+        refusal: Option<String>,
+    ) -> Result<(), Refusal> {
         let session = self.load::<TeachSession>(&id)?;
-        let Some(awaited) = session.awaited else { return Ok(()) };
+        let Some(awaited) = session.awaited else {
+            return Ok(());
+        };
         let robot = self.load::<Robot>(&session.robot_id)?;
         match (awaited.ask, refusal) {
             (Ask::Start | Ask::Mode | Ask::Stop, Some(reason)) => {
                 self.fail_session(id, Reason::new("robot_refused", reason))
             }
-            (Ask::Start, None) if self.abilities(&robot).sets_teach_mode_apart => {
-                self.ask_robot(id, Order::SetTeachMode(TeachMode::Teach, id), |message_id| Command::AskMode {
-                    message_id,
-                })
-            }
+            (Ask::Start, None) if self.abilities(&robot).sets_teach_mode_apart => self.ask_robot(
+                id,
+                Order::SetTeachMode(TeachMode::Teach, id),
+                |message_id| Command::AskMode { message_id },
+            ),
             (Ask::Start | Ask::Mode | Ask::Stop | Ask::Release, _) => self.confirm_session(id),
         }
     }
@@ -58,7 +81,12 @@ impl Transaction {
     /// Takes what the session waits for as answered.
     pub fn confirm_session(&mut self, id: TeachSessionId) -> Result<(), Refusal> {
         match self.load::<TeachSession>(&id)?.awaited {
-            Some(awaited) => self.change_session(id, Command::Confirm { message_id: awaited.message_id }),
+            Some(awaited) => self.change_session(
+                id,
+                Command::Confirm {
+                    message_id: awaited.message_id,
+                },
+            ),
             None => Ok(()),
         }
     }
@@ -68,7 +96,10 @@ impl Transaction {
         self.continuing(&before.correlation_id);
         let after = self.execute::<TeachSession>(&id, command)?;
         let has_ended = after.finished_at != before.finished_at && after.finished_at.is_some();
-        let is_in_fleet = self.fleet.get::<Robot>(&after.robot_id).is_some_and(|robot| robot.retired_at.is_none());
+        let is_in_fleet = self
+            .fleet
+            .get::<Robot>(&after.robot_id)
+            .is_some_and(|robot| robot.retired_at.is_none());
         if has_ended && is_in_fleet {
             // A robot may show its mode as soon as it is asked to start, which the ack timeout bounds.
             let recorded_since = after.spans.last().map_or(self.now(), |(from, _)| *from);

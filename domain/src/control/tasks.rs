@@ -44,10 +44,18 @@ impl Transaction {
         robot: &Robot,
         map_version_id: Option<MapVersionId>,
     ) -> Result<(), Refusal> {
-        let task = self.change_task(id, Command::Assign { robot_id: robot.robot_id.clone(), map_version_id })?;
+        let task = self.change_task(
+            id,
+            Command::Assign {
+                robot_id: robot.robot_id.clone(),
+                map_version_id,
+            },
+        )?;
         match self.send_assignment(&task) {
             Ok(()) => Ok(()),
-            Err(refusal) => self.change_task(id, Command::Fail(refusal.into())).map(drop),
+            Err(refusal) => self
+                .change_task(id, Command::Fail(refusal.into()))
+                .map(drop),
         }
     }
 
@@ -58,7 +66,12 @@ impl Transaction {
 
     /// The message goes out only if the task has not changed meanwhile.
     pub(super) fn tell_robot_of(&mut self, task: &Task, order: &Order) -> Result<(), Refusal> {
-        let Some(robot) = task.robot_id.as_ref().and_then(|id| self.fleet.get::<Robot>(id)).cloned() else {
+        let Some(robot) = task
+            .robot_id
+            .as_ref()
+            .and_then(|id| self.fleet.get::<Robot>(id))
+            .cloned()
+        else {
             return Ok(());
         };
         self.continuing(&task.correlation_id);
@@ -95,11 +108,14 @@ impl Transaction {
         if task.makes_way() {
             return Ok(());
         }
-        let robot = task.robot_id.as_ref().and_then(|id| self.fleet.get::<Robot>(id));
+        let robot = task
+            .robot_id
+            .as_ref()
+            .and_then(|id| self.fleet.get::<Robot>(id));
         match robot.and_then(|robot| robot.simulation) {
-            Some(session) if self.fleet.get::<SimSession>(&session).is_some() => {
-                self.execute::<SimSession>(&session, sim::Command::CountFailure).map(drop)
-            }
+            Some(session) if self.fleet.get::<SimSession>(&session).is_some() => self
+                .execute::<SimSession>(&session, sim::Command::CountFailure)
+                .map(drop),
             None if task.status == TaskStatus::Failed => {
                 let code = task.error_code.as_deref().unwrap_or_default();
                 let detail = task.error_message.as_deref().unwrap_or_default();
@@ -111,13 +127,29 @@ impl Transaction {
     }
 
     /// Gives an idle robot a task at once.
-    pub(super) fn give_errand(&mut self, robot: &Robot, map: MapVersionId, errand: Errand) -> Result<(), Refusal> {
+    pub(super) fn give_errand(
+        &mut self,
+        robot: &Robot,
+        map: MapVersionId,
+        errand: Errand,
+    ) -> Result<(), Refusal> {
         let none = TaskParameters::default();
         let (task_type, parameters) = match errand {
-            Errand::GoTo(place) => (TaskType::GoToPoint, TaskParameters { point_id: Some(place), ..none }),
-            Errand::Carry { from, to } => {
-                (TaskType::PickDrop, TaskParameters { from_point_id: Some(from), to_point_id: Some(to), ..none })
-            }
+            Errand::GoTo(place) => (
+                TaskType::GoToPoint,
+                TaskParameters {
+                    point_id: Some(place),
+                    ..none
+                },
+            ),
+            Errand::Carry { from, to } => (
+                TaskType::PickDrop,
+                TaskParameters {
+                    from_point_id: Some(from),
+                    to_point_id: Some(to),
+                    ..none
+                },
+            ),
         };
         let task_id: TaskId = self.new_id();
         let correlation_id = self.new_id::<uuid::Uuid>().to_string();
@@ -145,7 +177,11 @@ impl Transaction {
         order: impl FnOnce(Box<Route>) -> Order,
     ) -> Result<(), Refusal> {
         let message = self.encode_one(robot, &order(Box::new(route.clone())))?;
-        let routed = Command::Route { route_id: route.route_id, step_id, eta: route.estimated_arrival_time };
+        let routed = Command::Route {
+            route_id: route.route_id,
+            step_id,
+            eta: route.estimated_arrival_time,
+        };
         if let Some(task) = route.task_id {
             self.change_task(task, routed)?;
         }

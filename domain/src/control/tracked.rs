@@ -81,7 +81,8 @@ impl Tracked for Robot {
 }
 
 impl Tracked for Task {
-    const CLOSING_EVENTS: &'static [&'static str] = &["TaskCompleted", "TaskFailed", "TaskCanceled"];
+    const CLOSING_EVENTS: &'static [&'static str] =
+        &["TaskCompleted", "TaskFailed", "TaskCanceled"];
 
     fn needs_attention(&self) -> bool {
         self.is_open()
@@ -101,7 +102,8 @@ impl Tracked for Task {
 }
 
 impl Tracked for Execution {
-    const CLOSING_EVENTS: &'static [&'static str] = &["ExecutionCompleted", "ExecutionFailed", "ExecutionCanceled"];
+    const CLOSING_EVENTS: &'static [&'static str] =
+        &["ExecutionCompleted", "ExecutionFailed", "ExecutionCanceled"];
 
     fn needs_attention(&self) -> bool {
         self.finished_at.is_none()
@@ -140,7 +142,8 @@ impl Tracked for Route {
 }
 
 impl Tracked for TeachSession {
-    const CLOSING_EVENTS: &'static [&'static str] = &["TeachSessionCreated", "RecordingStopped", "RobotReleased"];
+    const CLOSING_EVENTS: &'static [&'static str] =
+        &["TeachSessionCreated", "RecordingStopped", "RobotReleased"];
 
     fn needs_attention(&self) -> bool {
         self.holds_robot() || self.awaited.is_some()
@@ -156,8 +159,12 @@ impl Tracked for TeachSession {
 }
 
 impl Tracked for ReplaySession {
-    const CLOSING_EVENTS: &'static [&'static str] =
-        &["ReplayCreated", "ReplayPaused", "ReplayStopped", "ReplayCompleted"];
+    const CLOSING_EVENTS: &'static [&'static str] = &[
+        "ReplayCreated",
+        "ReplayPaused",
+        "ReplayStopped",
+        "ReplayCompleted",
+    ];
 
     fn needs_attention(&self) -> bool {
         self.status == ReplayStatus::Playing

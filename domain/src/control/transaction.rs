@@ -45,13 +45,19 @@ pub struct Record {
 
 impl Record {
     /// `before` is the aggregate without the events, if it existed, and `after` is with them.
-    pub fn new<E: Entity>(before: Option<&E>, expected_sequence: i64, events: &[Stamped<E::Event>], after: &E) -> Self {
+    pub fn new<E: Entity>(
+        before: Option<&E>,
+        expected_sequence: i64,
+        events: &[Stamped<E::Event>],
+        after: &E,
+    ) -> Self {
         let held: HashSet<Claim> = before.into_iter().flat_map(E::claims).collect();
         let holds: HashSet<Claim> = after.claims().into_iter().collect();
         let record = |event: &Stamped<E::Event>| RecordedEvent {
             event_type: cqrs_es::DomainEvent::event_type(event),
             event_version: cqrs_es::DomainEvent::event_version(event),
-            payload: serde_json::to_string(event).expect("events have text keys alone, and so are JSON"),
+            payload: serde_json::to_string(event)
+                .expect("events have text keys alone, and so are JSON"),
         };
         Self {
             aggregate_type: E::TYPE,
@@ -79,7 +85,9 @@ pub struct Decision {
 
 impl Decision {
     pub fn is_empty(&self) -> bool {
-        self.entries.iter().all(|(_, entry)| matches!(entry, Entry::Record(record) if record.events.is_empty()))
+        self.entries
+            .iter()
+            .all(|(_, entry)| matches!(entry, Entry::Record(record) if record.events.is_empty()))
     }
 
     pub fn records(&self) -> impl Iterator<Item = &Record> {
@@ -90,7 +98,8 @@ impl Decision {
     }
 
     pub fn drop_messages(&mut self) {
-        self.entries.retain(|(_, entry)| matches!(entry, Entry::Record(_)));
+        self.entries
+            .retain(|(_, entry)| matches!(entry, Entry::Record(_)));
     }
 }
 
@@ -106,8 +115,22 @@ pub struct Transaction {
 }
 
 impl Transaction {
-    pub(super) fn new(fleet: WorkingSet, settings: Settings, adapters: Adapters, stamp: Stamp, ids: IdSource) -> Self {
-        Self { fleet, settings, stamp, origin: Origin::default(), adapters, ids, decision: Decision::default() }
+    pub(super) fn new(
+        fleet: WorkingSet,
+        settings: Settings,
+        adapters: Adapters,
+        stamp: Stamp,
+        ids: IdSource,
+    ) -> Self {
+        Self {
+            fleet,
+            settings,
+            stamp,
+            origin: Origin::default(),
+            adapters,
+            ids,
+            decision: Decision::default(),
+        }
     }
 
     pub fn finish(self) -> Decision {
@@ -139,7 +162,8 @@ impl Transaction {
     /// For an id that was made for it, or that was found free.
     pub fn create<E: Tracked>(&mut self, event: E::Event) -> Result<E, Refusal> {
         let first = self.stamped(event.clone());
-        let entity = E::begin(event, self.stamp).ok_or_else(|| Refusal::not_found(E::TYPE, "to add that event to"))?;
+        let entity = E::begin(event, self.stamp)
+            .ok_or_else(|| Refusal::not_found(E::TYPE, "to add that event to"))?;
         self.add(Entry::Record(Record::new(None, 0, &[first], &entity)));
         self.fleet.include(entity.clone(), 1);
         Ok(entity)
@@ -166,11 +190,19 @@ impl Transaction {
     ) -> Result<i64, Refusal> {
         let changes = entity.decide(command, self.stamp.at)?;
         let before = entity.clone();
-        let events: Vec<_> = changes.iter().map(|change| self.stamped(change.clone())).collect();
+        let events: Vec<_> = changes
+            .iter()
+            .map(|change| self.stamped(change.clone()))
+            .collect();
         for change in changes {
             entity.evolve(change, self.stamp);
         }
-        self.add(Entry::Record(Record::new(Some(&before), sequence, &events, entity)));
+        self.add(Entry::Record(Record::new(
+            Some(&before),
+            sequence,
+            &events,
+            entity,
+        )));
         Ok(sequence + events.len() as i64)
     }
 
@@ -183,7 +215,11 @@ impl Transaction {
     }
 
     fn stamped<C>(&self, change: C) -> Stamped<C> {
-        Stamped { at: self.stamp.at, by: self.stamp.by, change }
+        Stamped {
+            at: self.stamp.at,
+            by: self.stamp.by,
+            change,
+        }
     }
 
     fn add(&mut self, entry: Entry) {
@@ -201,23 +237,37 @@ impl Transaction {
         order: &Order,
         repeats: Option<&str>,
     ) -> Result<Vec<Message>, Refusal> {
-        let mut sending =
-            Sending { robot, now: self.stamp.at, lifetime: self.settings.ack_timeout, repeats, ids: &mut self.ids };
+        let mut sending = Sending {
+            robot,
+            now: self.stamp.at,
+            lifetime: self.settings.ack_timeout,
+            repeats,
+            ids: &mut self.ids,
+        };
         let messages = (self.adapters)(robot).encode(order, &mut sending)?;
-        messages.iter().try_for_each(|message| self.settings.require_sendable(message))?;
+        messages
+            .iter()
+            .try_for_each(|message| self.settings.require_sendable(message))?;
         Ok(messages)
     }
 
     /// The message for an order that always takes exactly one.
     pub(super) fn encode_one(&mut self, robot: &Robot, order: &Order) -> Result<Message, Refusal> {
-        self.encode(robot, order, None)?.pop().ok_or_else(|| Refusal::unsupported("such command"))
+        self.encode(robot, order, None)?
+            .pop()
+            .ok_or_else(|| Refusal::unsupported("such command"))
     }
 
     /// Stores a message with the decision, to be sent once that has committed.
     pub(super) fn send(&mut self, message: Message) {
         // Several facts in one batch may each call for the same reminder.
         let is_same = |sent: &Message| sent.subject == message.subject && sent.body == message.body;
-        if !self.decision.entries.iter().any(|(_, entry)| matches!(entry, Entry::Message(sent) if is_same(sent))) {
+        if !self
+            .decision
+            .entries
+            .iter()
+            .any(|(_, entry)| matches!(entry, Entry::Message(sent) if is_same(sent)))
+        {
             self.add(Entry::Message(message));
         }
     }
@@ -226,7 +276,12 @@ impl Transaction {
         self.tell_again(robot, order, None)
     }
 
-    pub(super) fn tell_again(&mut self, robot: &Robot, order: &Order, repeats: Option<&str>) -> Result<(), Refusal> {
+    pub(super) fn tell_again(
+        &mut self,
+        robot: &Robot,
+        order: &Order,
+        repeats: Option<&str>,
+    ) -> Result<(), Refusal> {
         for message in self.encode(robot, order, repeats)? {
             self.send(message);
         }
@@ -238,10 +293,17 @@ impl Transaction {
         if self.fleet.open_alert(&cause).is_some() {
             return Ok(());
         }
-        let task = cause.task_id.and_then(|id| self.fleet.get::<crate::task::Task>(&id));
+        let task = cause
+            .task_id
+            .and_then(|id| self.fleet.get::<crate::task::Task>(&id));
         let task_creator = task.and_then(|task| task.created_by);
         let alert_id = self.new_id();
-        self.create::<Alert>(alert::Event::AlertRaised { alert_id, cause, message, task_creator })?;
+        self.create::<Alert>(alert::Event::AlertRaised {
+            alert_id,
+            cause,
+            message,
+            task_creator,
+        })?;
         Ok(())
     }
 }
@@ -254,7 +316,10 @@ impl Settings {
             return Ok(());
         }
         let limit = self.max_message_bytes;
-        let detail = format!("its {} has {bytes} bytes, and NATS takes {limit} in one message", message.kind);
+        let detail = format!(
+            "its {} has {bytes} bytes, and NATS takes {limit} in one message",
+            message.kind
+        );
         Err(Refusal::invalid("", "message_too_large", detail))
     }
 }

@@ -72,7 +72,9 @@ impl WorkingSet {
 
     /// The sequence of an aggregate's last event, or 0.
     pub fn sequence<E: Tracked>(&self, id: &E::Id) -> i64 {
-        E::table(self).get(id).map_or(0, |versioned| versioned.sequence)
+        E::table(self)
+            .get(id)
+            .map_or(0, |versioned| versioned.sequence)
     }
 
     /// In the order of their ids.
@@ -123,8 +125,15 @@ impl WorkingSet {
         apply(self, id, sequence, payload)
     }
 
-    fn apply_to<E: Tracked>(&mut self, id: &str, sequence: i64, payload: &str) -> serde_json::Result<Applied> {
-        let Ok(id) = id.parse::<E::Id>() else { return Ok(Applied::Yes) };
+    fn apply_to<E: Tracked>(
+        &mut self,
+        id: &str,
+        sequence: i64,
+        payload: &str,
+    ) -> serde_json::Result<Applied> {
+        let Ok(id) = id.parse::<E::Id>() else {
+            return Ok(Applied::Yes);
+        };
         if self.sequence::<E>(&id) >= sequence {
             return Ok(Applied::Yes);
         }
@@ -137,14 +146,24 @@ impl WorkingSet {
             None if sequence == 1 => E::begin(change, Stamp { at, by }),
             None => None,
         };
-        let Some(entity) = entity else { return Ok(Applied::AggregateMissing) };
+        let Some(entity) = entity else {
+            return Ok(Applied::AggregateMissing);
+        };
         self.track(entity, sequence);
         Ok(Applied::Yes)
     }
 
     /// A graph that is there follows the event at once, so that no grant crosses a closure that is in the log.
-    fn apply_to_map(&mut self, id: &str, sequence: i64, payload: &str) -> serde_json::Result<Applied> {
-        let graph = id.parse::<MapVersionId>().ok().and_then(|id| self.graphs.get(&id));
+    fn apply_to_map(
+        &mut self,
+        id: &str,
+        sequence: i64,
+        payload: &str,
+    ) -> serde_json::Result<Applied> {
+        let graph = id
+            .parse::<MapVersionId>()
+            .ok()
+            .and_then(|id| self.graphs.get(&id));
         if let Some(graph) = graph.filter(|graph| graph.sequence + 1 == sequence) {
             let Stamped { at, by, change } = serde_json::from_str(payload)?;
             let mut map = graph.entity.map.clone();
@@ -156,13 +175,26 @@ impl WorkingSet {
 
     /// Lets go of the holds that have run out, and of the plans that no task has.
     pub fn forget_what_has_ended(&mut self, now: DateTime) {
-        let ended: Vec<_> = self.all::<TrafficHold>().filter(|hold| hold.is_over(now)).map(Entity::id).collect();
+        let ended: Vec<_> = self
+            .all::<TrafficHold>()
+            .filter(|hold| hold.is_over(now))
+            .map(Entity::id)
+            .collect();
         for id in ended {
             self.holds.remove(&id);
         }
         let last_tasks = self.last_tasks.values().map(Arc::as_ref);
-        let in_use: BTreeSet<Pin> = self.all::<Task>().chain(last_tasks).filter_map(Task::pin).collect();
-        let unused: Vec<Pin> = self.plans.keys().filter(|pin| !in_use.contains(pin)).copied().collect();
+        let in_use: BTreeSet<Pin> = self
+            .all::<Task>()
+            .chain(last_tasks)
+            .filter_map(Task::pin)
+            .collect();
+        let unused: Vec<Pin> = self
+            .plans
+            .keys()
+            .filter(|pin| !in_use.contains(pin))
+            .copied()
+            .collect();
         for pin in unused {
             self.plans.remove(&pin);
         }
@@ -174,13 +206,23 @@ impl WorkingSet {
     }
 
     pub(super) fn index_task(&mut self, task: &Arc<Task>) {
-        let place = QueuePlace { priority: Reverse(task.priority), created_at: task.created_at, task_id: task.task_id };
+        let place = QueuePlace {
+            priority: Reverse(task.priority),
+            created_at: task.created_at,
+            task_id: task.task_id,
+        };
         if task.status == TaskStatus::Queued {
             self.queue.insert(place);
         } else {
             self.queue.remove(&place);
         }
-        let Some(robot) = task.robot_id.as_ref().filter(|_| task.assigned_at.is_some()) else { return };
+        let Some(robot) = task
+            .robot_id
+            .as_ref()
+            .filter(|_| task.assigned_at.is_some())
+        else {
+            return;
+        };
         let takes_over = |last: &Arc<Task>| {
             last.task_id == task.task_id
                 || task.is_active()
@@ -200,7 +242,10 @@ impl WorkingSet {
     }
 
     pub fn active_tasks(&self) -> impl Iterator<Item = &Task> {
-        self.last_tasks.values().map(Arc::as_ref).filter(|task| task.is_active())
+        self.last_tasks
+            .values()
+            .map(Arc::as_ref)
+            .filter(|task| task.is_active())
     }
 
     /// The route that a task's robot was last given for it.
@@ -210,8 +255,10 @@ impl WorkingSet {
     }
 
     pub fn is_in_teach_session(&self, robot: &RobotId) -> bool {
-        let has_robot = |session: &TeachSession| session.holds_robot() || session.ask() == Some(Ask::Stop);
-        self.all::<TeachSession>().any(|session| session.robot_id == *robot && has_robot(session))
+        let has_robot =
+            |session: &TeachSession| session.holds_robot() || session.ask() == Some(Ask::Stop);
+        self.all::<TeachSession>()
+            .any(|session| session.robot_id == *robot && has_robot(session))
     }
 
     pub(super) fn is_busy(&self, robot: &RobotId) -> bool {
@@ -223,7 +270,8 @@ impl WorkingSet {
     }
 
     pub(super) fn is_duplicate(&self, robot: &RobotId) -> bool {
-        self.open_alerts.contains_key(&Cause::of_robot(AlertKind::DuplicateRobot, robot))
+        self.open_alerts
+            .contains_key(&Cause::of_robot(AlertKind::DuplicateRobot, robot))
     }
 
     pub fn add_plan(&mut self, pin: Pin, plan: Plan) {
@@ -232,7 +280,10 @@ impl WorkingSet {
 
     /// The missions that open tasks run, and whose plans have not been added.
     pub fn missing_plans(&self) -> BTreeSet<Pin> {
-        self.all::<Task>().filter_map(Task::pin).filter(|pin| !self.plans.contains_key(pin)).collect()
+        self.all::<Task>()
+            .filter_map(Task::pin)
+            .filter(|pin| !self.plans.contains_key(pin))
+            .collect()
     }
 
     /// The steps of a task: those of its mission, or those that follow from its type and its robot.
@@ -241,6 +292,9 @@ impl WorkingSet {
             let robot = task.robot_id.as_ref().and_then(|id| self.get::<Robot>(id));
             return Ok(task.errand(robot.is_some_and(|robot| robot.capabilities().has_grip)));
         };
-        self.plans.get(&pin).cloned().ok_or_else(|| Refusal::not_found("plan of mission", pin.mission_id))
+        self.plans
+            .get(&pin)
+            .cloned()
+            .ok_or_else(|| Refusal::not_found("plan of mission", pin.mission_id))
     }
 }

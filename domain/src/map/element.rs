@@ -77,17 +77,30 @@ pub enum Element {
 
 impl From<crate::robot::Pose> for Spot {
     fn from(pose: crate::robot::Pose) -> Self {
-        Self { x: pose.x, y: pose.y }
+        Self {
+            x: pose.x,
+            y: pose.y,
+        }
     }
 }
 
 impl Node {
     pub fn new(name: impl Into<String>, x: f64, y: f64) -> Self {
-        Self { name: name.into(), x, y, is_active: true, is_maintenance: false, metadata: None }
+        Self {
+            name: name.into(),
+            x,
+            y,
+            is_active: true,
+            is_maintenance: false,
+            metadata: None,
+        }
     }
 
     pub fn spot(&self) -> Spot {
-        Spot { x: self.x, y: self.y }
+        Spot {
+            x: self.x,
+            y: self.y,
+        }
     }
 }
 
@@ -114,12 +127,17 @@ impl Path {
 
     /// From node to node, so that it follows a node that is moved. An end that dangles is left out.
     pub fn polyline(&self, from: Option<Spot>, to: Option<Spot>) -> Vec<Spot> {
-        let inner = self.points.iter().copied().filter(|point| ![from, to].contains(&Some(*point)));
+        let inner = self
+            .points
+            .iter()
+            .copied()
+            .filter(|point| ![from, to].contains(&Some(*point)));
         from.into_iter().chain(inner).chain(to).collect()
     }
 
     pub fn length(&self, polyline: &[Spot]) -> f64 {
-        self.length_meters.unwrap_or_else(|| super::line_length(polyline))
+        self.length_meters
+            .unwrap_or_else(|| super::line_length(polyline))
     }
 }
 
@@ -144,7 +162,9 @@ impl Element {
 
     pub fn is_in_maintenance(&self) -> bool {
         match self {
-            Self::Node(Node { is_maintenance, .. }) | Self::Path(Path { is_maintenance, .. }) => *is_maintenance,
+            Self::Node(Node { is_maintenance, .. }) | Self::Path(Path { is_maintenance, .. }) => {
+                *is_maintenance
+            }
             Self::Point(_) | Self::Anchor(_) => false,
         }
     }
@@ -157,29 +177,48 @@ impl Element {
                 ("fromNodeId", ElementKind::Node, path.from_node_id),
                 ("toNodeId", ElementKind::Node, path.to_node_id),
             ],
-            Self::Point(point) => {
-                Vec::from_iter(point.attached_node_id.map(|id| ("attachedNodeId", ElementKind::Node, id)))
-            }
+            Self::Point(point) => Vec::from_iter(
+                point
+                    .attached_node_id
+                    .map(|id| ("attachedNodeId", ElementKind::Node, id)),
+            ),
             Self::Anchor(anchor) => vec![("pathId", ElementKind::Path, anchor.path_id)],
         }
     }
 
     pub fn check(&self, faults: &mut Faults) {
         if !self.name().is_empty() || self.kind() == ElementKind::Anchor {
-            faults.name(if self.kind() == ElementKind::Anchor { "/qrCode" } else { "/name" }, self.name());
+            faults.name(
+                if self.kind() == ElementKind::Anchor {
+                    "/qrCode"
+                } else {
+                    "/name"
+                },
+                self.name(),
+            );
         }
         match self {
-            Self::Node(Node { x, y, .. }) | Self::Point(Point { x, y, .. }) | Self::Anchor(Anchor { x, y, .. }) => {
+            Self::Node(Node { x, y, .. })
+            | Self::Point(Point { x, y, .. })
+            | Self::Anchor(Anchor { x, y, .. }) => {
                 faults.within("/x", *x, -HUGE..=HUGE);
                 faults.within("/y", *y, -HUGE..=HUGE);
             }
             Self::Path(path) => {
                 if path.from_node_id == path.to_node_id {
-                    faults.add("/toNodeId", "invalid_value", "a path joins two different nodes");
+                    faults.add(
+                        "/toNodeId",
+                        "invalid_value",
+                        "a path joins two different nodes",
+                    );
                 }
                 faults.within("/speedLimit", path.speed_limit, 0.001..=HUGE);
                 faults.within("/lengthMeters", path.length_meters, 0.0..=HUGE);
-                faults.within("/minFollowingDistanceMeters", path.min_following_distance_meters, 0.0..=HUGE);
+                faults.within(
+                    "/minFollowingDistanceMeters",
+                    path.min_following_distance_meters,
+                    0.0..=HUGE,
+                );
                 faults.at_most("/points", path.points.len(), MAX_POLYLINE);
                 path.points
                     .iter()

@@ -25,14 +25,24 @@ impl Spot {
     }
 
     pub fn project(self, line: &[Self]) -> Projection {
-        let mut nearest = Projection { foot: self, distance: f64::MAX, share: 0.0, next_corner: 0 };
+        let mut nearest = Projection {
+            foot: self,
+            distance: f64::MAX,
+            share: 0.0,
+            next_corner: 0,
+        };
         let mut meters_to_foot = 0.0;
         let mut walked = 0.0;
         for (index, piece) in line.windows(2).enumerate() {
             let foot = self.nearest_between(piece[0], piece[1]);
             let distance = self.distance(foot);
             if distance < nearest.distance {
-                nearest = Projection { foot, distance, share: 0.0, next_corner: index + 1 };
+                nearest = Projection {
+                    foot,
+                    distance,
+                    share: 0.0,
+                    next_corner: index + 1,
+                };
                 meters_to_foot = walked + piece[0].distance(foot);
             }
             walked += piece[0].distance(piece[1]);
@@ -46,7 +56,10 @@ impl Spot {
         let dy = to.y - from.y;
         let along = (self.x - from.x) * dx + (self.y - from.y) * dy;
         let share = (along / (dx * dx + dy * dy).max(1e-12)).clamp(0.0, 1.0);
-        Self { x: from.x + share * dx, y: from.y + share * dy }
+        Self {
+            x: from.x + share * dx,
+            y: from.y + share * dy,
+        }
     }
 
     /// Whether driving the line brings a robot within `margin` of this spot, and nearer than it was at the start.
@@ -65,7 +78,9 @@ impl Projection {
 }
 
 pub(crate) fn line_length(line: &[Spot]) -> f64 {
-    line.windows(2).map(|piece| piece[0].distance(piece[1])).sum()
+    line.windows(2)
+        .map(|piece| piece[0].distance(piece[1]))
+        .sum()
 }
 
 /// How close two polylines come to each other.
@@ -90,7 +105,9 @@ fn piece_gap(one: &[Spot], other: &[Spot]) -> f64 {
 
 /// Whether the ends of `piece` lie on different sides of the straight line through `base`.
 fn straddles(piece: &[Spot], base: &[Spot]) -> bool {
-    let side =
-        |spot: Spot| (base[1].x - base[0].x) * (spot.y - base[0].y) - (base[1].y - base[0].y) * (spot.x - base[0].x);
+    let side = |spot: Spot| {
+        (base[1].x - base[0].x) * (spot.y - base[0].y)
+            - (base[1].y - base[0].y) * (spot.x - base[0].x)
+    };
     side(piece[0]) * side(piece[1]) < 0.0
 }

@@ -84,7 +84,9 @@ impl Graph {
 
     fn on_network(map: MapVersion, network: Arc<Network>) -> Self {
         let closed: BTreeSet<ElementId> = map.closures().map(|(id, _)| id).collect();
-        let is_open = |edge: &Edge| !closed.contains(&edge.path) && !closed.contains(&network.nodes[edge.to].id);
+        let is_open = |edge: &Edge| {
+            !closed.contains(&edge.path) && !closed.contains(&network.nodes[edge.to].id)
+        };
         let open = network.edges.iter().map(is_open).collect();
         Self { map, network, open }
     }
@@ -95,7 +97,9 @@ impl Graph {
     }
 
     pub(crate) fn layout(&self) -> &Layout {
-        self.network.layout.get_or_init(|| Layout::new(&self.map, &self.network))
+        self.network
+            .layout
+            .get_or_init(|| Layout::new(&self.map, &self.network))
     }
 
     pub(crate) fn is_edge_open(&self, edge: usize) -> bool {
@@ -104,7 +108,9 @@ impl Graph {
 
     pub(crate) fn avoids(&self, edge: &Edge, constraints: &Constraints) -> bool {
         constraints.avoid_path_ids.contains(&edge.path)
-            || constraints.avoid_node_ids.contains(&self.network.nodes[edge.to].id)
+            || constraints
+                .avoid_node_ids
+                .contains(&self.network.nodes[edge.to].id)
     }
 
     /// The edge that a segment drives from end to end, if this map has it with the same shape.
@@ -124,7 +130,9 @@ impl Graph {
                 if !(spot.x.abs() <= HUGE && spot.y.abs() <= HUGE) {
                     return Err(no_route("that place is far off any map"));
                 }
-                self.network.nearest_node(spot).ok_or_else(|| no_route("the map has no active node"))
+                self.network
+                    .nearest_node(spot)
+                    .ok_or_else(|| no_route("the map has no active node"))
             }
         }
     }
@@ -132,11 +140,18 @@ impl Graph {
     fn node_of_element(&self, id: ElementId) -> Result<usize, Refusal> {
         let Some(point) = self.map.point(id) else {
             let node = self.network.node_index(id);
-            return node.ok_or_else(|| no_route(format!("the map has no point or active node {id}")));
+            return node
+                .ok_or_else(|| no_route(format!("the map has no point or active node {id}")));
         };
-        match point.attached_node_id.filter(|&node| self.map.node(node).is_some()) {
+        match point
+            .attached_node_id
+            .filter(|&node| self.map.node(node).is_some())
+        {
             Some(node) => self.node_of_element(node),
-            None => self.node_of(Place::Near(Spot { x: point.x, y: point.y })),
+            None => self.node_of(Place::Near(Spot {
+                x: point.x,
+                y: point.y,
+            })),
         }
     }
 
@@ -150,7 +165,9 @@ impl Graph {
 
     /// The nodes within a distance of a spot.
     pub fn around(&self, spot: Spot, meters: f64) -> impl Iterator<Item = ElementId> {
-        self.network.nodes_within(spot, meters).map(|node| self.network.nodes[node].id)
+        self.network
+            .nodes_within(spot, meters)
+            .map(|node| self.network.nodes[node].id)
     }
 
     pub fn nearest(&self, spot: Spot) -> Option<ElementId> {
@@ -160,11 +177,19 @@ impl Graph {
 
     /// How far a spot is from the nearest path or node.
     pub fn distance_to_paths(&self, spot: Spot) -> f64 {
-        let to_node = self.spot_of(Place::Near(spot)).map_or(f64::MAX, |node| node.distance(spot));
-        self.network.distance_to_edges(spot).map_or(to_node, |to_edge| to_edge.min(to_node))
+        let to_node = self
+            .spot_of(Place::Near(spot))
+            .map_or(f64::MAX, |node| node.distance(spot));
+        self.network
+            .distance_to_edges(spot)
+            .map_or(to_node, |to_edge| to_edge.min(to_node))
     }
 
-    pub(crate) fn locate(&self, spot: Spot, constraints: &Constraints) -> Result<Location, Refusal> {
+    pub(crate) fn locate(
+        &self,
+        spot: Spot,
+        constraints: &Constraints,
+    ) -> Result<Location, Refusal> {
         let nearest = self.node_of(Place::Near(spot))?;
         let to_node = spot.distance(self.network.nodes[nearest].spot);
         if to_node <= AT_NODE_METERS {
@@ -172,20 +197,32 @@ impl Graph {
         }
         let to_path = self.network.distance_to_edges(spot).unwrap_or(f64::MAX);
         let is_beside_node = to_node <= ON_PATH_METERS && to_path > to_node / 2.0;
-        let returns_by_node = to_path > ON_PATH_METERS && to_node <= to_path + NODE_PREFERENCE_METERS;
+        let returns_by_node =
+            to_path > ON_PATH_METERS && to_node <= to_path + NODE_PREFERENCE_METERS;
         if is_beside_node || returns_by_node {
             let node = self.network.nodes[nearest];
-            let segment = Segment { to_node_id: node.id, ..Segment::off_paths(spot, node.spot, constraints) };
-            return Ok(Location::OffNode(vec![Join { node: nearest, segment }]));
+            let segment = Segment {
+                to_node_id: node.id,
+                ..Segment::off_paths(spot, node.spot, constraints)
+            };
+            return Ok(Location::OffNode(vec![Join {
+                node: nearest,
+                segment,
+            }]));
         }
         Ok(Location::OffNode(self.joins_along_paths(spot, constraints)))
     }
 
     /// The ways from a spot onto the nearest paths, and along those to their ends.
     pub(crate) fn joins_along_paths(&self, spot: Spot, constraints: &Constraints) -> Vec<Join> {
-        let Some(to_path) = self.network.distance_to_edges(spot) else { return Vec::new() };
+        let Some(to_path) = self.network.distance_to_edges(spot) else {
+            return Vec::new();
+        };
         let nearest_edges = self.network.edges_within(spot, to_path + 0.01);
-        nearest_edges.into_iter().map(|edge| self.join_along(edge, spot, constraints)).collect()
+        nearest_edges
+            .into_iter()
+            .map(|edge| self.join_along(edge, spot, constraints))
+            .collect()
     }
 
     /// From a spot onto an edge, and on to its end.
@@ -198,14 +235,29 @@ impl Graph {
         }
         checkpoints.extend(projection.corners_ahead(&edge.line));
         let length_meters = projection.distance + (1.0 - projection.share) * edge.meters;
-        Join { node: edge.to, segment: Segment { checkpoints, length_meters, ..self.segment(index, constraints) } }
+        Join {
+            node: edge.to,
+            segment: Segment {
+                checkpoints,
+                length_meters,
+                ..self.segment(index, constraints)
+            },
+        }
     }
 
     /// The way from a node to an exact place, unless that is the node.
-    pub(crate) fn last_stretch(&self, node: usize, to: Spot, constraints: &Constraints) -> Option<Segment> {
+    pub(crate) fn last_stretch(
+        &self,
+        node: usize,
+        to: Spot,
+        constraints: &Constraints,
+    ) -> Option<Segment> {
         let from = self.network.nodes[node];
         let is_elsewhere = from.spot.distance(to) > AT_NODE_METERS;
-        is_elsewhere.then(|| Segment { from_node_id: from.id, ..Segment::off_paths(from.spot, to, constraints) })
+        is_elsewhere.then(|| Segment {
+            from_node_id: from.id,
+            ..Segment::off_paths(from.spot, to, constraints)
+        })
     }
 
     pub(crate) fn segment(&self, index: usize, constraints: &Constraints) -> Segment {
@@ -223,7 +275,12 @@ impl Graph {
 
     /// Places for robots to start at: nodes that can be left, each clear of `taken` and of those before it.
     /// `choose` picks an index below the number that it is given.
-    pub fn starting_spots(&self, count: usize, taken: &[Spot], mut choose: impl FnMut(usize) -> usize) -> Vec<Spot> {
+    pub fn starting_spots(
+        &self,
+        count: usize,
+        taken: &[Spot],
+        mut choose: impl FnMut(usize) -> usize,
+    ) -> Vec<Spot> {
         let network = &self.network;
         let mut free: Vec<usize> = (0..network.nodes.len())
             .filter(|&node| network.edges.is_empty() || !network.leaving[node].is_empty())
@@ -231,7 +288,11 @@ impl Graph {
         let mut spots: Vec<Spot> = Vec::new();
         while spots.len() < count && !free.is_empty() {
             let spot = network.nodes[free.swap_remove(choose(free.len()))].spot;
-            if taken.iter().chain(&spots).all(|other| other.distance(spot) >= crate::traffic::PLANNED_GAP_METERS) {
+            if taken
+                .iter()
+                .chain(&spots)
+                .all(|other| other.distance(spot) >= crate::traffic::PLANNED_GAP_METERS)
+            {
                 spots.push(spot);
             }
         }

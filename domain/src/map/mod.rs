@@ -99,13 +99,16 @@ impl MapHeader {
     fn follow(&mut self, event: &Event, at: DateTime) {
         match event {
             Event::MapCreated(_) | Event::ElementChanged { .. } => {}
-            Event::ElementsAdded { elements } => {
-                elements.iter().for_each(|(_, element)| *self.count(element.kind()) += 1)
-            }
+            Event::ElementsAdded { elements } => elements
+                .iter()
+                .for_each(|(_, element)| *self.count(element.kind()) += 1),
             Event::ElementRemoved { kind, .. } => *self.count(*kind) -= 1,
             Event::MapPublished { change_summary } => {
-                (self.status, self.published_at, self.change_summary) =
-                    (MapStatus::Published, Some(at), change_summary.clone().or(self.change_summary.take()));
+                (self.status, self.published_at, self.change_summary) = (
+                    MapStatus::Published,
+                    Some(at),
+                    change_summary.clone().or(self.change_summary.take()),
+                );
             }
             Event::MapActivated {} => self.is_active = true,
             Event::MapDeactivated {} => self.is_active = false,
@@ -116,7 +119,10 @@ impl MapHeader {
         if self.status == MapStatus::Published {
             Ok(())
         } else {
-            Err(Refusal::conflict("map_not_published", "the map is still a draft"))
+            Err(Refusal::conflict(
+                "map_not_published",
+                "the map is still a draft",
+            ))
         }
     }
 }
@@ -128,7 +134,14 @@ impl Entity for MapHeader {
     type Event = Event;
 
     fn begin(event: Event, Stamp { at, by }: Stamp) -> Option<Self> {
-        let Event::MapCreated(NewMap { map_version_id, name, version, change_summary, derived_from }) = event else {
+        let Event::MapCreated(NewMap {
+            map_version_id,
+            name,
+            version,
+            change_summary,
+            derived_from,
+        }) = event
+        else {
             return None;
         };
         Some(Self {
@@ -173,47 +186,74 @@ impl MapVersion {
 
     /// The nodes and paths that are in maintenance.
     pub fn closures(&self) -> impl Iterator<Item = (ElementId, &Element)> {
-        self.elements().filter(|(_, element)| element.is_in_maintenance()).map(|(&id, element)| (id, element))
+        self.elements()
+            .filter(|(_, element)| element.is_in_maintenance())
+            .map(|(&id, element)| (id, element))
     }
 
     pub fn element(&self, kind: ElementKind, id: ElementId) -> Result<&Element, Refusal> {
-        self.of_kind(kind).get(&id).ok_or_else(|| Refusal::not_found(&kind.to_string(), id))
+        self.of_kind(kind)
+            .get(&id)
+            .ok_or_else(|| Refusal::not_found(&kind.to_string(), id))
     }
 
     pub fn node(&self, id: ElementId) -> Option<&Node> {
-        if let Element::Node(node) = self.of_kind(ElementKind::Node).get(&id)? { Some(node) } else { None }
+        if let Element::Node(node) = self.of_kind(ElementKind::Node).get(&id)? {
+            Some(node)
+        } else {
+            None
+        }
     }
 
     pub fn path(&self, id: ElementId) -> Option<&Path> {
-        if let Element::Path(path) = self.of_kind(ElementKind::Path).get(&id)? { Some(path) } else { None }
+        if let Element::Path(path) = self.of_kind(ElementKind::Path).get(&id)? {
+            Some(path)
+        } else {
+            None
+        }
     }
 
     pub fn point(&self, id: ElementId) -> Option<&Point> {
-        if let Element::Point(point) = self.of_kind(ElementKind::Point).get(&id)? { Some(point) } else { None }
+        if let Element::Point(point) = self.of_kind(ElementKind::Point).get(&id)? {
+            Some(point)
+        } else {
+            None
+        }
     }
 
     pub fn polyline(&self, path: &Path) -> Vec<Spot> {
-        path.polyline(self.node(path.from_node_id).map(Node::spot), self.node(path.to_node_id).map(Node::spot))
+        path.polyline(
+            self.node(path.from_node_id).map(Node::spot),
+            self.node(path.to_node_id).map(Node::spot),
+        )
     }
 
     fn require_draft(&self) -> Result<(), Refusal> {
         if self.header.status == MapStatus::Draft {
             Ok(())
         } else {
-            Err(Refusal::conflict("map_published", "a published map does not change; clone it"))
+            Err(Refusal::conflict(
+                "map_published",
+                "a published map does not change; clone it",
+            ))
         }
     }
 
     fn check_references(&self, faults: &mut Faults) {
         for (id, element) in self.elements() {
-            for (field, kind, target) in
-                element.references().into_iter().filter(|(_, kind, target)| !self.of_kind(*kind).contains_key(target))
+            for (field, kind, target) in element
+                .references()
+                .into_iter()
+                .filter(|(_, kind, target)| !self.of_kind(*kind).contains_key(target))
             {
                 let own = element.kind();
                 faults.add(
                     &format!("/{own}s/{id}/{field}"),
                     "dangling_reference",
-                    format!("{own} \"{}\" refers to {kind} {target}, which is not on the map", element.name()),
+                    format!(
+                        "{own} \"{}\" refers to {kind} {target}, which is not on the map",
+                        element.name()
+                    ),
                 );
             }
         }
@@ -227,7 +267,10 @@ impl Entity for MapVersion {
     type Event = Event;
 
     fn begin(event: Event, stamp: Stamp) -> Option<Self> {
-        Some(Self { header: MapHeader::begin(event, stamp)?, elements: Default::default() })
+        Some(Self {
+            header: MapHeader::begin(event, stamp)?,
+            elements: Default::default(),
+        })
     }
 
     fn decide(&self, command: Command, _: DateTime) -> Result<Vec<Event>, Refusal> {
@@ -239,8 +282,15 @@ impl Entity for MapVersion {
             Command::Add(elements) => {
                 for &kind in ElementKind::ALL {
                     let count = self.of_kind(kind).len()
-                        + elements.iter().filter(|(_, element)| element.kind() == kind).count();
-                    let limit = if kind == ElementKind::Node { MAX_NODES } else { MAX_OF_A_KIND };
+                        + elements
+                            .iter()
+                            .filter(|(_, element)| element.kind() == kind)
+                            .count();
+                    let limit = if kind == ElementKind::Node {
+                        MAX_NODES
+                    } else {
+                        MAX_OF_A_KIND
+                    };
                     if count > limit {
                         faults.beyond(
                             "",
@@ -253,19 +303,25 @@ impl Entity for MapVersion {
                 }
                 for (id, element) in &elements {
                     if self.elements.iter().any(|known| known.contains_key(id)) {
-                        return Err(Refusal::conflict("already_exists", format!("the map has an element {id}")));
+                        return Err(Refusal::conflict(
+                            "already_exists",
+                            format!("the map has an element {id}"),
+                        ));
                     }
                     element.check(&mut faults);
                 }
                 elements
                     .chunks(ELEMENTS_PER_EVENT)
-                    .map(|elements| Event::ElementsAdded { elements: elements.to_vec() })
+                    .map(|elements| Event::ElementsAdded {
+                        elements: elements.to_vec(),
+                    })
                     .collect()
             }
             Command::Replace(id, element) => {
                 element.check(&mut faults);
                 Vec::from_iter(
-                    (*self.element(element.kind(), id)? != element).then_some(Event::ElementChanged { id, element }),
+                    (*self.element(element.kind(), id)? != element)
+                        .then_some(Event::ElementChanged { id, element }),
                 )
             }
             Command::Remove(kind, id) => {
@@ -274,8 +330,8 @@ impl Entity for MapVersion {
             }
             Command::SetMaintenance(kind, id, wanted) => {
                 let mut element = self.element(kind, id)?.clone();
-                let (Element::Node(Node { is_maintenance, .. }) | Element::Path(Path { is_maintenance, .. })) =
-                    &mut element
+                let (Element::Node(Node { is_maintenance, .. })
+                | Element::Path(Path { is_maintenance, .. })) = &mut element
                 else {
                     return Ok(Vec::new());
                 };
@@ -306,12 +362,17 @@ impl Entity for MapVersion {
     fn evolve(&mut self, event: Event, stamp: Stamp) {
         self.header.follow(&event, stamp.at);
         match event {
-            Event::ElementsAdded { elements } => elements
-                .into_iter()
-                .for_each(|(id, element)| drop(self.elements[element.kind() as usize].insert(id, element))),
-            Event::ElementChanged { id, element } => drop(self.elements[element.kind() as usize].insert(id, element)),
+            Event::ElementsAdded { elements } => elements.into_iter().for_each(|(id, element)| {
+                drop(self.elements[element.kind() as usize].insert(id, element))
+            }),
+            Event::ElementChanged { id, element } => {
+                drop(self.elements[element.kind() as usize].insert(id, element))
+            }
             Event::ElementRemoved { kind, id } => drop(self.elements[kind as usize].remove(&id)),
-            Event::MapCreated(_) | Event::MapPublished { .. } | Event::MapActivated {} | Event::MapDeactivated {} => {}
+            Event::MapCreated(_)
+            | Event::MapPublished { .. }
+            | Event::MapActivated {}
+            | Event::MapDeactivated {} => {}
         }
     }
 
@@ -320,7 +381,12 @@ impl Entity for MapVersion {
     }
 
     fn claims(&self) -> Vec<Claim> {
-        let MapHeader { name, version, is_active, .. } = &self.header;
+        let MapHeader {
+            name,
+            version,
+            is_active,
+            ..
+        } = &self.header;
         [Claim::MapVersion(name.clone(), Some(*version))]
             .into_iter()
             .chain(is_active.then(|| Claim::ActiveMap(name.clone())))

@@ -54,8 +54,14 @@ fn coordinates(spot: Spot) -> [f64; 2] {
 }
 
 fn surroundings(piece: &[Spot], margin: f64) -> AABB<[f64; 2]> {
-    let lower = [piece[0].x.min(piece[1].x) - margin, piece[0].y.min(piece[1].y) - margin];
-    let upper = [piece[0].x.max(piece[1].x) + margin, piece[0].y.max(piece[1].y) + margin];
+    let lower = [
+        piece[0].x.min(piece[1].x) - margin,
+        piece[0].y.min(piece[1].y) - margin,
+    ];
+    let upper = [
+        piece[0].x.max(piece[1].x) + margin,
+        piece[0].y.max(piece[1].y) + margin,
+    ];
     AABB::from_corners(lower, upper)
 }
 
@@ -70,15 +76,25 @@ impl Network {
             if let Element::Node(node) = element
                 && node.is_active
             {
-                nodes.push(Vertex { id, spot: node.spot() });
+                nodes.push(Vertex {
+                    id,
+                    spot: node.spot(),
+                });
             }
         }
-        let located = nodes.iter().enumerate().map(|(index, node)| GeomWithData::new(coordinates(node.spot), index));
+        let located = nodes
+            .iter()
+            .enumerate()
+            .map(|(index, node)| GeomWithData::new(coordinates(node.spot), index));
         let mut network = Self {
             edges: Vec::new(),
             leaving: vec![Vec::new(); nodes.len()],
             entering: vec![Vec::new(); nodes.len()],
-            node_indexes: nodes.iter().enumerate().map(|(index, node)| (node.id, index)).collect(),
+            node_indexes: nodes
+                .iter()
+                .enumerate()
+                .map(|(index, node)| (node.id, index))
+                .collect(),
             node_tree: RTree::bulk_load(located.collect()),
             piece_tree: OnceLock::new(),
             layout: OnceLock::new(),
@@ -90,9 +106,15 @@ impl Network {
 
     fn add_paths(&mut self, map: &MapVersion) {
         for (&id, element) in map.of_kind(ElementKind::Path) {
-            let Element::Path(path) = element else { continue };
-            let Some(from) = self.node_index(path.from_node_id) else { continue };
-            let Some(to) = self.node_index(path.to_node_id) else { continue };
+            let Element::Path(path) = element else {
+                continue;
+            };
+            let Some(from) = self.node_index(path.from_node_id) else {
+                continue;
+            };
+            let Some(to) = self.node_index(path.to_node_id) else {
+                continue;
+            };
             if !path.is_active {
                 continue;
             }
@@ -109,7 +131,13 @@ impl Network {
             self.add_edge(forward.clone());
             if path.two_way {
                 let line = forward.line.iter().rev().copied().collect();
-                self.add_edge(Edge { from: to, to: from, direction: Direction::Reverse, line, ..forward });
+                self.add_edge(Edge {
+                    from: to,
+                    to: from,
+                    direction: Direction::Reverse,
+                    line,
+                    ..forward
+                });
             }
         }
     }
@@ -125,18 +153,29 @@ impl Network {
     }
 
     pub(crate) fn nearest_node(&self, spot: Spot) -> Option<usize> {
-        self.node_tree.nearest_neighbor_iter(coordinates(spot)).next().map(|node| node.data)
+        self.node_tree
+            .nearest_neighbor_iter(coordinates(spot))
+            .next()
+            .map(|node| node.data)
     }
 
     pub(crate) fn nodes_within(&self, spot: Spot, meters: f64) -> impl Iterator<Item = usize> {
-        self.node_tree.locate_within_distance(coordinates(spot), meters * meters).map(|node| node.data)
+        self.node_tree
+            .locate_within_distance(coordinates(spot), meters * meters)
+            .map(|node| node.data)
     }
 
     /// The nodes that a robot on the line comes within `margin` of.
     pub(crate) fn nodes_approached_by(&self, line: &[Spot], margin: f64) -> BTreeSet<usize> {
-        let around = line.windows(2).flat_map(|piece| self.node_tree.locate_in_envelope(surroundings(piece, margin)));
+        let around = line.windows(2).flat_map(|piece| {
+            self.node_tree
+                .locate_in_envelope(surroundings(piece, margin))
+        });
         let candidates: BTreeSet<usize> = around.map(|node| node.data).collect();
-        candidates.into_iter().filter(|&node| self.nodes[node].spot.is_approached_by(line, margin)).collect()
+        candidates
+            .into_iter()
+            .filter(|&node| self.nodes[node].spot.is_approached_by(line, margin))
+            .collect()
     }
 
     fn piece_tree(&self) -> &RTree<Piece> {
@@ -144,7 +183,10 @@ impl Network {
             let mut pieces = Vec::new();
             for (index, edge) in self.edges.iter().enumerate() {
                 for ends in edge.line.windows(2) {
-                    pieces.push(Piece::new(Line::new(coordinates(ends[0]), coordinates(ends[1])), index));
+                    pieces.push(Piece::new(
+                        Line::new(coordinates(ends[0]), coordinates(ends[1])),
+                        index,
+                    ));
                 }
             }
             RTree::bulk_load(pieces)
@@ -153,16 +195,22 @@ impl Network {
 
     /// The pieces that may lie within `margin` of a straight line.
     pub(crate) fn pieces_around(&self, ends: &[Spot], margin: f64) -> impl Iterator<Item = &Piece> {
-        self.piece_tree().locate_in_envelope_intersecting(surroundings(ends, margin))
+        self.piece_tree()
+            .locate_in_envelope_intersecting(surroundings(ends, margin))
     }
 
     pub(crate) fn edges_within(&self, spot: Spot, meters: f64) -> BTreeSet<usize> {
-        let pieces = self.piece_tree().locate_within_distance(coordinates(spot), meters * meters);
+        let pieces = self
+            .piece_tree()
+            .locate_within_distance(coordinates(spot), meters * meters);
         pieces.map(|piece| piece.data).collect()
     }
 
     pub(crate) fn distance_to_edges(&self, spot: Spot) -> Option<f64> {
-        let nearest = self.piece_tree().nearest_neighbor_iter(coordinates(spot)).next()?;
+        let nearest = self
+            .piece_tree()
+            .nearest_neighbor_iter(coordinates(spot))
+            .next()?;
         Some(spot.project(&ends_of(nearest)).distance)
     }
 }

@@ -3,7 +3,9 @@
 use std::convert::Infallible;
 
 use super::{Constraints, Place, Spot};
-use crate::{DateTime, ElementId, Entity, MapVersionId, Refusal, RobotId, RouteId, Stamp, TaskId, UserId};
+use crate::{
+    DateTime, ElementId, Entity, MapVersionId, Refusal, RobotId, RouteId, Stamp, TaskId, UserId,
+};
 
 words! {
     #[schema(as = RouteDirection)]
@@ -71,11 +73,20 @@ pub struct RouteProgress {
 
 impl Route {
     pub fn progress(&self, robot: Spot) -> Option<RouteProgress> {
-        let projections = self.segments.iter().map(|segment| robot.project(&segment.checkpoints));
-        let (segment, nearest) = projections.enumerate().min_by(|(_, a), (_, b)| a.distance.total_cmp(&b.distance))?;
-        let from_start_of_segment: f64 = self.segments[segment..].iter().map(Segment::seconds).sum();
+        let projections = self
+            .segments
+            .iter()
+            .map(|segment| robot.project(&segment.checkpoints));
+        let (segment, nearest) = projections
+            .enumerate()
+            .min_by(|(_, a), (_, b)| a.distance.total_cmp(&b.distance))?;
+        let from_start_of_segment: f64 =
+            self.segments[segment..].iter().map(Segment::seconds).sum();
         let seconds_left = from_start_of_segment - nearest.share * self.segments[segment].seconds();
-        Some(RouteProgress { segment, seconds_left })
+        Some(RouteProgress {
+            segment,
+            seconds_left,
+        })
     }
 
     /// Where the route ends: at its last node, or at the end of its last stretch.

@@ -61,7 +61,11 @@ impl TravelTimes {
 
 impl Graph {
     /// Dijkstra's search by time, over the edges that are `usable`.
-    pub(crate) fn search(&self, search: &Search<'_>, usable: impl Fn(usize) -> bool) -> TravelTimes {
+    pub(crate) fn search(
+        &self,
+        search: &Search<'_>,
+        usable: impl Fn(usize) -> bool,
+    ) -> TravelTimes {
         let network = &*self.network;
         let mut times = TravelTimes {
             seconds: vec![f64::INFINITY; network.nodes.len()],
@@ -85,7 +89,11 @@ impl Graph {
             };
             for &index in onward.iter().filter(|&&index| usable(index)) {
                 let edge = &network.edges[index];
-                let next = if edge.from == node { edge.to } else { edge.from };
+                let next = if edge.from == node {
+                    edge.to
+                } else {
+                    edge.from
+                };
                 let arrival = seconds + edge.meters / search.constraints.speed(edge);
                 if arrival < times.seconds[next] {
                     times.seconds[next] = arrival;
@@ -105,27 +113,50 @@ impl Graph {
     }
 
     fn origins(&self, location: &Location) -> Vec<(usize, f64)> {
-        let is_open =
-            |join: &&Join| self.map.node(self.network.nodes[join.node].id).is_some_and(|node| !node.is_maintenance);
+        let is_open = |join: &&Join| {
+            self.map
+                .node(self.network.nodes[join.node].id)
+                .is_some_and(|node| !node.is_maintenance)
+        };
         match location {
             Location::AtNode(node) => vec![(*node, 0.0)],
-            Location::OffNode(joins) => {
-                joins.iter().filter(is_open).map(|join| (join.node, join.segment.seconds())).collect()
-            }
+            Location::OffNode(joins) => joins
+                .iter()
+                .filter(is_open)
+                .map(|join| (join.node, join.segment.seconds()))
+                .collect(),
         }
     }
 
     /// How long it takes from a place to every node, with one search.
-    pub fn travel_times(&self, start: Place, constraints: &Constraints) -> Result<TravelTimes, Refusal> {
+    pub fn travel_times(
+        &self,
+        start: Place,
+        constraints: &Constraints,
+    ) -> Result<TravelTimes, Refusal> {
         let origins = self.origins(&self.location_of(start, constraints)?);
-        let search = Search { origins, goal: None, heading: Heading::WithEdges, constraints };
+        let search = Search {
+            origins,
+            goal: None,
+            heading: Heading::WithEdges,
+            constraints,
+        };
         Ok(self.search(&search, |edge| self.is_edge_open(edge)))
     }
 
     /// The segments of the quickest way.
-    pub fn way(&self, start: Place, goal: Place, constraints: &Constraints) -> Result<Vec<Segment>, Refusal> {
+    pub fn way(
+        &self,
+        start: Place,
+        goal: Place,
+        constraints: &Constraints,
+    ) -> Result<Vec<Segment>, Refusal> {
         let mut faults = Faults::default();
-        faults.within("/constraints/maxSpeedMps", constraints.max_speed_mps, 0.001..=HUGE);
+        faults.within(
+            "/constraints/maxSpeedMps",
+            constraints.max_speed_mps,
+            0.001..=HUGE,
+        );
         faults.or(())?;
 
         let location = self.location_of(start, constraints)?;
@@ -141,7 +172,8 @@ impl Graph {
             heading: Heading::WithEdges,
             constraints,
         };
-        let is_usable = |edge| self.is_edge_open(edge) && !self.avoids(&self.network.edges[edge], constraints);
+        let is_usable =
+            |edge| self.is_edge_open(edge) && !self.avoids(&self.network.edges[edge], constraints);
         let times = self.search(&search, is_usable);
         if times.to(goal_node).is_none() {
             return Err(self.why_unreachable(&search, goal_node));
@@ -164,14 +196,24 @@ impl Graph {
         if from.distance(to) <= AT_NODE_METERS {
             return Some(Vec::new());
         }
-        let Location::OffNode(joins) = location else { return None };
+        let Location::OffNode(joins) = location else {
+            return None;
+        };
         let goal_node = self.network.nearest_node(to)?;
-        let is_beside_goal = |join: &Join| join.node == goal_node && join.segment.path_id == ElementId::OFF_PATHS;
-        let goes_direct = joins.iter().any(is_beside_goal) && self.last_stretch(goal_node, to, constraints).is_some();
+        let is_beside_goal =
+            |join: &Join| join.node == goal_node && join.segment.path_id == ElementId::OFF_PATHS;
+        let goes_direct = joins.iter().any(is_beside_goal)
+            && self.last_stretch(goal_node, to, constraints).is_some();
         goes_direct.then(|| vec![Segment::off_paths(from, to, constraints)])
     }
 
-    fn trace_back(&self, times: &TravelTimes, start: Location, goal: usize, constraints: &Constraints) -> Vec<Segment> {
+    fn trace_back(
+        &self,
+        times: &TravelTimes,
+        start: Location,
+        goal: usize,
+        constraints: &Constraints,
+    ) -> Vec<Segment> {
         let mut segments = Vec::new();
         let mut node = goal;
         while let Some(edge) = times.reached_by[node] {
@@ -179,7 +221,10 @@ impl Graph {
             node = self.network.edges[edge as usize].from;
         }
         if let Location::OffNode(joins) = start {
-            let to_first_node = joins.into_iter().filter(|join| join.node == node).map(|join| join.segment);
+            let to_first_node = joins
+                .into_iter()
+                .filter(|join| join.node == node)
+                .map(|join| join.segment);
             segments.extend(to_first_node.min_by_key(|segment| Seconds(segment.seconds())));
         }
         segments.reverse();
@@ -187,13 +232,26 @@ impl Graph {
     }
 
     fn why_unreachable(&self, search: &Search<'_>, goal: usize) -> Refusal {
-        let name = self.map.node(self.network.nodes[goal].id).map_or("", |node| &node.name);
-        if self.search(search, |edge| self.is_edge_open(edge)).to(goal).is_some() {
-            no_route(format!("every way to node \"{name}\" uses something that is to be avoided"))
+        let name = self
+            .map
+            .node(self.network.nodes[goal].id)
+            .map_or("", |node| &node.name);
+        if self
+            .search(search, |edge| self.is_edge_open(edge))
+            .to(goal)
+            .is_some()
+        {
+            no_route(format!(
+                "every way to node \"{name}\" uses something that is to be avoided"
+            ))
         } else if search.origins.is_empty() || self.search(search, |_| true).to(goal).is_some() {
-            no_route(format!("every way to node \"{name}\" is closed for maintenance"))
+            no_route(format!(
+                "every way to node \"{name}\" is closed for maintenance"
+            ))
         } else {
-            no_route(format!("no active paths lead to node \"{name}\" in the directions that they allow"))
+            no_route(format!(
+                "no active paths lead to node \"{name}\" in the directions that they allow"
+            ))
         }
     }
 
@@ -207,16 +265,22 @@ impl Graph {
         stamp: Stamp,
     ) -> Result<Route, Refusal> {
         let goal = self.network.nodes[self.node_of(goal)?];
-        let eta_seconds_total = segments.iter().fold(0.0, |sum, segment| sum + segment.seconds());
+        let eta_seconds_total = segments
+            .iter()
+            .fold(0.0, |sum, segment| sum + segment.seconds());
         Ok(Route {
             route_id,
             map_version_id: self.map.header.map_version_id,
             robot_id: None,
             task_id: None,
-            start: segments.first().map_or(goal.spot, |first| first.checkpoints[0]),
+            start: segments
+                .first()
+                .map_or(goal.spot, |first| first.checkpoints[0]),
             goal: goal.spot,
             goal_node_id: goal.id,
-            length_meters: segments.iter().fold(0.0, |sum, segment| sum + segment.length_meters),
+            length_meters: segments
+                .iter()
+                .fold(0.0, |sum, segment| sum + segment.length_meters),
             segments,
             constraints,
             eta_seconds_total,

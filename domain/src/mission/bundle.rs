@@ -8,7 +8,9 @@ use std::{
 use serde_json::Value;
 
 use super::{Derived, Details, Event, Library, Mission, Pin, Step, StepInput, Version, read_steps};
-use crate::{Entity, Faults, MissionId, MissionVersionId, Refusal, RefusalKind, Stamp, robot::HUGE};
+use crate::{
+    Entity, Faults, MissionId, MissionVersionId, Refusal, RefusalKind, Stamp, robot::HUGE,
+};
 
 const FORMAT: &str = "retrace-missions/1";
 const MAX_VERSIONS: usize = 5000;
@@ -42,9 +44,8 @@ impl Mission {
     pub(super) fn clash(&self, version: u32, steps: &[Step]) -> Option<String> {
         let name = &self.details.name;
         match self.versions.get(&version) {
-            Some(own) if own.is_released() => {
-                (*own.steps != *steps).then(|| format!("\"{name}\" v{version} exists here with other steps"))
-            }
+            Some(own) if own.is_released() => (*own.steps != *steps)
+                .then(|| format!("\"{name}\" v{version} exists here with other steps")),
             _ => self
                 .draft()
                 .filter(|draft| draft.version <= version)
@@ -56,9 +57,20 @@ impl Mission {
 impl Library {
     pub fn bundle(&self, mission: &Mission, version: &Version) -> Bundle {
         let mut missions: BTreeMap<MissionId, BundledMission> = BTreeMap::new();
-        let nested = self.reach(version).0.into_iter().filter_map(|pin| self.released(pin));
+        let nested = self
+            .reach(version)
+            .0
+            .into_iter()
+            .filter_map(|pin| self.released(pin));
         for (mission, version) in nested.chain([(mission, version)]) {
-            let (mission_id, Details { name, description, metadata }) = (mission.mission_id, mission.details.clone());
+            let (
+                mission_id,
+                Details {
+                    name,
+                    description,
+                    metadata,
+                },
+            ) = (mission.mission_id, mission.details.clone());
             let entry = missions.entry(mission_id).or_insert(BundledMission {
                 mission_id,
                 name,
@@ -66,7 +78,11 @@ impl Library {
                 metadata,
                 versions: Vec::new(),
             });
-            let steps = version.steps.iter().map(|step| serde_json::json!(step)).collect();
+            let steps = version
+                .steps
+                .iter()
+                .map(|step| serde_json::json!(step))
+                .collect();
             entry.versions.push(BundledVersion {
                 mission_version_id: version.mission_version_id,
                 version: version.version,
@@ -100,10 +116,14 @@ impl Bundle {
                     clashes.add(
                         at,
                         "name_clash",
-                        format!("\"{}\" is named \"{}\" here", details.name, own.details.name),
+                        format!(
+                            "\"{}\" is named \"{}\" here",
+                            details.name, own.details.name
+                        ),
                     );
                 }
-                own.clash(imported.version, &imported.steps).map(|detail| clashes.add(at, "version_clash", detail));
+                own.clash(imported.version, &imported.steps)
+                    .map(|detail| clashes.add(at, "version_clash", detail));
             }
             match library.missions.get_mut(mission_id) {
                 Some(mission) => mission.import(imported.clone(), stamp),
@@ -113,13 +133,25 @@ impl Bundle {
                         details: details.clone(),
                         version: imported.clone(),
                     };
-                    library.missions.extend(Mission::begin(first, stamp).map(|mission| (*mission_id, mission)));
+                    library
+                        .missions
+                        .extend(Mission::begin(first, stamp).map(|mission| (*mission_id, mission)));
                 }
             }
         }
         let mut faults = Faults::default();
-        if library.released(Pin { mission_id: self.mission_id, version: self.version }).is_none() {
-            faults.add("/missionId", "mission_not_found", "the file does not hold the version that it names");
+        if library
+            .released(Pin {
+                mission_id: self.mission_id,
+                version: self.version,
+            })
+            .is_none()
+        {
+            faults.add(
+                "/missionId",
+                "mission_not_found",
+                "the file does not hold the version that it names",
+            );
         }
         for (at, mission_id, _, imported) in &mut entries {
             let (mission, mut own) = (&library.missions[mission_id], Faults::default());
@@ -131,34 +163,74 @@ impl Bundle {
         if !clashes.is_empty() {
             return Err(clashes.refusal(RefusalKind::Conflict));
         }
-        Ok(entries.into_iter().map(|(_, mission_id, details, imported)| (mission_id, details, imported)).collect())
+        Ok(entries
+            .into_iter()
+            .map(|(_, mission_id, details, imported)| (mission_id, details, imported))
+            .collect())
     }
 
     /// Each version, with the pointer to it.
     fn read(&self) -> Result<Vec<(String, MissionId, Details, Imported)>, Refusal> {
         let (mut faults, mut entries, mut seen) = (Faults::default(), Vec::new(), HashSet::new());
         if self.format != FORMAT {
-            faults.add("/format", "unknown_format", format!("expected \"{FORMAT}\""));
+            faults.add(
+                "/format",
+                "unknown_format",
+                format!("expected \"{FORMAT}\""),
+            );
         }
-        faults.at_most("/missions", self.missions.iter().map(|mission| mission.versions.len()).sum(), MAX_VERSIONS);
+        faults.at_most(
+            "/missions",
+            self.missions
+                .iter()
+                .map(|mission| mission.versions.len())
+                .sum(),
+            MAX_VERSIONS,
+        );
         for (m, mission) in self.missions.iter().enumerate() {
-            let BundledMission { mission_id, name, description, metadata, versions } = mission.clone();
+            let BundledMission {
+                mission_id,
+                name,
+                description,
+                metadata,
+                versions,
+            } = mission.clone();
             let mut own = Faults::default();
-            let details = Details { name, description, metadata }.checked(&mut own);
+            let details = Details {
+                name,
+                description,
+                metadata,
+            }
+            .checked(&mut own);
             if !seen.insert((mission_id, None)) {
-                own.add("/missionId", "duplicate_mission", "the file holds this mission twice");
+                own.add(
+                    "/missionId",
+                    "duplicate_mission",
+                    "the file holds this mission twice",
+                );
             }
             if versions.is_empty() {
                 own.add("/versions", "invalid_value", "a mission needs a version");
             }
             faults.absorb(&format!("/missions/{m}"), own.refusal(RefusalKind::Invalid));
-            for (v, BundledVersion { mission_version_id, version, steps, taught_on }) in
-                versions.into_iter().enumerate()
+            for (
+                v,
+                BundledVersion {
+                    mission_version_id,
+                    version,
+                    steps,
+                    taught_on,
+                },
+            ) in versions.into_iter().enumerate()
             {
                 let (at, mut own) = (format!("/missions/{m}/versions/{v}"), Faults::default());
                 own.within("/version", f64::from(version), 1.0..=HUGE);
                 if !seen.insert((mission_id, Some(version))) {
-                    own.add("/version", "duplicate_version", "the file holds this version twice");
+                    own.add(
+                        "/version",
+                        "duplicate_version",
+                        "the file holds this version twice",
+                    );
                 }
                 let steps = read_steps(steps, &mut own).into();
                 let taught_on = taught_on.map(|name| own.name("/taughtOn", &name));
@@ -167,7 +239,13 @@ impl Bundle {
                     at,
                     mission_id,
                     details.clone(),
-                    Imported { version_id: mission_version_id, version, steps, derived: Derived::default(), taught_on },
+                    Imported {
+                        version_id: mission_version_id,
+                        version,
+                        steps,
+                        derived: Derived::default(),
+                        taught_on,
+                    },
                 ));
             }
         }

@@ -15,34 +15,52 @@ records! {
 
 /// Steps are matched by id. As few as possible count as moved: those outside a longest run that kept its order.
 pub fn diff(from: &Version, to: &Version) -> Diff {
-    let mut old: HashMap<&str, usize> =
-        from.steps.iter().enumerate().map(|(index, step)| (step.step_id.as_str(), index)).collect();
-    let sources: Vec<Option<usize>> = to.steps.iter().map(|step| old.remove(step.step_id.as_str())).collect();
+    let mut old: HashMap<&str, usize> = from
+        .steps
+        .iter()
+        .enumerate()
+        .map(|(index, step)| (step.step_id.as_str(), index))
+        .collect();
+    let sources: Vec<Option<usize>> = to
+        .steps
+        .iter()
+        .map(|step| old.remove(step.step_id.as_str()))
+        .collect();
     let in_order = longest_rising(&sources.iter().copied().flatten().collect::<Vec<_>>());
-    let change = |change, step: &Step, from_index: Option<usize>, to_index: Option<usize>| StepChange {
-        step_id: step.step_id.clone(),
-        change,
-        from_index,
-        to_index,
-        before: from_index.map(|index| from.steps[index].clone()),
-        after: to_index.map(|index| to.steps[index].clone()),
-    };
+    let change =
+        |change, step: &Step, from_index: Option<usize>, to_index: Option<usize>| StepChange {
+            step_id: step.step_id.clone(),
+            change,
+            from_index,
+            to_index,
+            before: from_index.map(|index| from.steps[index].clone()),
+            after: to_index.map(|index| to.steps[index].clone()),
+        };
     let removed = from
         .steps
         .iter()
         .enumerate()
         .filter(|(_, step)| old.contains_key(step.step_id.as_str()))
         .map(|(index, step)| change(StepChangeKind::Removed, step, Some(index), None));
-    let others = to.steps.iter().zip(sources).enumerate().filter_map(|(index, (step, source))| {
-        let kind = match source {
-            None => StepChangeKind::Added,
-            Some(source) if from.steps[source] != *step => StepChangeKind::Changed,
-            Some(source) if !in_order.contains(&source) => StepChangeKind::Moved,
-            Some(_) => return None,
-        };
-        Some(change(kind, step, source, Some(index)))
-    });
-    Diff { from_version: from.version, to_version: to.version, changes: removed.chain(others).collect() }
+    let others = to
+        .steps
+        .iter()
+        .zip(sources)
+        .enumerate()
+        .filter_map(|(index, (step, source))| {
+            let kind = match source {
+                None => StepChangeKind::Added,
+                Some(source) if from.steps[source] != *step => StepChangeKind::Changed,
+                Some(source) if !in_order.contains(&source) => StepChangeKind::Moved,
+                Some(_) => return None,
+            };
+            Some(change(kind, step, source, Some(index)))
+        });
+    Diff {
+        from_version: from.version,
+        to_version: to.version,
+        changes: removed.chain(others).collect(),
+    }
 }
 
 fn longest_rising(numbers: &[usize]) -> Vec<usize> {
@@ -51,7 +69,11 @@ fn longest_rising(numbers: &[usize]) -> Vec<usize> {
     for &number in numbers {
         let length = runs.partition_point(|run| run.last().is_none_or(|&last| last < number));
         let run = [runs[length - 1].as_slice(), &[number]].concat();
-        if length == runs.len() { runs.push(run) } else { runs[length] = run }
+        if length == runs.len() {
+            runs.push(run)
+        } else {
+            runs[length] = run
+        }
     }
     runs.pop().unwrap_or_default()
 }

@@ -8,7 +8,9 @@ use utoipa::ToSchema;
 use super::{Action, FlatStep, Move, Plan};
 use crate::{
     Fault, Faults, Refusal,
-    robot::{Actuator, GripState, Motor, Pose, Robot, Settings, Snapshot, TURN_DEG_PER_SEC, turn_rad},
+    robot::{
+        Actuator, GripState, Motor, Pose, Robot, Settings, Snapshot, TURN_DEG_PER_SEC, turn_rad,
+    },
 };
 
 /// Assumed of a robot that has not reported its speed limit.
@@ -45,15 +47,17 @@ impl FlatStep {
     }
 
     fn check(&self, robot: &Robot, settings: &Settings, faults: &mut Faults) {
-        let driven = self
-            .step
-            .action
-            .actuation()
-            .map(|(actuator, target)| (actuator, format!("payload/{}", actuator.target_field()), target.value()));
+        let driven = self.step.action.actuation().map(|(actuator, target)| {
+            (
+                actuator,
+                format!("payload/{}", actuator.target_field()),
+                target.value(),
+            )
+        });
         let expected = self.step.expectations().flat_map(|(place, expected)| {
-            expected
-                .positions()
-                .map(move |(actuator, field, value)| (actuator, format!("{place}/expected/{field}"), Some(value)))
+            expected.positions().map(move |(actuator, field, value)| {
+                (actuator, format!("{place}/expected/{field}"), Some(value))
+            })
         });
         let mut reported = HashSet::new();
         for (actuator, field, value) in driven.into_iter().chain(expected) {
@@ -67,22 +71,42 @@ impl FlatStep {
                 value.and_then(|value| Some((value, settings.motor(actuator).overrun(value)?)))
             {
                 faults
-                    .beyond(&pointer, "limit_exceeded", &format!("the {actuator} position"), value, limit)
+                    .beyond(
+                        &pointer,
+                        "limit_exceeded",
+                        &format!("the {actuator} position"),
+                        value,
+                        limit,
+                    )
                     .path
                     .clone_from(&self.path);
             }
         }
-        if let Action::MoveToPoint(Move { speed_mps: Some(speed), .. }) = self.step.action
+        if let Action::MoveToPoint(Move {
+            speed_mps: Some(speed),
+            ..
+        }) = self.step.action
             && let Some(limit) = settings.drive().speed.filter(|limit| speed > *limit)
         {
             faults
-                .beyond(&self.pointer("payload/speedMps"), "limit_exceeded", "the speed", speed, limit)
+                .beyond(
+                    &self.pointer("payload/speedMps"),
+                    "limit_exceeded",
+                    "the speed",
+                    speed,
+                    limit,
+                )
                 .path
                 .clone_from(&self.path);
         }
-        if matches!(self.step.action, Action::CamToggle(_)) && !robot.capabilities().has_cam_toggle {
+        if matches!(self.step.action, Action::CamToggle(_)) && !robot.capabilities().has_cam_toggle
+        {
             faults
-                .add(&self.pointer("type"), "capability_missing", "the robot has no camera toggle")
+                .add(
+                    &self.pointer("type"),
+                    "capability_missing",
+                    "the robot has no camera toggle",
+                )
                 .path
                 .clone_from(&self.path);
         }
@@ -93,11 +117,13 @@ impl Plan {
     /// Checks capabilities and limits. A step that is reached many times is reported once.
     pub fn check(&self, robot: &Robot, faults: &mut Faults) {
         let (settings, mut seen) = (robot.settings(), HashSet::new());
-        for flat in self
-            .steps
-            .iter()
-            .filter(|flat| seen.insert(flat.path.last().map(|hop| (hop.mission_id, hop.version, &hop.step_id))))
-        {
+        for flat in self.steps.iter().filter(|flat| {
+            seen.insert(
+                flat.path
+                    .last()
+                    .map(|hop| (hop.mission_id, hop.version, &hop.step_id)),
+            )
+        }) {
             flat.check(robot, &settings, faults);
         }
     }
@@ -112,9 +138,16 @@ impl Plan {
 impl DryRun {
     /// Times each step from `start` on. `faults` are those that were found before there was a plan.
     pub fn of(plan: Option<&Plan>, robot: &Robot, start: &Snapshot, mut faults: Faults) -> Self {
-        let positions =
-            Actuator::ALL.iter().filter_map(|&actuator| Some((actuator, start.position(actuator)?))).collect();
-        let mut clock = Clock { settings: robot.settings(), pose: start.pose, positions, unknown: BTreeSet::new() };
+        let positions = Actuator::ALL
+            .iter()
+            .filter_map(|&actuator| Some((actuator, start.position(actuator)?)))
+            .collect();
+        let mut clock = Clock {
+            settings: robot.settings(),
+            pose: start.pose,
+            positions,
+            unknown: BTreeSet::new(),
+        };
         if let Some(plan) = plan {
             plan.check(robot, &mut faults);
         }
@@ -122,8 +155,13 @@ impl DryRun {
             .iter()
             .flat_map(|plan| plan.steps.iter())
             .map(|flat| {
-                let seconds = clock.time(&flat.step.action).max(flat.step.required_time_seconds.unwrap_or(0.0));
-                TimedStep { step: flat.clone(), estimated_seconds: (seconds * 1000.0).round() / 1000.0 }
+                let seconds = clock
+                    .time(&flat.step.action)
+                    .max(flat.step.required_time_seconds.unwrap_or(0.0));
+                TimedStep {
+                    step: flat.clone(),
+                    estimated_seconds: (seconds * 1000.0).round() / 1000.0,
+                }
             })
             .collect();
         let mut warnings = Faults::default();
@@ -131,7 +169,13 @@ impl DryRun {
             warnings.add("", code, detail);
         }
         let total_seconds = steps.iter().map(|step| step.estimated_seconds).sum();
-        Self { ok: faults.is_empty(), steps, total_seconds, faults: faults.into_list(), warnings: warnings.into_list() }
+        Self {
+            ok: faults.is_empty(),
+            steps,
+            total_seconds,
+            faults: faults.into_list(),
+            warnings: warnings.into_list(),
+        }
     }
 }
 
@@ -148,16 +192,28 @@ impl Clock {
         if let Action::MoveToPoint(to) = action {
             return self.drive(to);
         }
-        let Some((actuator, target)) = action.actuation() else { return 0.0 };
+        let Some((actuator, target)) = action.actuation() else {
+            return 0.0;
+        };
         let motor = self.settings.motor(actuator);
         if motor.min.and(motor.max).and(motor.speed).is_none() {
             self.unknown.insert((
                 "limit_unknown",
-                format!("the robot has not reported its {actuator} limits, so they were not checked"),
+                format!(
+                    "the robot has not reported its {actuator} limits, so they were not checked"
+                ),
             ));
         }
-        let end = target.state.and_then(|state| if state == GripState::Open { motor.max } else { motor.min });
-        let Some(to) = target.value().or(end) else { return 0.0 };
+        let end = target.state.and_then(|state| {
+            if state == GripState::Open {
+                motor.max
+            } else {
+                motor.min
+            }
+        });
+        let Some(to) = target.value().or(end) else {
+            return 0.0;
+        };
         let from = self.positions.insert(actuator, to).unwrap_or(0.0);
         motor.seconds(to - from).unwrap_or(0.0)
     }
@@ -170,18 +226,42 @@ impl Clock {
                 format!("the robot has not reported its speed limit, so {DEFAULT_SPEED_MPS} m/s was assumed"),
             ));
         }
-        let target = to.x.zip(to.y).map(|(x, y)| Pose { x, y, heading_rad: to.heading_rad.unwrap_or(0.0) });
+        let target = to.x.zip(to.y).map(|(x, y)| Pose {
+            x,
+            y,
+            heading_rad: to.heading_rad.unwrap_or(0.0),
+        });
         let (Some(from), Some(target)) = (std::mem::replace(&mut self.pose, target), target) else {
-            self.unknown.insert(("pose_unknown", "a move from or to an unknown place was not timed".into()));
+            self.unknown.insert((
+                "pose_unknown",
+                "a move from or to an unknown place was not timed".into(),
+            ));
             return 0.0;
         };
         let distance = from.distance(target);
-        let course = if distance > 0.01 { (target.y - from.y).atan2(target.x - from.x) } else { from.heading_rad };
+        let course = if distance > 0.01 {
+            (target.y - from.y).atan2(target.x - from.x)
+        } else {
+            from.heading_rad
+        };
         let heading_rad = to.heading_rad.unwrap_or(course);
-        self.pose = Some(Pose { heading_rad, ..target });
-        let speed = drive.speed.unwrap_or(DEFAULT_SPEED_MPS).min(to.speed_mps.unwrap_or(f64::MAX));
-        let turning =
-            (turn_rad(from.heading_rad, course) + turn_rad(course, heading_rad)).to_degrees() / TURN_DEG_PER_SEC;
-        turning + Motor { speed: Some(speed), ..drive }.seconds(distance).unwrap_or(0.0)
+        self.pose = Some(Pose {
+            heading_rad,
+            ..target
+        });
+        let speed = drive
+            .speed
+            .unwrap_or(DEFAULT_SPEED_MPS)
+            .min(to.speed_mps.unwrap_or(f64::MAX));
+        let turning = (turn_rad(from.heading_rad, course) + turn_rad(course, heading_rad))
+            .to_degrees()
+            / TURN_DEG_PER_SEC;
+        turning
+            + Motor {
+                speed: Some(speed),
+                ..drive
+            }
+            .seconds(distance)
+            .unwrap_or(0.0)
     }
 }

@@ -22,8 +22,8 @@ pub use moves::PlannedMove;
 pub use step::*;
 
 use crate::{
-    Claim, DateTime, Entity, Faults, MissionId, MissionVersionId, Refusal, Stamp, TeachSessionId, UserId,
-    robot::Capabilities,
+    Claim, DateTime, Entity, Faults, MissionId, MissionVersionId, Refusal, Stamp, TeachSessionId,
+    UserId, robot::Capabilities,
 };
 
 const MAX_DESCRIPTION: usize = 10_000;
@@ -125,18 +125,32 @@ impl Details {
     pub fn checked(self, faults: &mut Faults) -> Self {
         faults.at_most(
             "/description",
-            self.description.as_ref().map_or(0, |text| text.chars().count()),
+            self.description
+                .as_ref()
+                .map_or(0, |text| text.chars().count()),
             MAX_DESCRIPTION,
         );
-        if self.metadata.as_ref().is_some_and(|metadata| !metadata.is_object()) {
+        if self
+            .metadata
+            .as_ref()
+            .is_some_and(|metadata| !metadata.is_object())
+        {
             faults.add("/metadata", "invalid_value", "expected an object");
         }
-        Self { name: faults.name("/name", &self.name), ..self }
+        Self {
+            name: faults.name("/name", &self.name),
+            ..self
+        }
     }
 }
 
 impl Version {
-    fn draft(id: MissionVersionId, version: u32, steps: Arc<[Step]>, Stamp { at, by }: Stamp) -> Self {
+    fn draft(
+        id: MissionVersionId,
+        version: u32,
+        steps: Arc<[Step]>,
+        Stamp { at, by }: Stamp,
+    ) -> Self {
         Self {
             mission_version_id: id,
             version,
@@ -171,7 +185,10 @@ impl Mission {
     }
 
     pub fn newest(&self) -> &Version {
-        self.versions.values().next_back().expect("a mission has a version")
+        self.versions
+            .values()
+            .next_back()
+            .expect("a mission has a version")
     }
 
     pub fn draft(&self) -> Option<&Version> {
@@ -179,23 +196,29 @@ impl Mission {
     }
 
     pub fn published(&self) -> Option<&Version> {
-        self.versions.values().rfind(|version| version.is_released())
+        self.versions
+            .values()
+            .rfind(|version| version.is_released())
     }
 
     pub fn version(&self, number: u32) -> Result<&Version, Refusal> {
-        self.versions.get(&number).ok_or_else(|| Refusal::not_found("version", number))
+        self.versions
+            .get(&number)
+            .ok_or_else(|| Refusal::not_found("version", number))
     }
 
     pub fn require_draft(&self) -> Result<&Version, Refusal> {
         self.require_active()?;
-        self.draft().ok_or_else(|| Refusal::conflict("no_draft", "the mission has no open draft"))
+        self.draft()
+            .ok_or_else(|| Refusal::conflict("no_draft", "the mission has no open draft"))
     }
 
     pub fn require_active(&self) -> Result<(), Refusal> {
         match self.archived_at {
-            Some(_) => {
-                Err(Refusal::conflict("mission_archived", format!("mission \"{}\" is archived", self.details.name)))
-            }
+            Some(_) => Err(Refusal::conflict(
+                "mission_archived",
+                format!("mission \"{}\" is archived", self.details.name),
+            )),
             None => Ok(()),
         }
     }
@@ -219,18 +242,42 @@ impl Mission {
         if version.is_released() {
             Ok(version)
         } else {
-            Err(Refusal::conflict("mission_not_published", format!("version {number} is still a draft")))
+            Err(Refusal::conflict(
+                "mission_not_published",
+                format!("version {number} is still a draft"),
+            ))
         }
     }
 
-    fn edit(&self, id: MissionVersionId, steps: Vec<Step>, taught_in: Option<TeachSessionId>) -> Vec<Event> {
+    fn edit(
+        &self,
+        id: MissionVersionId,
+        steps: Vec<Step>,
+        taught_in: Option<TeachSessionId>,
+    ) -> Vec<Event> {
         let newest = self.newest().version;
-        let opened =
-            self.draft().is_none().then_some(Event::DraftOpened { version_id: id, version: newest + 1, from: newest });
-        opened.into_iter().chain([Event::DraftEdited { steps: steps.into(), taught_in }]).collect()
+        let opened = self.draft().is_none().then_some(Event::DraftOpened {
+            version_id: id,
+            version: newest + 1,
+            from: newest,
+        });
+        opened
+            .into_iter()
+            .chain([Event::DraftEdited {
+                steps: steps.into(),
+                taught_in,
+            }])
+            .collect()
     }
 
-    fn release(&mut self, number: u32, steps: Arc<[Step]>, derived: Derived, taught_on: Option<String>, at: DateTime) {
+    fn release(
+        &mut self,
+        number: u32,
+        steps: Arc<[Step]>,
+        derived: Derived,
+        taught_on: Option<String>,
+        at: DateTime,
+    ) {
         if let Some(version) = self.versions.get_mut(&number) {
             version.steps = steps;
             version.derived = Some(derived);
@@ -238,13 +285,31 @@ impl Mission {
             version.published_at = Some(at);
         }
         let mut status = VersionStatus::Published;
-        for version in self.versions.values_mut().rev().filter(|version| version.published_at.is_some()) {
+        for version in self
+            .versions
+            .values_mut()
+            .rev()
+            .filter(|version| version.published_at.is_some())
+        {
             version.status = std::mem::replace(&mut status, VersionStatus::Superseded);
         }
     }
 
-    fn import(&mut self, Imported { version_id, version, steps, derived, taught_on }: Imported, stamp: Stamp) {
-        self.versions.insert(version, Version::draft(version_id, version, steps.clone(), stamp));
+    fn import(
+        &mut self,
+        Imported {
+            version_id,
+            version,
+            steps,
+            derived,
+            taught_on,
+        }: Imported,
+        stamp: Stamp,
+    ) {
+        self.versions.insert(
+            version,
+            Version::draft(version_id, version, steps.clone(), stamp),
+        );
         self.release(version, steps, derived, taught_on, stamp.at);
     }
 }
@@ -265,38 +330,73 @@ impl Entity for Mission {
             archived_at: None,
             versions: BTreeMap::new(),
         };
-        if let Event::MissionImported { mission_id, details, version } = event {
+        if let Event::MissionImported {
+            mission_id,
+            details,
+            version,
+        } = event
+        {
             let mut mission = new(mission_id, details);
             mission.import(version, stamp);
             return Some(mission);
         }
-        let Event::MissionCreated { mission_id, details, version_id, steps, taught_in } = event else { return None };
-        let first = Version { taught_in, ..Version::draft(version_id, 1, steps, stamp) };
-        Some(Self { versions: [(1, first)].into(), ..new(mission_id, details) })
+        let Event::MissionCreated {
+            mission_id,
+            details,
+            version_id,
+            steps,
+            taught_in,
+        } = event
+        else {
+            return None;
+        };
+        let first = Version {
+            taught_in,
+            ..Version::draft(version_id, 1, steps, stamp)
+        };
+        Some(Self {
+            versions: [(1, first)].into(),
+            ..new(mission_id, details)
+        })
     }
 
     fn decide(&self, command: Command, _: DateTime) -> Result<Vec<Event>, Refusal> {
-        if !matches!(command, Command::Archive | Command::Restore | Command::Import(_)) {
+        if !matches!(
+            command,
+            Command::Archive | Command::Restore | Command::Import(_)
+        ) {
             self.require_active()?;
         }
         let mut faults = Faults::default();
         let events = match command {
             Command::Describe(details) => {
                 let details = details.checked(&mut faults);
-                Vec::from_iter((details != self.details).then_some(Event::MissionDescribed(details)))
+                Vec::from_iter(
+                    (details != self.details).then_some(Event::MissionDescribed(details)),
+                )
             }
             Command::SetDraft { id, steps } => self.edit(id, steps, None),
-            Command::AddTaught { id, steps: taught, session } => {
+            Command::AddTaught {
+                id,
+                steps: taught,
+                session,
+            } => {
                 let mut steps = self.newest().steps.to_vec();
                 let mut taken = steps.iter().map(|step| step.step_id.clone()).collect();
                 for step in taught {
-                    steps.push(Step { step_id: free_step_id(&mut taken, steps.len() + 1), ..step });
+                    steps.push(Step {
+                        step_id: free_step_id(&mut taken, steps.len() + 1),
+                        ..step
+                    });
                 }
                 faults.at_most("/steps", steps.len(), MAX_STEPS);
                 self.edit(id, steps, Some(session))
             }
             Command::OpenDraft { .. } if self.draft().is_some() => {
-                return Err(Refusal::conflict("draft_open", "the mission already has a draft"));
+                return Err(Refusal::conflict(
+                    "draft_open",
+                    "the mission already has a draft",
+                ));
             }
             Command::OpenDraft { id, from } => {
                 let newest = self.newest().version;
@@ -316,16 +416,30 @@ impl Entity for Mission {
                 }
                 vec![Event::DraftDiscarded { version }]
             }
-            Command::Publish { steps, derived, taught_on } => {
-                vec![Event::VersionPublished { version: self.require_draft()?.version, steps, derived, taught_on }]
+            Command::Publish {
+                steps,
+                derived,
+                taught_on,
+            } => {
+                vec![Event::VersionPublished {
+                    version: self.require_draft()?.version,
+                    steps,
+                    derived,
+                    taught_on,
+                }]
             }
             Command::Import(imported) => match self.clash(imported.version, &imported.steps) {
                 Some(detail) => return Err(Refusal::conflict("version_clash", detail)),
                 None => Vec::from_iter(
-                    (!self.versions.contains_key(&imported.version)).then_some(Event::VersionImported(imported)),
+                    (!self.versions.contains_key(&imported.version))
+                        .then_some(Event::VersionImported(imported)),
                 ),
             },
-            Command::Archive => Vec::from_iter(self.archived_at.is_none().then_some(Event::MissionArchived {})),
+            Command::Archive => Vec::from_iter(
+                self.archived_at
+                    .is_none()
+                    .then_some(Event::MissionArchived {}),
+            ),
             Command::Restore => Vec::from_iter(self.archived_at.map(|_| Event::MissionRestored {})),
         };
         faults.or(events)
@@ -336,7 +450,11 @@ impl Entity for Mission {
         match event {
             Event::MissionCreated { .. } | Event::MissionImported { .. } => {}
             Event::MissionDescribed(details) => self.details = details,
-            Event::DraftOpened { version_id, version, from } => {
+            Event::DraftOpened {
+                version_id,
+                version,
+                from,
+            } => {
                 let source = self.versions.get(&from).unwrap_or(self.newest());
                 let draft = Version::draft(version_id, version, source.steps.clone(), stamp);
                 self.versions.insert(
@@ -356,9 +474,12 @@ impl Entity for Mission {
                 }
             }
             Event::DraftDiscarded { version } => drop(self.versions.remove(&version)),
-            Event::VersionPublished { version, steps, derived, taught_on } => {
-                self.release(version, steps, derived, taught_on, stamp.at)
-            }
+            Event::VersionPublished {
+                version,
+                steps,
+                derived,
+                taught_on,
+            } => self.release(version, steps, derived, taught_on, stamp.at),
             Event::VersionImported(imported) => self.import(imported, stamp),
             Event::MissionArchived {} => self.archived_at = Some(stamp.at),
             Event::MissionRestored {} => self.archived_at = None,

@@ -17,12 +17,19 @@ pub struct PlannedMove<'a> {
 impl Plan {
     pub fn moves(&self) -> impl Iterator<Item = PlannedMove<'_>> {
         self.steps.iter().enumerate().filter_map(|(index, flat)| {
-            let Action::MoveToPoint(to) = &flat.step.action else { return None };
+            let Action::MoveToPoint(to) = &flat.step.action else {
+                return None;
+            };
             let goal = match to.point_id {
                 Some(point) => Place::Element(point),
                 None => Place::Exactly(Spot { x: to.x?, y: to.y? }),
             };
-            Some(PlannedMove { index, step_id: &flat.step.step_id, goal, speed_mps: to.speed_mps })
+            Some(PlannedMove {
+                index,
+                step_id: &flat.step.step_id,
+                goal,
+                speed_mps: to.speed_mps,
+            })
         })
     }
 
@@ -32,7 +39,13 @@ impl Plan {
 
     /// Refuses a map other than the one that the plan's coordinates were taught on.
     pub fn runs_on(&self, map: Option<&MapName>) -> Result<(), Refusal> {
-        let Some(needed) = self.taught_on.iter().find(|name| Some(&MapName::new(name)) != map) else { return Ok(()) };
+        let Some(needed) = self
+            .taught_on
+            .iter()
+            .find(|name| Some(&MapName::new(name)) != map)
+        else {
+            return Ok(());
+        };
         let detail = format!("the mission was taught on the map \"{needed}\", and runs only there");
         Err(Refusal::invalid("", "wrong_map", detail))
     }

@@ -67,7 +67,12 @@ records! {
 
 impl Default for Tolerance {
     fn default() -> Self {
-        Self { meters: 0.05, rad: 0.05, mm: 5.0, deg: 2.0 }
+        Self {
+            meters: 0.05,
+            rad: 0.05,
+            mm: 5.0,
+            deg: 2.0,
+        }
     }
 }
 
@@ -92,9 +97,18 @@ impl Target {
     /// Where the actuator stood in a snapshot, if the snapshot has it.
     pub(crate) fn taught(actuator: Actuator, snapshot: &Snapshot) -> Option<Self> {
         match (actuator, snapshot.position(actuator)) {
-            (Actuator::Rotate, target_deg @ Some(_)) => Some(Self { target_deg, ..Self::default() }),
-            (_, target_mm @ Some(_)) => Some(Self { target_mm, ..Self::default() }),
-            (Actuator::Grip, None) => snapshot.grip_state.map(|state| Self { state: Some(state), ..Self::default() }),
+            (Actuator::Rotate, target_deg @ Some(_)) => Some(Self {
+                target_deg,
+                ..Self::default()
+            }),
+            (_, target_mm @ Some(_)) => Some(Self {
+                target_mm,
+                ..Self::default()
+            }),
+            (Actuator::Grip, None) => snapshot.grip_state.map(|state| Self {
+                state: Some(state),
+                ..Self::default()
+            }),
             (_, None) => None,
         }
     }
@@ -116,7 +130,11 @@ impl Action {
             Self::Telescope(target) => Some((Actuator::Telescope, target)),
             Self::Rotate(target) => Some((Actuator::Rotate, target)),
             Self::Grip(target) => Some((Actuator::Grip, target)),
-            Self::MoveToPoint(_) | Self::CamToggle(_) | Self::Wait(_) | Self::Assert(_) | Self::MissionRef(_) => None,
+            Self::MoveToPoint(_)
+            | Self::CamToggle(_)
+            | Self::Wait(_)
+            | Self::Assert(_)
+            | Self::MissionRef(_) => None,
         }
     }
 
@@ -124,8 +142,14 @@ impl Action {
         let pointer = format!("{at}/payload");
         let mut kind = kind.to_ascii_lowercase();
         if kind == "actuate" {
-            let axis = payload.as_object_mut().and_then(|payload| payload.remove("axis"));
-            kind = axis.as_ref().and_then(Value::as_str).unwrap_or_default().to_ascii_lowercase();
+            let axis = payload
+                .as_object_mut()
+                .and_then(|payload| payload.remove("axis"));
+            kind = axis
+                .as_ref()
+                .and_then(Value::as_str)
+                .unwrap_or_default()
+                .to_ascii_lowercase();
             if kind == "cam" {
                 kind += "toggle";
             }
@@ -146,8 +170,7 @@ impl Action {
             ("assert", _) => Self::Assert(faults.read(&pointer, payload)?),
             ("missionref" | "call_mission", _) => Self::MissionRef(faults.read(&pointer, payload)?),
             _ => {
-                let detail =
-                    "expected one of moveToPoint, hoist, telescope, rotate, grip, camToggle, wait, assert, missionRef";
+                let detail = "expected one of moveToPoint, hoist, telescope, rotate, grip, camToggle, wait, assert, missionRef";
                 faults.add(&format!("{at}/type"), "unknown_step_type", detail);
                 return None;
             }
@@ -158,9 +181,17 @@ impl Action {
         match self {
             Self::MoveToPoint(to) => {
                 let by_value = to.x.is_some() && to.y.is_some();
-                let ways = [to.x.or(to.y).is_some(), to.teach_point_id.is_some(), to.point_id.is_some()];
+                let ways = [
+                    to.x.or(to.y).is_some(),
+                    to.teach_point_id.is_some(),
+                    to.point_id.is_some(),
+                ];
                 if ways.into_iter().filter(|given| *given).count() != 1 || ways[0] != by_value {
-                    faults.add(at, "invalid_value", "give either x and y, or teachPointId, or pointId");
+                    faults.add(
+                        at,
+                        "invalid_value",
+                        "give either x and y, or teachPointId, or pointId",
+                    );
                 }
                 for (field, value) in [("x", to.x), ("y", to.y), ("headingRad", to.heading_rad)] {
                     faults.within(&format!("{at}/{field}"), value, -HUGE..=HUGE);
@@ -172,19 +203,35 @@ impl Action {
             }
             Self::Rotate(target) => target.check("targetDeg", target.target_deg, false, at, faults),
             Self::Grip(target) => target.check("targetMm", target.target_mm, true, at, faults),
-            Self::Wait(wait) => faults.within(&format!("{at}/seconds"), wait.seconds, 0.0..=MAX_SECONDS),
+            Self::Wait(wait) => {
+                faults.within(&format!("{at}/seconds"), wait.seconds, 0.0..=MAX_SECONDS)
+            }
             Self::Assert(verification) => verification.check(at, faults),
-            Self::MissionRef(pin) => faults.within(&format!("{at}/version"), f64::from(pin.version), 1.0..=HUGE),
+            Self::MissionRef(pin) => {
+                faults.within(&format!("{at}/version"), f64::from(pin.version), 1.0..=HUGE)
+            }
             Self::CamToggle(_) => {}
         }
     }
 }
 
 impl Target {
-    fn check(&self, field: &str, value: Option<f64>, has_state: bool, at: &str, faults: &mut Faults) {
-        let given =
-            [self.target_mm.is_some(), self.target_deg.is_some(), self.state.is_some(), self.teach_point_id.is_some()];
-        let fitting = value.is_some() || self.teach_point_id.is_some() || (has_state && self.state.is_some());
+    fn check(
+        &self,
+        field: &str,
+        value: Option<f64>,
+        has_state: bool,
+        at: &str,
+        faults: &mut Faults,
+    ) {
+        let given = [
+            self.target_mm.is_some(),
+            self.target_deg.is_some(),
+            self.state.is_some(),
+            self.teach_point_id.is_some(),
+        ];
+        let fitting =
+            value.is_some() || self.teach_point_id.is_some() || (has_state && self.state.is_some());
         if given.into_iter().filter(|given| *given).count() != 1 || !fitting {
             let state = if has_state { ", or state" } else { "" };
             faults.add(
@@ -200,9 +247,18 @@ impl Target {
 impl Verification {
     fn check(&self, at: &str, faults: &mut Faults) {
         if self.expected == Expected::default() {
-            faults.add(&format!("{at}/expected"), "invalid_value", "expects nothing");
+            faults.add(
+                &format!("{at}/expected"),
+                "invalid_value",
+                "expects nothing",
+            );
         }
-        let Tolerance { meters, rad, mm, deg } = self.tolerance;
+        let Tolerance {
+            meters,
+            rad,
+            mm,
+            deg,
+        } = self.tolerance;
         for (field, value) in [("meters", meters), ("rad", rad), ("mm", mm), ("deg", deg)] {
             faults.within(&format!("{at}/tolerance/{field}"), value, 0.0..=HUGE);
         }
@@ -211,7 +267,11 @@ impl Verification {
 
 impl Step {
     pub(crate) fn pin(&self) -> Option<Pin> {
-        if let Action::MissionRef(pin) = self.action { Some(pin) } else { None }
+        if let Action::MissionRef(pin) = self.action {
+            Some(pin)
+        } else {
+            None
+        }
     }
 
     pub fn teach_point(&self) -> Option<TeachPointId> {
@@ -225,45 +285,84 @@ impl Step {
     /// Whether it names a place by numbers, which mean something on one map alone.
     pub(crate) fn has_coordinates(&self) -> bool {
         let moves_to_them = matches!(self.action, Action::MoveToPoint(Move { x: Some(_), .. }));
-        moves_to_them || self.expectations().any(|(_, expected)| expected.pose.is_some())
+        moves_to_them
+            || self
+                .expectations()
+                .any(|(_, expected)| expected.pose.is_some())
     }
 
     /// Each state that the step checks, with where it stands in the step.
     pub(crate) fn expectations(&self) -> impl Iterator<Item = (&'static str, &Expected)> {
-        let asserted =
-            if let Action::Assert(assert) = &self.action { Some(("payload", &assert.expected)) } else { None };
-        asserted
-            .into_iter()
-            .chain(self.verification.iter().map(|verification| ("verification", &verification.expected)))
+        let asserted = if let Action::Assert(assert) = &self.action {
+            Some(("payload", &assert.expected))
+        } else {
+            None
+        };
+        asserted.into_iter().chain(
+            self.verification
+                .iter()
+                .map(|verification| ("verification", &verification.expected)),
+        )
     }
 }
 
 /// The first of `step-N`, `step-N+1`, ... that is free.
 pub(crate) fn free_step_id(taken: &mut HashSet<String>, from: usize) -> String {
-    (from..).map(|n| format!("step-{n}")).find(|id| taken.insert(id.clone())).unwrap_or_default()
+    (from..)
+        .map(|n| format!("step-{n}"))
+        .find(|id| taken.insert(id.clone()))
+        .unwrap_or_default()
 }
 
 /// Reads the steps at `/steps`, and adds a fault for everything that is wrong with them.
 pub fn read_steps(inputs: Vec<Value>, faults: &mut Faults) -> Vec<Step> {
     if inputs.len() > MAX_STEPS {
-        faults.beyond("/steps", "too_many_steps", "the number of steps", inputs.len() as f64, MAX_STEPS as f64);
+        faults.beyond(
+            "/steps",
+            "too_many_steps",
+            "the number of steps",
+            inputs.len() as f64,
+            MAX_STEPS as f64,
+        );
         return Vec::new();
     }
-    let mut taken: HashSet<String> =
-        inputs.iter().filter_map(|input| input["stepId"].as_str()).map(str::to_owned).collect();
+    let mut taken: HashSet<String> = inputs
+        .iter()
+        .filter_map(|input| input["stepId"].as_str())
+        .map(str::to_owned)
+        .collect();
     let mut seen = HashSet::new();
     let read = |(index, input): (usize, Value)| {
         let at = format!("/steps/{index}");
-        let StepInput { step_id, r#type, payload, mut required_time_seconds, verification } =
-            faults.read(&at, input)?;
+        let StepInput {
+            step_id,
+            r#type,
+            payload,
+            mut required_time_seconds,
+            verification,
+        } = faults.read(&at, input)?;
         let step_id = step_id.unwrap_or_else(|| free_step_id(&mut taken, index + 1));
         // A slash joins the ids of nested steps.
-        if !(1..=MAX_STEP_ID).contains(&step_id.len()) || step_id.contains(|c: char| c == '/' || c.is_control()) {
-            faults.add(&format!("{at}/stepId"), "invalid_value", "a step id is 1 to 64 bytes, with no slash");
+        if !(1..=MAX_STEP_ID).contains(&step_id.len())
+            || step_id.contains(|c: char| c == '/' || c.is_control())
+        {
+            faults.add(
+                &format!("{at}/stepId"),
+                "invalid_value",
+                "a step id is 1 to 64 bytes, with no slash",
+            );
         } else if !seen.insert(step_id.clone()) {
-            faults.add(&format!("{at}/stepId"), "duplicate_step_id", format!("another step has the id {step_id}"));
+            faults.add(
+                &format!("{at}/stepId"),
+                "duplicate_step_id",
+                format!("another step has the id {step_id}"),
+            );
         }
-        faults.within(&format!("{at}/requiredTimeSeconds"), required_time_seconds, 0.0..=MAX_SECONDS);
+        faults.within(
+            &format!("{at}/requiredTimeSeconds"),
+            required_time_seconds,
+            0.0..=MAX_SECONDS,
+        );
         if let Some(verification) = &verification {
             verification.check(&format!("{at}/verification"), faults);
         }
@@ -272,7 +371,12 @@ pub fn read_steps(inputs: Vec<Value>, faults: &mut Faults) -> Vec<Step> {
         if let Action::Wait(wait) = &action {
             required_time_seconds = Some(wait.seconds);
         }
-        Some(Step { step_id, action, required_time_seconds, verification })
+        Some(Step {
+            step_id,
+            action,
+            required_time_seconds,
+            verification,
+        })
     };
     inputs.into_iter().enumerate().filter_map(read).collect()
 }

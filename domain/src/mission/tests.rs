@@ -19,7 +19,11 @@ fn call(n: u128, version: u32) -> Value {
 }
 
 fn draft(n: u128, inputs: Vec<Value>) -> Mission {
-    let details = Details { name: format!("M{n}"), description: None, metadata: None };
+    let details = Details {
+        name: format!("M{n}"),
+        description: None,
+        metadata: None,
+    };
     given(
         Event::MissionCreated {
             mission_id: id(n),
@@ -37,14 +41,29 @@ fn publish(library: &mut Library, mut mission: Mission) -> Result<(), Refusal> {
     let mut faults = Faults::default();
     let (steps, plan) = library.review(&mission, mission.require_draft()?, &mut faults);
     let derived = faults.or(plan)?.unwrap().derived();
-    when(&mut mission, Command::Publish { steps, derived, taught_on: None }).unwrap();
+    when(
+        &mut mission,
+        Command::Publish {
+            steps,
+            derived,
+            taught_on: None,
+        },
+    )
+    .unwrap();
     library.missions.insert(mission.mission_id, mission);
     Ok(())
 }
 
 fn redraft(library: &Library, n: u128, inputs: Vec<Value>) -> Mission {
     let mut mission = library.missions[&id(n)].clone();
-    when(&mut mission, Command::SetDraft { id: id(99), steps: steps(inputs) }).unwrap();
+    when(
+        &mut mission,
+        Command::SetDraft {
+            id: id(99),
+            steps: steps(inputs),
+        },
+    )
+    .unwrap();
     mission
 }
 
@@ -75,7 +94,11 @@ fn every_fault_is_reported_with_its_pointer() {
         ],
         &mut faults,
     );
-    let pointers: Vec<_> = faults.into_list().into_iter().map(|fault| fault.pointer).collect();
+    let pointers: Vec<_> = faults
+        .into_list()
+        .into_iter()
+        .map(|fault| fault.pointer)
+        .collect();
     assert_eq!(
         pointers,
         [
@@ -97,20 +120,42 @@ fn a_mission_may_not_reach_an_older_version_of_itself() {
     let second = redraft(&library, 1, vec![call(2, 1)]);
     let refusal = publish(&mut library, second).unwrap_err();
     assert_eq!(refusal.code, "mission_cycle");
-    assert!(refusal.detail.ends_with("M1 v2 -> M2 v1 -> M1 v1"), "{}", refusal.detail);
+    assert!(
+        refusal.detail.ends_with("M1 v2 -> M2 v1 -> M1 v1"),
+        "{}",
+        refusal.detail
+    );
 }
 
 #[test]
 fn eight_levels_that_each_call_the_next_a_hundred_times_are_counted_not_built() {
     let mut library = Library::default();
     for n in 1..=7 {
-        let mut mission = draft(n, if n == 1 { vec![wait(1)] } else { vec![call(n - 1, 1); 100] });
+        let mut mission = draft(
+            n,
+            if n == 1 {
+                vec![wait(1)]
+            } else {
+                vec![call(n - 1, 1); 100]
+            },
+        );
         let steps = mission.newest().steps.clone();
-        when(&mut mission, Command::Publish { steps, derived: Derived::default(), taught_on: None }).unwrap();
+        when(
+            &mut mission,
+            Command::Publish {
+                steps,
+                derived: Derived::default(),
+                taught_on: None,
+            },
+        )
+        .unwrap();
         library.missions.insert(id(n), mission);
     }
     let refusal = publish(&mut library, draft(8, vec![call(7, 1); 100])).unwrap_err();
-    assert_eq!((refusal.code, refusal.faults[0].value), ("mission_too_large", Some(1e14)));
+    assert_eq!(
+        (refusal.code, refusal.faults[0].value),
+        ("mission_too_large", Some(1e14))
+    );
 }
 
 #[test]
@@ -118,7 +163,12 @@ fn a_ninth_level_is_too_deep() {
     let mut library = Library::default();
     publish(&mut library, draft(1, vec![wait(1)])).unwrap();
     (2..=8).for_each(|n| publish(&mut library, draft(n, vec![call(n - 1, 1)])).unwrap());
-    assert_eq!(publish(&mut library, draft(9, vec![call(8, 1)])).unwrap_err().code, "mission_too_deep");
+    assert_eq!(
+        publish(&mut library, draft(9, vec![call(8, 1)]))
+            .unwrap_err()
+            .code,
+        "mission_too_deep"
+    );
 }
 
 #[test]
@@ -127,7 +177,12 @@ fn an_archived_mission_serves_old_pins_and_takes_no_new_ones() {
     publish(&mut library, draft(1, vec![wait(1)])).unwrap();
     publish(&mut library, draft(2, vec![call(1, 1)])).unwrap();
     when(library.missions.get_mut(&id(1)).unwrap(), Command::Archive).unwrap();
-    assert_eq!(publish(&mut library, draft(3, vec![call(1, 1)])).unwrap_err().code, "mission_archived");
+    assert_eq!(
+        publish(&mut library, draft(3, vec![call(1, 1)]))
+            .unwrap_err()
+            .code,
+        "mission_archived"
+    );
     let kept = redraft(&library, 2, vec![call(1, 1), wait(2)]);
     assert_eq!(publish(&mut library, kept), Ok(()));
 }
@@ -135,14 +190,20 @@ fn an_archived_mission_serves_old_pins_and_takes_no_new_ones() {
 #[test]
 fn a_diff_moves_only_the_step_that_moved() {
     let version = |ids: &[(&str, u32)]| {
-        let inputs =
-            ids.iter().map(|(id, seconds)| json!({"stepId": id, "type": "wait", "payload": {"seconds": seconds}}));
+        let inputs = ids.iter().map(
+            |(id, seconds)| json!({"stepId": id, "type": "wait", "payload": {"seconds": seconds}}),
+        );
         draft(1, inputs.collect()).newest().clone()
     };
-    let changes =
-        diff(&version(&[("a", 1), ("b", 1), ("c", 1), ("d", 1)]), &version(&[("b", 1), ("c", 2), ("a", 1), ("e", 1)]))
-            .changes;
-    let changes: Vec<_> = changes.iter().map(|change| format!("{} {}", change.change, change.step_id)).collect();
+    let changes = diff(
+        &version(&[("a", 1), ("b", 1), ("c", 1), ("d", 1)]),
+        &version(&[("b", 1), ("c", 2), ("a", 1), ("e", 1)]),
+    )
+    .changes;
+    let changes: Vec<_> = changes
+        .iter()
+        .map(|change| format!("{} {}", change.change, change.step_id))
+        .collect();
     assert_eq!(changes, ["REMOVED d", "CHANGED c", "MOVED a", "ADDED e"]);
 }
 
@@ -150,7 +211,10 @@ fn naive(library: &Library, steps: &[Step]) -> Vec<Action> {
     steps
         .iter()
         .flat_map(|step| match step.pin() {
-            Some(pin) => naive(library, &library.missions[&pin.mission_id].versions[&pin.version].steps),
+            Some(pin) => naive(
+                library,
+                &library.missions[&pin.mission_id].versions[&pin.version].steps,
+            ),
             None => vec![step.action.clone()],
         })
         .collect()

@@ -151,9 +151,14 @@ impl Condition<'_> {
     fn mode(&self) -> Option<ReportedMode> {
         let (at, word) = self.state.mode.as_ref()?;
         let mode = word.parse().ok()?;
-        let afterglow = if mode == ReportedMode::Teach { TEACHING_AFTERGLOW } else { TimeDelta::zero() };
+        let afterglow = if mode == ReportedMode::Teach {
+            TEACHING_AFTERGLOW
+        } else {
+            TimeDelta::zero()
+        };
         let span = self.robot.last_teaching;
-        let was_shown_in_session = span.is_some_and(|span| (span.from..=span.until + afterglow).contains(at));
+        let was_shown_in_session =
+            span.is_some_and(|span| (span.from..=span.until + afterglow).contains(at));
         (!was_shown_in_session || mode == ReportedMode::Error).then_some(mode)
     }
 
@@ -162,7 +167,9 @@ impl Condition<'_> {
     }
 
     fn stop_reason(&self) -> StopReason {
-        text(&self.state.safety_stop_reason).parse().unwrap_or(StopReason::Other)
+        text(&self.state.safety_stop_reason)
+            .parse()
+            .unwrap_or(StopReason::Other)
     }
 
     pub fn battery_pct(&self) -> Option<f64> {
@@ -188,15 +195,19 @@ impl Condition<'_> {
     }
 
     pub fn is_faulted(&self) -> bool {
-        matches!(self.status(), Some(ReportedStatus::Error | ReportedStatus::Offline))
-            || self.mode() == Some(ReportedMode::Error)
+        matches!(
+            self.status(),
+            Some(ReportedStatus::Error | ReportedStatus::Offline)
+        ) || self.mode() == Some(ReportedMode::Error)
             || self.stop_reason() == StopReason::InternalFault
     }
 
     /// The motors that are in error.
     pub fn motor_faults(&self) -> impl Iterator<Item = &str> {
         let motors = self.state.motors.iter().flat_map(|(_, motors)| motors);
-        motors.filter(|motor| motor.state == "ERROR").map(|motor| motor.motor.as_str())
+        motors
+            .filter(|motor| motor.state == "ERROR")
+            .map(|motor| motor.motor.as_str())
     }
 
     pub fn shows_warning(&self) -> bool {
@@ -210,7 +221,8 @@ impl Condition<'_> {
     /// A robot is meant to have a PLC if it has tried to reach one, or if an Admin has set it to run live.
     pub fn lacks_its_plc(&self) -> bool {
         let is_meant_to_be_live = self.robot.desired.runtime_mode == Some(RuntimeMode::Live);
-        value(self.state.mock_plc) == Some(true) && (is_meant_to_be_live || !text(&self.state.plc_error).is_empty())
+        value(self.state.mock_plc) == Some(true)
+            && (is_meant_to_be_live || !text(&self.state.plc_error).is_empty())
     }
 
     fn is_safety_stopped(&self) -> bool {
@@ -225,21 +237,40 @@ impl Condition<'_> {
     pub fn immobility(&self) -> Option<Unfitness> {
         let causes = [
             (!self.robot.connected, Unfitness::Offline),
-            (self.robot.service == Service::OutOfService, Unfitness::OutOfService),
+            (
+                self.robot.service == Service::OutOfService,
+                Unfitness::OutOfService,
+            ),
             (self.is_estopped(), Unfitness::Estopped),
             (self.is_faulted(), Unfitness::Faulted),
-            (self.mode() == Some(ReportedMode::Teach), Unfitness::TeachMode),
-            (self.mode() == Some(ReportedMode::Manual), Unfitness::ManualMode),
-            (self.mode() == Some(ReportedMode::Paused), Unfitness::PausedMode),
+            (
+                self.mode() == Some(ReportedMode::Teach),
+                Unfitness::TeachMode,
+            ),
+            (
+                self.mode() == Some(ReportedMode::Manual),
+                Unfitness::ManualMode,
+            ),
+            (
+                self.mode() == Some(ReportedMode::Paused),
+                Unfitness::PausedMode,
+            ),
             (!self.is_localized(), Unfitness::NotLocalized),
         ];
-        causes.into_iter().find_map(|(holds, cause)| holds.then_some(cause))
+        causes
+            .into_iter()
+            .find_map(|(holds, cause)| holds.then_some(cause))
     }
 
     /// Why it can't begin any task. Its charge and its place are judged with the task.
     pub fn unfitness(&self) -> Option<Unfitness> {
-        let causes = [(self.is_safety_stopped(), Unfitness::SafetyStopped), (self.lacks_its_plc(), Unfitness::MockPlc)];
-        self.immobility().or(causes.into_iter().find_map(|(holds, cause)| holds.then_some(cause)))
+        let causes = [
+            (self.is_safety_stopped(), Unfitness::SafetyStopped),
+            (self.lacks_its_plc(), Unfitness::MockPlc),
+        ];
+        self.immobility().or(causes
+            .into_iter()
+            .find_map(|(holds, cause)| holds.then_some(cause)))
     }
 
     pub fn activity(&self, task: Option<&Task>, is_in_teach_session: bool) -> Activity {

@@ -1,6 +1,8 @@
 //! What robots say and are told, in no dialect.
 
-use super::{Actuator, HUGE, Identity, Pose, Reading, ResetType, Robot, Settings, TURN_DEG_PER_SEC};
+use super::{
+    Actuator, HUGE, Identity, Pose, Reading, ResetType, Robot, Settings, TURN_DEG_PER_SEC,
+};
 use crate::{
     Faults, Reason, Refusal, TaskId, TeachSessionId,
     map::{Constraints, Place, Route, Spot},
@@ -64,7 +66,11 @@ pub struct RouteAsk {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum TaskUpdate {
-    Running { step_id: Option<String>, progress: Option<f64>, eta_seconds: Option<f64> },
+    Running {
+        step_id: Option<String>,
+        progress: Option<f64>,
+        eta_seconds: Option<f64>,
+    },
     Paused,
     Delayed(Reason),
     Failed(Reason),
@@ -139,7 +145,14 @@ pub enum Order {
 impl Order {
     /// Whether it sets something in motion by hand.
     pub fn is_manual_motion(&self) -> bool {
-        matches!(self, Self::Jog { .. } | Self::GoToPose(_) | Self::Replay(_) | Self::Actuate { .. } | Self::Grip(_))
+        matches!(
+            self,
+            Self::Jog { .. }
+                | Self::GoToPose(_)
+                | Self::Replay(_)
+                | Self::Actuate { .. }
+                | Self::Grip(_)
+        )
     }
 }
 
@@ -148,22 +161,40 @@ impl Robot {
     pub fn permit(&self, order: &Order, state: &Reading) -> Result<(), Refusal> {
         let (mut faults, settings) = (Faults::default(), self.settings());
         match *order {
-            Order::Actuate { actuator, relative, value } => {
+            Order::Actuate {
+                actuator,
+                relative,
+                value,
+            } => {
                 let pointer = if relative { "/delta" } else { "/target" };
                 self.require(actuator, "", &mut faults);
                 faults.within(pointer, value, -HUGE..=HUGE);
                 let target = if relative {
-                    state.snapshot(self.capabilities()).position(actuator).map(|from| from + value)
+                    state
+                        .snapshot(self.capabilities())
+                        .position(actuator)
+                        .map(|from| from + value)
                 } else {
                     Some(value)
                 };
-                if let Some((target, limit)) =
-                    target.and_then(|target| Some((target, settings.motor(actuator).overrun(target)?)))
+                if let Some((target, limit)) = target
+                    .and_then(|target| Some((target, settings.motor(actuator).overrun(target)?)))
                 {
-                    faults.beyond(pointer, "limit_exceeded", &format!("the {actuator} target"), target, limit);
+                    faults.beyond(
+                        pointer,
+                        "limit_exceeded",
+                        &format!("the {actuator} target"),
+                        target,
+                        limit,
+                    );
                 }
             }
-            Order::Jog { axis, direction, speed, duration_ms } => {
+            Order::Jog {
+                axis,
+                direction,
+                speed,
+                duration_ms,
+            } => {
                 if direction.unsigned_abs() != 1 {
                     faults.add("/direction", "invalid_value", "expected 1 or -1");
                 }
@@ -177,7 +208,11 @@ impl Robot {
                 }
             }
             Order::GoToPose(pose) => {
-                for (pointer, value) in [("/x", pose.x), ("/y", pose.y), ("/headingRad", pose.heading_rad)] {
+                for (pointer, value) in [
+                    ("/x", pose.x),
+                    ("/y", pose.y),
+                    ("/headingRad", pose.heading_rad),
+                ] {
                     faults.within(pointer, value, -HUGE..=HUGE);
                 }
             }
@@ -188,7 +223,11 @@ impl Robot {
                 faults.add("", "capability_missing", "the robot has no camera toggle");
             }
             Order::ResetMotor(Axis::Turn) => {
-                faults.add("/motor", "invalid_value", "the `move` motor does the turning");
+                faults.add(
+                    "/motor",
+                    "invalid_value",
+                    "the `move` motor does the turning",
+                );
             }
             Order::ResetMotor(axis) => {
                 if let Some(actuator) = axis.actuator() {

@@ -12,7 +12,10 @@ pub use message::*;
 pub use profile::*;
 pub use state::*;
 
-use crate::{Claim, DateTime, Entity, Fault, Faults, MapVersionId, Refusal, RobotId, Stamp, UserId, map::Constraints};
+use crate::{
+    Claim, DateTime, Entity, Fault, Faults, MapVersionId, Refusal, RobotId, Stamp, UserId,
+    map::Constraints,
+};
 
 words! {
     pub enum SettingsStatus as "UPPERCASE" { Applied, Pending, Rejected }
@@ -140,20 +143,39 @@ events! {
 impl Registration {
     fn checked(self) -> Result<Self, Refusal> {
         let mut faults = Faults::default();
-        let [name, ip, site_id] = [("/name", self.name), ("/ip", self.ip), ("/siteId", self.site_id)]
-            .map(|(pointer, text)| text.map(|text| faults.name(pointer, &text)));
-        faults.or(Self { name, ip, site_id, ..self })
+        let [name, ip, site_id] = [
+            ("/name", self.name),
+            ("/ip", self.ip),
+            ("/siteId", self.site_id),
+        ]
+        .map(|(pointer, text)| text.map(|text| faults.name(pointer, &text)));
+        faults.or(Self {
+            name,
+            ip,
+            site_id,
+            ..self
+        })
     }
 }
 
 impl Robot {
     pub fn register(robot_id: RobotId, registration: Registration) -> Result<Event, Refusal> {
-        Ok(Event::RobotRegistered { robot_id, registration: registration.checked()? })
+        Ok(Event::RobotRegistered {
+            robot_id,
+            registration: registration.checked()?,
+        })
     }
 
     pub fn name(&self) -> &str {
-        let reported = self.identity.as_ref().and_then(|identity| identity.display_name.as_deref());
-        self.registration.name.as_deref().or(reported).unwrap_or(self.robot_id.as_str())
+        let reported = self
+            .identity
+            .as_ref()
+            .and_then(|identity| identity.display_name.as_deref());
+        self.registration
+            .name
+            .as_deref()
+            .or(reported)
+            .unwrap_or(self.robot_id.as_str())
     }
 
     /// The map that an Admin put it on, or else the one that it says it is on.
@@ -162,7 +184,10 @@ impl Robot {
     }
 
     pub fn capabilities(&self) -> Capabilities {
-        self.identity.as_ref().map(|identity| identity.capabilities).unwrap_or_default()
+        self.identity
+            .as_ref()
+            .map(|identity| identity.capabilities)
+            .unwrap_or_default()
     }
 
     /// What to go by: the limits that the robot reported, and the flags that an Admin set.
@@ -178,16 +203,28 @@ impl Robot {
 
     pub fn within_speed_limit(&self, constraints: Constraints) -> Constraints {
         let own_limit = self.settings().drive().speed.filter(|speed| *speed > 0.0);
-        let max_speed_mps = constraints.max_speed_mps.into_iter().chain(own_limit).reduce(f64::min);
-        Constraints { max_speed_mps, ..constraints }
+        let max_speed_mps = constraints
+            .max_speed_mps
+            .into_iter()
+            .chain(own_limit)
+            .reduce(f64::min);
+        Constraints {
+            max_speed_mps,
+            ..constraints
+        }
     }
 
     pub fn feature_flags(&self) -> FeatureFlags {
-        self.settings().feature_flags.unwrap_or(FeatureFlags { telescope_enabled: self.capabilities().has_telescope })
+        self.settings().feature_flags.unwrap_or(FeatureFlags {
+            telescope_enabled: self.capabilities().has_telescope,
+        })
     }
 
     pub fn runtime_mode(&self) -> RuntimeMode {
-        self.simulation.map(|_| RuntimeMode::Sim).or(self.settings().runtime_mode).unwrap_or(RuntimeMode::Live)
+        self.simulation
+            .map(|_| RuntimeMode::Sim)
+            .or(self.settings().runtime_mode)
+            .unwrap_or(RuntimeMode::Live)
     }
 
     pub fn settings_status(&self) -> SettingsStatus {
@@ -202,24 +239,40 @@ impl Robot {
         if self.connected {
             Ok(())
         } else {
-            Err(Refusal::conflict("robot_offline", format!("robot {} is offline", self.robot_id)))
+            Err(Refusal::conflict(
+                "robot_offline",
+                format!("robot {} is offline", self.robot_id),
+            ))
         }
     }
 
     pub fn require_in_fleet(&self) -> Result<(), Refusal> {
         match self.retired_at {
-            Some(_) => Err(Refusal::conflict("robot_retired", format!("robot {} is retired", self.robot_id))),
+            Some(_) => Err(Refusal::conflict(
+                "robot_retired",
+                format!("robot {} is retired", self.robot_id),
+            )),
             None => Ok(()),
         }
     }
 
     /// Refuses motion that was asked for before the last stop.
-    pub fn require_no_stop_since(&self, asked_at: DateTime, expires_at: Option<DateTime>) -> Result<(), Refusal> {
+    pub fn require_no_stop_since(
+        &self,
+        asked_at: DateTime,
+        expires_at: Option<DateTime>,
+    ) -> Result<(), Refusal> {
         let voids = |stop: Stop| {
-            let expires_sooner = expires_at.zip(stop.expires_at).is_some_and(|(motion, stop)| motion <= stop);
+            let expires_sooner = expires_at
+                .zip(stop.expires_at)
+                .is_some_and(|(motion, stop)| motion <= stop);
             asked_at <= stop.at || expires_sooner
         };
-        if self.last_stop.is_some_and(voids) { Err(Refusal::overtaken_by_stop()) } else { Ok(()) }
+        if self.last_stop.is_some_and(voids) {
+            Err(Refusal::overtaken_by_stop())
+        } else {
+            Ok(())
+        }
     }
 
     /// Adds a fault, and returns it, if the robot lacks the actuator or may not use it.
@@ -230,18 +283,31 @@ impl Robot {
         faults: &'a mut Faults,
     ) -> Option<&'a mut Fault> {
         if !self.capabilities().has(actuator) {
-            return Some(faults.add(pointer, "capability_missing", format!("the robot has no {actuator}")));
+            return Some(faults.add(
+                pointer,
+                "capability_missing",
+                format!("the robot has no {actuator}"),
+            ));
         }
-        (actuator == Actuator::Telescope && !self.feature_flags().telescope_enabled)
-            .then(|| faults.add(pointer, "feature_disabled", "the robot's telescope is switched off"))
+        (actuator == Actuator::Telescope && !self.feature_flags().telescope_enabled).then(|| {
+            faults.add(
+                pointer,
+                "feature_disabled",
+                "the robot's telescope is switched off",
+            )
+        })
     }
 
     fn report(&self, settings: Settings) -> Option<Event> {
-        (self.reported.overlaid(&settings) != self.reported).then_some(Event::SettingsReported(settings))
+        (self.reported.overlaid(&settings) != self.reported)
+            .then_some(Event::SettingsReported(settings))
     }
 
     fn settle(&mut self, message_id: &str) -> Option<Pending> {
-        let at = self.pending.iter().position(|pending| pending.message_id == message_id)?;
+        let at = self
+            .pending
+            .iter()
+            .position(|pending| pending.message_id == message_id)?;
         Some(self.pending.remove(at))
     }
 }
@@ -254,9 +320,20 @@ impl Entity for Robot {
     type Event = Event;
 
     fn begin(event: Event, Stamp { at, .. }: Stamp) -> Option<Self> {
-        let simulation = if let Event::RobotSimulated { simulation, .. } = event { Some(simulation) } else { None };
-        let (Event::RobotRegistered { robot_id, registration } | Event::RobotSimulated { robot_id, registration, .. }) =
-            event
+        let simulation = if let Event::RobotSimulated { simulation, .. } = event {
+            Some(simulation)
+        } else {
+            None
+        };
+        let (Event::RobotRegistered {
+            robot_id,
+            registration,
+        }
+        | Event::RobotSimulated {
+            robot_id,
+            registration,
+            ..
+        }) = event
         else {
             return None;
         };
@@ -287,45 +364,74 @@ impl Entity for Robot {
             self.require_in_fleet()?;
         }
         let event = match command {
-            Command::SetService(service) => (service != self.service).then_some(Event::ServiceChanged { service }),
+            Command::SetService(service) => {
+                (service != self.service).then_some(Event::ServiceChanged { service })
+            }
             Command::RemoveFromFloor if self.connected => {
-                let detail = format!("robot {} is online, so its pose says where it is", self.robot_id);
+                let detail = format!(
+                    "robot {} is online, so its pose says where it is",
+                    self.robot_id
+                );
                 return Err(Refusal::conflict("robot_online", detail));
             }
-            Command::RemoveFromFloor => (!self.is_off_floor).then_some(Event::RobotRemovedFromFloor {}),
+            Command::RemoveFromFloor => {
+                (!self.is_off_floor).then_some(Event::RobotRemovedFromFloor {})
+            }
             Command::Retire => self.retired_at.is_none().then_some(Event::RobotRetired {}),
             Command::Reinstate(_) if self.retired_at.is_none() || self.simulation.is_some() => {
-                return Err(Refusal::conflict("already_exists", format!("robot {} is registered", self.robot_id)));
+                return Err(Refusal::conflict(
+                    "already_exists",
+                    format!("robot {} is registered", self.robot_id),
+                ));
             }
-            Command::Reinstate(registration) => Some(Event::RobotReinstated(registration.checked()?)),
+            Command::Reinstate(registration) => {
+                Some(Event::RobotReinstated(registration.checked()?))
+            }
             Command::LeaveTeaching { since } => Some(Event::RobotLeftTeaching { since }),
             Command::Stop { expires_at } => Some(Event::MotionStopped { expires_at }),
-            Command::Register(registration) => {
-                Some(registration.checked()?).filter(|new| *new != self.registration).map(Event::RegistrationChanged)
-            }
+            Command::Register(registration) => Some(registration.checked()?)
+                .filter(|new| *new != self.registration)
+                .map(Event::RegistrationChanged),
             Command::Identify(identity, settings) => {
-                let identified =
-                    (self.identity.as_ref() != Some(&identity)).then_some(Event::RobotIdentified(identity));
-                return Ok(identified.into_iter().chain(self.report(settings)).collect());
+                let identified = (self.identity.as_ref() != Some(&identity))
+                    .then_some(Event::RobotIdentified(identity));
+                return Ok(identified
+                    .into_iter()
+                    .chain(self.report(settings))
+                    .collect());
             }
-            Command::ReportMap(map_version_id) => {
-                (self.reported_map != Some(map_version_id)).then_some(Event::MapReported { map_version_id })
+            Command::ReportMap(map_version_id) => (self.reported_map != Some(map_version_id))
+                .then_some(Event::MapReported { map_version_id }),
+            Command::ComeOnline => {
+                (!self.connected && self.identity.is_some()).then_some(Event::RobotCameOnline {})
             }
-            Command::ComeOnline => (!self.connected && self.identity.is_some()).then_some(Event::RobotCameOnline {}),
-            Command::GoOffline(last_state) => self.connected.then_some(Event::RobotWentOffline { last_state }),
+            Command::GoOffline(last_state) => self
+                .connected
+                .then_some(Event::RobotWentOffline { last_state }),
             Command::ReportSettings(settings) => self.report(settings),
             Command::Desire { settings, messages } => {
                 let mut faults = Faults::default();
                 self.reported.overlaid(&settings).check(&mut faults);
                 faults.or(Some(Event::SettingsDesired { settings, messages }))?
             }
-            Command::Reset { reset_type, message_id } => Some(Event::SettingsReset { reset_type, message_id }),
-            Command::Answer { message_id, refusal } => {
-                self.pending.iter().any(|pending| pending.message_id == message_id).then_some(match refusal {
+            Command::Reset {
+                reset_type,
+                message_id,
+            } => Some(Event::SettingsReset {
+                reset_type,
+                message_id,
+            }),
+            Command::Answer {
+                message_id,
+                refusal,
+            } => self
+                .pending
+                .iter()
+                .any(|pending| pending.message_id == message_id)
+                .then_some(match refusal {
                     None => Event::SettingsApplied { message_id },
                     Some(reason) => Event::SettingsRejected { message_id, reason },
-                })
-            }
+                }),
         };
         Ok(Vec::from_iter(event))
     }
@@ -353,7 +459,12 @@ impl Entity for Robot {
                 self.retired_at = None;
                 self.service = Service::InService;
             }
-            Event::RobotLeftTeaching { since } => self.last_teaching = Some(TeachingSpan { from: since, until: at }),
+            Event::RobotLeftTeaching { since } => {
+                self.last_teaching = Some(TeachingSpan {
+                    from: since,
+                    until: at,
+                })
+            }
             Event::MotionStopped { expires_at } => self.last_stop = Some(Stop { at, expires_at }),
             Event::RobotWentOffline { last_state } => {
                 (self.connected, self.since, self.last_state) = (false, at, last_state)
@@ -365,17 +476,28 @@ impl Entity for Robot {
                 self.pending.extend(messages);
                 (self.desired, self.rejection) = (settings, None);
             }
-            Event::SettingsReset { reset_type, message_id } => {
+            Event::SettingsReset {
+                reset_type,
+                message_id,
+            } => {
                 match reset_type {
                     ResetType::Motor => self.desired.motors = None,
                     ResetType::Io => self.desired.io_config = None,
                 }
-                self.pending.retain(|pending| pending.reset != Some(reset_type));
-                self.pending.push(Pending { message_id, settings: None, reset: Some(reset_type) });
+                self.pending
+                    .retain(|pending| pending.reset != Some(reset_type));
+                self.pending.push(Pending {
+                    message_id,
+                    settings: None,
+                    reset: Some(reset_type),
+                });
                 self.rejection = None;
             }
             Event::SettingsApplied { message_id } => {
-                if let Some(settings) = self.settle(&message_id).and_then(|pending| pending.settings) {
+                if let Some(settings) = self
+                    .settle(&message_id)
+                    .and_then(|pending| pending.settings)
+                {
                     self.reported = self.reported.overlaid(&settings);
                 }
             }

@@ -17,7 +17,11 @@ words! {
 
 impl Actuator {
     pub fn target_field(self) -> &'static str {
-        if self == Self::Rotate { "targetDeg" } else { "targetMm" }
+        if self == Self::Rotate {
+            "targetDeg"
+        } else {
+            "targetMm"
+        }
     }
 }
 
@@ -102,8 +106,12 @@ impl Motor {
     /// The time from rest to rest over a distance, if the speed limit is known.
     pub fn seconds(&self, distance: f64) -> Option<f64> {
         let speed = self.speed.filter(|speed| *speed > 0.0)?;
-        let ramps: f64 =
-            [self.accel, self.decel].into_iter().flatten().filter(|rate| *rate > 0.0).map(|rate| 0.5 / rate).sum();
+        let ramps: f64 = [self.accel, self.decel]
+            .into_iter()
+            .flatten()
+            .filter(|rate| *rate > 0.0)
+            .map(|rate| 0.5 / rate)
+            .sum();
         let distance = distance.abs();
         Some(if distance >= speed * speed * ramps {
             distance / speed + speed * ramps
@@ -114,14 +122,22 @@ impl Motor {
 
     /// The end of travel that `target` lies beyond.
     pub fn overrun(&self, target: f64) -> Option<f64> {
-        self.min.filter(|min| target < *min).or(self.max.filter(|max| target > *max))
+        self.min
+            .filter(|min| target < *min)
+            .or(self.max.filter(|max| target > *max))
     }
 }
 
 impl Settings {
     pub fn drive(&self) -> Motor {
-        let limits = self.limits.and_then(|limits| limits.r#move).unwrap_or_default();
-        let tuning = self.motors.and_then(|motors| motors.r#move).unwrap_or_default();
+        let limits = self
+            .limits
+            .and_then(|limits| limits.r#move)
+            .unwrap_or_default();
+        let tuning = self
+            .motors
+            .and_then(|motors| motors.r#move)
+            .unwrap_or_default();
         let lower = |a: Option<f64>, b: Option<f64>| a.into_iter().chain(b).reduce(f64::min);
         Motor {
             speed: limits.speed_limit_mps,
@@ -132,29 +148,64 @@ impl Settings {
     }
 
     pub fn motor(&self, actuator: Actuator) -> Motor {
-        let (limits, motors) = (self.limits.unwrap_or_default(), self.motors.unwrap_or_default());
+        let (limits, motors) = (
+            self.limits.unwrap_or_default(),
+            self.motors.unwrap_or_default(),
+        );
         let linear = |limits: Option<LinearLimits>, tuning: Option<LinearTuning>| {
             let (limits, tuning) = (limits.unwrap_or_default(), tuning.unwrap_or_default());
-            let [speed, accel, decel] = [limits.speed_limit_mps, tuning.accel_limit_mps2, tuning.decel_limit_mps2]
-                .map(|meters| meters.map(|m| m * 1000.0));
-            Motor { min: limits.min_mm, max: limits.max_mm, speed, accel, decel }
+            let [speed, accel, decel] = [
+                limits.speed_limit_mps,
+                tuning.accel_limit_mps2,
+                tuning.decel_limit_mps2,
+            ]
+            .map(|meters| meters.map(|m| m * 1000.0));
+            Motor {
+                min: limits.min_mm,
+                max: limits.max_mm,
+                speed,
+                accel,
+                decel,
+            }
         };
         match actuator {
             Actuator::Hoist => linear(limits.hoist, motors.hoist),
             Actuator::Telescope => linear(limits.telescope, motors.telescope),
             Actuator::Rotate => {
-                let RotateLimits { speed_limit_deg_per_sec: speed, min_deg: min, max_deg: max } =
-                    limits.rotate.unwrap_or_default();
-                let RotateTuning { accel_limit_deg_per_sec2: accel, decel_limit_deg_per_sec2: decel } =
-                    motors.rotate.unwrap_or_default();
-                Motor { min, max, speed, accel, decel }
+                let RotateLimits {
+                    speed_limit_deg_per_sec: speed,
+                    min_deg: min,
+                    max_deg: max,
+                } = limits.rotate.unwrap_or_default();
+                let RotateTuning {
+                    accel_limit_deg_per_sec2: accel,
+                    decel_limit_deg_per_sec2: decel,
+                } = motors.rotate.unwrap_or_default();
+                Motor {
+                    min,
+                    max,
+                    speed,
+                    accel,
+                    decel,
+                }
             }
             Actuator::Grip => {
-                let GripLimits { speed_limit_mm_per_sec: speed, min_mm: min, max_mm: max } =
-                    limits.grip.unwrap_or_default();
-                let GripTuning { accel_limit_mm_per_sec2: accel, decel_limit_mm_per_sec2: decel } =
-                    motors.grip.unwrap_or_default();
-                Motor { min, max, speed, accel, decel }
+                let GripLimits {
+                    speed_limit_mm_per_sec: speed,
+                    min_mm: min,
+                    max_mm: max,
+                } = limits.grip.unwrap_or_default();
+                let GripTuning {
+                    accel_limit_mm_per_sec2: accel,
+                    decel_limit_mm_per_sec2: decel,
+                } = motors.grip.unwrap_or_default();
+                Motor {
+                    min,
+                    max,
+                    speed,
+                    accel,
+                    decel,
+                }
             }
         }
     }
@@ -164,7 +215,9 @@ impl Settings {
         fn overlay(base: &mut Value, newer: Value) {
             match (base, newer) {
                 (Value::Object(base), Value::Object(newer)) => {
-                    newer.into_iter().for_each(|(key, value)| overlay(base.entry(key).or_insert(Value::Null), value))
+                    newer.into_iter().for_each(|(key, value)| {
+                        overlay(base.entry(key).or_insert(Value::Null), value)
+                    })
                 }
                 (base, newer) => *base = newer,
             }
@@ -172,17 +225,34 @@ impl Settings {
         let mut merged = serde_json::json!(self);
         overlay(&mut merged, serde_json::json!(newer));
         let io_config = newer.io_config.clone().or_else(|| self.io_config.clone());
-        Self { io_config, ..serde_json::from_value(merged).unwrap_or_default() }
+        Self {
+            io_config,
+            ..serde_json::from_value(merged).unwrap_or_default()
+        }
     }
 
     pub(crate) fn check(&self, faults: &mut Faults) {
-        let actuators = Actuator::ALL.iter().map(|&actuator| (actuator.to_string(), self.motor(actuator)));
+        let actuators = Actuator::ALL
+            .iter()
+            .map(|&actuator| (actuator.to_string(), self.motor(actuator)));
         for (name, motor) in actuators.chain([("move".to_owned(), self.drive())]) {
-            if [motor.speed, motor.accel, motor.decel].into_iter().flatten().any(|rate| rate <= 0.0 || rate > HUGE) {
-                faults.add(&format!("/limits/{name}"), "out_of_range", "speed and acceleration limits must be above 0");
+            if [motor.speed, motor.accel, motor.decel]
+                .into_iter()
+                .flatten()
+                .any(|rate| rate <= 0.0 || rate > HUGE)
+            {
+                faults.add(
+                    &format!("/limits/{name}"),
+                    "out_of_range",
+                    "speed and acceleration limits must be above 0",
+                );
             }
             if motor.min.unwrap_or(-HUGE) > motor.max.unwrap_or(HUGE) {
-                faults.add(&format!("/limits/{name}"), "out_of_range", "the minimum is above the maximum");
+                faults.add(
+                    &format!("/limits/{name}"),
+                    "out_of_range",
+                    "the minimum is above the maximum",
+                );
             }
         }
         if self.io_config.as_ref().is_some_and(|io| !io.is_object()) {

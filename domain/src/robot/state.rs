@@ -129,11 +129,18 @@ readings! {
 
 impl Reading {
     pub fn safety_stop(&self) -> Option<&str> {
-        self.safety_stop_reason.as_deref().filter(|reason| !["", "NONE"].contains(reason))
+        self.safety_stop_reason
+            .as_deref()
+            .filter(|reason| !["", "NONE"].contains(reason))
     }
 
     pub fn motor_faults(&self) -> Vec<String> {
-        self.motors.iter().flatten().filter(|motor| motor.state == "ERROR").map(|motor| motor.motor.clone()).collect()
+        self.motors
+            .iter()
+            .flatten()
+            .filter(|motor| motor.state == "ERROR")
+            .map(|motor| motor.motor.clone())
+            .collect()
     }
 
     /// The robot's own word for its status, or one derived in the same way if it gives none.
@@ -141,7 +148,9 @@ impl Reading {
         match &self.status {
             Some(status) => status,
             None if self.mode.as_deref() == Some("ERROR") => "ERROR",
-            None if self.safety_stop().is_some() || self.mode.as_deref() == Some("PAUSED") => "PAUSED",
+            None if self.safety_stop().is_some() || self.mode.as_deref() == Some("PAUSED") => {
+                "PAUSED"
+            }
             None if !self.motor_faults().is_empty() => "WARNING",
             None => "RUNNING",
         }
@@ -155,7 +164,11 @@ impl Reading {
             telescope_mm: self.telescope_mm.filter(|_| has.has_telescope),
             rotate_deg: self.rotate_deg.filter(|_| has.has_rotate),
             grip_mm: self.grip_mm.filter(|_| has.has_grip),
-            grip_state: self.grip_state.as_ref().filter(|_| has.has_grip).and_then(|state| state.parse().ok()),
+            grip_state: self
+                .grip_state
+                .as_ref()
+                .filter(|_| has.has_grip)
+                .and_then(|state| state.parse().ok()),
             status: Some(self.health().to_owned()),
             faults: self.motor_faults(),
         }
@@ -168,11 +181,34 @@ mod tests {
 
     #[test]
     fn a_late_reading_fills_gaps_and_overwrites_nothing_newer() {
-        let (early, late) = (DateTime::UNIX_EPOCH, DateTime::UNIX_EPOCH + chrono::TimeDelta::seconds(1));
+        let (early, late) = (
+            DateTime::UNIX_EPOCH,
+            DateTime::UNIX_EPOCH + chrono::TimeDelta::seconds(1),
+        );
         let mut known = Known::default();
-        known.observe(late, Reading { battery_pct: Some(40.0), ..Reading::default() });
-        known.observe(early, Reading { battery_pct: Some(50.0), estop: Some(true), ..Reading::default() });
-        assert_eq!(known.reading(), Reading { battery_pct: Some(40.0), estop: Some(true), ..Reading::default() });
+        known.observe(
+            late,
+            Reading {
+                battery_pct: Some(40.0),
+                ..Reading::default()
+            },
+        );
+        known.observe(
+            early,
+            Reading {
+                battery_pct: Some(50.0),
+                estop: Some(true),
+                ..Reading::default()
+            },
+        );
+        assert_eq!(
+            known.reading(),
+            Reading {
+                battery_pct: Some(40.0),
+                estop: Some(true),
+                ..Reading::default()
+            }
+        );
         assert_eq!(known.at, Some(late));
     }
 }

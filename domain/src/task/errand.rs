@@ -27,30 +27,56 @@ impl TaskParameters {
         };
         let mut faults = Faults::default();
         if map.is_none() && task_type != TaskType::RunMission {
-            faults.add("/mapVersionId", "missing_field", format!("{task_type} needs a map"));
+            faults.add(
+                "/mapVersionId",
+                "missing_field",
+                format!("{task_type} needs a map"),
+            );
         }
-        let points = [("pointId", self.point_id), ("fromPointId", self.from_point_id), ("toPointId", self.to_point_id)];
+        let points = [
+            ("pointId", self.point_id),
+            ("fromPointId", self.from_point_id),
+            ("toPointId", self.to_point_id),
+        ];
         for (field, given) in points
             .map(|(field, id)| (field, id.is_some()))
             .into_iter()
             .chain([("missionId", self.mission_id.is_some())])
         {
-            let (code, verb) = if given { ("unknown_field", "takes no") } else { ("missing_field", "needs") };
+            let (code, verb) = if given {
+                ("unknown_field", "takes no")
+            } else {
+                ("missing_field", "needs")
+            };
             if given != needed.contains(&field) {
-                faults.add(&format!("/parameters/{field}"), code, format!("{task_type} {verb} `{field}`"));
+                faults.add(
+                    &format!("/parameters/{field}"),
+                    code,
+                    format!("{task_type} {verb} `{field}`"),
+                );
             }
         }
-        for (field, (id, map)) in points.into_iter().filter_map(|(field, id)| Some((field, id.zip(map)?))) {
+        for (field, (id, map)) in points
+            .into_iter()
+            .filter_map(|(field, id)| Some((field, id.zip(map)?)))
+        {
             let pointer = format!("/parameters/{field}");
             match map.point(id) {
                 None => {
-                    faults.add(&pointer, "point_not_found", format!("the map has no point {id}"));
+                    faults.add(
+                        &pointer,
+                        "point_not_found",
+                        format!("the map has no point {id}"),
+                    );
                 }
                 Some(point) if point.r#type != point_type => {
                     faults.add(
                         &pointer,
                         "wrong_point_type",
-                        format!("\"{}\" is {}, and {task_type} needs {point_type}", point.name, point.r#type),
+                        format!(
+                            "\"{}\" is {}, and {task_type} needs {point_type}",
+                            point.name, point.r#type
+                        ),
                     );
                 }
                 Some(_) => {}
@@ -63,16 +89,32 @@ impl TaskParameters {
 impl Task {
     /// The version of the mission that it runs.
     pub fn pin(&self) -> Option<Pin> {
-        Some(Pin { mission_id: self.mission_id?, version: self.parameters.version? })
+        Some(Pin {
+            mission_id: self.mission_id?,
+            version: self.parameters.version?,
+        })
     }
 
     /// The steps of a task that has no mission. A robot with no grip picks and drops by standing still.
     pub fn errand(&self, has_grip: bool) -> Plan {
-        let TaskParameters { point_id, from_point_id, to_point_id, .. } = self.parameters;
-        let go = |point_id| Action::MoveToPoint(Move { point_id, ..Move::default() });
+        let TaskParameters {
+            point_id,
+            from_point_id,
+            to_point_id,
+            ..
+        } = self.parameters;
+        let go = |point_id| {
+            Action::MoveToPoint(Move {
+                point_id,
+                ..Move::default()
+            })
+        };
         let handle = |state| {
             if has_grip {
-                Action::Grip(Target { state: Some(state), ..Target::default() })
+                Action::Grip(Target {
+                    state: Some(state),
+                    ..Target::default()
+                })
             } else {
                 Action::Wait(Wait { seconds: 1.0 })
             }
@@ -84,7 +126,9 @@ impl Task {
                 ("to-drop", go(to_point_id)),
                 ("drop", handle(GripState::Open)),
             ],
-            TaskType::GoToPoint | TaskType::Charge | TaskType::RunMission => vec![("move", go(point_id))],
+            TaskType::GoToPoint | TaskType::Charge | TaskType::RunMission => {
+                vec![("move", go(point_id))]
+            }
         };
         let step = |(id, action): (&str, _)| Step {
             step_id: id.into(),
@@ -92,8 +136,20 @@ impl Task {
             required_time_seconds: None,
             verification: None,
         };
-        let steps =
-            steps.into_iter().map(step).map(|step| FlatStep { step, path: Vec::new(), root_index: 0 }).collect();
-        Plan { mission_id: self.task_id.0.into(), version: 1, steps, taught_on: BTreeSet::new() }
+        let steps = steps
+            .into_iter()
+            .map(step)
+            .map(|step| FlatStep {
+                step,
+                path: Vec::new(),
+                root_index: 0,
+            })
+            .collect();
+        Plan {
+            mission_id: self.task_id.0.into(),
+            version: 1,
+            steps,
+            taught_on: BTreeSet::new(),
+        }
     }
 }

@@ -6,8 +6,8 @@ mod hindrance;
 use chrono::TimeDelta;
 
 use crate::{
-    Claim, DateTime, Entity, ExecutionId, Hop, MapVersionId, MissionId, Reason, Refusal, RobotId, RouteId, Stamp,
-    TaskId, UserId, mission::Plan, robot::TaskUpdate,
+    Claim, DateTime, Entity, ExecutionId, Hop, MapVersionId, MissionId, Reason, Refusal, RobotId,
+    RouteId, Stamp, TaskId, UserId, mission::Plan, robot::TaskUpdate,
 };
 
 pub use errand::TaskParameters;
@@ -165,11 +165,14 @@ impl Task {
     }
 
     fn report(&self, update: TaskUpdate, plan: Option<Plan>, now: DateTime) -> Vec<Event> {
-        let started = self.started_at.is_none() && !matches!(update, TaskUpdate::Failed(_) | TaskUpdate::Canceled);
+        let started = self.started_at.is_none()
+            && !matches!(update, TaskUpdate::Failed(_) | TaskUpdate::Canceled);
         let event = match update {
-            TaskUpdate::Running { step_id, progress, eta_seconds } => {
-                self.progress(step_id, progress, eta_seconds, plan, now)
-            }
+            TaskUpdate::Running {
+                step_id,
+                progress,
+                eta_seconds,
+            } => self.progress(step_id, progress, eta_seconds, plan, now),
             TaskUpdate::Paused if self.status == TaskStatus::Paused => None,
             TaskUpdate::Paused => self.hold_up(Reason::new(ROBOT_PAUSED, "the robot has paused")),
             TaskUpdate::Delayed(reason) => self.hold_up(reason),
@@ -179,7 +182,11 @@ impl Task {
         };
         let is_confirmed = event.is_none() && self.hindrance() == Some(Hindrance::TaskUnconfirmed);
         let event = event.or(is_confirmed.then_some(Event::HoldUpEnded {}));
-        started.then_some(Event::TaskStarted {}).into_iter().chain(event).collect()
+        started
+            .then_some(Event::TaskStarted {})
+            .into_iter()
+            .chain(event)
+            .collect()
     }
 
     fn progress(
@@ -191,9 +198,16 @@ impl Task {
         now: DateTime,
     ) -> Option<Event> {
         let named = plan.zip(step_id).and_then(|(plan, step_id)| {
-            let index = plan.steps.iter().position(|flat| flat.step.step_id == step_id)?;
+            let index = plan
+                .steps
+                .iter()
+                .position(|flat| flat.step.step_id == step_id)?;
             Some((
-                CurrentStep { step_id, index, path: plan.steps[index].path.clone() },
+                CurrentStep {
+                    step_id,
+                    index,
+                    path: plan.steps[index].path.clone(),
+                },
                 index as f64 / plan.steps.len() as f64,
             ))
         });
@@ -206,13 +220,19 @@ impl Task {
             Some(reported) => self.share_of(reported),
             None => by_step.unwrap_or(0.0).max(self.progress),
         };
-        let eta = eta_seconds.map(|seconds| now + TimeDelta::milliseconds((seconds.clamp(0.0, 1e7) * 1000.0) as i64));
+        let eta = eta_seconds.map(|seconds| {
+            now + TimeDelta::milliseconds((seconds.clamp(0.0, 1e7) * 1000.0) as i64)
+        });
         let news = index(step.as_ref()) > index(self.current_step.as_ref())
             || (progress - self.progress).abs() >= PROGRESS_STEP
             || eta.is_some_and(|eta| self.eta.is_none_or(|known| (eta - known).abs() >= ETA_STEP))
             || self.is_held_up_by_its_robot()
             || self.resumption != Resumption::Settled;
-        news.then_some(Event::TaskProgressed { step, progress, eta })
+        news.then_some(Event::TaskProgressed {
+            step,
+            progress,
+            eta,
+        })
     }
 
     /// Progress is a share, but some robots report a percentage. A value over 1 is one for sure, and corrects what was
@@ -238,7 +258,8 @@ impl Task {
     }
 
     fn finish(&mut self, status: TaskStatus, at: DateTime) {
-        (self.status, self.finished_at, self.waiting_reason, self.eta) = (status, Some(at), None, None);
+        (self.status, self.finished_at, self.waiting_reason, self.eta) =
+            (status, Some(at), None, None);
     }
 }
 
@@ -264,7 +285,11 @@ impl Entity for Task {
             return None;
         };
         Some(Self {
-            assignment_mode: if robot_id.is_some() { AssignmentMode::Manual } else { AssignmentMode::Auto },
+            assignment_mode: if robot_id.is_some() {
+                AssignmentMode::Manual
+            } else {
+                AssignmentMode::Auto
+            },
             mission_id: parameters.mission_id,
             task_id,
             task_type,
@@ -300,32 +325,57 @@ impl Entity for Task {
             Command::Control(action) => match (action, self.status) {
                 (TaskAction::Pause, Assigned | Running) => Some(Event::TaskPaused {}),
                 (TaskAction::Resume, Paused) => Some(Event::TaskResumed {}),
-                (TaskAction::Cancel, Queued | Assigned | Running | Paused) => Some(Event::TaskCanceled {}),
+                (TaskAction::Cancel, Queued | Assigned | Running | Paused) => {
+                    Some(Event::TaskCanceled {})
+                }
                 (TaskAction::Pause, Paused)
                 | (TaskAction::Resume, Assigned | Running)
                 | (TaskAction::Cancel, Canceled) => None,
                 (_, status @ (Queued | Completed | Failed | Canceled)) => {
-                    return Err(Refusal::conflict("wrong_state", format!("can't {action} a task that is {status}")));
+                    return Err(Refusal::conflict(
+                        "wrong_state",
+                        format!("can't {action} a task that is {status}"),
+                    ));
                 }
             },
             // An end is final.
             _ if !self.is_open() => None,
             Command::Wait(reason) => self.hold_up(reason),
-            Command::StopWaiting => self.waiting_reason.is_some().then_some(Event::HoldUpEnded {}),
-            Command::MoveTo(map_version_id) => {
-                (self.map_version_id != Some(map_version_id)).then_some(Event::TaskMoved { map_version_id })
-            }
-            Command::StartCharging => self.charging_since.is_none().then_some(Event::ChargingStarted {}),
-            Command::Assign { robot_id, map_version_id } => {
-                (self.status == Queued).then_some(Event::TaskAssigned { robot_id, map_version_id })
-            }
-            Command::Route { route_id, step_id, eta } => Some(Event::TaskRouted { route_id, step_id, eta }),
-            Command::Estimate(eta) => {
-                self.eta.is_none_or(|known| (eta - known).abs() >= ETA_STEP).then_some(Event::EtaRevised { eta })
-            }
-            Command::Report { robot_id, update, plan }
-                if self.is_active() && self.robot_id.as_ref() == Some(&robot_id) =>
-            {
+            Command::StopWaiting => self
+                .waiting_reason
+                .is_some()
+                .then_some(Event::HoldUpEnded {}),
+            Command::MoveTo(map_version_id) => (self.map_version_id != Some(map_version_id))
+                .then_some(Event::TaskMoved { map_version_id }),
+            Command::StartCharging => self
+                .charging_since
+                .is_none()
+                .then_some(Event::ChargingStarted {}),
+            Command::Assign {
+                robot_id,
+                map_version_id,
+            } => (self.status == Queued).then_some(Event::TaskAssigned {
+                robot_id,
+                map_version_id,
+            }),
+            Command::Route {
+                route_id,
+                step_id,
+                eta,
+            } => Some(Event::TaskRouted {
+                route_id,
+                step_id,
+                eta,
+            }),
+            Command::Estimate(eta) => self
+                .eta
+                .is_none_or(|known| (eta - known).abs() >= ETA_STEP)
+                .then_some(Event::EtaRevised { eta }),
+            Command::Report {
+                robot_id,
+                update,
+                plan,
+            } if self.is_active() && self.robot_id.as_ref() == Some(&robot_id) => {
                 return Ok(self.report(update, plan, now));
             }
             Command::Report { .. } => None,
@@ -347,8 +397,13 @@ impl Entity for Task {
             Event::HoldUpEnded {} => self.waiting_reason = None,
             Event::TaskMoved { map_version_id } => self.map_version_id = Some(map_version_id),
             Event::ChargingStarted {} => self.charging_since = Some(at),
-            Event::TaskRouted { route_id, step_id, eta } => {
-                (self.current_route_id, self.routed_step_id, self.eta) = (Some(route_id), step_id, Some(eta))
+            Event::TaskRouted {
+                route_id,
+                step_id,
+                eta,
+            } => {
+                (self.current_route_id, self.routed_step_id, self.eta) =
+                    (Some(route_id), step_id, Some(eta))
             }
             Event::EtaRevised { eta } => {
                 self.eta = Some(eta);
@@ -356,10 +411,17 @@ impl Entity for Task {
                     self.resumption = Resumption::Presumed;
                 }
             }
-            Event::TaskAssigned { robot_id, map_version_id } => {
+            Event::TaskAssigned {
+                robot_id,
+                map_version_id,
+            } => {
                 self.map_version_id = map_version_id;
-                (self.status, self.robot_id, self.assigned_at, self.waiting_reason) =
-                    (TaskStatus::Assigned, Some(robot_id), Some(at), None);
+                (
+                    self.status,
+                    self.robot_id,
+                    self.assigned_at,
+                    self.waiting_reason,
+                ) = (TaskStatus::Assigned, Some(robot_id), Some(at), None);
             }
             Event::TaskStarted {} => {
                 self.started_at = Some(at);
@@ -367,15 +429,32 @@ impl Entity for Task {
                     self.status = TaskStatus::Running;
                 }
             }
-            Event::TaskProgressed { step, progress, eta } => {
+            Event::TaskProgressed {
+                step,
+                progress,
+                eta,
+            } => {
                 self.resumption = Resumption::Settled;
-                (self.current_step, self.progress, self.eta, self.waiting_reason) =
-                    (step.or(self.current_step.take()), progress, eta.or(self.eta), None);
+                (
+                    self.current_step,
+                    self.progress,
+                    self.eta,
+                    self.waiting_reason,
+                ) = (
+                    step.or(self.current_step.take()),
+                    progress,
+                    eta.or(self.eta),
+                    None,
+                );
             }
             Event::TaskPaused {} => self.status = TaskStatus::Paused,
             Event::TaskResumed {} => {
                 self.resumption = Resumption::Awaited;
-                self.status = if self.started_at.is_some() { TaskStatus::Running } else { TaskStatus::Assigned }
+                self.status = if self.started_at.is_some() {
+                    TaskStatus::Running
+                } else {
+                    TaskStatus::Assigned
+                }
             }
             Event::TaskCompleted {} => {
                 self.finish(TaskStatus::Completed, at);
@@ -394,7 +473,12 @@ impl Entity for Task {
     }
 
     fn claims(&self) -> Vec<Claim> {
-        Vec::from_iter(self.robot_id.clone().filter(|_| self.is_active()).map(Claim::Robot))
+        Vec::from_iter(
+            self.robot_id
+                .clone()
+                .filter(|_| self.is_active())
+                .map(Claim::Robot),
+        )
     }
 
     fn audience(&self) -> (Option<&RobotId>, Option<UserId>) {
@@ -418,11 +502,21 @@ mod tests {
             execution_id: None,
             correlation_id: String::new(),
         };
-        given(Event::TaskCreated(new), [Command::Assign { robot_id: "r1".parse().unwrap(), map_version_id: None }])
+        given(
+            Event::TaskCreated(new),
+            [Command::Assign {
+                robot_id: "r1".parse().unwrap(),
+                map_version_id: None,
+            }],
+        )
     }
 
     fn report(robot: &str, update: TaskUpdate) -> Command {
-        Command::Report { robot_id: robot.parse().unwrap(), update, plan: None }
+        Command::Report {
+            robot_id: robot.parse().unwrap(),
+            update,
+            plan: None,
+        }
     }
 
     #[test]
@@ -431,14 +525,26 @@ mod tests {
         assert_eq!(task.claims().len(), 1);
         when(&mut task, Command::Control(TaskAction::Cancel)).unwrap();
         assert_eq!(when(&mut task, report("r1", TaskUpdate::Done)), Ok(vec![]));
-        assert_eq!(when(&mut task, Command::Control(TaskAction::Resume)), Err("wrong_state".into()));
+        assert_eq!(
+            when(&mut task, Command::Control(TaskAction::Resume)),
+            Err("wrong_state".into())
+        );
         assert_eq!((task.status, task.claims()), (TaskStatus::Canceled, vec![]));
     }
 
     #[test]
     fn a_resumption_is_awaited_until_the_robot_says_that_it_runs() {
         let mut task = assigned();
-        let running = || report("r1", TaskUpdate::Running { step_id: None, progress: None, eta_seconds: None });
+        let running = || {
+            report(
+                "r1",
+                TaskUpdate::Running {
+                    step_id: None,
+                    progress: None,
+                    eta_seconds: None,
+                },
+            )
+        };
         when(&mut task, running()).unwrap();
         when(&mut task, Command::Control(TaskAction::Pause)).unwrap();
         when(&mut task, Command::Control(TaskAction::Resume)).unwrap();
@@ -464,7 +570,10 @@ mod tests {
 
     #[test]
     fn only_its_own_robot_can_report_on_a_task() {
-        assert_eq!(when(&mut assigned(), report("r2", TaskUpdate::Done)), Ok(vec![]));
+        assert_eq!(
+            when(&mut assigned(), report("r2", TaskUpdate::Done)),
+            Ok(vec![])
+        );
         assert_eq!(
             when(&mut assigned(), report("r1", TaskUpdate::Done)),
             Ok(vec!["TaskStarted".into(), "TaskCompleted".into()])
@@ -475,9 +584,17 @@ mod tests {
     fn a_percentage_that_starts_at_one_does_not_stick_at_the_top() {
         let mut task = assigned();
         for (reported, at_most) in [(1.0, 0.01), (0.5, 0.5), (10.0, 0.1), (60.0, 0.6)] {
-            let update = TaskUpdate::Running { step_id: None, progress: Some(reported), eta_seconds: None };
+            let update = TaskUpdate::Running {
+                step_id: None,
+                progress: Some(reported),
+                eta_seconds: None,
+            };
             when(&mut task, report("r1", update)).unwrap();
-            assert!(task.progress <= at_most, "{reported} gave {}", task.progress);
+            assert!(
+                task.progress <= at_most,
+                "{reported} gave {}",
+                task.progress
+            );
         }
         assert_eq!(task.progress, 0.6);
     }
@@ -485,11 +602,28 @@ mod tests {
     #[test]
     fn a_report_without_progress_leaves_the_cause_that_the_backend_found() {
         let mut task = assigned();
-        let running = || report("r1", TaskUpdate::Running { step_id: None, progress: None, eta_seconds: None });
+        let running = || {
+            report(
+                "r1",
+                TaskUpdate::Running {
+                    step_id: None,
+                    progress: None,
+                    eta_seconds: None,
+                },
+            )
+        };
         when(&mut task, running()).unwrap();
-        when(&mut task, Command::Wait(Hindrance::TrafficBlocked.because(""))).unwrap();
+        when(
+            &mut task,
+            Command::Wait(Hindrance::TrafficBlocked.because("")),
+        )
+        .unwrap();
         assert_eq!(when(&mut task, running()), Ok(vec![]));
-        when(&mut task, Command::Wait(Hindrance::TaskUnconfirmed.because(""))).unwrap();
+        when(
+            &mut task,
+            Command::Wait(Hindrance::TaskUnconfirmed.because("")),
+        )
+        .unwrap();
         assert_eq!(when(&mut task, running()), Ok(vec!["HoldUpEnded".into()]));
     }
 
@@ -497,8 +631,18 @@ mod tests {
     fn a_report_in_flight_does_not_resume_a_paused_task() {
         let mut task = assigned();
         when(&mut task, Command::Control(TaskAction::Pause)).unwrap();
-        when(&mut task, report("r1", TaskUpdate::Running { step_id: None, progress: Some(0.5), eta_seconds: None }))
-            .unwrap();
+        when(
+            &mut task,
+            report(
+                "r1",
+                TaskUpdate::Running {
+                    step_id: None,
+                    progress: Some(0.5),
+                    eta_seconds: None,
+                },
+            ),
+        )
+        .unwrap();
         assert_eq!((task.status, task.progress), (TaskStatus::Paused, 0.5));
     }
 }

@@ -82,7 +82,10 @@ impl Goal {
         let node = graph.node_of(place).ok()?;
         let spot = graph.spot_of(place).ok()?;
         let is_beyond = spot.distance(graph.network.nodes[node].spot) > AT_NODE_METERS;
-        Some(Self { node, beyond: is_beyond.then_some(spot) })
+        Some(Self {
+            node,
+            beyond: is_beyond.then_some(spot),
+        })
     }
 
     pub(super) fn is_at(self, graph: &Graph, position: &Position) -> bool {
@@ -130,11 +133,14 @@ impl Agent {
 
     /// Where it stands once it has driven all its steps.
     pub(super) fn final_position(&self, graph: &Graph) -> Position {
-        self.steps.back().map_or_else(|| self.position.clone(), |step| step.leg.end(graph))
+        self.steps
+            .back()
+            .map_or_else(|| self.position.clone(), |step| step.leg.end(graph))
     }
 
     pub(super) fn plan_reaches_goal(&self, graph: &Graph) -> bool {
-        self.goal.is_some_and(|goal| goal.is_at(graph, &self.final_position(graph)))
+        self.goal
+            .is_some_and(|goal| goal.is_at(graph, &self.final_position(graph)))
     }
 
     pub(super) fn can_make_way(&self, graph: &Graph) -> bool {
@@ -158,8 +164,16 @@ impl Agent {
 
     /// How far it is from where it was last seen to the end of its first `count` steps.
     pub(super) fn meters_through(&self, graph: &Graph, count: usize) -> f64 {
-        let whole: f64 = self.steps.iter().take(count).map(|step| step.leg.meters(graph)).sum();
-        let driven = self.steps.front().map_or(0.0, |first| first.leg.meters(graph) * self.share);
+        let whole: f64 = self
+            .steps
+            .iter()
+            .take(count)
+            .map(|step| step.leg.meters(graph))
+            .sum();
+        let driven = self
+            .steps
+            .front()
+            .map_or(0.0, |first| first.leg.meters(graph) * self.share);
         (whole - driven).max(0.0)
     }
 
@@ -176,7 +190,8 @@ impl Agent {
             return;
         };
         self.strayed_to = None;
-        let has_arrived = body.distance(self.steps[index].leg.end(graph).spot(graph)) <= AT_NODE_METERS;
+        let has_arrived =
+            body.distance(self.steps[index].leg.end(graph).spot(graph)) <= AT_NODE_METERS;
         if has_arrived {
             self.pass(graph, index + 1, 0.0, now);
         } else if index > 0 || share > self.share + 0.001 {
@@ -186,7 +201,11 @@ impl Agent {
 
     /// A robot that moves with no grant takes the space that it is in.
     fn follow_drift(&mut self, graph: &Graph) {
-        let tolerance = if self.position.node().is_some() { AT_NODE_METERS } else { DRIFT_METERS };
+        let tolerance = if self.position.node().is_some() {
+            AT_NODE_METERS
+        } else {
+            DRIFT_METERS
+        };
         if self.body.distance(self.position.spot(graph)) > tolerance {
             self.settle_at(graph, self.body);
         }
@@ -194,12 +213,20 @@ impl Agent {
 
     /// The reserved step that the robot is on, and how much of it lies behind.
     fn place_on_grant(&self, graph: &Graph) -> Option<(usize, f64)> {
-        let projections: Vec<_> = self.reserved_steps().map(|step| self.body.project(step.leg.line(graph))).collect();
-        let nearest = projections.iter().map(|projection| projection.distance).fold(f64::MAX, f64::min);
+        let projections: Vec<_> = self
+            .reserved_steps()
+            .map(|step| self.body.project(step.leg.line(graph)))
+            .collect();
+        let nearest = projections
+            .iter()
+            .map(|projection| projection.distance)
+            .fold(f64::MAX, f64::min);
         if nearest >= STRAYED_METERS {
             return None;
         }
-        let index = projections.iter().position(|projection| projection.distance <= nearest + TIE_METERS)?;
+        let index = projections
+            .iter()
+            .position(|projection| projection.distance <= nearest + TIE_METERS)?;
         Some((index, projections[index].share))
     }
 

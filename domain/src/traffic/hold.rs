@@ -37,9 +37,10 @@ impl TrafficHold {
         if self.node_id.xor(self.path_id).is_none() {
             faults.add("/nodeId", "invalid_value", "give either nodeId or pathId");
         }
-        for (pointer, kind, id) in
-            [("/nodeId", ElementKind::Node, self.node_id), ("/pathId", ElementKind::Path, self.path_id)]
-        {
+        for (pointer, kind, id) in [
+            ("/nodeId", ElementKind::Node, self.node_id),
+            ("/pathId", ElementKind::Path, self.path_id),
+        ] {
             if let Some(Err(missing)) = id.map(|id| map.element(kind, id)) {
                 faults.add(pointer, "invalid_value", missing.detail);
             }
@@ -60,7 +61,8 @@ impl TrafficHold {
 
     /// What it closes at a time.
     pub fn closes(&self, now: DateTime) -> Option<ElementId> {
-        self.element_id().filter(|_| self.start_time <= now && !self.is_over(now))
+        self.element_id()
+            .filter(|_| self.start_time <= now && !self.is_over(now))
     }
 }
 
@@ -71,15 +73,18 @@ impl Entity for TrafficHold {
     type Event = Event;
 
     fn begin(event: Event, _: Stamp) -> Option<Self> {
-        if let Event::HoldPlaced(hold) = event { Some(hold) } else { None }
+        if let Event::HoldPlaced(hold) = event {
+            Some(hold)
+        } else {
+            None
+        }
     }
 
     fn decide(&self, command: Command, _: DateTime) -> Result<Vec<Event>, Refusal> {
         let event = match command {
             Command::Release => self.released_at.is_none().then_some(Event::HoldReleased {}),
-            Command::MoveTo(map_version_id) => {
-                (map_version_id != self.map_version_id).then_some(Event::HoldMoved { map_version_id })
-            }
+            Command::MoveTo(map_version_id) => (map_version_id != self.map_version_id)
+                .then_some(Event::HoldMoved { map_version_id }),
         };
         Ok(Vec::from_iter(event))
     }

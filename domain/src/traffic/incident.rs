@@ -32,11 +32,19 @@ impl Entity for TrafficIncident {
     type Event = Event;
 
     fn begin(event: Event, _: Stamp) -> Option<Self> {
-        if let Event::IncidentRaised(incident) = event { Some(incident) } else { None }
+        if let Event::IncidentRaised(incident) = event {
+            Some(incident)
+        } else {
+            None
+        }
     }
 
     fn decide(&self, Resolve: Resolve, _: DateTime) -> Result<Vec<Event>, Refusal> {
-        Ok(Vec::from_iter(self.resolved_at.is_none().then_some(Event::IncidentResolved {})))
+        Ok(Vec::from_iter(
+            self.resolved_at
+                .is_none()
+                .then_some(Event::IncidentResolved {}),
+        ))
     }
 
     fn evolve(&mut self, event: Event, stamp: Stamp) {

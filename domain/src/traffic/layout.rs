@@ -51,25 +51,42 @@ pub(crate) struct Layout {
 
 impl Layout {
     pub(crate) fn new(map: &MapVersion, network: &Network) -> Self {
-        let headings: Vec<Headings> = network.edges.iter().map(|edge| Headings::of(&edge.line)).collect();
-        let lanes = Lanes { map, network, headings: &headings };
+        let headings: Vec<Headings> = network
+            .edges
+            .iter()
+            .map(|edge| Headings::of(&edge.line))
+            .collect();
+        let lanes = Lanes {
+            map,
+            network,
+            headings: &headings,
+        };
         let mut crossings = Crossings::default();
         let mut conflicting_resources = Vec::new();
         for (index, edge) in network.edges.iter().enumerate() {
             let mut nodes = network.nodes_approached_by(&edge.line, PLANNED_GAP_METERS);
             nodes.extend(lanes.nodes_too_near_ahead(index));
             nodes.retain(|&node| node != edge.from && node != edge.to);
-            let resources = nodes.into_iter().map(Resource::Node).chain(crossings.on(network, index));
+            let resources = nodes
+                .into_iter()
+                .map(Resource::Node)
+                .chain(crossings.on(network, index));
             conflicting_resources.push(resources.collect());
         }
-        let rests = (0..network.nodes.len()).filter_map(|node| Some((node, rest_paths(map, network, node)?)));
-        Self { conflicting_resources, rests: rests.collect(), headings }
+        let rests = (0..network.nodes.len())
+            .filter_map(|node| Some((node, rest_paths(map, network, node)?)));
+        Self {
+            conflicting_resources,
+            rests: rests.collect(),
+            headings,
+        }
     }
 
     /// What a robot holds while it drives an edge, besides the nodes at its ends.
     pub(super) fn passed_on(&self, edge: usize) -> impl Iterator<Item = Resource> {
         let own = [Resource::Passage(edge), Resource::Verge(edge)];
-        own.into_iter().chain(self.conflicting_resources[edge].iter().copied())
+        own.into_iter()
+            .chain(self.conflicting_resources[edge].iter().copied())
     }
 
     pub(super) fn turn_seconds(&self, from_edge: usize, to_edge: usize) -> f64 {
@@ -92,14 +109,19 @@ pub(super) fn passed_on_line(network: &Network, line: &[Spot]) -> BTreeSet<Resou
 /// The edges that nobody can drive while a robot stands at a spot.
 pub(super) fn edges_blocked_from(network: &Network, spot: Spot) -> Vec<usize> {
     let close = network.edges_within(spot, STANDING_GAP_METERS).into_iter();
-    close.filter(|&edge| spot.is_approached_by(&network.edges[edge].line, STANDING_GAP_METERS)).collect()
+    close
+        .filter(|&edge| spot.is_approached_by(&network.edges[edge].line, STANDING_GAP_METERS))
+        .collect()
 }
 
 impl Headings {
     fn of(line: &[Spot]) -> Self {
         let heading = |from: Spot, to: Spot| (to.y - from.y).atan2(to.x - from.x);
         let last = line.len() - 1;
-        Self { at_start: heading(line[0], line[1]), at_end: heading(line[last - 1], line[last]) }
+        Self {
+            at_start: heading(line[0], line[1]),
+            at_end: heading(line[last - 1], line[last]),
+        }
     }
 
     fn turn_degrees(self, next: Self) -> f64 {
@@ -122,13 +144,17 @@ impl Crossings {
             for piece in network.pieces_around(ends, PLANNED_GAP_METERS) {
                 let other = &network.edges[piece.data];
                 // Paths with a node in common already exclude each other.
-                let shares_a_node = [other.from, other.to].iter().any(|&node| node == edge.from || node == edge.to);
+                let shares_a_node = [other.from, other.to]
+                    .iter()
+                    .any(|&node| node == edge.from || node == edge.to);
                 if shares_a_node || line_gap(ends, &ends_of(piece)) >= PLANNED_GAP_METERS {
                     continue;
                 }
                 let next_number = self.numbers.len();
                 let pair = (edge.path.min(other.path), edge.path.max(other.path));
-                crossings.insert(Resource::Crossing(*self.numbers.entry(pair).or_insert(next_number)));
+                crossings.insert(Resource::Crossing(
+                    *self.numbers.entry(pair).or_insert(next_number),
+                ));
             }
         }
         crossings
@@ -145,16 +171,26 @@ struct Lanes<'a> {
 impl Lanes<'_> {
     fn following_meters(&self, edge: usize) -> f64 {
         let path = self.map.path(self.network.edges[edge].path);
-        path.and_then(|path| path.min_following_distance_meters).unwrap_or(0.0)
+        path.and_then(|path| path.min_following_distance_meters)
+            .unwrap_or(0.0)
     }
 
     /// A lane goes on by the only path onward that has a following distance, or else by one that leads straight on.
     fn next_in_lane(&self, index: usize) -> Option<usize> {
         let edge = &self.network.edges[index];
-        let leads_on = |next: &usize| self.network.edges[*next].to != edge.from && self.following_meters(*next) > 0.0;
-        let onward: Vec<usize> = self.network.leaving[edge.to].iter().copied().filter(leads_on).collect();
+        let leads_on = |next: &usize| {
+            self.network.edges[*next].to != edge.from && self.following_meters(*next) > 0.0
+        };
+        let onward: Vec<usize> = self.network.leaving[edge.to]
+            .iter()
+            .copied()
+            .filter(leads_on)
+            .collect();
         let turn = |next: usize| self.headings[index].turn_degrees(self.headings[next]);
-        let straightest = onward.iter().copied().min_by(|&a, &b| turn(a).total_cmp(&turn(b)))?;
+        let straightest = onward
+            .iter()
+            .copied()
+            .min_by(|&a, &b| turn(a).total_cmp(&turn(b)))?;
         (onward.len() == 1 || turn(straightest) < STRAIGHT_ON_DEG).then_some(straightest)
     }
 
@@ -165,7 +201,9 @@ impl Lanes<'_> {
         let mut meters_left = self.following_meters(index);
         let mut last = index;
         while meters_left > 0.0 && nodes.len() < FOLLOWED_NODES {
-            let Some(next) = self.next_in_lane(last) else { break };
+            let Some(next) = self.next_in_lane(last) else {
+                break;
+            };
             let reached = self.network.edges[next].to;
             meters_left -= self.network.edges[next].meters;
             if meters_left <= 0.0 || reached == edge.from || reached == edge.to {
@@ -185,7 +223,11 @@ fn rest_paths(map: &MapVersion, network: &Network, node: usize) -> Option<Vec<Re
         let edge = &network.edges[index];
         let path = map.path(edge.path).filter(|path| path.is_rest_path)?;
         paths.push(RestPath {
-            other_end: if edge.from == node { edge.to } else { edge.from },
+            other_end: if edge.from == node {
+                edge.to
+            } else {
+                edge.from
+            },
             capacity: path.rest_capacity.unwrap_or(u32::MAX),
         });
     }

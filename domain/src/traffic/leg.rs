@@ -21,14 +21,19 @@ pub(super) struct OffNode {
 impl Position {
     pub(super) fn at(graph: &Graph, spot: Spot) -> Self {
         let nearest = graph.network.nearest_node(spot);
-        match nearest.filter(|&node| graph.network.nodes[node].spot.distance(spot) <= AT_NODE_METERS) {
+        match nearest
+            .filter(|&node| graph.network.nodes[node].spot.distance(spot) <= AT_NODE_METERS)
+        {
             Some(node) => Self::Node(node),
             None => Self::off_node(graph, spot),
         }
     }
 
     pub(super) fn off_node(graph: &Graph, spot: Spot) -> Self {
-        Self::OffNode(Arc::new(OffNode { spot, blocked_edges: edges_blocked_from(&graph.network, spot) }))
+        Self::OffNode(Arc::new(OffNode {
+            spot,
+            blocked_edges: edges_blocked_from(&graph.network, spot),
+        }))
     }
 
     pub(super) fn node(&self) -> Option<usize> {
@@ -54,7 +59,10 @@ impl Position {
 
     /// What a robot holds while it stands here.
     pub(super) fn resources(&self) -> impl Iterator<Item = Resource> {
-        let verges = self.blocked_edges().iter().map(|&edge| Resource::Verge(edge));
+        let verges = self
+            .blocked_edges()
+            .iter()
+            .map(|&edge| Resource::Verge(edge));
         self.node().map(Resource::Node).into_iter().chain(verges)
     }
 }
@@ -84,7 +92,11 @@ impl Leg {
         if let Some(node) = end.node() {
             passed.remove(&Resource::Node(node));
         }
-        Self::Line(Arc::new(LineLeg { segment, passed: passed.into_iter().collect(), end }))
+        Self::Line(Arc::new(LineLeg {
+            segment,
+            passed: passed.into_iter().collect(),
+            end,
+        }))
     }
 
     pub(super) fn edge(&self) -> Option<usize> {
@@ -117,7 +129,10 @@ impl Leg {
 
     /// What a robot holds while it drives this, besides the positions at both ends.
     pub(super) fn passed<'a>(&'a self, graph: &'a Graph) -> impl Iterator<Item = Resource> + 'a {
-        let on_edge = self.edge().into_iter().flat_map(|edge| graph.layout().passed_on(edge));
+        let on_edge = self
+            .edge()
+            .into_iter()
+            .flat_map(|edge| graph.layout().passed_on(edge));
         let on_line: &[Resource] = match self {
             Self::Edge(_) => &[],
             Self::Line(leg) => &leg.passed,
@@ -127,16 +142,23 @@ impl Leg {
 
     /// What must be free before a robot may start along this.
     pub(super) fn needs<'a>(&'a self, graph: &'a Graph) -> impl Iterator<Item = Resource> + 'a {
-        self.passed(graph).chain(self.end(graph).node().map(Resource::Node))
+        self.passed(graph)
+            .chain(self.end(graph).node().map(Resource::Node))
     }
 
     /// How long it takes, with the turn from the edge before.
-    pub(super) fn seconds(&self, graph: &Graph, constraints: &Constraints, after_edge: Option<usize>) -> f64 {
+    pub(super) fn seconds(
+        &self,
+        graph: &Graph,
+        constraints: &Constraints,
+        after_edge: Option<usize>,
+    ) -> f64 {
         const SHORTEST: f64 = 0.01;
         match self {
             Self::Edge(index) => {
                 let edge = &graph.network.edges[*index];
-                let turning = after_edge.map_or(0.0, |before| graph.layout().turn_seconds(before, *index));
+                let turning =
+                    after_edge.map_or(0.0, |before| graph.layout().turn_seconds(before, *index));
                 (edge.meters / constraints.speed(edge)).max(SHORTEST) + turning
             }
             Self::Line(leg) => leg.segment.seconds().max(SHORTEST),
@@ -154,6 +176,7 @@ impl Leg {
     pub(super) fn is_driven_by(&self, graph: &Graph, segment: &Segment) -> bool {
         let line = self.line(graph);
         let are_close = |(own, other): (&Spot, &Spot)| own.distance(*other) <= AT_NODE_METERS;
-        line.len() == segment.checkpoints.len() && line.iter().zip(&segment.checkpoints).all(are_close)
+        line.len() == segment.checkpoints.len()
+            && line.iter().zip(&segment.checkpoints).all(are_close)
     }
 }

@@ -52,14 +52,23 @@ pub(super) struct Attempt<'a, 'b> {
 
 impl<'a, 'b> Attempt<'a, 'b> {
     pub(super) fn new(scene: &'a mut Scene<'b>) -> Self {
-        Self { scene, extensions: Vec::new(), searches: 0, effort: 0 }
+        Self {
+            scene,
+            extensions: Vec::new(),
+            searches: 0,
+            effort: 0,
+        }
     }
 
     /// Without a plan, it returns who is in the way.
     pub(super) fn plan(&mut self, who: usize, goal: Goal) -> Result<(), Vec<usize>> {
         let scene = &*self.scene;
-        let stays_put = |other: &usize| *other != who && !scene.agents[*other].can_make_way(scene.graph);
-        let occupant = scene.windows.parked_on(Resource::Node(goal.node)).find(stays_put);
+        let stays_put =
+            |other: &usize| *other != who && !scene.agents[*other].can_make_way(scene.graph);
+        let occupant = scene
+            .windows
+            .parked_on(Resource::Node(goal.node))
+            .find(stays_put);
         if let Some(occupant) = occupant.filter(|_| scene.direct_leg_to(who, goal).is_none()) {
             return Err(vec![occupant]);
         }
@@ -68,7 +77,9 @@ impl<'a, 'b> Attempt<'a, 'b> {
             return Ok(());
         }
         self.undo();
-        let Some(way) = self.best_way(who, &target, Through::AnyRobots) else { return Err(Vec::new()) };
+        let Some(way) = self.best_way(who, &target, Through::AnyRobots) else {
+            return Err(Vec::new());
+        };
         let blockers = self.robots_in(who, &way);
         for &blocker in &blockers {
             self.send_back_to_the_paths(blocker, &way, 0);
@@ -88,7 +99,9 @@ impl<'a, 'b> Attempt<'a, 'b> {
             if askers.len() >= MAX_CHAIN {
                 return false;
             }
-            let Some(way) = self.best_way(who, target, Through::MovableRobots) else { return false };
+            let Some(way) = self.best_way(who, target, Through::MovableRobots) else {
+                return false;
+            };
             askers.push(who);
             let is_cleared = self.clear(who, &way, target, askers);
             askers.pop();
@@ -105,7 +118,10 @@ impl<'a, 'b> Attempt<'a, 'b> {
         // The farthest goes first, so that it is not in the way of the others.
         for &blocker in blockers.iter().rev() {
             let position = self.scene.agents[blocker].final_position(self.scene.graph);
-            if !position.resources().any(|resource| on_way.contains(&resource)) {
+            if !position
+                .resources()
+                .any(|resource| on_way.contains(&resource))
+            {
                 continue;
             }
             let mut kept_clear = on_way.clone();
@@ -135,7 +151,9 @@ impl<'a, 'b> Attempt<'a, 'b> {
             return;
         }
         self.undo();
-        let Some(own_way) = self.best_way(who, &target, Through::AnyRobots) else { return };
+        let Some(own_way) = self.best_way(who, &target, Through::AnyRobots) else {
+            return;
+        };
         for neighbour in self.robots_in(who, &own_way) {
             self.send_back_to_the_paths(neighbour, &own_way, chain + 1);
         }
@@ -148,7 +166,10 @@ impl<'a, 'b> Attempt<'a, 'b> {
         let found = scene.find_steps(who, target, &mut self.effort);
         let is_found = found.is_some();
         if let Some(steps) = found {
-            self.extensions.push(Extension { who, steps_before: scene.agents[who].steps.len() });
+            self.extensions.push(Extension {
+                who,
+                steps_before: scene.agents[who].steps.len(),
+            });
             scene.agents[who].steps.extend(steps);
         }
         scene.windows.book(scene.graph, who, &scene.agents[who]);
@@ -197,7 +218,9 @@ impl<'a, 'b> Attempt<'a, 'b> {
     fn cost_of(&self, who: usize, leg: &Leg, through: Through) -> Option<f64> {
         let scene = &*self.scene;
         let mut cost = leg.seconds(scene.graph, &scene.agents[who].intent.constraints, None);
-        let parked = leg.needs(scene.graph).flat_map(|resource| scene.windows.parked_on(resource));
+        let parked = leg
+            .needs(scene.graph)
+            .flat_map(|resource| scene.windows.parked_on(resource));
         for other in parked.filter(|&other| other != who) {
             if through == Through::MovableRobots && !scene.agents[other].can_make_way(scene.graph) {
                 return None;
@@ -217,20 +240,33 @@ impl<'a, 'b> Attempt<'a, 'b> {
                 legs
             }
         };
-        let ends_passably = legs.last().is_none_or(|last| self.cost_of(who, last, through).is_some());
+        let ends_passably = legs
+            .last()
+            .is_none_or(|last| self.cost_of(who, last, through).is_some());
         ends_passably.then_some(Way { start, legs })
     }
 
     /// An A* search for the nearest node at which the target can be met.
-    fn legs_to(&mut self, who: usize, start: &Position, target: &Target, through: Through) -> Option<Vec<Leg>> {
+    fn legs_to(
+        &mut self,
+        who: usize,
+        start: &Position,
+        target: &Target,
+        through: Through,
+    ) -> Option<Vec<Leg>> {
         let graph = self.scene.graph;
-        let mut offers = Offers { target, all: Vec::new(), by_estimate: BinaryHeap::new() };
+        let mut offers = Offers {
+            target,
+            all: Vec::new(),
+            by_estimate: BinaryHeap::new(),
+        };
         match start.node() {
             Some(node) => offers.add(0.0, node, None),
             None => {
                 for join in self.scene.joins(who) {
                     let cost = self.cost_of(who, &join, through);
-                    let crowding = self.scene.robots_near_line(who, &join).len() as f64 * EVICTION_SECONDS;
+                    let crowding =
+                        self.scene.robots_near_line(who, &join).len() as f64 * EVICTION_SECONDS;
                     if let Some((cost, node)) = cost.zip(join.end(graph).node()) {
                         offers.add(cost + crowding, node, Some(join));
                     }
@@ -246,13 +282,21 @@ impl<'a, 'b> Attempt<'a, 'b> {
             self.effort += 1;
             if self.scene.cost_of_ending_at(target, node).is_some() {
                 let before = |leg: &Leg| reached_by[&graph.network.edges[leg.edge()?].from].clone();
-                let mut legs: Vec<Leg> = std::iter::successors(reached_by[&node].clone(), before).collect();
+                let mut legs: Vec<Leg> =
+                    std::iter::successors(reached_by[&node].clone(), before).collect();
                 legs.reverse();
                 return Some(legs);
             }
-            for &edge in graph.network.leaving[node].iter().filter(|&&edge| self.scene.is_usable(who, edge)) {
+            for &edge in graph.network.leaving[node]
+                .iter()
+                .filter(|&&edge| self.scene.is_usable(who, edge))
+            {
                 if let Some(more) = self.cost_of(who, &Leg::Edge(edge), through) {
-                    offers.add(cost + more, graph.network.edges[edge].to, Some(Leg::Edge(edge)));
+                    offers.add(
+                        cost + more,
+                        graph.network.edges[edge].to,
+                        Some(Leg::Edge(edge)),
+                    );
                 }
             }
         }
@@ -277,8 +321,11 @@ struct Offers<'a> {
 
 impl Offers<'_> {
     fn add(&mut self, cost: f64, node: usize, leg: Option<Leg>) {
-        let Some(seconds_left) = self.target.least_seconds_from(node) else { return };
-        self.by_estimate.push((Reverse(Seconds(cost + seconds_left)), self.all.len()));
+        let Some(seconds_left) = self.target.least_seconds_from(node) else {
+            return;
+        };
+        self.by_estimate
+            .push((Reverse(Seconds(cost + seconds_left)), self.all.len()));
         self.all.push(Offer { cost, node, leg });
     }
 

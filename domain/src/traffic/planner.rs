@@ -36,8 +36,18 @@ impl Closures {
     fn new(graph: &Graph, held: BTreeSet<ElementId>) -> Self {
         let in_maintenance = graph.map.closures().map(|(id, _)| id);
         let closed: BTreeSet<ElementId> = in_maintenance.chain(held.iter().copied()).collect();
-        let nodes: Vec<bool> = graph.network.nodes.iter().map(|node| closed.contains(&node.id)).collect();
-        let edges = graph.network.edges.iter().map(|edge| nodes[edge.to] || closed.contains(&edge.path)).collect();
+        let nodes: Vec<bool> = graph
+            .network
+            .nodes
+            .iter()
+            .map(|node| closed.contains(&node.id))
+            .collect();
+        let edges = graph
+            .network
+            .edges
+            .iter()
+            .map(|edge| nodes[edge.to] || closed.contains(&edge.path))
+            .collect();
         Self { held, edges, nodes }
     }
 
@@ -52,7 +62,10 @@ impl Closures {
     fn closes(&self, graph: &Graph, leg: &Leg) -> bool {
         match leg.edge() {
             Some(edge) => self.closes_edge(edge),
-            None => leg.end(graph).node().is_some_and(|node| self.closes_node(node)),
+            None => leg
+                .end(graph)
+                .node()
+                .is_some_and(|node| self.closes_node(node)),
         }
     }
 }
@@ -87,7 +100,12 @@ pub struct Planner {
 
 impl Planner {
     pub fn new(graph: Arc<Graph>) -> Self {
-        Self { closures: Closures::new(&graph, BTreeSet::new()), graph, agents: Vec::new(), now: 0.0 }
+        Self {
+            closures: Closures::new(&graph, BTreeSet::new()),
+            graph,
+            agents: Vec::new(),
+            now: 0.0,
+        }
     }
 
     pub fn graph(&self) -> &Arc<Graph> {
@@ -126,14 +144,20 @@ impl Planner {
     pub fn place(&mut self, id: &RobotId, spot: Spot) {
         match self.index_of(id) {
             Ok(index) => self.agents[index].settle_at(&self.graph, spot),
-            Err(index) => self.agents.insert(index, Agent::new(id.clone(), &self.graph, spot, self.now)),
+            Err(index) => self
+                .agents
+                .insert(index, Agent::new(id.clone(), &self.graph, spot, self.now)),
         }
     }
 
     /// Keeps these segments for a robot that may have been granted them by somebody else, until it is placed anew.
     pub fn assume_granted(&mut self, id: &RobotId, segments: &[Segment]) {
         let Ok(index) = self.index_of(id) else { return };
-        let step = |segment: &Segment| Step { leg: Leg::along(&self.graph, segment.clone()), depart: 0.0, arrive: 0.0 };
+        let step = |segment: &Segment| Step {
+            leg: Leg::along(&self.graph, segment.clone()),
+            depart: 0.0,
+            arrive: 0.0,
+        };
         let agent = &mut self.agents[index];
         agent.steps = segments.iter().map(step).collect();
         agent.reserved = agent.steps.len();
@@ -156,7 +180,10 @@ impl Planner {
     pub fn direct(&mut self, id: &RobotId, intent: Intent) {
         let Ok(index) = self.index_of(id) else { return };
         let agent = &mut self.agents[index];
-        let goal = intent.goal.filter(|_| !intent.pinned).and_then(|place| Goal::at(&self.graph, place));
+        let goal = intent
+            .goal
+            .filter(|_| !intent.pinned)
+            .and_then(|place| Goal::at(&self.graph, place));
         let gives_up_goal = agent.goal.is_some() && agent.goal != goal;
         if gives_up_goal || intent.pinned {
             agent.halt();
@@ -195,7 +222,13 @@ impl Planner {
         for (who, agent) in self.agents.iter().enumerate() {
             windows.book(&self.graph, who, agent);
         }
-        let mut scene = Scene { graph: &self.graph, closures: &self.closures, agents: &mut self.agents, windows, now };
+        let mut scene = Scene {
+            graph: &self.graph,
+            closures: &self.closures,
+            agents: &mut self.agents,
+            windows,
+            now,
+        };
         let mut effort = 0;
         for (who, goal) in waiting {
             if effort >= EFFORT_PER_TICK {
@@ -205,12 +238,20 @@ impl Planner {
             let outcome = attempt.plan(who, goal);
             // The search for the times to the goal covers the map, but each node of it is cheap.
             effort += attempt.effort + self.graph.network.nodes.len() / 4;
-            let blockers =
-                outcome.err().map(|blockers| blockers.iter().map(|&other| scene.agents[other].id.clone()).collect());
+            let blockers = outcome.err().map(|blockers| {
+                blockers
+                    .iter()
+                    .map(|&other| scene.agents[other].id.clone())
+                    .collect()
+            });
             let agent = &mut scene.agents[who];
             let since = agent.no_way.as_ref().map_or(now, |no_way| no_way.since);
             agent.no_way = blockers.map(|blockers| NoWay { since, blockers });
-            agent.retry_at = if agent.no_way.is_some() { now + RETRY_SECONDS } else { now };
+            agent.retry_at = if agent.no_way.is_some() {
+                now + RETRY_SECONDS
+            } else {
+                now
+            };
         }
     }
 
@@ -224,7 +265,8 @@ impl Planner {
         for (agent, clear) in self.agents.iter_mut().zip(clear_steps) {
             agent.permitted = if agent.halted { 0 } else { clear };
             let is_obstructed = clear < agent.reserved;
-            agent.obstructed_since = is_obstructed.then(|| agent.obstructed_since.unwrap_or(self.now));
+            agent.obstructed_since =
+                is_obstructed.then(|| agent.obstructed_since.unwrap_or(self.now));
         }
     }
 
@@ -233,7 +275,9 @@ impl Planner {
             if agent.reserved == 0 {
                 agent.moved_at = self.now;
             }
-            let is_obstructed = agent.obstructed_since.is_some_and(|since| self.now - since > OBSTRUCTION_SECONDS);
+            let is_obstructed = agent
+                .obstructed_since
+                .is_some_and(|since| self.now - since > OBSTRUCTION_SECONDS);
             if is_obstructed || self.now - agent.moved_at > STALL_SECONDS {
                 agent.halt();
             }
@@ -267,21 +311,34 @@ impl Planner {
             destination: agent.final_position(&self.graph).spot(&self.graph),
             plan_reaches_goal: agent.plan_reaches_goal(&self.graph),
             halted: agent.halted,
-            no_way: agent.no_way.clone().filter(|_| !agent.plan_reaches_goal(&self.graph)),
+            no_way: agent
+                .no_way
+                .clone()
+                .filter(|_| !agent.plan_reaches_goal(&self.graph)),
         })
     }
 
     /// A robot's plan.
     pub fn segments(&self, id: &RobotId) -> Vec<Segment> {
-        let Some(agent) = self.agent(id) else { return Vec::new() };
-        agent.steps.iter().map(|step| step.leg.segment(&self.graph, &agent.intent.constraints)).collect()
+        let Some(agent) = self.agent(id) else {
+            return Vec::new();
+        };
+        agent
+            .steps
+            .iter()
+            .map(|step| step.leg.segment(&self.graph, &agent.intent.constraints))
+            .collect()
     }
 
     /// How many steps of a robot's plan are the same as these segments, from the first on.
     pub fn steps_in_common(&self, id: &RobotId, segments: &[Segment]) -> usize {
-        let Some(agent) = self.agent(id) else { return 0 };
+        let Some(agent) = self.agent(id) else {
+            return 0;
+        };
         let pairs = agent.steps.iter().zip(segments);
-        pairs.take_while(|(step, segment)| step.leg.is_driven_by(&self.graph, segment)).count()
+        pairs
+            .take_while(|(step, segment)| step.leg.is_driven_by(&self.graph, segment))
+            .count()
     }
 }
 
@@ -302,6 +359,12 @@ fn carry_over(agent: &mut Agent, old: &Graph, new: &Graph) {
         None => {}
     }
     agent.position = Position::at(new, agent.position.spot(old));
-    agent.strayed_to = agent.strayed_to.as_ref().map(|_| Position::off_node(new, agent.body));
-    agent.goal = agent.goal.and(agent.intent.goal).and_then(|place| Goal::at(new, place));
+    agent.strayed_to = agent
+        .strayed_to
+        .as_ref()
+        .map(|_| Position::off_node(new, agent.body));
+    agent.goal = agent
+        .goal
+        .and(agent.intent.goal)
+        .and_then(|place| Goal::at(new, place));
 }

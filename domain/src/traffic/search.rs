@@ -81,29 +81,50 @@ struct Exploration<'a> {
 impl Scene<'_> {
     pub(super) fn is_usable(&self, who: usize, edge: usize) -> bool {
         let constraints = &self.agents[who].intent.constraints;
-        !self.closures.closes_edge(edge) && !self.graph.avoids(&self.graph.network.edges[edge], constraints)
+        !self.closures.closes_edge(edge)
+            && !self
+                .graph
+                .avoids(&self.graph.network.edges[edge], constraints)
     }
 
     pub(super) fn goal_target(&self, who: usize, goal: Goal) -> Target {
         let constraints = &self.agents[who].intent.constraints;
-        let search =
-            Search { origins: vec![(goal.node, 0.0)], goal: None, heading: Heading::AgainstEdges, constraints };
-        Target::Goal(goal, self.graph.search(&search, |edge| self.is_usable(who, edge)))
+        let search = Search {
+            origins: vec![(goal.node, 0.0)],
+            goal: None,
+            heading: Heading::AgainstEdges,
+            constraints,
+        };
+        Target::Goal(
+            goal,
+            self.graph.search(&search, |edge| self.is_usable(who, edge)),
+        )
     }
 
     /// The legs by which a robot gets from where its plan ends onto a node that is open.
     pub(super) fn joins(&self, who: usize) -> Vec<Leg> {
         let agent = &self.agents[who];
         let spot = agent.final_position(self.graph).spot(self.graph);
-        let Ok(Location::OffNode(mut joins)) = self.graph.locate(spot, &agent.intent.constraints) else {
+        let Ok(Location::OffNode(mut joins)) = self.graph.locate(spot, &agent.intent.constraints)
+        else {
             return Vec::new();
         };
         // The robot on the nearest node may be unable to leave until this one has gone.
-        if joins.iter().all(|join| self.windows.parked_on(Resource::Node(join.node)).any(|other| other != who)) {
-            joins.extend(self.graph.joins_along_paths(spot, &agent.intent.constraints));
+        if joins.iter().all(|join| {
+            self.windows
+                .parked_on(Resource::Node(join.node))
+                .any(|other| other != who)
+        }) {
+            joins.extend(
+                self.graph
+                    .joins_along_paths(spot, &agent.intent.constraints),
+            );
         }
-        let open = joins.into_iter().filter(|join| !self.closures.closes_node(join.node));
-        open.map(|join| Leg::along(self.graph, join.segment)).collect()
+        let open = joins
+            .into_iter()
+            .filter(|join| !self.closures.closes_node(join.node));
+        open.map(|join| Leg::along(self.graph, join.segment))
+            .collect()
     }
 
     pub(super) fn direct_leg(&self, who: usize, target: &Target) -> Option<Leg> {
@@ -119,13 +140,22 @@ impl Scene<'_> {
         let constraints = &self.agents[who].intent.constraints;
         let from = self.agents[who].final_position(self.graph).spot(self.graph);
         let location = self.graph.locate(from, constraints).ok()?;
-        let segment = self.graph.direct_way(from, &location, to, constraints)?.pop()?;
+        let segment = self
+            .graph
+            .direct_way(from, &location, to, constraints)?
+            .pop()?;
         Some(Leg::along(self.graph, segment))
     }
 
     pub(super) fn last_stretch(&self, who: usize, target: &Target) -> Option<Leg> {
-        let Target::Goal(goal, _) = target else { return None };
-        let segment = self.graph.last_stretch(goal.node, goal.beyond?, &self.agents[who].intent.constraints)?;
+        let Target::Goal(goal, _) = target else {
+            return None;
+        };
+        let segment = self.graph.last_stretch(
+            goal.node,
+            goal.beyond?,
+            &self.agents[who].intent.constraints,
+        )?;
         Some(Leg::along(self.graph, segment))
     }
 
@@ -137,9 +167,12 @@ impl Scene<'_> {
             let stands_off_node = other.position.node().is_none() || other.strayed_to.is_some();
             let mut own_lines = other.steps.iter().filter(|step| step.leg.edge().is_none());
             (stands_off_node && other.body.is_approached_by(line, STANDING_GAP_METERS))
-                || own_lines.any(|step| line_gap(line, step.leg.line(self.graph)) < STANDING_GAP_METERS)
+                || own_lines
+                    .any(|step| line_gap(line, step.leg.line(self.graph)) < STANDING_GAP_METERS)
         };
-        (0..self.agents.len()).filter(|&other| other != who && is_near(&self.agents[other])).collect()
+        (0..self.agents.len())
+            .filter(|&other| other != who && is_near(&self.agents[other]))
+            .collect()
     }
 
     /// Whether a plan may end at a node, and what it is taken to cost that it does.
@@ -148,21 +181,35 @@ impl Scene<'_> {
             Target::Goal(goal, _) => return (node == goal.node).then_some(0.0),
             Target::Aside(kept_clear) => kept_clear,
         };
-        let is_taken = kept_clear.contains(&Resource::Node(node)) || self.windows.is_parked_on(Resource::Node(node));
+        let is_taken = kept_clear.contains(&Resource::Node(node))
+            || self.windows.is_parked_on(Resource::Node(node));
         if is_taken || self.graph.network.leaving[node].is_empty() {
             return None;
         }
         let rests = &self.graph.layout().rests;
-        let Some(paths) = rests.get(&node) else { return Some(if rests.is_empty() { 0.0 } else { REST_SECONDS }) };
-        let is_rested_at = |node| rests.contains_key(&node) && self.windows.is_parked_on(Resource::Node(node));
-        let has_room = paths.iter().all(|path| u32::from(is_rested_at(path.other_end)) < path.capacity);
+        let Some(paths) = rests.get(&node) else {
+            return Some(if rests.is_empty() { 0.0 } else { REST_SECONDS });
+        };
+        let is_rested_at =
+            |node| rests.contains_key(&node) && self.windows.is_parked_on(Resource::Node(node));
+        let has_room = paths
+            .iter()
+            .all(|path| u32::from(is_rested_at(path.other_end)) < path.capacity);
         has_room.then_some(0.0)
     }
 
     /// The steps that extend a robot's plan to the target. Its own windows must not be booked.
     /// Each state that is looked at adds one to `effort`.
-    pub(super) fn find_steps(&self, who: usize, target: &Target, effort: &mut usize) -> Option<Vec<Step>> {
-        let ready_at = self.agents[who].steps.back().map_or(self.now, |step| step.arrive);
+    pub(super) fn find_steps(
+        &self,
+        who: usize,
+        target: &Target,
+        effort: &mut usize,
+    ) -> Option<Vec<Step>> {
+        let ready_at = self.agents[who]
+            .steps
+            .back()
+            .map_or(self.now, |step| step.arrive);
         if let Some(leg) = self.direct_leg(who, target) {
             return Some(vec![self.step_off_the_paths(who, leg, ready_at)?]);
         }
@@ -196,27 +243,49 @@ impl Scene<'_> {
             return None;
         }
         let end = leg.end(self.graph);
-        let passages = end.blocked_edges().iter().map(|&edge| Resource::Passage(edge));
-        let earliest = passages.map(|passage| self.windows.free_for_good_at(passage)).fold(ready_at, f64::max);
-        let taken: Vec<Window> =
-            leg.passed(self.graph).flat_map(|resource| self.windows.on(resource)).copied().collect();
+        let passages = end
+            .blocked_edges()
+            .iter()
+            .map(|&edge| Resource::Passage(edge));
+        let earliest = passages
+            .map(|passage| self.windows.free_for_good_at(passage))
+            .fold(ready_at, f64::max);
+        let taken: Vec<Window> = leg
+            .passed(self.graph)
+            .flat_map(|resource| self.windows.on(resource))
+            .copied()
+            .collect();
         let seconds = leg.seconds(self.graph, &self.agents[who].intent.constraints, None);
         let depart = first_gap(&taken, earliest, seconds);
-        (depart < FOREVER).then_some(Step { leg, depart, arrive: depart + seconds })
+        (depart < FOREVER).then_some(Step {
+            leg,
+            depart,
+            arrive: depart + seconds,
+        })
     }
 }
 
 impl Exploration<'_> {
     fn run(&mut self, ready_at: f64) -> Option<Vec<Step>> {
         let scene = self.scene;
-        let last_edge = scene.agents[self.who].steps.back().and_then(|step| step.leg.edge());
+        let last_edge = scene.agents[self.who]
+            .steps
+            .back()
+            .and_then(|step| step.leg.edge());
         self.begin(ready_at);
         while let Some(Reverse((Seconds(estimate), candidate))) = self.frontier.pop() {
             let index = match candidate {
                 Candidate::Finish { state } => return Some(self.steps_to(state)),
-                Candidate::Expand { state: Reverse(state) } => state,
+                Candidate::Expand {
+                    state: Reverse(state),
+                } => state,
             };
-            let State { node, leave_by, ref step, .. } = self.states[index];
+            let State {
+                node,
+                leave_by,
+                ref step,
+                ..
+            } = self.states[index];
             let arrival = step.as_ref().map_or(ready_at, |step| step.arrive);
             let came_by = step.as_ref().map_or(last_edge, |step| step.leg.edge());
             if !self.settled.insert((node, leave_by.to_bits())) {
@@ -225,7 +294,10 @@ impl Exploration<'_> {
             if leave_by == FOREVER
                 && let Some(cost) = scene.cost_of_ending_at(self.target, node)
             {
-                self.frontier.push(Reverse((Seconds(estimate + cost), Candidate::Finish { state: index })));
+                self.frontier.push(Reverse((
+                    Seconds(estimate + cost),
+                    Candidate::Finish { state: index },
+                )));
             }
             for &edge in &scene.graph.network.leaving[node] {
                 if scene.is_usable(self.who, edge) {
@@ -239,7 +311,15 @@ impl Exploration<'_> {
     fn begin(&mut self, ready_at: f64) {
         let scene = self.scene;
         match scene.agents[self.who].final_position(scene.graph) {
-            Position::Node(node) => self.add(State { node, leave_by: FOREVER, step: None, previous: None }, ready_at),
+            Position::Node(node) => self.add(
+                State {
+                    node,
+                    leave_by: FOREVER,
+                    step: None,
+                    previous: None,
+                },
+                ready_at,
+            ),
             Position::OffNode(_) => {
                 for join in scene.joins(self.who) {
                     if scene.robots_near_line(self.who, &join).is_empty() {
@@ -251,21 +331,45 @@ impl Exploration<'_> {
     }
 
     fn add(&mut self, state: State, estimate: f64) {
-        self.frontier.push(Reverse((Seconds(estimate), Candidate::Expand { state: Reverse(self.states.len()) })));
+        self.frontier.push(Reverse((
+            Seconds(estimate),
+            Candidate::Expand {
+                state: Reverse(self.states.len()),
+            },
+        )));
         self.states.push(state);
     }
 
     /// Adds a state for each free interval of the leg's end node that the robot can get into in time.
-    fn try_leg(&mut self, leg: Leg, previous: Option<usize>, ready_at: f64, came_by: Option<usize>) {
-        let Scene { graph, windows, agents, .. } = self.scene;
-        let Some(node) = leg.end(graph).node() else { return };
-        let Some(seconds_left) = self.target.least_seconds_from(node) else { return };
+    fn try_leg(
+        &mut self,
+        leg: Leg,
+        previous: Option<usize>,
+        ready_at: f64,
+        came_by: Option<usize>,
+    ) {
+        let Scene {
+            graph,
+            windows,
+            agents,
+            ..
+        } = self.scene;
+        let Some(node) = leg.end(graph).node() else {
+            return;
+        };
+        let Some(seconds_left) = self.target.least_seconds_from(node) else {
+            return;
+        };
         let seconds = leg.seconds(graph, &agents[self.who].intent.constraints, came_by);
         let must_have_left_by = previous.map_or(FOREVER, |state| self.states[state].leave_by);
         self.taken.clear();
-        self.taken.extend(leg.passed(graph).flat_map(|resource| windows.on(resource)));
+        self.taken
+            .extend(leg.passed(graph).flat_map(|resource| windows.on(resource)));
 
-        let visits = windows.on(Resource::Node(node)).iter().map(|window| (window.start, window.end));
+        let visits = windows
+            .on(Resource::Node(node))
+            .iter()
+            .map(|window| (window.start, window.end));
         let mut free_from = ready_at;
         for (taken_from, taken_until) in visits.chain([(FOREVER, FOREVER)]) {
             let depart = first_gap(&self.taken, free_from, seconds);
@@ -274,8 +378,20 @@ impl Exploration<'_> {
                 return;
             }
             if arrive < taken_from && !self.settled.contains(&(node, taken_from.to_bits())) {
-                let step = Some(Step { leg: leg.clone(), depart, arrive });
-                self.add(State { node, leave_by: taken_from, step, previous }, arrive + seconds_left);
+                let step = Some(Step {
+                    leg: leg.clone(),
+                    depart,
+                    arrive,
+                });
+                self.add(
+                    State {
+                        node,
+                        leave_by: taken_from,
+                        step,
+                        previous,
+                    },
+                    arrive + seconds_left,
+                );
             }
             free_from = free_from.max(taken_until);
         }
@@ -283,7 +399,9 @@ impl Exploration<'_> {
 
     fn steps_to(&self, last: usize) -> Vec<Step> {
         let backwards = std::iter::successors(Some(last), |&state| self.states[state].previous);
-        let mut steps: Vec<Step> = backwards.filter_map(|state| self.states[state].step.clone()).collect();
+        let mut steps: Vec<Step> = backwards
+            .filter_map(|state| self.states[state].step.clone())
+            .collect();
         steps.reverse();
         steps
     }

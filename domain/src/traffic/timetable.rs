@@ -61,9 +61,16 @@ fn run_through(graph: &Graph, agents: &mut [Agent], now: f64) -> Outcome {
         timetable.occupy(who, agent.position.resources());
         timetable.occupy(who, agent.strayed_to.iter().flat_map(Position::resources));
     }
-    let mut outcome =
-        Outcome { reserved: agents.iter().map(|agent| agent.reserved).collect(), broken_plans: Vec::new() };
-    for Turn { agent: who, step: index, .. } in turns_in_order(agents) {
+    let mut outcome = Outcome {
+        reserved: agents.iter().map(|agent| agent.reserved).collect(),
+        broken_plans: Vec::new(),
+    };
+    for Turn {
+        agent: who,
+        step: index,
+        ..
+    } in turns_in_order(agents)
+    {
         let agent = &mut agents[who];
         let leg = agent.steps[index].leg.clone();
         if outcome.broken_plans.contains(&who) {
@@ -80,10 +87,18 @@ fn run_through(graph: &Graph, agents: &mut [Agent], now: f64) -> Outcome {
             continue;
         }
         let is_next = index == outcome.reserved[who];
-        if is_next && may_be_granted(graph, agent, index) && timetable.is_left_to(who, leg.needs(graph)) {
+        if is_next
+            && may_be_granted(graph, agent, index)
+            && timetable.is_left_to(who, leg.needs(graph))
+        {
             outcome.reserved[who] += 1;
         }
-        let arrival = retime(graph, agent, index, timetable.earliest_free(leg.needs(graph), now));
+        let arrival = retime(
+            graph,
+            agent,
+            index,
+            timetable.earliest_free(leg.needs(graph), now),
+        );
         timetable.use_until(who, leg.needs(graph).chain(start.resources()), arrival);
         timetable.occupy(who, leg.end(graph).resources());
     }
@@ -95,7 +110,11 @@ fn turns_in_order(agents: &[Agent]) -> Vec<Turn> {
     for (who, agent) in agents.iter().enumerate() {
         for (index, step) in agent.steps.iter().enumerate() {
             let departure = (index >= agent.reserved).then_some(Seconds(step.depart));
-            turns.push(Turn { departure, agent: who, step: index });
+            turns.push(Turn {
+                departure,
+                agent: who,
+                step: index,
+            });
         }
     }
     turns.sort_unstable();
@@ -112,17 +131,26 @@ fn start_of(graph: &Graph, agent: &Agent, index: usize) -> Position {
 fn may_be_granted(graph: &Graph, agent: &Agent, index: usize) -> bool {
     // A grant never comes back to a node, so that a pose tells how far along it the robot is.
     let end = agent.steps[index].leg.end(graph).node();
-    let comes_back = end.is_some() && (0..index).any(|earlier| start_of(graph, agent, earlier).node() == end);
+    let comes_back =
+        end.is_some() && (0..index).any(|earlier| start_of(graph, agent, earlier).node() == end);
     index < agent.grantable && agent.meters_through(graph, index) < LOOK_AHEAD_METERS && !comes_back
 }
 
 /// Moves a step to the earliest time at which the robot and the resources are ready, and returns its arrival.
 fn retime(graph: &Graph, agent: &mut Agent, index: usize, resources_free_at: f64) -> f64 {
     let before = index.checked_sub(1).map(|before| &agent.steps[before]);
-    let departure = before.map_or(resources_free_at, |before| before.arrive.max(resources_free_at));
+    let departure = before.map_or(resources_free_at, |before| {
+        before.arrive.max(resources_free_at)
+    });
     let after_edge = before.and_then(|before| before.leg.edge());
-    let seconds = agent.steps[index].leg.seconds(graph, &agent.intent.constraints, after_edge);
-    let share_left = if index == 0 { (1.0 - agent.share).max(0.01) } else { 1.0 };
+    let seconds = agent.steps[index]
+        .leg
+        .seconds(graph, &agent.intent.constraints, after_edge);
+    let share_left = if index == 0 {
+        (1.0 - agent.share).max(0.01)
+    } else {
+        1.0
+    };
 
     let step = &mut agent.steps[index];
     step.depart = departure;
@@ -172,10 +200,13 @@ impl Timetable {
     }
 
     fn is_left_to(&self, who: usize, mut resources: impl Iterator<Item = Resource>) -> bool {
-        resources.all(|resource| [Users::Nobody, Users::One(who)].contains(&self.usage(resource).users))
+        resources
+            .all(|resource| [Users::Nobody, Users::One(who)].contains(&self.usage(resource).users))
     }
 
     fn earliest_free(&self, resources: impl Iterator<Item = Resource>, now: f64) -> f64 {
-        resources.filter_map(|resource| self.usage(resource).free_at).fold(now, f64::max)
+        resources
+            .filter_map(|resource| self.usage(resource).free_at)
+            .fold(now, f64::max)
     }
 }

@@ -27,12 +27,29 @@ fn windows_of(graph: &Graph, who: usize, agent: &Agent) -> Vec<(Resource, Window
         Some(_) | None => FOREVER,
     };
     let mut windows = Vec::new();
-    let mut hold = |resource, start, end| windows.push((resource, Window { start, end, owner: who }));
-    for resource in agent.position.resources().chain(agent.strayed_to.iter().flat_map(Position::resources)) {
+    let mut hold = |resource, start, end| {
+        windows.push((
+            resource,
+            Window {
+                start,
+                end,
+                owner: who,
+            },
+        ))
+    };
+    for resource in agent
+        .position
+        .resources()
+        .chain(agent.strayed_to.iter().flat_map(Position::resources))
+    {
         hold(resource, -FOREVER, arrival(0));
     }
     for (index, step) in agent.steps.iter().enumerate() {
-        let start = if index < agent.reserved { -FOREVER } else { step.depart };
+        let start = if index < agent.reserved {
+            -FOREVER
+        } else {
+            step.depart
+        };
         for resource in step.leg.passed(graph) {
             hold(resource, start, arrival(index));
         }
@@ -54,7 +71,10 @@ impl Windows {
 
     pub(super) fn unbook(&mut self, graph: &Graph, who: usize, agent: &Agent) {
         for (resource, _) in windows_of(graph, who, agent) {
-            self.by_resource.entry(resource).or_default().retain(|window| window.owner != who);
+            self.by_resource
+                .entry(resource)
+                .or_default()
+                .retain(|window| window.owner != who);
         }
     }
 
@@ -64,7 +84,10 @@ impl Windows {
 
     /// Who stays on a resource for good.
     pub(super) fn parked_on(&self, resource: Resource) -> impl Iterator<Item = usize> {
-        self.on(resource).iter().filter(|window| window.end == FOREVER).map(|window| window.owner)
+        self.on(resource)
+            .iter()
+            .filter(|window| window.end == FOREVER)
+            .map(|window| window.owner)
     }
 
     pub(super) fn is_parked_on(&self, resource: Resource) -> bool {
@@ -73,14 +96,20 @@ impl Windows {
 
     /// When the last window on a resource ends.
     pub(super) fn free_for_good_at(&self, resource: Resource) -> f64 {
-        self.on(resource).iter().map(|window| window.end).fold(-FOREVER, f64::max)
+        self.on(resource)
+            .iter()
+            .map(|window| window.end)
+            .fold(-FOREVER, f64::max)
     }
 }
 
 /// The first time from `earliest` on at which none of the windows is in the way for so many seconds.
 pub(super) fn first_gap(taken: &[Window], earliest: f64, seconds: f64) -> f64 {
     let mut start = earliest;
-    while let Some(clash) = taken.iter().find(|window| window.start < start + seconds && start < window.end) {
+    while let Some(clash) = taken
+        .iter()
+        .find(|window| window.start < start + seconds && start < window.end)
+    {
         start = clash.end;
     }
     start

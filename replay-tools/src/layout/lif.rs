@@ -18,7 +18,11 @@ const CURVE_SAMPLES: usize = 16;
 fn field<'a>(object: &'a Value, name: &str) -> &'a Value {
     object
         .as_object()
-        .and_then(|object| object.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)))
+        .and_then(|object| {
+            object
+                .iter()
+                .find(|(key, _)| key.eq_ignore_ascii_case(name))
+        })
         .map_or(&Value::Null, |(_, value)| value)
 }
 
@@ -41,12 +45,18 @@ fn text(object: &Value, name: &str) -> Option<String> {
 /// Vehicles know an element by its id, so that is its name, unless it is a mere UUID.
 fn name(object: &Value, kind: &str) -> String {
     let id = text(object, &format!("{kind}Id")).unwrap_or_default();
-    text(object, &format!("{kind}Name")).filter(|_| kind == "station" || id.parse::<uuid::Uuid>().is_ok()).unwrap_or(id)
+    text(object, &format!("{kind}Name"))
+        .filter(|_| kind == "station" || id.parse::<uuid::Uuid>().is_ok())
+        .unwrap_or(id)
 }
 
 fn with_ours<T: Serialize + DeserializeOwned>(element: T, source: &Value) -> T {
-    let (mut merged, Some(ours)) = (json!(element), field(source, OURS).as_object()) else { return element };
-    ours.iter().filter(|(key, _)| *key != "reverseOf").for_each(|(key, value)| merged[key] = value.clone());
+    let (mut merged, Some(ours)) = (json!(element), field(source, OURS).as_object()) else {
+        return element;
+    };
+    ours.iter()
+        .filter(|(key, _)| *key != "reverseOf")
+        .for_each(|(key, value)| merged[key] = value.clone());
     serde_json::from_value(merged).unwrap_or(element)
 }
 
@@ -56,16 +66,23 @@ impl Builder {
     }
 
     fn spot(&mut self, pointer: &str, object: &Value) -> Spot {
-        Spot { x: self.value(pointer, object, "x"), y: self.value(pointer, object, "y") }
+        Spot {
+            x: self.value(pointer, object, "x"),
+            y: self.value(pointer, object, "y"),
+        }
     }
 
     fn lose_the_rest(&mut self, object: &Value, kept: &[&str], of: &str) {
-        let rest = object.as_object().into_iter().flatten().filter(|(key, value)| {
-            !value.is_null()
-                && **value != json!([])
-                && *key != OURS
-                && !kept.iter().any(|kept| kept.eq_ignore_ascii_case(key))
-        });
+        let rest = object
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(key, value)| {
+                !value.is_null()
+                    && **value != json!([])
+                    && *key != OURS
+                    && !kept.iter().any(|kept| kept.eq_ignore_ascii_case(key))
+            });
         rest.for_each(|(key, _)| self.lose(key, of));
     }
 
@@ -73,16 +90,28 @@ impl Builder {
     fn trajectory(&mut self, pointer: &str, curve: &Value) -> Vec<Spot> {
         let controls: Vec<(Spot, f64)> = list(curve, "controlPoints")
             .iter()
-            .map(|point| (self.spot(pointer, point), field(point, "weight").as_f64().unwrap_or(1.0)))
+            .map(|point| {
+                (
+                    self.spot(pointer, point),
+                    field(point, "weight").as_f64().unwrap_or(1.0),
+                )
+            })
             .collect();
         let (degree, knots) = (
             field(curve, "degree").as_f64().unwrap_or(1.0) as usize,
-            list(curve, "knotVector").iter().filter_map(Value::as_f64).collect::<Vec<_>>(),
+            list(curve, "knotVector")
+                .iter()
+                .filter_map(Value::as_f64)
+                .collect::<Vec<_>>(),
         );
         if degree <= 1 {
             return controls.into_iter().map(|(spot, _)| spot).collect();
         }
-        if degree > 10 || controls.len() <= degree || knots.len() != controls.len() + degree + 1 || !knots.is_sorted() {
+        if degree > 10
+            || controls.len() <= degree
+            || knots.len() != controls.len() + degree + 1
+            || !knots.is_sorted()
+        {
             self.faults.add(
                 pointer,
                 "invalid_value",
@@ -93,29 +122,56 @@ impl Builder {
         (1..CURVE_SAMPLES)
             .map(|sample| {
                 // De Boor's algorithm, on weighted points.
-                let t = knots[degree] + (knots[controls.len()] - knots[degree]) * sample as f64 / CURVE_SAMPLES as f64;
-                let span = knots.partition_point(|knot| *knot <= t).clamp(degree + 1, controls.len()) - 1;
+                let t = knots[degree]
+                    + (knots[controls.len()] - knots[degree]) * sample as f64
+                        / CURVE_SAMPLES as f64;
+                let span = knots
+                    .partition_point(|knot| *knot <= t)
+                    .clamp(degree + 1, controls.len())
+                    - 1;
                 let mut points: Vec<[f64; 3]> = controls[span - degree..=span]
                     .iter()
                     .map(|(spot, weight)| [spot.x * weight, spot.y * weight, *weight])
                     .collect();
-                for (round, at) in (1..=degree).flat_map(|round| (round..=degree).rev().map(move |at| (round, at))) {
+                for (round, at) in
+                    (1..=degree).flat_map(|round| (round..=degree).rev().map(move |at| (round, at)))
+                {
                     let (low, high) = (knots[at + span - degree], knots[at + 1 + span - round]);
                     let share = (t - low) / (high - low).max(1e-12);
-                    points[at] = [0, 1, 2].map(|axis| (1.0 - share) * points[at - 1][axis] + share * points[at][axis]);
+                    points[at] = [0, 1, 2].map(|axis| {
+                        (1.0 - share) * points[at - 1][axis] + share * points[at][axis]
+                    });
                 }
-                Spot { x: points[degree][0] / points[degree][2], y: points[degree][1] / points[degree][2] }
+                Spot {
+                    x: points[degree][0] / points[degree][2],
+                    y: points[degree][1] / points[degree][2],
+                }
             })
             .collect()
     }
 
-    fn add_edges(&mut self, at: &str, edges: &[Value]) -> HashMap<String, retrace_domain::ElementId> {
-        let ids: HashSet<String> = edges.iter().filter_map(|edge| text(edge, "edgeId")).collect();
+    fn add_edges(
+        &mut self,
+        at: &str,
+        edges: &[Value],
+    ) -> HashMap<String, retrace_domain::ElementId> {
+        let ids: HashSet<String> = edges
+            .iter()
+            .filter_map(|edge| text(edge, "edgeId"))
+            .collect();
         let twin_of = |edge| text(field(edge, OURS), "reverseOf").filter(|id| ids.contains(id));
-        let (two_way, mut paths): (HashSet<String>, _) = (edges.iter().filter_map(twin_of).collect(), HashMap::new());
-        for (index, edge) in edges.iter().enumerate().filter(|(_, edge)| twin_of(edge).is_none()) {
-            let (pointer, name, id) =
-                (format!("{at}/edges/{index}"), name(edge, "edge"), text(edge, "edgeId").unwrap_or_default());
+        let (two_way, mut paths): (HashSet<String>, _) =
+            (edges.iter().filter_map(twin_of).collect(), HashMap::new());
+        for (index, edge) in edges
+            .iter()
+            .enumerate()
+            .filter(|(_, edge)| twin_of(edge).is_none())
+        {
+            let (pointer, name, id) = (
+                format!("{at}/edges/{index}"),
+                name(edge, "edge"),
+                text(edge, "edgeId").unwrap_or_default(),
+            );
             let [Some(from), Some(to)] =
                 ["startNodeId", "endNodeId"].map(|end| Some(self.nodes.get(&text(edge, end)?)?.0))
             else {
@@ -126,19 +182,36 @@ impl Builder {
                 self.lose("edges from a node to itself", &name);
                 continue;
             }
-            let mut path = Path { two_way: two_way.contains(&id), ..Path::new(&name, from, to) };
+            let mut path = Path {
+                two_way: two_way.contains(&id),
+                ..Path::new(&name, from, to)
+            };
             let by_vehicle = list(edge, "vehicleTypeEdgeProperties");
             for properties in by_vehicle {
-                let limit = text(properties, "maxSpeed").map(|_| self.value(&pointer, properties, "maxSpeed"));
+                let limit = text(properties, "maxSpeed")
+                    .map(|_| self.value(&pointer, properties, "maxSpeed"));
                 path.speed_limit = path.speed_limit.into_iter().chain(limit).reduce(f64::min);
                 if path.points.is_empty() {
-                    path.points = self.trajectory(&format!("{pointer}/trajectory"), field(properties, "trajectory"));
+                    path.points = self.trajectory(
+                        &format!("{pointer}/trajectory"),
+                        field(properties, "trajectory"),
+                    );
                 }
-                self.lose_the_rest(properties, &["vehicleTypeId", "maxSpeed", "trajectory"], &name);
+                self.lose_the_rest(
+                    properties,
+                    &["vehicleTypeId", "maxSpeed", "trajectory"],
+                    &name,
+                );
             }
             self.lose_the_rest(
                 edge,
-                &["edgeId", "edgeName", "startNodeId", "endNodeId", "vehicleTypeEdgeProperties"],
+                &[
+                    "edgeId",
+                    "edgeName",
+                    "startNodeId",
+                    "endNodeId",
+                    "vehicleTypeEdgeProperties",
+                ],
                 &name,
             );
             paths.insert(id, self.add(&pointer, Element::Path(with_ours(path, edge))));
@@ -154,9 +227,17 @@ pub(super) fn read(source: &str, wanted: Option<&str>) -> Result<Layout, Refusal
     let file: Value = serde_json::from_str(source)
         .map_err(|error| refuse("malformed", format!("the JSON can't be read: {error}")))?;
     let layouts = list(&file, "layouts");
-    let ids: Vec<String> = layouts.iter().map(|layout| text(layout, "layoutId").unwrap_or_default()).collect();
+    let ids: Vec<String> = layouts
+        .iter()
+        .map(|layout| text(layout, "layoutId").unwrap_or_default())
+        .collect();
     let chosen = match (wanted, ids.len()) {
-        (_, 0) => return Err(refuse("unknown_format", "the JSON is not LIF: it has no layouts")),
+        (_, 0) => {
+            return Err(refuse(
+                "unknown_format",
+                "the JSON is not LIF: it has no layouts",
+            ));
+        }
         (None, 1) => 0,
         (None, _) => {
             return Err(Refusal::invalid(
@@ -170,21 +251,43 @@ pub(super) fn read(source: &str, wanted: Option<&str>) -> Result<Layout, Refusal
             .position(|id| id == wanted)
             .or_else(|| ids.iter().position(|id| id.eq_ignore_ascii_case(wanted)))
             .ok_or_else(|| {
-                Refusal::invalid("/layout", "layout_not_found", format!("the file's layouts are: {}", ids.join(", ")))
+                Refusal::invalid(
+                    "/layout",
+                    "layout_not_found",
+                    format!("the file's layouts are: {}", ids.join(", ")),
+                )
             })?,
     };
-    let (layout, at, mut builder) = (&layouts[chosen], format!("/layouts/{chosen}"), Builder::default());
-    ids.iter().filter(|id| **id != ids[chosen]).for_each(|id| builder.lose("other layouts", id));
+    let (layout, at, mut builder) = (
+        &layouts[chosen],
+        format!("/layouts/{chosen}"),
+        Builder::default(),
+    );
+    ids.iter()
+        .filter(|id| **id != ids[chosen])
+        .for_each(|id| builder.lose("other layouts", id));
 
     let (mut uses, mut vehicle_types) = (HashMap::new(), std::collections::BTreeSet::new());
     for (index, node) in list(layout, "nodes").iter().enumerate() {
-        let (pointer, name, id) =
-            (format!("{at}/nodes/{index}"), name(node, "node"), text(node, "nodeId").unwrap_or_default());
-        let Spot { x, y } = builder.spot(&format!("{pointer}/nodePosition"), field(node, "nodePosition"));
+        let (pointer, name, id) = (
+            format!("{at}/nodes/{index}"),
+            name(node, "node"),
+            text(node, "nodeId").unwrap_or_default(),
+        );
+        let Spot { x, y } = builder.spot(
+            &format!("{pointer}/nodePosition"),
+            field(node, "nodePosition"),
+        );
         builder.add_node(&pointer, &id, with_ours(Node::new(&name, x, y), node))?;
         builder.lose_the_rest(
             node,
-            &["nodeId", "nodeName", "mapId", "nodePosition", "vehicleTypeNodeProperties"],
+            &[
+                "nodeId",
+                "nodeName",
+                "mapId",
+                "nodePosition",
+                "vehicleTypeNodeProperties",
+            ],
             &name,
         );
         for properties in list(node, "vehicleTypeNodeProperties") {
@@ -201,14 +304,23 @@ pub(super) fn read(source: &str, wanted: Option<&str>) -> Result<Layout, Refusal
     }
     if vehicle_types.len() > 1 {
         vehicle_types.iter().for_each(|name| {
-            builder.lose("differences between vehicle types, so every robot may use every path", name)
+            builder.lose(
+                "differences between vehicle types, so every robot may use every path",
+                name,
+            )
         });
     }
     let paths = builder.add_edges(&at, list(layout, "edges"));
     for (index, station) in list(layout, "stations").iter().enumerate() {
         let (pointer, name) = (format!("{at}/stations/{index}"), name(station, "station"));
-        let nodes: Vec<String> = list(station, "interactionNodeIds").iter().filter_map(as_text).collect();
-        let attached = nodes.iter().find_map(|id| builder.nodes.get(id)).map(|(id, node)| (*id, node.spot()));
+        let nodes: Vec<String> = list(station, "interactionNodeIds")
+            .iter()
+            .filter_map(as_text)
+            .collect();
+        let attached = nodes
+            .iter()
+            .find_map(|id| builder.nodes.get(id))
+            .map(|(id, node)| (*id, node.spot()));
         let position = Some(field(station, "stationPosition"))
             .filter(|position| position.is_object())
             .map(|position| builder.spot(&format!("{pointer}/stationPosition"), position));
@@ -219,8 +331,21 @@ pub(super) fn read(source: &str, wanted: Option<&str>) -> Result<Layout, Refusal
         if nodes.len() > 1 {
             builder.lose("interaction nodes beyond the first", &name);
         }
-        builder.lose_the_rest(station, &["stationId", "stationName", "interactionNodeIds", "stationPosition"], &name);
-        let r#type = nodes.iter().find_map(|id| uses.get(id)).copied().unwrap_or(PointType::PickDrop);
+        builder.lose_the_rest(
+            station,
+            &[
+                "stationId",
+                "stationName",
+                "interactionNodeIds",
+                "stationPosition",
+            ],
+            &name,
+        );
+        let r#type = nodes
+            .iter()
+            .find_map(|id| uses.get(id))
+            .copied()
+            .unwrap_or(PointType::PickDrop);
         let point = Point {
             name,
             r#type,

@@ -15,7 +15,10 @@ const VEHICLE_TYPE: &str = "Retrace";
 /// The named fields of an element, `null` where it has none.
 fn pick(element: &impl serde::Serialize, fields: &[&str]) -> Value {
     let all = json!(element);
-    fields.iter().map(|&field| (field, all[field].clone())).collect()
+    fields
+        .iter()
+        .map(|&field| (field, all[field].clone()))
+        .collect()
 }
 
 fn edge(
@@ -32,8 +35,12 @@ fn edge(
     }
     if line.len() > 2 {
         let last = line.len() - 1;
-        let knots: Vec<f64> =
-            [0].into_iter().chain(0..=last).chain([last]).map(|knot| knot as f64 / last as f64).collect();
+        let knots: Vec<f64> = [0]
+            .into_iter()
+            .chain(0..=last)
+            .chain([last])
+            .map(|knot| knot as f64 / last as f64)
+            .collect();
         properties["trajectory"] = json!({"degree": 1, "knotVector": knots, "controlPoints": line});
     }
     json!({"edgeId": id, "edgeName": name, "startNodeId": start, "endNodeId": end, "vehicleTypeEdgeProperties": [properties], OURS: ours})
@@ -41,7 +48,8 @@ fn edge(
 
 pub fn export_lif(map: &MapVersion) -> Value {
     let mut uses: HashMap<_, usize> = HashMap::new();
-    map.elements().for_each(|(_, element)| *uses.entry((element.kind(), element.name())).or_default() += 1);
+    map.elements()
+        .for_each(|(_, element)| *uses.entry((element.kind(), element.name())).or_default() += 1);
     // A name serves as the id where it can.
     let ids: HashMap<ElementId, String> = map
         .elements()

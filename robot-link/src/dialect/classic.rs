@@ -13,7 +13,9 @@ use retrace_domain::{
 };
 use uuid::Uuid;
 
-use super::{alike, clean, envelope::Heading, grant::traffic_schedule, segments, task_update, word};
+use super::{
+    alike, clean, envelope::Heading, grant::traffic_schedule, segments, task_update, word,
+};
 
 pub(super) const NAME: &str = "classic";
 
@@ -32,9 +34,13 @@ impl Adapter for Classic {
     fn decode(&self, kind: &str, body: &[u8]) -> Result<Received, String> {
         let envelope = FromRobot::decode(kind, body).map_err(|error| error.to_string())?;
         // There is no message id, so a repeat is known by what it says. Without a time, equal words may be news.
-        let message_id = match envelope.timestamp.filter(|_| !kind.starts_with("telemetry")) {
+        let message_id = match envelope
+            .timestamp
+            .filter(|_| !kind.starts_with("telemetry"))
+        {
             Some(time) => {
-                let content = serde_json::to_vec(&(&envelope.correlation_id, time, &envelope.payload));
+                let content =
+                    serde_json::to_vec(&(&envelope.correlation_id, time, &envelope.payload));
                 Uuid::new_v5(&Uuid::nil(), &content.unwrap_or_default()).to_string()
             }
             None => String::new(),
@@ -50,10 +56,17 @@ impl Adapter for Classic {
 
     fn encode(&self, order: &Order, sending: &mut Sending<'_>) -> Result<Vec<Message>, Refusal> {
         let Order::ApplySettings(settings) = order else {
-            return Ok(Vec::from_iter(payload(order, sending)?.map(|payload| seal(payload, order, sending))));
+            return Ok(Vec::from_iter(
+                payload(order, sending)?.map(|payload| seal(payload, order, sending)),
+            ));
         };
         let parts = settings_payloads(settings, &sending.robot.reported)?.into_iter();
-        Ok(parts.map(|(payload, part)| Message { settings: Some(part), ..seal(payload, order, sending) }).collect())
+        Ok(parts
+            .map(|(payload, part)| Message {
+                settings: Some(part),
+                ..seal(payload, order, sending)
+            })
+            .collect())
     }
 }
 
@@ -76,12 +89,20 @@ fn report(message: FromRobot, correlation_id: &str) -> Report {
     Report::State(match message {
         FromRobot::CommandAck(ack) => {
             return Report::Ack {
-                command_id: ack.correlation_id.filter(|id| !id.is_empty()).unwrap_or_else(|| correlation_id.to_owned()),
+                command_id: ack
+                    .correlation_id
+                    .filter(|id| !id.is_empty())
+                    .unwrap_or_else(|| correlation_id.to_owned()),
                 refusal: (ack.status == AckStatus::Nak)
                     .then(|| text(ack.reason).unwrap_or_else(|| "no reason given".into())),
             };
         }
-        FromRobot::Hello(classic::Hello { software_version, runtime_mode, capabilities: has, feature_flags }) => {
+        FromRobot::Hello(classic::Hello {
+            software_version,
+            runtime_mode,
+            capabilities: has,
+            feature_flags,
+        }) => {
             let capabilities = Capabilities {
                 has_hoist: has.supports_hoist,
                 has_telescope: has.supports_telescope,
@@ -107,7 +128,11 @@ fn report(message: FromRobot, correlation_id: &str) -> Report {
             );
         }
         FromRobot::TaskEvent(event) => {
-            let running = TaskUpdate::Running { step_id: event.detail.clone(), progress: None, eta_seconds: None };
+            let running = TaskUpdate::Running {
+                step_id: event.detail.clone(),
+                progress: None,
+                eta_seconds: None,
+            };
             return Report::Task {
                 task_id: event.task_id,
                 update: task_update(&event.status, event.detail.as_deref(), running),
@@ -126,7 +151,12 @@ fn report(message: FromRobot, correlation_id: &str) -> Report {
         FromRobot::Heartbeat(beat) => {
             // While it runs on its simulated PLC, an error is why it does.
             let plc_error = Some(text(beat.last_error.clone()).unwrap_or_default());
-            Reading { uptime_ms: Some(beat.uptime_ms), error_message: text(beat.last_error), plc_error, ..none }
+            Reading {
+                uptime_ms: Some(beat.uptime_ms),
+                error_message: text(beat.last_error),
+                plc_error,
+                ..none
+            }
         }
         FromRobot::RouteProgress(progress) => Reading {
             route_id: Some(clean(&progress.route_id)),
@@ -134,16 +164,23 @@ fn report(message: FromRobot, correlation_id: &str) -> Report {
             distance_along: Some(progress.distance_along),
             ..none
         },
-        FromRobot::Battery(battery) => {
-            Reading { battery_pct: Some(battery.battery_pct), voltage: battery.voltage, ..none }
-        }
+        FromRobot::Battery(battery) => Reading {
+            battery_pct: Some(battery.battery_pct),
+            voltage: battery.voltage,
+            ..none
+        },
         FromRobot::Health(health) => {
-            let faults = health.motor_faults.iter().flatten().take(16).map(|motor| MotorStatus {
-                motor: clean(motor),
-                state: "ERROR".into(),
-                error_code: None,
-                error_message: None,
-            });
+            let faults = health
+                .motor_faults
+                .iter()
+                .flatten()
+                .take(16)
+                .map(|motor| MotorStatus {
+                    motor: clean(motor),
+                    state: "ERROR".into(),
+                    error_code: None,
+                    error_message: None,
+                });
             Reading {
                 temperature: health.temperature,
                 motors: Some(faults.collect()),
@@ -151,31 +188,56 @@ fn report(message: FromRobot, correlation_id: &str) -> Report {
                 ..none
             }
         }
-        FromRobot::Pose(pose) => {
-            Reading { pose: Some(Pose { x: pose.x, y: pose.y, heading_rad: pose.heading.unwrap_or(0.0) }), ..none }
-        }
+        FromRobot::Pose(pose) => Reading {
+            pose: Some(Pose {
+                x: pose.x,
+                y: pose.y,
+                heading_rad: pose.heading.unwrap_or(0.0),
+            }),
+            ..none
+        },
         FromRobot::Motion(motion) => Reading {
             linear_mps: Some(motion.current_linear_vel),
             target_linear_mps: motion.target_linear_vel,
             motion_state: motion.motion_state.as_deref().map(word),
             ..none
         },
-        FromRobot::Radar(radar) => {
-            Reading { obstacle_detected: Some(radar.obstacle_detected), obstacle_meters: radar.distance, ..none }
-        }
-        FromRobot::Qr(qr) => Reading { qr_code: Some(clean(&qr.qr_code)), ..none },
+        FromRobot::Radar(radar) => Reading {
+            obstacle_detected: Some(radar.obstacle_detected),
+            obstacle_meters: radar.distance,
+            ..none
+        },
+        FromRobot::Qr(qr) => Reading {
+            qr_code: Some(clean(&qr.qr_code)),
+            ..none
+        },
     })
 }
 
 /// .NET writes 0 and `false` for the members of a partial state that were never set. Such a value counts only
 /// if `changedFields` names it, or names nothing.
-fn event_reading(classic::StateEvent { changed_fields, state }: classic::StateEvent) -> Reading {
-    let changed = |field: &str| changed_fields.iter().any(|name| name.eq_ignore_ascii_case(field));
+fn event_reading(
+    classic::StateEvent {
+        changed_fields,
+        state,
+    }: classic::StateEvent,
+) -> Reading {
+    let changed = |field: &str| {
+        changed_fields
+            .iter()
+            .any(|name| name.eq_ignore_ascii_case(field))
+    };
     let counts = |field: &str| changed_fields.is_empty() || changed(field);
     let state = classic::State {
-        current_linear_vel: state.current_linear_vel.filter(|speed| *speed != 0.0 || counts("currentLinearVel")),
-        target_linear_vel: state.target_linear_vel.filter(|speed| *speed != 0.0 || counts("targetLinearVel")),
-        teach_enabled: state.teach_enabled.filter(|enabled| *enabled || counts("teachEnabled")),
+        current_linear_vel: state
+            .current_linear_vel
+            .filter(|speed| *speed != 0.0 || counts("currentLinearVel")),
+        target_linear_vel: state
+            .target_linear_vel
+            .filter(|speed| *speed != 0.0 || counts("targetLinearVel")),
+        teach_enabled: state
+            .teach_enabled
+            .filter(|enabled| *enabled || counts("teachEnabled")),
         ..state
     };
     reading(state, changed)
@@ -183,20 +245,30 @@ fn event_reading(classic::StateEvent { changed_fields, state }: classic::StateEv
 
 /// `cleared` says of a text that is absent whether it has thereby become empty.
 fn reading(state: classic::State, cleared: impl Fn(&str) -> bool) -> Reading {
-    let text = |field: &str, text: Option<String>| text.as_deref().map(clean).or(cleared(field).then(String::new));
+    let text = |field: &str, text: Option<String>| {
+        text.as_deref()
+            .map(clean)
+            .or(cleared(field).then(String::new))
+    };
     let actuators = state.actuators.unwrap_or_default();
     Reading {
         mode: state.mode.as_deref().map(word),
-        mock_plc: state.runtime_mode.as_deref().map(|mode| word(mode) == "SIM"),
+        mock_plc: state
+            .runtime_mode
+            .as_deref()
+            .map(|mode| word(mode) == "SIM"),
         motion_state: state.motion_state.as_deref().map(word),
         linear_mps: state.current_linear_vel,
         target_linear_mps: state.target_linear_vel,
         cam_side: state.cam_side.as_deref().map(word),
-        safety_stop_reason: text("safetyStopReason", state.safety_stop_reason).as_deref().map(word),
+        safety_stop_reason: text("safetyStopReason", state.safety_stop_reason)
+            .as_deref()
+            .map(word),
         battery_pct: state.battery_pct,
         qr_code: state.last_qr_code.as_deref().map(clean),
         track_position: state.track_position.filter(|position| {
-            position.to_string().len() <= 4096 && position.to_string().matches(['[', '{']).count() <= 32
+            position.to_string().len() <= 4096
+                && position.to_string().matches(['[', '{']).count() <= 32
         }),
         teach_enabled: state.teach_enabled,
         teach_session_id: text("teachSessionId", state.teach_session_id),
@@ -211,7 +283,10 @@ fn reading(state: classic::State, cleared: impl Fn(&str) -> bool) -> Reading {
 
 fn step(source: &mission::Step) -> Step {
     let mut step: Step = alike(source);
-    step.payload.axis = source.action.actuation().map(|(actuator, _)| actuator.to_string());
+    step.payload.axis = source
+        .action
+        .actuation()
+        .map(|(actuator, _)| actuator.to_string());
     step.r#type = match source.action {
         Action::MoveToPoint(_) => "NAVIGATE",
         Action::Hoist(_) | Action::Telescope(_) | Action::Rotate(_) | Action::Grip(_) => "ACTUATE",
@@ -228,18 +303,28 @@ fn step(source: &mission::Step) -> Step {
 }
 
 /// Each message, with the part of the settings that it carries.
-fn settings_payloads(settings: &Settings, reported: &Settings) -> Result<Vec<(ToRobot, Settings)>, Refusal> {
+fn settings_payloads(
+    settings: &Settings,
+    reported: &Settings,
+) -> Result<Vec<(ToRobot, Settings)>, Refusal> {
     let limits = settings.limits.unwrap_or_default();
     if settings.motors.is_some()
         || settings.io_config.is_some()
-        || (Limits { r#move: None, schema_version: None, ..limits }) != Limits::default()
+        || (Limits {
+            r#move: None,
+            schema_version: None,
+            ..limits
+        }) != Limits::default()
     {
         return Err(Refusal::unsupported("settings beyond the drive's limits"));
     }
     let mut messages = Vec::new();
     if limits.r#move.is_some() {
         let Motor {
-            speed: Some(max_drive_speed), accel: Some(max_acceleration), decel: Some(max_deceleration), ..
+            speed: Some(max_drive_speed),
+            accel: Some(max_acceleration),
+            decel: Some(max_deceleration),
+            ..
         } = reported.overlaid(settings).drive()
         else {
             return Err(Refusal::invalid(
@@ -248,18 +333,38 @@ fn settings_payloads(settings: &Settings, reported: &Settings) -> Result<Vec<(To
                 "this robot needs speed, acceleration and deceleration together",
             ));
         };
-        let message =
-            ToRobot::MotionLimits(classic::MotionLimits { max_drive_speed, max_acceleration, max_deceleration });
-        messages.push((message, Settings { limits: settings.limits, ..Settings::default() }));
+        let message = ToRobot::MotionLimits(classic::MotionLimits {
+            max_drive_speed,
+            max_acceleration,
+            max_deceleration,
+        });
+        messages.push((
+            message,
+            Settings {
+                limits: settings.limits,
+                ..Settings::default()
+            },
+        ));
     }
     if let runtime_mode @ Some(mode) = settings.runtime_mode {
         messages.push((
-            ToRobot::RuntimeMode(classic::RuntimeModeConfig { runtime_mode: alike(mode) }),
-            Settings { runtime_mode, ..Settings::default() },
+            ToRobot::RuntimeMode(classic::RuntimeModeConfig {
+                runtime_mode: alike(mode),
+            }),
+            Settings {
+                runtime_mode,
+                ..Settings::default()
+            },
         ));
     }
     if let feature_flags @ Some(flags) = settings.feature_flags {
-        messages.push((ToRobot::Features(alike(flags)), Settings { feature_flags, ..Settings::default() }));
+        messages.push((
+            ToRobot::Features(alike(flags)),
+            Settings {
+                feature_flags,
+                ..Settings::default()
+            },
+        ));
     }
     Ok(messages)
 }
@@ -278,13 +383,18 @@ fn payload(order: &Order, sending: &mut Sending<'_>) -> Result<Option<ToRobot>, 
         }
         Order::StopTeaching(_) => mode(Mode::Idle, Some(false), None),
         Order::SetTeachMode(TeachMode::Manual, _) => mode(Mode::Manual, None, None),
-        Order::SetTeachMode(TeachMode::Auto, _) | Order::SetMode { mode: Mode::Auto, .. } => {
+        Order::SetTeachMode(TeachMode::Auto, _)
+        | Order::SetMode {
+            mode: Mode::Auto, ..
+        } => {
             return Err(Refusal::unsupported("AUTO mode"));
         }
         Order::Halt => mode(Mode::Paused, None, None),
-        Order::SetMode { mode: wanted, teach_enabled, teach_session_id } => {
-            mode(wanted, teach_enabled, teach_session_id)
-        }
+        Order::SetMode {
+            mode: wanted,
+            teach_enabled,
+            teach_session_id,
+        } => mode(wanted, teach_enabled, teach_session_id),
         Order::Jog { .. } => return Err(Refusal::unsupported("jog")),
         Order::GoToPose(_) => return Err(Refusal::unsupported("command to go to a pose")),
         Order::Replay(_) => return Err(Refusal::unsupported("mission replay")),
@@ -293,9 +403,19 @@ fn payload(order: &Order, sending: &mut Sending<'_>) -> Result<Option<ToRobot>, 
         // It reports its state all the time, so there is nothing to ask.
         Order::RequestSnapshot | Order::ApplySettings(_) => return Ok(None),
         Order::Grant(ref grant) => ToRobot::TrafficSchedule(traffic_schedule(grant, sending)),
-        Order::Actuate { actuator, relative, value } => {
-            let command =
-                classic::Actuate { mode: if relative { ActuateMode::Delta } else { ActuateMode::Target }, value };
+        Order::Actuate {
+            actuator,
+            relative,
+            value,
+        } => {
+            let command = classic::Actuate {
+                mode: if relative {
+                    ActuateMode::Delta
+                } else {
+                    ActuateMode::Target
+                },
+                value,
+            };
             match actuator {
                 Actuator::Hoist => ToRobot::Hoist(command),
                 Actuator::Telescope => ToRobot::Telescope(command),
@@ -303,13 +423,19 @@ fn payload(order: &Order, sending: &mut Sending<'_>) -> Result<Option<ToRobot>, 
                 Actuator::Grip => return Err(Refusal::unsupported("grip width")),
             }
         }
-        Order::Grip(state) => ToRobot::Grip(classic::Grip { action: alike(state) }),
-        Order::ToggleCam(side) => ToRobot::CamToggle(classic::CamToggle { cam_side: alike(side) }),
+        Order::Grip(state) => ToRobot::Grip(classic::Grip {
+            action: alike(state),
+        }),
+        Order::ToggleCam(side) => ToRobot::CamToggle(classic::CamToggle {
+            cam_side: alike(side),
+        }),
         Order::Assign(ref task, ref plan) => ToRobot::TaskAssign(classic::TaskAssignment {
             task_id: task.task_id.to_string(),
             task_type: task.task_type.to_string(),
             parameters: classic::TaskParameters {
-                steps: task.mission_id.map(|_| plan.steps.iter().map(|flat| step(&flat.step)).collect()),
+                steps: task
+                    .mission_id
+                    .map(|_| plan.steps.iter().map(|flat| step(&flat.step)).collect()),
                 ..alike(&task.parameters)
             },
             mission_id: task.mission_id.map(|id| id.to_string()),
@@ -325,8 +451,9 @@ fn payload(order: &Order, sending: &mut Sending<'_>) -> Result<Option<ToRobot>, 
             route_id: route.route_id.to_string(),
             segments: segments(route),
         }),
-        Order::ControlTask(id, action) => {
-            ToRobot::TaskControl(classic::TaskControl { task_id: id.to_string(), action: alike(action) })
-        }
+        Order::ControlTask(id, action) => ToRobot::TaskControl(classic::TaskControl {
+            task_id: id.to_string(),
+            action: alike(action),
+        }),
     }))
 }

@@ -23,7 +23,12 @@ pub(super) struct Heading {
 }
 
 impl Heading {
-    pub(super) fn new(dialect: Dialect, kind: &'static str, order: &Order, sending: &mut Sending<'_>) -> Self {
+    pub(super) fn new(
+        dialect: Dialect,
+        kind: &'static str,
+        order: &Order,
+        sending: &mut Sending<'_>,
+    ) -> Self {
         let about = subject_matter(order);
         let own_id = match order {
             // A task is assigned and cancelled once, however often it has to be said.
@@ -32,26 +37,49 @@ impl Heading {
             }
             _ => sending.ids.next(sending.now),
         };
-        let message_id = sending.repeats.map_or_else(|| own_id.to_string(), str::to_owned);
+        let message_id = sending
+            .repeats
+            .map_or_else(|| own_id.to_string(), str::to_owned);
         let correlation_id = match order {
-            Order::AnswerRoute { answers: Some(request), .. } => request.clone(),
+            Order::AnswerRoute {
+                answers: Some(request),
+                ..
+            } => request.clone(),
             _ => message_id.clone(),
         };
-        let is_motion = ["cmd", "teach", "traffic"].iter().any(|prefix| kind.starts_with(prefix));
+        let is_motion = ["cmd", "teach", "traffic"]
+            .iter()
+            .any(|prefix| kind.starts_with(prefix));
         let expires_at = is_motion.then(|| sending.now + sending.lifetime);
-        Self { message_id, correlation_id, expires_at, dialect, kind, about }
+        Self {
+            message_id,
+            correlation_id,
+            expires_at,
+            dialect,
+            kind,
+            about,
+        }
     }
 
     pub(super) fn seal(&self, sending: &Sending<'_>, envelope: &impl Serialize) -> Message {
         let robot_id = sending.robot.robot_id.clone();
         Message {
-            subject: Subject { dialect: self.dialect, kind: self.kind, robot_id: robot_id.as_str() }.to_string(),
+            subject: Subject {
+                dialect: self.dialect,
+                kind: self.kind,
+                robot_id: robot_id.as_str(),
+            }
+            .to_string(),
             robot_id,
             kind: self.kind,
             message_id: self.message_id.clone(),
             correlation_id: self.correlation_id.clone(),
             about: self.about.map(|id| id.to_string()),
-            delivery: if self.expires_at.is_some() { Delivery::Motion } else { Delivery::Durable },
+            delivery: if self.expires_at.is_some() {
+                Delivery::Motion
+            } else {
+                Delivery::Durable
+            },
             sent_at: sending.now,
             expires_at: self.expires_at,
             body: serde_json::to_vec(envelope).expect("wire types are JSON"),
@@ -63,12 +91,16 @@ impl Heading {
 /// The task or the session that an order concerns.
 fn subject_matter(order: &Order) -> Option<Uuid> {
     match order {
-        Order::StartTeaching(id) | Order::StopTeaching(id) | Order::SetTeachMode(_, id) => Some(id.0),
+        Order::StartTeaching(id) | Order::StopTeaching(id) | Order::SetTeachMode(_, id) => {
+            Some(id.0)
+        }
         Order::Assign(task, _) => Some(task.task_id.0),
         Order::ControlTask(id, _) => Some(id.0),
-        Order::AnswerRoute { route: Ok(route), .. } | Order::AssignRoute(route) | Order::UpdateRoute(route) => {
-            route.task_id.map(|id| id.0)
+        Order::AnswerRoute {
+            route: Ok(route), ..
         }
+        | Order::AssignRoute(route)
+        | Order::UpdateRoute(route) => route.task_id.map(|id| id.0),
         _ => None,
     }
 }

@@ -26,26 +26,47 @@ pub(super) fn traffic_control(grant: &Grant, sending: &Sending<'_>) -> v1::Traff
         max_speed_mps: Some(grant.speed_mps),
         target_speed_mps: Some(grant.speed_mps),
         hold_at_node_id: Some(grant.hold_at.to_string()),
-        reservation_window: Some(v1::Window { start_at: sending.now, end_at: sending.now + sending.lifetime }),
-        action_window: grant.is_last.then(|| v1::Window { start_at: arrival, end_at: arrival + sending.lifetime }),
+        reservation_window: Some(v1::Window {
+            start_at: sending.now,
+            end_at: sending.now + sending.lifetime,
+        }),
+        action_window: grant.is_last.then(|| v1::Window {
+            start_at: arrival,
+            end_at: arrival + sending.lifetime,
+        }),
         route_id: Some(grant.route_id.to_string()),
         granted_segments: Some(grant.segments),
     }
 }
 
 /// Speeds from which the robot can always stop within the grant.
-pub(super) fn traffic_schedule(grant: &Grant, sending: &mut Sending<'_>) -> classic::TrafficSchedule {
-    let deceleration =
-        sending.robot.settings().drive().decel.filter(|rate| *rate > 0.0).unwrap_or(DEFAULT_DECELERATION);
+pub(super) fn traffic_schedule(
+    grant: &Grant,
+    sending: &mut Sending<'_>,
+) -> classic::TrafficSchedule {
+    let deceleration = sending
+        .robot
+        .settings()
+        .drive()
+        .decel
+        .filter(|rate| *rate > 0.0)
+        .unwrap_or(DEFAULT_DECELERATION);
     let horizon_ms = sending.lifetime.num_milliseconds();
     let step = SCHEDULE_STEP_MS as f64 / 1000.0;
     let mut left = grant.meters;
-    let points = (0..horizon_ms).step_by(SCHEDULE_STEP_MS as usize).map(|t_ms| {
-        let lag = deceleration * (step + LATENCY_SECONDS);
-        let target_vel = grant.speed_mps.min((lag * lag + 2.0 * deceleration * left.max(0.0)).sqrt() - lag);
-        left -= target_vel * step;
-        WirePoint { t_ms, target_vel: (target_vel * 1000.0).floor() / 1000.0 }
-    });
+    let points = (0..horizon_ms)
+        .step_by(SCHEDULE_STEP_MS as usize)
+        .map(|t_ms| {
+            let lag = deceleration * (step + LATENCY_SECONDS);
+            let target_vel = grant
+                .speed_mps
+                .min((lag * lag + 2.0 * deceleration * left.max(0.0)).sqrt() - lag);
+            left -= target_vel * step;
+            WirePoint {
+                t_ms,
+                target_vel: (target_vel * 1000.0).floor() / 1000.0,
+            }
+        });
     classic::TrafficSchedule {
         schedule_id: sending.ids.next::<uuid::Uuid>(sending.now).to_string(),
         generated_at: sending.now,
@@ -58,22 +79,33 @@ pub(super) fn traffic_schedule(grant: &Grant, sending: &mut Sending<'_>) -> clas
 
 impl Link {
     /// The speeds of the last grant that a robot was sent, and when that was.
-    pub async fn last_schedule(&self, robot: &Robot) -> Result<Option<(DateTime, Vec<SchedulePoint>)>> {
-        let schedules =
-            self.log.latest_samples(&[robot.robot_id.to_string()]).await?.into_iter().filter_map(|sample| {
+    pub async fn last_schedule(
+        &self,
+        robot: &Robot,
+    ) -> Result<Option<(DateTime, Vec<SchedulePoint>)>> {
+        let schedules = self
+            .log
+            .latest_samples(&[robot.robot_id.to_string()])
+            .await?
+            .into_iter()
+            .filter_map(|sample| {
                 let points = match retrace_contracts::Subject::parse(&sample.subject)?.kind {
                     "traffic.schedule" => super::alike(
-                        retrace_contracts::decode::<classic::Envelope<classic::TrafficSchedule>>(&sample.body)
-                            .ok()?
-                            .payload
-                            .points,
+                        retrace_contracts::decode::<classic::Envelope<classic::TrafficSchedule>>(
+                            &sample.body,
+                        )
+                        .ok()?
+                        .payload
+                        .points,
                     ),
                     "traffic.control" => vec![SchedulePoint {
                         t_ms: 0,
-                        target_vel: retrace_contracts::decode::<v1::Envelope<v1::TrafficControl>>(&sample.body)
-                            .ok()?
-                            .payload
-                            .target_speed_mps?,
+                        target_vel: retrace_contracts::decode::<v1::Envelope<v1::TrafficControl>>(
+                            &sample.body,
+                        )
+                        .ok()?
+                        .payload
+                        .target_speed_mps?,
                     }],
                     _ => return None,
                 };

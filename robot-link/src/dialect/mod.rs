@@ -7,7 +7,9 @@ mod v1;
 
 use std::borrow::Cow;
 
-use retrace_contracts::{Dialect, Subject, classic as wire_classic, is_robot_id, mission::TaskAction, v1 as wire_v1};
+use retrace_contracts::{
+    Dialect, Subject, classic as wire_classic, is_robot_id, mission::TaskAction, v1 as wire_v1,
+};
 use retrace_domain::{
     control::{self, Adapter, Received},
     robot::{HUGE, Report, Robot, TaskUpdate},
@@ -51,14 +53,25 @@ fn adapter_of(dialect: Dialect) -> &'static dyn Adapter {
 
 /// A robot's dialect is that of its latest identity. One that has never connected is spoken to in `v1`.
 pub fn adapter_for(robot: &Robot) -> &'static dyn Adapter {
-    let speaks_classic = robot.identity.as_ref().is_some_and(|identity| identity.dialect == classic::NAME);
-    adapter_of(if speaks_classic { Dialect::Classic } else { Dialect::V1 })
+    let speaks_classic = robot
+        .identity
+        .as_ref()
+        .is_some_and(|identity| identity.dialect == classic::NAME);
+    adapter_of(if speaks_classic {
+        Dialect::Classic
+    } else {
+        Dialect::V1
+    })
 }
 
 /// Makes a robot's text safe to index and to store in Postgres.
 pub(crate) fn clean(text: &str) -> String {
     let text = &text[..text.floor_char_boundary(MAX_TEXT)];
-    if text.contains('\0') { text.replace('\0', "\u{fffd}") } else { text.to_owned() }
+    if text.contains('\0') {
+        text.replace('\0', "\u{fffd}")
+    } else {
+        text.to_owned()
+    }
 }
 
 fn word(text: &str) -> String {
@@ -67,7 +80,9 @@ fn word(text: &str) -> String {
 
 /// Converts between a wire type and a domain type that are written alike.
 fn alike<T: DeserializeOwned + Default>(value: impl Serialize) -> T {
-    serde_json::to_value(value).and_then(serde_json::from_value).unwrap_or_default()
+    serde_json::to_value(value)
+        .and_then(serde_json::from_value)
+        .unwrap_or_default()
 }
 
 pub(crate) fn decode(subject: Subject<'_>, body: &[u8]) -> Result<Received, String> {
@@ -76,12 +91,17 @@ pub(crate) fn decode(subject: Subject<'_>, body: &[u8]) -> Result<Received, Stri
     }
     // Postgres can't hold NUL in text or query it in JSON.
     let body = match std::str::from_utf8(body) {
-        Ok(text) if text.contains("\\u0000") => Cow::Owned(text.replace("\\u0000", "\\ufffd").into_bytes()),
+        Ok(text) if text.contains("\\u0000") => {
+            Cow::Owned(text.replace("\\u0000", "\\ufffd").into_bytes())
+        }
         _ => Cow::Borrowed(body),
     };
     let decoded = adapter_of(subject.dialect).decode(subject.kind, &body)?;
     if !decoded.robot_id.is_empty() && decoded.robot_id != subject.robot_id {
-        return Err(format!("the envelope names robot {}, and the subject {}", decoded.robot_id, subject.robot_id));
+        return Err(format!(
+            "the envelope names robot {}, and the subject {}",
+            decoded.robot_id, subject.robot_id
+        ));
     }
     if let Report::State(state) = &decoded.report {
         let pose = state.pose.unwrap_or_default();
@@ -95,7 +115,11 @@ pub(crate) fn decode(subject: Subject<'_>, body: &[u8]) -> Result<Received, Stri
             state.rotate_deg,
             state.grip_mm,
         ];
-        if numbers.into_iter().flatten().any(|number| number.abs() > HUGE) {
+        if numbers
+            .into_iter()
+            .flatten()
+            .any(|number| number.abs() > HUGE)
+        {
             return Err(format!("a position or speed is beyond {HUGE}"));
         }
     }
@@ -104,13 +128,18 @@ pub(crate) fn decode(subject: Subject<'_>, body: &[u8]) -> Result<Received, Stri
 
 /// What a robot's message says, or `None` if it is a dead letter or one of ours.
 pub fn read(subject: &str, body: &[u8]) -> Option<Report> {
-    decode(Subject::parse(subject)?, body).ok().map(|decoded| decoded.report)
+    decode(Subject::parse(subject)?, body)
+        .ok()
+        .map(|decoded| decoded.report)
 }
 
 /// A stored fact as the vehicle controllers take it, unless it has no effect.
 pub fn news_of(fact: &Fact) -> Option<control::Fact> {
     let report = read(&fact.subject, &fact.body).filter(|_| fact.is_news())?;
-    let own_id = fact.correlation_id.clone().or_else(|| fact.message_id.clone());
+    let own_id = fact
+        .correlation_id
+        .clone()
+        .or_else(|| fact.message_id.clone());
     Some(control::Fact {
         position: fact.position,
         robot_id: fact.robot_id.parse().ok()?,
@@ -130,7 +159,11 @@ pub(crate) fn classify(subject: Subject<'_>, body: &[u8]) -> Class {
         || kind.starts_with("traffic.")
         || ["presence.heartbeat", "state.snapshot", "route.progress"].contains(&kind);
     if our_kinds.contains(&kind) {
-        return if is_periodic { Class::Sample } else { Class::Own };
+        return if is_periodic {
+            Class::Sample
+        } else {
+            Class::Own
+        };
     }
     match decode(subject, body) {
         Ok(received) if is_periodic => Class::Telemetry(received),
@@ -167,10 +200,16 @@ pub(crate) fn is_manual_motion(fact: &Fact) -> bool {
     use wire_v1::ToRobot as V1;
     match Subject::parse(&fact.subject).map(|subject| subject.dialect) {
         Some(Dialect::V1) => V1::decode(&fact.kind, &fact.body).is_ok_and(|sent| {
-            matches!(sent.payload, V1::Jog(_) | V1::GoToPose(_) | V1::ReplayMission(_) | V1::Actuate(_))
+            matches!(
+                sent.payload,
+                V1::Jog(_) | V1::GoToPose(_) | V1::ReplayMission(_) | V1::Actuate(_)
+            )
         }),
         Some(Dialect::Classic) => Classic::decode(&fact.kind, &fact.body).is_ok_and(|sent| {
-            matches!(sent.payload, Classic::Grip(_) | Classic::Hoist(_) | Classic::Telescope(_) | Classic::Rotate(_))
+            matches!(
+                sent.payload,
+                Classic::Grip(_) | Classic::Hoist(_) | Classic::Telescope(_) | Classic::Rotate(_)
+            )
         }),
         None => false,
     }
@@ -180,28 +219,39 @@ pub(crate) fn is_manual_motion(fact: &Fact) -> bool {
 pub(crate) fn ends_task(fact: &Fact) -> bool {
     match (fact.outgoing, fact.kind.as_str()) {
         (true, "task.cancel") => true,
-        (true, "task.control") => {
-            retrace_contracts::decode::<wire_classic::Envelope<wire_classic::TaskControl>>(&fact.body)
-                .is_ok_and(|control| control.payload.action == TaskAction::Cancel)
-        }
+        (true, "task.control") => retrace_contracts::decode::<
+            wire_classic::Envelope<wire_classic::TaskControl>,
+        >(&fact.body)
+        .is_ok_and(|control| control.payload.action == TaskAction::Cancel),
         _ => {
             fact.is_news()
                 && fact.about.is_some()
                 && matches!(
                     read(&fact.subject, &fact.body),
-                    Some(Report::Task { update: TaskUpdate::Done | TaskUpdate::Failed(_) | TaskUpdate::Canceled, .. })
+                    Some(Report::Task {
+                        update: TaskUpdate::Done | TaskUpdate::Failed(_) | TaskUpdate::Canceled,
+                        ..
+                    })
                 )
         }
     }
 }
 
 pub(crate) fn assignment_subject(fact: &Fact) -> Option<String> {
-    Some(Subject { kind: ASSIGN, ..Subject::parse(&fact.subject)? }.to_string())
+    Some(
+        Subject {
+            kind: ASSIGN,
+            ..Subject::parse(&fact.subject)?
+        }
+        .to_string(),
+    )
 }
 
 /// A task's status, in any of the words that robots use for it.
 fn task_update(status: &str, detail: Option<&str>, running: TaskUpdate) -> TaskUpdate {
-    let reason = |code| retrace_domain::Reason::new(code, clean(detail.unwrap_or("the robot gave no reason")));
+    let reason = |code| {
+        retrace_domain::Reason::new(code, clean(detail.unwrap_or("the robot gave no reason")))
+    };
     match word(status).as_str() {
         "COMPLETED" | "DONE" | "SUCCEEDED" => TaskUpdate::Done,
         "FAILED" | "ERROR" | "REJECTED" => TaskUpdate::Failed(reason("robot_failed")),

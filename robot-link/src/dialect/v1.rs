@@ -46,7 +46,9 @@ impl Adapter for V1 {
     }
 
     fn encode(&self, order: &Order, sending: &mut Sending<'_>) -> Result<Vec<Message>, Refusal> {
-        let Some(payload) = payload(order, sending)? else { return Ok(Vec::new()) };
+        let Some(payload) = payload(order, sending)? else {
+            return Ok(Vec::new());
+        };
         let heading = Heading::new(Dialect::V1, payload.kind(), order, sending);
         let envelope = v1::Envelope {
             schema_version: 1,
@@ -69,8 +71,10 @@ impl Adapter for V1 {
 fn report(message: FromRobot) -> Report {
     let text = |text: Option<String>| text.as_deref().map(clean);
     let task = |task_id: String, update| Report::Task { task_id, update };
-    let reason =
-        |code: String, message: Option<String>| Reason { code: clean(&code), message: clean(&message.unwrap_or(code)) };
+    let reason = |code: String, message: Option<String>| Reason {
+        code: clean(&code),
+        message: clean(&message.unwrap_or(code)),
+    };
     match message {
         FromRobot::Identity(identity) => Report::Identity(
             Identity {
@@ -89,10 +93,18 @@ fn report(message: FromRobot) -> Report {
             pose: Some(pose(telemetry.pose)),
             linear_mps: Some(telemetry.velocity.linear_mps),
             angular_rps: Some(telemetry.velocity.angular_rps),
-            obstacle_detected: telemetry.lidar.as_ref().and_then(|lidar| lidar.obstacle_detected),
-            obstacle_meters: telemetry.lidar.and_then(|lidar| lidar.nearest_obstacle_meters),
+            obstacle_detected: telemetry
+                .lidar
+                .as_ref()
+                .and_then(|lidar| lidar.obstacle_detected),
+            obstacle_meters: telemetry
+                .lidar
+                .and_then(|lidar| lidar.nearest_obstacle_meters),
             qr_code: text(telemetry.qr.map(|qr| qr.code)),
-            localized: telemetry.localization.as_ref().and_then(|fix| fix.localized),
+            localized: telemetry
+                .localization
+                .as_ref()
+                .and_then(|fix| fix.localized),
             localization_confidence: telemetry.localization.and_then(|fix| fix.confidence),
             ..Reading::default()
         }),
@@ -105,7 +117,12 @@ fn report(message: FromRobot) -> Report {
             path_id: text(state.current_path_id).or(Some(String::new())),
             ..Reading::default()
         }),
-        FromRobot::TeachState(v1::TeachState { mode, actuator, replay, pose: at }) => Report::State(Reading {
+        FromRobot::TeachState(v1::TeachState {
+            mode,
+            actuator,
+            replay,
+            pose: at,
+        }) => Report::State(Reading {
             pose: at.map(pose),
             teach_enabled: Some(word(&mode) == "TEACH"),
             mode: Some(word(&mode)),
@@ -141,12 +158,14 @@ fn report(message: FromRobot) -> Report {
             };
             task(report.task_id, task_update(&report.status, None, running))
         }
-        FromRobot::TaskDelayed(delay) => {
-            task(delay.task_id, TaskUpdate::Delayed(reason(delay.reason_code, delay.reason_message)))
-        }
-        FromRobot::TaskFailed(failure) => {
-            task(failure.task_id, TaskUpdate::Failed(reason(failure.error_code, failure.error_message)))
-        }
+        FromRobot::TaskDelayed(delay) => task(
+            delay.task_id,
+            TaskUpdate::Delayed(reason(delay.reason_code, delay.reason_message)),
+        ),
+        FromRobot::TaskFailed(failure) => task(
+            failure.task_id,
+            TaskUpdate::Failed(reason(failure.error_code, failure.error_message)),
+        ),
         FromRobot::TaskDone(done) => task(done.task_id, TaskUpdate::Done),
         FromRobot::RouteRequest(request) => Report::RouteRequest(route_ask(request)),
     }
@@ -162,24 +181,33 @@ fn status_reading(status: v1::StatusReport) -> Reading {
     } else {
         "NONE"
     };
-    let motors = status.motors.unwrap_or_default().into_iter().take(16).map(|motor| MotorStatus {
-        motor: word(&motor.motor),
-        state: word(&motor.state),
-        error_code: motor.error_code.as_deref().map(clean),
-        error_message: motor.error_message.as_deref().map(clean),
-    });
+    let motors = status
+        .motors
+        .unwrap_or_default()
+        .into_iter()
+        .take(16)
+        .map(|motor| MotorStatus {
+            motor: word(&motor.motor),
+            state: word(&motor.state),
+            error_code: motor.error_code.as_deref().map(clean),
+            error_message: motor.error_message.as_deref().map(clean),
+        });
     Reading {
         teach_enabled: Some(word(&status.mode) == "TEACH"),
         mode: Some(word(&status.mode)),
         status: Some(word(&status.status)),
         estop: Some(status.estop),
-        safety_stop_reason: Some(word(status.safety_stop_reason.as_deref().unwrap_or(implied))),
+        safety_stop_reason: Some(word(
+            status.safety_stop_reason.as_deref().unwrap_or(implied),
+        )),
         obstacle_detected: status.obstacle_detected,
         motors: Some(motors.collect()),
         error_code: text(status.error_code),
         error_message: text(status.error_message),
         mock_plc: status.plc.as_ref().map(|plc| plc.mock),
-        plc_error: status.plc.and_then(|plc| text(plc.last_error.filter(|_| !plc.connected))),
+        plc_error: status
+            .plc
+            .and_then(|plc| text(plc.last_error.filter(|_| !plc.connected))),
         battery_pct: status.battery_percent,
         localized: status.localized,
         localization_confidence: status.localization_confidence,
@@ -198,14 +226,26 @@ fn mission(plan: &Plan) -> v1::Mission {
 
 fn assignment(task: &Task, plan: &Plan) -> v1::TaskAssign {
     let map = task.map_version_id.map(|id| id.to_string());
-    let move_to_point = task.parameters.point_id.zip(map.clone()).map(|(point, map)| v1::MoveToPoint {
-        map_id: map.clone(),
-        map_version_id: map,
-        destination: v1::Destination { point_id: Some(point.to_string()), ..Default::default() },
-    });
+    let move_to_point = task
+        .parameters
+        .point_id
+        .zip(map.clone())
+        .map(|(point, map)| v1::MoveToPoint {
+            map_id: map.clone(),
+            map_version_id: map,
+            destination: v1::Destination {
+                point_id: Some(point.to_string()),
+                ..Default::default()
+            },
+        });
     v1::TaskAssign {
         task_id: task.task_id.to_string(),
-        task_type: if move_to_point.is_some() { "MOVE_TO_POINT" } else { "MISSION" }.into(),
+        task_type: if move_to_point.is_some() {
+            "MOVE_TO_POINT"
+        } else {
+            "MISSION"
+        }
+        .into(),
         priority: Some(task.priority),
         deadline_at: None,
         mission: move_to_point.is_none().then(|| mission(plan)),
@@ -216,22 +256,39 @@ fn assignment(task: &Task, plan: &Plan) -> v1::TaskAssign {
 }
 
 fn route_ask(request: v1::RouteRequest) -> RouteAsk {
-    let (v1::Destination { node_id, point_id, x, y }, constraints) =
-        (request.destination, request.constraints.unwrap_or_default());
-    let ids = |ids: Option<Vec<String>>| ids.iter().flatten().filter_map(|id| id.parse().ok()).collect();
+    let (
+        v1::Destination {
+            node_id,
+            point_id,
+            x,
+            y,
+        },
+        constraints,
+    ) = (request.destination, request.constraints.unwrap_or_default());
+    let ids = |ids: Option<Vec<String>>| {
+        ids.iter()
+            .flatten()
+            .filter_map(|id| id.parse().ok())
+            .collect()
+    };
     RouteAsk {
         task_id: request.task_id.as_deref().map(clean),
         map_version_id: request.map_version_id.parse().ok(),
         goal: node_id
             .or(point_id)
-            .map_or(x.zip(y).map(|(x, y)| Place::Exactly(Spot { x, y })), |id| id.parse().ok().map(Place::Element)),
+            .map_or(x.zip(y).map(|(x, y)| Place::Exactly(Spot { x, y })), |id| {
+                id.parse().ok().map(Place::Element)
+            }),
         start: pose(request.start).into(),
         constraints: Constraints {
             max_speed_mps: constraints.max_speed_mps,
             avoid_node_ids: ids(constraints.avoid_node_ids),
             avoid_path_ids: ids(constraints.avoid_path_ids),
         },
-        action_seconds: request.actions_at_destination_seconds.unwrap_or(0.0).clamp(0.0, HUGE),
+        action_seconds: request
+            .actions_at_destination_seconds
+            .unwrap_or(0.0)
+            .clamp(0.0, HUGE),
     }
 }
 
@@ -249,7 +306,11 @@ fn route_response(task_id: Option<String>, route: &Route, extra_seconds: f64) ->
         }
         seconds += segment.seconds();
     }
-    if route.segments.last().is_none_or(|last| last.to_node_id != ElementId::OFF_PATHS) {
+    if route
+        .segments
+        .last()
+        .is_none_or(|last| last.to_node_id != ElementId::OFF_PATHS)
+    {
         steps.push(step(route.goal_node_id, route.goal, seconds));
     }
     ToRobot::RouteResponse(v1::RouteResponse {
@@ -263,15 +324,27 @@ fn route_response(task_id: Option<String>, route: &Route, extra_seconds: f64) ->
 }
 
 fn payload(order: &Order, sending: &Sending<'_>) -> Result<Option<ToRobot>, Refusal> {
-    let session = |id: &dyn ToString| v1::SessionRef { session_id: id.to_string() };
-    let mode = |mode: &dyn ToString| v1::SetMode { mode: mode.to_string() };
+    let session = |id: &dyn ToString| v1::SessionRef {
+        session_id: id.to_string(),
+    };
+    let mode = |mode: &dyn ToString| v1::SetMode {
+        mode: mode.to_string(),
+    };
     Ok(Some(match order {
         Order::StartTeaching(id) => ToRobot::TeachStart(session(id)),
         Order::StopTeaching(id) => ToRobot::TeachStop(session(id)),
         Order::SetTeachMode(wanted, _) => ToRobot::TeachSetMode(mode(wanted)),
-        &Order::Jog { axis, direction, speed, duration_ms } => {
-            ToRobot::Jog(v1::Jog { axis: alike(axis), direction, speed, duration_ms })
-        }
+        &Order::Jog {
+            axis,
+            direction,
+            speed,
+            duration_ms,
+        } => ToRobot::Jog(v1::Jog {
+            axis: alike(axis),
+            direction,
+            speed,
+            duration_ms,
+        }),
         Order::GoToPose(pose) => ToRobot::GoToPose(alike(pose)),
         Order::Halt => ToRobot::Halt(v1::Empty {}),
         Order::RequestSnapshot => ToRobot::RequestSnapshot(v1::Empty {}),
@@ -280,24 +353,45 @@ fn payload(order: &Order, sending: &Sending<'_>) -> Result<Option<ToRobot>, Refu
             mission_version: Some(plan.version),
             mission: mission(plan),
         }),
-        &Order::Actuate { actuator, relative, value } => {
-            let mode = Some(if relative { ActuateMode::Delta } else { ActuateMode::Target });
-            ToRobot::Actuate(v1::Actuate { axis: alike(actuator), mode, value: Some(value), state: None })
+        &Order::Actuate {
+            actuator,
+            relative,
+            value,
+        } => {
+            let mode = Some(if relative {
+                ActuateMode::Delta
+            } else {
+                ActuateMode::Target
+            });
+            ToRobot::Actuate(v1::Actuate {
+                axis: alike(actuator),
+                mode,
+                value: Some(value),
+                state: None,
+            })
         }
-        Order::Grip(state) => {
-            ToRobot::Actuate(v1::Actuate { axis: v1::Axis::Grip, state: alike(state), ..v1::Actuate::default() })
-        }
+        Order::Grip(state) => ToRobot::Actuate(v1::Actuate {
+            axis: v1::Axis::Grip,
+            state: alike(state),
+            ..v1::Actuate::default()
+        }),
         Order::ToggleCam(_) => return Err(Refusal::unsupported("camera toggle")),
-        Order::SetMode { teach_enabled: Some(true), .. } => {
+        Order::SetMode {
+            teach_enabled: Some(true),
+            ..
+        } => {
             return Err(Refusal::unsupported("teach mode outside a teach session"));
         }
         Order::SetMode { mode: wanted, .. } => ToRobot::SetMode(mode(wanted)),
-        Order::ResetMotor(motor) => {
-            ToRobot::ResetMotorError(v1::ResetMotorError { r#type: "resetMotorError".into(), motor: alike(motor) })
-        }
+        Order::ResetMotor(motor) => ToRobot::ResetMotorError(v1::ResetMotorError {
+            r#type: "resetMotorError".into(),
+            motor: alike(motor),
+        }),
         // The runtime mode and the feature flags stay with the backend, which enforces them.
         Order::ApplySettings(settings)
-            if settings.limits.is_none() && settings.motors.is_none() && settings.io_config.is_none() =>
+            if settings.limits.is_none()
+                && settings.motors.is_none()
+                && settings.io_config.is_none() =>
         {
             return Ok(None);
         }
@@ -307,23 +401,35 @@ fn payload(order: &Order, sending: &Sending<'_>) -> Result<Option<ToRobot>, Refu
             motors: alike(settings.motors),
             io_config: settings.io_config.clone(),
         }),
-        Order::ResetSettings(reset_type) => ToRobot::SettingsReset(v1::SettingsReset { reset_type: alike(reset_type) }),
+        Order::ResetSettings(reset_type) => ToRobot::SettingsReset(v1::SettingsReset {
+            reset_type: alike(reset_type),
+        }),
         Order::Assign(task, plan) => ToRobot::TaskAssign(assignment(task, plan)),
-        Order::AnswerRoute { task_id, route: Err(reason), .. } => ToRobot::RouteResponse(v1::RouteResponse {
+        Order::AnswerRoute {
+            task_id,
+            route: Err(reason),
+            ..
+        } => ToRobot::RouteResponse(v1::RouteResponse {
             task_id: task_id.clone(),
             error: Some(reason.clone()),
             ..Default::default()
         }),
-        Order::AnswerRoute { task_id, extra_seconds, route: Ok(route), .. } => {
-            route_response(task_id.clone(), route, *extra_seconds)
-        }
+        Order::AnswerRoute {
+            task_id,
+            extra_seconds,
+            route: Ok(route),
+            ..
+        } => route_response(task_id.clone(), route, *extra_seconds),
         Order::AssignRoute(route) | Order::UpdateRoute(route) => {
             route_response(route.task_id.map(|id| id.to_string()), route, 0.0)
         }
         Order::Grant(grant) => ToRobot::TrafficControl(traffic_control(grant, sending)),
-        Order::ControlTask(id, TaskAction::Cancel) => ToRobot::TaskCancel(v1::TaskRef { task_id: id.to_string() }),
-        Order::ControlTask(id, action) => {
-            ToRobot::TaskControl(v1::TaskControl { task_id: id.to_string(), action: alike(action) })
-        }
+        Order::ControlTask(id, TaskAction::Cancel) => ToRobot::TaskCancel(v1::TaskRef {
+            task_id: id.to_string(),
+        }),
+        Order::ControlTask(id, action) => ToRobot::TaskControl(v1::TaskControl {
+            task_id: id.to_string(),
+            action: alike(action),
+        }),
     }))
 }

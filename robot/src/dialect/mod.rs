@@ -71,7 +71,12 @@ fn rounded(value: f64, digits: i32) -> f64 {
 }
 
 fn plain_step(id: &str, r#type: &str, payload: StepPayload) -> Step {
-    Step { step_id: id.into(), r#type: r#type.into(), payload, ..Step::default() }
+    Step {
+        step_id: id.into(),
+        r#type: r#type.into(),
+        payload,
+        ..Step::default()
+    }
 }
 
 impl Runtime {
@@ -89,25 +94,44 @@ impl Runtime {
                 "route.response",
                 "traffic.control",
             ],
-            Dialect::Classic => {
-                &["cmd.*", "cfg.*", "task.assign", "task.control", "route.assign", "route.update", "traffic.schedule"]
-            }
+            Dialect::Classic => &[
+                "cmd.*",
+                "cfg.*",
+                "task.assign",
+                "task.control",
+                "route.assign",
+                "route.update",
+                "traffic.schedule",
+            ],
         };
         kinds.iter().map(|kind| self.subject(kind)).collect()
     }
 
     fn subject(&self, kind: &str) -> String {
-        Subject { dialect: self.config.dialect, kind, robot_id: &self.config.robot_id }.to_string()
+        Subject {
+            dialect: self.config.dialect,
+            kind,
+            robot_id: &self.config.robot_id,
+        }
+        .to_string()
     }
 
     pub fn receive(&mut self, subject: &str, body: &[u8], now: DateTime<Utc>) {
         self.now = now;
-        let Some(Subject { dialect, kind, .. }) = Subject::parse(subject) else { return };
+        let Some(Subject { dialect, kind, .. }) = Subject::parse(subject) else {
+            return;
+        };
         let read = match dialect {
             Dialect::V1 => self.read_v1(kind, body),
             Dialect::Classic => self.read_classic(kind, body),
         };
-        let Incoming { id, sent_at, expires_at, receipt, command } = match read {
+        let Incoming {
+            id,
+            sent_at,
+            expires_at,
+            receipt,
+            command,
+        } = match read {
             Ok(incoming) => incoming,
             Err(error) => return tracing::warn!(%error, subject, "a message was not understood"),
         };
@@ -116,9 +140,14 @@ impl Runtime {
         if expires_at.is_some_and(|expiry| now > expiry) && !is_halt {
             return tracing::debug!(subject, "an expired command was ignored");
         }
-        let Some(command) = command else { return self.notify(Notice::Axes { answers: Some(id) }) };
-        let earlier =
-            self.answered.iter().find(|(known, _)| *known == id && !id.is_empty()).map(|(_, outcome)| outcome.clone());
+        let Some(command) = command else {
+            return self.notify(Notice::Axes { answers: Some(id) });
+        };
+        let earlier = self
+            .answered
+            .iter()
+            .find(|(known, _)| *known == id && !id.is_empty())
+            .map(|(_, outcome)| outcome.clone());
         let outcome = earlier.unwrap_or_else(|| {
             let command = command?;
             self.ordering.admit(&command, sent_at)?;
@@ -127,7 +156,11 @@ impl Runtime {
         if receipt != Receipt::None {
             self.answered.push_front((id.clone(), outcome.clone()));
             self.answered.truncate(REMEMBERED_COMMANDS);
-            self.notify(Notice::Ack { command_id: id, for_settings: receipt == Receipt::Settings, outcome });
+            self.notify(Notice::Ack {
+                command_id: id,
+                for_settings: receipt == Receipt::Settings,
+                outcome,
+            });
         }
     }
 
@@ -138,19 +171,33 @@ impl Runtime {
         }
     }
 
-    fn publish<E: serde::Serialize>(&mut self, kind: &str, is_fact: bool, envelope: impl FnOnce(String) -> E) {
+    fn publish<E: serde::Serialize>(
+        &mut self,
+        kind: &str,
+        is_fact: bool,
+        envelope: impl FnOnce(String) -> E,
+    ) {
         let id = uuid::Uuid::now_v7().to_string();
         let body = serde_json::to_vec(&envelope(id.clone())).unwrap_or_default();
-        self.outbox.push(Outgoing { subject: self.subject(kind), body, fact_id: is_fact.then_some(id) });
+        self.outbox.push(Outgoing {
+            subject: self.subject(kind),
+            body,
+            fact_id: is_fact.then_some(id),
+        });
     }
 
     fn reported_pose(&self) -> Pose {
         let Pose { x, y, heading_rad } = self.localization.pose;
-        Pose { x: rounded(x, 4), y: rounded(y, 4), heading_rad: rounded(heading_rad, 4) }
+        Pose {
+            x: rounded(x, 4),
+            y: rounded(y, 4),
+            heading_rad: rounded(heading_rad, 4),
+        }
     }
 
     fn reported_position(&self, actuator: Actuator) -> Option<f64> {
-        self.has(actuator).then(|| rounded(self.inputs.positions[actuator as usize], 0))
+        self.has(actuator)
+            .then(|| rounded(self.inputs.positions[actuator as usize], 0))
     }
 
     /// The segment of its route that it is on.
@@ -158,7 +205,11 @@ impl Runtime {
         let route = self.run.as_ref()?.route.as_ref()?;
         Some((
             route,
-            self.drive.waypoints.front().and_then(|next| next.segment).or(route.segments.len().checked_sub(1))?,
+            self.drive
+                .waypoints
+                .front()
+                .and_then(|next| next.segment)
+                .or(route.segments.len().checked_sub(1))?,
         ))
     }
 }

@@ -23,33 +23,61 @@ fn actuator(axis: Axis) -> Option<Actuator> {
 }
 
 fn assignment(assign: TaskAssign) -> Assignment {
-    let mut steps = assign.mission.map(|mission| mission.steps).unwrap_or_default();
-    if let Some(MoveToPoint { destination: Destination { point_id, node_id, x, y }, .. }) =
-        assign.move_to_point.clone().filter(|_| steps.is_empty())
+    let mut steps = assign
+        .mission
+        .map(|mission| mission.steps)
+        .unwrap_or_default();
+    if let Some(MoveToPoint {
+        destination:
+            Destination {
+                point_id,
+                node_id,
+                x,
+                y,
+            },
+        ..
+    }) = assign.move_to_point.clone().filter(|_| steps.is_empty())
     {
         steps.push(plain_step(
             "move",
             "moveToPoint",
-            StepPayload { point_id: point_id.or(node_id), x, y, ..StepPayload::default() },
+            StepPayload {
+                point_id: point_id.or(node_id),
+                x,
+                y,
+                ..StepPayload::default()
+            },
         ));
     }
     if assign.charge == Some(true) {
         steps.push(plain_step("charge", "charge", StepPayload::default()));
     }
     if steps.is_empty() {
-        steps.push(plain_step("task", &assign.task_type, StepPayload::default()));
+        steps.push(plain_step(
+            "task",
+            &assign.task_type,
+            StepPayload::default(),
+        ));
     }
     Assignment {
         task_id: assign.task_id,
         steps,
-        map_version_id: assign.map_version_id.or(assign.move_to_point.map(|to| to.map_version_id)),
+        map_version_id: assign
+            .map_version_id
+            .or(assign.move_to_point.map(|to| to.map_version_id)),
     }
 }
 
 impl Runtime {
     pub(super) fn read_v1(&self, kind: &str, body: &[u8]) -> Result<Incoming, DecodeError> {
-        let Envelope { message_id, correlation_id, ts: sent_at, expires_at, payload, .. } =
-            ToRobot::decode(kind, body)?;
+        let Envelope {
+            message_id,
+            correlation_id,
+            ts: sent_at,
+            expires_at,
+            payload,
+            ..
+        } = ToRobot::decode(kind, body)?;
         let receipt = match kind {
             "cmd" | "teach.control" => Receipt::Command,
             "settings.apply" | "settings.reset" => Receipt::Settings,
@@ -68,8 +96,15 @@ impl Runtime {
             }
             ToRobot::TeachStart(session) => teach(Teach::Start(session.session_id)),
             ToRobot::TeachStop(session) => teach(Teach::Stop(session.session_id)),
-            ToRobot::TeachSetMode(set) | ToRobot::SetMode(set) => Ok(Command::SetMode(set.mode, None)),
-            ToRobot::Jog(Jog { axis, direction, speed, duration_ms }) => teach(Teach::Jog {
+            ToRobot::TeachSetMode(set) | ToRobot::SetMode(set) => {
+                Ok(Command::SetMode(set.mode, None))
+            }
+            ToRobot::Jog(Jog {
+                axis,
+                direction,
+                speed,
+                duration_ms,
+            }) => teach(Teach::Jog {
                 motor: actuator(axis),
                 turn: axis == Axis::Turn,
                 speed: speed * f64::from(direction.signum()),
@@ -79,9 +114,18 @@ impl Runtime {
             ToRobot::Halt(_) => teach(Teach::Halt),
             ToRobot::ReplayMission(replay) => teach(Teach::Replay(replay.mission)),
             ToRobot::ResetMotorError(reset) => Ok(Command::ResetMotor(actuator(reset.motor))),
-            ToRobot::Actuate(Actuate { axis, mode, value, state }) => {
+            ToRobot::Actuate(Actuate {
+                axis,
+                mode,
+                value,
+                state,
+            }) => {
                 let goal = value
-                    .map(if mode == Some(ActuateMode::Delta) { Goal::Delta } else { Goal::Target })
+                    .map(if mode == Some(ActuateMode::Delta) {
+                        Goal::Delta
+                    } else {
+                        Goal::Target
+                    })
                     .or(state.map(Goal::Grip));
                 actuator(axis)
                     .zip(goal)
@@ -92,31 +136,59 @@ impl Runtime {
             ToRobot::SettingsReset(reset) => Ok(Command::ResetSettings(reset.reset_type)),
             ToRobot::TaskAssign(assign) => Ok(Command::Assign(assignment(assign))),
             ToRobot::TaskCancel(task) => Ok(Command::ControlTask(task.task_id, TaskAction::Cancel)),
-            ToRobot::TaskControl(control) => Ok(Command::ControlTask(control.task_id, control.action)),
+            ToRobot::TaskControl(control) => {
+                Ok(Command::ControlTask(control.task_id, control.action))
+            }
             ToRobot::RouteResponse(response)
                 if response.task_id != self.run.as_ref().and_then(|run| run.task_id.clone()) =>
             {
                 Err("it is for another task".into())
             }
             ToRobot::RouteResponse(response) => {
-                let replaces = correlation_id.is_some() && correlation_id != self.route_request_id();
-                let route = Route { id: response.route_id, segments: response.segments, replaces };
+                let replaces =
+                    correlation_id.is_some() && correlation_id != self.route_request_id();
+                let route = Route {
+                    id: response.route_id,
+                    segments: response.segments,
+                    replaces,
+                };
                 Ok(Command::Route(response.error.map_or(Ok(route), Err)))
             }
             ToRobot::TrafficControl(control) => Ok(Command::Grant(Grant {
                 route_id: control.route_id,
                 reach: control.granted_segments.map_or_else(
-                    || Reach::Node(control.hold_at_node_id.or(control.allow_enter_node_id).unwrap_or_default()),
+                    || {
+                        Reach::Node(
+                            control
+                                .hold_at_node_id
+                                .or(control.allow_enter_node_id)
+                                .unwrap_or_default(),
+                        )
+                    },
                     Reach::Segments,
                 ),
-                expires_at: control.reservation_window.map(|window| window.end_at).or(expires_at).unwrap_or(self.now),
+                expires_at: control
+                    .reservation_window
+                    .map(|window| window.end_at)
+                    .or(expires_at)
+                    .unwrap_or(self.now),
             })),
         };
-        Ok(Incoming { id: message_id, sent_at, expires_at, receipt, command: Some(command) })
+        Ok(Incoming {
+            id: message_id,
+            sent_at,
+            expires_at,
+            receipt,
+            command: Some(command),
+        })
     }
 
     fn send_v1(&mut self, payload: FromRobot, is_fact: bool, correlation_id: Option<String>) {
-        let (robot_id, ts, r#type) = (self.config.robot_id.clone(), Some(self.now), payload.message_type().to_owned());
+        let (robot_id, ts, r#type) = (
+            self.config.robot_id.clone(),
+            Some(self.now),
+            payload.message_type().to_owned(),
+        );
         self.publish(payload.kind(), is_fact, |message_id| Envelope {
             schema_version: 1,
             r#type,
@@ -139,20 +211,38 @@ impl Runtime {
                 capabilities: self.config.capabilities.clone(),
             }),
             Notice::Settings => FromRobot::SettingsReport(self.settings.0.clone()),
-            Notice::Status { changed } => return self.send_v1(FromRobot::Status(self.status_v1()), changed, None),
-            Notice::Telemetry => return self.telemetry_v1(),
-            Notice::Axes { answers } => return self.send_v1(FromRobot::TeachState(self.teach_state()), true, answers),
-            Notice::Alarm { severity, code } => {
-                FromRobot::Alarm(AlarmEvent { severity: severity.into(), code: code.into(), message: None })
+            Notice::Status { changed } => {
+                return self.send_v1(FromRobot::Status(self.status_v1()), changed, None);
             }
-            Notice::Ack { command_id, for_settings, outcome } => {
+            Notice::Telemetry => return self.telemetry_v1(),
+            Notice::Axes { answers } => {
+                return self.send_v1(FromRobot::TeachState(self.teach_state()), true, answers);
+            }
+            Notice::Alarm { severity, code } => FromRobot::Alarm(AlarmEvent {
+                severity: severity.into(),
+                code: code.into(),
+                message: None,
+            }),
+            Notice::Ack {
+                command_id,
+                for_settings,
+                outcome,
+            } => {
                 let ack = Ack {
                     command_id: command_id.clone(),
-                    status: if outcome.is_ok() { AckStatus::Ok } else { AckStatus::Error },
+                    status: if outcome.is_ok() {
+                        AckStatus::Ok
+                    } else {
+                        AckStatus::Error
+                    },
                     error: outcome.err(),
                 };
                 return self.send_v1(
-                    if for_settings { FromRobot::SettingsAck(ack) } else { FromRobot::CommandAck(ack) },
+                    if for_settings {
+                        FromRobot::SettingsAck(ack)
+                    } else {
+                        FromRobot::CommandAck(ack)
+                    },
                     true,
                     Some(command_id),
                 );
@@ -162,14 +252,26 @@ impl Runtime {
                 None => return,
             },
             Notice::Ended(task_id, Outcome::Done) => FromRobot::TaskDone(TaskRef { task_id }),
-            Notice::Ended(task_id, Outcome::Canceled) => {
-                FromRobot::TaskProgress(TaskProgress { task_id, status: "CANCELED".into(), ..TaskProgress::default() })
-            }
+            Notice::Ended(task_id, Outcome::Canceled) => FromRobot::TaskProgress(TaskProgress {
+                task_id,
+                status: "CANCELED".into(),
+                ..TaskProgress::default()
+            }),
             Notice::Ended(task_id, Outcome::Failed { code, message }) => {
-                FromRobot::TaskFailed(TaskFailed { task_id, error_code: code, error_message: Some(message) })
+                FromRobot::TaskFailed(TaskFailed {
+                    task_id,
+                    error_code: code,
+                    error_message: Some(message),
+                })
             }
             Notice::RouteWanted => match self.route_request() {
-                Some(request) => return self.send_v1(FromRobot::RouteRequest(request), true, self.route_request_id()),
+                Some(request) => {
+                    return self.send_v1(
+                        FromRobot::RouteRequest(request),
+                        true,
+                        self.route_request_id(),
+                    );
+                }
                 None => return,
             },
         };
@@ -178,7 +280,9 @@ impl Runtime {
 
     fn progress_v1(&self) -> Option<FromRobot> {
         let run = self.run.as_ref()?;
-        let Some(task_id) = run.task_id.clone() else { return Some(FromRobot::TeachState(self.teach_state())) };
+        let Some(task_id) = run.task_id.clone() else {
+            return Some(FromRobot::TeachState(self.teach_state()));
+        };
         if let Some(reason) = self.safety.forced_stop() {
             return Some(FromRobot::TaskDelayed(TaskDelayed {
                 task_id,
@@ -204,9 +308,16 @@ impl Runtime {
     fn route_request(&self) -> Option<RouteRequest> {
         let run = self.run.as_ref()?;
         let (to, map_version_id) = (&run.step()?.payload, run.map_version_id.clone()?);
-        let destination = Destination { point_id: to.point_id.clone(), x: to.x, y: to.y, node_id: None };
-        let constraints =
-            to.speed_mps.map(|speed| RouteConstraints { max_speed_mps: Some(speed), ..RouteConstraints::default() });
+        let destination = Destination {
+            point_id: to.point_id.clone(),
+            x: to.x,
+            y: to.y,
+            node_id: None,
+        };
+        let constraints = to.speed_mps.map(|speed| RouteConstraints {
+            max_speed_mps: Some(speed),
+            ..RouteConstraints::default()
+        });
         Some(RouteRequest {
             task_id: run.task_id.clone(),
             map_id: map_version_id.clone(),
@@ -221,11 +332,22 @@ impl Runtime {
     fn teach_state(&self) -> TeachState {
         let [hoist_mm, telescope_mm, rotate_deg, grip_mm] =
             Actuator::ALL.map(|actuator| self.reported_position(actuator));
-        let step_id = self.run.as_ref().and_then(|run| Some(run.step()?.step_id.clone()));
+        let step_id = self
+            .run
+            .as_ref()
+            .and_then(|run| Some(run.step()?.step_id.clone()));
         TeachState {
             mode: self.mode.into(),
-            actuator: ActuatorState { hoist_mm, telescope_mm, rotate_deg, grip_mm },
-            replay: self.replay.clone().map(|replay| ReplayState { step_id, ..replay }),
+            actuator: ActuatorState {
+                hoist_mm,
+                telescope_mm,
+                rotate_deg,
+                grip_mm,
+            },
+            replay: self
+                .replay
+                .clone()
+                .map(|replay| ReplayState { step_id, ..replay }),
             pose: Some(self.reported_pose()),
         }
     }
@@ -260,7 +382,8 @@ impl Runtime {
             safety_stop_reason: self.safety.stop_reason().map(Into::into),
             obstacle_detected: Some(self.safety.obstacle_detected),
             motors: Some(motors.collect()),
-            battery_percent: Some(rounded(self.inputs.battery_pct, 1)).filter(|_| !self.safety.plc_offline),
+            battery_percent: Some(rounded(self.inputs.battery_pct, 1))
+                .filter(|_| !self.safety.plc_offline),
             localized: Some(!self.safety.plc_offline),
             localization_confidence: Some(self.localization.confidence()),
             current_map_id: self.config.map_version_id.clone(),
@@ -281,7 +404,10 @@ impl Runtime {
         self.send_v1(
             FromRobot::Telemetry(TelemetryReport {
                 pose,
-                velocity: Velocity { linear_mps, angular_rps: rounded(self.drive.angular_rps, 3) },
+                velocity: Velocity {
+                    linear_mps,
+                    angular_rps: rounded(self.drive.angular_rps, 3),
+                },
                 lidar: Some(LidarStatus {
                     obstacle_detected: Some(self.safety.obstacle_detected),
                     nearest_obstacle_meters: nearest,
@@ -294,7 +420,14 @@ impl Runtime {
                 }),
                 localization: Some(LocalizationStatus {
                     localized: Some(!self.safety.plc_offline),
-                    method: Some(if self.localization.last_code.is_some() { "FUSION" } else { "ODOMETRY" }.into()),
+                    method: Some(
+                        if self.localization.last_code.is_some() {
+                            "FUSION"
+                        } else {
+                            "ODOMETRY"
+                        }
+                        .into(),
+                    ),
                     confidence: Some(self.localization.confidence()),
                     last_fix_at: None,
                 }),
@@ -302,7 +435,9 @@ impl Runtime {
             false,
             None,
         );
-        let Some((route, index)) = self.segment() else { return };
+        let Some((route, index)) = self.segment() else {
+            return;
+        };
         let state = TrafficState {
             map_version_id: self.run.as_ref().and_then(|run| run.map_version_id.clone()),
             pose,
@@ -310,7 +445,10 @@ impl Runtime {
             current_node_id: Some(route.segments[index].from_node_id.clone()),
             current_path_id: Some(route.segments[index].path_id.clone()),
             route_id: Some(route.id.clone()),
-            braking_distance_meters: Some(rounded(linear_mps * linear_mps / (2.0 * self.drive.limits.decel), 3)),
+            braking_distance_meters: Some(rounded(
+                linear_mps * linear_mps / (2.0 * self.drive.limits.decel),
+                3,
+            )),
             ..TrafficState::default()
         };
         self.send_v1(FromRobot::TrafficState(state), false, None);

@@ -26,7 +26,10 @@ pub(crate) struct Mock {
 
 impl Mock {
     pub(crate) fn new(config: &Config) -> Self {
-        let inputs = Inputs { battery_pct: 100.0, ..Inputs::default() };
+        let inputs = Inputs {
+            battery_pct: 100.0,
+            ..Inputs::default()
+        };
         Self {
             true_pose: config.start_pose,
             inputs,
@@ -59,24 +62,49 @@ impl Plc for Mock {
         }
         let (meters, turn) = (outputs.linear_mps * dt, outputs.angular_rps * dt);
         let advance = |pose, meters| {
-            compose(compose(pose, Pose { heading_rad: turn, ..Pose::default() }), Pose { x: meters, ..Pose::default() })
+            compose(
+                compose(
+                    pose,
+                    Pose {
+                        heading_rad: turn,
+                        ..Pose::default()
+                    },
+                ),
+                Pose {
+                    x: meters,
+                    ..Pose::default()
+                },
+            )
         };
         if meters != 0.0 || turn != 0.0 {
-            (self.true_pose, self.inputs.odometry) =
-                (advance(self.true_pose, meters), advance(self.inputs.odometry, meters * (1.0 + self.drift)));
+            (self.true_pose, self.inputs.odometry) = (
+                advance(self.true_pose, meters),
+                advance(self.inputs.odometry, meters * (1.0 + self.drift)),
+            );
         }
         self.inputs
             .positions
             .iter_mut()
             .zip(outputs.actuator_speeds)
             .for_each(|(position, speed)| *position += speed * dt);
-        let charge = if outputs.charge { CHARGE_PCT_PER_SECOND * dt } else { -DRAIN_PCT_PER_METER * meters.abs() };
+        let charge = if outputs.charge {
+            CHARGE_PCT_PER_SECOND * dt
+        } else {
+            -DRAIN_PCT_PER_METER * meters.abs()
+        };
         self.inputs.battery_pct = (self.inputs.battery_pct + charge).clamp(0.0, 100.0);
-        let mut scans = self.anchors.iter().map(|anchor| (anchor.code, relative(anchor.pose, self.true_pose)));
+        let mut scans = self
+            .anchors
+            .iter()
+            .map(|anchor| (anchor.code, relative(anchor.pose, self.true_pose)));
         Ok(Inputs {
             estop: self.has(Fault::Estop),
             lidar_meters: [self.has(Fault::Obstacle).then_some(0.1), None],
-            battery_pct: if self.has(Fault::FlatBattery) { 0.0 } else { self.inputs.battery_pct },
+            battery_pct: if self.has(Fault::FlatBattery) {
+                0.0
+            } else {
+                self.inputs.battery_pct
+            },
             scan: scans.find(|(_, offset)| offset.x.hypot(offset.y) < SCAN_RANGE_METERS),
             ..self.inputs
         })

@@ -26,12 +26,18 @@ impl Actuator {
     }
 
     pub(crate) fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|actuator| actuator.name().eq_ignore_ascii_case(name))
+        Self::ALL
+            .into_iter()
+            .find(|actuator| actuator.name().eq_ignore_ascii_case(name))
     }
 
     /// The hoist and the telescope have their speed limits in m, and their positions in mm.
     pub(crate) fn speed_scale(self) -> f64 {
-        if matches!(self, Self::Hoist | Self::Telescope) { 1000.0 } else { 1.0 }
+        if matches!(self, Self::Hoist | Self::Telescope) {
+            1000.0
+        } else {
+            1.0
+        }
     }
 }
 
@@ -76,7 +82,10 @@ pub(crate) struct Router {
 impl Router {
     /// With a real PLC, it must be called inside a Tokio runtime.
     pub(crate) fn new(config: &Config) -> Self {
-        let real = config.plc.enabled.then(|| Box::new(modbus::Modbus::start(config.plc.clone())) as Box<dyn Plc>);
+        let real = config
+            .plc
+            .enabled
+            .then(|| Box::new(modbus::Modbus::start(config.plc.clone())) as Box<dyn Plc>);
         Self {
             on_mock: real.is_none(),
             real,
@@ -92,10 +101,22 @@ impl Router {
 
     pub(crate) fn exchange(&mut self, outputs: &Outputs, dt: f64) -> Option<Inputs> {
         // What is meant for the mock must not move the real robot when its PLC returns.
-        let real =
-            self.real.as_mut().map(|real| real.exchange(&if self.on_mock { Outputs::default() } else { *outputs }, dt));
+        let real = self.real.as_mut().map(|real| {
+            real.exchange(
+                &if self.on_mock {
+                    Outputs::default()
+                } else {
+                    *outputs
+                },
+                dt,
+            )
+        });
         self.last_error = real.clone().and_then(Result::err);
         self.on_mock = !self.is_connected() && (self.real.is_none() || self.falls_back);
-        if self.on_mock { self.mock.exchange(outputs, dt).ok() } else { real?.ok() }
+        if self.on_mock {
+            self.mock.exchange(outputs, dt).ok()
+        } else {
+            real?.ok()
+        }
     }
 }

@@ -59,8 +59,18 @@ struct Breaches {
 
 impl Breaches {
     fn add(&mut self, rule: Rule, at: DateTime, detail: String) {
-        if self.list.iter().filter(|breach| breach.rule == rule).count() < BREACHES_KEPT_OF_A_RULE {
-            self.list.push(Breach { rule, seconds: (at - self.began_at).as_seconds_f64(), detail });
+        if self
+            .list
+            .iter()
+            .filter(|breach| breach.rule == rule)
+            .count()
+            < BREACHES_KEPT_OF_A_RULE
+        {
+            self.list.push(Breach {
+                rule,
+                seconds: (at - self.began_at).as_seconds_f64(),
+                detail,
+            });
         }
     }
 }
@@ -75,7 +85,10 @@ pub(crate) struct Checker<'a> {
 impl<'a> Checker<'a> {
     pub(crate) fn new(site: &'a Site, bodies: &[Body], now: DateTime) -> Self {
         Self {
-            breaches: Breaches { began_at: now, list: Vec::new() },
+            breaches: Breaches {
+                began_at: now,
+                list: Vec::new(),
+            },
             motion: MotionChecks::new(site, bodies, now),
             work: WorkChecks::new(site, now),
             digest: DefaultHasher::new(),
@@ -100,7 +113,8 @@ impl<'a> Checker<'a> {
     }
 
     pub(crate) fn check(&mut self, now: DateTime, log: &mut Log, bodies: &[Body]) {
-        self.motion.check(now, &log.fleet, bodies, &mut self.breaches);
+        self.motion
+            .check(now, &log.fleet, bodies, &mut self.breaches);
         for event in std::mem::take(&mut log.new_events) {
             event.payload.hash(&mut self.digest);
             self.work.read_event(now, &event, &mut self.breaches);
@@ -109,7 +123,8 @@ impl<'a> Checker<'a> {
         for sample in std::mem::take(&mut log.new_states) {
             self.work.read_state(&sample);
         }
-        self.work.check(now, &log.fleet, bodies, &self.motion, &mut self.breaches);
+        self.work
+            .check(now, &log.fleet, bodies, &self.motion, &mut self.breaches);
     }
 
     pub(crate) fn outcome(
@@ -123,14 +138,22 @@ impl<'a> Checker<'a> {
             [spot.x.to_bits(), spot.y.to_bits()].hash(&mut self.digest);
         }
         let describe = |task: &Task| {
-            format!("{} {} of {:?}: {:?}", task.status, task.task_type, task.robot_id, task.waiting_reason)
+            format!(
+                "{} {} of {:?}: {:?}",
+                task.status, task.task_type, task.robot_id, task.waiting_reason
+            )
         };
         Outcome {
             breaches: self.breaches.list,
             completed: self.work.completed,
             failed: self.work.failed,
             canceled: self.work.canceled,
-            open: log.fleet.all::<Task>().filter(|task| !task.makes_way()).map(describe).collect(),
+            open: log
+                .fleet
+                .all::<Task>()
+                .filter(|task| !task.makes_way())
+                .map(describe)
+                .collect(),
             alerts: self.work.alerts,
             closest_meters: self.motion.closest_meters,
             simulated_seconds,

@@ -21,7 +21,9 @@ const TURNED_RAD: f64 = 0.01;
 /// A robot this close to a node has entered it, with any pose error.
 const ENTERED_METERS: f64 = 0.15;
 /// If every message is lost, a robot stops when its grant lapses. Then it has to brake.
-const TIME_TO_STOP: TimeDelta = GRANT_LIFETIME.checked_add(&TimeDelta::milliseconds(1500)).expect("a few seconds");
+const TIME_TO_STOP: TimeDelta = GRANT_LIFETIME
+    .checked_add(&TimeDelta::milliseconds(1500))
+    .expect("a few seconds");
 /// A robot that is halted at rest must stay so for as long as the session goes on.
 const HALT_LASTS: TimeDelta = TimeDelta::seconds(3);
 
@@ -82,7 +84,13 @@ impl<'a> MotionChecks<'a> {
         self.tracks[robot].moved_at
     }
 
-    pub(super) fn check(&mut self, now: DateTime, fleet: &WorkingSet, bodies: &[Body], breaches: &mut Breaches) {
+    pub(super) fn check(
+        &mut self,
+        now: DateTime,
+        fleet: &WorkingSet,
+        bodies: &[Body],
+        breaches: &mut Breaches,
+    ) {
         self.follow_closures(fleet, now);
         for (robot, body) in bodies.iter().enumerate() {
             let before = self.tracks[robot].spot;
@@ -122,8 +130,10 @@ impl<'a> MotionChecks<'a> {
                 let meters = track.spot.distance(others_track.spot);
                 self.closest_meters = self.closest_meters.min(meters);
                 if meters < CLEARANCE_METERS {
-                    let detail =
-                        format!("{} is {meters:.3} m from {}, at {:?}", bodies[robot].id, bodies[other].id, track.spot);
+                    let detail = format!(
+                        "{} is {meters:.3} m from {}, at {:?}",
+                        bodies[robot].id, bodies[other].id, track.spot
+                    );
                     breaches.add(Rule::SpaceIsKept, now, detail);
                 }
             }
@@ -139,31 +149,60 @@ impl<'a> MotionChecks<'a> {
         now: DateTime,
         breaches: &mut Breaches,
     ) {
-        let may_drive = fleet.active_task_of(&body.id).is_some_and(|task| task.status != TaskStatus::Paused);
+        let may_drive = fleet
+            .active_task_of(&body.id)
+            .is_some_and(|task| task.status != TaskStatus::Paused);
         let stopped_since = &mut self.stopped_since[robot];
-        *stopped_since = if may_drive { None } else { stopped_since.or(Some(now)) };
+        *stopped_since = if may_drive {
+            None
+        } else {
+            stopped_since.or(Some(now))
+        };
         let track = &self.tracks[robot];
         let is_halted = track.halted_at.is_some_and(|at| now - at < HALT_LASTS);
-        if has_driven && (is_halted || stopped_since.is_some_and(|since| now - since > TIME_TO_STOP)) {
-            breaches.add(Rule::StopWins, now, format!("{} drives after it was stopped, at {:?}", body.id, track.spot));
+        if has_driven
+            && (is_halted || stopped_since.is_some_and(|since| now - since > TIME_TO_STOP))
+        {
+            breaches.add(
+                Rule::StopWins,
+                now,
+                format!(
+                    "{} drives after it was stopped, at {:?}",
+                    body.id, track.spot
+                ),
+            );
         }
     }
 
     fn follow_closures(&mut self, fleet: &WorkingSet, now: DateTime) {
-        let Some(active) = fleet.all::<MapSummary>().find(|map| map.is_active).map(|map| map.map_version_id) else {
+        let Some(active) = fleet
+            .all::<MapSummary>()
+            .find(|map| map.is_active)
+            .map(|map| map.map_version_id)
+        else {
             return;
         };
-        let Some(graph) = fleet.graph(active) else { return };
+        let Some(graph) = fleet.graph(active) else {
+            return;
+        };
         let state = Some((active, fleet.sequence::<MapSummary>(&active)));
         if self.in_maintenance.0 != state {
             self.in_maintenance = (state, graph.map.closures().map(|(id, _)| id).collect());
         }
-        let held = fleet.all::<TrafficHold>().filter_map(|hold| hold.closes(now));
+        let held = fleet
+            .all::<TrafficHold>()
+            .filter_map(|hold| hold.closes(now));
         let nodes: Vec<ElementId> = held.chain(self.in_maintenance.1.iter().copied()).collect();
         self.closed.retain(|node, _| nodes.contains(node));
-        for (id, node) in nodes.into_iter().filter_map(|id| Some((id, graph.map.node(id)?))) {
+        for (id, node) in nodes
+            .into_iter()
+            .filter_map(|id| Some((id, graph.map.node(id)?)))
+        {
             let odometers = || self.tracks.iter().map(|track| track.odometer).collect();
-            self.closed.entry(id).or_insert_with(|| ClosedNode { spot: node.spot(), odometers: odometers() });
+            self.closed.entry(id).or_insert_with(|| ClosedNode {
+                spot: node.spot(),
+                odometers: odometers(),
+            });
         }
     }
 
@@ -180,13 +219,24 @@ impl<'a> MotionChecks<'a> {
         let longest_grant = LOOK_AHEAD_METERS + self.site.longest_path_meters + 1.0;
         let track = &self.tracks[robot];
         // A path may pass over a node that it has nothing to do with.
-        let route = fleet.active_task_of(&body.id).and_then(|task| fleet.route_of(task));
-        let only_passes_over =
-            |id: ElementId| route.is_some_and(|route| route.segments.iter().all(|segment| segment.to_node_id != id));
+        let route = fleet
+            .active_task_of(&body.id)
+            .and_then(|task| fleet.route_of(task));
+        let only_passes_over = |id: ElementId| {
+            route.is_some_and(|route| {
+                route
+                    .segments
+                    .iter()
+                    .all(|segment| segment.to_node_id != id)
+            })
+        };
         for (&id, node) in &self.closed {
             let has_entered = node.spot.project(&[before, track.spot]).distance < ENTERED_METERS
                 && before.distance(node.spot) >= ENTERED_METERS;
-            if has_entered && track.odometer - node.odometers[robot] > longest_grant && !only_passes_over(id) {
+            if has_entered
+                && track.odometer - node.odometers[robot] > longest_grant
+                && !only_passes_over(id)
+            {
                 breaches.add(
                     Rule::OneFloor,
                     now,

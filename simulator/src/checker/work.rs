@@ -75,36 +75,65 @@ impl<'a> WorkChecks<'a> {
     }
 
     pub(super) fn read_state(&mut self, sample: &Sample) {
-        if let Some(Report::State(reading)) = retrace_robot_link::read(&sample.subject, &sample.body) {
-            self.states.entry(sample.robot_id.clone()).or_default().observe(sample.received_at, reading);
+        if let Some(Report::State(reading)) =
+            retrace_robot_link::read(&sample.subject, &sample.body)
+        {
+            self.states
+                .entry(sample.robot_id.clone())
+                .or_default()
+                .observe(sample.received_at, reading);
         }
     }
 
-    pub(super) fn read_event(&mut self, now: DateTime, event: &StoredEvent, breaches: &mut Breaches) {
+    pub(super) fn read_event(
+        &mut self,
+        now: DateTime,
+        event: &StoredEvent,
+        breaches: &mut Breaches,
+    ) {
         if event.aggregate_type == Alert::TYPE
-            && let Ok(Stamped { change: alert::Event::AlertRaised { cause, .. }, .. }) =
-                serde_json::from_str(&event.payload)
+            && let Ok(Stamped {
+                change: alert::Event::AlertRaised { cause, .. },
+                ..
+            }) = serde_json::from_str(&event.payload)
         {
             self.alerts += 1;
-            self.mismatch_alerts.extend(cause.task_id.filter(|_| cause.kind == AlertKind::PositionMismatch));
+            self.mismatch_alerts.extend(
+                cause
+                    .task_id
+                    .filter(|_| cause.kind == AlertKind::PositionMismatch),
+            );
         }
         if event.aggregate_type != Task::TYPE || event.event_type == "EtaRevised" {
             return;
         }
-        let Ok(id) = event.aggregate_id.parse::<TaskId>() else { return };
-        let Ok(Stamped { change, by, .. }) = serde_json::from_str::<Stamped<task::Event>>(&event.payload) else {
+        let Ok(id) = event.aggregate_id.parse::<TaskId>() else {
+            return;
+        };
+        let Ok(Stamped { change, by, .. }) =
+            serde_json::from_str::<Stamped<task::Event>>(&event.payload)
+        else {
             return;
         };
         let is_order = usize::from(self.tasks.get(&id).is_some_and(|task| task.is_order));
         match change {
-            task::Event::TaskCreated(new) => drop(self.tasks.insert(id, self.open_task(&new, by.is_some(), now))),
-            task::Event::TaskAssigned { robot_id, .. } => self.assigned(id, robot_id, now, breaches),
+            task::Event::TaskCreated(new) => drop(
+                self.tasks
+                    .insert(id, self.open_task(&new, by.is_some(), now)),
+            ),
+            task::Event::TaskAssigned { robot_id, .. } => {
+                self.assigned(id, robot_id, now, breaches)
+            }
             task::Event::TaskStarted {} => {
-                self.tasks.entry(id).and_modify(|task| task.silent_since = now);
+                self.tasks
+                    .entry(id)
+                    .and_modify(|task| task.silent_since = now);
             }
             task::Event::TaskCompleted {} => {
                 self.completed += is_order;
-                self.tasks.entry(id).and_modify(|task| task.is_completed = true);
+                self.tasks
+                    .entry(id)
+                    .and_modify(|task| task.is_completed = true);
             }
             task::Event::TaskFailed(_) => {
                 self.failed += is_order;
@@ -120,11 +149,23 @@ impl<'a> WorkChecks<'a> {
 
     fn open_task(&self, new: &NewTask, is_order: bool, now: DateTime) -> OpenTask {
         let parameters = &new.parameters;
-        let plan: Option<&Plan> =
-            self.site.plans().find(|(pin, _)| Some(pin.mission_id) == parameters.mission_id).map(|(_, plan)| plan);
-        let points = [parameters.point_id, parameters.from_point_id, parameters.to_point_id].into_iter().flatten();
-        let places =
-            points.map(Place::Element).chain(plan.into_iter().flat_map(Plan::moves).map(|planned| planned.goal));
+        let plan: Option<&Plan> = self
+            .site
+            .plans()
+            .find(|(pin, _)| Some(pin.mission_id) == parameters.mission_id)
+            .map(|(_, plan)| plan);
+        let points = [
+            parameters.point_id,
+            parameters.from_point_id,
+            parameters.to_point_id,
+        ]
+        .into_iter()
+        .flatten();
+        let places = points.map(Place::Element).chain(
+            plan.into_iter()
+                .flat_map(Plan::moves)
+                .map(|planned| planned.goal),
+        );
         OpenTask {
             robot: None,
             places_left: places
@@ -140,7 +181,9 @@ impl<'a> WorkChecks<'a> {
     }
 
     fn assigned(&mut self, id: TaskId, robot: RobotId, now: DateTime, breaches: &mut Breaches) {
-        let Some(task) = self.tasks.get_mut(&id) else { return };
+        let Some(task) = self.tasks.get_mut(&id) else {
+            return;
+        };
         if task.is_taught_elsewhere {
             breaches.add(
                 Rule::MissionKnowsItsMap,
@@ -168,29 +211,50 @@ impl<'a> WorkChecks<'a> {
             if let Some(body) = robot.map(|robot| &bodies[robot]) {
                 task.follow(body);
             }
-            let Some(logged) = fleet.get::<Task>(id) else { continue };
-            let last_news = robot.map(|robot| motion.moved_at(robot).max(bodies[robot].link.stalled_until.min(now)));
+            let Some(logged) = fleet.get::<Task>(id) else {
+                continue;
+            };
+            let last_news = robot.map(|robot| {
+                motion
+                    .moved_at(robot)
+                    .max(bodies[robot].link.stalled_until.min(now))
+            });
             if is_explained(fleet, logged) {
                 task.silent_since = now;
-            } else if now - task.silent_since.max(self.backend_up_since).max(last_news.unwrap_or_default())
+            } else if now
+                - task
+                    .silent_since
+                    .max(self.backend_up_since)
+                    .max(last_news.unwrap_or_default())
                 > TIME_TO_EXPLAIN
             {
                 breaches.add(
                     Rule::NoSilentWait,
                     now,
-                    format!("a {} task of {:?} stands still in silence", logged.status, task.robot),
+                    format!(
+                        "a {} task of {:?} stands still in silence",
+                        logged.status, task.robot
+                    ),
                 );
                 task.silent_since = now;
             }
         }
         for (id, task) in self.tasks.extract_if(.., |_, task| task.is_completed) {
-            let body = task.robot.as_ref().and_then(index_of).map(|robot| &bodies[robot]);
+            let body = task
+                .robot
+                .as_ref()
+                .and_then(index_of)
+                .map(|robot| &bodies[robot]);
             if body.is_some_and(|body| task.is_clearly_unfinished(body)) {
                 self.alerts_owed.insert(id, now);
             }
         }
-        self.alerts_owed.retain(|id, _| !self.mismatch_alerts.contains(id));
-        for (id, _) in self.alerts_owed.extract_if(.., |_, since| now - *since > TIME_TO_ALERT) {
+        self.alerts_owed
+            .retain(|id, _| !self.mismatch_alerts.contains(id));
+        for (id, _) in self
+            .alerts_owed
+            .extract_if(.., |_, since| now - *since > TIME_TO_ALERT)
+        {
             breaches.add(
                 Rule::EvidenceBeatsReport,
                 now,
@@ -202,18 +266,30 @@ impl<'a> WorkChecks<'a> {
     /// A decision takes a moment to commit, so only what the robot said before that counts.
     fn check_assignments(&mut self, now: DateTime, fleet: &WorkingSet, breaches: &mut Breaches) {
         for (id, robot) in std::mem::take(&mut self.new_assignments) {
-            let Some(task) = fleet.get::<Task>(&id) else { continue };
-            let Some(state) = self.states.get(robot.as_str()) else { continue };
-            let said = |reported: &Option<(DateTime, String)>, word: &str| {
-                reported.as_ref().is_some_and(|(at, text)| text == word && Some(*at) <= task.assigned_at)
+            let Some(task) = fleet.get::<Task>(&id) else {
+                continue;
             };
-            let is_out_of_service =
-                fleet.get::<Robot>(&robot).is_some_and(|robot| robot.service == Service::OutOfService);
-            if said(&state.mode, "MANUAL") || said(&state.safety_stop_reason, "ESTOP") || is_out_of_service {
+            let Some(state) = self.states.get(robot.as_str()) else {
+                continue;
+            };
+            let said = |reported: &Option<(DateTime, String)>, word: &str| {
+                reported
+                    .as_ref()
+                    .is_some_and(|(at, text)| text == word && Some(*at) <= task.assigned_at)
+            };
+            let is_out_of_service = fleet
+                .get::<Robot>(&robot)
+                .is_some_and(|robot| robot.service == Service::OutOfService);
+            if said(&state.mode, "MANUAL")
+                || said(&state.safety_stop_reason, "ESTOP")
+                || is_out_of_service
+            {
                 breaches.add(
                     Rule::OnlyFitRobots,
                     now,
-                    format!("{robot} got a task, and is in manual mode, e-stopped or out of service"),
+                    format!(
+                        "{robot} got a task, and is in manual mode, e-stopped or out of service"
+                    ),
                 );
             }
         }
@@ -222,20 +298,31 @@ impl<'a> WorkChecks<'a> {
 
 impl OpenTask {
     fn follow(&mut self, body: &Body) {
-        while self.places_left.front().is_some_and(|place| place.distance(body.true_spot()) <= AT_PLACE_METERS) {
+        while self
+            .places_left
+            .front()
+            .is_some_and(|place| place.distance(body.true_spot()) <= AT_PLACE_METERS)
+        {
             self.places_left.pop_front();
         }
     }
 
     fn is_clearly_unfinished(&self, body: &Body) -> bool {
-        self.places_left.back().is_some_and(|goal| goal.distance(body.true_spot()) > CLEARLY_ELSEWHERE_METERS)
+        self.places_left
+            .back()
+            .is_some_and(|goal| goal.distance(body.true_spot()) > CLEARLY_ELSEWHERE_METERS)
     }
 }
 
 fn is_explained(fleet: &WorkingSet, task: &Task) -> bool {
-    let has_reason = task.waiting_reason.as_ref().is_some_and(|reason| reason.code != "dispatching");
+    let has_reason = task
+        .waiting_reason
+        .as_ref()
+        .is_some_and(|reason| reason.code != "dispatching");
     let concerns_it = |alert: &Alert| {
-        !alert.cause.kind.is_about_the_past() && task.is_active() && alert.cause.robot_id == task.robot_id
+        !alert.cause.kind.is_about_the_past()
+            && task.is_active()
+            && alert.cause.robot_id == task.robot_id
     };
     has_reason || task.status == TaskStatus::Paused || fleet.all::<Alert>().any(concerns_it)
 }

@@ -46,7 +46,11 @@ impl Fleet {
             Control::Stop => return self.halt(context, id, expires_at).await,
             Control::Snapshot => {
                 let (robot, _) = self.observe(context, id).await?;
-                return Ok(CommandAck::new(robot.robot_id, context.correlation_id.clone(), now()));
+                return Ok(CommandAck::new(
+                    robot.robot_id,
+                    context.correlation_id.clone(),
+                    now(),
+                ));
             }
             Control::SetMode(_) | Control::Drive(_) | Control::Replay { .. } => {}
         }
@@ -56,11 +60,23 @@ impl Fleet {
                 let order = match *control {
                     Control::SetMode(mode) => Order::SetTeachMode(mode, id),
                     Control::Drive(ref order) => order.clone(),
-                    Control::Replay { mission_id, version } => {
+                    Control::Replay {
+                        mission_id,
+                        version,
+                    } => {
                         let mission = unit.get::<Mission>(&mission_id).await?;
                         mission.require_active()?;
-                        let version = version.unwrap_or(mission.published().unwrap_or(mission.newest()).version);
-                        let plan = self.plan(&unit, Pin { mission_id, version }).await?;
+                        let version = version
+                            .unwrap_or(mission.published().unwrap_or(mission.newest()).version);
+                        let plan = self
+                            .plan(
+                                &unit,
+                                Pin {
+                                    mission_id,
+                                    version,
+                                },
+                            )
+                            .await?;
                         plan.fits(&robot)?;
                         let session_map = unit.get::<TeachSession>(&id).await?.map_version_id;
                         let map = unit.map_name(robot.map().or(session_map)).await?;
@@ -94,7 +110,12 @@ impl Fleet {
     }
 
     /// The one command that is sent first and stored after. It is obeyed however late it comes.
-    async fn halt(&self, context: &Context, id: TeachSessionId, expires_at: Option<DateTime>) -> Result<CommandAck> {
+    async fn halt(
+        &self,
+        context: &Context,
+        id: TeachSessionId,
+        expires_at: Option<DateTime>,
+    ) -> Result<CommandAck> {
         let session = self
             .recall::<TeachSession>(&id)
             .await?
@@ -109,7 +130,11 @@ impl Fleet {
             .ok_or_else(|| Refusal::not_found(Robot::TYPE, &session.robot_id))?;
         let halt = self.message(&robot, &Order::Halt, now(), None)?;
         let sent = Sent::of(&halt, context.correlation_id.clone());
-        let fact = Fact { request_id: Some(sent.correlation_id.clone()), about: Some(id.to_string()), ..fact_of(halt) };
+        let fact = Fact {
+            request_id: Some(sent.correlation_id.clone()),
+            about: Some(id.to_string()),
+            ..fact_of(halt)
+        };
         self.link.send_stop(fact).await?;
 
         let answer = async {
@@ -127,12 +152,28 @@ impl Fleet {
 
     /// Records the stop, so that no node takes motion that was asked for before it. What was taken already, and may
     /// still be on its way, is followed by a second stop.
-    async fn void_earlier_motion(&self, context: &Context, stop: &Sent, expires_at: Option<DateTime>) -> Result<()> {
-        let context = Context { if_match: None, ..context.preparatory() };
-        let robot =
-            self.execute::<Robot>(&context, &stop.robot_id, || robot::Command::Stop { expires_at }).await?.value;
+    async fn void_earlier_motion(
+        &self,
+        context: &Context,
+        stop: &Sent,
+        expires_at: Option<DateTime>,
+    ) -> Result<()> {
+        let context = Context {
+            if_match: None,
+            ..context.preparatory()
+        };
+        let robot = self
+            .execute::<Robot>(&context, &stop.robot_id, || robot::Command::Stop {
+                expires_at,
+            })
+            .await?
+            .value;
         let since = stop.at - self.settings.ack_timeout;
-        if self.link.has_motion_in_flight(robot.robot_id.as_str(), since, stop.at).await? {
+        if self
+            .link
+            .has_motion_in_flight(robot.robot_id.as_str(), since, stop.at)
+            .await?
+        {
             let halt = &self.message(&robot, &Order::Halt, now(), None)?;
             context
                 .run(&self.log, |unit| async move {

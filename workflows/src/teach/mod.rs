@@ -6,8 +6,8 @@ mod save;
 
 use chrono::TimeDelta;
 use retrace_domain::{
-    Entity, MapVersionId, MissionId, Reason, Refusal, RefusalKind, RobotId, TeachSessionId, mission::Mission,
-    robot::Robot, teach::*,
+    Entity, MapVersionId, MissionId, Reason, Refusal, RefusalKind, RobotId, TeachSessionId,
+    mission::Mission, robot::Robot, teach::*,
 };
 use tokio::time::timeout;
 
@@ -31,7 +31,8 @@ impl Fleet {
                 if let Some(id) = draft_mission_id {
                     let mission = unit.get::<Mission>(&id).await?;
                     mission.require_active()?;
-                    draft_mission_version_id = mission.draft().map(|draft| draft.mission_version_id);
+                    draft_mission_version_id =
+                        mission.draft().map(|draft| draft.mission_version_id);
                 }
                 let map_version_id = map_version_id.or(robot.map());
                 unit.create(
@@ -49,25 +50,39 @@ impl Fleet {
             .await
     }
 
-    pub async fn start_session(&self, context: &Context, id: TeachSessionId) -> Result<Versioned<TeachSession>> {
+    pub async fn start_session(
+        &self,
+        context: &Context,
+        id: TeachSessionId,
+    ) -> Result<Versioned<TeachSession>> {
         let asked_after = context
             .run(&self.log, |unit| async move {
                 let session = unit.get::<TeachSession>(&id).await?;
-                unit.get::<Robot>(&session.robot_id).await?.require_online()?;
+                unit.get::<Robot>(&session.robot_id)
+                    .await?
+                    .require_online()?;
                 self.link.require_connected()?;
                 let fleet = unit.gather_session(id).await?;
-                self.decide(&unit, fleet, |transaction| transaction.start_session(id, unit.correlation_id()))?;
+                self.decide(&unit, fleet, |transaction| {
+                    transaction.start_session(id, unit.correlation_id())
+                })?;
                 Ok(unit.versioned::<TeachSession>(&id).await?.sequence)
             })
             .await?;
         self.outcome(context, id, asked_after).await
     }
 
-    pub async fn stop_session(&self, context: &Context, id: TeachSessionId) -> Result<Versioned<TeachSession>> {
+    pub async fn stop_session(
+        &self,
+        context: &Context,
+        id: TeachSessionId,
+    ) -> Result<Versioned<TeachSession>> {
         let asked_after = context
             .run(&self.log, |unit| async move {
                 let fleet = unit.gather_session(id).await?;
-                self.decide(&unit, fleet, |transaction| transaction.stop_session(id, unit.correlation_id()))?;
+                self.decide(&unit, fleet, |transaction| {
+                    transaction.stop_session(id, unit.correlation_id())
+                })?;
                 Ok(unit.versioned::<TeachSession>(&id).await?.sequence)
             })
             .await?;
@@ -82,26 +97,35 @@ impl Fleet {
         asked_after: i64,
     ) -> Result<Versioned<TeachSession>> {
         let mut news = self.log.subscribe(&[TeachSession::TYPE]);
-        let settled = timeout(duration(self.settings.ack_timeout * 2 + TimeDelta::seconds(6)), async {
-            loop {
-                let session = Unit::new(&self.log, &Context::system()).versioned::<TeachSession>(&id).await?;
-                if matches!(session.value.ask(), None | Some(Ask::Release)) {
-                    return Ok::<_, Error>(session);
+        let settled = timeout(
+            duration(self.settings.ack_timeout * 2 + TimeDelta::seconds(6)),
+            async {
+                loop {
+                    let session = Unit::new(&self.log, &Context::system())
+                        .versioned::<TeachSession>(&id)
+                        .await?;
+                    if matches!(session.value.ask(), None | Some(Ask::Release)) {
+                        return Ok::<_, Error>(session);
+                    }
+                    news.wait().await;
                 }
-                news.wait().await;
-            }
-        })
+            },
+        )
         .await;
         let session = settled.map_err(|_| {
-            Refusal::new(RefusalKind::RobotSilent, "robot_no_response", "the robot has not answered yet")
+            Refusal::new(
+                RefusalKind::RobotSilent,
+                "robot_no_response",
+                "the robot has not answered yet",
+            )
         })??;
-        context.position.fetch_max(self.log.head().await?.event_position, std::sync::atomic::Ordering::Relaxed);
-        match session
-            .value
-            .failure
-            .clone()
-            .filter(|_| session.value.status == TeachStatus::Failed && session.sequence > asked_after + 1)
-        {
+        context.position.fetch_max(
+            self.log.head().await?.event_position,
+            std::sync::atomic::Ordering::Relaxed,
+        );
+        match session.value.failure.clone().filter(|_| {
+            session.value.status == TeachStatus::Failed && session.sequence > asked_after + 1
+        }) {
             Some(Reason { code, message }) if code == "robot_refused" => {
                 Err(Refusal::new(RefusalKind::RobotRefused, "robot_refused", message).into())
             }

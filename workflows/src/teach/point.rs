@@ -20,14 +20,23 @@ const MAX_SETTLE_MS: f64 = 10_000.0;
 
 impl Fleet {
     /// The robot's state now: asked for where the robot can be asked, else from what it has just reported.
-    pub(super) async fn observe(&self, context: &Context, id: TeachSessionId) -> Result<(Robot, Reading)> {
+    pub(super) async fn observe(
+        &self,
+        context: &Context,
+        id: TeachSessionId,
+    ) -> Result<(Robot, Reading)> {
         let (robot, sent) = context
             .preparatory()
             .run(&self.log, |unit| async move {
                 let robot = recording_robot(&unit, id).await?;
-                let can_be_asked = retrace_robot_link::adapter_for(&robot).abilities().answers_snapshot_requests;
+                let can_be_asked = retrace_robot_link::adapter_for(&robot)
+                    .abilities()
+                    .answers_snapshot_requests;
                 let sent = if can_be_asked {
-                    Some(self.issue(&unit, &robot, &Order::RequestSnapshot, None).await?)
+                    Some(
+                        self.issue(&unit, &robot, &Order::RequestSnapshot, None)
+                            .await?,
+                    )
                 } else {
                     None
                 };
@@ -42,22 +51,42 @@ impl Fleet {
             None => None,
         };
         let asked_at = now();
-        if answered.as_ref().is_none_or(|reading| reading.pose.is_none()) {
+        if answered
+            .as_ref()
+            .is_none_or(|reading| reading.pose.is_none())
+        {
             self.link.settle(duration(FRESH)).await?;
         }
         let mut known = self.views.state(&robot, None).await?;
-        let state_at = known.mode.as_ref().map(|(at, _)| *at).max(known.hoist_mm.as_ref().map(|(at, _)| *at));
+        let state_at = known
+            .mode
+            .as_ref()
+            .map(|(at, _)| *at)
+            .max(known.hoist_mm.as_ref().map(|(at, _)| *at));
         let is_stale = |at: Option<_>| at.is_none_or(|at| asked_at - at > FRESH);
         if answered.is_none() && is_stale(state_at) {
-            return Err(Refusal::conflict("state_stale", "the robot has reported no state in the last 2 s").into());
+            return Err(Refusal::conflict(
+                "state_stale",
+                "the robot has reported no state in the last 2 s",
+            )
+            .into());
         }
         if let Some(reading) = answered {
             // Axes that the answer leaves out are unknown, not as they once were.
-            (known.hoist_mm, known.telescope_mm, known.rotate_deg, known.grip_mm) = (None, None, None, None);
+            (
+                known.hoist_mm,
+                known.telescope_mm,
+                known.rotate_deg,
+                known.grip_mm,
+            ) = (None, None, None, None);
             known.observe(known.at.unwrap_or(asked_at).max(asked_at), reading);
         }
         if is_stale(known.pose.map(|(at, _)| at)) {
-            return Err(Refusal::conflict("pose_stale", "the robot has reported no pose in the last 2 s").into());
+            return Err(Refusal::conflict(
+                "pose_stale",
+                "the robot has reported no pose in the last 2 s",
+            )
+            .into());
         }
         Ok((robot, known.reading()))
     }
@@ -85,9 +114,15 @@ impl Fleet {
                     snapshot: state.snapshot(robot.capabilities()),
                     capture,
                 };
-                let Versioned { value: mut session, sequence } = unit.execute::<TeachSession>(&id, record).await?;
+                let Versioned {
+                    value: mut session,
+                    sequence,
+                } = unit.execute::<TeachSession>(&id, record).await?;
                 Ok(Versioned {
-                    value: session.points.pop().ok_or_else(|| Error::Broken("no point was recorded".into()))?,
+                    value: session
+                        .points
+                        .pop()
+                        .ok_or_else(|| Error::Broken("no point was recorded".into()))?,
                     sequence,
                 })
             })
@@ -110,7 +145,9 @@ impl Fleet {
         faults.within("/settleMs", f64::from(settle_ms), 0.0..=MAX_SETTLE_MS);
         faults.name("/stepName", name);
         faults.or(())?;
-        let robot_id = recording_robot(&Unit::new(&self.log, context), id).await?.robot_id;
+        let robot_id = recording_robot(&Unit::new(&self.log, context), id)
+            .await?
+            .robot_id;
         let filter = FactFilter {
             mentioning: vec![command.into()],
             robots: Some(vec![robot_id.to_string()]),
@@ -126,7 +163,12 @@ impl Fleet {
             }
             sleep(Duration::from_millis(50)).await;
         }
-        let Some(Fact { message_id: Some(message_id), received_at: at, .. }) = found else {
+        let Some(Fact {
+            message_id: Some(message_id),
+            received_at: at,
+            ..
+        }) = found
+        else {
             return Err(Refusal::invalid(
                 "/commandCorrelationId",
                 "command_not_found",
@@ -134,8 +176,16 @@ impl Fleet {
             )
             .into());
         };
-        self.answer(&Sent { robot_id, message_id, correlation_id: command.into(), at, wants_state: false }).await?;
+        self.answer(&Sent {
+            robot_id,
+            message_id,
+            correlation_id: command.into(),
+            at,
+            wants_state: false,
+        })
+        .await?;
         sleep(Duration::from_millis(settle_ms.into())).await;
-        self.record_point(context, id, Some(name), Some(command)).await
+        self.record_point(context, id, Some(name), Some(command))
+            .await
     }
 }

@@ -23,10 +23,22 @@ impl Fleet {
         if Unit::new(&self.log, context)
             .get::<TeachSession>(&id)
             .await
-            .is_ok_and(|session| session.status == TeachStatus::Recording && !session.points.is_empty())
+            .is_ok_and(|session| {
+                session.status == TeachStatus::Recording && !session.points.is_empty()
+            })
         {
             self.stop_session(&context.preparatory(), id).await?;
-            return self.save_stopped(&Context { if_match: None, ..context.clone() }, id, name, metadata).await;
+            return self
+                .save_stopped(
+                    &Context {
+                        if_match: None,
+                        ..context.clone()
+                    },
+                    id,
+                    name,
+                    metadata,
+                )
+                .await;
         }
         self.save_stopped(context, id, name, metadata).await
     }
@@ -54,17 +66,26 @@ impl Fleet {
                             metadata: metadata.cloned().or(old.metadata),
                             description: old.description,
                         };
-                        unit.execute::<Mission>(&mission_id, mission::Command::Describe(details)).await?;
+                        unit.execute::<Mission>(&mission_id, mission::Command::Describe(details))
+                            .await?;
                         unit.execute::<Mission>(
                             &mission_id,
-                            mission::Command::AddTaught { id: version_id, steps, session: id },
+                            mission::Command::AddTaught {
+                                id: version_id,
+                                steps,
+                                session: id,
+                            },
                         )
                         .await?
                     }
                     (None, Some(name)) => {
                         let (mission_id, mut faults) = (new_id(), Faults::default());
-                        let details =
-                            Details { name, description: None, metadata: metadata.cloned() }.checked(&mut faults);
+                        let details = Details {
+                            name,
+                            description: None,
+                            metadata: metadata.cloned(),
+                        }
+                        .checked(&mut faults);
                         unit.create(
                             &mission_id,
                             faults.or(mission::Event::MissionCreated {
@@ -78,9 +99,12 @@ impl Fleet {
                         .await?
                     }
                     (None, None) => {
-                        return Err(
-                            Refusal::invalid("/missionName", "missing_field", "a new mission needs a name").into()
-                        );
+                        return Err(Refusal::invalid(
+                            "/missionName",
+                            "missing_field",
+                            "a new mission needs a name",
+                        )
+                        .into());
                     }
                 };
                 unit.execute::<TeachSession>(
@@ -99,12 +123,21 @@ impl Fleet {
 
 /// Coordinates from two maps would make a mission that is right on neither.
 async fn require_same_map(unit: &Unit, mission: &Mission, session: &TeachSession) -> Result<()> {
-    let Some(taught_now) = unit.map_name(session.map_version_id).await? else { return Ok(()) };
-    let taught_before = unit.library(mission, mission.newest()).await?.maps_of(mission.newest());
-    match taught_before.iter().find(|before| MapName::new(before) != MapName::new(&taught_now)) {
+    let Some(taught_now) = unit.map_name(session.map_version_id).await? else {
+        return Ok(());
+    };
+    let taught_before = unit
+        .library(mission, mission.newest())
+        .await?
+        .maps_of(mission.newest());
+    match taught_before
+        .iter()
+        .find(|before| MapName::new(before) != MapName::new(&taught_now))
+    {
         Some(other) => {
-            let detail =
-                format!("the mission was taught on the map \"{other}\", and this session is on \"{taught_now}\"");
+            let detail = format!(
+                "the mission was taught on the map \"{other}\", and this session is on \"{taught_now}\""
+            );
             Err(Refusal::invalid("", "wrong_map", detail).into())
         }
         None => Ok(()),

@@ -73,7 +73,9 @@ impl Explainer {
         reach: &mut Reach,
         assigned: &OrdSet<QueuePlace>,
     ) -> Vec<(QueuePlace, Decision)> {
-        let has_rested = self.reviewed_at.is_none_or(|at| inputs.now - at >= REVIEW_INTERVAL);
+        let has_rested = self
+            .reviewed_at
+            .is_none_or(|at| inputs.now - at >= REVIEW_INTERVAL);
         if self.is_review_wanted && has_rested && self.due.len() <= TASKS_PER_TICK {
             self.due = inputs.fleet.queue.clone();
             self.is_review_wanted = false;
@@ -85,15 +87,20 @@ impl Explainer {
             if decisions.len() >= DECISIONS_PER_TICK || reach.effort >= super::EFFORT_PER_TICK {
                 break;
             }
-            let Some(place) = self.due.remove_min() else { break };
+            let Some(place) = self.due.remove_min() else {
+                break;
+            };
             if assigned.contains(&place) || !inputs.fleet.queue.contains(&place) {
                 continue;
             }
-            let Some(task) = inputs.fleet.get::<Task>(&place.task_id) else { continue };
+            let Some(task) = inputs.fleet.get::<Task>(&place.task_id) else {
+                continue;
+            };
             let decision = follow_map(inputs, task).or_else(|| {
                 let plan = inputs.fleet.plan_of(task).ok()?;
-                let prospects =
-                    prospects_by_class.entry(TaskClass::of(task)).or_insert_with(|| Prospects::of(inputs, task, &plan));
+                let prospects = prospects_by_class
+                    .entry(TaskClass::of(task))
+                    .or_insert_with(|| Prospects::of(inputs, task, &plan));
                 carry_out(inputs, task, prospects.verdict(inputs, reach, task, &plan))
             });
             decisions.extend(decision.map(|decision| (place, decision)));
@@ -103,8 +110,13 @@ impl Explainer {
 }
 
 fn follow_map(inputs: &Inputs, task: &Task) -> Option<Decision> {
-    let named = inputs.fleet.published_map(task.map_version_id?).filter(|map| !map.is_active)?;
-    let active = inputs.fleet.graph(inputs.fleet.active_version(&named.name)?)?;
+    let named = inputs
+        .fleet
+        .published_map(task.map_version_id?)
+        .filter(|map| !map.is_active)?;
+    let active = inputs
+        .fleet
+        .graph(inputs.fleet.active_version(&named.name)?)?;
     inputs.decide(|transaction| transaction.follow_active_version(task, &active.map))
 }
 
@@ -112,10 +124,14 @@ fn carry_out(inputs: &Inputs, task: &Task, verdict: Verdict) -> Option<Decision>
     match verdict {
         Verdict::Unchanged => None,
         Verdict::Wait(reason) if task.waiting_reason.as_ref() == Some(&reason) => None,
-        Verdict::Wait(reason) => {
-            inputs.decide(|transaction| transaction.change_task(task.task_id, Command::Wait(reason)).map(drop))
+        Verdict::Wait(reason) => inputs.decide(|transaction| {
+            transaction
+                .change_task(task.task_id, Command::Wait(reason))
+                .map(drop)
+        }),
+        Verdict::Fail(reason) => {
+            inputs.decide(|transaction| transaction.fail_task(task.task_id, reason))
         }
-        Verdict::Fail(reason) => inputs.decide(|transaction| transaction.fail_task(task.task_id, reason)),
     }
 }
 
@@ -151,7 +167,10 @@ impl<'a> Prospects<'a> {
 
     fn verdict(&self, inputs: &Inputs, reach: &mut Reach, task: &Task, plan: &Plan) -> Verdict {
         if !is_still_permitted(inputs, task) {
-            return Verdict::Fail(Reason::new("not_permitted", "its creator may no longer run tasks"));
+            return Verdict::Fail(Reason::new(
+                "not_permitted",
+                "its creator may no longer run tasks",
+            ));
         }
         if self.is_incomplete {
             return Verdict::Unchanged;
@@ -187,12 +206,21 @@ impl<'a> Prospects<'a> {
     /// While some robot works, that is all that is said, so that the reasons of a deep queue do not keep changing.
     fn why_no_robot(&self) -> Reason {
         if self.passing.is_empty() {
-            return Reason::new("no_capable_robot", "no robot that its creator may use can do it");
+            return Reason::new(
+                "no_capable_robot",
+                "no robot that its creator may use can do it",
+            );
         }
         if self.passing.contains(&Unfitness::Busy) {
-            return Reason::new("no_robot_available", "the robots that can do it now are busy");
+            return Reason::new(
+                "no_robot_available",
+                "the robots that can do it now are busy",
+            );
         }
         let causes: Vec<String> = self.passing.iter().map(Unfitness::to_string).collect();
-        Reason::new("no_robot_available", format!("every robot that could do it is {}", causes.join(", or ")))
+        Reason::new(
+            "no_robot_available",
+            format!("every robot that could do it is {}", causes.join(", or ")),
+        )
     }
 }

@@ -45,14 +45,26 @@ impl Situation {
     fn of(inputs: &Inputs, robot: &Robot) -> Self {
         let unavailability = unavailability(inputs, robot);
         let condition = inputs.condition(robot);
-        let cell =
-            |spot: Spot| ((spot.x / SAME_PLACE_METERS).round() as i64, (spot.y / SAME_PLACE_METERS).round() as i64);
+        let cell = |spot: Spot| {
+            (
+                (spot.x / SAME_PLACE_METERS).round() as i64,
+                (spot.y / SAME_PLACE_METERS).round() as i64,
+            )
+        };
         Self {
             sequence: inputs.fleet.sequence::<Robot>(&robot.robot_id),
             unavailability,
-            place: inputs.observation(robot).spot().filter(|_| unavailability.is_none()).map(cell),
-            is_empty: condition.battery_pct().is_some_and(|charge| charge <= EMPTY_BATTERY_PCT),
-            is_low: condition.battery_pct().is_some_and(|charge| charge < LOW_BATTERY_PCT),
+            place: inputs
+                .observation(robot)
+                .spot()
+                .filter(|_| unavailability.is_none())
+                .map(cell),
+            is_empty: condition
+                .battery_pct()
+                .is_some_and(|charge| charge <= EMPTY_BATTERY_PCT),
+            is_low: condition
+                .battery_pct()
+                .is_some_and(|charge| charge < LOW_BATTERY_PCT),
             shows_warning: condition.shows_warning(),
         }
     }
@@ -68,17 +80,28 @@ struct Surroundings {
 impl Surroundings {
     fn of(inputs: &Inputs) -> Self {
         let fleet = &inputs.fleet;
-        let sequences =
-            fleet.maps.values().map(|map| map.sequence).chain(fleet.users.values().map(|user| user.sequence));
+        let sequences = fleet
+            .maps
+            .values()
+            .map(|map| map.sequence)
+            .chain(fleet.users.values().map(|user| user.sequence));
         Self {
-            graphs: fleet.graphs.values().map(|graph| graph.entity.clone()).collect(),
+            graphs: fleet
+                .graphs
+                .values()
+                .map(|graph| graph.entity.clone())
+                .collect(),
             map_and_user_events: sequences.sum(),
         }
     }
 
     fn is_same_as(&self, other: &Self) -> bool {
         self.map_and_user_events == other.map_and_user_events
-            && self.graphs.iter().map(Arc::as_ptr).eq(other.graphs.iter().map(Arc::as_ptr))
+            && self
+                .graphs
+                .iter()
+                .map(Arc::as_ptr)
+                .eq(other.graphs.iter().map(Arc::as_ptr))
     }
 }
 
@@ -116,19 +139,33 @@ impl Dispatcher {
     fn notice_robots(&mut self, inputs: &Inputs) {
         let surroundings = Surroundings::of(inputs);
         let have_surroundings_changed = !surroundings.is_same_as(&self.surroundings);
-        let live_robots = inputs.fleet.all::<Robot>().filter(|robot| robot.simulation.is_none());
-        let situations: BTreeMap<RobotId, Situation> =
-            live_robots.map(|robot| (robot.robot_id.clone(), Situation::of(inputs, robot))).collect();
+        let live_robots = inputs
+            .fleet
+            .all::<Robot>()
+            .filter(|robot| robot.simulation.is_none());
+        let situations: BTreeMap<RobotId, Situation> = live_robots
+            .map(|robot| (robot.robot_id.clone(), Situation::of(inputs, robot)))
+            .collect();
         if have_surroundings_changed || situations != self.situations {
             self.explainer.review_queue();
         }
         let mut free_robots = BTreeMap::new();
-        for (id, situation) in situations.iter().filter(|(_, situation)| situation.unavailability.is_none()) {
-            let is_unchanged = !have_surroundings_changed && self.situations.get(id) == Some(situation);
-            let compared_until = self.free_robots.get(id).copied().flatten().filter(|_| is_unchanged);
+        for (id, situation) in situations
+            .iter()
+            .filter(|(_, situation)| situation.unavailability.is_none())
+        {
+            let is_unchanged =
+                !have_surroundings_changed && self.situations.get(id) == Some(situation);
+            let compared_until = self
+                .free_robots
+                .get(id)
+                .copied()
+                .flatten()
+                .filter(|_| is_unchanged);
             free_robots.insert(id.clone(), compared_until);
         }
-        self.reach.keep_only(inputs, |robot| free_robots.contains_key(robot));
+        self.reach
+            .keep_only(inputs, |robot| free_robots.contains_key(robot));
         self.free_robots = free_robots;
         self.situations = situations;
         self.surroundings = surroundings;
@@ -155,14 +192,21 @@ impl Dispatcher {
         let mut comparisons = 0;
         self.reach.effort = 0;
         while comparisons < COMPARISONS_PER_TICK && self.reach.effort < EFFORT_PER_TICK {
-            let Some(place) = self.next_to_compare(inputs) else { break };
+            let Some(place) = self.next_to_compare(inputs) else {
+                break;
+            };
             let robots = self.robots_to_compare_with(place);
             comparisons += self.free_robots.len();
             if assignments.iter().any(|(assigned, _)| *assigned == place) {
                 continue;
             }
-            let Some(task) = inputs.fleet.get::<Task>(&place.task_id) else { continue };
-            assignments.extend(self.assign_to_nearest(inputs, task, &robots).map(|decision| (place, decision)));
+            let Some(task) = inputs.fleet.get::<Task>(&place.task_id) else {
+                continue;
+            };
+            assignments.extend(
+                self.assign_to_nearest(inputs, task, &robots)
+                    .map(|decision| (place, decision)),
+            );
         }
         assignments
     }
@@ -176,7 +220,11 @@ impl Dispatcher {
         };
         let after = least_far.map_or(Bound::Unbounded, Bound::Excluded);
         let uncompared = inputs.fleet.queue.range((after, Bound::Unbounded)).next();
-        uncompared.into_iter().chain(self.new_tasks.get_min()).min().copied()
+        uncompared
+            .into_iter()
+            .chain(self.new_tasks.get_min())
+            .min()
+            .copied()
     }
 
     /// Takes them as compared from now on.
@@ -192,13 +240,34 @@ impl Dispatcher {
         robots
     }
 
-    fn assign_to_nearest(&mut self, inputs: &Inputs, task: &Task, robots: &[RobotId]) -> Option<Decision> {
-        let plan = inputs.fleet.plan_of(task).ok().filter(|_| is_still_permitted(inputs, task))?;
+    fn assign_to_nearest(
+        &mut self,
+        inputs: &Inputs,
+        task: &Task,
+        robots: &[RobotId],
+    ) -> Option<Decision> {
+        let plan = inputs
+            .fleet
+            .plan_of(task)
+            .ok()
+            .filter(|_| is_still_permitted(inputs, task))?;
         let mut offers = Vec::new();
-        for id in robots.iter().filter(|&id| task.robot_id.as_ref().is_none_or(|named| named == id)) {
-            let Some(robot) = inputs.fleet.get::<Robot>(id) else { continue };
-            let Ok(ground) = eligibility::check(inputs, robot, task, &plan) else { continue };
-            let Ok(seconds) = self.reach.seconds_to_start(inputs, robot, &plan, ground.as_ref()) else { continue };
+        for id in robots
+            .iter()
+            .filter(|&id| task.robot_id.as_ref().is_none_or(|named| named == id))
+        {
+            let Some(robot) = inputs.fleet.get::<Robot>(id) else {
+                continue;
+            };
+            let Ok(ground) = eligibility::check(inputs, robot, task, &plan) else {
+                continue;
+            };
+            let Ok(seconds) = self
+                .reach
+                .seconds_to_start(inputs, robot, &plan, ground.as_ref())
+            else {
+                continue;
+            };
             offers.push((Seconds(seconds), robot, ground.map(|ground| ground.version)));
         }
         let (_, robot, version) = offers.into_iter().min_by_key(|(seconds, ..)| *seconds)?;

@@ -43,9 +43,14 @@ impl Reach {
     /// Lets go of the searches for other robots than these, and on maps that have changed.
     pub(super) fn keep_only(&mut self, inputs: &Inputs, is_free: impl Fn(&RobotId) -> bool) {
         self.from_robots.retain(|robot, _| is_free(robot));
-        let is_current =
-            |version, graph: &Arc<Graph>| inputs.fleet.graph(version).is_some_and(|own| Arc::ptr_eq(own, graph));
-        self.parts.retain(|&version, parts| is_current(version, &parts.graph));
+        let is_current = |version, graph: &Arc<Graph>| {
+            inputs
+                .fleet
+                .graph(version)
+                .is_some_and(|own| Arc::ptr_eq(own, graph))
+        };
+        self.parts
+            .retain(|&version, parts| is_current(version, &parts.graph));
     }
 
     /// A robot that has not said where it is comes last.
@@ -56,19 +61,30 @@ impl Reach {
         plan: &Plan,
         ground: Option<&Ground>,
     ) -> Result<f64, Reason> {
-        let Some(first) = plan.moves().next() else { return Ok(0.0) };
+        let Some(first) = plan.moves().next() else {
+            return Ok(0.0);
+        };
         if let Some(ground) = ground {
             self.require_moves_connected(inputs, plan, ground)?;
         }
-        let Some(spot) = inputs.observation(robot).spot() else { return Ok(f64::MAX) };
+        let Some(spot) = inputs.observation(robot).spot() else {
+            return Ok(f64::MAX);
+        };
         let constraints = robot.within_speed_limit(Constraints::default());
         let Some(Ground { version, graph }) = ground else {
-            let Place::Exactly(goal) = first.goal else { return Ok(f64::MAX) };
+            let Place::Exactly(goal) = first.goal else {
+                return Ok(f64::MAX);
+            };
             return Ok(spot.distance(goal) / constraints.max_speed_mps.unwrap_or(DEFAULT_SPEED_MPS));
         };
         let goal = graph.node_of(inputs.fleet.place_on(graph, first.goal, Some(*version)))?;
         let seconds = self.times_from(robot, spot, graph, &constraints)?.to(goal);
-        seconds.ok_or_else(|| Reason::new("no_route", "no open paths lead from the robot to the task's first place"))
+        seconds.ok_or_else(|| {
+            Reason::new(
+                "no_route",
+                "no open paths lead from the robot to the task's first place",
+            )
+        })
     }
 
     fn times_from(
@@ -78,7 +94,9 @@ impl Reach {
         graph: &Arc<Graph>,
         constraints: &Constraints,
     ) -> Result<&TravelTimes, Reason> {
-        let holds = |kept: &FromRobot| Arc::ptr_eq(&kept.graph, graph) && kept.spot.distance(spot) < SAME_PLACE_METERS;
+        let holds = |kept: &FromRobot| {
+            Arc::ptr_eq(&kept.graph, graph) && kept.spot.distance(spot) < SAME_PLACE_METERS
+        };
         if !self.from_robots.get(&robot.robot_id).is_some_and(holds) {
             let nodes = graph.network.nodes.len();
             if self.from_robots.len() * nodes > KEPT_NODES {
@@ -86,7 +104,14 @@ impl Reach {
             }
             self.effort += nodes;
             let times = graph.travel_times(Place::Exactly(spot), constraints)?;
-            self.from_robots.insert(robot.robot_id.clone(), FromRobot { graph: graph.clone(), spot, times });
+            self.from_robots.insert(
+                robot.robot_id.clone(),
+                FromRobot {
+                    graph: graph.clone(),
+                    spot,
+                    times,
+                },
+            );
         }
         Ok(&self.from_robots[&robot.robot_id].times)
     }
@@ -101,7 +126,11 @@ impl Reach {
         let graph = &ground.graph;
         let mut previous = None;
         for planned in plan.moves().take(VETTED_MOVES) {
-            let node = graph.node_of(inputs.fleet.place_on(graph, planned.goal, Some(ground.version)))?;
+            let node = graph.node_of(inputs.fleet.place_on(
+                graph,
+                planned.goal,
+                Some(ground.version),
+            ))?;
             if let Some(from) = previous.replace(node)
                 && !self.are_in_one_part(graph, from, node)
             {
@@ -115,10 +144,10 @@ impl Reach {
 
     fn are_in_one_part(&mut self, graph: &Arc<Graph>, one: usize, other: usize) -> bool {
         let version = graph.map.header.map_version_id;
-        let parts = self
-            .parts
-            .entry(version)
-            .or_insert_with(|| Parts { graph: graph.clone(), numbers: graph.open_part_numbers() });
+        let parts = self.parts.entry(version).or_insert_with(|| Parts {
+            graph: graph.clone(),
+            numbers: graph.open_part_numbers(),
+        });
         parts.numbers[one] == parts.numbers[other]
     }
 }

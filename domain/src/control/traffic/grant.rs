@@ -36,11 +36,26 @@ impl Grants {
 }
 
 impl Guidance {
-    pub(super) fn renew_grants(&mut self, planner: &Planner, inputs: &Inputs, robot: &Robot) -> Vec<Message> {
-        let Some(standing) = planner.standing(&self.id) else { return Vec::new() };
+    pub(super) fn renew_grants(
+        &mut self,
+        planner: &Planner,
+        inputs: &Inputs,
+        robot: &Robot,
+    ) -> Vec<Message> {
+        let Some(standing) = planner.standing(&self.id) else {
+            return Vec::new();
+        };
         let grants = self.grants_now(planner, &standing, inputs, robot);
-        let extents: Vec<(RouteId, usize)> = grants.iter().map(|grant| (grant.route_id, grant.segments)).collect();
-        if extents == self.grants.sent && self.grants.sent_at.is_some_and(|at| inputs.now - at < RENEWAL) {
+        let extents: Vec<(RouteId, usize)> = grants
+            .iter()
+            .map(|grant| (grant.route_id, grant.segments))
+            .collect();
+        if extents == self.grants.sent
+            && self
+                .grants
+                .sent_at
+                .is_some_and(|at| inputs.now - at < RENEWAL)
+        {
             return Vec::new();
         }
         self.grants.sent = extents;
@@ -49,14 +64,33 @@ impl Guidance {
             self.grants.expire_at = Some(inputs.now + GRANT_LIFETIME);
         }
         let mut ids = inputs.id_source();
-        let mut sending = Sending { robot, now: inputs.now, lifetime: GRANT_LIFETIME, repeats: None, ids: &mut ids };
-        let encode = |grant| inputs.adapter(robot).encode(&Order::Grant(grant), &mut sending).unwrap_or_default();
+        let mut sending = Sending {
+            robot,
+            now: inputs.now,
+            lifetime: GRANT_LIFETIME,
+            repeats: None,
+            ids: &mut ids,
+        };
+        let encode = |grant| {
+            inputs
+                .adapter(robot)
+                .encode(&Order::Grant(grant), &mut sending)
+                .unwrap_or_default()
+        };
         grants.into_iter().flat_map(encode).collect()
     }
 
     /// The robot may switch to a proposed route at any moment, so that is granted too.
-    fn grants_now(&mut self, planner: &Planner, standing: &Standing, inputs: &Inputs, robot: &Robot) -> Vec<Grant> {
-        let Some(spot) = inputs.observation(robot).spot() else { return Vec::new() };
+    fn grants_now(
+        &mut self,
+        planner: &Planner,
+        standing: &Standing,
+        inputs: &Inputs,
+        robot: &Robot,
+    ) -> Vec<Grant> {
+        let Some(spot) = inputs.observation(robot).spot() else {
+            return Vec::new();
+        };
         let stand_still = |route: &Route| Grant {
             route_id: route.route_id,
             segments: 0,
@@ -66,18 +100,27 @@ impl Guidance {
             speed_mps: 0.0,
             is_last: false,
         };
-        self.grants.revoked.take_if(|_| !standing.halted || self.grants.expire_at < Some(inputs.now));
-        let mut grants: Vec<Grant> = self.grants.revoked.iter().map(|route| stand_still(route)).collect();
+        self.grants
+            .revoked
+            .take_if(|_| !standing.halted || self.grants.expire_at < Some(inputs.now));
+        let mut grants: Vec<Grant> = self
+            .grants
+            .revoked
+            .iter()
+            .map(|route| stand_still(route))
+            .collect();
         for course in self.course.iter().chain(&self.proposal) {
             let at_end = course.passed(standing) >= Some(course.route.segments.len());
             if at_end && spot.distance(course.route.end()) > AT_END_METERS {
                 continue;
             }
             let may_go = standing.permitted > 0 || (at_end && standing.reserved == 0);
-            let grant = may_go.then(|| grant_along(course, standing, inputs, robot)).flatten();
-            grants.push(
-                grant.unwrap_or_else(|| waiting_grant(course, standing).unwrap_or_else(|| stand_still(&course.route))),
-            );
+            let grant = may_go
+                .then(|| grant_along(course, standing, inputs, robot))
+                .flatten();
+            grants.push(grant.unwrap_or_else(|| {
+                waiting_grant(course, standing).unwrap_or_else(|| stand_still(&course.route))
+            }));
         }
         grants
     }
@@ -98,22 +141,40 @@ fn waiting_grant(course: &Course, standing: &Standing) -> Option<Grant> {
     })
 }
 
-fn grant_along(course: &Course, standing: &Standing, inputs: &Inputs, robot: &Robot) -> Option<Grant> {
+fn grant_along(
+    course: &Course,
+    standing: &Standing,
+    inputs: &Inputs,
+    robot: &Robot,
+) -> Option<Grant> {
     let route = &course.route;
     let passed = course.passed(standing)?;
     let granted = route.segments.get(passed..passed + standing.permitted)?;
-    let last_node = granted.last().map(|last| last.to_node_id).filter(|&node| node != ElementId::OFF_PATHS);
+    let last_node = granted
+        .last()
+        .map(|last| last.to_node_id)
+        .filter(|&node| node != ElementId::OFF_PATHS);
 
     let state = &inputs.observation(robot).state;
-    let seconds_since_pose = state.pose.map_or(0.0, |(at, _)| (inputs.now - at).as_seconds_f64());
-    let driven_since_pose = state.linear_mps.map_or(0.0, |(_, speed)| speed.abs() * seconds_since_pose);
+    let seconds_since_pose = state
+        .pose
+        .map_or(0.0, |(at, _)| (inputs.now - at).as_seconds_f64());
+    let driven_since_pose = state
+        .linear_mps
+        .map_or(0.0, |(_, speed)| speed.abs() * seconds_since_pose);
     Some(Grant {
         route_id: route.route_id,
         segments: passed + granted.len(),
-        enter: granted.last().map(|last| (last.path_id, last_node.unwrap_or(route.goal_node_id))),
+        enter: granted
+            .last()
+            .map(|last| (last.path_id, last_node.unwrap_or(route.goal_node_id))),
         hold_at: last_node.unwrap_or(route.goal_node_id),
         meters: (standing.permitted_meters - driven_since_pose).max(0.0),
-        speed_mps: granted.iter().map(|segment| segment.speed_mps).reduce(f64::min).unwrap_or(0.0),
+        speed_mps: granted
+            .iter()
+            .map(|segment| segment.speed_mps)
+            .reduce(f64::min)
+            .unwrap_or(0.0),
         is_last: passed + granted.len() == route.segments.len(),
     })
 }

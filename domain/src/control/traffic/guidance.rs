@@ -94,8 +94,12 @@ impl Guidance {
         if let Some(route) = inherited {
             planner.assume_granted(&guidance.id, &segments_within_reach(route, spot));
             guidance.grants.expire_at = Some(took_over_at + GRANT_LIFETIME);
-            guidance.course =
-                Some(Course { route: route.clone(), began_at_step: None, said_at: took_over_at, repeats: 0 });
+            guidance.course = Some(Course {
+                route: route.clone(),
+                began_at_step: None,
+                said_at: took_over_at,
+                repeats: 0,
+            });
         }
         guidance
     }
@@ -114,8 +118,11 @@ impl Guidance {
         is_floor_paused: bool,
     ) {
         planner.observe(&self.id, spot);
-        let Some(standing) = planner.standing(&self.id) else { return };
-        if (standing.halted || self.has_inherited_grant) && self.has_stopped_for_sure(inputs, robot) {
+        let Some(standing) = planner.standing(&self.id) else {
+            return;
+        };
+        if (standing.halted || self.has_inherited_grant) && self.has_stopped_for_sure(inputs, robot)
+        {
             planner.place(&self.id, spot);
             self.has_inherited_grant = false;
             self.lose_track(&standing);
@@ -132,10 +139,19 @@ impl Guidance {
 
     /// Only a pose from after its last grant ran out says that the robot goes no farther.
     fn has_stopped_for_sure(&self, inputs: &Inputs, robot: &Robot) -> bool {
-        let Some(expiry) = self.grants.expire_at else { return true };
+        let Some(expiry) = self.grants.expire_at else {
+            return true;
+        };
         let observation = inputs.observation(robot);
-        let says_it_stands = observation.state.linear_mps.is_some_and(|(at, speed)| at > expiry && speed == 0.0);
-        let settled_at = if says_it_stands { expiry } else { expiry + SETTLING };
+        let says_it_stands = observation
+            .state
+            .linear_mps
+            .is_some_and(|(at, speed)| at > expiry && speed == 0.0);
+        let settled_at = if says_it_stands {
+            expiry
+        } else {
+            expiry + SETTLING
+        };
         match inputs.abilities(robot).grants {
             GrantTerm::Lapsing => observation.pose_measured_at > Some(settled_at),
             GrantTerm::Permanent => false,
@@ -155,18 +171,24 @@ impl Guidance {
     fn follow_log(&mut self, planner: &mut Planner, inputs: &Inputs, task: Option<&Task>) {
         let logged = task.and_then(|task| inputs.fleet.route_of(task));
         let is_logged = |course: &Option<Course>| {
-            course.as_ref().map(|course| course.route.route_id) == logged.map(|route| route.route_id)
+            course.as_ref().map(|course| course.route.route_id)
+                == logged.map(|route| route.route_id)
         };
         if is_logged(&self.course) {
             return;
         }
         if self.proposal.is_some() && is_logged(&self.proposal) {
-            self.course = self.proposal.take().map(|course| Course { said_at: inputs.now, ..course });
+            self.course = self.proposal.take().map(|course| Course {
+                said_at: inputs.now,
+                ..course
+            });
             return;
         }
         // It is for another move or task, so the robot first comes to rest on what it still holds.
         planner.halt(&self.id);
-        let Some(standing) = planner.standing(&self.id) else { return };
+        let Some(standing) = planner.standing(&self.id) else {
+            return;
+        };
         if let Some(old) = self.course.take()
             && standing.halted
             && task.map(|task| task.task_id) != old.route.task_id
@@ -184,8 +206,17 @@ impl Guidance {
         self.course = logged.filter(|_| !standing.halted).map(course);
     }
 
-    fn notice_arrival(&mut self, standing: &Standing, inputs: &Inputs, robot: &Robot, task: Option<&Task>, spot: Spot) {
-        let (Some(course), Some(task)) = (&mut self.course, task) else { return };
+    fn notice_arrival(
+        &mut self,
+        standing: &Standing,
+        inputs: &Inputs,
+        robot: &Robot,
+        task: Option<&Task>,
+        spot: Spot,
+    ) {
+        let (Some(course), Some(task)) = (&mut self.course, task) else {
+            return;
+        };
         let is_at_end = course.ahead(standing).is_some_and(<[Segment]>::is_empty);
         let wants_to_go_on = inputs.condition(robot).waits_for_grant();
         if !wants_to_go_on {
@@ -216,7 +247,9 @@ impl Guidance {
             || inputs.fleet.is_in_teach_session(&self.id);
         let own_limits = robot.within_speed_limit(Constraints::default());
         let Some(task) = task else {
-            let is_empty = condition.battery_pct().is_some_and(|charge| charge <= EMPTY_BATTERY_PCT);
+            let is_empty = condition
+                .battery_pct()
+                .is_some_and(|charge| charge <= EMPTY_BATTERY_PCT);
             return Intent {
                 goal: None,
                 constraints: own_limits,
@@ -233,25 +266,43 @@ impl Guidance {
             // It is at work where it stands, unless it is about to get the route by which it makes way.
             None => {
                 let is_about_to_make_way = task.makes_way() && task.current_route_id.is_none();
-                Intent { goal: None, constraints: own_limits, pinned: pinned || !is_about_to_make_way }
+                Intent {
+                    goal: None,
+                    constraints: own_limits,
+                    pinned: pinned || !is_about_to_make_way,
+                }
             }
         }
     }
 
     /// How many steps of the plan lie on a course.
     fn steps_on(&self, course: &Course, planner: &Planner, standing: &Standing) -> usize {
-        course.ahead(standing).map_or(0, |ahead| planner.steps_in_common(&self.id, ahead))
+        course
+            .ahead(standing)
+            .map_or(0, |ahead| planner.steps_in_common(&self.id, ahead))
     }
 
     pub(super) fn limit_grant(&self, planner: &mut Planner) {
-        let Some(standing) = planner.standing(&self.id) else { return };
-        let on_course = self.course.as_ref().map_or(0, |course| self.steps_on(course, planner, &standing));
-        let on_proposal = self.proposal.as_ref().map_or(usize::MAX, |course| self.steps_on(course, planner, &standing));
+        let Some(standing) = planner.standing(&self.id) else {
+            return;
+        };
+        let on_course = self
+            .course
+            .as_ref()
+            .map_or(0, |course| self.steps_on(course, planner, &standing));
+        let on_proposal = self.proposal.as_ref().map_or(usize::MAX, |course| {
+            self.steps_on(course, planner, &standing)
+        });
         planner.limit_grant(&self.id, on_course.min(on_proposal));
     }
 
     /// What has to go into the log so that the robot can follow its plan.
-    pub(super) fn steer(&mut self, planner: &Planner, inputs: &Inputs, robot: &Robot) -> Option<Decision> {
+    pub(super) fn steer(
+        &mut self,
+        planner: &Planner,
+        inputs: &Inputs,
+        robot: &Robot,
+    ) -> Option<Decision> {
         let standing = planner.standing(&self.id)?;
         self.set_aside_if_unresponsive(planner, &standing, inputs.now);
         let Some(task) = inputs.fleet.active_task_of(&self.id) else {
@@ -260,18 +311,27 @@ impl Guidance {
         if !self.is_under_way {
             // It may stand a few centimetres short on an older route, if the one that ends here was lost.
             let is_stranded = self.has_arrived && inputs.condition(robot).waits_for_grant();
-            return is_stranded.then(|| self.repeat_route(&standing, inputs, robot, task)).flatten();
+            return is_stranded
+                .then(|| self.repeat_route(&standing, inputs, robot, task))
+                .flatten();
         }
         let outcome = self.keep_route_with_plan(planner, &standing, inputs, robot, task);
-        outcome
-            .unwrap_or_else(|refusal| inputs.decide(|transaction| transaction.fail_task(task.task_id, refusal.into())))
+        outcome.unwrap_or_else(|refusal| {
+            inputs.decide(|transaction| transaction.fail_task(task.task_id, refusal.into()))
+        })
     }
 
     fn set_aside_if_unresponsive(&mut self, planner: &Planner, standing: &Standing, now: DateTime) {
-        let on_course = self.course.as_ref().map_or(0, |course| self.steps_on(course, planner, standing));
+        let on_course = self
+            .course
+            .as_ref()
+            .map_or(0, |course| self.steps_on(course, planner, standing));
         let lacks_route = standing.planned > 0 && standing.reserved == 0 && on_course == 0;
         self.lacks_route_since = lacks_route.then(|| self.lacks_route_since.unwrap_or(now));
-        if self.lacks_route_since.is_some_and(|since| now - since > ROUTE_PATIENCE) {
+        if self
+            .lacks_route_since
+            .is_some_and(|since| now - since > ROUTE_PATIENCE)
+        {
             self.set_aside_until = Some(now + SET_ASIDE_FOR);
         }
     }
@@ -284,13 +344,19 @@ impl Guidance {
         robot: &Robot,
     ) -> Option<Decision> {
         let has_to_move = standing.planned > 0 && !standing.halted;
-        if !has_to_move || self.asked_to_make_way_at.is_some_and(|at| inputs.now - at < COMMIT_PATIENCE) {
+        if !has_to_move
+            || self
+                .asked_to_make_way_at
+                .is_some_and(|at| inputs.now - at < COMMIT_PATIENCE)
+        {
             return None;
         }
         self.asked_to_make_way_at = Some(inputs.now);
         let graph = planner.graph();
         let errand = Errand::GoTo(graph.nearest(standing.destination)?);
-        inputs.decide(|transaction| transaction.give_errand(robot, graph.map.header.map_version_id, errand))
+        inputs.decide(|transaction| {
+            transaction.give_errand(robot, graph.map.header.map_version_id, errand)
+        })
     }
 
     /// A refusal means that the task can't go on.
@@ -302,7 +368,9 @@ impl Guidance {
         robot: &Robot,
         task: &Task,
     ) -> Result<Option<Decision>, Refusal> {
-        let Some(course) = &self.course else { return Ok(None) };
+        let Some(course) = &self.course else {
+            return Ok(None);
+        };
         let graph = planner.graph();
         let goal = goal_of(graph, inputs, task, &course.route);
         graph.node_of(goal)?;
@@ -314,15 +382,22 @@ impl Guidance {
             return reroute(inputs, robot, task, &proposal.route).map(Some);
         }
         let in_common = self.steps_on(course, planner, standing);
-        let ends_elsewhere =
-            standing.plan_reaches_goal && course.ahead(standing).is_none_or(|ahead| ahead.len() != in_common);
+        let ends_elsewhere = standing.plan_reaches_goal
+            && course
+                .ahead(standing)
+                .is_none_or(|ahead| ahead.len() != in_common);
         if standing.halted || (in_common == standing.planned && !ends_elsewhere) {
             self.require_some_way(graph, standing, inputs.now, goal)?;
             return Ok(self.repeat_route(standing, inputs, robot, task));
         }
         let route = Arc::new(self.route_along_plan(planner, standing, inputs, goal)?);
         let decision = reroute(inputs, robot, task, &route)?;
-        self.proposal = Some(Course { route, began_at_step: Some(standing.finished), said_at: inputs.now, repeats: 0 });
+        self.proposal = Some(Course {
+            route,
+            began_at_step: Some(standing.finished),
+            said_at: inputs.now,
+            repeats: 0,
+        });
         Ok(Some(decision))
     }
 
@@ -340,11 +415,28 @@ impl Guidance {
         };
         let mut segments = planner.segments(&self.id);
         if !standing.plan_reaches_goal {
-            segments.extend(graph.way(Place::Exactly(standing.destination), goal, &old.constraints)?);
+            segments.extend(graph.way(
+                Place::Exactly(standing.destination),
+                goal,
+                &old.constraints,
+            )?);
         }
-        let stamp = crate::Stamp { at: inputs.now, by: None };
-        let route = graph.route(inputs.id_source().next(inputs.now), segments, goal, old.constraints.clone(), stamp)?;
-        Ok(Route { robot_id: old.robot_id.clone(), task_id: old.task_id, ..route })
+        let stamp = crate::Stamp {
+            at: inputs.now,
+            by: None,
+        };
+        let route = graph.route(
+            inputs.id_source().next(inputs.now),
+            segments,
+            goal,
+            old.constraints.clone(),
+            stamp,
+        )?;
+        Ok(Route {
+            robot_id: old.robot_id.clone(),
+            task_id: old.task_id,
+            ..route
+        })
     }
 
     /// A hold is waited for. Maintenance that leaves no way ends the task.
@@ -355,16 +447,36 @@ impl Guidance {
         now: DateTime,
         goal: Place,
     ) -> Result<(), Refusal> {
-        let is_closed = standing.no_way.as_ref().is_some_and(|no_way| no_way.blockers.is_empty());
-        let Some(course) = self.course.as_ref().filter(|_| is_closed) else { return Ok(()) };
-        if self.way_checked_at.is_some_and(|at| now - at < REPEAT_INTERVAL) {
+        let is_closed = standing
+            .no_way
+            .as_ref()
+            .is_some_and(|no_way| no_way.blockers.is_empty());
+        let Some(course) = self.course.as_ref().filter(|_| is_closed) else {
+            return Ok(());
+        };
+        if self
+            .way_checked_at
+            .is_some_and(|at| now - at < REPEAT_INTERVAL)
+        {
             return Ok(());
         }
         self.way_checked_at = Some(now);
-        graph.way(Place::Exactly(standing.destination), goal, &course.route.constraints).map(drop)
+        graph
+            .way(
+                Place::Exactly(standing.destination),
+                goal,
+                &course.route.constraints,
+            )
+            .map(drop)
     }
 
-    fn repeat_route(&mut self, standing: &Standing, inputs: &Inputs, robot: &Robot, task: &Task) -> Option<Decision> {
+    fn repeat_route(
+        &mut self,
+        standing: &Standing,
+        inputs: &Inputs,
+        robot: &Robot,
+        task: &Task,
+    ) -> Option<Decision> {
         let course = self.course.as_mut()?;
         let may_lack_it = match &inputs.observation(robot).state.route_id {
             Some((_, reported)) => *reported != course.route.route_id.to_string(),
@@ -386,9 +498,19 @@ impl Guidance {
     }
 }
 
-fn reroute(inputs: &Inputs, robot: &Robot, task: &Task, route: &Route) -> Result<Decision, Refusal> {
+fn reroute(
+    inputs: &Inputs,
+    robot: &Robot,
+    task: &Task,
+    route: &Route,
+) -> Result<Decision, Refusal> {
     let mut transaction = inputs.begin(None);
-    transaction.give_route(robot, route.clone(), task.routed_step_id.clone(), Order::UpdateRoute)?;
+    transaction.give_route(
+        robot,
+        route.clone(),
+        task.routed_step_id.clone(),
+        Order::UpdateRoute,
+    )?;
     Ok(transaction.finish())
 }
 
@@ -400,11 +522,17 @@ fn goal_of(graph: &Graph, inputs: &Inputs, task: &Task, route: &Route) -> Place 
         return route.destination();
     }
     let plan = inputs.fleet.plan_of(task).ok();
-    let planned =
-        plan.as_ref().zip(task.routed_step_id.as_deref()).and_then(|(plan, step_id)| plan.move_named(step_id));
+    let planned = plan
+        .as_ref()
+        .zip(task.routed_step_id.as_deref())
+        .and_then(|(plan, step_id)| plan.move_named(step_id));
     match planned {
-        Some(planned) => inputs.fleet.place_on(graph, planned.goal, task.map_version_id),
-        None => inputs.fleet.place_on(graph, route.destination(), Some(route.map_version_id)),
+        Some(planned) => inputs
+            .fleet
+            .place_on(graph, planned.goal, task.map_version_id),
+        None => inputs
+            .fleet
+            .place_on(graph, route.destination(), Some(route.map_version_id)),
     }
 }
 
@@ -413,26 +541,44 @@ fn is_past_its_move(inputs: &Inputs, task: &Task) -> bool {
     if task.charging_since.is_some() {
         return true;
     }
-    let (Some(current), Some(routed)) = (&task.current_step, &task.routed_step_id) else { return false };
-    let is_later =
-        |plan: crate::mission::Plan| plan.move_named(routed).is_some_and(|routed| current.index > routed.index);
+    let (Some(current), Some(routed)) = (&task.current_step, &task.routed_step_id) else {
+        return false;
+    };
+    let is_later = |plan: crate::mission::Plan| {
+        plan.move_named(routed)
+            .is_some_and(|routed| current.index > routed.index)
+    };
     current.step_id != *routed && inputs.fleet.plan_of(task).is_ok_and(is_later)
 }
 
 /// The route on which a robot may have had a grant when this controller took over.
-fn inherited_route<'a>(inputs: &'a Inputs, robot: &Robot, took_over_at: DateTime) -> Option<&'a Arc<Route>> {
-    let route =
-        inputs.fleet.last_routes.get(&robot.robot_id).filter(|route| route.estimated_start_time < took_over_at)?;
+fn inherited_route<'a>(
+    inputs: &'a Inputs,
+    robot: &Robot,
+    took_over_at: DateTime,
+) -> Option<&'a Arc<Route>> {
+    let route = inputs
+        .fleet
+        .last_routes
+        .get(&robot.robot_id)
+        .filter(|route| route.estimated_start_time < took_over_at)?;
     let last_task = inputs.fleet.last_task_of(&robot.robot_id)?;
-    let ended_by = if route.task_id == Some(last_task.task_id) { last_task.finished_at } else { last_task.assigned_at };
+    let ended_by = if route.task_id == Some(last_task.task_id) {
+        last_task.finished_at
+    } else {
+        last_task.assigned_at
+    };
     let seen_at = inputs.observation(robot).state.pose.map(|(at, _)| at);
-    let was_seen_at_rest = ended_by.is_some_and(|end| seen_at > Some(end + GRANT_LIFETIME + SETTLING));
+    let was_seen_at_rest =
+        ended_by.is_some_and(|end| seen_at > Some(end + GRANT_LIFETIME + SETTLING));
     (!was_seen_at_rest).then_some(route)
 }
 
 /// As far as a grant can reach, if it was given just after the robot's last pose.
 fn segments_within_reach(route: &Route, spot: Spot) -> Vec<Segment> {
-    let Some(progress) = route.progress(spot) else { return Vec::new() };
+    let Some(progress) = route.progress(spot) else {
+        return Vec::new();
+    };
     let mut within_reach = vec![route.segments[progress.segment].clone()];
     let mut meters = 0.0;
     for segment in &route.segments[progress.segment + 1..] {

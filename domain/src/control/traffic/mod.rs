@@ -47,19 +47,32 @@ pub struct TrafficController {
 
 impl TrafficController {
     pub fn new(key: FloorKey, took_over_at: DateTime) -> Self {
-        Self { key, took_over_at, planner: None, guidances: BTreeMap::new() }
+        Self {
+            key,
+            took_over_at,
+            planner: None,
+            guidances: BTreeMap::new(),
+        }
     }
 
     pub fn tick(&mut self, inputs: &Inputs, floor: &Floor) -> TrafficOutput {
         let mut output = TrafficOutput::default();
         // While the graph of a newly activated version is being built, robots carry on on the one before.
         let current_graph = self.planner.as_ref().map(Planner::graph);
-        let Some(graph) = inputs.fleet.graph(floor.version).or(current_graph).cloned() else { return output };
-        let robots: Vec<&Robot> = floor.robots.iter().filter_map(|id| inputs.fleet.get(id)).collect();
+        let Some(graph) = inputs.fleet.graph(floor.version).or(current_graph).cloned() else {
+            return output;
+        };
+        let robots: Vec<&Robot> = floor
+            .robots
+            .iter()
+            .filter_map(|id| inputs.fleet.get(id))
+            .collect();
         let closed = self.closed_elements(inputs, floor, &graph, &robots);
         let is_paused = self.is_paused(inputs);
 
-        let planner = self.planner.get_or_insert_with(|| Planner::new(graph.clone()));
+        let planner = self
+            .planner
+            .get_or_insert_with(|| Planner::new(graph.clone()));
         planner.update(&graph, closed);
         self.guidances.retain(|id, _| {
             let is_member = floor.robots.binary_search(id).is_ok();
@@ -69,14 +82,24 @@ impl TrafficController {
             is_member
         });
         for robot in &robots {
-            let Some(spot) = inputs.observation(robot).spot() else { continue };
+            let Some(spot) = inputs.observation(robot).spot() else {
+                continue;
+            };
             let enrol = || Guidance::enrol(planner, inputs, robot, spot, self.took_over_at);
-            let guidance = self.guidances.entry(robot.robot_id.clone()).or_insert_with(enrol);
+            let guidance = self
+                .guidances
+                .entry(robot.robot_id.clone())
+                .or_insert_with(enrol);
             guidance.sense(planner, inputs, robot, spot, is_paused);
         }
         // The grants of an earlier controller have to run out before it is known where everybody will stand.
         let is_quiet_time = inputs.now < self.took_over_at + GRANT_LIFETIME + SETTLING;
-        if is_quiet_time && self.guidances.values().any(Guidance::may_drive_on_an_inherited_grant) {
+        if is_quiet_time
+            && self
+                .guidances
+                .values()
+                .any(Guidance::may_drive_on_an_inherited_grant)
+        {
             return output;
         }
 
@@ -87,25 +110,47 @@ impl TrafficController {
         planner.grant();
         for robot in &robots {
             if let Some(guidance) = self.guidances.get_mut(&robot.robot_id) {
-                output.decisions.extend(guidance.steer(planner, inputs, robot));
-                output.grants.extend(guidance.renew_grants(planner, inputs, robot));
+                output
+                    .decisions
+                    .extend(guidance.steer(planner, inputs, robot));
+                output
+                    .grants
+                    .extend(guidance.renew_grants(planner, inputs, robot));
             }
         }
-        output.report = TrafficReport::of_floor(planner, inputs, &self.guidances, self.took_over_at);
+        output.report =
+            TrafficReport::of_floor(planner, inputs, &self.guidances, self.took_over_at);
         output
     }
 
     fn is_paused(&self, inputs: &Inputs) -> bool {
-        let session = self.key.simulation.and_then(|id| inputs.fleet.get::<SimSession>(&id));
+        let session = self
+            .key
+            .simulation
+            .and_then(|id| inputs.fleet.get::<SimSession>(&id));
         session.is_some_and(|session| session.status == SimStatus::Paused)
     }
 
     /// What holds and teach sessions close.
-    fn closed_elements(&self, inputs: &Inputs, floor: &Floor, graph: &Graph, robots: &[&Robot]) -> BTreeSet<ElementId> {
-        let mut closed = inputs.fleet.held_elements(&self.key, floor, graph, inputs.now);
-        for robot in robots.iter().filter(|robot| inputs.fleet.is_in_teach_session(&robot.robot_id)) {
+    fn closed_elements(
+        &self,
+        inputs: &Inputs,
+        floor: &Floor,
+        graph: &Graph,
+        robots: &[&Robot],
+    ) -> BTreeSet<ElementId> {
+        let mut closed = inputs
+            .fleet
+            .held_elements(&self.key, floor, graph, inputs.now);
+        for robot in robots
+            .iter()
+            .filter(|robot| inputs.fleet.is_in_teach_session(&robot.robot_id))
+        {
             let spot = inputs.observation(robot).spot();
-            closed.extend(spot.into_iter().flat_map(|spot| graph.around(spot, TEACH_LOCK_METERS)));
+            closed.extend(
+                spot.into_iter()
+                    .flat_map(|spot| graph.around(spot, TEACH_LOCK_METERS)),
+            );
         }
         closed
     }

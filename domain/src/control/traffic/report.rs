@@ -7,8 +7,8 @@ use imbl::OrdMap;
 
 use super::guidance::Guidance;
 use crate::{
-    DateTime, ElementId, MapVersionId, RobotId, control::Inputs, map::seconds_after, robot::Robot, task::TaskStatus,
-    traffic::Planner,
+    DateTime, ElementId, MapVersionId, RobotId, control::Inputs, map::seconds_after, robot::Robot,
+    task::TaskStatus, traffic::Planner,
 };
 
 /// A robot that has had no way for this long is blocked, unless it only queues behind robots that work.
@@ -42,11 +42,18 @@ impl TrafficReport {
         epoch: DateTime,
     ) -> Self {
         let wait = |guidance: &Guidance| wait_of(planner, inputs, guidance, epoch);
-        Self { waits: guidances.iter().map(|(id, guidance)| (id.clone(), wait(guidance))).collect() }
+        Self {
+            waits: guidances
+                .iter()
+                .map(|(id, guidance)| (id.clone(), wait(guidance)))
+                .collect(),
+        }
     }
 
     pub fn combining<'a>(reports: impl IntoIterator<Item = &'a Self>) -> Self {
-        Self { waits: OrdMap::unions(reports.into_iter().map(|report| report.waits.clone())) }
+        Self {
+            waits: OrdMap::unions(reports.into_iter().map(|report| report.waits.clone())),
+        }
     }
 
     pub(in crate::control) fn knows(&self, robot: &RobotId) -> bool {
@@ -58,7 +65,12 @@ impl TrafficReport {
     }
 }
 
-fn wait_of(planner: &Planner, inputs: &Inputs, guidance: &Guidance, epoch: DateTime) -> Option<Wait> {
+fn wait_of(
+    planner: &Planner,
+    inputs: &Inputs,
+    guidance: &Guidance,
+    epoch: DateTime,
+) -> Option<Wait> {
     let standing = planner.standing(&guidance.id)?;
     if !guidance.is_under_way || standing.reserved > 0 {
         return None;
@@ -72,9 +84,16 @@ fn wait_of(planner: &Planner, inputs: &Inputs, guidance: &Guidance, epoch: DateT
     Some(Wait {
         map_version_id: graph.map.header.map_version_id,
         node_id,
-        node_name: graph.map.node(node_id).map(|node| node.name.clone()).unwrap_or_default(),
+        node_name: graph
+            .map
+            .node(node_id)
+            .map(|node| node.name.clone())
+            .unwrap_or_default(),
         has_no_way: standing.no_way.is_some(),
-        blockers: standing.no_way.map(|no_way| no_way.blockers).unwrap_or_default(),
+        blockers: standing
+            .no_way
+            .map(|no_way| no_way.blockers)
+            .unwrap_or_default(),
         is_blocked,
     })
 }
@@ -82,13 +101,21 @@ fn wait_of(planner: &Planner, inputs: &Inputs, guidance: &Guidance, epoch: DateT
 /// How long a wait behind these robots is ordinary. In a queue that has a working robot at its head, any is.
 fn patience_behind(planner: &Planner, inputs: &Inputs, blockers: &[RobotId]) -> Option<TimeDelta> {
     let is_fit = |id: &RobotId| {
-        inputs.fleet.get::<Robot>(id).is_some_and(|robot| inputs.condition(robot).immobility().is_none())
+        inputs
+            .fleet
+            .get::<Robot>(id)
+            .is_some_and(|robot| inputs.condition(robot).immobility().is_none())
     };
-    let is_held_still = |id: &RobotId| !is_fit(id) || (inputs.fleet.is_busy(id) && !has_work(inputs, id));
+    let is_held_still =
+        |id: &RobotId| !is_fit(id) || (inputs.fleet.is_busy(id) && !has_work(inputs, id));
     if blockers.iter().any(is_held_still) || !blockers.iter().any(|id| has_work(inputs, id)) {
         return Some(PATIENCE);
     }
-    if queue_has_a_working_head(planner, inputs, blockers) { None } else { Some(PATIENCE_IN_A_JAM) }
+    if queue_has_a_working_head(planner, inputs, blockers) {
+        None
+    } else {
+        Some(PATIENCE_IN_A_JAM)
+    }
 }
 
 /// Follows who waits for whom, until it comes to a robot that has work and a way.
@@ -108,5 +135,8 @@ fn queue_has_a_working_head(planner: &Planner, inputs: &Inputs, blockers: &[Robo
 }
 
 fn has_work(inputs: &Inputs, robot: &RobotId) -> bool {
-    inputs.fleet.active_task_of(robot).is_some_and(|task| task.status != TaskStatus::Paused)
+    inputs
+        .fleet
+        .active_task_of(robot)
+        .is_some_and(|task| task.status != TaskStatus::Paused)
 }

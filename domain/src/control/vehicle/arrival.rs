@@ -29,10 +29,20 @@ pub(super) struct ArrivalCheck {
 }
 
 impl VehicleController {
-    pub(super) fn expect_arrival(&mut self, transaction: &Transaction, robot: &Robot, task: &Task, done_at: DateTime) {
+    pub(super) fn expect_arrival(
+        &mut self,
+        transaction: &Transaction,
+        robot: &Robot,
+        task: &Task,
+        done_at: DateTime,
+    ) {
         let cause = Cause::of_task(AlertKind::PositionMismatch, task);
         let goal = goal_of(transaction, robot, task).filter(|_| robot.simulation.is_none());
-        self.arrival_checks.extend(goal.map(|goal| ArrivalCheck { cause, goal, done_at }));
+        self.arrival_checks.extend(goal.map(|goal| ArrivalCheck {
+            cause,
+            goal,
+            done_at,
+        }));
     }
 
     pub(super) fn check_arrival(
@@ -46,8 +56,10 @@ impl VehicleController {
                 Verdict::NotContradicted => {}
                 Verdict::TooEarlyToSay => self.arrival_checks.push(check),
                 Verdict::Elsewhere { meters } => {
-                    let message =
-                        format!("{} said that its task is done, and is {meters:.1} m from the goal", robot.name());
+                    let message = format!(
+                        "{} said that its task is done, and is {meters:.1} m from the goal",
+                        robot.name()
+                    );
                     transaction.raise(check.cause, message)?;
                 }
             }
@@ -64,7 +76,9 @@ enum Verdict {
 
 impl ArrivalCheck {
     fn verdict(&self, inputs: &Inputs, robot: &Robot) -> Verdict {
-        let Some((seen_at, pose)) = inputs.observation(robot).state.pose else { return Verdict::NotContradicted };
+        let Some((seen_at, pose)) = inputs.observation(robot).state.pose else {
+            return Verdict::NotContradicted;
+        };
         let meters = self.goal.distance(pose.into());
         let after_report = seen_at - self.done_at;
         if meters <= AT_GOAL_METERS || after_report > LAST_EVIDENCE {
@@ -73,7 +87,9 @@ impl ArrivalCheck {
         if after_report < FIRST_EVIDENCE && !inputs.has_outlasted(self.done_at, FRESH) {
             return Verdict::TooEarlyToSay;
         }
-        if after_report < -FRESH || (after_report < FIRST_EVIDENCE && inputs.condition(robot).is_moving()) {
+        if after_report < -FRESH
+            || (after_report < FIRST_EVIDENCE && inputs.condition(robot).is_moving())
+        {
             return Verdict::NotContradicted;
         }
         Verdict::Elsewhere { meters }
@@ -88,5 +104,7 @@ fn goal_of(transaction: &Transaction, robot: &Robot, task: &Task) -> Option<Spot
         return Some(spot);
     }
     let graph = fleet.graph(fleet.version_in_use(robot, task.map_version_id?))?;
-    graph.spot_of(fleet.place_on(graph, place, task.map_version_id)).ok()
+    graph
+        .spot_of(fleet.place_on(graph, place, task.map_version_id))
+        .ok()
 }

@@ -49,7 +49,9 @@ impl Fact {
 
     /// The map version that it asks for a route on. No robot need be on that.
     pub fn map_asked_about(&self) -> Option<MapVersionId> {
-        let Report::RouteRequest(ask) = &self.report else { return None };
+        let Report::RouteRequest(ask) = &self.report else {
+            return None;
+        };
         ask.map_version_id
     }
 }
@@ -86,8 +88,12 @@ impl Vehicles {
 
     /// What follows from the time that has passed, and from where robots are. Each decision stands by itself.
     pub fn tick(&mut self, inputs: &Inputs) -> Vec<Decision> {
-        let gone: Vec<RobotId> =
-            self.controllers.keys().filter(|id| inputs.fleet.get::<Robot>(id).is_none()).cloned().collect();
+        let gone: Vec<RobotId> = self
+            .controllers
+            .keys()
+            .filter(|id| inputs.fleet.get::<Robot>(id).is_none())
+            .cloned()
+            .collect();
         for id in gone {
             self.controllers.remove(&id);
         }
@@ -104,14 +110,21 @@ impl VehicleController {
     fn tick(&mut self, inputs: &Inputs, robot: &Robot) -> Option<Decision> {
         if !robot.connected {
             let heard_at = inputs.observation(robot).heard_at?;
-            let is_back = robot.identity.is_some() && inputs.now - heard_at < inputs.settings.robot_timeout;
-            return is_back.then(|| inputs.decide(|transaction| reactions::welcome(transaction, &robot.robot_id)))?;
+            let is_back =
+                robot.identity.is_some() && inputs.now - heard_at < inputs.settings.robot_timeout;
+            return is_back.then(|| {
+                inputs.decide(|transaction| reactions::welcome(transaction, &robot.robot_id))
+            })?;
         }
         let task = inputs.fleet.last_task_of(&robot.robot_id)?;
         inputs.decide(|transaction| {
             self.check_arrival(transaction, inputs, robot)?;
             self.reminders.remind(transaction, inputs, robot, task)?;
-            if task.is_active() { self.navigate(transaction, inputs, robot, task) } else { Ok(()) }
+            if task.is_active() {
+                self.navigate(transaction, inputs, robot, task)
+            } else {
+                Ok(())
+            }
         })
     }
 }

@@ -10,17 +10,32 @@ use crate::{
 };
 
 impl VehicleController {
-    pub(super) fn react(&mut self, transaction: &mut Transaction, inputs: &Inputs, fact: &Fact) -> Result<(), Refusal> {
+    pub(super) fn react(
+        &mut self,
+        transaction: &mut Transaction,
+        inputs: &Inputs,
+        fact: &Fact,
+    ) -> Result<(), Refusal> {
         let id = &fact.robot_id;
-        transaction.fleet.get::<Robot>(id).map_or(Ok(()), Robot::require_in_fleet)?;
+        transaction
+            .fleet
+            .get::<Robot>(id)
+            .map_or(Ok(()), Robot::require_in_fleet)?;
         match fact.report.clone() {
-            Report::Identity(identity, settings) => identify(transaction, inputs, fact, identity, settings),
+            Report::Identity(identity, settings) => {
+                identify(transaction, inputs, fact, identity, settings)
+            }
             Report::Settings(settings) => {
                 // A robot may report its settings before its identity.
                 register(transaction, id)?;
-                transaction.execute::<Robot>(id, robot::Command::ReportSettings(settings)).map(drop)
+                transaction
+                    .execute::<Robot>(id, robot::Command::ReportSettings(settings))
+                    .map(drop)
             }
-            Report::Ack { command_id, refusal } => take_ack(transaction, id, command_id, refusal),
+            Report::Ack {
+                command_id,
+                refusal,
+            } => take_ack(transaction, id, command_id, refusal),
             Report::Task { update, .. } => match fact.task_id() {
                 Some(task_id) => self.take_task_report(transaction, inputs, fact, task_id, update),
                 None => Ok(()),
@@ -30,7 +45,9 @@ impl VehicleController {
                 let reported = state.map_version_id.and_then(|id| id.parse().ok());
                 let known = transaction.fleet.require::<Robot>(id)?.reported_map;
                 match reported.filter(|&map| known != Some(map)) {
-                    Some(map) => transaction.execute::<Robot>(id, robot::Command::ReportMap(map)).map(drop),
+                    Some(map) => transaction
+                        .execute::<Robot>(id, robot::Command::ReportMap(map))
+                        .map(drop),
                     None => Ok(()),
                 }
             }
@@ -53,11 +70,15 @@ impl VehicleController {
         let robot = transaction.load::<Robot>(&fact.robot_id)?;
         let mut step_id = None;
         match &update {
-            TaskUpdate::Running { step_id: reported, .. } => {
+            TaskUpdate::Running {
+                step_id: reported, ..
+            } => {
                 step_id.clone_from(reported);
                 repeat_missed_control(transaction, &task)?;
             }
-            TaskUpdate::Done if task.is_active() => self.expect_arrival(transaction, &robot, &task, fact.received_at),
+            TaskUpdate::Done if task.is_active() => {
+                self.expect_arrival(transaction, &robot, &task, fact.received_at)
+            }
             TaskUpdate::Done
             | TaskUpdate::Paused
             | TaskUpdate::Delayed(_)
@@ -68,11 +89,19 @@ impl VehicleController {
             return Ok(());
         }
         let plan = transaction.fleet.plan_of(&task).ok();
-        let task =
-            transaction.change_task(id, task::Command::Report { robot_id: fact.robot_id.clone(), update, plan })?;
+        let task = transaction.change_task(
+            id,
+            task::Command::Report {
+                robot_id: fact.robot_id.clone(),
+                update,
+                plan,
+            },
+        )?;
         self.check_arrival(transaction, inputs, &robot)?;
         match step_id {
-            Some(step_id) => navigation::push_route(transaction, inputs, &robot, &task, Some(&step_id)),
+            Some(step_id) => {
+                navigation::push_route(transaction, inputs, &robot, &task, Some(&step_id))
+            }
             None => Ok(()),
         }
     }
@@ -83,7 +112,9 @@ fn repeat_missed_control(transaction: &mut Transaction, task: &Task) -> Result<(
     let action = match task.status {
         TaskStatus::Canceled | TaskStatus::Failed => TaskAction::Cancel,
         TaskStatus::Paused => TaskAction::Pause,
-        TaskStatus::Queued | TaskStatus::Assigned | TaskStatus::Running | TaskStatus::Completed => return Ok(()),
+        TaskStatus::Queued | TaskStatus::Assigned | TaskStatus::Running | TaskStatus::Completed => {
+            return Ok(());
+        }
     };
     transaction.tell_robot_of(task, &Order::ControlTask(task.task_id, action))
 }
@@ -104,7 +135,9 @@ fn identify(
 ) -> Result<(), Refusal> {
     let id = &fact.robot_id;
     let before = register(transaction, id)?;
-    let keeps_its_dialect = before.identity.is_some_and(|known| known.dialect == identity.dialect);
+    let keeps_its_dialect = before
+        .identity
+        .is_some_and(|known| known.dialect == identity.dialect);
     let robot = transaction.execute::<Robot>(id, robot::Command::Identify(identity, settings))?;
     if !keeps_its_dialect && robot.desired != Settings::default() {
         // What was sent so far was in the wrong dialect. This one may have no words for it, which is no reason to stop.
@@ -120,16 +153,27 @@ fn identify(
 }
 
 /// A robot that announces itself anew may have lost its task. The watchdog ends that, unless the robot mentions it.
-fn doubt_task(transaction: &mut Transaction, inputs: &Inputs, announcement: &Fact) -> Result<(), Refusal> {
-    let Some(task) = transaction.fleet.active_task_of(&announcement.robot_id) else { return Ok(()) };
+fn doubt_task(
+    transaction: &mut Transaction,
+    inputs: &Inputs,
+    announcement: &Fact,
+) -> Result<(), Refusal> {
+    let Some(task) = transaction.fleet.active_task_of(&announcement.robot_id) else {
+        return Ok(());
+    };
     // Reports of tasks come through another stream, so a later one may have been read already.
-    let mentioned_at = inputs.observations.of(&announcement.robot_id).task_mentioned_at;
+    let mentioned_at = inputs
+        .observations
+        .of(&announcement.robot_id)
+        .task_mentioned_at;
     if task.started_at.is_none() || mentioned_at >= Some(announcement.received_at) {
         return Ok(());
     }
-    let reason =
-        Hindrance::TaskUnconfirmed.because("the robot has announced itself anew, and not mentioned the task since");
-    transaction.change_task(task.task_id, task::Command::Wait(reason)).map(drop)
+    let reason = Hindrance::TaskUnconfirmed
+        .because("the robot has announced itself anew, and not mentioned the task since");
+    transaction
+        .change_task(task.task_id, task::Command::Wait(reason))
+        .map(drop)
 }
 
 /// Marks a robot as online, and repeats what it may have missed.
@@ -141,7 +185,9 @@ pub(super) fn welcome(transaction: &mut Transaction, id: &RobotId) -> Result<(),
     transaction.execute::<Robot>(id, robot::Command::ComeOnline)?;
     transaction.repeat_pending_settings(&robot);
     let last_task = transaction.fleet.last_task_of(id).cloned();
-    match last_task.filter(|task| task.status == TaskStatus::Paused || Some(task.updated_at) > robot.last_state.at) {
+    match last_task.filter(|task| {
+        task.status == TaskStatus::Paused || Some(task.updated_at) > robot.last_state.at
+    }) {
         Some(task) => repeat_missed_control(transaction, &task),
         None => Ok(()),
     }
@@ -154,14 +200,30 @@ fn take_ack(
     refusal: Option<String>,
 ) -> Result<(), Refusal> {
     let awaits_it = |session: &&TeachSession| {
-        session.robot_id == *id && session.awaited.as_ref().is_some_and(|awaited| awaited.message_id == command_id)
+        session.robot_id == *id
+            && session
+                .awaited
+                .as_ref()
+                .is_some_and(|awaited| awaited.message_id == command_id)
     };
-    let session = transaction.fleet.all::<TeachSession>().find(awaits_it).map(|session| session.teach_session_id);
+    let session = transaction
+        .fleet
+        .all::<TeachSession>()
+        .find(awaits_it)
+        .map(|session| session.teach_session_id);
     if let Some(session) = session {
         return transaction.session_answered(session, refusal);
     }
     if transaction.fleet.require::<Robot>(id)?.pending.is_empty() {
         return Ok(());
     }
-    transaction.execute::<Robot>(id, robot::Command::Answer { message_id: command_id, refusal }).map(drop)
+    transaction
+        .execute::<Robot>(
+            id,
+            robot::Command::Answer {
+                message_id: command_id,
+                refusal,
+            },
+        )
+        .map(drop)
 }

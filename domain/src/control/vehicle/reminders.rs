@@ -45,11 +45,21 @@ impl Reminders {
             TaskStatus::Assigned if !task.awaits_resumption() => {
                 let interval = inputs.settings.task_pickup_timeout / (ASSIGNMENT_REMINDERS + 1);
                 let is_due = self.is_due(inputs.now, interval, ASSIGNMENT_REMINDERS);
-                return if is_due { transaction.send_assignment(task) } else { Ok(()) };
+                return if is_due {
+                    transaction.send_assignment(task)
+                } else {
+                    Ok(())
+                };
             }
-            TaskStatus::Assigned | TaskStatus::Running if task.awaits_resumption() && !is_moving => TaskAction::Resume,
+            TaskStatus::Assigned | TaskStatus::Running
+                if task.awaits_resumption() && !is_moving =>
+            {
+                TaskAction::Resume
+            }
             TaskStatus::Paused if is_moving => TaskAction::Pause,
-            TaskStatus::Canceled | TaskStatus::Failed if is_moving && has_just_ended(task, inputs.now) => {
+            TaskStatus::Canceled | TaskStatus::Failed
+                if is_moving && has_just_ended(task, inputs.now) =>
+            {
                 TaskAction::Cancel
             }
             TaskStatus::Queued
@@ -67,7 +77,11 @@ impl Reminders {
     }
 
     fn follow(&mut self, robot: &Robot, task: &Task) {
-        let subject = Some(Subject { task_id: task.task_id, status: task.status, online_since: robot.since });
+        let subject = Some(Subject {
+            task_id: task.task_id,
+            status: task.status,
+            online_since: robot.since,
+        });
         if self.subject == subject {
             return;
         }
@@ -88,5 +102,6 @@ impl Reminders {
 
 /// Later on, a robot that moves is more likely driven by hand than still on its task.
 fn has_just_ended(task: &Task, now: DateTime) -> bool {
-    task.finished_at.is_some_and(|at| now - at <= CONTROL_INTERVAL * (CONTROL_REMINDERS + 1))
+    task.finished_at
+        .is_some_and(|at| now - at <= CONTROL_INTERVAL * (CONTROL_REMINDERS + 1))
 }

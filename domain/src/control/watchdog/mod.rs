@@ -34,7 +34,10 @@ impl Watchdog {
         let mut decisions = deadlines::mark_silent_robots_offline(inputs);
         decisions.extend(self.release_reminders.watch_sessions(inputs));
         decisions.extend(deadlines::complete_replays(inputs));
-        if self.slow_checks_at.is_none_or(|at| inputs.now - at >= SLOW_INTERVAL) {
+        if self
+            .slow_checks_at
+            .is_none_or(|at| inputs.now - at >= SLOW_INTERVAL)
+        {
             self.slow_checks_at = Some(inputs.now);
             decisions.extend(deadlines::expire_tasks(inputs));
             decisions.extend(alerts::resolve_old_alerts(inputs));
@@ -43,12 +46,19 @@ impl Watchdog {
         let mut findings = Vec::new();
         let mut progress_by_task = BTreeMap::new();
         for task in inputs.fleet.active_tasks() {
-            let Some(robot) = task.robot_id.as_ref().and_then(|id| inputs.fleet.get::<Robot>(id)) else { continue };
-            let progress = Progress::updated(self.progress.remove(&task.task_id), inputs, robot, task);
+            let Some(robot) = task
+                .robot_id
+                .as_ref()
+                .and_then(|id| inputs.fleet.get::<Robot>(id))
+            else {
+                continue;
+            };
+            let progress =
+                Progress::updated(self.progress.remove(&task.task_id), inputs, robot, task);
             match deadlines::overdue(inputs, robot, task, &progress) {
-                Some(reason) => {
-                    decisions.extend(inputs.decide(|transaction| transaction.fail_task(task.task_id, reason)))
-                }
+                Some(reason) => decisions.extend(
+                    inputs.decide(|transaction| transaction.fail_task(task.task_id, reason)),
+                ),
                 None => findings.push(standstill::Finding::of(inputs, robot, task, &progress)),
             }
             progress_by_task.insert(task.task_id, progress);
@@ -57,7 +67,11 @@ impl Watchdog {
 
         // While robots' messages are not up to date, what seems to stand still may be moving.
         if inputs.is_current() {
-            decisions.extend(findings.iter().filter_map(|finding| finding.state_reason(inputs)));
+            decisions.extend(
+                findings
+                    .iter()
+                    .filter_map(|finding| finding.state_reason(inputs)),
+            );
             decisions.extend(standstill::keep_incidents(inputs, &findings));
         }
         decisions.extend(self.alerts.keep(inputs, &findings, retired));

@@ -37,16 +37,27 @@ pub(super) struct Progress {
 }
 
 impl Progress {
-    pub(super) fn updated(before: Option<Self>, inputs: &Inputs, robot: &Robot, task: &Task) -> Self {
+    pub(super) fn updated(
+        before: Option<Self>,
+        inputs: &Inputs,
+        robot: &Robot,
+        task: &Task,
+    ) -> Self {
         let state = &inputs.observation(robot).state;
-        let actuators = [state.hoist_mm, state.telescope_mm, state.rotate_deg, state.grip_mm];
+        let actuators = [
+            state.hoist_mm,
+            state.telescope_mm,
+            state.rotate_deg,
+            state.grip_mm,
+        ];
         let is_doubted = task.hindrance() == Some(Hindrance::TaskUnconfirmed);
         let mut now = Self {
             milestone: Milestone {
                 status: task.status,
                 step: task.current_step.as_ref().map(|step| step.index),
                 share: task.progress,
-                actuators: actuators.map(|position| position.map(|(_, position)| (position / 2.0).round() as i64)),
+                actuators: actuators
+                    .map(|position| position.map(|(_, position)| (position / 2.0).round() as i64)),
             },
             pose: state.pose.map(|(_, pose)| pose),
             battery_pct: inputs.condition(robot).battery_pct(),
@@ -56,25 +67,39 @@ impl Progress {
             doubted_since: is_doubted.then_some(inputs.now),
         };
         let Some(before) = before else { return now };
-        now.doubted_since = now.doubted_since.and(before.doubted_since.or(now.doubted_since));
+        now.doubted_since = now
+            .doubted_since
+            .and(before.doubted_since.or(now.doubted_since));
         if now.milestone != before.milestone || now.has_moved_from(&before) {
             return now;
         }
-        if now.battery_pct.zip(before.battery_pct).is_some_and(|(now, before)| now > before) {
-            return Self { has_battery_risen: true, ..now };
+        if now
+            .battery_pct
+            .zip(before.battery_pct)
+            .is_some_and(|(now, before)| now > before)
+        {
+            return Self {
+                has_battery_risen: true,
+                ..now
+            };
         }
         Self {
             pose: before.pose.or(now.pose),
             battery_pct: before.battery_pct.or(now.battery_pct),
             doubted_since: now.doubted_since,
-            excused_at: if is_held_up(inputs, robot, task) { inputs.now } else { before.excused_at },
+            excused_at: if is_held_up(inputs, robot, task) {
+                inputs.now
+            } else {
+                before.excused_at
+            },
             ..before
         }
     }
 
     fn has_moved_from(&self, before: &Self) -> bool {
         self.pose.zip(before.pose).is_some_and(|(now, before)| {
-            now.distance(before) > MOVED_METERS || turn_rad(before.heading_rad, now.heading_rad) > TURNED_RAD
+            now.distance(before) > MOVED_METERS
+                || turn_rad(before.heading_rad, now.heading_rad) > TURNED_RAD
         })
     }
 
