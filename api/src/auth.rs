@@ -10,7 +10,7 @@ use axum::http::{HeaderMap, StatusCode, header};
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
 use quick_cache::unsync::Cache;
 use retrace_domain::{
-    DateTime, Root, UserId, records,
+    DateTime, Root, UserId,
     user::{Command, Role, User},
 };
 use retrace_eventlog::{Log, now};
@@ -20,6 +20,7 @@ use retrace_workflows::{
     user::{Users, generate_secret},
 };
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::{
@@ -50,9 +51,19 @@ pub(crate) fn routes(routes: &mut Routes) {
     );
 }
 
-records! {
-    struct LoginRequest { username: String, password: String }
-    struct LoginResponse { access_token: String, expires_at: DateTime, user: UserView }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct LoginRequest {
+    username: String,
+    password: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct LoginResponse {
+    access_token: String,
+    expires_at: DateTime,
+    user: UserView,
 }
 
 async fn login(

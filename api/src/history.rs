@@ -2,7 +2,7 @@
 
 use axum::body::Body;
 use retrace_domain::{
-    DateTime, Refusal, RobotId, records,
+    DateTime, Refusal, RobotId,
     robot::{Pose, Robot},
     task::Task,
     user::Role::*,
@@ -11,6 +11,8 @@ use retrace_eventlog::EventFilter;
 use retrace_replay_tools::{
     Direction, EventRecord, Exporter, Format, Message, MessageQuery, RobotMoment, Trace,
 };
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::{
     http::{Call, Download, List, Param, Reply, Result, Routes},
@@ -74,25 +76,28 @@ pub(crate) fn routes(routes: &mut Routes) {
         .takes([Param::word("format", &["jsonl", "csv", "mcap"])]);
 }
 
-records! {
-    struct FleetState {
-        as_of: DateTime,
-        position: i64,
-        /// Telemetry of that moment is gone. Poses are then the last that a fact or an event has.
-        telemetry_expired: bool,
-        robots: Vec<RobotAtMoment>,
-    }
-    struct RobotAtMoment {
-        robot_id: RobotId,
-        name: String,
-        connected: bool,
-        map_version_id: Option<retrace_domain::MapVersionId>,
-        pose: Option<Pose>,
-        /// When that pose was received.
-        pose_at: Option<DateTime>,
-        state: RobotState,
-        task: Option<Task>,
-    }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct FleetState {
+    as_of: DateTime,
+    position: i64,
+    /// Telemetry of that moment is gone. Poses are then the last that a fact or an event has.
+    telemetry_expired: bool,
+    robots: Vec<RobotAtMoment>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct RobotAtMoment {
+    robot_id: RobotId,
+    name: String,
+    connected: bool,
+    map_version_id: Option<retrace_domain::MapVersionId>,
+    pose: Option<Pose>,
+    /// When that pose was received.
+    pose_at: Option<DateTime>,
+    state: RobotState,
+    task: Option<Task>,
 }
 
 async fn events(call: Call) -> Result<List<EventRecord>> {

@@ -4,7 +4,7 @@ use std::ops::Bound;
 
 use axum::body::Bytes;
 use retrace_domain::{
-    ElementId, Fault, MapVersionId, Refusal, RobotId, Root, control::Activation, map::*, records,
+    ElementId, Fault, MapVersionId, Refusal, RobotId, Root, control::Activation, map::*,
     user::Role::*,
 };
 use retrace_replay_tools::{export_lif, read_layout};
@@ -85,14 +85,60 @@ pub(crate) fn routes(routes: &mut Routes) {
         .creates();
 }
 
-records! {
-    struct NewMapVersion { name: String, change_summary?: String }
-    struct MapCopy { name?: String, change_summary?: String }
-    struct MapSummary { change_summary?: String }
-    struct Maintenance { is_maintenance: bool }
-    struct RouteRequest { map_version_id: MapVersionId, start: RouteEnd, goal: RouteEnd, constraints?: Constraints, robot_id?: RobotId }
-    /// `x` and `y`, which snap to the nearest node, or a node, or a point.
-    struct RouteEnd { x?: f64, y?: f64, node_id?: ElementId, point_id?: ElementId }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct NewMapVersion {
+    name: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    change_summary: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct MapCopy {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    change_summary: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct MapSummary {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    change_summary: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Maintenance {
+    is_maintenance: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct RouteRequest {
+    map_version_id: MapVersionId,
+    start: RouteEnd,
+    goal: RouteEnd,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    constraints: Option<Constraints>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    robot_id: Option<RobotId>,
+}
+
+/// `x` and `y`, which snap to the nearest node, or a node, or a point.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct RouteEnd {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    x: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    y: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    node_id: Option<ElementId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    point_id: Option<ElementId>,
 }
 
 #[derive(Serialize)]

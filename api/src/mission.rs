@@ -1,14 +1,17 @@
 //! Missions and their versions.
 
 use retrace_domain::{
-    DateTime, MissionId, MissionVersionId, RobotId, UserId, mission::*, records,
-    robot::Capabilities, user::Role::*,
+    DateTime, MissionId, MissionVersionId, RobotId, UserId, mission::*, robot::Capabilities,
+    user::Role::*,
 };
 use retrace_workflows::{
     Versioned,
     mission::{ImportReport, Usage},
 };
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use strum::VariantNames;
+use utoipa::ToSchema;
 
 use crate::{
     http::{Call, IMPORT_LIMIT, List, Param, Reply, Result, Routes, patch},
@@ -88,7 +91,7 @@ pub(crate) fn routes(routes: &mut Routes) {
             versions,
         )
         .paged()
-        .takes([Param::AS_OF, Param::word("status", VersionStatus::WORDS)]);
+        .takes([Param::AS_OF, Param::word("status", VersionStatus::VARIANTS)]);
     routes
         .plain(
             Viewer,
@@ -138,57 +141,101 @@ pub(crate) fn routes(routes: &mut Routes) {
         .answers(&[200, 201]);
 }
 
-records! {
-    /// `version` and `steps` are those of the newest version.
-    #[schema(as = Mission)]
-    pub(crate) struct MissionView {
-        mission_id: MissionId,
-        name: String,
-        description: Option<String>,
-        metadata: Option<Value>,
-        status: MissionStatus,
-        version: u32,
-        mission_version_id: MissionVersionId,
-        published_version: Option<u32>,
-        draft_version: Option<u32>,
-        steps: Vec<Step>,
-        created_by: Option<UserId>,
-        created_at: DateTime,
-        updated_at: DateTime,
-        archived_at: Option<DateTime>,
-    }
+/// `version` and `steps` are those of the newest version.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schema(as = Mission)]
+pub(crate) struct MissionView {
+    pub(crate) mission_id: MissionId,
+    pub(crate) name: String,
+    pub(crate) description: Option<String>,
+    pub(crate) metadata: Option<Value>,
+    pub(crate) status: MissionStatus,
+    pub(crate) version: u32,
+    pub(crate) mission_version_id: MissionVersionId,
+    pub(crate) published_version: Option<u32>,
+    pub(crate) draft_version: Option<u32>,
+    pub(crate) steps: Vec<Step>,
+    pub(crate) created_by: Option<UserId>,
+    pub(crate) created_at: DateTime,
+    pub(crate) updated_at: DateTime,
+    pub(crate) archived_at: Option<DateTime>,
+}
 
-    /// What is required, and the action time, are worked out at publishing.
-    struct MissionVersion {
-        mission_version_id: MissionVersionId,
-        mission_id: MissionId,
-        version: u32,
-        status: VersionStatus,
-        created_by: Option<UserId>,
-        created_at: DateTime,
-        published_at: Option<DateTime>,
-        required_capabilities: Option<Capabilities>,
-        required_has_hoist: bool,
-        required_has_telescope: bool,
-        required_has_rotate: bool,
-        required_has_grip: bool,
-        estimated_action_time_seconds: Option<f64>,
-        derived_from_mission_version_id: Option<MissionVersionId>,
-        steps: Vec<Step>,
-    }
+/// What is required, and the action time, are worked out at publishing.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct MissionVersion {
+    mission_version_id: MissionVersionId,
+    mission_id: MissionId,
+    version: u32,
+    status: VersionStatus,
+    created_by: Option<UserId>,
+    created_at: DateTime,
+    published_at: Option<DateTime>,
+    required_capabilities: Option<Capabilities>,
+    required_has_hoist: bool,
+    required_has_telescope: bool,
+    required_has_rotate: bool,
+    required_has_grip: bool,
+    estimated_action_time_seconds: Option<f64>,
+    derived_from_mission_version_id: Option<MissionVersionId>,
+    steps: Vec<Step>,
+}
 
-    struct NewMission { name: String, description?: String, metadata?: Value, #[schema(value_type = Option<Vec<StepInput>>)] steps?: Vec<Value> }
-    struct MissionChanges {
-        name?: String,
-        #[serde(deserialize_with = "patch")]
-        description?: Option<String>,
-        #[serde(deserialize_with = "patch")]
-        metadata?: Option<Value>,
-    }
-    struct DraftSteps { #[schema(value_type = Vec<StepInput>)] steps: Vec<Value> }
-    struct DraftSource { from_version?: u32 }
-    struct PublishRequest { robot_id?: RobotId }
-    struct DryRunRequest { robot_id: RobotId, version?: u32 }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct NewMission {
+    name: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    description: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    metadata: Option<Value>,
+    #[schema(value_type = Option<Vec<StepInput>>)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    steps: Option<Vec<Value>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct MissionChanges {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
+    #[serde(deserialize_with = "patch")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    description: Option<Option<String>>,
+    #[serde(deserialize_with = "patch")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    metadata: Option<Option<Value>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct DraftSteps {
+    #[schema(value_type = Vec<StepInput>)]
+    steps: Vec<Value>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct DraftSource {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    from_version: Option<u32>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct PublishRequest {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    robot_id: Option<RobotId>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct DryRunRequest {
+    robot_id: RobotId,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    version: Option<u32>,
 }
 
 impl From<Mission> for MissionView {

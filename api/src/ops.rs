@@ -5,7 +5,7 @@ use retrace_eventlog::FactFilter;
 use retrace_projections::Status;
 use retrace_replay_tools::Message;
 use retrace_workflows::StreamStatus;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::http::{Call, List, Param, Reply, Result, Routes};
@@ -50,9 +50,14 @@ struct Ingestion {
     telemetry_expired_before: Option<DateTime>,
 }
 
-retrace_domain::records! {
-    /// `missing` is the number of messages, where it is known.
-    struct StreamGap { stream: String, noticed_at: DateTime, reason: String, missing: Option<i64> }
+/// `missing` is the number of messages, where it is known.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct StreamGap {
+    stream: String,
+    noticed_at: DateTime,
+    reason: String,
+    missing: Option<i64>,
 }
 
 async fn rebuild(call: Call) -> Result<Reply<Status>> {

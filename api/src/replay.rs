@@ -1,10 +1,12 @@
 //! Replay sessions. What they play goes out on the hub.
 
 use retrace_domain::{
-    RobotId, records,
+    RobotId,
     replay::{Command, ReplaySession},
     user::Role::Viewer,
 };
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::{
     http::{Call, Reply, Result, Routes},
@@ -42,10 +44,28 @@ pub(crate) fn routes(routes: &mut Routes) {
     );
 }
 
-records! {
-    struct NewReplay { robot_id: RobotId, from_time: String, to_time: String, playback_speed?: f64 }
-    struct ReplaySpeed { playback_speed?: f64 }
-    struct ReplaySeek { #[serde(alias = "timestamp", alias = "to")] time: String }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct NewReplay {
+    robot_id: RobotId,
+    from_time: String,
+    to_time: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    playback_speed: Option<f64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct ReplaySpeed {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    playback_speed: Option<f64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct ReplaySeek {
+    #[serde(alias = "timestamp", alias = "to")]
+    time: String,
 }
 
 impl Resource for ReplaySession {

@@ -2,9 +2,11 @@
 
 use retrace_domain::{
     MapVersionId, MissionId, MissionVersionId, Refusal, RobotId, control::Candidate,
-    execution::Execution, records, task::*, user::Role::*,
+    execution::Execution, task::*, user::Role::*,
 };
 use retrace_workflows::task::TaskRequest;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::{
     http::{Call, List, Reply, Result, Routes},
@@ -59,18 +61,38 @@ pub(crate) fn routes(routes: &mut Routes) {
     );
 }
 
-records! {
-    struct ExecutionRequest { mission_id: MissionId, mission_version_id?: MissionVersionId, robot_id?: RobotId, priority?: i32 }
-    /// `assignmentMode` is `MANUAL` if a robot is named, and else `AUTO`.
-    struct TaskCreateRequest {
-        task_type: TaskType,
-        parameters: TaskParameters,
-        assignment_mode?: AssignmentMode,
-        robot_id?: RobotId,
-        map_version_id?: MapVersionId,
-        priority?: i32,
-    }
-    struct TaskControl { action: TaskAction }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct ExecutionRequest {
+    mission_id: MissionId,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    mission_version_id: Option<MissionVersionId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    robot_id: Option<RobotId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    priority: Option<i32>,
+}
+
+/// `assignmentMode` is `MANUAL` if a robot is named, and else `AUTO`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct TaskCreateRequest {
+    task_type: TaskType,
+    parameters: TaskParameters,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    assignment_mode: Option<AssignmentMode>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    robot_id: Option<RobotId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    map_version_id: Option<MapVersionId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    priority: Option<i32>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct TaskControl {
+    action: TaskAction,
 }
 
 impl Resource for Execution {

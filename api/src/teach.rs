@@ -2,14 +2,16 @@
 
 use retrace_domain::{
     DateTime, MapVersionId, MissionId, MissionVersionId, Refusal, RobotId, TeachPointId,
-    TeachSessionId, UserId, records,
+    TeachSessionId, UserId,
     robot::{Axis, Order, Pose, Reading, Report, RuntimeMode, TeachMode},
     teach::*,
     user::Role::*,
 };
 use retrace_replay_tools::{Direction, MessageQuery};
 use retrace_workflows::{Versioned, robot::CommandAck, teach::Control};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use utoipa::ToSchema;
 
 use crate::{
     http::{Call, List, Param, Reply, Result, Routes},
@@ -99,52 +101,114 @@ pub(crate) fn routes(routes: &mut Routes) {
         .paged();
 }
 
-records! {
-    #[schema(as = TeachSession)]
-    pub(crate) struct SessionView {
-        teach_session_id: TeachSessionId,
-        robot_id: RobotId,
-        map_version_id: Option<MapVersionId>,
-        status: TeachStatus,
-        awaiting: Option<Ask>,
-        error_code: Option<String>,
-        error_message: Option<String>,
-        created_by: Option<UserId>,
-        created_at: DateTime,
-        started_at: Option<DateTime>,
-        stopped_at: Option<DateTime>,
-        finished_at: Option<DateTime>,
-        draft_mission_id: Option<MissionId>,
-        draft_mission_version_id: Option<MissionVersionId>,
-        traffic_lock_id: Option<TeachSessionId>,
-        point_count: usize,
-        captured_steps: Vec<CapturedStep>,
-    }
-    pub(crate) struct CapturedStep { teach_step_id: TeachPointId, name: String, correlation_id: String, captured_at: DateTime, settled_state: RobotState }
-    struct TeachSample { teach_sample_id: String, teach_session_id: TeachSessionId, ts: DateTime, subject: String, raw: Value }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schema(as = TeachSession)]
+pub(crate) struct SessionView {
+    pub(crate) teach_session_id: TeachSessionId,
+    pub(crate) robot_id: RobotId,
+    pub(crate) map_version_id: Option<MapVersionId>,
+    pub(crate) status: TeachStatus,
+    pub(crate) awaiting: Option<Ask>,
+    pub(crate) error_code: Option<String>,
+    pub(crate) error_message: Option<String>,
+    pub(crate) created_by: Option<UserId>,
+    pub(crate) created_at: DateTime,
+    pub(crate) started_at: Option<DateTime>,
+    pub(crate) stopped_at: Option<DateTime>,
+    pub(crate) finished_at: Option<DateTime>,
+    pub(crate) draft_mission_id: Option<MissionId>,
+    pub(crate) draft_mission_version_id: Option<MissionVersionId>,
+    pub(crate) traffic_lock_id: Option<TeachSessionId>,
+    pub(crate) point_count: usize,
+    pub(crate) captured_steps: Vec<CapturedStep>,
+}
 
-    struct NewTeachSession { robot_id: RobotId, map_version_id?: MapVersionId, draft_mission_id?: MissionId }
-    struct NewTeachPoint { label?: String }
-    struct CaptureRequest { step_name: String, command_correlation_id: String, settle_ms?: u32 }
-    struct SaveRequest { mission_name?: String, metadata?: Value }
-    /// `setMode` takes `mode`. `jog` takes `axis`, `direction`, `speed` and `durationMs`. `goToPose` takes `x`, `y`
-    /// and `headingRad`. `replayMission` takes `missionId` and `missionVersion`. `requestSnapshot` and `stop` take nothing.
-    struct TeachControl {
-        action: String,
-        mode?: TeachMode,
-        axis?: Axis,
-        direction?: i8,
-        speed?: f64,
-        duration_ms?: u32,
-        x?: f64,
-        y?: f64,
-        heading_rad?: f64,
-        mission_id?: MissionId,
-        mission_version?: u32,
-        /// By the server's clock, which answers show in `Retrace-Time`. Motion is not started after it. A stop is obeyed
-        /// however late, and voids all motion that expires no later than it.
-        expires_at?: String,
-    }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct CapturedStep {
+    pub(crate) teach_step_id: TeachPointId,
+    pub(crate) name: String,
+    pub(crate) correlation_id: String,
+    pub(crate) captured_at: DateTime,
+    pub(crate) settled_state: RobotState,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct TeachSample {
+    teach_sample_id: String,
+    teach_session_id: TeachSessionId,
+    ts: DateTime,
+    subject: String,
+    raw: Value,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct NewTeachSession {
+    robot_id: RobotId,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    map_version_id: Option<MapVersionId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    draft_mission_id: Option<MissionId>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct NewTeachPoint {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    label: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct CaptureRequest {
+    step_name: String,
+    command_correlation_id: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    settle_ms: Option<u32>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct SaveRequest {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    mission_name: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    metadata: Option<Value>,
+}
+
+/// `setMode` takes `mode`. `jog` takes `axis`, `direction`, `speed` and `durationMs`. `goToPose` takes `x`, `y`
+/// and `headingRad`. `replayMission` takes `missionId` and `missionVersion`. `requestSnapshot` and `stop` take nothing.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct TeachControl {
+    action: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    mode: Option<TeachMode>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    axis: Option<Axis>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    direction: Option<i8>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    speed: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    duration_ms: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    x: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    y: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    heading_rad: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    mission_id: Option<MissionId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    mission_version: Option<u32>,
+    /// By the server's clock, which answers show in `Retrace-Time`. Motion is not started after it. A stop is obeyed
+    /// however late, and voids all motion that expires no later than it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    expires_at: Option<String>,
 }
 
 impl CapturedStep {

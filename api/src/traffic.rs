@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use retrace_domain::{
     DateTime, ElementId, MapVersionId, Refusal, RobotId, RouteId, SimSessionId,
     map::{MapHeader, MapName},
-    records,
     robot::{Robot, SchedulePoint},
     sim::{SimConfig, SimSession, SimStatus},
     task::{Task, TaskStatus},
@@ -16,6 +15,8 @@ use retrace_domain::{
 use retrace_eventlog::now;
 use retrace_projections::{Query, Row, Scope};
 use retrace_workflows::Fleet;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::{
     http::{Call, Param, Problem, Reply, Result, Routes},
@@ -92,23 +93,67 @@ pub(crate) fn routes(routes: &mut Routes) {
     }
 }
 
-records! {
-    struct NewHold { map_version_id: MapVersionId, node_id?: ElementId, path_id?: ElementId, reason: String, start_time?: String, end_time?: String }
-    struct NewSim { map_version_id: MapVersionId, speed_multiplier?: f64, config?: SimConfig }
-    struct RobotSchedule { robot_id: RobotId, updated_at: Option<DateTime>, points: Vec<SchedulePoint> }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct NewHold {
+    map_version_id: MapVersionId,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    node_id: Option<ElementId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    path_id: Option<ElementId>,
+    reason: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    start_time: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    end_time: Option<String>,
+}
 
-    pub(crate) struct TrafficOverview {
-        map_version_id: MapVersionId,
-        robots: Vec<TrafficRobot>,
-        /// Those that are in force, or still to come.
-        holds: Vec<TrafficHold>,
-        teach_locks: Vec<TeachLock>,
-        incidents: Vec<TrafficIncident>,
-        /// For each node at which robots wait, how many do.
-        congestion: BTreeMap<ElementId, usize>,
-    }
-    pub(crate) struct TrafficRobot { robot_id: RobotId, route_id: Option<RouteId>, current_node_id: Option<ElementId>, state: RobotState }
-    pub(crate) struct TeachLock { traffic_lock_id: retrace_domain::TeachSessionId, robot_id: RobotId, node_ids: Vec<ElementId> }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct NewSim {
+    map_version_id: MapVersionId,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    speed_multiplier: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    config: Option<SimConfig>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct RobotSchedule {
+    robot_id: RobotId,
+    updated_at: Option<DateTime>,
+    points: Vec<SchedulePoint>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct TrafficOverview {
+    pub(crate) map_version_id: MapVersionId,
+    pub(crate) robots: Vec<TrafficRobot>,
+    /// Those that are in force, or still to come.
+    pub(crate) holds: Vec<TrafficHold>,
+    pub(crate) teach_locks: Vec<TeachLock>,
+    pub(crate) incidents: Vec<TrafficIncident>,
+    /// For each node at which robots wait, how many do.
+    pub(crate) congestion: BTreeMap<ElementId, usize>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct TrafficRobot {
+    pub(crate) robot_id: RobotId,
+    pub(crate) route_id: Option<RouteId>,
+    pub(crate) current_node_id: Option<ElementId>,
+    pub(crate) state: RobotState,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct TeachLock {
+    pub(crate) traffic_lock_id: retrace_domain::TeachSessionId,
+    pub(crate) robot_id: RobotId,
+    pub(crate) node_ids: Vec<ElementId>,
 }
 
 macro_rules! resources {

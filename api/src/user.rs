@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 
 use retrace_domain::{
-    DateTime, RobotId, UserId, records,
+    DateTime, RobotId, UserId,
     user::{Access, Command, Role, User},
 };
 use retrace_workflows::user::Users;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::{
     http::{Call, Reply, Result, Routes},
@@ -53,23 +55,50 @@ pub(crate) fn routes(routes: &mut Routes) {
     );
 }
 
-records! {
-    #[schema(as = User)]
-    pub(crate) struct UserView {
-        user_id: UserId,
-        username: String,
-        display_name: String,
-        roles: BTreeSet<Role>,
-        is_disabled: bool,
-        allowed_robot_ids: Option<BTreeSet<RobotId>>,
-        allowed_site_ids: Option<BTreeSet<String>>,
-        created_at: DateTime,
-        updated_at: DateTime,
-    }
-    struct NewUser { username: String, display_name?: String, password: String, roles: BTreeSet<Role> }
-    struct UserChanges { display_name?: String, is_disabled?: bool }
-    struct UserRoles { roles: BTreeSet<Role> }
-    struct NewPassword { password: String }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schema(as = User)]
+pub(crate) struct UserView {
+    pub(crate) user_id: UserId,
+    pub(crate) username: String,
+    pub(crate) display_name: String,
+    pub(crate) roles: BTreeSet<Role>,
+    pub(crate) is_disabled: bool,
+    pub(crate) allowed_robot_ids: Option<BTreeSet<RobotId>>,
+    pub(crate) allowed_site_ids: Option<BTreeSet<String>>,
+    pub(crate) created_at: DateTime,
+    pub(crate) updated_at: DateTime,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct NewUser {
+    username: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    display_name: Option<String>,
+    password: String,
+    roles: BTreeSet<Role>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct UserChanges {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    display_name: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    is_disabled: Option<bool>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct UserRoles {
+    roles: BTreeSet<Role>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct NewPassword {
+    password: String,
 }
 
 impl From<User> for UserView {

@@ -1,6 +1,7 @@
 //! The `classic` dialect, on `robot.<robotId>.<kind>`.
 
 use chrono::{DateTime, Utc};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -87,105 +88,325 @@ messages! {
     }
 }
 
-words! {
-    AckStatus as "UPPERCASE" {
-        #[serde(alias = "OK", alias = "ACCEPTED")]
-        Ack,
-        #[serde(alias = "ERROR", alias = "REJECTED")]
-        Nak,
-    }
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum AckStatus {
+    #[default]
+    #[serde(alias = "OK", alias = "ACCEPTED")]
+    Ack,
+    #[serde(alias = "ERROR", alias = "REJECTED")]
+    Nak,
 }
 
 // From the robot.
-records! {
-    CommandAck { correlation_id?: String, status: AckStatus, reason?: String }
-    Hello { software_version?: String, runtime_mode?: RuntimeMode, capabilities: Capabilities, feature_flags?: FeatureFlags }
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CommandAck {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub correlation_id: Option<String>,
+    pub status: AckStatus,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Hello {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub software_version: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub runtime_mode: Option<RuntimeMode>,
+    pub capabilities: Capabilities,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub feature_flags: Option<FeatureFlags>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Capabilities {
+    pub supports_cam_toggle: bool,
+    pub supports_radar: bool,
+    pub supports_qr_reader: bool,
+    pub supports_hoist: bool,
+    pub supports_telescope: bool,
+    pub supports_grip: bool,
+    pub supports_rotate: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct FeatureFlags {
     #[serde(default)]
-    Capabilities {
-        supports_cam_toggle: bool,
-        supports_radar: bool,
-        supports_qr_reader: bool,
-        supports_hoist: bool,
-        supports_telescope: bool,
-        supports_grip: bool,
-        supports_rotate: bool,
-    }
-    FeatureFlags { #[serde(default)] telescope_enabled: bool }
-    Heartbeat { #[serde(default)] uptime_ms: i64, last_error?: String }
-    /// In a `state.event`, whatever is left out stays as it was.
-    State {
-        robot_id?: String,
-        timestamp?: String,
-        runtime_mode?: String,
-        mode?: String,
-        motion_state?: String,
-        current_linear_vel?: f64,
-        target_linear_vel?: f64,
-        cam_side?: String,
-        safety_stop_reason?: String,
-        battery_pct?: f64,
-        last_qr_code?: String,
-        track_position?: Value,
-        teach_enabled?: bool,
-        teach_session_id?: String,
-        teach_step_id?: String,
-        actuators?: Actuators,
-    }
-    /// Positions are in mm, and the rotation in degrees.
-    Actuators { hoist_position?: f64, telescope_position?: f64, grip_state?: String, rotate_position?: f64 }
-    StateEvent { #[serde(default)] changed_fields: Vec<String>, state: State }
-    TaskEvent {
-        task_id: String,
-        /// `ASSIGNED`, `RUNNING`, `PAUSED`, `COMPLETED`, `FAILED` or `CANCELED`.
-        status: String,
-        /// While a mission runs, the `stepId` of its step. For a failure, the reason.
-        detail?: String,
-    }
-    RouteProgress { route_id: String, segment_index: i64, distance_along: f64, eta?: String }
-    Battery { battery_pct: f64, voltage?: f64 }
-    Health { temperature?: f64, motor_faults?: Vec<String>, last_error?: String }
-    /// The heading is in radians.
-    Pose { x: f64, y: f64, heading?: f64 }
-    Motion { current_linear_vel: f64, target_linear_vel?: f64, motion_state?: String }
-    Radar { obstacle_detected: bool, distance?: f64 }
-    Qr { qr_code: String, scanned_at?: String }
-    LogEvent { level: String, message: String, detail?: String }
+    pub telescope_enabled: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Heartbeat {
+    #[serde(default)]
+    pub uptime_ms: i64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_error: Option<String>,
+}
+
+/// In a `state.event`, whatever is left out stays as it was.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct State {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub robot_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timestamp: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub runtime_mode: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mode: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub motion_state: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub current_linear_vel: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target_linear_vel: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cam_side: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub safety_stop_reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub battery_pct: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_qr_code: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub track_position: Option<Value>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub teach_enabled: Option<bool>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub teach_session_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub teach_step_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub actuators: Option<Actuators>,
+}
+
+/// Positions are in mm, and the rotation in degrees.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Actuators {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hoist_position: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub telescope_position: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grip_state: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rotate_position: Option<f64>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct StateEvent {
+    #[serde(default)]
+    pub changed_fields: Vec<String>,
+    pub state: State,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskEvent {
+    pub task_id: String,
+    /// `ASSIGNED`, `RUNNING`, `PAUSED`, `COMPLETED`, `FAILED` or `CANCELED`.
+    pub status: String,
+    /// While a mission runs, the `stepId` of its step. For a failure, the reason.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RouteProgress {
+    pub route_id: String,
+    pub segment_index: i64,
+    pub distance_along: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub eta: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Battery {
+    pub battery_pct: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub voltage: Option<f64>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Health {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub temperature: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub motor_faults: Option<Vec<String>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_error: Option<String>,
+}
+
+/// The heading is in radians.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Pose {
+    pub x: f64,
+    pub y: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub heading: Option<f64>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Motion {
+    pub current_linear_vel: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target_linear_vel: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub motion_state: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Radar {
+    pub obstacle_detected: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub distance: Option<f64>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Qr {
+    pub qr_code: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scanned_at: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct LogEvent {
+    pub level: String,
+    pub message: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
 }
 
 // To the robot.
-records! {
-    Grip { action: GripState }
-    Actuate { mode: ActuateMode, value: f64 }
-    CamToggle { cam_side: CamSide }
-    SetMode {
-        /// `IDLE`, `MANUAL` or `PAUSED`.
-        mode: String,
-        teach_enabled?: bool,
-        teach_session_id?: String,
-    }
-    TaskAssignment {
-        task_id: String,
-        /// `GO_TO_POINT`, `PICK_DROP`, `CHARGE` or `RUN_MISSION`.
-        task_type: String,
-        parameters: TaskParameters,
-        mission_id?: String,
-        map_version_id?: String,
-    }
-    TaskParameters { point_id?: String, from_point_id?: String, to_point_id?: String, mission_id?: String, steps?: Vec<Step> }
-    TaskControl { task_id: String, action: TaskAction }
-    RouteAssign { route_id: String, map_version_id: String, segments: Vec<RouteSegment> }
-    RouteUpdate { route_id: String, segments: Vec<RouteSegment> }
-    MotionLimits { max_drive_speed: f64, max_acceleration: f64, max_deceleration: f64 }
-    RuntimeModeConfig { runtime_mode: RuntimeMode }
-    /// A robot whose schedule runs out stops.
-    TrafficSchedule {
-        schedule_id: String,
-        generated_at: DateTime<Utc>,
-        horizon_ms: i64,
-        points: Vec<SchedulePoint>,
-        /// The route that this is for, and how many of its segments the robot may drive, counted from its start.
-        route_id?: String,
-        granted_segments?: usize,
-    }
-    SchedulePoint { t_ms: i64, target_vel: f64 }
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Grip {
+    pub action: GripState,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Actuate {
+    pub mode: ActuateMode,
+    pub value: f64,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CamToggle {
+    pub cam_side: CamSide,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SetMode {
+    /// `IDLE`, `MANUAL` or `PAUSED`.
+    pub mode: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub teach_enabled: Option<bool>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub teach_session_id: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskAssignment {
+    pub task_id: String,
+    /// `GO_TO_POINT`, `PICK_DROP`, `CHARGE` or `RUN_MISSION`.
+    pub task_type: String,
+    pub parameters: TaskParameters,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mission_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub map_version_id: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskParameters {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub point_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from_point_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub to_point_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mission_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub steps: Option<Vec<Step>>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskControl {
+    pub task_id: String,
+    pub action: TaskAction,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RouteAssign {
+    pub route_id: String,
+    pub map_version_id: String,
+    pub segments: Vec<RouteSegment>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RouteUpdate {
+    pub route_id: String,
+    pub segments: Vec<RouteSegment>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct MotionLimits {
+    pub max_drive_speed: f64,
+    pub max_acceleration: f64,
+    pub max_deceleration: f64,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RuntimeModeConfig {
+    pub runtime_mode: RuntimeMode,
+}
+
+/// A robot whose schedule runs out stops.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TrafficSchedule {
+    pub schedule_id: String,
+    pub generated_at: DateTime<Utc>,
+    pub horizon_ms: i64,
+    pub points: Vec<SchedulePoint>,
+    /// The route that this is for, and how many of its segments the robot may drive, counted from its start.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub route_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub granted_segments: Option<usize>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SchedulePoint {
+    pub t_ms: i64,
+    pub target_vel: f64,
 }

@@ -1,28 +1,4 @@
-//! The derives and serde settings that every wire type shares.
-
-/// Structs in camelCase. `field?: T` is an `Option<T>` that is left out when absent.
-macro_rules! records {
-    ($($(#[$meta:meta])* $name:ident { $($(#[$field_meta:meta])* $field:ident $(?: $optional:ty)? $(: $required:ty)?),* $(,)? })*) => {$(
-        #[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
-        #[serde(rename_all = "camelCase")]
-        $(#[$meta])*
-        pub struct $name {$(
-            $(#[$field_meta])*
-            $(#[serde(default, skip_serializing_if = "Option::is_none")] pub $field: Option<$optional>,)?
-            $(pub $field: $required,)?
-        )*}
-    )*};
-}
-
-/// Closed sets of words. The first is the default.
-macro_rules! words {
-    ($($(#[$meta:meta])* $name:ident as $case:tt { $($(#[$word_meta:meta])* $word:ident),* $(,)? })*) => {$(
-        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
-        #[serde(rename_all = $case)]
-        $(#[$meta])*
-        pub enum $name { #[default] $($(#[$word_meta])* $word),* }
-    )*};
-}
+//! The methods that the messages of each direction share.
 
 /// All the messages of one direction. `as "type"` tells apart those that share a subject.
 macro_rules! messages {

@@ -2,10 +2,17 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use crate::{classic, v1};
 
-words! {
-    Dialect as "lowercase" { V1, Classic }
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Dialect {
+    #[default]
+    V1,
+    Classic,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

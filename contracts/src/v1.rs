@@ -1,6 +1,7 @@
 //! The `v1` dialect, on `robots.<kind>.<robotId>`.
 
 use chrono::{DateTime, Utc};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -98,217 +99,613 @@ messages! {
     }
 }
 
-words! {
-    /// `turn` is the body on the spot, and `rotate` is the actuator.
-    Axis as "lowercase" { Move, Turn, Hoist, Telescope, Rotate, Grip }
-    ResetType as "UPPERCASE" { Motor, Io }
+/// `turn` is the body on the spot, and `rotate` is the actuator.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Axis {
+    #[default]
+    Move,
+    Turn,
+    Hoist,
+    Telescope,
+    Rotate,
+    Grip,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum ResetType {
+    #[default]
+    Motor,
+    Io,
 }
 
 // The robot and its state.
-records! {
-    IdentityReport {
-        display_name?: String,
-        vendor?: String,
-        model?: String,
-        firmware_version?: String,
-        capabilities: Capabilities,
-    }
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct IdentityReport {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub display_name: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vendor: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub firmware_version: Option<String>,
+    pub capabilities: Capabilities,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Capabilities {
+    pub has_hoist: bool,
+    pub has_telescope: bool,
+    pub has_rotate: bool,
+    pub has_grip: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct StatusReport {
+    pub mode: String,
+    /// `RUNNING`, `WARNING`, `PAUSED`, `ERROR` or `OFFLINE`.
+    pub status: String,
     #[serde(default)]
-    Capabilities { has_hoist: bool, has_telescope: bool, has_rotate: bool, has_grip: bool }
-    StatusReport {
-        mode: String,
-        /// `RUNNING`, `WARNING`, `PAUSED`, `ERROR` or `OFFLINE`.
-        status: String,
-        #[serde(default)]
-        estop: bool,
-        safety_stop_active?: bool,
-        safety_stop_reason?: String,
-        obstacle_detected?: bool,
-        motors?: Vec<MotorStatus>,
-        error_code?: String,
-        error_message?: String,
-        battery_percent?: f64,
-        localized?: bool,
-        localization_confidence?: f64,
-        current_map_id?: String,
-        current_map_version_id?: String,
-        plc?: PlcConnection,
-    }
-    MotorStatus {
-        /// `MOVE`, `HOIST`, `TELESCOPE`, `ROTATE` or `GRIP`.
-        motor: String,
-        /// `OFF`, `RUNNING` or `ERROR`.
-        state: String,
-        error_code?: String,
-        error_message?: String,
-        updated_at?: String,
-    }
+    pub estop: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub safety_stop_active: Option<bool>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub safety_stop_reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub obstacle_detected: Option<bool>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub motors: Option<Vec<MotorStatus>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error_code: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error_message: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub battery_percent: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub localized: Option<bool>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub localization_confidence: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub current_map_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub current_map_version_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plc: Option<PlcConnection>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct MotorStatus {
+    /// `MOVE`, `HOIST`, `TELESCOPE`, `ROTATE` or `GRIP`.
+    pub motor: String,
+    /// `OFF`, `RUNNING` or `ERROR`.
+    pub state: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error_code: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error_message: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub updated_at: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct PlcConnection {
+    pub connected: bool,
+    /// The robot runs on a simulated PLC.
+    pub mock: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_seen_at: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_error: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TelemetryReport {
+    pub pose: Pose,
     #[serde(default)]
-    PlcConnection {
-        connected: bool,
-        /// The robot runs on a simulated PLC.
-        mock: bool,
-        last_seen_at?: String,
-        last_error?: String,
-    }
-    TelemetryReport {
-        pose: Pose,
-        #[serde(default)]
-        velocity: Velocity,
-        lidar?: LidarStatus,
-        qr?: QrScan,
-        localization?: LocalizationStatus,
-    }
-    #[serde(default)]
-    Velocity { linear_mps: f64, angular_rps: f64 }
-    LidarStatus { obstacle_detected?: bool, nearest_obstacle_meters?: f64, detection_source?: String, fault_code?: String }
-    QrScan {
-        barcode_type?: String,
-        code: String,
-        map_id?: String,
-        map_version_id?: String,
-        anchor_id?: String,
-        pose?: Pose,
-        ts?: String,
-    }
-    LocalizationStatus { localized?: bool, method?: String, confidence?: f64, last_fix_at?: String }
-    AlarmEvent { severity: String, code: String, message?: String }
+    pub velocity: Velocity,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lidar: Option<LidarStatus>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub qr: Option<QrScan>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub localization: Option<LocalizationStatus>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Velocity {
+    pub linear_mps: f64,
+    pub angular_rps: f64,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct LidarStatus {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub obstacle_detected: Option<bool>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub nearest_obstacle_meters: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detection_source: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fault_code: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct QrScan {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub barcode_type: Option<String>,
+    pub code: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub map_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub map_version_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub anchor_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pose: Option<Pose>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ts: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct LocalizationStatus {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub localized: Option<bool>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub method: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confidence: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_fix_at: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AlarmEvent {
+    pub severity: String,
+    pub code: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
 }
 
 // Commands.
-records! {
-    Ack {
-        /// The command's `messageId`.
-        command_id: String,
-        status: AckStatus,
-        error?: String,
-    }
-    ResetMotorError { r#type: String, motor: Axis }
-    /// Has `mode` and `value`, or for the grip `state`.
-    Actuate { axis: Axis, mode?: ActuateMode, value?: f64, state?: GripState }
-    SetMode { mode: String }
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Ack {
+    /// The command's `messageId`.
+    pub command_id: String,
+    pub status: AckStatus,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ResetMotorError {
+    pub r#type: String,
+    pub motor: Axis,
+}
+
+/// Has `mode` and `value`, or for the grip `state`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Actuate {
+    pub axis: Axis,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mode: Option<ActuateMode>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub value: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub state: Option<GripState>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SetMode {
+    pub mode: String,
 }
 
 // Settings. In an apply, whatever is left out stays as it is.
-records! {
-    Settings { #[serde(default)] schema_version: i64, limits?: Limits, motors?: MotorTuning, io_config?: Value }
-    SettingsReset { reset_type: ResetType }
-    Limits {
-        schema_version?: i64,
-        r#move?: MoveLimits,
-        hoist?: LinearLimits,
-        telescope?: LinearLimits,
-        rotate?: RotateLimits,
-        grip?: GripLimits,
-    }
-    MoveLimits { speed_limit_mps?: f64, accel_limit_mps2?: f64, decel_limit_mps2?: f64 }
-    LinearLimits { speed_limit_mps?: f64, min_mm?: f64, max_mm?: f64 }
-    RotateLimits { speed_limit_deg_per_sec?: f64, min_deg?: f64, max_deg?: f64 }
-    GripLimits { speed_limit_mm_per_sec?: f64, min_mm?: f64, max_mm?: f64 }
-    MotorTuning { r#move?: LinearTuning, hoist?: LinearTuning, telescope?: LinearTuning, rotate?: RotateTuning, grip?: GripTuning }
-    LinearTuning { accel_limit_mps2?: f64, decel_limit_mps2?: f64 }
-    RotateTuning { accel_limit_deg_per_sec2?: f64, decel_limit_deg_per_sec2?: f64 }
-    GripTuning { accel_limit_mm_per_sec2?: f64, decel_limit_mm_per_sec2?: f64 }
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Settings {
+    #[serde(default)]
+    pub schema_version: i64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limits: Option<Limits>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub motors: Option<MotorTuning>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub io_config: Option<Value>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SettingsReset {
+    pub reset_type: ResetType,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Limits {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schema_version: Option<i64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub r#move: Option<MoveLimits>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hoist: Option<LinearLimits>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub telescope: Option<LinearLimits>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rotate: Option<RotateLimits>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grip: Option<GripLimits>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct MoveLimits {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub speed_limit_mps: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accel_limit_mps2: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub decel_limit_mps2: Option<f64>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct LinearLimits {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub speed_limit_mps: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub min_mm: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_mm: Option<f64>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RotateLimits {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub speed_limit_deg_per_sec: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub min_deg: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_deg: Option<f64>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct GripLimits {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub speed_limit_mm_per_sec: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub min_mm: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_mm: Option<f64>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct MotorTuning {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub r#move: Option<LinearTuning>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hoist: Option<LinearTuning>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub telescope: Option<LinearTuning>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rotate: Option<RotateTuning>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grip: Option<GripTuning>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct LinearTuning {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accel_limit_mps2: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub decel_limit_mps2: Option<f64>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RotateTuning {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accel_limit_deg_per_sec2: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub decel_limit_deg_per_sec2: Option<f64>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct GripTuning {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accel_limit_mm_per_sec2: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub decel_limit_mm_per_sec2: Option<f64>,
 }
 
 // Tasks.
-records! {
-    TaskAssign {
-        task_id: String,
-        /// `MOVE_TO_POINT`, `MISSION` or `CUSTOM`.
-        task_type: String,
-        priority?: i32,
-        deadline_at?: DateTime<Utc>,
-        move_to_point?: MoveToPoint,
-        mission?: Mission,
-        /// The map that the moves of a mission are to follow.
-        map_version_id?: String,
-        /// Charge at the destination.
-        charge?: bool,
-    }
-    MoveToPoint { map_id: String, map_version_id: String, destination: Destination }
-    /// A node, a point, or `x` and `y`.
-    Destination { node_id?: String, point_id?: String, x?: f64, y?: f64 }
-    Mission { mission_id: String, version: u32, steps: Vec<Step> }
-    TaskRef { task_id: String }
-    TaskControl { task_id: String, action: TaskAction }
-    TaskProgress {
-        task_id: String,
-        #[serde(default)]
-        status: String,
-        /// The `stepId` of the step that is running.
-        step?: String,
-        /// From 0 to 1.
-        progress?: f64,
-        eta_seconds_remaining?: f64,
-    }
-    TaskDelayed { task_id: String, reason_code: String, reason_message?: String }
-    TaskFailed { task_id: String, error_code: String, error_message?: String }
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskAssign {
+    pub task_id: String,
+    /// `MOVE_TO_POINT`, `MISSION` or `CUSTOM`.
+    pub task_type: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub priority: Option<i32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deadline_at: Option<DateTime<Utc>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub move_to_point: Option<MoveToPoint>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mission: Option<Mission>,
+    /// The map that the moves of a mission are to follow.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub map_version_id: Option<String>,
+    /// Charge at the destination.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub charge: Option<bool>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct MoveToPoint {
+    pub map_id: String,
+    pub map_version_id: String,
+    pub destination: Destination,
+}
+
+/// A node, a point, or `x` and `y`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Destination {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub node_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub point_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub x: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub y: Option<f64>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Mission {
+    pub mission_id: String,
+    pub version: u32,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskRef {
+    pub task_id: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskControl {
+    pub task_id: String,
+    pub action: TaskAction,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskProgress {
+    pub task_id: String,
+    #[serde(default)]
+    pub status: String,
+    /// The `stepId` of the step that is running.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<String>,
+    /// From 0 to 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub progress: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub eta_seconds_remaining: Option<f64>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskDelayed {
+    pub task_id: String,
+    pub reason_code: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason_message: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskFailed {
+    pub task_id: String,
+    pub error_code: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error_message: Option<String>,
 }
 
 // Routes and traffic.
-records! {
-    RouteRequest {
-        task_id?: String,
-        #[serde(default)]
-        map_id: String,
-        map_version_id: String,
-        start: Pose,
-        destination: Destination,
-        actions_at_destination_seconds?: f64,
-        constraints?: RouteConstraints,
-    }
-    RouteConstraints { max_speed_mps?: f64, avoid_node_ids?: Vec<String>, avoid_path_ids?: Vec<String> }
-    RouteResponse {
-        task_id?: String,
-        route_id: String,
-        eta_seconds_total: f64,
-        segments: Vec<RouteSegment>,
-        steps: Vec<RouteStep>,
-        /// Why there is no route.
-        error?: String,
-    }
-    RouteStep { node_id: String, x: f64, y: f64, eta_seconds: f64 }
-    TrafficState {
-        map_id?: String,
-        map_version_id?: String,
-        pose: Pose,
-        velocity_mps?: f64,
-        current_node_id?: String,
-        current_path_id?: String,
-        route_id?: String,
-        braking_distance_meters?: f64,
-        action_time_seconds_remaining?: f64,
-    }
-    TrafficControl {
-        allow_enter_node_id?: String,
-        allow_enter_path_id?: String,
-        max_speed_mps?: f64,
-        target_speed_mps?: f64,
-        hold_at_node_id?: String,
-        reservation_window?: Window,
-        action_window?: Window,
-        /// The route that this is for, and how many of its segments the robot may drive, counted from its start.
-        route_id?: String,
-        granted_segments?: usize,
-    }
-    Window { start_at: DateTime<Utc>, end_at: DateTime<Utc> }
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RouteRequest {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task_id: Option<String>,
+    #[serde(default)]
+    pub map_id: String,
+    pub map_version_id: String,
+    pub start: Pose,
+    pub destination: Destination,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub actions_at_destination_seconds: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub constraints: Option<RouteConstraints>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RouteConstraints {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_speed_mps: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub avoid_node_ids: Option<Vec<String>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub avoid_path_ids: Option<Vec<String>>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RouteResponse {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task_id: Option<String>,
+    pub route_id: String,
+    pub eta_seconds_total: f64,
+    pub segments: Vec<RouteSegment>,
+    pub steps: Vec<RouteStep>,
+    /// Why there is no route.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RouteStep {
+    pub node_id: String,
+    pub x: f64,
+    pub y: f64,
+    pub eta_seconds: f64,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TrafficState {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub map_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub map_version_id: Option<String>,
+    pub pose: Pose,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub velocity_mps: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub current_node_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub current_path_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub route_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub braking_distance_meters: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub action_time_seconds_remaining: Option<f64>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TrafficControl {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub allow_enter_node_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub allow_enter_path_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_speed_mps: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target_speed_mps: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hold_at_node_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reservation_window: Option<Window>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub action_window: Option<Window>,
+    /// The route that this is for, and how many of its segments the robot may drive, counted from its start.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub route_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub granted_segments: Option<usize>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Window {
+    pub start_at: DateTime<Utc>,
+    pub end_at: DateTime<Utc>,
 }
 
 // Teaching.
-records! {
-    Empty {}
-    SessionRef { session_id: String }
-    Jog {
-        axis: Axis,
-        /// 1 or -1.
-        direction: i8,
-        /// In the unit of the axis's speed limit. For `turn`, in degrees a second.
-        speed: f64,
-        duration_ms: u32,
-    }
-    ReplayMission { mission_id: String, mission_version?: u32, mission: Mission }
-    TeachState { mode: String, #[serde(default)] actuator: ActuatorState, replay?: ReplayState, pose?: Pose }
-    ActuatorState { hoist_mm?: f64, telescope_mm?: f64, rotate_deg?: f64, grip_mm?: f64 }
-    ReplayState { mission_id: String, mission_version?: u32, step_id?: String, status: String }
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Empty {}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SessionRef {
+    pub session_id: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Jog {
+    pub axis: Axis,
+    /// 1 or -1.
+    pub direction: i8,
+    /// In the unit of the axis's speed limit. For `turn`, in degrees a second.
+    pub speed: f64,
+    pub duration_ms: u32,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ReplayMission {
+    pub mission_id: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mission_version: Option<u32>,
+    pub mission: Mission,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TeachState {
+    pub mode: String,
+    #[serde(default)]
+    pub actuator: ActuatorState,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replay: Option<ReplayState>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pose: Option<Pose>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ActuatorState {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hoist_mm: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub telescope_mm: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rotate_deg: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grip_mm: Option<f64>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ReplayState {
+    pub mission_id: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mission_version: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step_id: Option<String>,
+    pub status: String,
 }

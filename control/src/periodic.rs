@@ -9,6 +9,7 @@ use retrace_domain::{
     control::{Dispatcher, Inputs, Simulations, Watchdog},
     robot::Robot,
 };
+use strum::IntoEnumIterator;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::{
@@ -111,7 +112,7 @@ async fn retired_among(term: &Term, robots: Vec<RobotId>) -> Result<Vec<Robot>> 
 }
 
 fn publish_open_alerts(inputs: &Inputs) {
-    for &kind in AlertKind::ALL {
+    for kind in AlertKind::iter() {
         let open = inputs
             .fleet
             .all::<Alert>()

@@ -1,30 +1,46 @@
 //! An alert: something that a person should act on. One cause makes one alert, which resolves when the cause goes.
 
 use serde::{Deserialize, Serialize};
+use serde_with::DeserializeFromStr;
+use strum::{Display, EnumIter, EnumString, VariantNames};
+use utoipa::ToSchema;
 
-use crate::{AlertId, DateTime, Entity, Refusal, RobotId, Stamp, TaskId, UserId};
+use crate::{AlertId, DateTime, Entity, Refusal, RobotId, Stamp, TaskId, UnknownWord, UserId};
 
-words! {
-    pub enum AlertKind as "snake_case" {
-        Estop,
-        RobotFault,
-        RobotOffline,
-        BatteryLow,
-        TaskFailed,
-        TaskLate,
-        TaskStuck,
-        LoadStranded,
-        TrafficBlocked,
-        PositionMismatch,
-        DuplicateRobot,
-        ClockSkew,
-        RetiredRobot,
-        DeviceFault,
-        IngestionStopped,
-        DiskLow,
-        WebhookFailing,
-    }
-    pub enum AlertSeverity as "UPPERCASE" { Warning, Error, Critical }
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr, EnumIter)]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum AlertKind {
+    Estop,
+    RobotFault,
+    RobotOffline,
+    BatteryLow,
+    TaskFailed,
+    TaskLate,
+    TaskStuck,
+    LoadStranded,
+    TrafficBlocked,
+    PositionMismatch,
+    DuplicateRobot,
+    ClockSkew,
+    RetiredRobot,
+    DeviceFault,
+    IngestionStopped,
+    DiskLow,
+    WebhookFailing,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "UPPERCASE")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum AlertSeverity {
+    Warning,
+    Error,
+    Critical,
 }
 
 impl AlertKind {

@@ -1,61 +1,84 @@
 //! An execution: one run of one version of a mission. It follows its task.
 
+use serde::{Deserialize, Serialize};
+use serde_with::DeserializeFromStr;
+use strum::{AsRefStr, Display, EnumString, VariantNames};
+use utoipa::ToSchema;
+
 use crate::{
     DateTime, Entity, ExecutionId, MissionId, MissionVersionId, Reason, Refusal, RobotId, Stamp,
-    TaskId, UserId,
+    TaskId, UnknownWord, UserId,
     task::{CurrentStep, Task, TaskStatus},
 };
 
-words! {
-    pub enum ExecutionStatus as "UPPERCASE" { Queued, Running, Done, Failed, Canceled = "CANCELLED" }
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "UPPERCASE")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum ExecutionStatus {
+    Queued,
+    Running,
+    Done,
+    Failed,
+    #[strum(to_string = "CANCELED", serialize = "CANCELLED")]
+    Canceled,
 }
 
-records! {
-    pub struct NewExecution {
-        execution_id: ExecutionId,
-        mission_id: MissionId,
-        mission_version_id: MissionVersionId,
-        version: u32,
-        step_count: usize,
-        robot_id: Option<RobotId>,
-        task_id: TaskId,
-        priority: i32,
-    }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct NewExecution {
+    pub execution_id: ExecutionId,
+    pub mission_id: MissionId,
+    pub mission_version_id: MissionVersionId,
+    pub version: u32,
+    pub step_count: usize,
+    pub robot_id: Option<RobotId>,
+    pub task_id: TaskId,
+    pub priority: i32,
+}
 
-    pub struct Execution {
-        execution_id: ExecutionId,
-        mission_id: MissionId,
-        mission_version_id: MissionVersionId,
-        version: u32,
-        robot_id: Option<RobotId>,
-        task_id: TaskId,
-        priority: i32,
-        status: ExecutionStatus,
-        /// After a failure, the step that failed.
-        current_step: Option<CurrentStep>,
-        step_count: usize,
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Execution {
+    pub execution_id: ExecutionId,
+    pub mission_id: MissionId,
+    pub mission_version_id: MissionVersionId,
+    pub version: u32,
+    pub robot_id: Option<RobotId>,
+    pub task_id: TaskId,
+    pub priority: i32,
+    pub status: ExecutionStatus,
+    /// After a failure, the step that failed.
+    pub current_step: Option<CurrentStep>,
+    pub step_count: usize,
+    pub progress: f64,
+    pub waiting_reason: Option<Reason>,
+    pub error_code: Option<String>,
+    pub error_message: Option<String>,
+    pub requested_by: Option<UserId>,
+    pub requested_at: DateTime,
+    pub started_at: Option<DateTime>,
+    pub finished_at: Option<DateTime>,
+    pub last_update_at: DateTime,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
+#[serde(rename_all_fields = "camelCase")]
+pub enum Event {
+    ExecutionRequested(NewExecution),
+    ExecutionAssigned {
+        robot_id: RobotId,
+    },
+    ExecutionStarted {},
+    ExecutionProgressed {
+        step: Option<CurrentStep>,
         progress: f64,
         waiting_reason: Option<Reason>,
-        error_code: Option<String>,
-        error_message: Option<String>,
-        requested_by: Option<UserId>,
-        requested_at: DateTime,
-        started_at: Option<DateTime>,
-        finished_at: Option<DateTime>,
-        last_update_at: DateTime,
-    }
-}
-
-events! {
-    pub enum Event {
-        ExecutionRequested(NewExecution),
-        ExecutionAssigned { robot_id: RobotId },
-        ExecutionStarted {},
-        ExecutionProgressed { step: Option<CurrentStep>, progress: f64, waiting_reason: Option<Reason> },
-        ExecutionCompleted {},
-        ExecutionFailed(Reason),
-        ExecutionCanceled {},
-    }
+    },
+    ExecutionCompleted {},
+    ExecutionFailed(Reason),
+    ExecutionCanceled {},
 }
 
 impl Entity for Execution {

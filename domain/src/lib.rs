@@ -1,8 +1,5 @@
 //! Aggregates, events and rules. No I/O, clock or randomness: time and ids come in with the command.
 
-#[macro_use]
-mod macros;
-
 pub mod alert;
 pub mod control;
 mod entity;
@@ -18,7 +15,9 @@ pub mod task;
 pub mod teach;
 pub mod traffic;
 pub mod user;
+mod word;
 
 pub use entity::{Claim, DateTime, Entity, Request, Root, Stamp, Stamped, upcasters};
 pub use id::*;
 pub use refusal::{Fault, Faults, Hop, Reason, Refusal, RefusalKind};
+pub use word::UnknownWord;

@@ -2,9 +2,10 @@
 
 use std::{fmt::Display, ops::RangeInclusive};
 
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 use serde_path_to_error::Segment;
+use utoipa::ToSchema;
 
 use crate::MissionId;
 
@@ -74,22 +75,39 @@ impl Refusal {
     }
 }
 
-records! {
-    pub struct Fault {
-        /// A JSON pointer into the request, or into the mission.
-        pointer: String,
-        code: String,
-        detail: String,
-        /// The way through nested missions to the step at fault.
-        #[serde(default, skip_serializing_if = "Vec::is_empty")]
-        path: Vec<Hop>,
-        value?: f64,
-        limit?: f64,
-    }
-    /// A step of one version of a mission.
-    pub struct Hop { mission_id: MissionId, name: String, version: u32, step_id?: String }
-    /// Why something ended badly, or waits.
-    pub struct Reason { code: String, message: String }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Fault {
+    /// A JSON pointer into the request, or into the mission.
+    pub pointer: String,
+    pub code: String,
+    pub detail: String,
+    /// The way through nested missions to the step at fault.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub path: Vec<Hop>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub value: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limit: Option<f64>,
+}
+
+/// A step of one version of a mission.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Hop {
+    pub mission_id: MissionId,
+    pub name: String,
+    pub version: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step_id: Option<String>,
+}
+
+/// Why something ended badly, or waits.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Reason {
+    pub code: String,
+    pub message: String,
 }
 
 impl Reason {

@@ -1,27 +1,42 @@
 //! A replay session: a stretch of one robot's messages, played back to people and never to robots.
 
 use chrono::TimeDelta;
+use serde::{Deserialize, Serialize};
+use serde_with::DeserializeFromStr;
+use strum::{AsRefStr, Display, EnumString, VariantNames};
+use utoipa::ToSchema;
 
-use crate::{DateTime, Entity, Faults, Refusal, ReplaySessionId, RobotId, Stamp, UserId};
+use crate::{
+    DateTime, Entity, Faults, Refusal, ReplaySessionId, RobotId, Stamp, UnknownWord, UserId,
+};
 
-words! {
-    pub enum ReplayStatus as "UPPERCASE" { Created, Playing, Paused, Stopped, Completed }
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "UPPERCASE")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum ReplayStatus {
+    Created,
+    Playing,
+    Paused,
+    Stopped,
+    Completed,
 }
 
-records! {
-    pub struct ReplaySession {
-        replay_session_id: ReplaySessionId,
-        robot_id: RobotId,
-        from_time: DateTime,
-        to_time: DateTime,
-        playback_speed: f64,
-        status: ReplayStatus,
-        /// The moment that playback had reached at `updatedAt`.
-        cursor: DateTime,
-        created_by: Option<UserId>,
-        created_at: DateTime,
-        updated_at: DateTime,
-    }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ReplaySession {
+    pub replay_session_id: ReplaySessionId,
+    pub robot_id: RobotId,
+    pub from_time: DateTime,
+    pub to_time: DateTime,
+    pub playback_speed: f64,
+    pub status: ReplayStatus,
+    /// The moment that playback had reached at `updatedAt`.
+    pub cursor: DateTime,
+    pub created_by: Option<UserId>,
+    pub created_at: DateTime,
+    pub updated_at: DateTime,
 }
 
 #[derive(Clone, Copy)]
@@ -36,15 +51,30 @@ pub enum Command {
     Complete,
 }
 
-events! {
-    pub enum Event {
-        ReplayCreated { replay_session_id: ReplaySessionId, robot_id: RobotId, from_time: DateTime, to_time: DateTime, playback_speed: f64 },
-        ReplayStarted { cursor: DateTime, playback_speed: f64 },
-        ReplayPaused { cursor: DateTime },
-        ReplayMoved { cursor: DateTime },
-        ReplayStopped { cursor: DateTime },
-        ReplayCompleted {},
-    }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
+#[serde(rename_all_fields = "camelCase")]
+pub enum Event {
+    ReplayCreated {
+        replay_session_id: ReplaySessionId,
+        robot_id: RobotId,
+        from_time: DateTime,
+        to_time: DateTime,
+        playback_speed: f64,
+    },
+    ReplayStarted {
+        cursor: DateTime,
+        playback_speed: f64,
+    },
+    ReplayPaused {
+        cursor: DateTime,
+    },
+    ReplayMoved {
+        cursor: DateTime,
+    },
+    ReplayStopped {
+        cursor: DateTime,
+    },
+    ReplayCompleted {},
 }
 
 fn check_speed(speed: f64, faults: &mut Faults) {

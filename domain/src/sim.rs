@@ -2,50 +2,111 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+use serde_with::DeserializeFromStr;
+use strum::{AsRefStr, Display, EnumString, VariantNames};
+use utoipa::ToSchema;
+
 use crate::{
     DateTime, ElementId, Entity, Faults, MapVersionId, Refusal, RobotId, SimSessionId, Stamp,
-    UserId,
+    UnknownWord, UserId,
     map::{ElementKind, Graph, MapVersion, PointType, Spot},
 };
 
-words! {
-    pub enum SimStatus as "UPPERCASE" { Created, Running, Paused, Stopped, Completed }
-    pub enum SimFaultKind as "kebab-case" { Estop, Obstacle, MotorError, HoistError, LostLink, FlatBattery }
-    pub enum SimDialect as "lowercase" { V1, Classic }
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "UPPERCASE")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum SimStatus {
+    Created,
+    Running,
+    Paused,
+    Stopped,
+    Completed,
 }
 
-records! {
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum SimFaultKind {
+    Estop,
+    Obstacle,
+    MotorError,
+    HoistError,
+    LostLink,
+    FlatBattery,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum SimDialect {
+    V1,
+    Classic,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct SimConfig {
+    pub robots: usize,
+    pub tasks: usize,
+    pub seed: u64,
+    pub dialect: SimDialect,
+    pub faults: Vec<SimFault>,
+}
+
+/// `robot` counts from 1. Times are simulated seconds.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct SimFault {
+    pub robot: usize,
+    pub fault: SimFaultKind,
     #[serde(default)]
-    pub struct SimConfig { robots: usize, tasks: usize, seed: u64, dialect: SimDialect, faults: Vec<SimFault> }
-    /// `robot` counts from 1. Times are simulated seconds.
-    pub struct SimFault { robot: usize, fault: SimFaultKind, #[serde(default)] after_seconds: f64, for_seconds?: f64 }
+    pub after_seconds: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub for_seconds: Option<f64>,
+}
 
-    /// Times are simulated seconds.
-    #[derive(Default)]
-    pub struct SimReport {
-        seconds: f64,
-        tasks_created: usize,
-        tasks_completed: usize,
-        tasks_failed: usize,
-        tasks_per_hour: f64,
-        /// How long robots with somewhere to go had no grant, in all.
-        waiting_seconds: f64,
-        /// The ten nodes with the most of that.
-        most_congested: Vec<Congestion>,
-    }
-    pub struct Congestion { node_id: ElementId, name: String, waiting_seconds: f64 }
+/// Times are simulated seconds.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct SimReport {
+    pub seconds: f64,
+    pub tasks_created: usize,
+    pub tasks_completed: usize,
+    pub tasks_failed: usize,
+    pub tasks_per_hour: f64,
+    /// How long robots with somewhere to go had no grant, in all.
+    pub waiting_seconds: f64,
+    /// The ten nodes with the most of that.
+    pub most_congested: Vec<Congestion>,
+}
 
-    pub struct SimSession {
-        sim_session_id: SimSessionId,
-        map_version_id: MapVersionId,
-        status: SimStatus,
-        speed_multiplier: f64,
-        config: SimConfig,
-        robot_ids: Vec<RobotId>,
-        report: SimReport,
-        created_by: Option<UserId>,
-        created_at: DateTime,
-    }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Congestion {
+    pub node_id: ElementId,
+    pub name: String,
+    pub waiting_seconds: f64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct SimSession {
+    pub sim_session_id: SimSessionId,
+    pub map_version_id: MapVersionId,
+    pub status: SimStatus,
+    pub speed_multiplier: f64,
+    pub config: SimConfig,
+    pub robot_ids: Vec<RobotId>,
+    pub report: SimReport,
+    pub created_by: Option<UserId>,
+    pub created_at: DateTime,
 }
 
 impl Default for SimConfig {
@@ -77,12 +138,19 @@ pub enum Command {
     Measure(Measurement),
 }
 
-events! {
-    pub enum Event {
-        SimCreated { sim_session_id: SimSessionId, map_version_id: MapVersionId, speed_multiplier: f64, config: SimConfig },
-        SimSwitched { status: SimStatus },
-        SimMeasured(SimReport),
-    }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
+#[serde(rename_all_fields = "camelCase")]
+pub enum Event {
+    SimCreated {
+        sim_session_id: SimSessionId,
+        map_version_id: MapVersionId,
+        speed_multiplier: f64,
+        config: SimConfig,
+    },
+    SimSwitched {
+        status: SimStatus,
+    },
+    SimMeasured(SimReport),
 }
 
 fn work_points(map: &MapVersion) -> Vec<ElementId> {

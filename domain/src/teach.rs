@@ -3,10 +3,13 @@
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
+use serde_with::DeserializeFromStr;
+use strum::{AsRefStr, Display, EnumString, IntoEnumIterator, VariantNames};
+use utoipa::ToSchema;
 
 use crate::{
     Claim, DateTime, Entity, Faults, MapVersionId, MissionId, MissionVersionId, Reason, Refusal,
-    RobotId, Stamp, TeachPointId, TeachSessionId, UserId,
+    RobotId, Stamp, TeachPointId, TeachSessionId, UnknownWord, UserId,
     mission::{
         Action, Expected, ExpectedPose, MAX_STEPS, Move, Step, Target, Tolerance, Verification,
         free_step_id,
@@ -19,15 +22,50 @@ const MAX_POINTS: usize = 1000;
 const POSE_NOISE: f64 = 0.01;
 const AXIS_NOISE: f64 = 0.5;
 
-words! {
-    pub enum TeachStatus as "UPPERCASE" { Draft = "CREATED", Recording = "STARTED", Stopped, Saved, Failed }
-    /// What the robot has been asked and has not answered. `RELEASE` takes it out of teach mode after a failure.
-    pub enum Ask as "UPPERCASE" { Start, Mode, Stop, Release }
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "UPPERCASE")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum TeachStatus {
+    #[strum(to_string = "DRAFT", serialize = "CREATED")]
+    Draft,
+    #[strum(to_string = "RECORDING", serialize = "STARTED")]
+    Recording,
+    Stopped,
+    Saved,
+    Failed,
 }
 
-records! {
-    pub struct Awaited { ask: Ask, message_id: String, since: DateTime }
-    pub struct TeachPoint { teach_point_id: TeachPointId, teach_session_id: TeachSessionId, label: Option<String>, ts: DateTime, snapshot: Snapshot }
+/// What the robot has been asked and has not answered. `RELEASE` takes it out of teach mode after a failure.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "UPPERCASE")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum Ask {
+    Start,
+    Mode,
+    Stop,
+    Release,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Awaited {
+    pub ask: Ask,
+    pub message_id: String,
+    pub since: DateTime,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct TeachPoint {
+    pub teach_point_id: TeachPointId,
+    pub teach_session_id: TeachSessionId,
+    pub label: Option<String>,
+    pub ts: DateTime,
+    pub snapshot: Snapshot,
 }
 
 /// What a captured step has beyond a point.
@@ -87,25 +125,45 @@ pub enum Command {
     },
 }
 
-events! {
-    pub enum Event {
-        TeachSessionCreated {
-            teach_session_id: TeachSessionId,
-            robot_id: RobotId,
-            map_version_id: Option<MapVersionId>,
-            draft_mission_id: Option<MissionId>,
-            draft_mission_version_id: Option<MissionVersionId>,
-        },
-        StartRequested { message_id: String, correlation_id: String },
-        TeachModeRequested { message_id: String },
-        RecordingStarted {},
-        PointRecorded { teach_point_id: TeachPointId, label: Option<String>, snapshot: Snapshot, capture: Option<Capture> },
-        StopRequested { message_id: String, correlation_id: String },
-        RecordingStopped {},
-        TeachSessionFailed { reason: Reason, release: String },
-        RobotReleased {},
-        TeachSessionSaved { mission_id: MissionId, version_id: MissionVersionId },
-    }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
+#[serde(rename_all_fields = "camelCase")]
+#[allow(clippy::large_enum_variant)]
+pub enum Event {
+    TeachSessionCreated {
+        teach_session_id: TeachSessionId,
+        robot_id: RobotId,
+        map_version_id: Option<MapVersionId>,
+        draft_mission_id: Option<MissionId>,
+        draft_mission_version_id: Option<MissionVersionId>,
+    },
+    StartRequested {
+        message_id: String,
+        correlation_id: String,
+    },
+    TeachModeRequested {
+        message_id: String,
+    },
+    RecordingStarted {},
+    PointRecorded {
+        teach_point_id: TeachPointId,
+        label: Option<String>,
+        snapshot: Snapshot,
+        capture: Option<Capture>,
+    },
+    StopRequested {
+        message_id: String,
+        correlation_id: String,
+    },
+    RecordingStopped {},
+    TeachSessionFailed {
+        reason: Reason,
+        release: String,
+    },
+    RobotReleased {},
+    TeachSessionSaved {
+        mission_id: MissionId,
+        version_id: MissionVersionId,
+    },
 }
 
 impl TeachSession {
@@ -161,7 +219,7 @@ impl TeachSession {
                 grip_state: snapshot.grip_state,
                 ..last.clone()
             };
-            for &actuator in Actuator::ALL {
+            for actuator in Actuator::iter() {
                 let same = match (last.position(actuator), snapshot.position(actuator)) {
                     (Some(from), Some(to)) => (to - from).abs() <= AXIS_NOISE,
                     (_, to) => to.is_none() && last.grip_state == snapshot.grip_state,

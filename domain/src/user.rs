@@ -3,19 +3,32 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
+use serde_with::DeserializeFromStr;
+use strum::{AsRefStr, Display, EnumString, VariantNames};
+use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::{Claim, DateTime, Entity, Faults, Refusal, RobotId, Stamp, UserId};
+use crate::{Claim, DateTime, Entity, Faults, Refusal, RobotId, Stamp, UnknownWord, UserId};
 
-words! {
-    /// Each role has what the one before it has.
-    pub enum Role as "PascalCase" { Viewer, Operator, Planner, Admin }
+/// Each role has what the one before it has.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "PascalCase")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "PascalCase", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum Role {
+    Viewer,
+    Operator,
+    Planner,
+    Admin,
 }
 
-records! {
-    /// With neither list the user may use every robot. Otherwise those that are named, or are at a named site.
-    #[derive(Default)]
-    pub struct Access { allowed_robot_ids: Option<BTreeSet<RobotId>>, allowed_site_ids: Option<BTreeSet<String>> }
+/// With neither list the user may use every robot. Otherwise those that are named, or are at a named site.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Access {
+    pub allowed_robot_ids: Option<BTreeSet<RobotId>>,
+    pub allowed_site_ids: Option<BTreeSet<String>>,
 }
 
 impl Access {
@@ -69,17 +82,29 @@ pub enum Command {
     },
 }
 
-events! {
-    pub enum Event {
-        UserCreated { user_id: UserId, username: String, display_name: String, roles: BTreeSet<Role> },
-        UserRenamed { display_name: String },
-        UserDisabled {},
-        UserEnabled {},
-        RolesChanged { roles: BTreeSet<Role> },
-        AccessChanged(Access),
-        PasswordChanged {},
-        LoggedOut { token_id: Uuid, expires_at: DateTime },
-    }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
+#[serde(rename_all_fields = "camelCase")]
+pub enum Event {
+    UserCreated {
+        user_id: UserId,
+        username: String,
+        display_name: String,
+        roles: BTreeSet<Role>,
+    },
+    UserRenamed {
+        display_name: String,
+    },
+    UserDisabled {},
+    UserEnabled {},
+    RolesChanged {
+        roles: BTreeSet<Role>,
+    },
+    AccessChanged(Access),
+    PasswordChanged {},
+    LoggedOut {
+        token_id: Uuid,
+        expires_at: DateTime,
+    },
 }
 
 pub fn check_password(password: &str, faults: &mut Faults) {

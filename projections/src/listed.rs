@@ -14,6 +14,7 @@ use retrace_domain::{
     traffic::{hold::TrafficHold, incident::TrafficIncident},
     user::{Role, User},
 };
+use strum::VariantNames;
 
 const FLAG: Match = Match::Word(&["true", "false"]);
 
@@ -70,7 +71,7 @@ impl Listed for Mission {
     const TABLE: &'static str = "missions";
     const COLUMNS: &'static [Column<Self>] = &[
         column("name", Match::Part, |mission| text(&mission.details.name)),
-        column("status", Match::Word(MissionStatus::WORDS), |mission| {
+        column("status", Match::Word(MissionStatus::VARIANTS), |mission| {
             text(mission.status())
         }),
         column("pins", Match::Any, |mission| {
@@ -89,10 +90,10 @@ impl Listed for TeachSession {
     const TABLE: &'static str = "teach_sessions";
     const COLUMNS: &'static [Column<Self>] = &[
         column("robotId", Match::Exact, |session| text(&session.robot_id)),
-        column("status", Match::Word(TeachStatus::WORDS), |session| {
+        column("status", Match::Word(TeachStatus::VARIANTS), |session| {
             text(session.status)
         }),
-        column("awaiting", Match::Word(Ask::WORDS), |session| {
+        column("awaiting", Match::Word(Ask::VARIANTS), |session| {
             text(session.ask()?)
         }),
     ];
@@ -104,9 +105,11 @@ impl Listed for Execution {
         column("robotId", Match::Exact, |execution| {
             text(execution.robot_id.as_ref()?)
         }),
-        column("status", Match::Word(ExecutionStatus::WORDS), |execution| {
-            text(execution.status)
-        }),
+        column(
+            "status",
+            Match::Word(ExecutionStatus::VARIANTS),
+            |execution| text(execution.status),
+        ),
         column("missionId", Match::Exact, |execution| {
             text(execution.mission_id)
         }),
@@ -120,15 +123,15 @@ impl Listed for Task {
         column("robotId", Match::Exact, |task| {
             text(task.robot_id.as_ref()?)
         }),
-        column("status", Match::Word(TaskStatus::WORDS), |task| {
+        column("status", Match::Word(TaskStatus::VARIANTS), |task| {
             text(task.status)
         }),
-        column("taskType", Match::Word(TaskType::WORDS), |task| {
+        column("taskType", Match::Word(TaskType::VARIANTS), |task| {
             text(task.task_type)
         }),
         column(
             "assignmentMode",
-            Match::Word(AssignmentMode::WORDS),
+            Match::Word(AssignmentMode::VARIANTS),
             |task| text(task.assignment_mode),
         ),
         column("missionId", Match::Exact, |task| text(task.mission_id?)),
@@ -150,7 +153,7 @@ impl Listed for Robot {
             robot.registration.site_id.clone()
         }),
         column("mapVersionId", Match::Exact, |robot| text(robot.map()?)),
-        column("service", Match::Word(Service::WORDS), |robot| {
+        column("service", Match::Word(Service::VARIANTS), |robot| {
             text(robot.service)
         }),
         column("retired", FLAG, |robot| text(robot.retired_at.is_some())),
@@ -162,7 +165,7 @@ impl Listed for User {
     const TABLE: &'static str = "users";
     const COLUMNS: &'static [Column<Self>] = &[
         column("username", Match::Part, |user| text(&user.username)),
-        column("role", Match::Word(Role::WORDS), |user| {
+        column("role", Match::Word(Role::VARIANTS), |user| {
             text(user.roles.last()?)
         }),
         column("isDisabled", FLAG, |user| text(user.is_disabled)),
@@ -173,7 +176,7 @@ impl Listed for ReplaySession {
     const TABLE: &'static str = "replay_sessions";
     const COLUMNS: &'static [Column<Self>] = &[
         column("robotId", Match::Exact, |replay| text(&replay.robot_id)),
-        column("status", Match::Word(ReplayStatus::WORDS), |replay| {
+        column("status", Match::Word(ReplayStatus::VARIANTS), |replay| {
             text(replay.status)
         }),
     ];
@@ -183,7 +186,7 @@ impl Listed for MapHeader {
     const TABLE: &'static str = "maps";
     const COLUMNS: &'static [Column<Self>] = &[
         column("name", Match::Part, |map| text(&map.name)),
-        column("status", Match::Word(MapStatus::WORDS), |map| {
+        column("status", Match::Word(MapStatus::VARIANTS), |map| {
             text(map.status)
         }),
         column("isActive", FLAG, |map| text(map.is_active)),
@@ -226,7 +229,7 @@ impl Listed for SimSession {
     const TABLE: &'static str = "sim_sessions";
     const COLUMNS: &'static [Column<Self>] = &[
         column("mapVersionId", Match::Exact, |sim| text(sim.map_version_id)),
-        column("status", Match::Word(SimStatus::WORDS), |sim| {
+        column("status", Match::Word(SimStatus::VARIANTS), |sim| {
             text(sim.status)
         }),
     ];
@@ -239,10 +242,10 @@ impl Listed for Alert {
         column("acknowledged", FLAG, |alert| {
             text(alert.acknowledged_at.is_some())
         }),
-        column("kind", Match::Word(AlertKind::WORDS), |alert| {
+        column("kind", Match::Word(AlertKind::VARIANTS), |alert| {
             text(alert.cause.kind)
         }),
-        column("severity", Match::Word(AlertSeverity::WORDS), |alert| {
+        column("severity", Match::Word(AlertSeverity::VARIANTS), |alert| {
             text(alert.cause.kind.severity())
         }),
         column("robotId", Match::Exact, |alert| {

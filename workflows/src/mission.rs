@@ -7,34 +7,37 @@ use retrace_domain::{
     Claim, Faults, MissionId, RobotId, map::MapName, mission::*, robot::Robot, teach::TeachSession,
 };
 use retrace_projections::Query;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use utoipa::ToSchema;
 
 use crate::{Context, Fleet, Result, Versioned, new_id, unit::Unit};
 
-retrace_domain::records! {
-    /// A version that reaches the mission in question.
-    pub struct Usage {
-        mission_id: MissionId,
-        name: String,
-        version: u32,
-        status: VersionStatus,
-        /// 1 if it pins the mission itself, 2 if through one other, and so on.
-        depth: usize,
-        /// The version of the mission in question that it runs.
-        pinned_version: u32,
-        /// Whether a newer version than that is published.
-        behind: bool,
-        /// The versions in between, outermost first.
-        via: Vec<Pin>,
-    }
+/// A version that reaches the mission in question.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Usage {
+    pub mission_id: MissionId,
+    pub name: String,
+    pub version: u32,
+    pub status: VersionStatus,
+    /// 1 if it pins the mission itself, 2 if through one other, and so on.
+    pub depth: usize,
+    /// The version of the mission in question that it runs.
+    pub pinned_version: u32,
+    /// Whether a newer version than that is published.
+    pub behind: bool,
+    /// The versions in between, outermost first.
+    pub via: Vec<Pin>,
+}
 
-    #[derive(Default)]
-    pub struct ImportReport {
-        mission_id: Option<MissionId>,
-        created: Vec<Pin>,
-        /// Versions that were already here, with the same steps.
-        unchanged: Vec<Pin>,
-    }
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ImportReport {
+    pub mission_id: Option<MissionId>,
+    pub created: Vec<Pin>,
+    /// Versions that were already here, with the same steps.
+    pub unchanged: Vec<Pin>,
 }
 
 impl Unit {

@@ -7,12 +7,20 @@ use retrace_domain::{
 };
 use retrace_eventlog::{FACTS, Fact, FactFilter, now};
 use retrace_robot_link::adapter_for;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::{Context, Fleet, Result, Versioned, duration, unit::Unit};
 
-retrace_domain::records! {
-    /// `status` is always `ACK`: a refusal is a 502.
-    pub struct CommandAck { robot_id: RobotId, correlation_id: String, status: String, reason: Option<String>, timestamp: DateTime }
+/// `status` is always `ACK`: a refusal is a 502.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct CommandAck {
+    pub robot_id: RobotId,
+    pub correlation_id: String,
+    pub status: String,
+    pub reason: Option<String>,
+    pub timestamp: DateTime,
 }
 
 impl CommandAck {

@@ -4,19 +4,20 @@ use std::borrow::Cow;
 
 use retrace_domain::Faults;
 use serde::{
-    Deserialize, Deserializer,
+    Deserialize, Deserializer, Serialize,
     de::{self, DeserializeOwned, DeserializeSeed, MapAccess, SeqAccess, Visitor},
 };
 use serde_json::{Map, Value};
+use utoipa::ToSchema;
 
 use super::{Problem, Result};
 
 const MAX_DEPTH: usize = 64;
 
-retrace_domain::records! {
-    /// A command with no arguments takes `{}` or no body.
-    pub(crate) struct Nothing {}
-}
+/// A command with no arguments takes `{}` or no body.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct Nothing {}
 
 /// For a PATCH: an absent field is `None`, and `null` is `Some(None)`.
 pub(crate) fn patch<'de, T: Deserialize<'de>, D: Deserializer<'de>>(

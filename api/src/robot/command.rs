@@ -1,31 +1,111 @@
 //! Manual commands. Each answers with the robot's ack.
 
 use retrace_domain::{
-    DateTime, Faults, Refusal, RobotId, TeachSessionId, records,
+    DateTime, Faults, Refusal, RobotId, TeachSessionId,
     robot::{Actuator, Axis, CamSide, GripState, Mode, Order},
     user::Role::Operator,
 };
 use retrace_workflows::robot::CommandAck;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::http::{Call, Reply, Result, Routes};
 
-/// Each request may repeat the robot's id, and bring a correlation id and the client's time.
-macro_rules! requests {
-    ($(struct $name:ident { $($fields:tt)* })*) => {$(
-        records! { struct $name { robot_id?: RobotId, correlation_id?: String, requested_at?: DateTime, $($fields)* } }
-
-        impl $name {
-            async fn send(self, call: Call, order: Order) -> Result<Reply<CommandAck>> { send(call, self.robot_id, self.correlation_id, order).await }
-        }
-    )*};
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct GripCommand {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    robot_id: Option<RobotId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    correlation_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    requested_at: Option<DateTime>,
+    state: GripState,
 }
 
-requests! {
-    struct GripCommand { state: GripState }
-    struct AxisCommand { delta?: f64, target?: f64 }
-    struct CamToggleCommand { cam_side: CamSide }
-    struct ModeCommand { mode: Mode, teach_enabled?: bool, teach_session_id?: TeachSessionId }
-    struct ResetMotorCommand { motor: Axis }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct AxisCommand {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    robot_id: Option<RobotId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    correlation_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    requested_at: Option<DateTime>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    delta: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    target: Option<f64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct CamToggleCommand {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    robot_id: Option<RobotId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    correlation_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    requested_at: Option<DateTime>,
+    cam_side: CamSide,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct ModeCommand {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    robot_id: Option<RobotId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    correlation_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    requested_at: Option<DateTime>,
+    mode: Mode,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    teach_enabled: Option<bool>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    teach_session_id: Option<TeachSessionId>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct ResetMotorCommand {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    robot_id: Option<RobotId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    correlation_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    requested_at: Option<DateTime>,
+    motor: Axis,
+}
+
+impl GripCommand {
+    async fn send(self, call: Call, order: Order) -> Result<Reply<CommandAck>> {
+        send(call, self.robot_id, self.correlation_id, order).await
+    }
+}
+
+impl AxisCommand {
+    async fn send(self, call: Call, order: Order) -> Result<Reply<CommandAck>> {
+        send(call, self.robot_id, self.correlation_id, order).await
+    }
+}
+
+impl CamToggleCommand {
+    async fn send(self, call: Call, order: Order) -> Result<Reply<CommandAck>> {
+        send(call, self.robot_id, self.correlation_id, order).await
+    }
+}
+
+impl ModeCommand {
+    async fn send(self, call: Call, order: Order) -> Result<Reply<CommandAck>> {
+        send(call, self.robot_id, self.correlation_id, order).await
+    }
+}
+
+impl ResetMotorCommand {
+    async fn send(self, call: Call, order: Order) -> Result<Reply<CommandAck>> {
+        send(call, self.robot_id, self.correlation_id, order).await
+    }
 }
 
 pub(super) fn routes(routes: &mut Routes) {

@@ -8,13 +8,14 @@ use axum::http::StatusCode;
 use retrace_domain::{
     DateTime, Entity, MapVersionId, RobotId,
     control::WorkingSet,
-    records,
     robot::{Known, Registration, Robot, Service},
     user::Role::*,
 };
 use retrace_projections::{Query, StoredAlarm};
 use retrace_replay_tools::History;
 use retrace_workflows::{Fleet, robot::RobotUpdate};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::{
     http::{Call, List, Param, Problem, Reply, Result, Routes, patch},
@@ -102,19 +103,37 @@ pub(crate) fn routes(routes: &mut Routes) {
     settings::routes(routes);
 }
 
-records! {
-    struct NewRobot { robot_id: RobotId, name?: String, ip?: String, site_id?: String, map_version_id?: MapVersionId }
-    struct RobotChanges {
-        #[serde(deserialize_with = "patch")]
-        name?: Option<String>,
-        #[serde(deserialize_with = "patch")]
-        ip?: Option<String>,
-        #[serde(deserialize_with = "patch")]
-        site_id?: Option<String>,
-        #[serde(deserialize_with = "patch")]
-        map_version_id?: Option<MapVersionId>,
-        service?: Service,
-    }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct NewRobot {
+    robot_id: RobotId,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    ip: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    site_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    map_version_id: Option<MapVersionId>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct RobotChanges {
+    #[serde(deserialize_with = "patch")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    name: Option<Option<String>>,
+    #[serde(deserialize_with = "patch")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    ip: Option<Option<String>>,
+    #[serde(deserialize_with = "patch")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    site_id: Option<Option<String>>,
+    #[serde(deserialize_with = "patch")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    map_version_id: Option<Option<MapVersionId>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    service: Option<Service>,
 }
 
 impl Resource for Robot {

@@ -1,8 +1,10 @@
 //! A robot's settings, and its config, which is a smaller view of the same thing.
 
-use retrace_domain::{RobotId, records, robot::*, user::Role::*};
+use retrace_domain::{RobotId, robot::*, user::Role::*};
 use retrace_workflows::Versioned;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use utoipa::ToSchema;
 
 use crate::{
     http::{Call, Param, Reply, Result, Routes},
@@ -41,34 +43,73 @@ pub(super) fn routes(routes: &mut Routes) {
     );
 }
 
-records! {
-    /// At the top are the reported settings with the desired ones laid over them.
-    struct RobotSettings {
-        robot_id: RobotId,
-        limits: Option<Limits>,
-        motors: Option<MotorTuning>,
-        io_config: Option<Value>,
-        desired: Settings,
-        reported: Settings,
-        status: SettingsStatus,
-        /// Why the robot refused them.
-        error: Option<String>,
-    }
-    struct SettingsChanges { schema_version?: i64, limits?: Limits, motors?: MotorTuning, io_config?: Value }
-    struct SettingsReset { reset_type: ResetType }
+/// At the top are the reported settings with the desired ones laid over them.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct RobotSettings {
+    robot_id: RobotId,
+    limits: Option<Limits>,
+    motors: Option<MotorTuning>,
+    io_config: Option<Value>,
+    desired: Settings,
+    reported: Settings,
+    status: SettingsStatus,
+    /// Why the robot refused them.
+    error: Option<String>,
+}
 
-    struct RobotConfig {
-        robot_id: RobotId,
-        motion_limits: Option<MotionLimits>,
-        runtime_mode: RuntimeMode,
-        feature_flags: FeatureFlags,
-        desired: ConfigValues,
-        reported: ConfigValues,
-        status: SettingsStatus,
-        error: Option<String>,
-    }
-    struct ConfigValues { motion_limits?: MotionLimits, runtime_mode?: RuntimeMode, feature_flags?: FeatureFlags }
-    struct MotionLimits { max_drive_speed?: f64, max_acceleration?: f64, max_deceleration?: f64 }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct SettingsChanges {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    schema_version: Option<i64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    limits: Option<Limits>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    motors: Option<MotorTuning>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    io_config: Option<Value>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct SettingsReset {
+    reset_type: ResetType,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct RobotConfig {
+    robot_id: RobotId,
+    motion_limits: Option<MotionLimits>,
+    runtime_mode: RuntimeMode,
+    feature_flags: FeatureFlags,
+    desired: ConfigValues,
+    reported: ConfigValues,
+    status: SettingsStatus,
+    error: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct ConfigValues {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    motion_limits: Option<MotionLimits>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    runtime_mode: Option<RuntimeMode>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    feature_flags: Option<FeatureFlags>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct MotionLimits {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    max_drive_speed: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    max_acceleration: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    max_deceleration: Option<f64>,
 }
 
 impl RobotSettings {

@@ -6,144 +6,213 @@ use chrono::TimeDelta;
 use retrace_domain::{
     DateTime, MapVersionId, RobotId,
     control::WorkingSet,
-    records,
     robot::*,
     task::{Task, TaskStatus},
 };
 use retrace_eventlog::now;
 use retrace_projections::{Query, Row, Scope};
 use retrace_workflows::Fleet;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use utoipa::ToSchema;
 
 use crate::http::Result;
 
 /// The fleet summary counts the alarms of this long.
 const INCIDENT_WINDOW: TimeDelta = TimeDelta::hours(24);
 
-records! {
-    #[schema(as = Robot)]
-    pub(crate) struct RobotView {
-        robot_id: RobotId,
-        name: String,
-        ip: Option<String>,
-        site_id: Option<String>,
-        map_version_id: Option<MapVersionId>,
-        x: Option<f64>,
-        y: Option<f64>,
-        heading_rad: Option<f64>,
-        /// `RUNNING`, `WARNING`, `PAUSED`, `ERROR` or `OFFLINE`.
-        state: String,
-        mode: Option<String>,
-        activity: Activity,
-        service: Service,
-        /// It was carried away while it was silent.
-        is_off_floor: bool,
-        retired_at: Option<DateTime>,
-        battery: Option<f64>,
-        connected: bool,
-        last_active: DateTime,
-        dialect: Option<String>,
-        vendor: Option<String>,
-        model: Option<String>,
-        capabilities: RobotCapabilities,
-    }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schema(as = Robot)]
+pub(crate) struct RobotView {
+    pub(crate) robot_id: RobotId,
+    pub(crate) name: String,
+    pub(crate) ip: Option<String>,
+    pub(crate) site_id: Option<String>,
+    pub(crate) map_version_id: Option<MapVersionId>,
+    pub(crate) x: Option<f64>,
+    pub(crate) y: Option<f64>,
+    pub(crate) heading_rad: Option<f64>,
+    /// `RUNNING`, `WARNING`, `PAUSED`, `ERROR` or `OFFLINE`.
+    pub(crate) state: String,
+    pub(crate) mode: Option<String>,
+    pub(crate) activity: Activity,
+    pub(crate) service: Service,
+    /// It was carried away while it was silent.
+    pub(crate) is_off_floor: bool,
+    pub(crate) retired_at: Option<DateTime>,
+    pub(crate) battery: Option<f64>,
+    pub(crate) connected: bool,
+    pub(crate) last_active: DateTime,
+    pub(crate) dialect: Option<String>,
+    pub(crate) vendor: Option<String>,
+    pub(crate) model: Option<String>,
+    pub(crate) capabilities: RobotCapabilities,
+}
 
-    /// Each capability is there under both of its names.
-    pub(crate) struct RobotCapabilities {
-        supports_cam_toggle: bool,
-        supports_radar: bool,
-        supports_qr_reader: bool,
-        supports_hoist: bool,
-        supports_telescope: bool,
-        supports_grip: bool,
-        supports_rotate: bool,
-        has_hoist: bool,
-        has_telescope: bool,
-        has_grip: bool,
-        has_rotate: bool,
-    }
+/// Each capability is there under both of its names.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct RobotCapabilities {
+    pub(crate) supports_cam_toggle: bool,
+    pub(crate) supports_radar: bool,
+    pub(crate) supports_qr_reader: bool,
+    pub(crate) supports_hoist: bool,
+    pub(crate) supports_telescope: bool,
+    pub(crate) supports_grip: bool,
+    pub(crate) supports_rotate: bool,
+    pub(crate) has_hoist: bool,
+    pub(crate) has_telescope: bool,
+    pub(crate) has_grip: bool,
+    pub(crate) has_rotate: bool,
+}
 
-    pub(crate) struct RobotSession {
-        robot_id: RobotId,
-        connected: bool,
-        last_seen: DateTime,
-        runtime_mode: RuntimeMode,
-        software_version: Option<String>,
-        dialect: Option<String>,
-        capabilities: RobotCapabilities,
-        feature_flags: FeatureFlags,
-    }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct RobotSession {
+    pub(crate) robot_id: RobotId,
+    pub(crate) connected: bool,
+    pub(crate) last_seen: DateTime,
+    pub(crate) runtime_mode: RuntimeMode,
+    pub(crate) software_version: Option<String>,
+    pub(crate) dialect: Option<String>,
+    pub(crate) capabilities: RobotCapabilities,
+    pub(crate) feature_flags: FeatureFlags,
+}
 
-    pub(crate) struct RobotState {
-        robot_id: RobotId,
-        timestamp: DateTime,
-        runtime_mode: RuntimeMode,
-        mode: String,
-        status: String,
-        motion_state: String,
-        pose: Option<Pose>,
-        current_linear_vel: f64,
-        target_linear_vel: f64,
-        cam_side: Option<String>,
-        estop: bool,
-        safety_stop_reason: String,
-        obstacle_detected: Option<bool>,
-        battery_pct: Option<f64>,
-        last_qr_code: Option<String>,
-        track_position: Option<Value>,
-        teach_enabled: bool,
-        teach_session_id: Option<String>,
-        teach_step_id: Option<String>,
-        actuators: Actuators,
-        motors: Vec<MotorStatus>,
-        error_code: Option<String>,
-        error_message: Option<String>,
-        localized: Option<bool>,
-        /// The robot runs on a simulated PLC.
-        mock_plc: Option<bool>,
-    }
-    /// In mm, and the rotation in degrees.
-    pub(crate) struct Actuators {
-        hoist_position: Option<f64>,
-        telescope_position: Option<f64>,
-        rotate_position: Option<f64>,
-        grip_position: Option<f64>,
-        grip_state: Option<String>,
-    }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct RobotState {
+    pub(crate) robot_id: RobotId,
+    pub(crate) timestamp: DateTime,
+    pub(crate) runtime_mode: RuntimeMode,
+    pub(crate) mode: String,
+    pub(crate) status: String,
+    pub(crate) motion_state: String,
+    pub(crate) pose: Option<Pose>,
+    pub(crate) current_linear_vel: f64,
+    pub(crate) target_linear_vel: f64,
+    pub(crate) cam_side: Option<String>,
+    pub(crate) estop: bool,
+    pub(crate) safety_stop_reason: String,
+    pub(crate) obstacle_detected: Option<bool>,
+    pub(crate) battery_pct: Option<f64>,
+    pub(crate) last_qr_code: Option<String>,
+    pub(crate) track_position: Option<Value>,
+    pub(crate) teach_enabled: bool,
+    pub(crate) teach_session_id: Option<String>,
+    pub(crate) teach_step_id: Option<String>,
+    pub(crate) actuators: Actuators,
+    pub(crate) motors: Vec<MotorStatus>,
+    pub(crate) error_code: Option<String>,
+    pub(crate) error_message: Option<String>,
+    pub(crate) localized: Option<bool>,
+    /// The robot runs on a simulated PLC.
+    pub(crate) mock_plc: Option<bool>,
+}
 
-    pub(crate) struct RobotTelemetry {
-        robot_id: RobotId,
-        timestamp: DateTime,
-        battery: Option<BatteryTelemetry>,
-        health: Option<HealthTelemetry>,
-        pose: Option<PoseTelemetry>,
-        motion: Option<MotionTelemetry>,
-        radar: Option<RadarTelemetry>,
-        qr: Option<QrTelemetry>,
-        route: Option<RouteTelemetry>,
-        actuators: Actuators,
-    }
-    pub(crate) struct BatteryTelemetry { battery_pct: f64, voltage: Option<f64> }
-    pub(crate) struct HealthTelemetry { temperature: Option<f64>, motor_faults: Vec<String>, last_error: Option<String>, uptime_ms: Option<i64> }
-    /// `heading` and `headingRad` are the same.
-    pub(crate) struct PoseTelemetry { x: f64, y: f64, heading: f64, heading_rad: f64 }
-    pub(crate) struct MotionTelemetry { current_linear_vel: f64, target_linear_vel: Option<f64>, angular_rps: Option<f64>, motion_state: String }
-    pub(crate) struct RadarTelemetry { obstacle_detected: bool, distance: Option<f64> }
-    pub(crate) struct QrTelemetry { qr_code: String, scanned_at: DateTime }
-    pub(crate) struct RouteTelemetry { route_id: String, segment_index?: i64, distance_along?: f64, node_id?: String, path_id?: String }
+/// In mm, and the rotation in degrees.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct Actuators {
+    pub(crate) hoist_position: Option<f64>,
+    pub(crate) telescope_position: Option<f64>,
+    pub(crate) rotate_position: Option<f64>,
+    pub(crate) grip_position: Option<f64>,
+    pub(crate) grip_state: Option<String>,
+}
 
-    pub(crate) struct FleetSummary {
-        updated_at: DateTime,
-        robot_count: usize,
-        online_count: usize,
-        /// A robot that is not connected counts as `OFFLINE`.
-        robot_counts_by_mode: BTreeMap<String, usize>,
-        /// Tasks that a robot has.
-        active_task_count: i64,
-        queued_task_count: i64,
-        /// Alarms of the last 24 hours.
-        incident_count_by_severity: BTreeMap<String, i64>,
-    }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct RobotTelemetry {
+    pub(crate) robot_id: RobotId,
+    pub(crate) timestamp: DateTime,
+    pub(crate) battery: Option<BatteryTelemetry>,
+    pub(crate) health: Option<HealthTelemetry>,
+    pub(crate) pose: Option<PoseTelemetry>,
+    pub(crate) motion: Option<MotionTelemetry>,
+    pub(crate) radar: Option<RadarTelemetry>,
+    pub(crate) qr: Option<QrTelemetry>,
+    pub(crate) route: Option<RouteTelemetry>,
+    pub(crate) actuators: Actuators,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct BatteryTelemetry {
+    pub(crate) battery_pct: f64,
+    pub(crate) voltage: Option<f64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct HealthTelemetry {
+    pub(crate) temperature: Option<f64>,
+    pub(crate) motor_faults: Vec<String>,
+    pub(crate) last_error: Option<String>,
+    pub(crate) uptime_ms: Option<i64>,
+}
+
+/// `heading` and `headingRad` are the same.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct PoseTelemetry {
+    pub(crate) x: f64,
+    pub(crate) y: f64,
+    pub(crate) heading: f64,
+    pub(crate) heading_rad: f64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct MotionTelemetry {
+    pub(crate) current_linear_vel: f64,
+    pub(crate) target_linear_vel: Option<f64>,
+    pub(crate) angular_rps: Option<f64>,
+    pub(crate) motion_state: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct RadarTelemetry {
+    pub(crate) obstacle_detected: bool,
+    pub(crate) distance: Option<f64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct QrTelemetry {
+    pub(crate) qr_code: String,
+    pub(crate) scanned_at: DateTime,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct RouteTelemetry {
+    pub(crate) route_id: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) segment_index: Option<i64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) distance_along: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) node_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) path_id: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct FleetSummary {
+    pub(crate) updated_at: DateTime,
+    pub(crate) robot_count: usize,
+    pub(crate) online_count: usize,
+    /// A robot that is not connected counts as `OFFLINE`.
+    pub(crate) robot_counts_by_mode: BTreeMap<String, usize>,
+    /// Tasks that a robot has.
+    pub(crate) active_task_count: i64,
+    pub(crate) queued_task_count: i64,
+    /// Alarms of the last 24 hours.
+    pub(crate) incident_count_by_severity: BTreeMap<String, i64>,
 }
 
 fn filled(text: Option<String>) -> Option<String> {

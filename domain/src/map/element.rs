@@ -2,68 +2,124 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_with::DeserializeFromStr;
+use strum::{Display, EnumIter, EnumString, VariantNames};
+use utoipa::ToSchema;
 
-use crate::{ElementId, Faults, robot::HUGE};
+use crate::{ElementId, Faults, UnknownWord, robot::HUGE};
 
 const MAX_POLYLINE: usize = 10_000;
 
-words! {
-    pub enum PointType as "SCREAMING_SNAKE_CASE" { PickDrop, Charge, Other }
-    pub enum ElementKind as "lowercase" { Node, Path, Point, Anchor }
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum PointType {
+    PickDrop,
+    Charge,
+    Other,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr, EnumIter)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum ElementKind {
+    Node,
+    Path,
+    Point,
+    Anchor,
 }
 
 fn yes() -> bool {
     true
 }
 
-records! {
-    #[derive(Copy, Default)]
-    pub struct Spot { x: f64, y: f64 }
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Spot {
+    pub x: f64,
+    pub y: f64,
+}
 
-    pub struct Node {
-        #[serde(default)]
-        name: String,
-        x: f64,
-        y: f64,
-        #[serde(default = "yes")]
-        is_active: bool,
-        #[serde(default)]
-        is_maintenance: bool,
-        metadata?: Value,
-    }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Node {
+    #[serde(default)]
+    pub name: String,
+    pub x: f64,
+    pub y: f64,
+    #[serde(default = "yes")]
+    pub is_active: bool,
+    #[serde(default)]
+    pub is_maintenance: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<Value>,
+}
 
-    pub struct Path {
-        #[serde(default)]
-        name: String,
-        from_node_id: ElementId,
-        to_node_id: ElementId,
-        #[serde(default)]
-        two_way: bool,
-        #[serde(default = "yes")]
-        is_active: bool,
-        #[serde(default)]
-        is_maintenance: bool,
-        /// In m/s.
-        speed_limit?: f64,
-        /// The driven length, if it is not that of the polyline.
-        length_meters?: f64,
-        #[serde(default)]
-        is_rest_path: bool,
-        rest_capacity?: u32,
-        rest_dwell_policy?: Value,
-        min_following_distance_meters?: f64,
-        /// The polyline. It may leave out the two nodes.
-        #[serde(default)]
-        points: Vec<Spot>,
-        metadata?: Value,
-    }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Path {
+    #[serde(default)]
+    pub name: String,
+    pub from_node_id: ElementId,
+    pub to_node_id: ElementId,
+    #[serde(default)]
+    pub two_way: bool,
+    #[serde(default = "yes")]
+    pub is_active: bool,
+    #[serde(default)]
+    pub is_maintenance: bool,
+    /// In m/s.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub speed_limit: Option<f64>,
+    /// The driven length, if it is not that of the polyline.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub length_meters: Option<f64>,
+    #[serde(default)]
+    pub is_rest_path: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rest_capacity: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rest_dwell_policy: Option<Value>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub min_following_distance_meters: Option<f64>,
+    /// The polyline. It may leave out the two nodes.
+    #[serde(default)]
+    pub points: Vec<Spot>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<Value>,
+}
 
-    /// A place of work. Robots serve it from its attached node, or else from the nearest.
-    #[schema(as = MapPoint)]
-    pub struct Point { #[serde(default)] name: String, r#type: PointType, x: f64, y: f64, attached_node_id?: ElementId, metadata?: Value }
+/// A place of work. Robots serve it from its attached node, or else from the nearest.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schema(as = MapPoint)]
+pub struct Point {
+    #[serde(default)]
+    pub name: String,
+    pub r#type: PointType,
+    pub x: f64,
+    pub y: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attached_node_id: Option<ElementId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<Value>,
+}
 
-    #[schema(as = QrAnchor)]
-    pub struct Anchor { qr_code: String, x: f64, y: f64, path_id: ElementId, distance_along_path: f64, metadata?: Value }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schema(as = QrAnchor)]
+pub struct Anchor {
+    pub qr_code: String,
+    pub x: f64,
+    pub y: f64,
+    pub path_id: ElementId,
+    pub distance_along_path: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<Value>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -2,6 +2,9 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
 use super::{
     Direction, MapStatus, MapVersion, Segment, Spot,
     geometry::line_length,
@@ -17,11 +20,14 @@ const ON_PATH_METERS: f64 = 0.25;
 /// A robot off the paths returns by the nearest node, as it came, unless a path is this much nearer.
 const NODE_PREFERENCE_METERS: f64 = 1.0;
 
-records! {
-    #[derive(Default)]
-    #[serde(default)]
-    #[schema(as = RouteConstraints)]
-    pub struct Constraints { max_speed_mps?: f64, avoid_node_ids: BTreeSet<ElementId>, avoid_path_ids: BTreeSet<ElementId> }
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+#[schema(as = RouteConstraints)]
+pub struct Constraints {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_speed_mps: Option<f64>,
+    pub avoid_node_ids: BTreeSet<ElementId>,
+    pub avoid_path_ids: BTreeSet<ElementId>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

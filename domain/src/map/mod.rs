@@ -11,6 +11,9 @@ mod summary;
 
 use imbl::OrdMap;
 use serde::{Deserialize, Serialize};
+use serde_with::DeserializeFromStr;
+use strum::{AsRefStr, Display, EnumString, IntoEnumIterator, VariantNames};
+use utoipa::ToSchema;
 
 pub use element::*;
 pub(crate) use geometry::{line_gap, line_length};
@@ -22,38 +25,54 @@ pub use routing::TravelTimes;
 pub(crate) use routing::{Heading, Search, Seconds};
 pub use summary::{MapName, MapSummary};
 
-use crate::{Claim, DateTime, ElementId, Entity, Faults, MapVersionId, Refusal, Stamp, UserId};
+use crate::{
+    Claim, DateTime, ElementId, Entity, Faults, MapVersionId, Refusal, Stamp, UnknownWord, UserId,
+};
 
 pub const MAX_NODES: usize = 200_000;
 const MAX_OF_A_KIND: usize = 1_000_000;
 /// An import or a clone is cut into events of this many elements.
 const ELEMENTS_PER_EVENT: usize = 1000;
 
-words! {
-    pub enum MapStatus as "UPPERCASE" { Draft, Published }
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "UPPERCASE")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum MapStatus {
+    Draft,
+    Published,
 }
 
-records! {
-    pub struct NewMap { map_version_id: MapVersionId, name: String, version: u32, change_summary: Option<String>, derived_from: Option<MapVersionId> }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct NewMap {
+    pub map_version_id: MapVersionId,
+    pub name: String,
+    pub version: u32,
+    pub change_summary: Option<String>,
+    pub derived_from: Option<MapVersionId>,
+}
 
-    /// All but the elements. It follows the same events, so a list of maps costs nothing for their size.
-    #[schema(as = MapVersion)]
-    pub struct MapHeader {
-        map_version_id: MapVersionId,
-        name: String,
-        version: u32,
-        status: MapStatus,
-        is_active: bool,
-        change_summary: Option<String>,
-        derived_from_map_version_id: Option<MapVersionId>,
-        node_count: usize,
-        path_count: usize,
-        point_count: usize,
-        qr_anchor_count: usize,
-        created_by: Option<UserId>,
-        created_at: DateTime,
-        published_at: Option<DateTime>,
-    }
+/// All but the elements. It follows the same events, so a list of maps costs nothing for their size.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schema(as = MapVersion)]
+pub struct MapHeader {
+    pub map_version_id: MapVersionId,
+    pub name: String,
+    pub version: u32,
+    pub status: MapStatus,
+    pub is_active: bool,
+    pub change_summary: Option<String>,
+    pub derived_from_map_version_id: Option<MapVersionId>,
+    pub node_count: usize,
+    pub path_count: usize,
+    pub point_count: usize,
+    pub qr_anchor_count: usize,
+    pub created_by: Option<UserId>,
+    pub created_at: DateTime,
+    pub published_at: Option<DateTime>,
 }
 
 /// Its collections share structure, so a copy and an edit cost what the edit costs.
@@ -74,16 +93,16 @@ pub enum Command {
     SetActive(bool),
 }
 
-events! {
-    pub enum Event {
-        MapCreated(NewMap),
-        ElementsAdded { elements: Vec<(ElementId, Element)> },
-        ElementChanged { id: ElementId, element: Element },
-        ElementRemoved { kind: ElementKind, id: ElementId },
-        MapPublished { change_summary: Option<String> },
-        MapActivated {},
-        MapDeactivated {},
-    }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
+#[serde(rename_all_fields = "camelCase")]
+pub enum Event {
+    MapCreated(NewMap),
+    ElementsAdded { elements: Vec<(ElementId, Element)> },
+    ElementChanged { id: ElementId, element: Element },
+    ElementRemoved { kind: ElementKind, id: ElementId },
+    MapPublished { change_summary: Option<String> },
+    MapActivated {},
+    MapDeactivated {},
 }
 
 impl MapHeader {
@@ -280,7 +299,7 @@ impl Entity for MapVersion {
         let mut faults = Faults::default();
         let events = match command {
             Command::Add(elements) => {
-                for &kind in ElementKind::ALL {
+                for kind in ElementKind::iter() {
                     let count = self.of_kind(kind).len()
                         + elements
                             .iter()

@@ -2,52 +2,68 @@
 
 use std::convert::Infallible;
 
+use serde::{Deserialize, Serialize};
+use serde_with::DeserializeFromStr;
+use strum::{AsRefStr, Display, EnumString, VariantNames};
+use utoipa::ToSchema;
+
 use super::{Constraints, Place, Spot};
 use crate::{
-    DateTime, ElementId, Entity, MapVersionId, Refusal, RobotId, RouteId, Stamp, TaskId, UserId,
+    DateTime, ElementId, Entity, MapVersionId, Refusal, RobotId, RouteId, Stamp, TaskId,
+    UnknownWord, UserId,
 };
 
-words! {
-    #[schema(as = RouteDirection)]
-    pub enum Direction as "UPPERCASE" { Forward, Reverse }
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "UPPERCASE")]
+#[schema(as = RouteDirection)]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum Direction {
+    Forward,
+    Reverse,
 }
 
-records! {
-    /// On the way onto the paths, and on the last stretch off them, the ids of what is not there are the nil UUID.
-    #[schema(as = RouteSegment)]
-    pub struct Segment {
-        path_id: ElementId,
-        direction: Direction,
-        from_node_id: ElementId,
-        to_node_id: ElementId,
-        length_meters: f64,
-        /// The lower of the path's limit and that of the request.
-        speed_mps: f64,
-        /// The polyline, in the order of travel.
-        checkpoints: Vec<Spot>,
-    }
-
-    pub struct Route {
-        route_id: RouteId,
-        map_version_id: MapVersionId,
-        robot_id: Option<RobotId>,
-        task_id: Option<TaskId>,
-        start: Spot,
-        /// The last node. A robot's route to an exact place goes on from there.
-        goal: Spot,
-        goal_node_id: ElementId,
-        segments: Vec<Segment>,
-        constraints: Constraints,
-        length_meters: f64,
-        eta_seconds_total: f64,
-        created_by: Option<UserId>,
-        estimated_start_time: DateTime,
-        estimated_arrival_time: DateTime,
-    }
+/// On the way onto the paths, and on the last stretch off them, the ids of what is not there are the nil UUID.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schema(as = RouteSegment)]
+pub struct Segment {
+    pub path_id: ElementId,
+    pub direction: Direction,
+    pub from_node_id: ElementId,
+    pub to_node_id: ElementId,
+    pub length_meters: f64,
+    /// The lower of the path's limit and that of the request.
+    pub speed_mps: f64,
+    /// The polyline, in the order of travel.
+    pub checkpoints: Vec<Spot>,
 }
 
-events! {
-    pub enum RouteEvent { RoutePlanned(Route) }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Route {
+    pub route_id: RouteId,
+    pub map_version_id: MapVersionId,
+    pub robot_id: Option<RobotId>,
+    pub task_id: Option<TaskId>,
+    pub start: Spot,
+    /// The last node. A robot's route to an exact place goes on from there.
+    pub goal: Spot,
+    pub goal_node_id: ElementId,
+    pub segments: Vec<Segment>,
+    pub constraints: Constraints,
+    pub length_meters: f64,
+    pub eta_seconds_total: f64,
+    pub created_by: Option<UserId>,
+    pub estimated_start_time: DateTime,
+    pub estimated_arrival_time: DateTime,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
+#[serde(rename_all_fields = "camelCase")]
+pub enum RouteEvent {
+    RoutePlanned(Route),
 }
 
 impl Segment {

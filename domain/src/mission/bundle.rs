@@ -5,7 +5,9 @@ use std::{
     sync::Arc,
 };
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use utoipa::ToSchema;
 
 use super::{Derived, Details, Event, Library, Mission, Pin, Step, StepInput, Version, read_steps};
 use crate::{
@@ -15,28 +17,51 @@ use crate::{
 const FORMAT: &str = "retrace-missions/1";
 const MAX_VERSIONS: usize = 5000;
 
-records! {
-    #[schema(as = MissionBundle)]
-    pub struct Bundle { format: String, mission_id: MissionId, version: u32, missions: Vec<BundledMission> }
-    pub struct BundledMission { mission_id: MissionId, name: String, description?: String, metadata?: Value, versions: Vec<BundledVersion> }
-    pub struct BundledVersion {
-        mission_version_id: MissionVersionId,
-        version: u32,
-        #[schema(value_type = Vec<StepInput>)]
-        steps: Vec<Value>,
-        /// The name of the only map that it runs on.
-        taught_on?: String,
-    }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schema(as = MissionBundle)]
+pub struct Bundle {
+    pub format: String,
+    pub mission_id: MissionId,
+    pub version: u32,
+    pub missions: Vec<BundledMission>,
+}
 
-    /// A version that was published elsewhere.
-    pub struct Imported {
-        version_id: MissionVersionId,
-        version: u32,
-        #[schema(value_type = Vec<Step>)]
-        steps: Arc<[Step]>,
-        derived: Derived,
-        taught_on?: String,
-    }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct BundledMission {
+    pub mission_id: MissionId,
+    pub name: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<Value>,
+    pub versions: Vec<BundledVersion>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct BundledVersion {
+    pub mission_version_id: MissionVersionId,
+    pub version: u32,
+    #[schema(value_type = Vec<StepInput>)]
+    pub steps: Vec<Value>,
+    /// The name of the only map that it runs on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub taught_on: Option<String>,
+}
+
+/// A version that was published elsewhere.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Imported {
+    pub version_id: MissionVersionId,
+    pub version: u32,
+    #[schema(value_type = Vec<Step>)]
+    pub steps: Arc<[Step]>,
+    pub derived: Derived,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub taught_on: Option<String>,
 }
 
 impl Mission {

@@ -2,15 +2,47 @@
 
 use std::collections::HashMap;
 
-use super::{Step, Version};
+use serde::{Deserialize, Serialize};
+use serde_with::DeserializeFromStr;
+use strum::{Display, EnumString, VariantNames};
+use utoipa::ToSchema;
 
-words! {
-    pub enum StepChangeKind as "UPPERCASE" { Added, Removed, Changed, Moved }
+use super::{Step, Version};
+use crate::UnknownWord;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "UPPERCASE")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum StepChangeKind {
+    Added,
+    Removed,
+    Changed,
+    Moved,
 }
 
-records! {
-    pub struct Diff { from_version: u32, to_version: u32, changes: Vec<StepChange> }
-    pub struct StepChange { step_id: String, change: StepChangeKind, from_index?: usize, to_index?: usize, before?: Step, after?: Step }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Diff {
+    pub from_version: u32,
+    pub to_version: u32,
+    pub changes: Vec<StepChange>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct StepChange {
+    pub step_id: String,
+    pub change: StepChangeKind,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from_index: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub to_index: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub before: Option<Step>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after: Option<Step>,
 }
 
 /// Steps are matched by id. As few as possible count as moved: those outside a longest run that kept its order.

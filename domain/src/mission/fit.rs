@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::Serialize;
+use strum::IntoEnumIterator;
 use utoipa::ToSchema;
 
 use super::{Action, FlatStep, Move, Plan};
@@ -138,9 +139,8 @@ impl Plan {
 impl DryRun {
     /// Times each step from `start` on. `faults` are those that were found before there was a plan.
     pub fn of(plan: Option<&Plan>, robot: &Robot, start: &Snapshot, mut faults: Faults) -> Self {
-        let positions = Actuator::ALL
-            .iter()
-            .filter_map(|&actuator| Some((actuator, start.position(actuator)?)))
+        let positions = Actuator::iter()
+            .filter_map(|actuator| Some((actuator, start.position(actuator)?)))
             .collect();
         let mut clock = Clock {
             settings: robot.settings(),

@@ -13,6 +13,9 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_with::DeserializeFromStr;
+use strum::{AsRefStr, Display, EnumString, VariantNames};
+use utoipa::ToSchema;
 
 pub use bundle::{Bundle, BundledMission, BundledVersion, Imported};
 pub use diff::{Diff, diff};
@@ -23,39 +26,67 @@ pub use step::*;
 
 use crate::{
     Claim, DateTime, Entity, Faults, MissionId, MissionVersionId, Refusal, Stamp, TeachSessionId,
-    UserId, robot::Capabilities,
+    UnknownWord, UserId, robot::Capabilities,
 };
 
 const MAX_DESCRIPTION: usize = 10_000;
 
-words! {
-    pub enum MissionStatus as "UPPERCASE" { Draft, Published, Archived }
-    pub enum VersionStatus as "UPPERCASE" { Draft, Published, Superseded }
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "UPPERCASE")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum MissionStatus {
+    Draft,
+    Published,
+    Archived,
 }
 
-records! {
-    pub struct Details { name: String, description: Option<String>, metadata: Option<Value> }
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "UPPERCASE")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum VersionStatus {
+    Draft,
+    Published,
+    Superseded,
+}
 
-    /// What publishing works out, through every nested mission.
-    #[derive(Copy, Default)]
-    pub struct Derived { required_capabilities: Capabilities, estimated_action_time_seconds: f64 }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Details {
+    pub name: String,
+    pub description: Option<String>,
+    pub metadata: Option<Value>,
+}
 
-    pub struct Version {
-        mission_version_id: MissionVersionId,
-        version: u32,
-        status: VersionStatus,
-        created_by: Option<UserId>,
-        created_at: DateTime,
-        published_at: Option<DateTime>,
-        derived_from: Option<MissionVersionId>,
-        /// The session whose robot the steps were taught on.
-        taught_in: Option<TeachSessionId>,
-        /// The name of the map that its coordinates are on, as found on publishing.
-        taught_on?: String,
-        derived: Option<Derived>,
-        #[schema(value_type = Vec<Step>)]
-        steps: Arc<[Step]>,
-    }
+/// What publishing works out, through every nested mission.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Derived {
+    pub required_capabilities: Capabilities,
+    pub estimated_action_time_seconds: f64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Version {
+    pub mission_version_id: MissionVersionId,
+    pub version: u32,
+    pub status: VersionStatus,
+    pub created_by: Option<UserId>,
+    pub created_at: DateTime,
+    pub published_at: Option<DateTime>,
+    pub derived_from: Option<MissionVersionId>,
+    /// The session whose robot the steps were taught on.
+    pub taught_in: Option<TeachSessionId>,
+    /// The name of the map that its coordinates are on, as found on publishing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub taught_on: Option<String>,
+    pub derived: Option<Derived>,
+    #[schema(value_type = Vec<Step>)]
+    pub steps: Arc<[Step]>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -100,25 +131,44 @@ pub enum Command {
     Restore,
 }
 
-events! {
-    pub enum Event {
-        MissionCreated { mission_id: MissionId, details: Details, version_id: MissionVersionId, steps: Arc<[Step]>, taught_in: Option<TeachSessionId> },
-        MissionImported { mission_id: MissionId, details: Details, version: Imported },
-        MissionDescribed(Details),
-        DraftOpened { version_id: MissionVersionId, version: u32, from: u32 },
-        DraftEdited { steps: Arc<[Step]>, taught_in: Option<TeachSessionId> },
-        DraftDiscarded { version: u32 },
-        VersionPublished {
-            version: u32,
-            steps: Arc<[Step]>,
-            derived: Derived,
-            #[serde(default, skip_serializing_if = "Option::is_none")]
-            taught_on: Option<String>,
-        },
-        VersionImported(Imported),
-        MissionArchived {},
-        MissionRestored {},
-    }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
+#[serde(rename_all_fields = "camelCase")]
+pub enum Event {
+    MissionCreated {
+        mission_id: MissionId,
+        details: Details,
+        version_id: MissionVersionId,
+        steps: Arc<[Step]>,
+        taught_in: Option<TeachSessionId>,
+    },
+    MissionImported {
+        mission_id: MissionId,
+        details: Details,
+        version: Imported,
+    },
+    MissionDescribed(Details),
+    DraftOpened {
+        version_id: MissionVersionId,
+        version: u32,
+        from: u32,
+    },
+    DraftEdited {
+        steps: Arc<[Step]>,
+        taught_in: Option<TeachSessionId>,
+    },
+    DraftDiscarded {
+        version: u32,
+    },
+    VersionPublished {
+        version: u32,
+        steps: Arc<[Step]>,
+        derived: Derived,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        taught_on: Option<String>,
+    },
+    VersionImported(Imported),
+    MissionArchived {},
+    MissionRestored {},
 }
 
 impl Details {

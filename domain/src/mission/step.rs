@@ -41,28 +41,113 @@ pub enum Action {
     MissionRef(Pin),
 }
 
-records! {
-    /// Goes to `x` and `y`, to a teach point, or to a point of the robot's map.
-    #[derive(Default)]
-    pub struct Move { x?: f64, y?: f64, heading_rad?: f64, teach_point_id?: TeachPointId, point_id?: ElementId, speed_mps?: f64 }
-    /// `targetDeg` is for `rotate`, `targetMm` for the other axes, and `state` for `grip`.
-    #[derive(Default)]
-    pub struct Target { target_mm?: f64, target_deg?: f64, state?: GripState, teach_point_id?: TeachPointId }
-    pub struct Cam { cam_side: CamSide }
-    pub struct Wait { seconds: f64 }
-    #[derive(Copy, Eq, PartialOrd, Ord, Hash)]
-    pub struct Pin { mission_id: MissionId, version: u32 }
+/// Goes to `x` and `y`, to a teach point, or to a point of the robot's map.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Move {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub x: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub y: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub heading_rad: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub teach_point_id: Option<TeachPointId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub point_id: Option<ElementId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub speed_mps: Option<f64>,
+}
 
-    pub struct Verification { expected: Expected, #[serde(default)] tolerance: Tolerance }
-    #[derive(Default)]
-    pub struct Expected { pose?: ExpectedPose, hoist_mm?: f64, telescope_mm?: f64, rotate_deg?: f64, grip_mm?: f64 }
-    pub struct ExpectedPose { x: f64, y: f64, heading_rad?: f64 }
+/// `targetDeg` is for `rotate`, `targetMm` for the other axes, and `state` for `grip`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Target {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target_mm: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target_deg: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub state: Option<GripState>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub teach_point_id: Option<TeachPointId>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Cam {
+    pub cam_side: CamSide,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Wait {
+    pub seconds: f64,
+}
+
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema,
+)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Pin {
+    pub mission_id: MissionId,
+    pub version: u32,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Verification {
+    pub expected: Expected,
     #[serde(default)]
-    pub struct Tolerance { meters: f64, rad: f64, mm: f64, deg: f64 }
+    pub tolerance: Tolerance,
+}
 
-    /// A step as it is written. `NAVIGATE`, `ACTUATE` (with `payload.axis`), `WAIT`, `CALL_MISSION` and `ASSERT`
-    /// are other spellings of `type`.
-    pub struct StepInput { step_id?: String, r#type: String, payload: Value, required_time_seconds?: f64, verification?: Verification }
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Expected {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pose: Option<ExpectedPose>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hoist_mm: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub telescope_mm: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rotate_deg: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grip_mm: Option<f64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ExpectedPose {
+    pub x: f64,
+    pub y: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub heading_rad: Option<f64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct Tolerance {
+    pub meters: f64,
+    pub rad: f64,
+    pub mm: f64,
+    pub deg: f64,
+}
+
+/// A step as it is written. `NAVIGATE`, `ACTUATE` (with `payload.axis`), `WAIT`, `CALL_MISSION` and `ASSERT`
+/// are other spellings of `type`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct StepInput {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step_id: Option<String>,
+    pub r#type: String,
+    pub payload: Value,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub required_time_seconds: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verification: Option<Verification>,
 }
 
 impl Default for Tolerance {

@@ -1,10 +1,15 @@
 //! What robots say and are told, in no dialect.
 
+use serde::{Deserialize, Serialize};
+use serde_with::DeserializeFromStr;
+use strum::{Display, EnumString, VariantNames};
+use utoipa::ToSchema;
+
 use super::{
     Actuator, HUGE, Identity, Pose, Reading, ResetType, Robot, Settings, TURN_DEG_PER_SEC,
 };
 use crate::{
-    Faults, Reason, Refusal, TaskId, TeachSessionId,
+    Faults, Reason, Refusal, TaskId, TeachSessionId, UnknownWord,
     map::{Constraints, Place, Route, Spot},
     mission::Plan,
     task::{Task, TaskAction},
@@ -12,13 +17,65 @@ use crate::{
 
 const MAX_JOG_MS: f64 = 500.0;
 
-words! {
-    pub enum GripState as "UPPERCASE" { Open = "OPENED", Close = "CLOSED" }
-    pub enum CamSide as "UPPERCASE" { Left, Right, Center }
-    /// `turn` is the body on the spot, and `rotate` is the actuator.
-    pub enum Axis as "lowercase" { Move, Turn, Hoist, Telescope, Rotate, Grip }
-    pub enum TeachMode as "UPPERCASE" { Teach, Manual, Auto }
-    pub enum Mode as "UPPERCASE" { Idle, Manual, Paused, Auto }
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "UPPERCASE")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum GripState {
+    #[strum(to_string = "OPEN", serialize = "OPENED")]
+    Open,
+    #[strum(to_string = "CLOSE", serialize = "CLOSED")]
+    Close,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "UPPERCASE")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum CamSide {
+    Left,
+    Right,
+    Center,
+}
+
+/// `turn` is the body on the spot, and `rotate` is the actuator.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum Axis {
+    Move,
+    Turn,
+    Hoist,
+    Telescope,
+    Rotate,
+    Grip,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "UPPERCASE")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum TeachMode {
+    Teach,
+    Manual,
+    Auto,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "UPPERCASE")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum Mode {
+    Idle,
+    Manual,
+    Paused,
+    Auto,
 }
 
 impl Axis {
@@ -49,8 +106,14 @@ pub enum Report {
     },
 }
 
-records! {
-    pub struct Alarm { severity: String, code: String, message: Option<String>, detail?: String }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Alarm {
+    pub severity: String,
+    pub code: String,
+    pub message: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -93,8 +156,11 @@ pub struct Grant {
     pub is_last: bool,
 }
 
-records! {
-    pub struct SchedulePoint { t_ms: i64, target_vel: f64 }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct SchedulePoint {
+    pub t_ms: i64,
+    pub target_vel: f64,
 }
 
 #[derive(Debug, Clone)]

@@ -6,6 +6,9 @@ mod profile;
 mod state;
 
 use serde::{Deserialize, Serialize};
+use serde_with::DeserializeFromStr;
+use strum::{AsRefStr, Display, EnumString, VariantNames};
+use utoipa::ToSchema;
 
 pub use condition::{Activity, Condition, Unfitness};
 pub use message::*;
@@ -13,15 +16,34 @@ pub use profile::*;
 pub use state::*;
 
 use crate::{
-    Claim, DateTime, Entity, Fault, Faults, MapVersionId, Refusal, RobotId, Stamp, UserId,
-    map::Constraints,
+    Claim, DateTime, Entity, Fault, Faults, MapVersionId, Refusal, RobotId, Stamp, UnknownWord,
+    UserId, map::Constraints,
 };
 
-words! {
-    pub enum SettingsStatus as "UPPERCASE" { Applied, Pending, Rejected }
-    /// A robot that is `DRAINING` finishes its task, and takes no more. One that is `OUT_OF_SERVICE` is never moved.
-    #[derive(Default)]
-    pub enum Service as "SCREAMING_SNAKE_CASE" { #[default] InService, Draining, OutOfService }
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "UPPERCASE")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum SettingsStatus {
+    Applied,
+    Pending,
+    Rejected,
+}
+
+/// A robot that is `DRAINING` finishes its task, and takes no more. One that is `OUT_OF_SERVICE` is never moved.
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema,
+)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum Service {
+    #[default]
+    InService,
+    Draining,
+    OutOfService,
 }
 
 /// From when until when a teach session had a robot.
@@ -40,10 +62,14 @@ pub struct Stop {
     pub expires_at: Option<DateTime>,
 }
 
-records! {
-    /// What an Admin keeps about a robot.
-    #[derive(Default)]
-    pub struct Registration { name: Option<String>, ip: Option<String>, site_id: Option<String>, map_version_id: Option<MapVersionId> }
+/// What an Admin keeps about a robot.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Registration {
+    pub name: Option<String>,
+    pub ip: Option<String>,
+    pub site_id: Option<String>,
+    pub map_version_id: Option<MapVersionId>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -78,9 +104,15 @@ pub struct Robot {
     pub last_stop: Option<Stop>,
 }
 
-records! {
-    /// A message on its way to a robot, and the settings that it carries.
-    pub struct Pending { message_id: String, settings?: Settings, reset?: ResetType }
+/// A message on its way to a robot, and the settings that it carries.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Pending {
+    pub message_id: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub settings: Option<Settings>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reset: Option<ResetType>,
 }
 
 #[allow(clippy::large_enum_variant)]
@@ -117,27 +149,56 @@ pub enum Command {
     },
 }
 
-events! {
-    pub enum Event {
-        RobotRegistered { robot_id: RobotId, registration: Registration },
-        RegistrationChanged(Registration),
-        RobotIdentified(Identity),
-        RobotSimulated { robot_id: RobotId, registration: Registration, simulation: crate::SimSessionId },
-        MapReported { map_version_id: MapVersionId },
-        RobotCameOnline {},
-        RobotWentOffline { last_state: Known },
-        SettingsReported(Settings),
-        SettingsDesired { settings: Settings, messages: Vec<Pending> },
-        SettingsReset { reset_type: ResetType, message_id: String },
-        SettingsApplied { message_id: String },
-        SettingsRejected { message_id: String, reason: String },
-        ServiceChanged { service: Service },
-        RobotRemovedFromFloor {},
-        RobotRetired {},
-        RobotReinstated(Registration),
-        RobotLeftTeaching { since: DateTime },
-        MotionStopped { expires_at: Option<DateTime> },
-    }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
+#[serde(rename_all_fields = "camelCase")]
+#[allow(clippy::large_enum_variant)]
+pub enum Event {
+    RobotRegistered {
+        robot_id: RobotId,
+        registration: Registration,
+    },
+    RegistrationChanged(Registration),
+    RobotIdentified(Identity),
+    RobotSimulated {
+        robot_id: RobotId,
+        registration: Registration,
+        simulation: crate::SimSessionId,
+    },
+    MapReported {
+        map_version_id: MapVersionId,
+    },
+    RobotCameOnline {},
+    RobotWentOffline {
+        last_state: Known,
+    },
+    SettingsReported(Settings),
+    SettingsDesired {
+        settings: Settings,
+        messages: Vec<Pending>,
+    },
+    SettingsReset {
+        reset_type: ResetType,
+        message_id: String,
+    },
+    SettingsApplied {
+        message_id: String,
+    },
+    SettingsRejected {
+        message_id: String,
+        reason: String,
+    },
+    ServiceChanged {
+        service: Service,
+    },
+    RobotRemovedFromFloor {},
+    RobotRetired {},
+    RobotReinstated(Registration),
+    RobotLeftTeaching {
+        since: DateTime,
+    },
+    MotionStopped {
+        expires_at: Option<DateTime>,
+    },
 }
 
 impl Registration {

@@ -1,18 +1,48 @@
 //! What a robot can do, and how it is set up.
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_with::DeserializeFromStr;
+use strum::{Display, EnumIter, EnumString, IntoEnumIterator, VariantNames};
+use utoipa::ToSchema;
 
-use crate::Faults;
+use crate::{Faults, UnknownWord};
 
 /// No coordinate, position or limit is larger. It keeps arithmetic on them finite.
 pub const HUGE: f64 = 1e9;
 /// Robots report no limit for turning on the spot, so estimates and jogs assume this one.
 pub const TURN_DEG_PER_SEC: f64 = 90.0;
 
-words! {
-    pub enum Actuator as "lowercase" { Hoist, Telescope, Rotate, Grip }
-    pub enum RuntimeMode as "UPPERCASE" { Live, Sim }
-    pub enum ResetType as "UPPERCASE" { Motor, Io }
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr, EnumIter)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum Actuator {
+    Hoist,
+    Telescope,
+    Rotate,
+    Grip,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "UPPERCASE")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum RuntimeMode {
+    Live,
+    Sim,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "UPPERCASE")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum ResetType {
+    Motor,
+    Io,
 }
 
 impl Actuator {
@@ -25,56 +55,157 @@ impl Actuator {
     }
 }
 
-records! {
-    #[derive(Copy, Default)]
-    #[serde(default)]
-    pub struct Capabilities { has_hoist: bool, has_telescope: bool, has_rotate: bool, has_grip: bool, has_cam_toggle: bool }
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct Capabilities {
+    pub has_hoist: bool,
+    pub has_telescope: bool,
+    pub has_rotate: bool,
+    pub has_grip: bool,
+    pub has_cam_toggle: bool,
+}
 
-    /// What a robot says of itself when it connects.
-    #[derive(Default)]
-    pub struct Identity {
-        /// Which protocol to speak to it. Only the robot link looks inside.
-        dialect: String,
-        display_name?: String,
-        vendor?: String,
-        model?: String,
-        software_version?: String,
-        capabilities: Capabilities,
-        has_radar: bool,
-        has_qr_reader: bool,
-    }
+/// What a robot says of itself when it connects.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Identity {
+    /// Which protocol to speak to it. Only the robot link looks inside.
+    pub dialect: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub display_name: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vendor: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub software_version: Option<String>,
+    pub capabilities: Capabilities,
+    pub has_radar: bool,
+    pub has_qr_reader: bool,
+}
 
-    #[derive(Default)]
-    pub struct Settings { limits?: Limits, motors?: MotorTuning, io_config?: Value, runtime_mode?: RuntimeMode, feature_flags?: FeatureFlags }
-    #[derive(Copy)]
-    pub struct FeatureFlags { telescope_enabled: bool }
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Settings {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limits: Option<Limits>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub motors: Option<MotorTuning>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub io_config: Option<Value>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub runtime_mode: Option<RuntimeMode>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub feature_flags: Option<FeatureFlags>,
+}
 
-    #[derive(Copy, Default)]
-    pub struct Limits {
-        schema_version?: i64,
-        r#move?: MoveLimits,
-        hoist?: LinearLimits,
-        telescope?: LinearLimits,
-        rotate?: RotateLimits,
-        grip?: GripLimits,
-    }
-    #[derive(Copy, Default)]
-    pub struct MoveLimits { speed_limit_mps?: f64, accel_limit_mps2?: f64, decel_limit_mps2?: f64 }
-    #[derive(Copy, Default)]
-    pub struct LinearLimits { speed_limit_mps?: f64, min_mm?: f64, max_mm?: f64 }
-    #[derive(Copy, Default)]
-    pub struct RotateLimits { speed_limit_deg_per_sec?: f64, min_deg?: f64, max_deg?: f64 }
-    #[derive(Copy, Default)]
-    pub struct GripLimits { speed_limit_mm_per_sec?: f64, min_mm?: f64, max_mm?: f64 }
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct FeatureFlags {
+    pub telescope_enabled: bool,
+}
 
-    #[derive(Copy, Default)]
-    pub struct MotorTuning { r#move?: LinearTuning, hoist?: LinearTuning, telescope?: LinearTuning, rotate?: RotateTuning, grip?: GripTuning }
-    #[derive(Copy, Default)]
-    pub struct LinearTuning { accel_limit_mps2?: f64, decel_limit_mps2?: f64 }
-    #[derive(Copy, Default)]
-    pub struct RotateTuning { accel_limit_deg_per_sec2?: f64, decel_limit_deg_per_sec2?: f64 }
-    #[derive(Copy, Default)]
-    pub struct GripTuning { accel_limit_mm_per_sec2?: f64, decel_limit_mm_per_sec2?: f64 }
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Limits {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schema_version: Option<i64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub r#move: Option<MoveLimits>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hoist: Option<LinearLimits>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub telescope: Option<LinearLimits>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rotate: Option<RotateLimits>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grip: Option<GripLimits>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct MoveLimits {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub speed_limit_mps: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accel_limit_mps2: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub decel_limit_mps2: Option<f64>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct LinearLimits {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub speed_limit_mps: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub min_mm: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_mm: Option<f64>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct RotateLimits {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub speed_limit_deg_per_sec: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub min_deg: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_deg: Option<f64>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct GripLimits {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub speed_limit_mm_per_sec: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub min_mm: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_mm: Option<f64>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct MotorTuning {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub r#move: Option<LinearTuning>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hoist: Option<LinearTuning>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub telescope: Option<LinearTuning>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rotate: Option<RotateTuning>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grip: Option<GripTuning>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct LinearTuning {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accel_limit_mps2: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub decel_limit_mps2: Option<f64>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct RotateTuning {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accel_limit_deg_per_sec2: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub decel_limit_deg_per_sec2: Option<f64>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct GripTuning {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accel_limit_mm_per_sec2: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub decel_limit_mm_per_sec2: Option<f64>,
 }
 
 impl Capabilities {
@@ -232,9 +363,8 @@ impl Settings {
     }
 
     pub(crate) fn check(&self, faults: &mut Faults) {
-        let actuators = Actuator::ALL
-            .iter()
-            .map(|&actuator| (actuator.to_string(), self.motor(actuator)));
+        let actuators =
+            Actuator::iter().map(|actuator| (actuator.to_string(), self.motor(actuator)));
         for (name, motor) in actuators.chain([("move".to_owned(), self.drive())]) {
             if [motor.speed, motor.accel, motor.decel]
                 .into_iter()

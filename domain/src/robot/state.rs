@@ -2,29 +2,52 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use utoipa::ToSchema;
 
 use super::Actuator;
 use crate::DateTime;
 
-records! {
-    #[derive(Copy, Default)]
-    pub struct Pose { x: f64, y: f64, #[serde(default)] heading_rad: f64 }
-    pub struct MotorStatus { motor: String, state: String, error_code?: String, error_message?: String }
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Pose {
+    pub x: f64,
+    pub y: f64,
+    #[serde(default)]
+    pub heading_rad: f64,
+}
 
-    /// A robot's pose and axes at one moment.
-    #[derive(Default)]
-    pub struct Snapshot {
-        pose?: Pose,
-        hoist_mm?: f64,
-        telescope_mm?: f64,
-        rotate_deg?: f64,
-        grip_mm?: f64,
-        /// From robots that report only whether the grip is open.
-        grip_state?: super::GripState,
-        status?: String,
-        #[serde(default, skip_serializing_if = "Vec::is_empty")]
-        faults: Vec<String>,
-    }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct MotorStatus {
+    pub motor: String,
+    pub state: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error_code: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error_message: Option<String>,
+}
+
+/// A robot's pose and axes at one moment.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Snapshot {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pose: Option<Pose>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hoist_mm: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub telescope_mm: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rotate_deg: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grip_mm: Option<f64>,
+    /// From robots that report only whether the grip is open.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grip_state: Option<super::GripState>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub status: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub faults: Vec<String>,
 }
 
 impl Pose {

@@ -2,6 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
 use super::{Task, TaskType};
 use crate::{
     ElementId, Faults, MissionId, Refusal,
@@ -10,10 +13,20 @@ use crate::{
     robot::GripState,
 };
 
-records! {
-    /// `pointId` is for `GO_TO_POINT` and `CHARGE`, the two ends for `PICK_DROP`, and the mission for `RUN_MISSION`.
-    #[derive(Default)]
-    pub struct TaskParameters { point_id?: ElementId, from_point_id?: ElementId, to_point_id?: ElementId, mission_id?: MissionId, version?: u32 }
+/// `pointId` is for `GO_TO_POINT` and `CHARGE`, the two ends for `PICK_DROP`, and the mission for `RUN_MISSION`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct TaskParameters {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub point_id: Option<ElementId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from_point_id: Option<ElementId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub to_point_id: Option<ElementId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mission_id: Option<MissionId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<u32>,
 }
 
 impl TaskParameters {

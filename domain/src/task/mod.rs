@@ -4,10 +4,14 @@ mod errand;
 mod hindrance;
 
 use chrono::TimeDelta;
+use serde::{Deserialize, Serialize};
+use serde_with::DeserializeFromStr;
+use strum::{AsRefStr, Display, EnumString, VariantNames};
+use utoipa::ToSchema;
 
 use crate::{
     Claim, DateTime, Entity, ExecutionId, Hop, MapVersionId, MissionId, Reason, Refusal, RobotId,
-    RouteId, Stamp, TaskId, UserId, mission::Plan, robot::TaskUpdate,
+    RouteId, Stamp, TaskId, UnknownWord, UserId, mission::Plan, robot::TaskUpdate,
 };
 
 pub use errand::TaskParameters;
@@ -19,68 +23,115 @@ const ETA_STEP: TimeDelta = TimeDelta::seconds(2);
 /// The code of the waiting reason of a task whose robot says that it has paused.
 pub const ROBOT_PAUSED: &str = "robot_paused";
 
-words! {
-    pub enum TaskStatus as "UPPERCASE" { Queued, Assigned, Running, Paused, Completed, Failed, Canceled = "CANCELLED" }
-    pub enum TaskType as "SCREAMING_SNAKE_CASE" { GoToPoint, PickDrop, Charge, RunMission }
-    pub enum AssignmentMode as "UPPERCASE" { Auto, Manual }
-    pub enum TaskAction as "UPPERCASE" { Pause, Resume, Cancel }
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "UPPERCASE")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum TaskStatus {
+    Queued,
+    Assigned,
+    Running,
+    Paused,
+    Completed,
+    Failed,
+    #[strum(to_string = "CANCELED", serialize = "CANCELLED")]
+    Canceled,
 }
 
-records! {
-    pub struct NewTask {
-        task_id: TaskId,
-        task_type: TaskType,
-        parameters: TaskParameters,
-        priority: i32,
-        robot_id: Option<RobotId>,
-        map_version_id: Option<MapVersionId>,
-        execution_id: Option<ExecutionId>,
-        correlation_id: String,
-    }
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum TaskType {
+    GoToPoint,
+    PickDrop,
+    Charge,
+    RunMission,
+}
 
-    pub struct CurrentStep {
-        step_id: String,
-        /// Among the flat steps, from 0.
-        index: usize,
-        /// The way to it through nested missions.
-        path: Vec<Hop>,
-    }
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "UPPERCASE")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum AssignmentMode {
+    Auto,
+    Manual,
+}
 
-    pub struct Task {
-        task_id: TaskId,
-        task_type: TaskType,
-        parameters: TaskParameters,
-        /// Higher goes first.
-        priority: i32,
-        status: TaskStatus,
-        assignment_mode: AssignmentMode,
-        robot_id: Option<RobotId>,
-        map_version_id: Option<MapVersionId>,
-        mission_id: Option<MissionId>,
-        execution_id: Option<ExecutionId>,
-        current_route_id: Option<RouteId>,
-        /// The move that this route is for.
-        routed_step_id: Option<String>,
-        /// When the robot reaches the end of that route, or when it says that it will be done.
-        eta: Option<DateTime>,
-        current_step: Option<CurrentStep>,
-        progress: f64,
-        /// Why it is queued, or why its robot is held up.
-        waiting_reason: Option<Reason>,
-        error_code: Option<String>,
-        error_message: Option<String>,
-        created_by: Option<UserId>,
-        created_at: DateTime,
-        assigned_at: Option<DateTime>,
-        started_at: Option<DateTime>,
-        /// When the robot of a `CHARGE` task reached its charger.
-        charging_since?: DateTime,
-        #[serde(skip)]
-        resumption: Resumption,
-        finished_at: Option<DateTime>,
-        updated_at: DateTime,
-        correlation_id: String,
-    }
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "UPPERCASE")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum TaskAction {
+    Pause,
+    Resume,
+    Cancel,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct NewTask {
+    pub task_id: TaskId,
+    pub task_type: TaskType,
+    pub parameters: TaskParameters,
+    pub priority: i32,
+    pub robot_id: Option<RobotId>,
+    pub map_version_id: Option<MapVersionId>,
+    pub execution_id: Option<ExecutionId>,
+    pub correlation_id: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct CurrentStep {
+    pub step_id: String,
+    /// Among the flat steps, from 0.
+    pub index: usize,
+    /// The way to it through nested missions.
+    pub path: Vec<Hop>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Task {
+    pub task_id: TaskId,
+    pub task_type: TaskType,
+    pub parameters: TaskParameters,
+    /// Higher goes first.
+    pub priority: i32,
+    pub status: TaskStatus,
+    pub assignment_mode: AssignmentMode,
+    pub robot_id: Option<RobotId>,
+    pub map_version_id: Option<MapVersionId>,
+    pub mission_id: Option<MissionId>,
+    pub execution_id: Option<ExecutionId>,
+    pub current_route_id: Option<RouteId>,
+    /// The move that this route is for.
+    pub routed_step_id: Option<String>,
+    /// When the robot reaches the end of that route, or when it says that it will be done.
+    pub eta: Option<DateTime>,
+    pub current_step: Option<CurrentStep>,
+    pub progress: f64,
+    /// Why it is queued, or why its robot is held up.
+    pub waiting_reason: Option<Reason>,
+    pub error_code: Option<String>,
+    pub error_message: Option<String>,
+    pub created_by: Option<UserId>,
+    pub created_at: DateTime,
+    pub assigned_at: Option<DateTime>,
+    pub started_at: Option<DateTime>,
+    /// When the robot of a `CHARGE` task reached its charger.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub charging_since: Option<DateTime>,
+    #[serde(skip)]
+    pub resumption: Resumption,
+    pub finished_at: Option<DateTime>,
+    pub updated_at: DateTime,
+    pub correlation_id: String,
 }
 
 /// Whether the robot has heard that its task was resumed.
@@ -120,24 +171,39 @@ pub enum Command {
     Fail(Reason),
 }
 
-events! {
-    pub enum Event {
-        TaskCreated(NewTask),
-        TaskHeldUp(Reason),
-        HoldUpEnded {},
-        TaskMoved { map_version_id: MapVersionId },
-        ChargingStarted {},
-        TaskAssigned { robot_id: RobotId, map_version_id: Option<MapVersionId> },
-        TaskRouted { route_id: RouteId, step_id: Option<String>, eta: DateTime },
-        EtaRevised { eta: DateTime },
-        TaskStarted {},
-        TaskProgressed { step: Option<CurrentStep>, progress: f64, eta: Option<DateTime> },
-        TaskPaused {},
-        TaskResumed {},
-        TaskCompleted {},
-        TaskFailed(Reason),
-        TaskCanceled {},
-    }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
+#[serde(rename_all_fields = "camelCase")]
+pub enum Event {
+    TaskCreated(NewTask),
+    TaskHeldUp(Reason),
+    HoldUpEnded {},
+    TaskMoved {
+        map_version_id: MapVersionId,
+    },
+    ChargingStarted {},
+    TaskAssigned {
+        robot_id: RobotId,
+        map_version_id: Option<MapVersionId>,
+    },
+    TaskRouted {
+        route_id: RouteId,
+        step_id: Option<String>,
+        eta: DateTime,
+    },
+    EtaRevised {
+        eta: DateTime,
+    },
+    TaskStarted {},
+    TaskProgressed {
+        step: Option<CurrentStep>,
+        progress: f64,
+        eta: Option<DateTime>,
+    },
+    TaskPaused {},
+    TaskResumed {},
+    TaskCompleted {},
+    TaskFailed(Reason),
+    TaskCanceled {},
 }
 
 impl Task {

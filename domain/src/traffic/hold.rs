@@ -1,23 +1,27 @@
 //! A hold: no robot is let onto a node or a path between two times.
 
+use serde::{Deserialize, Serialize};
+use strum::{AsRefStr, VariantNames};
+use utoipa::ToSchema;
+
 use crate::{
     DateTime, ElementId, Entity, Faults, HoldId, MapVersionId, Refusal, Stamp, UserId,
     map::{ElementKind, MapVersion},
 };
 
-records! {
-    pub struct TrafficHold {
-        hold_id: HoldId,
-        map_version_id: MapVersionId,
-        node_id: Option<ElementId>,
-        path_id: Option<ElementId>,
-        reason: String,
-        start_time: DateTime,
-        /// Without it, the hold lasts until it is released.
-        end_time: Option<DateTime>,
-        created_by: Option<UserId>,
-        released_at: Option<DateTime>,
-    }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct TrafficHold {
+    pub hold_id: HoldId,
+    pub map_version_id: MapVersionId,
+    pub node_id: Option<ElementId>,
+    pub path_id: Option<ElementId>,
+    pub reason: String,
+    pub start_time: DateTime,
+    /// Without it, the hold lasts until it is released.
+    pub end_time: Option<DateTime>,
+    pub created_by: Option<UserId>,
+    pub released_at: Option<DateTime>,
 }
 
 pub enum Command {
@@ -26,8 +30,12 @@ pub enum Command {
     MoveTo(MapVersionId),
 }
 
-events! {
-    pub enum Event { HoldPlaced(TrafficHold), HoldReleased {}, HoldMoved { map_version_id: MapVersionId } }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
+#[serde(rename_all_fields = "camelCase")]
+pub enum Event {
+    HoldPlaced(TrafficHold),
+    HoldReleased {},
+    HoldMoved { map_version_id: MapVersionId },
 }
 
 impl TrafficHold {

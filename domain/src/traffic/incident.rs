@@ -1,27 +1,34 @@
 //! An incident: a robot has waited long for a way, and traffic control can't make one.
 
+use serde::{Deserialize, Serialize};
+use strum::{AsRefStr, VariantNames};
+use utoipa::ToSchema;
+
 use crate::{DateTime, ElementId, Entity, IncidentId, MapVersionId, Refusal, RobotId, Stamp};
 
-records! {
-    /// It names several robots, so only users with access to all robots see it.
-    pub struct TrafficIncident {
-        incident_id: IncidentId,
-        map_version_id: MapVersionId,
-        robot_id: RobotId,
-        /// Who stands in its way. If nobody does, a hold closes it.
-        blocked_by: Vec<RobotId>,
-        /// Where it waits.
-        node_id: ElementId,
-        node_name: String,
-        raised_at: DateTime,
-        resolved_at: Option<DateTime>,
-    }
+/// It names several robots, so only users with access to all robots see it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct TrafficIncident {
+    pub incident_id: IncidentId,
+    pub map_version_id: MapVersionId,
+    pub robot_id: RobotId,
+    /// Who stands in its way. If nobody does, a hold closes it.
+    pub blocked_by: Vec<RobotId>,
+    /// Where it waits.
+    pub node_id: ElementId,
+    pub node_name: String,
+    pub raised_at: DateTime,
+    pub resolved_at: Option<DateTime>,
 }
 
 pub struct Resolve;
 
-events! {
-    pub enum Event { IncidentRaised(TrafficIncident), IncidentResolved {} }
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
+#[serde(rename_all_fields = "camelCase")]
+pub enum Event {
+    IncidentRaised(TrafficIncident),
+    IncidentResolved {},
 }
 
 impl Entity for TrafficIncident {
