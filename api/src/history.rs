@@ -17,7 +17,7 @@ use utoipa::ToSchema;
 use crate::{
     http::{Call, Download, List, Param, Reply, Result, Routes},
     resource::{event_filter, find},
-    robot::view::RobotState,
+    robot::view::RobotStateView,
 };
 
 const MESSAGE_FILTERS: [Param; 3] = [
@@ -96,7 +96,7 @@ struct RobotAtMoment {
     pose: Option<Pose>,
     /// When that pose was received.
     pose_at: Option<DateTime>,
-    state: RobotState,
+    state: RobotStateView,
     task: Option<Task>,
 }
 
@@ -149,7 +149,7 @@ async fn fleet_state(call: Call) -> Result<Reply<FleetState>> {
                 map_version_id: robot.map(),
                 pose,
                 pose_at,
-                state: RobotState::of(&robot, &state),
+                state: RobotStateView::of(&robot, &state),
                 task,
                 robot_id: robot.robot_id,
             }

@@ -3,7 +3,7 @@
 use retrace_domain::{
     DateTime, MapVersionId, MissionId, MissionVersionId, Refusal, RobotId, TeachPointId,
     TeachSessionId, UserId,
-    robot::{Axis, Order, Pose, Reading, Report, RuntimeMode, TeachMode},
+    robot::{Axis, Pose, Reading, Report, RobotCommand, RuntimeMode, TeachMode},
     teach::*,
     user::Role::*,
 };
@@ -17,7 +17,7 @@ use crate::{
     http::{Call, List, Param, Reply, Result, Routes},
     mission::MissionView,
     resource::{Resource, changed, created, find},
-    robot::view::RobotState,
+    robot::view::RobotStateView,
 };
 
 const DEFAULT_JOG_MS: u32 = 250;
@@ -131,7 +131,7 @@ pub(crate) struct CapturedStep {
     pub(crate) name: String,
     pub(crate) correlation_id: String,
     pub(crate) captured_at: DateTime,
-    pub(crate) settled_state: RobotState,
+    pub(crate) settled_state: RobotStateView,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -217,7 +217,7 @@ impl CapturedStep {
             correlation_id,
             settled_state,
         } = capture?;
-        let settled_state = RobotState::new(
+        let settled_state = RobotStateView::new(
             robot_id.clone(),
             RuntimeMode::Live,
             point.ts,
@@ -304,13 +304,13 @@ impl TeachControl {
         }
         let control = match self.action.to_ascii_lowercase().as_str() {
             "setmode" => Control::SetMode(need(&mut self.mode, "mode")?),
-            "jog" => Control::Drive(Order::Jog {
+            "jog" => Control::Drive(RobotCommand::Jog {
                 axis: need(&mut self.axis, "axis")?,
                 direction: need(&mut self.direction, "direction")?,
                 speed: need(&mut self.speed, "speed")?,
                 duration_ms: self.duration_ms.take().unwrap_or(DEFAULT_JOG_MS),
             }),
-            "gotopose" => Control::Drive(Order::GoToPose(Pose {
+            "gotopose" => Control::Drive(RobotCommand::GoToPose(Pose {
                 x: need(&mut self.x, "x")?,
                 y: need(&mut self.y, "y")?,
                 heading_rad: self.heading_rad.take().unwrap_or(0.0),

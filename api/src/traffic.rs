@@ -21,7 +21,7 @@ use utoipa::ToSchema;
 use crate::{
     http::{Call, Param, Problem, Reply, Result, Routes},
     resource::{Resource, changed, created, find},
-    robot::view::RobotState,
+    robot::view::RobotStateView,
 };
 
 pub(crate) fn routes(routes: &mut Routes) {
@@ -145,7 +145,7 @@ pub(crate) struct TrafficRobot {
     pub(crate) robot_id: RobotId,
     pub(crate) route_id: Option<RouteId>,
     pub(crate) current_node_id: Option<ElementId>,
-    pub(crate) state: RobotState,
+    pub(crate) state: RobotStateView,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -250,7 +250,7 @@ impl TrafficOverview {
             congestion: BTreeMap::new(),
         };
         for (robot, known) in robots.iter().zip(views.states(&robots, None).await?) {
-            let (state, robot_id) = (RobotState::of(robot, &known), robot.robot_id.clone());
+            let (state, robot_id) = (RobotStateView::of(robot, &known), robot.robot_id.clone());
             let route_id = tasks
                 .iter()
                 .find(|task| task.entity.robot_id.as_ref() == Some(&robot_id))

@@ -6,7 +6,7 @@ use retrace_domain::{
     task::Task,
     teach::TeachSession,
 };
-use retrace_eventlog::Move;
+use retrace_eventlog::CheckpointUpdate;
 
 use crate::{
     Result,
@@ -24,7 +24,7 @@ pub(crate) async fn settle(term: &Term) -> Result<()> {
         }
         term.catch_up().await?;
         let decision = end_open_work(&term.inputs())?;
-        let checkpoint = Move {
+        let checkpoint = CheckpointUpdate {
             name: UNSETTLED.into(),
             from: mark,
             to: 0,

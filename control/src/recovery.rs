@@ -8,7 +8,7 @@ use retrace_domain::{
     execution::Execution,
     map::{MapSummary, Route},
     replay::ReplaySession,
-    robot::{Known, Report, Robot},
+    robot::{Report, Robot, RobotState},
     sim::SimSession,
     task::Task,
     teach::TeachSession,
@@ -128,7 +128,7 @@ async fn recall_states(fleet: &Fleet, set: &WorkingSet) -> Result<()> {
         let Ok(robot_id) = sample.robot_id.parse() else {
             continue;
         };
-        let mut state = Known::default();
+        let mut state = RobotState::default();
         state.observe(sample.received_at, reading);
         observations.recall(&robot_id, state);
     }

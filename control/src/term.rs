@@ -11,7 +11,7 @@ use retrace_domain::{
     control::{Decision, FloorKey, Inputs, TrafficReport, Watched, WorkingSet},
     map::Graph,
 };
-use retrace_eventlog::{Conflict, Lease, Move};
+use retrace_eventlog::{CheckpointUpdate, Conflict, Lease};
 use retrace_workflows::{Fleet, Versioned, append_for};
 use tokio::sync::{Notify, watch};
 
@@ -104,7 +104,7 @@ impl Term {
     pub(crate) async fn commit(
         &self,
         decision: Decision,
-        checkpoint: Option<Move>,
+        checkpoint: Option<CheckpointUpdate>,
     ) -> Result<Outcome> {
         let mut append = append_for(decision)?;
         append.checkpoints.push(self.lease.fence());

@@ -7,7 +7,7 @@ use retrace_domain::{
     robot::Robot,
     task::Task,
 };
-use retrace_eventlog::{FACTS, Move};
+use retrace_eventlog::{CheckpointUpdate, FACTS};
 use retrace_robot_link::news_of;
 use retrace_workflows::Versioned;
 use tokio::time::{Instant, timeout};
@@ -115,7 +115,7 @@ impl Job {
             thought => thought?,
         };
         if !decision.is_empty() || last_position - self.saved >= IDLE_SAVE {
-            let checkpoint = Move {
+            let checkpoint = CheckpointUpdate {
                 name: CHECKPOINT.into(),
                 from: self.saved,
                 to: last_position,

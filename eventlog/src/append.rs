@@ -14,7 +14,7 @@ pub struct Append {
     pub telemetry: Vec<Batch>,
     /// The newest report of a state on each subject, be it telemetry or a fact.
     pub latest: Vec<Sample>,
-    pub checkpoints: Vec<Move>,
+    pub checkpoints: Vec<CheckpointUpdate>,
     pub secrets: Vec<(String, String)>,
 }
 
@@ -87,7 +87,7 @@ pub struct Receipt {
 
 /// Moves a checkpoint, and fails the append unless it stood at `from`. A checkpoint starts at 0.
 #[derive(Debug, Clone)]
-pub struct Move {
+pub struct CheckpointUpdate {
     pub name: String,
     pub from: i64,
     pub to: i64,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep, timeout_at};
 
-use crate::{Append, Log, Move, Result};
+use crate::{Append, CheckpointUpdate, Log, Result};
 
 const TERM: Duration = Duration::from_secs(4);
 const RENEWAL: Duration = Duration::from_millis(500);
@@ -34,7 +34,7 @@ impl Log {
         let until = tokio::sync::watch::Sender::new(Instant::now() + TERM);
         let taken = sqlx::query(include_str!("sql/take_lease.sql"))
             .bind(name)
-            .bind(self.bell.node)
+            .bind(self.notifier.node)
             .bind(TERM.as_secs_f64())
             .execute(&self.pool)
             .await?;
@@ -42,7 +42,7 @@ impl Log {
             return Ok(None);
         }
         let from = self.checkpoint(name).await?;
-        let checkpoints = vec![Move {
+        let checkpoints = vec![CheckpointUpdate {
             name: name.to_owned(),
             from,
             to: from + 1,
@@ -63,8 +63,8 @@ impl Log {
 
 impl Lease {
     /// An append with this in it fails once another node has taken over.
-    pub fn fence(&self) -> Move {
-        Move {
+    pub fn fence(&self) -> CheckpointUpdate {
+        CheckpointUpdate {
             name: self.name.to_owned(),
             from: self.epoch,
             to: self.epoch,
@@ -87,7 +87,7 @@ impl Lease {
                   WHERE name = $1 AND holder = $2 AND (SELECT position FROM checkpoints WHERE name = $1) = $4",
             )
             .bind(self.name)
-            .bind(self.log.bell.node)
+            .bind(self.log.notifier.node)
             .bind(TERM.as_secs_f64())
             .bind(self.epoch)
             .execute(&self.log.pool);

@@ -2,17 +2,17 @@
 
 mod append;
 mod audit;
-mod bell;
 mod chain;
 mod error;
 mod event;
 mod fact;
 mod group;
+mod health_monitor;
 mod lease;
 mod ledger;
 mod load;
+mod notifier;
 mod open_streams;
-mod pulse;
 mod queue;
 mod telemetry;
 mod transfer;
@@ -28,9 +28,8 @@ use sqlx::{
     postgres::{PgConnectOptions, PgPoolOptions},
 };
 
-pub use append::{Append, Claim, Move, NewEvent, Receipt, Stream};
+pub use append::{Append, CheckpointUpdate, Claim, NewEvent, Receipt, Stream};
 pub use audit::AuditRow;
-pub use bell::{FACTS, Subscription, TELEMETRY};
 pub use chain::Head;
 pub use error::{Conflict, Error, Result};
 pub use event::{Event, EventFilter, Metadata};
@@ -38,6 +37,7 @@ pub use fact::{Fact, FactFilter};
 pub use lease::Lease;
 pub use ledger::Gap;
 pub use load::Loaded;
+pub use notifier::{FACTS, Subscription, TELEMETRY};
 pub use telemetry::{Batch, Sample, StoredSample};
 pub use transfer::{Importer, Record};
 pub use verify::{Finding, Verdict};
@@ -51,8 +51,8 @@ const TRUSTED_IDLE: Duration = Duration::from_millis(500);
 #[derive(Clone)]
 pub struct Log {
     pool: PgPool,
-    bell: bell::Bell,
-    pulse: pulse::Pulse,
+    notifier: notifier::Notifier,
+    health_monitor: health_monitor::HealthMonitor,
     writer: queue::Queue<Append, i64>,
     loader: queue::Queue<load::Tail, Vec<load::TailRow>>,
     auditor: queue::Queue<AuditRow, ()>,
@@ -85,23 +85,23 @@ impl Log {
             ("enable_seqscan", "off"),
         ]);
         let hot = Self::pool_of(4).connect_lazy_with(options);
-        let (bell, pulse) = (
-            bell::Bell::listen(pool.clone()).await?,
-            pulse::Pulse::start(first, &pool),
+        let (notifier, health_monitor) = (
+            notifier::Notifier::listen(pool.clone()).await?,
+            health_monitor::HealthMonitor::start(first, &pool),
         );
         Ok(Self {
             writer: queue::Queue::start(
                 hot.clone(),
-                pulse.clone(),
-                writer::Writer::new(bell.clone()),
+                health_monitor.clone(),
+                writer::Writer::new(notifier.clone()),
             ),
-            loader: queue::Queue::start(hot.clone(), pulse.clone(), load::Loader),
-            auditor: queue::Queue::start(hot, pulse.clone(), audit::Auditor),
+            loader: queue::Queue::start(hot.clone(), health_monitor.clone(), load::Loader),
+            auditor: queue::Queue::start(hot, health_monitor.clone(), audit::Auditor),
             cache: Arc::new(load::cache()),
             upcasters: upcasters.into(),
             pool,
-            bell,
-            pulse,
+            notifier,
+            health_monitor,
         })
     }
 
@@ -132,7 +132,7 @@ impl Log {
 
     /// Whether Postgres is known to be down or out of reach.
     pub fn is_away(&self) -> bool {
-        self.pulse.is_away()
+        self.health_monitor.is_away()
     }
 
     /// Commits all of `append` or none of it, and returns the event position that includes it.

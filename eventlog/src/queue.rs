@@ -8,7 +8,7 @@ use tokio::{
     time::timeout,
 };
 
-use crate::{Error, Result, pulse::Pulse};
+use crate::{Error, Result, health_monitor::HealthMonitor};
 
 const QUEUE_LENGTH: usize = 4096;
 const GROUP_SIZE: usize = 512;
@@ -32,14 +32,14 @@ type Waiting<Q, A> = (Q, oneshot::Sender<Result<A>>);
 
 pub(crate) struct Queue<Q, A> {
     sender: mpsc::Sender<Waiting<Q, A>>,
-    pulse: Pulse,
+    health_monitor: HealthMonitor,
 }
 
 impl<Q, A> Clone for Queue<Q, A> {
     fn clone(&self) -> Self {
         Self {
             sender: self.sender.clone(),
-            pulse: self.pulse.clone(),
+            health_monitor: self.health_monitor.clone(),
         }
     }
 }
@@ -47,23 +47,26 @@ impl<Q, A> Clone for Queue<Q, A> {
 impl<Q: Send + Sync + 'static, A: Send + 'static> Queue<Q, A> {
     pub(crate) fn start<W: Worker<Request = Q, Answer = A>>(
         pool: PgPool,
-        pulse: Pulse,
+        health_monitor: HealthMonitor,
         worker: W,
     ) -> Self {
         let (sender, receiver) = mpsc::channel(QUEUE_LENGTH);
         tokio::spawn(
-            Desk {
+            BatchWorker {
                 pool,
                 worker,
                 connection: None,
             }
             .run(receiver),
         );
-        Self { sender, pulse }
+        Self {
+            sender,
+            health_monitor,
+        }
     }
 
     pub(crate) async fn submit(&self, request: Q) -> Result<A> {
-        if self.pulse.is_away() {
+        if self.health_monitor.is_away() {
             return Err(Error::Away);
         }
         let (reply, answer) = oneshot::channel();
@@ -73,18 +76,18 @@ impl<Q: Send + Sync + 'static, A: Send + 'static> Queue<Q, A> {
         tokio::select! {
             biased;
             answer = timeout(DEADLINE, answer) => answer.ok().and_then(Result::ok).unwrap_or(Err(Error::Timeout)),
-            () = self.pulse.stopped() => Err(Error::Away),
+            () = self.health_monitor.stopped() => Err(Error::Away),
         }
     }
 }
 
-struct Desk<W> {
+struct BatchWorker<W> {
     pool: PgPool,
     worker: W,
     connection: Option<PoolConnection<Postgres>>,
 }
 
-impl<W: Worker> Desk<W> {
+impl<W: Worker> BatchWorker<W> {
     async fn run(mut self, mut receiver: mpsc::Receiver<Waiting<W::Request, W::Answer>>) {
         let mut waiting = Vec::new();
         loop {

@@ -4,20 +4,20 @@ use std::time::{Duration, Instant};
 
 use sqlx::{Connection, PgConnection};
 
-use crate::{Append, Result, bell::Bell, group::Group, queue::Worker};
+use crate::{Append, Result, group::Group, notifier::Notifier, queue::Worker};
 
 /// After losing a race for the head, the writer locks it up front for this long.
 const CAUTION: Duration = Duration::from_millis(200);
 
 pub(crate) struct Writer {
-    bell: Bell,
+    notifier: Notifier,
     cautious_until: Instant,
 }
 
 impl Writer {
-    pub(crate) fn new(bell: Bell) -> Self {
+    pub(crate) fn new(notifier: Notifier) -> Self {
         Self {
-            bell,
+            notifier,
             cautious_until: Instant::now(),
         }
     }
@@ -29,7 +29,7 @@ impl Writer {
     ) -> Result<Option<(Group, Vec<Result<i64>>)>> {
         let mut group = Group::survey(connection, appends).await?;
         let outcomes: Vec<_> = appends.iter().map(|append| group.admit(append)).collect();
-        let notice = self.bell.notice(&group.topics());
+        let notice = self.notifier.notice(&group.topics());
         let written =
             outcomes.iter().all(Result::is_err) || group.write(connection, notice).await?;
         Ok(written.then_some((group, outcomes)))
@@ -61,7 +61,7 @@ impl Worker for Writer {
             }
             self.cautious_until = Instant::now() + CAUTION;
         };
-        self.bell.ring(group.topics());
+        self.notifier.ring(group.topics());
         metrics::histogram!("retrace_append_seconds").record(started.elapsed());
         metrics::counter!("retrace_appends_total").increment(appends.len() as u64);
         Ok(outcomes)

@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 use futures::{FutureExt, future::BoxFuture};
 use retrace_domain::{
     DateTime,
-    robot::{Alarm, Known, Reader, Report, Robot},
+    robot::{Alarm, Reader, Report, Robot, RobotState},
 };
 use retrace_eventlog::{FACTS, Fact, Log};
 use serde::Serialize;
@@ -70,7 +70,7 @@ async fn states_at(
     schema: &str,
     robots: &[String],
     at: Option<DateTime>,
-) -> Result<HashMap<String, Known>> {
+) -> Result<HashMap<String, RobotState>> {
     let rows: Vec<(String, String)> = sqlx::query_as(&format!(
         "SELECT id, last.state FROM unnest($1::text[]) id, LATERAL (
              SELECT state FROM {schema}.robot_states WHERE robot_id = id AND at <= coalesce($2, 'infinity'::timestamptz)
@@ -153,7 +153,7 @@ impl Views {
     }
 
     /// Each robot's state, in the same order: now, or at a past moment at which the robots stood as given.
-    pub async fn states(&self, robots: &[&Robot], at: Option<DateTime>) -> Result<Vec<Known>> {
+    pub async fn states(&self, robots: &[&Robot], at: Option<DateTime>) -> Result<Vec<RobotState>> {
         self.fresh(SPEC).await?;
         let ids: Vec<String> = robots
             .iter()
@@ -183,7 +183,7 @@ impl Views {
             .collect())
     }
 
-    pub async fn state(&self, robot: &Robot, at: Option<DateTime>) -> Result<Known> {
+    pub async fn state(&self, robot: &Robot, at: Option<DateTime>) -> Result<RobotState> {
         Ok(self.states(&[robot], at).await?.pop().unwrap_or_default())
     }
 

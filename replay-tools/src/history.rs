@@ -8,7 +8,7 @@ use retrace_domain::{
     map::{MapVersion, Route},
     mission::Mission,
     replay::ReplaySession,
-    robot::{Known, Robot},
+    robot::{Robot, RobotState},
     sim::SimSession,
     task::Task,
     teach::TeachSession,
@@ -122,7 +122,7 @@ impl EventRecord {
 
 pub struct RobotMoment {
     pub robot: Robot,
-    pub state: Known,
+    pub state: RobotState,
     pub task: Option<Task>,
 }
 

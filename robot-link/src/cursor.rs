@@ -1,7 +1,7 @@
 //! Where ingestion stands in a stream, and whether the stream still agrees.
 
 use async_nats::jetstream::stream::{RawMessageErrorKind, Stream};
-use retrace_eventlog::{Append, Lease, Move};
+use retrace_eventlog::{Append, CheckpointUpdate, Lease};
 
 use crate::{Link, Result, nats};
 
@@ -117,12 +117,12 @@ impl Link {
         }
         let checkpoints = vec![
             lease.fence(),
-            Move {
+            CheckpointUpdate {
                 name: cursor_name(name),
                 from: stored,
                 to: cursor as i64,
             },
-            Move {
+            CheckpointUpdate {
                 name: born_name,
                 from: known_birth,
                 to: birth,

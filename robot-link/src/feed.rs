@@ -8,7 +8,7 @@ use std::{
 use futures::{StreamExt, stream::select_all};
 use retrace_domain::{
     RobotId,
-    robot::{Known, Report},
+    robot::{Report, RobotState},
 };
 use retrace_eventlog::now;
 use tokio::sync::watch;
@@ -16,8 +16,8 @@ use tokio::sync::watch;
 use crate::{Link, read};
 
 /// All that the robot has said since somebody began to watch it. A slow reader sees only the latest.
-pub type Feed = watch::Receiver<Known>;
-pub(crate) type Feeds = Arc<Mutex<HashMap<RobotId, watch::Sender<Known>>>>;
+pub type Feed = watch::Receiver<RobotState>;
+pub(crate) type Feeds = Arc<Mutex<HashMap<RobotId, watch::Sender<RobotState>>>>;
 
 impl Link {
     pub fn watch(&self, robot: &RobotId) -> Feed {
@@ -25,13 +25,13 @@ impl Link {
         if let Some(feed) = feeds.get(robot) {
             return feed.subscribe();
         }
-        let (sender, feed) = watch::channel(Known::default());
+        let (sender, feed) = watch::channel(RobotState::default());
         feeds.insert(robot.clone(), sender.clone());
         tokio::spawn(self.clone().relay(robot.clone(), sender));
         feed
     }
 
-    async fn relay(self, robot: RobotId, sender: watch::Sender<Known>) {
+    async fn relay(self, robot: RobotId, sender: watch::Sender<RobotState>) {
         let mut subscriptions = Vec::new();
         for subject in [
             format!("robots.*.{robot}"),

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, time::Duration};
 
 use async_nats::jetstream::stream::Stream;
-use retrace_eventlog::{Append, Batch, Lease, Move, Sample};
+use retrace_eventlog::{Append, Batch, CheckpointUpdate, Lease, Sample};
 use serde::Serialize;
 use tokio::{
     task::{JoinSet, spawn_blocking},
@@ -193,12 +193,12 @@ impl Store<'_> {
         let mut append = spawn_blocking(|| pack(batch)).await.map_err(nats)??;
         append.checkpoints = vec![
             self.lease.fence(),
-            Move {
+            CheckpointUpdate {
                 name: cursor_name(name),
                 from: self.cursor.sequence as i64,
                 to: sequence as i64,
             },
-            Move {
+            CheckpointUpdate {
                 name: time_name(name),
                 from: self.cursor.time,
                 to: cursor.time,

@@ -1,7 +1,7 @@
 //! Sends what was stored for robots. Motion commands and durable messages have a lane each.
 
 use async_nats::jetstream::{message::PublishMessage, response::Response};
-use retrace_eventlog::{Append, FACTS, Fact, Lease, Move, now};
+use retrace_eventlog::{Append, CheckpointUpdate, FACTS, Fact, Lease, now};
 use serde::de::IgnoredAny;
 use serde_json::json;
 
@@ -60,7 +60,7 @@ impl<'a> Cursor<'a> {
     async fn save(&mut self) -> Result<()> {
         let checkpoints = vec![
             self.lease.fence(),
-            Move {
+            CheckpointUpdate {
                 name: self.lane.into(),
                 from: self.saved,
                 to: self.read,

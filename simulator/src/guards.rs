@@ -9,7 +9,7 @@ use retrace_domain::{
     alert::Alert,
     control::{Decision, Entry, Inputs, Record},
     mission::{Pin, Plan},
-    robot::{Known, Pose, Reading, Robot},
+    robot::{Pose, Reading, Robot, RobotState},
     traffic::hold::TrafficHold,
 };
 
@@ -128,7 +128,7 @@ impl Guards {
 
 /// Lays a reading over all that the robot has really said.
 fn make_believe(inputs: &mut Inputs, robot: &RobotId, reading: Reading) {
-    let mut state = Known::default();
+    let mut state = RobotState::default();
     state.observe(inputs.now + TimeDelta::milliseconds(1), reading);
     inputs.observations.recall(robot, state);
 }

@@ -12,7 +12,7 @@ use retrace_domain::{
         Decision, Dispatcher, Fact, Floor, FloorKey, Inputs, Message, Observations, Settings,
         TrafficController, TrafficReport, Vehicles, Watchdog, Watched,
     },
-    robot::{Known, Report, Robot},
+    robot::{Report, Robot, RobotState},
 };
 use retrace_robot_link::{Intake, adapter_for, news_of, read};
 
@@ -57,7 +57,7 @@ impl Leader {
             else {
                 continue;
             };
-            let mut state = Known::default();
+            let mut state = RobotState::default();
             state.observe(sample.received_at, reading);
             observations.recall(&id, state);
         }

@@ -7,7 +7,7 @@ use retrace_domain::{
     ElementId, Entity, IdSource, MapVersionId, RobotId, TaskId,
     control::{LoadedMap, Sending},
     map::{self, ElementKind, MapSummary},
-    robot::{self, Mode, Order, Pose, Registration, Robot, Service},
+    robot::{self, Mode, Pose, Registration, Robot, RobotCommand, Service},
     task::{Task, TaskAction},
     traffic::hold::{self, TrafficHold},
 };
@@ -157,7 +157,7 @@ impl World<'_> {
 
     /// By the switch on the robot itself.
     pub(crate) fn switch_mode(&mut self, robot: usize, mode: Mode) {
-        let order = Order::SetMode {
+        let order = RobotCommand::SetMode {
             mode,
             teach_enabled: None,
             teach_session_id: None,
@@ -165,7 +165,7 @@ impl World<'_> {
         self.hand_over(robot, &order);
     }
 
-    fn hand_over(&mut self, robot: usize, order: &Order) {
+    fn hand_over(&mut self, robot: usize, order: &RobotCommand) {
         if let Some(packet) = self.packet_for(robot, order) {
             self.bodies[robot]
                 .runtime
@@ -173,7 +173,7 @@ impl World<'_> {
         }
     }
 
-    fn packet_for(&mut self, robot: usize, order: &Order) -> Option<Packet> {
+    fn packet_for(&mut self, robot: usize, order: &RobotCommand) -> Option<Packet> {
         let robot = self.log.fleet.get::<Robot>(&self.bodies[robot].id)?;
         let ids = &mut IdSource::new(self.random.random());
         let mut sending = Sending {
@@ -202,11 +202,11 @@ impl World<'_> {
             return None;
         }
         let session = IdSource::new(self.random.random()).next(self.now);
-        self.hand_over(robot, &Order::StartTeaching(session));
+        self.hand_over(robot, &RobotCommand::StartTeaching(session));
         let spot = self.bodies[robot].believed_spot();
         let motion = self.packet_for(
             robot,
-            &Order::GoToPose(Pose {
+            &RobotCommand::GoToPose(Pose {
                 x: spot.x + 0.5,
                 y: spot.y,
                 heading_rad: 0.0,
@@ -224,7 +224,7 @@ impl World<'_> {
     }
 
     pub(crate) fn halt(&mut self, robot: usize) {
-        if let Some(stop) = self.packet_for(robot, &Order::Halt) {
+        if let Some(stop) = self.packet_for(robot, &RobotCommand::Halt) {
             self.bodies[robot]
                 .link
                 .send(Lane::Stops, stop, self.now, &mut self.random);
@@ -237,7 +237,7 @@ impl World<'_> {
         robot: usize,
         session: retrace_domain::TeachSessionId,
     ) -> bool {
-        self.hand_over(robot, &Order::StopTeaching(session));
+        self.hand_over(robot, &RobotCommand::StopTeaching(session));
         self.set_service(robot, Service::InService)
     }
 }

@@ -12,7 +12,7 @@ use retrace_domain::{
 };
 use retrace_projections::{Listed, Query, Scope};
 
-use crate::{Context, Fleet, Result, Versioned, unit::Unit};
+use crate::{Context, Fleet, Result, Versioned, unit_of_work::UnitOfWork};
 
 const OPEN: [TaskStatus; 4] = [
     TaskStatus::Queued,
@@ -63,7 +63,7 @@ impl Fleet {
         context: &Context,
         id: MapVersionId,
     ) -> Result<(Versioned<MapHeader>, Activation)> {
-        let unit = Unit::new(&self.log, context);
+        let unit = UnitOfWork::new(&self.log, context);
         let Occupancy {
             fleet,
             incoming,
@@ -82,7 +82,7 @@ impl Fleet {
         Ok((header, visible_part(activation, &fleet, &context.scope)))
     }
 
-    async fn occupancy(&self, unit: &Unit, id: MapVersionId) -> Result<Occupancy> {
+    async fn occupancy(&self, unit: &UnitOfWork, id: MapVersionId) -> Result<Occupancy> {
         let incoming = load_map(unit, id).await?;
         let name = &incoming.map.header.name;
         let mut fleet = WorkingSet::default();
@@ -143,7 +143,7 @@ impl Fleet {
     }
 }
 
-async fn load_map(unit: &Unit, id: MapVersionId) -> Result<LoadedMap> {
+async fn load_map(unit: &UnitOfWork, id: MapVersionId) -> Result<LoadedMap> {
     let Versioned {
         value: map,
         sequence,

@@ -14,12 +14,12 @@ use retrace_domain::{
 };
 use retrace_projections::Query;
 
-use crate::{Context, Fleet, Result, unit::Unit};
+use crate::{Context, Fleet, Result, unit_of_work::UnitOfWork};
 
 impl Fleet {
     /// Each live robot that the caller may see.
     pub async fn candidates(&self, context: &Context, task: &Task) -> Result<Vec<Candidate>> {
-        let unit = Unit::new(&self.log, context);
+        let unit = UnitOfWork::new(&self.log, context);
         let mut fleet = self.work_in_progress(&Query::default()).await?;
         let duplicates = Query::default()
             .with("open", [true])

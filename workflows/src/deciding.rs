@@ -11,9 +11,9 @@ use retrace_domain::{
     teach::TeachSession,
 };
 
-use crate::{Fleet, Result, Versioned, unit::Unit};
+use crate::{Fleet, Result, Versioned, unit_of_work::UnitOfWork};
 
-impl Unit {
+impl UnitOfWork {
     /// Adds an aggregate that the caller may see, or fails.
     pub(crate) async fn gather<E: Tracked>(&self, fleet: &mut WorkingSet, id: &E::Id) -> Result<E> {
         let Versioned { value, sequence } = self.versioned::<E>(id).await?;
@@ -77,7 +77,7 @@ impl Fleet {
     /// Runs the steps, and adds what they decide to the unit.
     pub(crate) fn decide<T>(
         &self,
-        unit: &Unit,
+        unit: &UnitOfWork,
         fleet: WorkingSet,
         steps: impl FnOnce(&mut Transaction) -> Result<T, Refusal>,
     ) -> Result<Decided> {

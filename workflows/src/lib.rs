@@ -13,7 +13,7 @@ mod route;
 pub mod task;
 pub mod teach;
 pub mod traffic;
-mod unit;
+mod unit_of_work;
 pub mod user;
 
 use std::{sync::Arc, time::Duration};
@@ -31,7 +31,7 @@ use retrace_robot_link::Link;
 
 pub use error::{Error, Result};
 pub use retrace_robot_link::{Feed, StreamStatus};
-pub use unit::{Context, Idempotency, Versioned, append_for};
+pub use unit_of_work::{Context, Idempotency, Versioned, append_for};
 
 const CACHED_PLANS: usize = 256;
 const CACHED_GRAPHS: usize = 32;

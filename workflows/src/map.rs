@@ -3,7 +3,7 @@
 use retrace_domain::{Claim, ElementId, Fault, Faults, MapVersionId, map::*};
 use retrace_eventlog::Log;
 
-use crate::{Context, Error, Fleet, Result, Versioned, new_id, unit::Unit};
+use crate::{Context, Error, Fleet, Result, Versioned, new_id, unit_of_work::UnitOfWork};
 
 fn header(map: Versioned<MapVersion>) -> Versioned<MapHeader> {
     Versioned {
@@ -12,7 +12,7 @@ fn header(map: Versioned<MapVersion>) -> Versioned<MapHeader> {
     }
 }
 
-impl Unit {
+impl UnitOfWork {
     pub(crate) async fn active_version(&self, name: &str) -> Result<Option<MapVersionId>> {
         let owner = self
             .log

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::{Context, Fleet, Result, Versioned, new_id, unit::Unit};
+use crate::{Context, Fleet, Result, Versioned, new_id, unit_of_work::UnitOfWork};
 
 /// A version that reaches the mission in question.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -40,7 +40,7 @@ pub struct ImportReport {
     pub unchanged: Vec<Pin>,
 }
 
-impl Unit {
+impl UnitOfWork {
     /// Loads what a version refers to.
     pub(crate) async fn library(&self, mission: &Mission, version: &Version) -> Result<Library> {
         let mut library = Library {
@@ -115,7 +115,7 @@ impl Unit {
 
 impl Fleet {
     /// What a published version expands to never changes, so it is cached.
-    pub(crate) async fn plan(&self, unit: &Unit, pin: Pin) -> Result<Plan> {
+    pub(crate) async fn plan(&self, unit: &UnitOfWork, pin: Pin) -> Result<Plan> {
         if let Some(plan) = self.plans.get(&pin) {
             return Ok(plan);
         }
@@ -130,7 +130,7 @@ impl Fleet {
     }
 
     pub async fn mission_plan(&self, pin: Pin) -> Result<Plan> {
-        self.plan(&Unit::new(&self.log, &Context::system()), pin)
+        self.plan(&UnitOfWork::new(&self.log, &Context::system()), pin)
             .await
     }
 
@@ -271,7 +271,7 @@ impl Fleet {
         version: u32,
     ) -> Result<Plan> {
         let (version, mut faults) = (mission.version(version)?, Faults::default());
-        let plan = Unit::new(&self.log, context)
+        let plan = UnitOfWork::new(&self.log, context)
             .review(mission, version, &mut faults)
             .await?;
         Ok(plan.ok_or_else(|| faults.refusal(retrace_domain::RefusalKind::Invalid))?)
@@ -285,7 +285,7 @@ impl Fleet {
         robot: &RobotId,
         version: Option<u32>,
     ) -> Result<DryRun> {
-        let (unit, mut faults) = (Unit::new(&self.log, context), Faults::default());
+        let (unit, mut faults) = (UnitOfWork::new(&self.log, context), Faults::default());
         let (mission, robot) = (
             unit.get::<Mission>(&id).await?,
             unit.get::<Robot>(robot).await?,
@@ -391,7 +391,7 @@ impl Fleet {
     ) -> Result<Bundle> {
         let version = mission
             .released(version.unwrap_or(mission.published().unwrap_or(mission.newest()).version))?;
-        Ok(Unit::new(&self.log, context)
+        Ok(UnitOfWork::new(&self.log, context)
             .library(mission, version)
             .await?
             .bundle(mission, version))

@@ -10,7 +10,7 @@ use retrace_robot_link::adapter_for;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Context, Fleet, Result, Versioned, duration, unit::Unit};
+use crate::{Context, Fleet, Result, Versioned, duration, unit_of_work::UnitOfWork};
 
 /// `status` is always `ACK`: a refusal is a 502.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -69,7 +69,7 @@ impl Fleet {
     pub(crate) fn message(
         &self,
         robot: &Robot,
-        order: &Order,
+        order: &RobotCommand,
         asked_at: DateTime,
         expires_at: Option<DateTime>,
     ) -> Result<Message> {
@@ -99,9 +99,9 @@ impl Fleet {
     /// Checks an order against the robot, and stores it for sending.
     pub(crate) async fn issue(
         &self,
-        unit: &Unit,
+        unit: &UnitOfWork,
         robot: &Robot,
-        order: &Order,
+        order: &RobotCommand,
         expires_at: Option<DateTime>,
     ) -> Result<Sent> {
         robot.require_in_fleet()?;
@@ -111,7 +111,9 @@ impl Fleet {
         let asked_at = unit.asked_at();
         let message = self.message(robot, order, asked_at, expires_at)?;
         let state = match order {
-            Order::Actuate { relative: true, .. } => self.views.state(robot, None).await?.reading(),
+            RobotCommand::Actuate { relative: true, .. } => {
+                self.views.state(robot, None).await?.reading()
+            }
             _ => Reading::default(),
         };
         robot.permit(order, &state)?;
@@ -120,7 +122,7 @@ impl Fleet {
             robot.require_no_stop_since(asked_at, expires_at)?;
             unit.rely_on::<Robot>(&robot.robot_id).await?;
         }
-        if let Order::SetMode {
+        if let RobotCommand::SetMode {
             mode: Mode::Paused, ..
         } = order
         {
@@ -128,7 +130,7 @@ impl Fleet {
                 .await?;
         }
         let sent = Sent {
-            wants_state: matches!(order, Order::RequestSnapshot),
+            wants_state: matches!(order, RobotCommand::RequestSnapshot),
             ..Sent::of(&message, unit.correlation_id())
         };
         unit.send(message);
@@ -207,7 +209,7 @@ impl Fleet {
         &self,
         context: &Context,
         id: &RobotId,
-        order: &Order,
+        order: &RobotCommand,
     ) -> Result<CommandAck> {
         let sent = context
             .run(&self.log, |unit| async move {

@@ -8,11 +8,11 @@ use retrace_domain::{
     robot::Robot,
 };
 
-use crate::{Context, Error, Fleet, Result, Versioned, new_id, unit::Unit};
+use crate::{Context, Error, Fleet, Result, Versioned, new_id, unit_of_work::UnitOfWork};
 
 impl Fleet {
     /// A map's graph is built again only when the map has changed.
-    async fn graph(&self, unit: &Unit, id: MapVersionId) -> Result<Versioned<Arc<Graph>>> {
+    async fn graph(&self, unit: &UnitOfWork, id: MapVersionId) -> Result<Versioned<Arc<Graph>>> {
         let Versioned {
             value: map,
             sequence,
@@ -43,7 +43,7 @@ impl Fleet {
     }
 
     pub async fn map_graph(&self, id: MapVersionId) -> Result<Versioned<Arc<Graph>>> {
-        self.graph(&Unit::new(&self.log, &Context::system()), id)
+        self.graph(&UnitOfWork::new(&self.log, &Context::system()), id)
             .await
     }
 

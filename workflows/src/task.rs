@@ -10,7 +10,9 @@ use retrace_domain::{
     task::*,
 };
 
-use crate::{Context, Fleet, Result, Versioned, deciding::Decided, new_id, unit::Unit};
+use crate::{
+    Context, Fleet, Result, Versioned, deciding::Decided, new_id, unit_of_work::UnitOfWork,
+};
 
 pub struct TaskRequest {
     pub task_type: TaskType,
@@ -70,7 +72,7 @@ impl Fleet {
     /// Refuses what can never run on the named robot. Whether it can run now is for the dispatcher to say.
     async fn queue(
         &self,
-        unit: &Unit,
+        unit: &UnitOfWork,
         request: &TaskRequest,
         task_id: TaskId,
         execution_id: ExecutionId,
@@ -223,7 +225,7 @@ impl Fleet {
 
 /// The version that a task runs on: the one in use of the map that it names, or that its robot was put on.
 async fn map_for_task(
-    unit: &Unit,
+    unit: &UnitOfWork,
     named: Option<MapVersionId>,
     robot: Option<&Robot>,
 ) -> Result<Option<MapVersion>> {

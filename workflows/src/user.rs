@@ -14,7 +14,7 @@ use retrace_domain::{
 use retrace_eventlog::Log;
 use tokio::sync::{OnceCell, Semaphore};
 
-use crate::{Context, Error, Result, Versioned, new_id, unit::Unit};
+use crate::{Context, Error, Result, Versioned, new_id, unit_of_work::UnitOfWork};
 
 const FIRST_USER: &str = "admin";
 /// Each hash takes a core and 19 MiB for a moment.
@@ -63,7 +63,7 @@ impl Users<'_> {
         let Some(id) = owner.and_then(|id| id.parse().ok()) else {
             return Ok(None);
         };
-        Unit::new(self.0, &Context::system()).peek(&id).await
+        UnitOfWork::new(self.0, &Context::system()).peek(&id).await
     }
 
     /// Does the same work for an unknown user as for a wrong password.
@@ -186,7 +186,7 @@ impl Users<'_> {
 }
 
 /// Of two Admins who remove each other at once, one is refused: each relies on the other staying as read.
-async fn require_another_admin(unit: &Unit) -> Result<()> {
+async fn require_another_admin(unit: &UnitOfWork) -> Result<()> {
     for id in unit
         .log
         .claim_owners(Claim::ADMINS)

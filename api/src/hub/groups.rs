@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use retrace_domain::{
     DateTime, Refusal, RobotId,
-    robot::{Known, Robot},
+    robot::{Robot, RobotState},
     teach::TeachSession,
 };
 use retrace_projections::Listed;
@@ -12,7 +12,7 @@ use retrace_workflows::Feed;
 use serde_json::Value;
 
 use super::{
-    picture::{Picture, Pictures},
+    fleet_snapshot::{FleetSnapshot, FleetSnapshots},
     playback::Playback,
     relay::{Change, Group},
     wire::Heading,
@@ -22,7 +22,7 @@ use crate::{
     audit::Entry,
     auth::Principal,
     http::{Problem, Result},
-    robot::view::{FleetSummary, RobotState, RobotTelemetry},
+    robot::view::{FleetSummary, RobotStateView, RobotTelemetry},
     teach::SessionView,
 };
 
@@ -30,7 +30,7 @@ const MAX_GROUPS: usize = 2000;
 
 struct Watched {
     robot: Robot,
-    known: Known,
+    known: RobotState,
     feed: Feed,
 }
 
@@ -44,7 +44,7 @@ pub(super) struct Groups {
     robots: HashMap<RobotId, Watched>,
     playbacks: HashMap<Group, Playback>,
     /// The last that the fleet group was sent.
-    picture: Option<Arc<Picture>>,
+    fleet_snapshot: Option<Arc<FleetSnapshot>>,
 }
 
 impl Groups {
@@ -56,7 +56,7 @@ impl Groups {
             joined: HashMap::new(),
             robots: HashMap::new(),
             playbacks: HashMap::new(),
-            picture: None,
+            fleet_snapshot: None,
         }
     }
 
@@ -104,7 +104,7 @@ impl Groups {
             self.robots.remove(robot);
         }
         if *group == Group::Fleet {
-            self.picture = None;
+            self.fleet_snapshot = None;
         }
     }
 
@@ -137,16 +137,16 @@ impl Groups {
         match &group {
             Group::Missions => {}
             Group::Fleet => {
-                let picture = Picture::of(&app, &self.principal.scope).await?;
+                let fleet_snapshot = FleetSnapshot::of(&app, &self.principal.scope).await?;
                 self.outbox
-                    .push(heading(None).frame("fleet.summary.snapshot", &picture.summary));
+                    .push(heading(None).frame("fleet.summary.snapshot", &fleet_snapshot.summary));
                 self.outbox.extend(
-                    picture
+                    fleet_snapshot
                         .traffic
                         .iter()
                         .map(|overview| heading(None).frame("traffic.overview.snapshot", overview)),
                 );
-                self.picture = Some(picture);
+                self.fleet_snapshot = Some(fleet_snapshot);
             }
             Group::Robot(id) => {
                 let robot: Robot = self.find(id).await?;
@@ -155,7 +155,7 @@ impl Groups {
                 known.merge(feed.borrow().clone());
                 self.outbox.push(
                     heading(Some(id))
-                        .frame("robot.state.snapshot", &RobotState::of(&robot, &known)),
+                        .frame("robot.state.snapshot", &RobotStateView::of(&robot, &known)),
                 );
                 self.outbox.push(heading(Some(id)).frame(
                     "robot.telemetry.snapshot",
@@ -216,9 +216,10 @@ impl Groups {
                     let mut shown = watched.known.clone();
                     shown.observe(DateTime::MAX_UTC, (**reading).clone());
                     shown.at = Some(heading.timestamp);
-                    self.outbox.push(
-                        heading.frame("robot.state.event", &RobotState::of(&watched.robot, &shown)),
-                    );
+                    self.outbox.push(heading.frame(
+                        "robot.state.event",
+                        &RobotStateView::of(&watched.robot, &shown),
+                    ));
                 }
             }
             Change::Replay {
@@ -280,11 +281,11 @@ impl Groups {
         for playback in self.playbacks.values_mut() {
             let _ = playback.advance(&self.app.history, &mut self.outbox).await;
         }
-        if let Some(sent) = &mut self.picture
-            && let Some(picture) = Pictures::recent(&self.app, &self.principal.scope)
-            && picture.begun > sent.begun
+        if let Some(sent) = &mut self.fleet_snapshot
+            && let Some(fleet_snapshot) = FleetSnapshots::recent(&self.app, &self.principal.scope)
+            && fleet_snapshot.begun > sent.begun
         {
-            let (heading, summary) = (Heading::now(None, None), &picture.summary);
+            let (heading, summary) = (Heading::now(None, None), &fleet_snapshot.summary);
             if *summary
                 != (FleetSummary {
                     updated_at: summary.updated_at,
@@ -294,14 +295,14 @@ impl Groups {
                 self.outbox
                     .push(heading.frame("fleet.summary.updated", summary));
             }
-            let changed = picture
+            let changed = fleet_snapshot
                 .traffic
                 .iter()
                 .filter(|overview| !sent.traffic.contains(overview));
             self.outbox.extend(
                 changed.map(|overview| heading.frame("traffic.overview.updated", overview)),
             );
-            *sent = picture;
+            *sent = fleet_snapshot;
         }
     }
 }

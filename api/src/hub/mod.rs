@@ -1,8 +1,8 @@
 //! The SignalR hub. Each node follows the logs and NATS itself, so a client sees what happens on any node.
 
 mod connection;
+mod fleet_snapshot;
 mod groups;
-mod picture;
 mod playback;
 mod relay;
 mod wire;
@@ -35,7 +35,7 @@ const MAX_INCOMING: usize = 32 << 10;
 pub(crate) struct Hub {
     changes: broadcast::Sender<Arc<relay::Change>>,
     seats: Arc<Semaphore>,
-    pictures: picture::Pictures,
+    fleet_snapshots: fleet_snapshot::FleetSnapshots,
 }
 
 impl Default for Hub {
@@ -43,7 +43,7 @@ impl Default for Hub {
         Self {
             changes: broadcast::Sender::new(BACKLOG),
             seats: Arc::new(Semaphore::new(MAX_CONNECTIONS)),
-            pictures: picture::Pictures::default(),
+            fleet_snapshots: fleet_snapshot::FleetSnapshots::default(),
         }
     }
 }

@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::wire::Heading;
-use crate::{http::Result, robot::view::RobotState};
+use crate::{http::Result, robot::view::RobotStateView};
 
 const MESSAGES_PER_TICK: usize = 1000;
 
@@ -90,7 +90,7 @@ impl Playback {
                 send(
                     self.from,
                     "robot.state.snapshot",
-                    json!(RobotState::of(
+                    json!(RobotStateView::of(
                         &robot,
                         &history.views.state(&robot, Some(self.from)).await?
                     )),

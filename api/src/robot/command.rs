@@ -2,7 +2,7 @@
 
 use retrace_domain::{
     DateTime, Faults, Refusal, RobotId, TeachSessionId,
-    robot::{Actuator, Axis, CamSide, GripState, Mode, Order},
+    robot::{Actuator, Axis, CamSide, GripState, Mode, RobotCommand},
     user::Role::Operator,
 };
 use retrace_workflows::robot::CommandAck;
@@ -79,31 +79,31 @@ struct ResetMotorCommand {
 }
 
 impl GripCommand {
-    async fn send(self, call: Call, order: Order) -> Result<Reply<CommandAck>> {
+    async fn send(self, call: Call, order: RobotCommand) -> Result<Reply<CommandAck>> {
         send(call, self.robot_id, self.correlation_id, order).await
     }
 }
 
 impl AxisCommand {
-    async fn send(self, call: Call, order: Order) -> Result<Reply<CommandAck>> {
+    async fn send(self, call: Call, order: RobotCommand) -> Result<Reply<CommandAck>> {
         send(call, self.robot_id, self.correlation_id, order).await
     }
 }
 
 impl CamToggleCommand {
-    async fn send(self, call: Call, order: Order) -> Result<Reply<CommandAck>> {
+    async fn send(self, call: Call, order: RobotCommand) -> Result<Reply<CommandAck>> {
         send(call, self.robot_id, self.correlation_id, order).await
     }
 }
 
 impl ModeCommand {
-    async fn send(self, call: Call, order: Order) -> Result<Reply<CommandAck>> {
+    async fn send(self, call: Call, order: RobotCommand) -> Result<Reply<CommandAck>> {
         send(call, self.robot_id, self.correlation_id, order).await
     }
 }
 
 impl ResetMotorCommand {
-    async fn send(self, call: Call, order: Order) -> Result<Reply<CommandAck>> {
+    async fn send(self, call: Call, order: RobotCommand) -> Result<Reply<CommandAck>> {
         send(call, self.robot_id, self.correlation_id, order).await
     }
 }
@@ -113,7 +113,7 @@ pub(super) fn routes(routes: &mut Routes) {
     routes.json(
         Operator,
         &line("grip", "commandGrip Open or close the grip"),
-        |call, request @ GripCommand { state, .. }| request.send(call, Order::Grip(state)),
+        |call, request @ GripCommand { state, .. }| request.send(call, RobotCommand::Grip(state)),
     );
     for actuator in [Actuator::Hoist, Actuator::Telescope, Actuator::Rotate] {
         routes.json(
@@ -129,7 +129,7 @@ pub(super) fn routes(routes: &mut Routes) {
         Operator,
         &line("cam-toggle", "commandCamToggle Turn the camera"),
         |call, request @ CamToggleCommand { cam_side, .. }| {
-            request.send(call, Order::ToggleCam(cam_side))
+            request.send(call, RobotCommand::ToggleCam(cam_side))
         },
     );
     routes.json(
@@ -144,7 +144,7 @@ pub(super) fn routes(routes: &mut Routes) {
          }| {
             request.send(
                 call,
-                Order::SetMode {
+                RobotCommand::SetMode {
                     mode,
                     teach_enabled,
                     teach_session_id,
@@ -159,7 +159,7 @@ pub(super) fn routes(routes: &mut Routes) {
             "commandResetMotorError Clear a motor's error",
         ),
         |call, request @ ResetMotorCommand { motor, .. }| {
-            request.send(call, Order::ResetMotor(motor))
+            request.send(call, RobotCommand::ResetMotor(motor))
         },
     );
 }
@@ -172,7 +172,7 @@ async fn actuate(
     let value = request.delta.xor(request.target).ok_or_else(|| {
         Refusal::invalid("/target", "invalid_value", "give either delta or target")
     })?;
-    let order = Order::Actuate {
+    let order = RobotCommand::Actuate {
         actuator,
         relative: request.delta.is_some(),
         value,
@@ -184,7 +184,7 @@ async fn send(
     mut call: Call,
     named: Option<RobotId>,
     correlation_id: Option<String>,
-    order: Order,
+    order: RobotCommand,
 ) -> Result<Reply<CommandAck>> {
     let (id, mut faults): (RobotId, _) = (call.id()?, Faults::default());
     if named.is_some_and(|named| named != id) {

@@ -8,7 +8,7 @@ use axum::http::StatusCode;
 use retrace_domain::{
     DateTime, Entity, MapVersionId, RobotId,
     control::WorkingSet,
-    robot::{Known, Registration, Robot, Service},
+    robot::{Registration, Robot, RobotState, Service},
     user::Role::*,
 };
 use retrace_projections::{Query, StoredAlarm};
@@ -59,7 +59,7 @@ pub(crate) fn routes(routes: &mut Routes) {
         .plain(
             Viewer,
             "GET /robots/{id}/state getRobotState Its state",
-            |call| show(call, RobotState::of),
+            |call| show(call, RobotStateView::of),
         )
         .takes([Param::AS_OF]);
     routes
@@ -265,7 +265,7 @@ async fn remove_from_floor(call: Call) -> Result<Reply<RobotView>> {
     .await
 }
 
-async fn show<T>(call: Call, view: fn(&Robot, &Known) -> T) -> Result<Reply<T>> {
+async fn show<T>(call: Call, view: fn(&Robot, &RobotState) -> T) -> Result<Reply<T>> {
     let (robot, at) = find_at::<Robot>(&call).await?;
     Ok(Reply::new(view(
         &robot.value,

@@ -82,7 +82,8 @@ pub(crate) struct RobotSession {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub(crate) struct RobotState {
+#[schema(as = RobotState)]
+pub(crate) struct RobotStateView {
     pub(crate) robot_id: RobotId,
     pub(crate) timestamp: DateTime,
     pub(crate) runtime_mode: RuntimeMode,
@@ -219,7 +220,7 @@ fn filled(text: Option<String>) -> Option<String> {
     text.filter(|text| !text.is_empty())
 }
 
-fn last_seen(robot: &Robot, known: &Known) -> DateTime {
+fn last_seen(robot: &Robot, known: &RobotState) -> DateTime {
     known.at.unwrap_or(robot.since)
 }
 
@@ -266,7 +267,7 @@ impl RobotCapabilities {
 }
 
 impl RobotView {
-    pub(crate) fn new(robot: Robot, known: &Known, work: &WorkingSet) -> Self {
+    pub(crate) fn new(robot: Robot, known: &RobotState, work: &WorkingSet) -> Self {
         let state = known.reading();
         let identity = robot.identity.clone().unwrap_or_default();
         let task = work.active_task_of(&robot.robot_id);
@@ -313,7 +314,7 @@ impl From<Robot> for RobotView {
 }
 
 impl RobotSession {
-    pub(crate) fn new(robot: &Robot, known: &Known) -> Self {
+    pub(crate) fn new(robot: &Robot, known: &RobotState) -> Self {
         Self {
             robot_id: robot.robot_id.clone(),
             connected: robot.connected,
@@ -345,8 +346,8 @@ impl Actuators {
     }
 }
 
-impl RobotState {
-    pub(crate) fn of(robot: &Robot, known: &Known) -> Self {
+impl RobotStateView {
+    pub(crate) fn of(robot: &Robot, known: &RobotState) -> Self {
         Self::new(
             robot.robot_id.clone(),
             robot.runtime_mode(),
@@ -393,7 +394,7 @@ impl RobotState {
 }
 
 impl RobotTelemetry {
-    pub(crate) fn of(robot: &Robot, known: &Known) -> Self {
+    pub(crate) fn of(robot: &Robot, known: &RobotState) -> Self {
         let state = known.reading();
         let has_health = state.motors.is_some() || state.uptime_ms.is_some();
         Self {

@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 
 use crate::{
     DateTime, IdSource, Refusal, RobotId,
-    robot::{Order, Report, Robot, Settings},
+    robot::{Report, Robot, RobotCommand, Settings},
 };
 
 pub trait Adapter: Sync {
@@ -14,7 +14,11 @@ pub trait Adapter: Sync {
     fn decode(&self, kind: &str, body: &[u8]) -> Result<Received, String>;
 
     /// Most orders make one message. One that the robot needs none for makes none.
-    fn encode(&self, order: &Order, sending: &mut Sending<'_>) -> Result<Vec<Message>, Refusal>;
+    fn encode(
+        &self,
+        order: &RobotCommand,
+        sending: &mut Sending<'_>,
+    ) -> Result<Vec<Message>, Refusal>;
 }
 
 /// Finds the adapter for a robot.

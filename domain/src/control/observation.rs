@@ -9,7 +9,7 @@ use super::Received;
 use crate::{
     DateTime, RobotId,
     map::Spot,
-    robot::{Known, Reading, Report},
+    robot::{Reading, Report, RobotState},
 };
 
 /// Robots that are heard beyond this many are not kept track of, whether they are registered or not.
@@ -27,7 +27,7 @@ const JUMP_INTERVAL: TimeDelta = TimeDelta::milliseconds(2200);
 
 #[derive(Debug, Clone, Default)]
 pub struct Observation {
-    pub state: Known,
+    pub state: RobotState,
     /// When NATS last received a message from it.
     pub heard_at: Option<DateTime>,
     pub(super) task_mentioned_at: Option<DateTime>,
@@ -194,7 +194,7 @@ impl Observations {
     }
 
     /// Takes in what the log knew of a robot before this leader began.
-    pub fn recall(&mut self, robot: &RobotId, state: Known) {
+    pub fn recall(&mut self, robot: &RobotId, state: RobotState) {
         self.change(robot.as_str(), |observation| observation.state.merge(state));
     }
 

@@ -3,7 +3,7 @@
 use super::Transaction;
 use crate::{
     Reason, Refusal, TeachSessionId,
-    robot::{self, Order, Robot, TeachMode},
+    robot::{self, Robot, RobotCommand, TeachMode},
     teach::{Ask, Command, TeachSession},
 };
 
@@ -13,9 +13,11 @@ impl Transaction {
         id: TeachSessionId,
         correlation_id: String,
     ) -> Result<(), Refusal> {
-        self.ask_robot(id, Order::StartTeaching(id), |message_id| Command::Start {
-            message_id,
-            correlation_id,
+        self.ask_robot(id, RobotCommand::StartTeaching(id), |message_id| {
+            Command::Start {
+                message_id,
+                correlation_id,
+            }
         })
     }
 
@@ -24,16 +26,17 @@ impl Transaction {
         id: TeachSessionId,
         correlation_id: String,
     ) -> Result<(), Refusal> {
-        self.ask_robot(id, Order::StopTeaching(id), |message_id| Command::Stop {
-            message_id,
-            correlation_id,
+        self.ask_robot(id, RobotCommand::StopTeaching(id), |message_id| {
+            Command::Stop {
+                message_id,
+                correlation_id,
+            }
         })
     }
 
     pub fn fail_session(&mut self, id: TeachSessionId, reason: Reason) -> Result<(), Refusal> {
-        self.ask_robot(id, Order::StopTeaching(id), |release| Command::Fail {
-            reason,
-            release,
+        self.ask_robot(id, RobotCommand::StopTeaching(id), |release| {
+            Command::Fail { reason, release }
         })
     }
 
@@ -41,7 +44,7 @@ impl Transaction {
     fn ask_robot(
         &mut self,
         id: TeachSessionId,
-        order: Order,
+        order: RobotCommand,
         command: impl FnOnce(String) -> Command,
     ) -> Result<(), Refusal> {
         let robot = self.load::<Robot>(&self.fleet.require::<TeachSession>(&id)?.robot_id)?;
@@ -71,7 +74,7 @@ impl Transaction {
             }
             (Ask::Start, None) if self.abilities(&robot).sets_teach_mode_apart => self.ask_robot(
                 id,
-                Order::SetTeachMode(TeachMode::Teach, id),
+                RobotCommand::SetTeachMode(TeachMode::Teach, id),
                 |message_id| Command::AskMode { message_id },
             ),
             (Ask::Start | Ask::Mode | Ask::Stop | Ask::Release, _) => self.confirm_session(id),

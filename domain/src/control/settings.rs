@@ -3,7 +3,7 @@
 use super::Transaction;
 use crate::{
     Refusal, RobotId,
-    robot::{Command, Order, Pending, ResetType, Robot, Settings},
+    robot::{Command, Pending, ResetType, Robot, RobotCommand, Settings},
 };
 
 impl Transaction {
@@ -12,7 +12,7 @@ impl Transaction {
         let robot = self.load::<Robot>(id)?;
         let outgoing = self.encode(
             &robot,
-            &Order::ApplySettings(Box::new(settings.clone())),
+            &RobotCommand::ApplySettings(Box::new(settings.clone())),
             None,
         )?;
         let pending = outgoing.iter().map(|message| Pending {
@@ -39,7 +39,7 @@ impl Transaction {
         reset_type: ResetType,
     ) -> Result<Robot, Refusal> {
         let robot = self.load::<Robot>(id)?;
-        let message = self.encode_one(&robot, &Order::ResetSettings(reset_type))?;
+        let message = self.encode_one(&robot, &RobotCommand::ResetSettings(reset_type))?;
         let changed = self.execute(
             id,
             Command::Reset {
@@ -59,8 +59,8 @@ impl Transaction {
         } in &robot.pending
         {
             let order = match reset {
-                Some(reset_type) => Order::ResetSettings(*reset_type),
-                None => Order::ApplySettings(Box::new(settings.clone().unwrap_or_default())),
+                Some(reset_type) => RobotCommand::ResetSettings(*reset_type),
+                None => RobotCommand::ApplySettings(Box::new(settings.clone().unwrap_or_default())),
             };
             // What was pending in another dialect may have no words in this one, and is then left out.
             let _ = self.tell_again(robot, &order, Some(message_id));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use chrono::TimeDelta;
 
-use super::{Decision, Inputs, Transaction, dispatch::unavailability, tasks::Errand};
+use super::{Decision, Inputs, Transaction, dispatch::unavailability, tasks::InternalTask};
 use crate::{
     DateTime, Refusal, SimSessionId,
     map::MapVersion,
@@ -124,7 +124,11 @@ fn give_tasks(
             break;
         };
         transaction.execute::<SimSession>(&id, Command::AddTask)?;
-        transaction.give_errand(robot, session.map_version_id, Errand::Carry { from, to })?;
+        transaction.give_internal_task(
+            robot,
+            session.map_version_id,
+            InternalTask::Carry { from, to },
+        )?;
     }
     Ok(())
 }

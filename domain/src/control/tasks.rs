@@ -6,13 +6,13 @@ use crate::{
     alert::{AlertKind, Cause},
     execution::Execution,
     map::{Route, RouteEvent},
-    robot::{Order, Robot},
+    robot::{Robot, RobotCommand},
     sim::{self, SimSession},
     task::{Command, Event, NewTask, Task, TaskAction, TaskParameters, TaskStatus, TaskType},
 };
 
 /// Work that the fleet gives a robot of its own accord.
-pub(super) enum Errand {
+pub(super) enum InternalTask {
     GoTo(ElementId),
     Carry { from: ElementId, to: ElementId },
 }
@@ -23,7 +23,7 @@ impl Transaction {
         let robot_has_it = self.fleet.require::<Task>(&id)?.is_active();
         let task = self.change_task(id, Command::Control(action))?;
         if robot_has_it {
-            self.tell_robot_of(&task, &Order::ControlTask(id, action))?;
+            self.tell_robot_of(&task, &RobotCommand::ControlTask(id, action))?;
         }
         Ok(task)
     }
@@ -32,7 +32,7 @@ impl Transaction {
         let robot_has_it = self.fleet.require::<Task>(&id)?.is_active();
         let task = self.change_task(id, Command::Fail(reason))?;
         if robot_has_it {
-            self.tell_robot_of(&task, &Order::ControlTask(id, TaskAction::Cancel))?;
+            self.tell_robot_of(&task, &RobotCommand::ControlTask(id, TaskAction::Cancel))?;
         }
         Ok(())
     }
@@ -61,11 +61,15 @@ impl Transaction {
 
     pub(super) fn send_assignment(&mut self, task: &Task) -> Result<(), Refusal> {
         let plan = self.fleet.plan_of(task)?;
-        self.tell_robot_of(task, &Order::Assign(Box::new(task.clone()), plan))
+        self.tell_robot_of(task, &RobotCommand::Assign(Box::new(task.clone()), plan))
     }
 
     /// The message goes out only if the task has not changed meanwhile.
-    pub(super) fn tell_robot_of(&mut self, task: &Task, order: &Order) -> Result<(), Refusal> {
+    pub(super) fn tell_robot_of(
+        &mut self,
+        task: &Task,
+        order: &RobotCommand,
+    ) -> Result<(), Refusal> {
         let Some(robot) = task
             .robot_id
             .as_ref()
@@ -127,22 +131,22 @@ impl Transaction {
     }
 
     /// Gives an idle robot a task at once.
-    pub(super) fn give_errand(
+    pub(super) fn give_internal_task(
         &mut self,
         robot: &Robot,
         map: MapVersionId,
-        errand: Errand,
+        internal_task: InternalTask,
     ) -> Result<(), Refusal> {
         let none = TaskParameters::default();
-        let (task_type, parameters) = match errand {
-            Errand::GoTo(place) => (
+        let (task_type, parameters) = match internal_task {
+            InternalTask::GoTo(place) => (
                 TaskType::GoToPoint,
                 TaskParameters {
                     point_id: Some(place),
                     ..none
                 },
             ),
-            Errand::Carry { from, to } => (
+            InternalTask::Carry { from, to } => (
                 TaskType::PickDrop,
                 TaskParameters {
                     from_point_id: Some(from),
@@ -174,7 +178,7 @@ impl Transaction {
         robot: &Robot,
         route: Route,
         step_id: Option<String>,
-        order: impl FnOnce(Box<Route>) -> Order,
+        order: impl FnOnce(Box<Route>) -> RobotCommand,
     ) -> Result<(), Refusal> {
         let message = self.encode_one(robot, &order(Box::new(route.clone())))?;
         let routed = Command::Route {

@@ -8,7 +8,7 @@ use super::{Abilities, Adapters, Message, Sending, Settings, Tracked, WorkingSet
 use crate::{
     Claim, DateTime, Entity, IdSource, Refusal, RobotId, Stamp, Stamped,
     alert::{self, Alert, Cause},
-    robot::{Order, Robot},
+    robot::{Robot, RobotCommand},
 };
 
 /// A broker counts these many bytes of headers towards its limit, at most.
@@ -234,7 +234,7 @@ impl Transaction {
     pub(super) fn encode(
         &mut self,
         robot: &Robot,
-        order: &Order,
+        order: &RobotCommand,
         repeats: Option<&str>,
     ) -> Result<Vec<Message>, Refusal> {
         let mut sending = Sending {
@@ -252,7 +252,11 @@ impl Transaction {
     }
 
     /// The message for an order that always takes exactly one.
-    pub(super) fn encode_one(&mut self, robot: &Robot, order: &Order) -> Result<Message, Refusal> {
+    pub(super) fn encode_one(
+        &mut self,
+        robot: &Robot,
+        order: &RobotCommand,
+    ) -> Result<Message, Refusal> {
         self.encode(robot, order, None)?
             .pop()
             .ok_or_else(|| Refusal::unsupported("such command"))
@@ -272,14 +276,14 @@ impl Transaction {
         }
     }
 
-    pub(super) fn tell(&mut self, robot: &Robot, order: &Order) -> Result<(), Refusal> {
+    pub(super) fn tell(&mut self, robot: &Robot, order: &RobotCommand) -> Result<(), Refusal> {
         self.tell_again(robot, order, None)
     }
 
     pub(super) fn tell_again(
         &mut self,
         robot: &Robot,
-        order: &Order,
+        order: &RobotCommand,
         repeats: Option<&str>,
     ) -> Result<(), Refusal> {
         for message in self.encode(robot, order, repeats)? {

@@ -290,7 +290,7 @@ impl WorkingSet {
     pub fn plan_of(&self, task: &Task) -> Result<Plan, Refusal> {
         let Some(pin) = task.pin() else {
             let robot = task.robot_id.as_ref().and_then(|id| self.get::<Robot>(id));
-            return Ok(task.errand(robot.is_some_and(|robot| robot.capabilities().has_grip)));
+            return Ok(task.built_in_plan(robot.is_some_and(|robot| robot.capabilities().has_grip)));
         };
         self.plans
             .get(&pin)

@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{Known, Robot, RuntimeMode, Service};
+use super::{Robot, RobotState, RuntimeMode, Service};
 use crate::{
     DateTime, Reason,
     task::{Task, TaskStatus},
@@ -135,7 +135,7 @@ enum StopReason {
 #[derive(Clone, Copy)]
 pub struct Condition<'a> {
     pub robot: &'a Robot,
-    pub state: &'a Known,
+    pub state: &'a RobotState,
 }
 
 fn value<T: Copy>(reported: Option<(DateTime, T)>) -> Option<T> {

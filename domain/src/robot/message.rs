@@ -164,7 +164,7 @@ pub struct SchedulePoint {
 }
 
 #[derive(Debug, Clone)]
-pub enum Order {
+pub enum RobotCommand {
     StartTeaching(TeachSessionId),
     StopTeaching(TeachSessionId),
     SetTeachMode(TeachMode, TeachSessionId),
@@ -208,7 +208,7 @@ pub enum Order {
     Grant(Grant),
 }
 
-impl Order {
+impl RobotCommand {
     /// Whether it sets something in motion by hand.
     pub fn is_manual_motion(&self) -> bool {
         matches!(
@@ -224,10 +224,10 @@ impl Order {
 
 impl Robot {
     /// Checks a manual or teach order against the robot's capabilities, feature flags and limits.
-    pub fn permit(&self, order: &Order, state: &Reading) -> Result<(), Refusal> {
+    pub fn permit(&self, order: &RobotCommand, state: &Reading) -> Result<(), Refusal> {
         let (mut faults, settings) = (Faults::default(), self.settings());
         match *order {
-            Order::Actuate {
+            RobotCommand::Actuate {
                 actuator,
                 relative,
                 value,
@@ -255,7 +255,7 @@ impl Robot {
                     );
                 }
             }
-            Order::Jog {
+            RobotCommand::Jog {
                 axis,
                 direction,
                 speed,
@@ -273,7 +273,7 @@ impl Robot {
                     faults.beyond("/speed", "limit_exceeded", "the speed", speed, limit);
                 }
             }
-            Order::GoToPose(pose) => {
+            RobotCommand::GoToPose(pose) => {
                 for (pointer, value) in [
                     ("/x", pose.x),
                     ("/y", pose.y),
@@ -282,40 +282,40 @@ impl Robot {
                     faults.within(pointer, value, -HUGE..=HUGE);
                 }
             }
-            Order::Grip(_) => {
+            RobotCommand::Grip(_) => {
                 self.require(Actuator::Grip, "", &mut faults);
             }
-            Order::ToggleCam(_) if !self.capabilities().has_cam_toggle => {
+            RobotCommand::ToggleCam(_) if !self.capabilities().has_cam_toggle => {
                 faults.add("", "capability_missing", "the robot has no camera toggle");
             }
-            Order::ResetMotor(Axis::Turn) => {
+            RobotCommand::ResetMotor(Axis::Turn) => {
                 faults.add(
                     "/motor",
                     "invalid_value",
                     "the `move` motor does the turning",
                 );
             }
-            Order::ResetMotor(axis) => {
+            RobotCommand::ResetMotor(axis) => {
                 if let Some(actuator) = axis.actuator() {
                     self.require(actuator, "/motor", &mut faults);
                 }
             }
-            Order::StartTeaching(_)
-            | Order::StopTeaching(_)
-            | Order::SetTeachMode(..)
-            | Order::Halt
-            | Order::RequestSnapshot
-            | Order::Replay(_)
-            | Order::ToggleCam(_)
-            | Order::SetMode { .. }
-            | Order::ApplySettings(_)
-            | Order::ResetSettings(_)
-            | Order::Assign(..)
-            | Order::ControlTask(..)
-            | Order::AnswerRoute { .. }
-            | Order::AssignRoute(_)
-            | Order::UpdateRoute(_)
-            | Order::Grant(_) => {}
+            RobotCommand::StartTeaching(_)
+            | RobotCommand::StopTeaching(_)
+            | RobotCommand::SetTeachMode(..)
+            | RobotCommand::Halt
+            | RobotCommand::RequestSnapshot
+            | RobotCommand::Replay(_)
+            | RobotCommand::ToggleCam(_)
+            | RobotCommand::SetMode { .. }
+            | RobotCommand::ApplySettings(_)
+            | RobotCommand::ResetSettings(_)
+            | RobotCommand::Assign(..)
+            | RobotCommand::ControlTask(..)
+            | RobotCommand::AnswerRoute { .. }
+            | RobotCommand::AssignRoute(_)
+            | RobotCommand::UpdateRoute(_)
+            | RobotCommand::Grant(_) => {}
         }
         faults.or(())
     }

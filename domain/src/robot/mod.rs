@@ -88,7 +88,7 @@ pub struct Robot {
     /// When it last came online or went offline.
     pub since: DateTime,
     /// Its state when it last went offline, which so outlives telemetry.
-    pub last_state: Known,
+    pub last_state: RobotState,
     pub desired: Settings,
     pub reported: Settings,
     /// The settings messages that the robot has not answered, oldest first.
@@ -121,7 +121,7 @@ pub enum Command {
     Identify(Identity, Settings),
     ReportMap(MapVersionId),
     ComeOnline,
-    GoOffline(Known),
+    GoOffline(RobotState),
     ReportSettings(Settings),
     /// `settings` are all that are now desired, and `messages` carry those that the robot is to apply.
     Desire {
@@ -169,7 +169,7 @@ pub enum Event {
     },
     RobotCameOnline {},
     RobotWentOffline {
-        last_state: Known,
+        last_state: RobotState,
     },
     SettingsReported(Settings),
     SettingsDesired {
@@ -407,7 +407,7 @@ impl Entity for Robot {
             identity: None,
             connected: false,
             since: at,
-            last_state: Known::default(),
+            last_state: RobotState::default(),
             desired: Settings::default(),
             reported: Settings::default(),
             pending: Vec::new(),

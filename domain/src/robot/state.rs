@@ -84,12 +84,12 @@ macro_rules! readings {
         /// order, and a late one never overwrites a newer.
         #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
         #[serde(rename_all = "camelCase")]
-        pub struct Known {
+        pub struct RobotState {
             pub at: Option<DateTime>,
             $(#[serde(skip_serializing_if = "Option::is_none")] pub $field: Option<(DateTime, $type)>),*
         }
 
-        impl Known {
+        impl RobotState {
             pub fn observe(&mut self, at: DateTime, reading: Reading) {
                 self.merge(Self { at: Some(at), $($field: reading.$field.map(|value| (at, value))),* });
             }
@@ -208,7 +208,7 @@ mod tests {
             DateTime::UNIX_EPOCH,
             DateTime::UNIX_EPOCH + chrono::TimeDelta::seconds(1),
         );
-        let mut known = Known::default();
+        let mut known = RobotState::default();
         known.observe(
             late,
             Reading {

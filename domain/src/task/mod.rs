@@ -1,7 +1,7 @@
 //! A task: one piece of work for one robot, from the queue to its end.
 
-mod errand;
 mod hindrance;
+mod parameters;
 
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
@@ -14,8 +14,8 @@ use crate::{
     RouteId, Stamp, TaskId, UnknownWord, UserId, mission::Plan, robot::TaskUpdate,
 };
 
-pub use errand::TaskParameters;
 pub use hindrance::Hindrance;
+pub use parameters::TaskParameters;
 
 /// A report that stays within a step is an event only if it moves progress or the ETA this far.
 const PROGRESS_STEP: f64 = 0.05;

@@ -54,8 +54,12 @@ impl Adapter for Classic {
         })
     }
 
-    fn encode(&self, order: &Order, sending: &mut Sending<'_>) -> Result<Vec<Message>, Refusal> {
-        let Order::ApplySettings(settings) = order else {
+    fn encode(
+        &self,
+        order: &RobotCommand,
+        sending: &mut Sending<'_>,
+    ) -> Result<Vec<Message>, Refusal> {
+        let RobotCommand::ApplySettings(settings) = order else {
             return Ok(Vec::from_iter(
                 payload(order, sending)?.map(|payload| seal(payload, order, sending)),
             ));
@@ -70,7 +74,7 @@ impl Adapter for Classic {
     }
 }
 
-fn seal(payload: ToRobot, order: &Order, sending: &mut Sending<'_>) -> Message {
+fn seal(payload: ToRobot, order: &RobotCommand, sending: &mut Sending<'_>) -> Message {
     let heading = Heading::new(Dialect::Classic, payload.kind(), order, sending);
     let envelope = classic::Envelope {
         robot_id: sending.robot.robot_id.to_string(),
@@ -369,7 +373,7 @@ fn settings_payloads(
     Ok(messages)
 }
 
-fn payload(order: &Order, sending: &mut Sending<'_>) -> Result<Option<ToRobot>, Refusal> {
+fn payload(order: &RobotCommand, sending: &mut Sending<'_>) -> Result<Option<ToRobot>, Refusal> {
     let mode = |mode: Mode, teach_enabled, session: Option<TeachSessionId>| {
         ToRobot::Mode(classic::SetMode {
             mode: mode.to_string(),
@@ -378,32 +382,34 @@ fn payload(order: &Order, sending: &mut Sending<'_>) -> Result<Option<ToRobot>, 
         })
     };
     Ok(Some(match *order {
-        Order::StartTeaching(id) | Order::SetTeachMode(TeachMode::Teach, id) => {
+        RobotCommand::StartTeaching(id) | RobotCommand::SetTeachMode(TeachMode::Teach, id) => {
             mode(Mode::Manual, Some(true), Some(id))
         }
-        Order::StopTeaching(_) => mode(Mode::Idle, Some(false), None),
-        Order::SetTeachMode(TeachMode::Manual, _) => mode(Mode::Manual, None, None),
-        Order::SetTeachMode(TeachMode::Auto, _)
-        | Order::SetMode {
+        RobotCommand::StopTeaching(_) => mode(Mode::Idle, Some(false), None),
+        RobotCommand::SetTeachMode(TeachMode::Manual, _) => mode(Mode::Manual, None, None),
+        RobotCommand::SetTeachMode(TeachMode::Auto, _)
+        | RobotCommand::SetMode {
             mode: Mode::Auto, ..
         } => {
             return Err(Refusal::unsupported("AUTO mode"));
         }
-        Order::Halt => mode(Mode::Paused, None, None),
-        Order::SetMode {
+        RobotCommand::Halt => mode(Mode::Paused, None, None),
+        RobotCommand::SetMode {
             mode: wanted,
             teach_enabled,
             teach_session_id,
         } => mode(wanted, teach_enabled, teach_session_id),
-        Order::Jog { .. } => return Err(Refusal::unsupported("jog")),
-        Order::GoToPose(_) => return Err(Refusal::unsupported("command to go to a pose")),
-        Order::Replay(_) => return Err(Refusal::unsupported("mission replay")),
-        Order::ResetMotor(_) => return Err(Refusal::unsupported("motor reset")),
-        Order::ResetSettings(_) => return Err(Refusal::unsupported("settings reset")),
+        RobotCommand::Jog { .. } => return Err(Refusal::unsupported("jog")),
+        RobotCommand::GoToPose(_) => return Err(Refusal::unsupported("command to go to a pose")),
+        RobotCommand::Replay(_) => return Err(Refusal::unsupported("mission replay")),
+        RobotCommand::ResetMotor(_) => return Err(Refusal::unsupported("motor reset")),
+        RobotCommand::ResetSettings(_) => return Err(Refusal::unsupported("settings reset")),
         // It reports its state all the time, so there is nothing to ask.
-        Order::RequestSnapshot | Order::ApplySettings(_) => return Ok(None),
-        Order::Grant(ref grant) => ToRobot::TrafficSchedule(traffic_schedule(grant, sending)),
-        Order::Actuate {
+        RobotCommand::RequestSnapshot | RobotCommand::ApplySettings(_) => return Ok(None),
+        RobotCommand::Grant(ref grant) => {
+            ToRobot::TrafficSchedule(traffic_schedule(grant, sending))
+        }
+        RobotCommand::Actuate {
             actuator,
             relative,
             value,
@@ -423,13 +429,13 @@ fn payload(order: &Order, sending: &mut Sending<'_>) -> Result<Option<ToRobot>, 
                 Actuator::Grip => return Err(Refusal::unsupported("grip width")),
             }
         }
-        Order::Grip(state) => ToRobot::Grip(classic::Grip {
+        RobotCommand::Grip(state) => ToRobot::Grip(classic::Grip {
             action: alike(state),
         }),
-        Order::ToggleCam(side) => ToRobot::CamToggle(classic::CamToggle {
+        RobotCommand::ToggleCam(side) => ToRobot::CamToggle(classic::CamToggle {
             cam_side: alike(side),
         }),
-        Order::Assign(ref task, ref plan) => ToRobot::TaskAssign(classic::TaskAssignment {
+        RobotCommand::Assign(ref task, ref plan) => ToRobot::TaskAssign(classic::TaskAssignment {
             task_id: task.task_id.to_string(),
             task_type: task.task_type.to_string(),
             parameters: classic::TaskParameters {
@@ -441,17 +447,17 @@ fn payload(order: &Order, sending: &mut Sending<'_>) -> Result<Option<ToRobot>, 
             mission_id: task.mission_id.map(|id| id.to_string()),
             map_version_id: task.map_version_id.map(|id| id.to_string()),
         }),
-        Order::AnswerRoute { .. } => return Err(Refusal::unsupported("route request")),
-        Order::AssignRoute(ref route) => ToRobot::RouteAssign(classic::RouteAssign {
+        RobotCommand::AnswerRoute { .. } => return Err(Refusal::unsupported("route request")),
+        RobotCommand::AssignRoute(ref route) => ToRobot::RouteAssign(classic::RouteAssign {
             route_id: route.route_id.to_string(),
             map_version_id: route.map_version_id.to_string(),
             segments: segments(route),
         }),
-        Order::UpdateRoute(ref route) => ToRobot::RouteUpdate(classic::RouteUpdate {
+        RobotCommand::UpdateRoute(ref route) => ToRobot::RouteUpdate(classic::RouteUpdate {
             route_id: route.route_id.to_string(),
             segments: segments(route),
         }),
-        Order::ControlTask(id, action) => ToRobot::TaskControl(classic::TaskControl {
+        RobotCommand::ControlTask(id, action) => ToRobot::TaskControl(classic::TaskControl {
             task_id: id.to_string(),
             action: alike(action),
         }),

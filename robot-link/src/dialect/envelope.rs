@@ -4,7 +4,7 @@ use retrace_contracts::{Dialect, Subject};
 use retrace_domain::{
     DateTime,
     control::{Delivery, Message, Sending},
-    robot::Order,
+    robot::RobotCommand,
     task::TaskAction,
 };
 use retrace_eventlog::Fact;
@@ -26,13 +26,13 @@ impl Heading {
     pub(super) fn new(
         dialect: Dialect,
         kind: &'static str,
-        order: &Order,
+        order: &RobotCommand,
         sending: &mut Sending<'_>,
     ) -> Self {
         let about = subject_matter(order);
         let own_id = match order {
             // A task is assigned and cancelled once, however often it has to be said.
-            Order::Assign(..) | Order::ControlTask(_, TaskAction::Cancel) => {
+            RobotCommand::Assign(..) | RobotCommand::ControlTask(_, TaskAction::Cancel) => {
                 Uuid::new_v5(&about.unwrap_or_default(), kind.as_bytes())
             }
             _ => sending.ids.next(sending.now),
@@ -41,7 +41,7 @@ impl Heading {
             .repeats
             .map_or_else(|| own_id.to_string(), str::to_owned);
         let correlation_id = match order {
-            Order::AnswerRoute {
+            RobotCommand::AnswerRoute {
                 answers: Some(request),
                 ..
             } => request.clone(),
@@ -89,18 +89,18 @@ impl Heading {
 }
 
 /// The task or the session that an order concerns.
-fn subject_matter(order: &Order) -> Option<Uuid> {
+fn subject_matter(order: &RobotCommand) -> Option<Uuid> {
     match order {
-        Order::StartTeaching(id) | Order::StopTeaching(id) | Order::SetTeachMode(_, id) => {
-            Some(id.0)
-        }
-        Order::Assign(task, _) => Some(task.task_id.0),
-        Order::ControlTask(id, _) => Some(id.0),
-        Order::AnswerRoute {
+        RobotCommand::StartTeaching(id)
+        | RobotCommand::StopTeaching(id)
+        | RobotCommand::SetTeachMode(_, id) => Some(id.0),
+        RobotCommand::Assign(task, _) => Some(task.task_id.0),
+        RobotCommand::ControlTask(id, _) => Some(id.0),
+        RobotCommand::AnswerRoute {
             route: Ok(route), ..
         }
-        | Order::AssignRoute(route)
-        | Order::UpdateRoute(route) => route.task_id.map(|id| id.0),
+        | RobotCommand::AssignRoute(route)
+        | RobotCommand::UpdateRoute(route) => route.task_id.map(|id| id.0),
         _ => None,
     }
 }

@@ -45,7 +45,11 @@ impl Adapter for V1 {
         })
     }
 
-    fn encode(&self, order: &Order, sending: &mut Sending<'_>) -> Result<Vec<Message>, Refusal> {
+    fn encode(
+        &self,
+        order: &RobotCommand,
+        sending: &mut Sending<'_>,
+    ) -> Result<Vec<Message>, Refusal> {
         let Some(payload) = payload(order, sending)? else {
             return Ok(Vec::new());
         };
@@ -61,7 +65,7 @@ impl Adapter for V1 {
             payload,
         };
         let mut message = heading.seal(sending, &envelope);
-        if let Order::ApplySettings(settings) = order {
+        if let RobotCommand::ApplySettings(settings) = order {
             message.settings = Some(Settings::clone(settings));
         }
         Ok(vec![message])
@@ -323,7 +327,7 @@ fn route_response(task_id: Option<String>, route: &Route, extra_seconds: f64) ->
     })
 }
 
-fn payload(order: &Order, sending: &Sending<'_>) -> Result<Option<ToRobot>, Refusal> {
+fn payload(order: &RobotCommand, sending: &Sending<'_>) -> Result<Option<ToRobot>, Refusal> {
     let session = |id: &dyn ToString| v1::SessionRef {
         session_id: id.to_string(),
     };
@@ -331,10 +335,10 @@ fn payload(order: &Order, sending: &Sending<'_>) -> Result<Option<ToRobot>, Refu
         mode: mode.to_string(),
     };
     Ok(Some(match order {
-        Order::StartTeaching(id) => ToRobot::TeachStart(session(id)),
-        Order::StopTeaching(id) => ToRobot::TeachStop(session(id)),
-        Order::SetTeachMode(wanted, _) => ToRobot::TeachSetMode(mode(wanted)),
-        &Order::Jog {
+        RobotCommand::StartTeaching(id) => ToRobot::TeachStart(session(id)),
+        RobotCommand::StopTeaching(id) => ToRobot::TeachStop(session(id)),
+        RobotCommand::SetTeachMode(wanted, _) => ToRobot::TeachSetMode(mode(wanted)),
+        &RobotCommand::Jog {
             axis,
             direction,
             speed,
@@ -345,15 +349,15 @@ fn payload(order: &Order, sending: &Sending<'_>) -> Result<Option<ToRobot>, Refu
             speed,
             duration_ms,
         }),
-        Order::GoToPose(pose) => ToRobot::GoToPose(alike(pose)),
-        Order::Halt => ToRobot::Halt(v1::Empty {}),
-        Order::RequestSnapshot => ToRobot::RequestSnapshot(v1::Empty {}),
-        Order::Replay(plan) => ToRobot::ReplayMission(v1::ReplayMission {
+        RobotCommand::GoToPose(pose) => ToRobot::GoToPose(alike(pose)),
+        RobotCommand::Halt => ToRobot::Halt(v1::Empty {}),
+        RobotCommand::RequestSnapshot => ToRobot::RequestSnapshot(v1::Empty {}),
+        RobotCommand::Replay(plan) => ToRobot::ReplayMission(v1::ReplayMission {
             mission_id: plan.mission_id.to_string(),
             mission_version: Some(plan.version),
             mission: mission(plan),
         }),
-        &Order::Actuate {
+        &RobotCommand::Actuate {
             actuator,
             relative,
             value,
@@ -370,42 +374,42 @@ fn payload(order: &Order, sending: &Sending<'_>) -> Result<Option<ToRobot>, Refu
                 state: None,
             })
         }
-        Order::Grip(state) => ToRobot::Actuate(v1::Actuate {
+        RobotCommand::Grip(state) => ToRobot::Actuate(v1::Actuate {
             axis: v1::Axis::Grip,
             state: alike(state),
             ..v1::Actuate::default()
         }),
-        Order::ToggleCam(_) => return Err(Refusal::unsupported("camera toggle")),
-        Order::SetMode {
+        RobotCommand::ToggleCam(_) => return Err(Refusal::unsupported("camera toggle")),
+        RobotCommand::SetMode {
             teach_enabled: Some(true),
             ..
         } => {
             return Err(Refusal::unsupported("teach mode outside a teach session"));
         }
-        Order::SetMode { mode: wanted, .. } => ToRobot::SetMode(mode(wanted)),
-        Order::ResetMotor(motor) => ToRobot::ResetMotorError(v1::ResetMotorError {
+        RobotCommand::SetMode { mode: wanted, .. } => ToRobot::SetMode(mode(wanted)),
+        RobotCommand::ResetMotor(motor) => ToRobot::ResetMotorError(v1::ResetMotorError {
             r#type: "resetMotorError".into(),
             motor: alike(motor),
         }),
         // The runtime mode and the feature flags stay with the backend, which enforces them.
-        Order::ApplySettings(settings)
+        RobotCommand::ApplySettings(settings)
             if settings.limits.is_none()
                 && settings.motors.is_none()
                 && settings.io_config.is_none() =>
         {
             return Ok(None);
         }
-        Order::ApplySettings(settings) => ToRobot::SettingsApply(v1::Settings {
+        RobotCommand::ApplySettings(settings) => ToRobot::SettingsApply(v1::Settings {
             schema_version: 1,
             limits: alike(settings.limits),
             motors: alike(settings.motors),
             io_config: settings.io_config.clone(),
         }),
-        Order::ResetSettings(reset_type) => ToRobot::SettingsReset(v1::SettingsReset {
+        RobotCommand::ResetSettings(reset_type) => ToRobot::SettingsReset(v1::SettingsReset {
             reset_type: alike(reset_type),
         }),
-        Order::Assign(task, plan) => ToRobot::TaskAssign(assignment(task, plan)),
-        Order::AnswerRoute {
+        RobotCommand::Assign(task, plan) => ToRobot::TaskAssign(assignment(task, plan)),
+        RobotCommand::AnswerRoute {
             task_id,
             route: Err(reason),
             ..
@@ -414,20 +418,20 @@ fn payload(order: &Order, sending: &Sending<'_>) -> Result<Option<ToRobot>, Refu
             error: Some(reason.clone()),
             ..Default::default()
         }),
-        Order::AnswerRoute {
+        RobotCommand::AnswerRoute {
             task_id,
             extra_seconds,
             route: Ok(route),
             ..
         } => route_response(task_id.clone(), route, *extra_seconds),
-        Order::AssignRoute(route) | Order::UpdateRoute(route) => {
+        RobotCommand::AssignRoute(route) | RobotCommand::UpdateRoute(route) => {
             route_response(route.task_id.map(|id| id.to_string()), route, 0.0)
         }
-        Order::Grant(grant) => ToRobot::TrafficControl(traffic_control(grant, sending)),
-        Order::ControlTask(id, TaskAction::Cancel) => ToRobot::TaskCancel(v1::TaskRef {
+        RobotCommand::Grant(grant) => ToRobot::TrafficControl(traffic_control(grant, sending)),
+        RobotCommand::ControlTask(id, TaskAction::Cancel) => ToRobot::TaskCancel(v1::TaskRef {
             task_id: id.to_string(),
         }),
-        Order::ControlTask(id, action) => ToRobot::TaskControl(v1::TaskControl {
+        RobotCommand::ControlTask(id, action) => ToRobot::TaskControl(v1::TaskControl {
             task_id: id.to_string(),
             action: alike(action),
         }),

@@ -9,7 +9,7 @@ use retrace_domain::{
     control::WorkingSet,
     map::{Place, Spot},
     mission::Plan,
-    robot::{Known, Report, Robot, Service},
+    robot::{Report, Robot, RobotState, Service},
     task::{self, NewTask, Task, TaskStatus, TaskType},
 };
 use retrace_eventlog::Sample;
@@ -40,7 +40,7 @@ pub(super) struct WorkChecks<'a> {
     site: &'a Site,
     tasks: BTreeMap<TaskId, OpenTask>,
     /// What each robot's stored messages say.
-    states: BTreeMap<String, Known>,
+    states: BTreeMap<String, RobotState>,
     /// Assignments that have yet to be checked against the robot's entry in the log.
     new_assignments: Vec<(TaskId, RobotId)>,
     /// Tasks that were completed elsewhere, and since when their alert is due.

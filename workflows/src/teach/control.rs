@@ -6,7 +6,7 @@ use retrace_domain::{
     DateTime, Entity, MissionId, Refusal, Root, TeachSessionId,
     map::MapName,
     mission::{Mission, Pin},
-    robot::{self, Order, Robot, TeachMode},
+    robot::{self, Robot, RobotCommand, TeachMode},
     teach::*,
 };
 use retrace_eventlog::{Fact, now};
@@ -25,7 +25,7 @@ const STOP_PATIENCE: Duration = Duration::from_millis(300);
 pub enum Control {
     SetMode(TeachMode),
     /// A jog or a move to a pose.
-    Drive(Order),
+    Drive(RobotCommand),
     Snapshot,
     Replay {
         mission_id: MissionId,
@@ -58,7 +58,7 @@ impl Fleet {
             .run(&self.log, |unit| async move {
                 let robot = recording_robot(&unit, id).await?;
                 let order = match *control {
-                    Control::SetMode(mode) => Order::SetTeachMode(mode, id),
+                    Control::SetMode(mode) => RobotCommand::SetTeachMode(mode, id),
                     Control::Drive(ref order) => order.clone(),
                     Control::Replay {
                         mission_id,
@@ -81,10 +81,10 @@ impl Fleet {
                         let session_map = unit.get::<TeachSession>(&id).await?.map_version_id;
                         let map = unit.map_name(robot.map().or(session_map)).await?;
                         plan.runs_on(map.as_deref().map(MapName::new).as_ref())?;
-                        Order::Replay(plan)
+                        RobotCommand::Replay(plan)
                     }
-                    Control::Snapshot => Order::RequestSnapshot,
-                    Control::Stop => Order::Halt,
+                    Control::Snapshot => RobotCommand::RequestSnapshot,
+                    Control::Stop => RobotCommand::Halt,
                 };
                 // No command may follow a stop that was decided in the meantime.
                 unit.rely_on::<TeachSession>(&id).await?;
@@ -128,7 +128,7 @@ impl Fleet {
             .recall::<Robot>(&session.robot_id)
             .await?
             .ok_or_else(|| Refusal::not_found(Robot::TYPE, &session.robot_id))?;
-        let halt = self.message(&robot, &Order::Halt, now(), None)?;
+        let halt = self.message(&robot, &RobotCommand::Halt, now(), None)?;
         let sent = Sent::of(&halt, context.correlation_id.clone());
         let fact = Fact {
             request_id: Some(sent.correlation_id.clone()),
@@ -174,7 +174,7 @@ impl Fleet {
             .has_motion_in_flight(robot.robot_id.as_str(), since, stop.at)
             .await?
         {
-            let halt = &self.message(&robot, &Order::Halt, now(), None)?;
+            let halt = &self.message(&robot, &RobotCommand::Halt, now(), None)?;
             context
                 .run(&self.log, |unit| async move {
                     unit.send(halt.clone());

@@ -11,7 +11,7 @@ use retrace_domain::{
 };
 use tokio::time::timeout;
 
-use crate::{Context, Error, Fleet, Result, Versioned, duration, new_id, unit::Unit};
+use crate::{Context, Error, Fleet, Result, Versioned, duration, new_id, unit_of_work::UnitOfWork};
 
 pub use control::Control;
 
@@ -101,7 +101,7 @@ impl Fleet {
             duration(self.settings.ack_timeout * 2 + TimeDelta::seconds(6)),
             async {
                 loop {
-                    let session = Unit::new(&self.log, &Context::system())
+                    let session = UnitOfWork::new(&self.log, &Context::system())
                         .versioned::<TeachSession>(&id)
                         .await?;
                     if matches!(session.value.ask(), None | Some(Ask::Release)) {
@@ -137,7 +137,7 @@ impl Fleet {
     }
 }
 
-async fn recording_robot(unit: &Unit, id: TeachSessionId) -> Result<Robot> {
+async fn recording_robot(unit: &UnitOfWork, id: TeachSessionId) -> Result<Robot> {
     let session = unit.get::<TeachSession>(&id).await?;
     session.require_recording()?;
     unit.get(&session.robot_id).await

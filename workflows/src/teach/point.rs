@@ -5,14 +5,17 @@ use std::time::Duration;
 use chrono::TimeDelta;
 use retrace_domain::{
     Faults, Refusal, TeachSessionId,
-    robot::{Order, Reading, Report, Robot},
+    robot::{Reading, Report, Robot, RobotCommand},
     teach::*,
 };
 use retrace_eventlog::{Fact, FactFilter, now};
 use tokio::time::sleep;
 
 use super::recording_robot;
-use crate::{Context, Error, Fleet, Result, Versioned, duration, new_id, robot::Sent, unit::Unit};
+use crate::{
+    Context, Error, Fleet, Result, Versioned, duration, new_id, robot::Sent,
+    unit_of_work::UnitOfWork,
+};
 
 /// A state that is older than this says too little of where the robot is now.
 const FRESH: TimeDelta = TimeDelta::seconds(2);
@@ -34,7 +37,7 @@ impl Fleet {
                     .answers_snapshot_requests;
                 let sent = if can_be_asked {
                     Some(
-                        self.issue(&unit, &robot, &Order::RequestSnapshot, None)
+                        self.issue(&unit, &robot, &RobotCommand::RequestSnapshot, None)
                             .await?,
                     )
                 } else {
@@ -145,7 +148,7 @@ impl Fleet {
         faults.within("/settleMs", f64::from(settle_ms), 0.0..=MAX_SETTLE_MS);
         faults.name("/stepName", name);
         faults.or(())?;
-        let robot_id = recording_robot(&Unit::new(&self.log, context), id)
+        let robot_id = recording_robot(&UnitOfWork::new(&self.log, context), id)
             .await?
             .robot_id;
         let filter = FactFilter {

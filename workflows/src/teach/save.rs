@@ -8,7 +8,7 @@ use retrace_domain::{
 };
 use serde_json::Value;
 
-use crate::{Context, Fleet, Result, Versioned, new_id, unit::Unit};
+use crate::{Context, Fleet, Result, Versioned, new_id, unit_of_work::UnitOfWork};
 
 impl Fleet {
     /// Adds to the draft that the session was opened for, or else makes a new mission, and says whether it did.
@@ -20,7 +20,7 @@ impl Fleet {
         name: Option<&str>,
         metadata: Option<&Value>,
     ) -> Result<(Versioned<Mission>, bool)> {
-        if Unit::new(&self.log, context)
+        if UnitOfWork::new(&self.log, context)
             .get::<TeachSession>(&id)
             .await
             .is_ok_and(|session| {
@@ -122,7 +122,11 @@ impl Fleet {
 }
 
 /// Coordinates from two maps would make a mission that is right on neither.
-async fn require_same_map(unit: &Unit, mission: &Mission, session: &TeachSession) -> Result<()> {
+async fn require_same_map(
+    unit: &UnitOfWork,
+    mission: &Mission,
+    session: &TeachSession,
+) -> Result<()> {
     let Some(taught_now) = unit.map_name(session.map_version_id).await? else {
         return Ok(());
     };

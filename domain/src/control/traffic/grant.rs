@@ -12,7 +12,7 @@ use crate::{
     DateTime, ElementId, RouteId,
     control::{Inputs, Message, Sending},
     map::Route,
-    robot::{Grant, Order, Robot},
+    robot::{Grant, Robot, RobotCommand},
     traffic::{Planner, Standing},
 };
 
@@ -74,7 +74,7 @@ impl Guidance {
         let encode = |grant| {
             inputs
                 .adapter(robot)
-                .encode(&Order::Grant(grant), &mut sending)
+                .encode(&RobotCommand::Grant(grant), &mut sending)
                 .unwrap_or_default()
         };
         grants.into_iter().flat_map(encode).collect()

@@ -8,9 +8,9 @@ use chrono::TimeDelta;
 use super::{GRANT_LIFETIME, SETTLING, grant::Grants};
 use crate::{
     DateTime, Refusal, RobotId,
-    control::{Decision, GrantTerm, Inputs, dispatch::EMPTY_BATTERY_PCT, tasks::Errand},
+    control::{Decision, GrantTerm, Inputs, dispatch::EMPTY_BATTERY_PCT, tasks::InternalTask},
     map::{Constraints, Graph, Place, Route, Segment, Spot},
-    robot::{Order, Robot},
+    robot::{Robot, RobotCommand},
     task::{Task, TaskStatus},
     traffic::{Intent, LOOK_AHEAD_METERS, Planner, Standing},
 };
@@ -353,9 +353,9 @@ impl Guidance {
         }
         self.asked_to_make_way_at = Some(inputs.now);
         let graph = planner.graph();
-        let errand = Errand::GoTo(graph.nearest(standing.destination)?);
+        let internal_task = InternalTask::GoTo(graph.nearest(standing.destination)?);
         inputs.decide(|transaction| {
-            transaction.give_errand(robot, graph.map.header.map_version_id, errand)
+            transaction.give_internal_task(robot, graph.map.header.map_version_id, internal_task)
         })
     }
 
@@ -493,7 +493,7 @@ impl Guidance {
         }
         course.said_at = inputs.now;
         course.repeats += 1;
-        let order = Order::UpdateRoute(Box::new(Route::clone(&course.route)));
+        let order = RobotCommand::UpdateRoute(Box::new(Route::clone(&course.route)));
         inputs.decide(|transaction| transaction.tell_robot_of(task, &order))
     }
 }
@@ -509,7 +509,7 @@ fn reroute(
         robot,
         route.clone(),
         task.routed_step_id.clone(),
-        Order::UpdateRoute,
+        RobotCommand::UpdateRoute,
     )?;
     Ok(transaction.finish())
 }

@@ -10,7 +10,7 @@ use crate::{
     control::{Inputs, Transaction},
     map::{Constraints, Graph, Place, Route, Spot, seconds_after},
     mission::PlannedMove,
-    robot::{Order, Robot, RouteAsk},
+    robot::{Robot, RobotCommand, RouteAsk},
     task::{Command, Task, TaskType},
 };
 
@@ -166,7 +166,7 @@ pub(super) fn answer_route_request(
     if let Some(task) = &task {
         transaction.continuing(&task.correlation_id);
     }
-    let answer = |route| Order::AnswerRoute {
+    let answer = |route| RobotCommand::AnswerRoute {
         answers: Some(fact.correlation_id.clone()),
         task_id: ask.task_id.clone(),
         extra_seconds: ask.action_seconds,
@@ -262,7 +262,10 @@ fn repeat_lost_route(
     if has_it || inputs.now - route.estimated_start_time <= LOST_AFTER {
         return Ok(());
     }
-    transaction.tell_robot_of(task, &Order::AssignRoute(Box::new(Route::clone(&route))))
+    transaction.tell_robot_of(
+        task,
+        &RobotCommand::AssignRoute(Box::new(Route::clone(&route))),
+    )
 }
 
 fn send_first_route(
@@ -305,7 +308,7 @@ fn send_first_route(
             robot,
             route,
             Some(planned.step_id.into()),
-            Order::AssignRoute,
+            RobotCommand::AssignRoute,
         )
     });
     given.or_else(|refusal| transaction.fail_task(task.task_id, refusal.into()))

@@ -4,7 +4,7 @@ use super::{Fact, VehicleController, navigation};
 use crate::{
     Refusal, RobotId, TaskId,
     control::{Inputs, Transaction},
-    robot::{self, Identity, Order, Registration, Report, Robot, Settings, TaskUpdate},
+    robot::{self, Identity, Registration, Report, Robot, RobotCommand, Settings, TaskUpdate},
     task::{self, Hindrance, Task, TaskAction, TaskStatus},
     teach::TeachSession,
 };
@@ -116,7 +116,7 @@ fn repeat_missed_control(transaction: &mut Transaction, task: &Task) -> Result<(
             return Ok(());
         }
     };
-    transaction.tell_robot_of(task, &Order::ControlTask(task.task_id, action))
+    transaction.tell_robot_of(task, &RobotCommand::ControlTask(task.task_id, action))
 }
 
 fn register(transaction: &mut Transaction, id: &RobotId) -> Result<Robot, Refusal> {

@@ -5,7 +5,7 @@ use chrono::TimeDelta;
 use crate::{
     DateTime, Refusal, TaskId,
     control::{Inputs, Transaction},
-    robot::{Order, Robot},
+    robot::{Robot, RobotCommand},
     task::{Task, TaskAction, TaskStatus},
 };
 
@@ -71,7 +71,7 @@ impl Reminders {
             | TaskStatus::Canceled => return Ok(()),
         };
         if self.is_due(inputs.now, CONTROL_INTERVAL, CONTROL_REMINDERS) {
-            transaction.tell_robot_of(task, &Order::ControlTask(task.task_id, action))?;
+            transaction.tell_robot_of(task, &RobotCommand::ControlTask(task.task_id, action))?;
         }
         Ok(())
     }

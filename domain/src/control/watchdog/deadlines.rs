@@ -9,7 +9,7 @@ use crate::{
     DateTime, Reason, Refusal, TeachSessionId,
     control::{Decision, Inputs, Transaction},
     replay::{self, ReplaySession},
-    robot::{self, Order, Robot, Service},
+    robot::{self, Robot, RobotCommand, Service},
     task::{Task, TaskStatus},
     teach::{Ask, Awaited, TeachSession},
 };
@@ -253,6 +253,10 @@ impl ReleaseReminders {
         };
         transaction.continuing(&session.correlation_id);
         transaction.rely_on::<TeachSession>(&id)?;
-        transaction.tell_again(robot, &Order::StopTeaching(id), Some(&awaited.message_id))
+        transaction.tell_again(
+            robot,
+            &RobotCommand::StopTeaching(id),
+            Some(&awaited.message_id),
+        )
     }
 }

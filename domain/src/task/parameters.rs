@@ -109,7 +109,7 @@ impl Task {
     }
 
     /// The steps of a task that has no mission. A robot with no grip picks and drops by standing still.
-    pub fn errand(&self, has_grip: bool) -> Plan {
+    pub fn built_in_plan(&self, has_grip: bool) -> Plan {
         let TaskParameters {
             point_id,
             from_point_id,

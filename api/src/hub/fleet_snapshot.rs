@@ -12,18 +12,18 @@ use retrace_projections::{Query, Scope};
 use crate::{App, http::Result, robot::view::FleetSummary, traffic::TrafficOverview};
 
 const LEAST_REST: Duration = Duration::from_secs(1);
-/// A large fleet's picture is costly, so the rest after it is also this many times what it took.
+/// A large fleet's fleet_snapshot is costly, so the rest after it is also this many times what it took.
 const REST_FACTOR: u32 = 10;
 const LONGEST_REST: Duration = Duration::from_secs(10);
 
 /// What the fleet group is told of, latest-wins.
-pub(super) struct Picture {
+pub(super) struct FleetSnapshot {
     pub(super) begun: Instant,
     pub(super) summary: FleetSummary,
     pub(super) traffic: Vec<TrafficOverview>,
 }
 
-impl Picture {
+impl FleetSnapshot {
     pub(super) async fn of(app: &App, scope: &Scope) -> Result<Arc<Self>> {
         let begun = Instant::now();
         let robots = app
@@ -43,25 +43,25 @@ impl Picture {
 /// The robots of a scope.
 type Key = Option<Vec<String>>;
 
-/// An entry lasts until its next picture is due, and is empty while that is made.
-type Entries = HashMap<Key, Option<Arc<Picture>>>;
+/// An entry lasts until its next fleet_snapshot is due, and is empty while that is made.
+type Entries = HashMap<Key, Option<Arc<FleetSnapshot>>>;
 
 #[derive(Default)]
-pub(super) struct Pictures(Mutex<Entries>);
+pub(super) struct FleetSnapshots(Mutex<Entries>);
 
-impl Pictures {
+impl FleetSnapshots {
     fn entries(&self) -> MutexGuard<'_, Entries> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Never waits, so that no client's telemetry does. If there is none, one is made for a later call.
-    pub(super) fn recent(app: &Arc<App>, scope: &Scope) -> Option<Arc<Picture>> {
+    pub(super) fn recent(app: &Arc<App>, scope: &Scope) -> Option<Arc<FleetSnapshot>> {
         let make = |key: &Key| {
             tokio::spawn(Self::make(app.clone(), scope.clone(), key.clone()));
             None
         };
         app.hub
-            .pictures
+            .fleet_snapshots
             .entries()
             .entry(scope.robots().map(<[_]>::to_vec))
             .or_insert_with_key(make)
@@ -70,9 +70,12 @@ impl Pictures {
 
     async fn make(app: Arc<App>, scope: Scope, key: Key) {
         let begun = Instant::now();
-        let picture = Picture::of(&app, &scope).await.ok();
-        app.hub.pictures.entries().insert(key.clone(), picture);
+        let fleet_snapshot = FleetSnapshot::of(&app, &scope).await.ok();
+        app.hub
+            .fleet_snapshots
+            .entries()
+            .insert(key.clone(), fleet_snapshot);
         tokio::time::sleep((begun.elapsed() * REST_FACTOR).clamp(LEAST_REST, LONGEST_REST)).await;
-        app.hub.pictures.entries().remove(&key);
+        app.hub.fleet_snapshots.entries().remove(&key);
     }
 }

@@ -24,20 +24,20 @@ const POLL: Duration = Duration::from_millis(500);
 type Rings = HashMap<String, u64>;
 
 #[derive(Clone)]
-pub(crate) struct Bell {
+pub(crate) struct Notifier {
     pub(crate) node: i64,
     rings: watch::Sender<Rings>,
 }
 
-impl Bell {
+impl Notifier {
     pub(crate) async fn listen(pool: PgPool) -> Result<Self> {
-        let bell = Self {
+        let notifier = Self {
             node: uuid::Uuid::now_v7().as_u64_pair().1 as i64,
             rings: watch::Sender::default(),
         };
-        let listener = bell.connect(&pool).await?;
-        tokio::spawn(bell.clone().relay(pool, listener));
-        Ok(bell)
+        let listener = notifier.connect(&pool).await?;
+        tokio::spawn(notifier.clone().relay(pool, listener));
+        Ok(notifier)
     }
 
     async fn connect(&self, pool: &PgPool) -> Result<PgListener> {
@@ -113,7 +113,7 @@ impl Subscription {
 impl Log {
     pub fn subscribe(&self, topics: &[&str]) -> Subscription {
         let topics: Vec<String> = topics.iter().map(|&topic| topic.to_owned()).collect();
-        let rings = self.bell.rings.subscribe();
+        let rings = self.notifier.rings.subscribe();
         let seen = Subscription::count(&topics, &rings.borrow());
         Subscription {
             topics,

@@ -12,18 +12,18 @@ const BEAT: Duration = Duration::from_millis(200);
 const PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
-pub(crate) struct Pulse {
+pub(crate) struct HealthMonitor {
     away: watch::Sender<bool>,
 }
 
-impl Pulse {
+impl HealthMonitor {
     /// It has a connection of its own, because a pool that is merely busy is no outage.
     pub(crate) fn start(connection: PgConnection, pool: &PgPool) -> Self {
-        let pulse = Self {
+        let health_monitor = Self {
             away: watch::Sender::new(false),
         };
-        tokio::spawn(pulse.clone().feel(Some(connection), pool.clone()));
-        pulse
+        tokio::spawn(health_monitor.clone().feel(Some(connection), pool.clone()));
+        health_monitor
     }
 
     async fn feel(self, mut connection: Option<PgConnection>, pool: PgPool) {

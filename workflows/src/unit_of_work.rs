@@ -66,7 +66,7 @@ impl Context {
     }
 
     /// Runs `decide` and commits what it did. A retry under the same key gets the first result, and does nothing.
-    pub(crate) async fn run<T, F>(&self, log: &Log, decide: impl Fn(Unit) -> F) -> Result<T>
+    pub(crate) async fn run<T, F>(&self, log: &Log, decide: impl Fn(UnitOfWork) -> F) -> Result<T>
     where
         T: Serialize + DeserializeOwned,
         F: Future<Output = Result<T>>,
@@ -76,7 +76,7 @@ impl Context {
             if let Some(result) = self.replay(log).await? {
                 return Ok(result);
             }
-            let unit = Unit::new(log, self);
+            let unit = UnitOfWork::new(log, self);
             let result = match decide(unit.clone()).await {
                 // The refusal may be due to a twin of this request that has just committed.
                 Err(Error::Refused(refusal)) => {
@@ -235,14 +235,14 @@ pub fn append_for(decision: Decision) -> Result<Append> {
 
 /// One attempt at a command. It sees its own changes.
 #[derive(Clone)]
-pub(crate) struct Unit {
+pub(crate) struct UnitOfWork {
     pub(crate) log: Log,
     pub(crate) now: DateTime,
     context: Arc<Context>,
     draft: Arc<Mutex<Draft>>,
 }
 
-impl Unit {
+impl UnitOfWork {
     /// A unit that is never committed serves for reading.
     pub(crate) fn new(log: &Log, context: &Context) -> Self {
         let actor = context
