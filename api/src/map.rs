@@ -7,7 +7,7 @@ use retrace_domain::{
     ElementId, Fault, MapVersionId, Refusal, RobotId, Root, control::Activation, map::*,
     user::Role::*,
 };
-use retrace_replay_tools::{export_lif, read_layout};
+use retrace_map_formats::{export_lif, read_layout};
 use retrace_workflows::{Versioned, map::create_map};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;

@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result};
 use clap::Subcommand;
 use retrace_domain::{MapVersionId, Root, map::MapVersion};
 use retrace_eventlog::Log;
-use retrace_replay_tools::{MAX_LAYOUT_BYTES, export_lif, read_layout};
+use retrace_map_formats::{MAX_LAYOUT_BYTES, export_lif, read_layout};
 use retrace_workflows::{Context, map::create_map};
 
 use crate::output::{printable, say, say_json};

@@ -3,7 +3,6 @@
 mod archive;
 mod export;
 mod history;
-mod layout;
 mod message;
 mod moment;
 mod trace;
@@ -14,7 +13,6 @@ use retrace_projections::Views;
 pub use archive::{export_log, import_log};
 pub use export::{Exporter, Format};
 pub use history::{AGGREGATE_TYPES, EventRecord, FleetState, RobotMoment};
-pub use layout::{Layout, MAX_LAYOUT_BYTES, export_lif, read_layout};
 pub use message::{Cursor, Direction, Message, MessageQuery};
 pub use moment::{AsOf, Moment};
 pub use trace::{Trace, TraceNode};

@@ -97,7 +97,7 @@ pub(crate) fn simulated_site(file: &str) -> retrace_simulator::Site {
 }
 
 fn elements_of(file: &str) -> Vec<(ElementId, map::Element)> {
-    retrace_replay_tools::read_layout(file.as_bytes(), None)
+    retrace_map_formats::read_layout(file.as_bytes(), None)
         .unwrap()
         .elements
 }
