@@ -7,7 +7,10 @@ use clap::Subcommand;
 use retrace_domain::{MapVersionId, Root, map::MapVersion};
 use retrace_eventlog::Log;
 use retrace_map_formats::{MAX_LAYOUT_BYTES, export_lif, read_layout};
-use retrace_workflows::{Context, map::create_map};
+use retrace_workflows::{
+    Context,
+    map::{NewDraft, create_map},
+};
 
 use crate::output::{printable, say, say_json};
 
@@ -36,15 +39,12 @@ pub(crate) async fn run(log: &Log, action: MapAction, json: bool) -> Result<()> 
                 .with_context(|| format!("can't read {}", file.display()))?;
             let layout = read_layout(&bytes, layout.as_deref())
                 .with_context(|| format!("can't import {}", file.display()))?;
-            let map = create_map(
-                log,
-                &Context::system(),
-                &layout.name,
-                None,
-                &layout.elements,
-            )
-            .await?
-            .value;
+            let draft = NewDraft {
+                name: layout.name,
+                change_summary: None,
+                elements: layout.elements,
+            };
+            let map = create_map(log, &Context::system(), &draft).await?.value;
             if json {
                 let mut answer = serde_json::json!(map);
                 answer["warnings"] = serde_json::json!(layout.warnings);

@@ -6,10 +6,7 @@ use anyhow::{Context, Result};
 use axum::serve::ListenerExt;
 use metrics_exporter_prometheus::PrometheusBuilder;
 use retrace_robot_link::Link;
-use retrace_workflows::{
-    Fleet,
-    user::{Users, generate_secret},
-};
+use retrace_workflows::{Fleet, user::generate_secret};
 use tokio::{net::TcpListener, sync::watch, task::JoinSet, time::timeout};
 
 use crate::{
@@ -76,7 +73,8 @@ async fn node(
         .admin_password
         .clone()
         .unwrap_or_else(|| generate_secret(20));
-    let is_new = Users(&fleet.log)
+    let is_new = fleet
+        .users
         .ensure_admin(&password)
         .await
         .context("can't set the password of admin")?;

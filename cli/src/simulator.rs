@@ -56,7 +56,7 @@ async fn tend(fleet: &Fleet, credentials: &Credentials) -> Result<()> {
 }
 
 async fn configs(fleet: &Fleet, sim: &SimSession) -> Result<Vec<Config>> {
-    let graph = fleet.map_graph(sim.map_version_id).await?.value;
+    let graph = fleet.maps.graph(sim.map_version_id).await?.value;
     let mut configs = Vec::new();
     for (number, (id, start)) in (1..).zip(sim.robot_ids.iter().zip(sim.starts(&graph))) {
         let mut config = robots::simulated(

@@ -76,7 +76,7 @@ pub(crate) async fn answer_requests(fleet: Fleet, credentials: Credentials) {
 async fn find(fleet: &Fleet, request: &[u8]) -> Result<StartingPlaces> {
     let Request { map, robot_ids } = serde_json::from_slice(request)?;
     let header = published_version(fleet, &map).await?;
-    let graph = fleet.map_graph(header.map_version_id).await?.value;
+    let graph = fleet.maps.graph(header.map_version_id).await?.value;
     let taken = spots_of_other_robots(fleet, header.map_version_id, &robot_ids).await?;
     let count = robot_ids.len().min(MAX_ROBOTS);
     // A stride that is prime scatters the robots over the map, the same way each time.

@@ -6,7 +6,7 @@ use retrace_domain::user::{Command, Role};
 use retrace_eventlog::Log;
 use retrace_workflows::{
     Context,
-    user::{Users, generate_secret},
+    user::{NewAccount, Users, generate_secret},
 };
 use serde_json::json;
 
@@ -37,7 +37,7 @@ pub(crate) struct Login {
 pub(crate) async fn run(log: &Log, action: UserAction, json: bool) -> Result<()> {
     let (UserAction::Add { login, .. } | UserAction::ResetPassword(login)) = &action;
     let (users, context, password) = (
-        Users(log),
+        Users::new(log.clone()),
         Context::system(),
         login
             .password
@@ -49,10 +49,12 @@ pub(crate) async fn run(log: &Log, action: UserAction, json: bool) -> Result<()>
             users
                 .create(
                     &context,
-                    &login.name,
-                    &login.name,
-                    &[role].into(),
-                    &password,
+                    &NewAccount {
+                        username: login.name.clone(),
+                        display_name: login.name.clone(),
+                        roles: [role].into(),
+                        password: password.clone(),
+                    },
                 )
                 .await?
                 .value,

@@ -126,9 +126,9 @@ async fn track_again(log: &Log, set: &mut WorkingSet, event: &Event) -> Result<(
 
 pub(crate) async fn add_missing_plans(fleet: &Fleet, set: &mut WorkingSet) -> Result<()> {
     for pin in set.missing_plans() {
-        match fleet.mission_plan(pin).await {
+        match fleet.missions.plan(pin).await {
             Ok(plan) => set.add_plan(pin, plan),
-            Err(error @ retrace_workflows::Error::Unavailable(..)) => return Err(error.into()),
+            Err(error @ retrace_workflows::Error::Unavailable { .. }) => return Err(error.into()),
             Err(error) => {
                 tracing::error!(%error, mission = %pin.mission_id, "a mission that a task runs can't be expanded")
             }

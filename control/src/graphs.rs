@@ -29,7 +29,7 @@ pub(crate) async fn keep_loaded(term: Arc<Term>) -> Result<()> {
 }
 
 async fn build(term: Arc<Term>, version: MapVersionId) -> Result<MapVersionId> {
-    let graph = term.fleet.map_graph(version).await?;
+    let graph = term.fleet.maps.graph(version).await?;
     let unprepared = graph.value.clone();
     tokio::task::spawn_blocking(move || unprepared.prepare_for_traffic()).await?;
     term.offer_graph(graph);

@@ -174,7 +174,7 @@ impl Job {
             };
             let version = fleet.version_in_use(robot, named);
             if fact.may_need_a_route() && !fleet.has_current_graph(version) {
-                let graph = self.term.fleet.map_graph(version).await?;
+                let graph = self.term.fleet.maps.graph(version).await?;
                 fleet.add_graph(graph.value, graph.sequence);
             }
         }

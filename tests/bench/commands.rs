@@ -69,22 +69,29 @@ async fn rate<F: Future<Output = ()> + Send>(
 
 async fn through_the_use_cases(fleet: Arc<Fleet>) {
     let id = fleet
-        .create_mission(&Context::system(), details(), steps(0))
+        .missions
+        .create(&Context::system(), details(), steps(0))
         .await
         .unwrap()
         .value
         .mission_id;
     for edit in 1..=EDITS {
         fleet
+            .missions
             .set_draft(&Context::system(), id, steps(edit))
             .await
             .unwrap();
     }
     fleet
-        .publish_mission(&Context::system(), id, None)
+        .missions
+        .publish(&Context::system(), id, None)
         .await
         .unwrap();
-    fleet.archive_mission(&Context::system(), id).await.unwrap();
+    fleet
+        .missions
+        .archive(&Context::system(), id)
+        .await
+        .unwrap();
 }
 
 async fn through_the_stock_store(store: Arc<PostgresCqrs<Root<Mission>>>) {

@@ -1,18 +1,22 @@
-//! Alerts. The controllers raise and resolve them.
+//! Acknowledging alerts. The controllers raise and resolve them.
 
 use retrace_domain::{
     AlertId,
     alert::{Alert, Command},
 };
+use retrace_eventlog::Log;
 
-use crate::{Context, Fleet, Result, Versioned};
+use crate::{Context, Result, Versioned};
 
-impl Fleet {
-    pub async fn acknowledge_alert(
-        &self,
-        context: &Context,
-        id: AlertId,
-    ) -> Result<Versioned<Alert>> {
-        self.execute(context, &id, || Command::Acknowledge).await
+#[derive(Clone)]
+pub struct Alerts {
+    pub(crate) log: Log,
+}
+
+impl Alerts {
+    pub async fn acknowledge(&self, context: &Context, id: AlertId) -> Result<Versioned<Alert>> {
+        context
+            .execute(&self.log, &id, &|| Command::Acknowledge)
+            .await
     }
 }

@@ -1,61 +1,83 @@
 //! Why a use case failed.
 
-use retrace_domain::Refusal;
+use retrace_domain::{Refusal, RefusalKind};
+use retrace_eventlog::Error as LogError;
+use retrace_projections::Error as ViewError;
+use retrace_robot_link::Error as LinkError;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    /// The request breaks a rule, or a robot did not carry it out.
     #[error(transparent)]
     Refused(#[from] Refusal),
     /// A dependency is down or behind. The code says which.
-    #[error("{1}")]
-    Unavailable(&'static str, String),
+    #[error("{detail}")]
+    Unavailable { code: &'static str, detail: String },
+    /// An internal error, which a retry will not cure.
     #[error("{0}")]
     Broken(String),
 }
 
-impl From<retrace_eventlog::Error> for Error {
-    fn from(error: retrace_eventlog::Error) -> Self {
-        use retrace_eventlog::Error::*;
+impl Error {
+    pub(crate) fn unavailable(code: &'static str, detail: impl ToString) -> Self {
+        Self::Unavailable {
+            code,
+            detail: detail.to_string(),
+        }
+    }
+}
+
+impl From<LogError> for Error {
+    fn from(error: LogError) -> Self {
         match error {
-            Overloaded | Conflict(_) => Self::Unavailable("overloaded", error.to_string()),
-            Timeout | Away | Database(_) if error.is_transient() => {
-                Self::Unavailable("database_unavailable", error.to_string())
+            LogError::Overloaded | LogError::Conflict(_) => Self::unavailable("overloaded", error),
+            LogError::Timeout | LogError::Away | LogError::Database(_) => {
+                if error.is_transient() {
+                    Self::unavailable("database_unavailable", error)
+                } else {
+                    Self::Broken(error.to_string())
+                }
             }
-            Timeout | Away | Database(_) | Unreadable(_) => Self::Broken(error.to_string()),
+            LogError::Unreadable(_) => Self::Broken(error.to_string()),
         }
     }
 }
 
-impl From<retrace_projections::Error> for Error {
-    fn from(error: retrace_projections::Error) -> Self {
-        use retrace_projections::Error::*;
+impl From<ViewError> for Error {
+    fn from(error: ViewError) -> Self {
         match error {
-            Log(error) => error.into(),
-            Behind(_) | Stopped(..) => Self::Unavailable("read_model_behind", error.to_string()),
-            Unknown(..) => Refusal::new(
-                retrace_domain::RefusalKind::NotFound,
-                "not_found",
-                error.to_string(),
-            )
-            .into(),
+            ViewError::Log(error) => error.into(),
+            ViewError::Behind(_) | ViewError::Stopped(..) => {
+                Self::unavailable("read_model_behind", error)
+            }
+            ViewError::Unknown(..) => {
+                Refusal::new(RefusalKind::NotFound, "not_found", error.to_string()).into()
+            }
         }
     }
 }
 
-impl From<retrace_robot_link::Error> for Error {
-    fn from(error: retrace_robot_link::Error) -> Self {
-        use retrace_robot_link::Error::*;
+impl From<LinkError> for Error {
+    fn from(error: LinkError) -> Self {
         match error {
-            Log(error) => error.into(),
-            Nats(_) | Clash(_) => Self::Unavailable("nats_unavailable", error.to_string()),
+            LinkError::Log(error) => error.into(),
+            LinkError::Nats(_) | LinkError::Clash(_) => {
+                Self::unavailable("nats_unavailable", error)
+            }
         }
     }
 }
 
 impl From<serde_json::Error> for Error {
     fn from(error: serde_json::Error) -> Self {
+        Self::Broken(error.to_string())
+    }
+}
+
+impl From<tokio::task::JoinError> for Error {
+    fn from(error: tokio::task::JoinError) -> Self {
         Self::Broken(error.to_string())
     }
 }

@@ -5,36 +5,56 @@ use retrace_domain::{
     replay::{Command, ReplaySession},
     robot::Robot,
 };
+use retrace_eventlog::Log;
 
-use crate::{Context, Fleet, Result, Versioned, new_id};
+use crate::{Context, Result, Versioned, command::UnitOfWork, new_id};
 
-impl Fleet {
-    pub async fn create_replay(
+/// The stretch of a robot's history to play back.
+pub struct ReplayRequest {
+    pub robot_id: RobotId,
+    pub from: DateTime,
+    pub to: DateTime,
+    pub playback_speed: f64,
+}
+
+#[derive(Clone)]
+pub struct Replays {
+    pub(crate) log: Log,
+}
+
+impl Replays {
+    pub async fn create(
         &self,
         context: &Context,
-        robot: &RobotId,
-        from: DateTime,
-        to: DateTime,
-        speed: f64,
+        request: &ReplayRequest,
     ) -> Result<Versioned<ReplaySession>> {
         context
-            .run(&self.log, |unit| async move {
-                let (id, robot) = (new_id(), unit.get::<Robot>(robot).await?);
-                unit.create(
-                    &id,
-                    ReplaySession::create(id, robot.robot_id, from, to, speed)?,
-                )
-                .await
-            })
+            .run(&self.log, |unit| create_session(unit, request))
             .await
     }
 
-    pub async fn control_replay(
+    pub async fn control(
         &self,
         context: &Context,
         id: ReplaySessionId,
         command: Command,
     ) -> Result<Versioned<ReplaySession>> {
-        self.execute(context, &id, || command).await
+        context.execute(&self.log, &id, &|| command).await
     }
+}
+
+async fn create_session(
+    unit: UnitOfWork,
+    request: &ReplayRequest,
+) -> Result<Versioned<ReplaySession>> {
+    let id = new_id();
+    let robot = unit.get::<Robot>(&request.robot_id).await?;
+    let created = ReplaySession::create(
+        id,
+        robot.robot_id,
+        request.from,
+        request.to,
+        request.playback_speed,
+    )?;
+    unit.create(&id, created).await
 }

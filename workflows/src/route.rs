@@ -1,82 +1,57 @@
-//! Maps as graphs, and planning routes for people.
+//! Planning a route because somebody asks for one. The controllers plan the routes that robots drive.
 
 use std::sync::Arc;
 
 use retrace_domain::{
-    Entity, MapVersionId, RobotId,
-    map::{Constraints, Graph, MapVersion, Place, Route, RouteEvent},
+    MapVersionId, RobotId,
+    map::{Constraints, Place, Route, RouteEvent},
     robot::Robot,
 };
+use retrace_eventlog::Log;
 
-use crate::{Context, Error, Fleet, Result, Versioned, new_id, unit_of_work::UnitOfWork};
+use crate::{Context, Result, Versioned, command::UnitOfWork, map::GraphCache, new_id};
 
-impl Fleet {
-    /// A map's graph is built again only when the map has changed.
-    async fn graph(&self, unit: &UnitOfWork, id: MapVersionId) -> Result<Versioned<Arc<Graph>>> {
-        let Versioned {
-            value: map,
-            sequence,
-        } = unit.versioned::<MapVersion>(&id).await?;
-        let earlier = match self.graphs.get(&id) {
-            Some((built_at, graph)) if built_at == sequence => {
-                return Ok(Versioned {
-                    value: graph,
-                    sequence,
-                });
-            }
-            cached => cached.map(|(_, graph)| graph),
-        };
-        let build = move || match earlier {
-            Some(earlier) => earlier.updated(map),
-            None => Graph::new(map),
-        };
-        let graph = Arc::new(
-            tokio::task::spawn_blocking(build)
-                .await
-                .map_err(|error| Error::Broken(error.to_string()))?,
-        );
-        self.graphs.insert(id, (sequence, graph.clone()));
-        Ok(Versioned {
-            value: graph,
-            sequence,
-        })
-    }
+pub struct RouteSearch {
+    pub map_version_id: MapVersionId,
+    pub start: Place,
+    pub goal: Place,
+    pub constraints: Constraints,
+    /// With a robot, its speed limit applies.
+    pub robot_id: Option<RobotId>,
+}
 
-    pub async fn map_graph(&self, id: MapVersionId) -> Result<Versioned<Arc<Graph>>> {
-        self.graph(&UnitOfWork::new(&self.log, &Context::system()), id)
+#[derive(Clone)]
+pub struct Routes {
+    pub(crate) log: Log,
+    pub(crate) graphs: Arc<GraphCache>,
+}
+
+impl Routes {
+    /// Finds the quickest route, and stores it.
+    pub async fn plan(&self, context: &Context, search: &RouteSearch) -> Result<Versioned<Route>> {
+        context
+            .run(&self.log, |unit| self.find_and_store(unit, search))
             .await
     }
 
-    /// With a robot, its speed limit applies.
-    pub async fn plan_route(
+    async fn find_and_store(
         &self,
-        context: &Context,
-        map: MapVersionId,
-        [start, goal]: [Place; 2],
-        constraints: &Constraints,
-        robot: Option<&RobotId>,
+        unit: UnitOfWork,
+        search: &RouteSearch,
     ) -> Result<Versioned<Route>> {
-        context
-            .run(&self.log, |unit| async move {
-                let constraints = match robot {
-                    Some(id) => unit
-                        .get::<Robot>(id)
-                        .await?
-                        .within_speed_limit(constraints.clone()),
-                    None => constraints.clone(),
-                };
-                let graph = self.graph(&unit, map).await?.value;
-                let segments = graph.way(start, goal, &constraints)?;
-                let route = graph.route(new_id(), segments, goal, constraints, unit.stamp())?;
-                unit.create(
-                    &route.id(),
-                    RouteEvent::RoutePlanned(Route {
-                        robot_id: robot.cloned(),
-                        ..route
-                    }),
-                )
-                .await
-            })
+        let mut constraints = search.constraints.clone();
+        if let Some(robot_id) = &search.robot_id {
+            let robot = unit.get::<Robot>(robot_id).await?;
+            constraints = robot.within_speed_limit(constraints);
+        }
+
+        let graph = self.graphs.get(&unit, search.map_version_id).await?.value;
+        let segments = graph.way(search.start, search.goal, &constraints)?;
+
+        let route_id = new_id();
+        let mut route = graph.route(route_id, segments, search.goal, constraints, unit.stamp())?;
+        route.robot_id = search.robot_id.clone();
+        unit.create(&route_id, RouteEvent::RoutePlanned(route))
             .await
     }
 }

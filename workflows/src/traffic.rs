@@ -1,44 +1,39 @@
-//! Holds and simulation sessions.
+//! Traffic holds, which close a node or a path for a time.
 
 use retrace_domain::{
-    DateTime, ElementId, Entity, HoldId, MapVersionId, SimSessionId,
+    DateTime, ElementId, HoldId, MapVersionId,
     map::MapVersion,
-    robot::{self, Registration, Robot},
-    sim::{self, SimConfig, SimSession, SimStatus},
-    traffic::hold::{self, TrafficHold},
+    traffic::hold::{Command, TrafficHold},
 };
+use retrace_eventlog::Log;
 
-use crate::{Context, Fleet, Result, Versioned, new_id};
+use crate::{Context, Result, Versioned, command::UnitOfWork, map::version_in_use, new_id};
 
-impl Fleet {
+/// What to close, which is either a node or a path, and for how long.
+pub struct HoldRequest {
+    pub map_version_id: MapVersionId,
+    pub node_id: Option<ElementId>,
+    pub path_id: Option<ElementId>,
+    pub reason: String,
+    /// The default is now.
+    pub start_time: Option<DateTime>,
+    /// With none, the hold lasts until it is released.
+    pub end_time: Option<DateTime>,
+}
+
+#[derive(Clone)]
+pub struct Traffic {
+    pub(crate) log: Log,
+}
+
+impl Traffic {
+    /// The hold goes on the version in use of the map that the request names.
     pub async fn place_hold(
         &self,
         context: &Context,
-        map_version_id: MapVersionId,
-        [node_id, path_id]: [Option<ElementId>; 2],
-        reason: &str,
-        [start, end_time]: [Option<DateTime>; 2],
+        request: &HoldRequest,
     ) -> Result<Versioned<TrafficHold>> {
-        context
-            .run(&self.log, |unit| async move {
-                let map: MapVersion = unit.version_in_use(map_version_id).await?;
-                let map_version_id = map.header.map_version_id;
-                // An activation in the meantime has to see this hold, or this has to see the activation.
-                unit.rely_on::<MapVersion>(&map_version_id).await?;
-                let hold = TrafficHold {
-                    hold_id: new_id(),
-                    map_version_id,
-                    node_id,
-                    path_id,
-                    reason: reason.into(),
-                    start_time: start.unwrap_or(unit.now),
-                    end_time,
-                    created_by: context.user,
-                    released_at: None,
-                };
-                unit.create(&hold.id(), hold.clone().place(&map)?).await
-            })
-            .await
+        context.run(&self.log, |unit| place(unit, request)).await
     }
 
     pub async fn release_hold(
@@ -46,53 +41,28 @@ impl Fleet {
         context: &Context,
         id: HoldId,
     ) -> Result<Versioned<TrafficHold>> {
-        self.execute(context, &id, || hold::Command::Release).await
+        context.execute(&self.log, &id, &|| Command::Release).await
     }
+}
 
-    /// Its robots are registered as simulated before they first speak, so no live task can reach one.
-    pub async fn create_sim(
-        &self,
-        context: &Context,
-        map: MapVersionId,
-        speed: f64,
-        config: &SimConfig,
-    ) -> Result<Versioned<SimSession>> {
-        context
-            .run(&self.log, |unit| async move {
-                let id = new_id();
-                let sim = unit
-                    .create::<SimSession>(
-                        &id,
-                        SimSession::create(id, &unit.get(&map).await?, speed, config.clone())?,
-                    )
-                    .await?;
-                for robot_id in &sim.value.robot_ids {
-                    let registration = Registration {
-                        map_version_id: Some(map),
-                        ..Registration::default()
-                    };
-                    unit.create::<Robot>(
-                        robot_id,
-                        robot::Event::RobotSimulated {
-                            robot_id: robot_id.clone(),
-                            registration,
-                            simulation: id,
-                        },
-                    )
-                    .await?;
-                }
-                Ok(sim)
-            })
-            .await
-    }
+async fn place(unit: UnitOfWork, request: &HoldRequest) -> Result<Versioned<TrafficHold>> {
+    let map = version_in_use(&unit, request.map_version_id).await?;
+    let map_version_id = map.header.map_version_id;
+    // An activation in the meantime has to see this hold, or this has to see the activation.
+    unit.rely_on::<MapVersion>(&map_version_id).await?;
 
-    pub async fn switch_sim(
-        &self,
-        context: &Context,
-        id: SimSessionId,
-        status: SimStatus,
-    ) -> Result<Versioned<SimSession>> {
-        self.execute(context, &id, || sim::Command::Switch(status))
-            .await
-    }
+    let hold_id = new_id();
+    let hold = TrafficHold {
+        hold_id,
+        map_version_id,
+        node_id: request.node_id,
+        path_id: request.path_id,
+        reason: request.reason.clone(),
+        start_time: request.start_time.unwrap_or(unit.now),
+        end_time: request.end_time,
+        created_by: unit.context.user,
+        released_at: None,
+    };
+    let placed = hold.place(&map)?;
+    unit.create(&hold_id, placed).await
 }

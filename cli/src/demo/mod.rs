@@ -8,7 +8,7 @@ use clap::Args;
 use retrace_api::Tokens;
 use retrace_contracts::Dialect;
 use retrace_robot_link::Credentials;
-use retrace_workflows::{Fleet, user::Users};
+use retrace_workflows::Fleet;
 use serde_json::{Value, json};
 
 use crate::{output::say, robots};
@@ -40,7 +40,8 @@ pub(crate) async fn run(
         1.0,
     )
     .await?;
-    let user = Users(&fleet.log)
+    let user = fleet
+        .users
         .named("admin")
         .await?
         .context("the demo needs the user admin")?;

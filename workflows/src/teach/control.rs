@@ -1,187 +1,142 @@
-//! Driving a robot by hand during a session, and stopping it whatever else is down.
-
-use std::time::Duration;
+//! Driving a robot by hand during a session.
 
 use retrace_domain::{
-    DateTime, Entity, MissionId, Refusal, Root, TeachSessionId,
+    DateTime, MissionId, TeachSessionId,
     map::MapName,
-    mission::{Mission, Pin},
-    robot::{self, Robot, RobotCommand, TeachMode},
-    teach::*,
+    mission::{Mission, Pin, Plan},
+    robot::{Robot, RobotCommand, TeachMode},
+    teach::TeachSession,
 };
-use retrace_eventlog::{Fact, now};
-use retrace_robot_link::fact_of;
-use tokio::time::timeout;
+use retrace_eventlog::now;
 
-use super::recording_robot;
+use super::{Teaching, recording_robot};
 use crate::{
-    Context, Error, Fleet, Result,
-    robot::{CommandAck, Sent},
+    Context, Result,
+    command::UnitOfWork,
+    map::map_name,
+    mission::default_version,
+    robot::{CommandAck, SentCommand},
 };
 
-/// How long a stop waits for Postgres before it goes by what this node remembers.
-const STOP_PATIENCE: Duration = Duration::from_millis(300);
-
+/// What an operator can tell the robot of a session.
 pub enum Control {
     SetMode(TeachMode),
     /// A jog or a move to a pose.
     Drive(RobotCommand),
+    /// Makes sure that the robot's state is fresh.
     Snapshot,
+    /// Plays a mission, by default its published version.
     Replay {
         mission_id: MissionId,
         version: Option<u32>,
     },
+    /// Halts the robot. The session goes on.
     Stop,
 }
 
-impl Fleet {
-    pub async fn control_session(
+/// A control that is stored first and sent after.
+enum Instruction {
+    Command(RobotCommand),
+    /// Becomes a command once the mission's plan is loaded and checked.
+    Replay {
+        mission_id: MissionId,
+        version: Option<u32>,
+    },
+}
+
+impl Teaching {
+    /// Returns once the robot has acknowledged the control.
+    pub async fn control(
         &self,
         context: &Context,
         id: TeachSessionId,
         control: &Control,
         expires_at: Option<DateTime>,
     ) -> Result<CommandAck> {
-        match control {
+        let instruction = match control {
             Control::Stop => return self.halt(context, id, expires_at).await,
-            Control::Snapshot => {
-                let (robot, _) = self.observe(context, id).await?;
-                return Ok(CommandAck::new(
-                    robot.robot_id,
-                    context.correlation_id.clone(),
-                    now(),
-                ));
-            }
-            Control::SetMode(_) | Control::Drive(_) | Control::Replay { .. } => {}
-        }
+            Control::Snapshot => return self.snapshot(context, id).await,
+            Control::SetMode(mode) => Instruction::Command(RobotCommand::SetTeachMode(*mode, id)),
+            Control::Drive(command) => Instruction::Command(command.clone()),
+            Control::Replay {
+                mission_id,
+                version,
+            } => Instruction::Replay {
+                mission_id: *mission_id,
+                version: *version,
+            },
+        };
+
         let sent = context
-            .run(&self.log, |unit| async move {
-                let robot = recording_robot(&unit, id).await?;
-                let order = match *control {
-                    Control::SetMode(mode) => RobotCommand::SetTeachMode(mode, id),
-                    Control::Drive(ref order) => order.clone(),
-                    Control::Replay {
-                        mission_id,
-                        version,
-                    } => {
-                        let mission = unit.get::<Mission>(&mission_id).await?;
-                        mission.require_active()?;
-                        let version = version
-                            .unwrap_or(mission.published().unwrap_or(mission.newest()).version);
-                        let plan = self
-                            .plan(
-                                &unit,
-                                Pin {
-                                    mission_id,
-                                    version,
-                                },
-                            )
-                            .await?;
-                        plan.fits(&robot)?;
-                        let session_map = unit.get::<TeachSession>(&id).await?.map_version_id;
-                        let map = unit.map_name(robot.map().or(session_map)).await?;
-                        plan.runs_on(map.as_deref().map(MapName::new).as_ref())?;
-                        RobotCommand::Replay(plan)
-                    }
-                    Control::Snapshot => RobotCommand::RequestSnapshot,
-                    Control::Stop => RobotCommand::Halt,
-                };
-                // No command may follow a stop that was decided in the meantime.
-                unit.rely_on::<TeachSession>(&id).await?;
-                self.issue(&unit, &robot, &order, expires_at).await
+            .run(&self.log, |unit| {
+                self.send(unit, id, &instruction, expires_at)
             })
             .await?;
-        self.acknowledgement(sent).await
+        self.messenger.wait_for_ack(sent).await
     }
 
-    /// An aggregate as it stands, or as this node last saw it if Postgres does not answer at once.
-    pub async fn recall<E: Entity>(&self, id: &E::Id) -> Result<Option<E>> {
-        let id = id.to_string();
-        let Some(remembered) = self.log.cached::<Root<E>>(&id) else {
-            return Ok(self.log.load::<Root<E>>(&id).await?.aggregate.0);
-        };
-        Ok(timeout(STOP_PATIENCE, self.log.load::<Root<E>>(&id))
-            .await
-            .ok()
-            .and_then(Result::ok)
-            .unwrap_or(remembered)
-            .aggregate
-            .0)
+    async fn snapshot(&self, context: &Context, id: TeachSessionId) -> Result<CommandAck> {
+        let robot_id = self.observe(context, id).await?.robot.robot_id;
+        let correlation_id = context.correlation_id.clone();
+        Ok(CommandAck::new(robot_id, correlation_id, now()))
     }
 
-    /// The one command that is sent first and stored after. It is obeyed however late it comes.
-    async fn halt(
+    async fn send(
         &self,
-        context: &Context,
+        unit: UnitOfWork,
         id: TeachSessionId,
+        instruction: &Instruction,
         expires_at: Option<DateTime>,
-    ) -> Result<CommandAck> {
-        let session = self
-            .recall::<TeachSession>(&id)
-            .await?
-            .filter(|session| context.scope.admits(session))
-            .ok_or_else(|| Refusal::not_found(TeachSession::TYPE, id))?;
-        if !session.holds_robot() {
-            session.require_recording()?;
-        }
-        let robot = self
-            .recall::<Robot>(&session.robot_id)
-            .await?
-            .ok_or_else(|| Refusal::not_found(Robot::TYPE, &session.robot_id))?;
-        let halt = self.message(&robot, &RobotCommand::Halt, now(), None)?;
-        let sent = Sent::of(&halt, context.correlation_id.clone());
-        let fact = Fact {
-            request_id: Some(sent.correlation_id.clone()),
-            about: Some(id.to_string()),
-            ..fact_of(halt)
+    ) -> Result<SentCommand> {
+        let robot = recording_robot(&unit, id).await?;
+        let command = match instruction {
+            Instruction::Command(command) => command.clone(),
+            Instruction::Replay {
+                mission_id,
+                version,
+            } => {
+                let plan = self.plan_to_replay(&unit, *mission_id, *version).await?;
+                require_plan_fits(&unit, &plan, &robot, id).await?;
+                RobotCommand::Replay(plan)
+            }
         };
-        self.link.send_stop(fact).await?;
 
-        let answer = async {
-            self.void_earlier_motion(context, &sent, expires_at).await?;
-            self.acknowledgement(sent).await
-        };
-        answer.await.map_err(|error| match error {
-            Error::Unavailable(code, _) => Error::Unavailable(
-                code,
-                "the stop was sent, but its answer can't be read while the database is away".into(),
-            ),
-            other => other,
-        })
+        // No command may follow a stop that was decided in the meantime.
+        unit.rely_on::<TeachSession>(&id).await?;
+        self.messenger
+            .send(&unit, &robot, &command, expires_at)
+            .await
     }
 
-    /// Records the stop, so that no node takes motion that was asked for before it. What was taken already, and may
-    /// still be on its way, is followed by a second stop.
-    async fn void_earlier_motion(
+    async fn plan_to_replay(
         &self,
-        context: &Context,
-        stop: &Sent,
-        expires_at: Option<DateTime>,
-    ) -> Result<()> {
-        let context = Context {
-            if_match: None,
-            ..context.preparatory()
+        unit: &UnitOfWork,
+        mission_id: MissionId,
+        version: Option<u32>,
+    ) -> Result<Plan> {
+        let mission = unit.get::<Mission>(&mission_id).await?;
+        mission.require_active()?;
+        let pin = Pin {
+            mission_id,
+            version: version.unwrap_or(default_version(&mission).version),
         };
-        let robot = self
-            .execute::<Robot>(&context, &stop.robot_id, || robot::Command::Stop {
-                expires_at,
-            })
-            .await?
-            .value;
-        let since = stop.at - self.settings.ack_timeout;
-        if self
-            .link
-            .has_motion_in_flight(robot.robot_id.as_str(), since, stop.at)
-            .await?
-        {
-            let halt = &self.message(&robot, &RobotCommand::Halt, now(), None)?;
-            context
-                .run(&self.log, |unit| async move {
-                    unit.send(halt.clone());
-                    Ok(())
-                })
-                .await?;
-        }
-        Ok(())
+        self.plans.get(unit, pin).await
     }
+}
+
+/// Refuses a plan that the robot can't carry out, or that was taught on another map. A robot with no map of its own is
+/// taken to be on the session's.
+async fn require_plan_fits(
+    unit: &UnitOfWork,
+    plan: &Plan,
+    robot: &Robot,
+    session_id: TeachSessionId,
+) -> Result<()> {
+    plan.fits(robot)?;
+
+    let session = unit.get::<TeachSession>(&session_id).await?;
+    let map = map_name(unit, robot.map().or(session.map_version_id)).await?;
+    let map = map.as_deref().map(MapName::new);
+    plan.runs_on(map.as_ref())?;
+    Ok(())
 }

@@ -1,194 +1,190 @@
-//! Recording where the robot is, from a state that is known to be fresh.
+//! Recording where the robot is as a point of the session, now or once it has carried out a command.
 
 use std::time::Duration;
 
-use chrono::TimeDelta;
 use retrace_domain::{
-    Faults, Refusal, TeachSessionId,
-    robot::{Reading, Report, Robot, RobotCommand},
-    teach::*,
+    Faults, Refusal, RobotId, TeachSessionId,
+    teach::{Capture, Command, TeachPoint, TeachSession},
 };
-use retrace_eventlog::{Fact, FactFilter, now};
+use retrace_eventlog::{Fact, FactFilter};
 use tokio::time::sleep;
 
-use super::recording_robot;
-use crate::{
-    Context, Error, Fleet, Result, Versioned, duration, new_id, robot::Sent,
-    unit_of_work::UnitOfWork,
-};
+use super::{Teaching, observe::Observation, recording_robot};
+use crate::{Context, Error, Result, Versioned, command::UnitOfWork, new_id, robot::SentCommand};
 
-/// A state that is older than this says too little of where the robot is now.
-const FRESH: TimeDelta = TimeDelta::seconds(2);
 const MAX_SETTLE_MS: f64 = 10_000.0;
+/// How often, and how far apart, the log is searched for the command that a capture names.
+const SEARCH_ATTEMPTS: u32 = 10;
+const SEARCH_INTERVAL: Duration = Duration::from_millis(50);
+/// The most messages under one correlation id that a search reads.
+const MAX_MESSAGES: usize = 1000;
 
-impl Fleet {
-    /// The robot's state now: asked for where the robot can be asked, else from what it has just reported.
-    pub(super) async fn observe(
-        &self,
-        context: &Context,
-        id: TeachSessionId,
-    ) -> Result<(Robot, Reading)> {
-        let (robot, sent) = context
-            .preparatory()
-            .run(&self.log, |unit| async move {
-                let robot = recording_robot(&unit, id).await?;
-                let can_be_asked = retrace_robot_link::adapter_for(&robot)
-                    .abilities()
-                    .answers_snapshot_requests;
-                let sent = if can_be_asked {
-                    Some(
-                        self.issue(&unit, &robot, &RobotCommand::RequestSnapshot, None)
-                            .await?,
-                    )
-                } else {
-                    None
-                };
-                Ok((robot, sent))
-            })
-            .await?;
-        let answered = match &sent {
-            Some(sent) => match self.answer(sent).await?.1 {
-                Report::State(reading) => Some(reading),
-                _ => None,
-            },
-            None => None,
-        };
-        let asked_at = now();
-        if answered
-            .as_ref()
-            .is_none_or(|reading| reading.pose.is_none())
-        {
-            self.link.settle(duration(FRESH)).await?;
-        }
-        let mut known = self.views.state(&robot, None).await?;
-        let state_at = known
-            .mode
-            .as_ref()
-            .map(|(at, _)| *at)
-            .max(known.hoist_mm.as_ref().map(|(at, _)| *at));
-        let is_stale = |at: Option<_>| at.is_none_or(|at| asked_at - at > FRESH);
-        if answered.is_none() && is_stale(state_at) {
-            return Err(Refusal::conflict(
-                "state_stale",
-                "the robot has reported no state in the last 2 s",
-            )
-            .into());
-        }
-        if let Some(reading) = answered {
-            // Axes that the answer leaves out are unknown, not as they once were.
-            (
-                known.hoist_mm,
-                known.telescope_mm,
-                known.rotate_deg,
-                known.grip_mm,
-            ) = (None, None, None, None);
-            known.observe(known.at.unwrap_or(asked_at).max(asked_at), reading);
-        }
-        if is_stale(known.pose.map(|(at, _)| at)) {
-            return Err(Refusal::conflict(
-                "pose_stale",
-                "the robot has reported no pose in the last 2 s",
-            )
-            .into());
-        }
-        Ok((robot, known.reading()))
+/// Asks for the state in which a command leaves the robot.
+pub struct StepCapture {
+    pub step_name: String,
+    pub command_correlation_id: String,
+    /// How long after the command's ack the state is taken.
+    pub settle_ms: u32,
+}
+
+impl StepCapture {
+    fn check(&self) -> Result<(), Refusal> {
+        let mut faults = Faults::default();
+        faults.within("/settleMs", f64::from(self.settle_ms), 0.0..=MAX_SETTLE_MS);
+        faults.name("/stepName", &self.step_name);
+        faults.or(())
     }
+}
 
+/// A recorded point as receipts store it, with the sequence of its session.
+type StoredPoint = Versioned<(TeachPoint, Option<Capture>)>;
+
+/// What a request says of the point that it records.
+#[derive(Clone, Copy)]
+struct PointRequest<'a> {
+    session_id: TeachSessionId,
+    label: Option<&'a str>,
+    /// Of the command that brought the robot there, if the point is a captured step.
+    command_correlation_id: Option<&'a str>,
+}
+
+impl Teaching {
+    /// The sequence in the result is the session's.
     pub async fn record_point(
         &self,
         context: &Context,
         id: TeachSessionId,
         label: Option<&str>,
-        command: Option<&str>,
-    ) -> Result<Versioned<(TeachPoint, Option<Capture>)>> {
-        if let Some(earlier) = context.replay(&self.log).await? {
-            return Ok(earlier);
-        }
-        let (robot, state) = &self.observe(context, id).await?;
-        context
-            .run(&self.log, |unit| async move {
-                let capture = command.map(|correlation_id| Capture {
-                    correlation_id: correlation_id.into(),
-                    settled_state: state.clone(),
-                });
-                let record = Command::Record {
-                    id: new_id(),
-                    label: label.map(str::to_owned),
-                    snapshot: state.snapshot(robot.capabilities()),
-                    capture,
-                };
-                let Versioned {
-                    value: mut session,
-                    sequence,
-                } = unit.execute::<TeachSession>(&id, record).await?;
-                Ok(Versioned {
-                    value: session
-                        .points
-                        .pop()
-                        .ok_or_else(|| Error::Broken("no point was recorded".into()))?,
-                    sequence,
-                })
-            })
-            .await
+    ) -> Result<Versioned<TeachPoint>> {
+        let request = PointRequest {
+            session_id: id,
+            label,
+            command_correlation_id: None,
+        };
+        self.observe_and_record(context, request).await
     }
 
-    /// Records the state in which a command leaves the robot, `settle_ms` after its ack.
+    /// Waits for the ack of a command, lets the robot settle, and records a point.
     pub async fn capture_step(
         &self,
         context: &Context,
         id: TeachSessionId,
-        name: &str,
-        command: &str,
-        settle_ms: u32,
-    ) -> Result<Versioned<(TeachPoint, Option<Capture>)>> {
-        if let Some(earlier) = context.replay(&self.log).await? {
-            return Ok(earlier);
+        capture: &StepCapture,
+    ) -> Result<Versioned<TeachPoint>> {
+        if let Some(earlier) = context.earlier_result(&self.log).await? {
+            return Ok(without_capture(earlier));
         }
-        let mut faults = Faults::default();
-        faults.within("/settleMs", f64::from(settle_ms), 0.0..=MAX_SETTLE_MS);
-        faults.name("/stepName", name);
-        faults.or(())?;
-        let robot_id = recording_robot(&UnitOfWork::new(&self.log, context), id)
-            .await?
-            .robot_id;
+        capture.check()?;
+
+        let unit = UnitOfWork::new(&self.log, context);
+        let robot_id = recording_robot(&unit, id).await?.robot_id;
+        let correlation_id = capture.command_correlation_id.as_str();
+        let command = self.find_command(robot_id, correlation_id).await?;
+        self.messenger.wait_for_answer(&command).await?;
+        sleep(Duration::from_millis(capture.settle_ms.into())).await;
+
+        let request = PointRequest {
+            session_id: id,
+            label: Some(&capture.step_name),
+            command_correlation_id: Some(correlation_id),
+        };
+        self.observe_and_record(context, request).await
+    }
+
+    async fn observe_and_record(
+        &self,
+        context: &Context,
+        request: PointRequest<'_>,
+    ) -> Result<Versioned<TeachPoint>> {
+        // A retry must not ask the robot again.
+        if let Some(earlier) = context.earlier_result(&self.log).await? {
+            return Ok(without_capture(earlier));
+        }
+
+        let observation = self.observe(context, request.session_id).await?;
+        let stored = context
+            .run(&self.log, |unit| record(unit, request, &observation))
+            .await?;
+        Ok(without_capture(stored))
+    }
+
+    async fn find_command(&self, robot_id: RobotId, correlation_id: &str) -> Result<SentCommand> {
+        let message = self.find_message(&robot_id, correlation_id).await?;
+        let Some(Fact {
+            message_id: Some(message_id),
+            received_at,
+            ..
+        }) = message
+        else {
+            let detail = "the session's robot was sent no command with this id";
+            let refusal = Refusal::invalid("/commandCorrelationId", "command_not_found", detail);
+            return Err(refusal.into());
+        };
+
+        Ok(SentCommand {
+            robot_id,
+            message_id,
+            correlation_id: correlation_id.into(),
+            at: received_at,
+            wants_state: false,
+        })
+    }
+
+    /// The last message to a robot that mentions an id. A client may send the command and the capture side by side, so
+    /// this waits a moment for it.
+    async fn find_message(&self, robot_id: &RobotId, correlation_id: &str) -> Result<Option<Fact>> {
         let filter = FactFilter {
-            mentioning: vec![command.into()],
+            mentioning: vec![correlation_id.into()],
             robots: Some(vec![robot_id.to_string()]),
             outgoing: Some(true),
             ..FactFilter::default()
         };
-        let mut found = None;
-        // A client may send the command and the capture side by side.
-        for _ in 0..10 {
-            found = self.log.facts(&filter, 1000).await?.pop();
-            if found.is_some() {
-                break;
+        for _ in 0..SEARCH_ATTEMPTS {
+            let mut messages = self.log.facts(&filter, MAX_MESSAGES).await?;
+            if let Some(last) = messages.pop() {
+                return Ok(Some(last));
             }
-            sleep(Duration::from_millis(50)).await;
+            sleep(SEARCH_INTERVAL).await;
         }
-        let Some(Fact {
-            message_id: Some(message_id),
-            received_at: at,
-            ..
-        }) = found
-        else {
-            return Err(Refusal::invalid(
-                "/commandCorrelationId",
-                "command_not_found",
-                "the session's robot was sent no command with this id",
-            )
-            .into());
-        };
-        self.answer(&Sent {
-            robot_id,
-            message_id,
-            correlation_id: command.into(),
-            at,
-            wants_state: false,
-        })
+        Ok(None)
+    }
+}
+
+async fn record(
+    unit: UnitOfWork,
+    request: PointRequest<'_>,
+    observation: &Observation,
+) -> Result<StoredPoint> {
+    let Observation { robot, state } = observation;
+    let capture = request
+        .command_correlation_id
+        .map(|correlation_id| Capture {
+            correlation_id: correlation_id.into(),
+            settled_state: state.clone(),
+        });
+    let command = Command::Record {
+        id: new_id(),
+        label: request.label.map(str::to_owned),
+        snapshot: state.snapshot(robot.capabilities()),
+        capture,
+    };
+    let mut session = unit
+        .execute::<TeachSession>(&request.session_id, command)
         .await?;
-        sleep(Duration::from_millis(settle_ms.into())).await;
-        self.record_point(context, id, Some(name), Some(command))
-            .await
+
+    let Some(recorded) = session.value.points.pop() else {
+        return Err(Error::Broken("no point was recorded".into()));
+    };
+    Ok(Versioned {
+        value: recorded,
+        sequence: session.sequence,
+    })
+}
+
+fn without_capture(stored: StoredPoint) -> Versioned<TeachPoint> {
+    let (point, _capture) = stored.value;
+    Versioned {
+        value: point,
+        sequence: stored.sequence,
     }
 }

@@ -1,124 +1,169 @@
 //! Turning a session's points into a mission's steps.
 
 use retrace_domain::{
-    Faults, Refusal, TeachSessionId,
+    Faults, MissionId, MissionVersionId, Refusal, TeachSessionId,
     map::MapName,
-    mission::{self, Details, Mission},
-    teach::*,
+    mission::{self, Details, Mission, Step},
+    teach::{Command, TeachSession, TeachStatus},
 };
 use serde_json::Value;
 
-use crate::{Context, Fleet, Result, Versioned, new_id, unit_of_work::UnitOfWork};
+use super::Teaching;
+use crate::{
+    Context, Result, Versioned, command::UnitOfWork, map::map_name, mission::load_library, new_id,
+};
 
-impl Fleet {
-    /// Adds to the draft that the session was opened for, or else makes a new mission, and says whether it did.
-    /// A session that still records is stopped first.
+/// An existing mission keeps what is left out here. A new one needs a name.
+pub struct SaveOptions {
+    pub mission_name: Option<String>,
+    pub metadata: Option<Value>,
+}
+
+impl SaveOptions {
+    /// The same options, with the name trimmed.
+    fn checked(&self) -> Result<Self, Refusal> {
+        let mut faults = Faults::default();
+        let mission_name = self
+            .mission_name
+            .as_deref()
+            .map(|name| faults.name("/missionName", name));
+        faults.or(Self {
+            mission_name,
+            metadata: self.metadata.clone(),
+        })
+    }
+}
+
+pub struct SavedMission {
+    pub mission: Versioned<Mission>,
+    /// Whether the mission was made for this session.
+    pub is_new: bool,
+}
+
+/// A [`SavedMission`] as receipts store it.
+type StoredSave = (Versioned<Mission>, bool);
+
+/// The steps that a session has recorded.
+struct Taught {
+    session_id: TeachSessionId,
+    steps: Vec<Step>,
+    /// The id for the draft that takes them, if one has to be opened.
+    version_id: MissionVersionId,
+}
+
+impl Teaching {
+    /// Adds to the draft that the session was opened for, or else makes a new mission. A session that still records is
+    /// stopped first.
     pub async fn save_mission(
         &self,
         context: &Context,
         id: TeachSessionId,
-        name: Option<&str>,
-        metadata: Option<&Value>,
-    ) -> Result<(Versioned<Mission>, bool)> {
-        if UnitOfWork::new(&self.log, context)
-            .get::<TeachSession>(&id)
-            .await
-            .is_ok_and(|session| {
-                session.status == TeachStatus::Recording && !session.points.is_empty()
-            })
-        {
-            self.stop_session(&context.preparatory(), id).await?;
-            return self
-                .save_stopped(
-                    &Context {
-                        if_match: None,
-                        ..context.clone()
-                    },
-                    id,
-                    name,
-                    metadata,
-                )
-                .await;
+        options: &SaveOptions,
+    ) -> Result<SavedMission> {
+        let mut context = context.clone();
+        if self.is_recording_with_points(&context, id).await {
+            self.stop(&context.without_idempotency(), id).await?;
+            // The stop has checked the caller's `If-Match`, and has changed the session since.
+            context = context.without_if_match();
         }
-        self.save_stopped(context, id, name, metadata).await
+
+        let (mission, is_new) = context
+            .run(&self.log, |unit| save_session(unit, id, options))
+            .await?;
+        Ok(SavedMission { mission, is_new })
     }
 
-    async fn save_stopped(
-        &self,
-        context: &Context,
-        id: TeachSessionId,
-        name: Option<&str>,
-        metadata: Option<&Value>,
-    ) -> Result<(Versioned<Mission>, bool)> {
-        context
-            .run(&self.log, |unit| async move {
-                let session = unit.get::<TeachSession>(&id).await?;
-                let (steps, version_id) = (session.steps()?, new_id());
-                let mut faults = Faults::default();
-                let name = name.map(|name| faults.name("/missionName", name));
-                let saved = match (session.draft_mission_id, faults.or(name)?) {
-                    (Some(mission_id), name) => {
-                        let mission = unit.get::<Mission>(&mission_id).await?;
-                        require_same_map(&unit, &mission, &session).await?;
-                        let old = mission.details;
-                        let details = Details {
-                            name: name.unwrap_or(old.name),
-                            metadata: metadata.cloned().or(old.metadata),
-                            description: old.description,
-                        };
-                        unit.execute::<Mission>(&mission_id, mission::Command::Describe(details))
-                            .await?;
-                        unit.execute::<Mission>(
-                            &mission_id,
-                            mission::Command::AddTaught {
-                                id: version_id,
-                                steps,
-                                session: id,
-                            },
-                        )
-                        .await?
-                    }
-                    (None, Some(name)) => {
-                        let (mission_id, mut faults) = (new_id(), Faults::default());
-                        let details = Details {
-                            name,
-                            description: None,
-                            metadata: metadata.cloned(),
-                        }
-                        .checked(&mut faults);
-                        unit.create(
-                            &mission_id,
-                            faults.or(mission::Event::MissionCreated {
-                                mission_id,
-                                details,
-                                version_id,
-                                steps: steps.into(),
-                                taught_in: Some(id),
-                            })?,
-                        )
-                        .await?
-                    }
-                    (None, None) => {
-                        return Err(Refusal::invalid(
-                            "/missionName",
-                            "missing_field",
-                            "a new mission needs a name",
-                        )
-                        .into());
-                    }
-                };
-                unit.execute::<TeachSession>(
-                    &id,
-                    Command::Save {
-                        mission_id: saved.value.mission_id,
-                        version_id: saved.value.newest().mission_version_id,
-                    },
-                )
-                .await?;
-                Ok((saved, session.draft_mission_id.is_none()))
-            })
-            .await
+    /// If the session can't be read, saving it will say why, or find the receipt of an earlier request.
+    async fn is_recording_with_points(&self, context: &Context, id: TeachSessionId) -> bool {
+        let unit = UnitOfWork::new(&self.log, context);
+        let Ok(session) = unit.get::<TeachSession>(&id).await else {
+            return false;
+        };
+        session.status == TeachStatus::Recording && !session.points.is_empty()
     }
+}
+
+async fn save_session(
+    unit: UnitOfWork,
+    id: TeachSessionId,
+    options: &SaveOptions,
+) -> Result<StoredSave> {
+    let session = unit.get::<TeachSession>(&id).await?;
+    let taught = Taught {
+        session_id: id,
+        steps: session.steps()?,
+        version_id: new_id(),
+    };
+    let options = options.checked()?;
+
+    let mission = match session.draft_mission_id {
+        Some(mission_id) => {
+            let mission = unit.get::<Mission>(&mission_id).await?;
+            require_same_map(&unit, &mission, &session).await?;
+            add_to_draft(&unit, mission, taught, options).await?
+        }
+        None => create_mission(&unit, taught, options).await?,
+    };
+
+    let save = Command::Save {
+        mission_id: mission.value.mission_id,
+        version_id: mission.value.newest().mission_version_id,
+    };
+    unit.execute::<TeachSession>(&id, save).await?;
+
+    let is_new = session.draft_mission_id.is_none();
+    Ok((mission, is_new))
+}
+
+async fn add_to_draft(
+    unit: &UnitOfWork,
+    mission: Mission,
+    taught: Taught,
+    options: SaveOptions,
+) -> Result<Versioned<Mission>> {
+    let describe = mission::Command::Describe(Details {
+        name: options.mission_name.unwrap_or(mission.details.name),
+        description: mission.details.description,
+        metadata: options.metadata.or(mission.details.metadata),
+    });
+    unit.execute::<Mission>(&mission.mission_id, describe)
+        .await?;
+
+    let add_steps = mission::Command::AddTaught {
+        id: taught.version_id,
+        steps: taught.steps,
+        session: taught.session_id,
+    };
+    unit.execute(&mission.mission_id, add_steps).await
+}
+
+async fn create_mission(
+    unit: &UnitOfWork,
+    taught: Taught,
+    options: SaveOptions,
+) -> Result<Versioned<Mission>> {
+    let Some(name) = options.mission_name else {
+        let detail = "a new mission needs a name";
+        return Err(Refusal::invalid("/missionName", "missing_field", detail).into());
+    };
+    let details = Details {
+        name,
+        description: None,
+        metadata: options.metadata,
+    };
+    let mut faults = Faults::default();
+    let details = details.checked(&mut faults);
+    faults.or(())?;
+
+    let mission_id: MissionId = new_id();
+    let created = mission::Event::MissionCreated {
+        mission_id,
+        details,
+        version_id: taught.version_id,
+        steps: taught.steps.into(),
+        taught_in: Some(taught.session_id),
+    };
+    unit.create(&mission_id, created).await
 }
 
 /// Coordinates from two maps would make a mission that is right on neither.
@@ -127,23 +172,19 @@ async fn require_same_map(
     mission: &Mission,
     session: &TeachSession,
 ) -> Result<()> {
-    let Some(taught_now) = unit.map_name(session.map_version_id).await? else {
+    let Some(session_map) = map_name(unit, session.map_version_id).await? else {
         return Ok(());
     };
-    let taught_before = unit
-        .library(mission, mission.newest())
-        .await?
-        .maps_of(mission.newest());
-    match taught_before
-        .iter()
-        .find(|before| MapName::new(before) != MapName::new(&taught_now))
-    {
-        Some(other) => {
+    let newest = mission.newest();
+    let library = load_library(unit, mission, newest).await?;
+
+    for mission_map in library.maps_of(newest) {
+        if MapName::new(&mission_map) != MapName::new(&session_map) {
             let detail = format!(
-                "the mission was taught on the map \"{other}\", and this session is on \"{taught_now}\""
+                "the mission was taught on the map \"{mission_map}\", and this session is on \"{session_map}\""
             );
-            Err(Refusal::invalid("", "wrong_map", detail).into())
+            return Err(Refusal::invalid("", "wrong_map", detail).into());
         }
-        None => Ok(()),
     }
+    Ok(())
 }

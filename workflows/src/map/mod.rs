@@ -1,0 +1,88 @@
+//! Maps: opening a draft, editing it, publishing it, and putting it to use.
+
+mod activation;
+mod draft;
+mod element;
+mod graph_cache;
+mod lookup;
+
+use std::sync::Arc;
+
+use retrace_domain::{
+    Fault, MapVersionId,
+    map::{Command, Graph, MapHeader, MapVersion},
+};
+use retrace_eventlog::Log;
+use retrace_projections::Views;
+use tokio::task::spawn_blocking;
+
+use crate::{
+    Context, Result, Versioned,
+    command::{ControlRules, UnitOfWork},
+    mission::PlanCache,
+};
+
+pub use activation::ActivationReport;
+pub use draft::{CopyOptions, NewDraft, create_map};
+pub use element::{EditedElement, MaintenanceChange, RenderElement};
+pub(crate) use graph_cache::GraphCache;
+pub(crate) use lookup::{map_name, version_in_use};
+
+pub struct PublishedMap {
+    pub header: Versioned<MapHeader>,
+    /// About points that are cut off from the rest of the map.
+    pub warnings: Vec<Fault>,
+}
+
+/// A [`PublishedMap`] as receipts store it.
+type StoredPublication = (Versioned<MapHeader>, Vec<Fault>);
+
+#[derive(Clone)]
+pub struct Maps {
+    pub(crate) log: Log,
+    pub(crate) views: Views,
+    pub(crate) rules: Arc<ControlRules>,
+    pub(crate) plans: Arc<PlanCache>,
+    pub(crate) graphs: Arc<GraphCache>,
+}
+
+impl Maps {
+    /// The graph of a version as it now stands, with the sequence of that version.
+    pub async fn graph(&self, id: MapVersionId) -> Result<Versioned<Arc<Graph>>> {
+        self.graphs.current(&self.log, id).await
+    }
+
+    pub async fn publish(
+        &self,
+        context: &Context,
+        id: MapVersionId,
+        change_summary: Option<&str>,
+    ) -> Result<PublishedMap> {
+        let (header, warnings) = context
+            .run(&self.log, |unit| publish_draft(unit, id, change_summary))
+            .await?;
+        Ok(PublishedMap { header, warnings })
+    }
+}
+
+async fn publish_draft(
+    unit: UnitOfWork,
+    id: MapVersionId,
+    change_summary: Option<&str>,
+) -> Result<StoredPublication> {
+    let publish = Command::Publish {
+        change_summary: change_summary.map(str::to_owned),
+    };
+    let map = unit.execute::<MapVersion>(&id, publish).await?;
+
+    let published = map.value.clone();
+    let warnings = spawn_blocking(|| Graph::new(published).stranded_points()).await?;
+    Ok((header_of(map), warnings))
+}
+
+fn header_of(map: Versioned<MapVersion>) -> Versioned<MapHeader> {
+    Versioned {
+        value: map.value.header,
+        sequence: map.sequence,
+    }
+}
