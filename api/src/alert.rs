@@ -10,16 +10,25 @@ use utoipa::ToSchema;
 
 use crate::{
     http::{Call, Reply, Result, Routes},
-    resource::{Resource, changed},
+    resource::{self, Resource},
 };
 
-pub(crate) fn routes(routes: &mut Routes) {
-    routes.resource::<Alert>(Role::Viewer);
-    routes.plain(
-        Role::Operator,
-        "POST /alerts/{id}/acknowledge acknowledgeAlert Say that somebody has seen it",
-        acknowledge,
-    );
+pub(crate) fn add_routes(routes: &mut Routes) {
+    resource::add_read_routes::<Alert>(routes, Role::Viewer);
+    routes
+        .post("/alerts/{id}/acknowledge", Role::Operator, acknowledge)
+        .operation("acknowledgeAlert", "Say that somebody has seen it");
+}
+
+impl Resource for Alert {
+    const PATH: &'static str = "/alerts";
+    type View = AlertView;
+}
+
+async fn acknowledge(call: Call) -> Result<Reply<AlertView>> {
+    let alerts = &call.fleet().alerts;
+    let alert = alerts.acknowledge(&call.context, call.id()?).await?;
+    resource::changed(&call, alert).await
 }
 
 #[derive(Serialize, ToSchema)]
@@ -53,19 +62,4 @@ impl From<Alert> for AlertView {
             resolved_at: alert.resolved_at,
         }
     }
-}
-
-impl Resource for Alert {
-    const PATH: &'static str = "/alerts";
-    type View = AlertView;
-}
-
-async fn acknowledge(call: Call) -> Result<Reply<AlertView>> {
-    changed(
-        &call,
-        call.fleet()
-            .acknowledge_alert(&call.context, call.id()?)
-            .await,
-    )
-    .await
 }

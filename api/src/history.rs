@@ -1,83 +1,113 @@
-//! The log, traces, the fleet at a past moment, and robots' messages.
+//! The past: the log, traces, the fleet at a moment, and robots' messages.
 
 use axum::body::Body;
 use retrace_domain::{
-    DateTime, Refusal, RobotId,
+    DateTime, MapVersionId, Refusal, RobotId,
     robot::{Pose, Robot},
-    task::Task,
-    user::Role::*,
+    user::Role,
 };
 use retrace_eventlog::EventFilter;
 use retrace_replay_tools::{
     Direction, EventRecord, Exporter, Format, Message, MessageQuery, RobotMoment, Trace,
 };
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::{
     http::{Call, Download, List, Param, Reply, Result, Routes},
-    resource::{event_filter, find},
-    robot::view::RobotStateView,
+    resource,
+    robot::RobotStateView,
+    task::TaskView,
 };
+
+const EVENT_FILTERS: [Param; 5] = [
+    Param::integer("after", "Start after this position"),
+    Param::exact("aggregateType"),
+    Param::exact("aggregateId"),
+    Param::exact("eventType"),
+    Param::exact("correlationId"),
+];
 
 const MESSAGE_FILTERS: [Param; 3] = [
     Param::text(
         "kind",
         "Kinds as in the subject, joined by commas: `telemetry,task.done`",
     ),
-    Param::word("direction", &["IN", "OUT"]),
+    Param::words("direction", &["IN", "OUT"]),
     Param::text(
         "correlationId",
         "A command's id, or that of the request that sent it. It also finds the answers",
     ),
 ];
 
-pub(crate) fn routes(routes: &mut Routes) {
+pub(crate) fn add_routes(routes: &mut Routes) {
     routes
-        .plain(
-            Admin,
-            "GET /events listEvents The whole event log, in commit order",
-            events,
-        )
+        .get("/events", Role::Admin, list_events)
+        .operation("listEvents", "The whole event log, in commit order")
         .paged()
-        .takes([Param::number("after", "Start after this position")])
-        .takes(
-            ["aggregateType", "aggregateId", "eventType", "correlationId"]
-                .map(|name| Param::text(name, "An exact match")),
+        .takes(&EVENT_FILTERS);
+    routes
+        .get("/traces/{id}", Role::Viewer, get_trace)
+        .operation(
+            "getTrace",
+            "All that followed from a correlation, execution, task or session id",
         );
-    routes.plain(
-        Viewer,
-        "GET /traces/{id} getTrace All that followed from a correlation, execution, task or session id",
-        trace,
-    );
     routes
-        .plain(
-            Viewer,
-            "GET /fleet/state getFleetState Every robot's pose, state and task at a moment",
-            fleet_state,
+        .get("/fleet/state", Role::Viewer, get_fleet_state)
+        .operation(
+            "getFleetState",
+            "Every robot's pose, state and task at a moment",
         )
-        .takes([Param::AS_OF]);
+        .takes(&[Param::AS_OF]);
     routes
-        .plain(
-            Viewer,
-            "GET /robots/{id}/messages listRobotMessages Its facts and telemetry, merged in order",
-            messages,
+        .get("/robots/{id}/messages", Role::Viewer, list_messages)
+        .operation(
+            "listRobotMessages",
+            "Its facts and telemetry, merged in order",
         )
         .paged()
-        .takes(MESSAGE_FILTERS);
+        .takes(&MESSAGE_FILTERS);
     routes
-        .plain(
-            Viewer,
-            "GET /robots/{id}/messages/export exportRobotMessages The same as a file, streamed",
-            export,
-        )
-        .takes(Param::SPAN)
-        .takes(MESSAGE_FILTERS)
-        .takes([Param::word("format", &["jsonl", "csv", "mcap"])]);
+        .get("/robots/{id}/messages/export", Role::Viewer, export)
+        .operation("exportRobotMessages", "The same as a file, streamed")
+        .takes(&[Param::FROM, Param::TO])
+        .takes(&MESSAGE_FILTERS)
+        .takes(&[Param::words("format", &["jsonl", "csv", "mcap"])]);
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+async fn list_events(call: Call) -> Result<List<EventRecord>> {
+    let paged = resource::event_filter(&call)?;
+    let after = call.query_value("after")?.unwrap_or(0);
+    let filter = EventFilter {
+        after: paged.after.max(after),
+        aggregate_types: values_of(&call, "aggregateType"),
+        aggregate_ids: values_of(&call, "aggregateId"),
+        correlation_ids: values_of(&call, "correlationId"),
+        ..paged
+    };
+    let limit = call.fetch_limit()?;
+    let events = call.history().events(call.scope(), filter, limit).await?;
+    Ok(List::from_fetched(events, limit, |event| event.position))
+}
+
+/// A filter of the log takes a list of values, and an empty list matches everything.
+fn values_of(call: &Call, param: &str) -> Vec<String> {
+    match call.query_text(param) {
+        Some(value) => vec![value.to_owned()],
+        None => Vec::new(),
+    }
+}
+
+async fn get_trace(call: Call) -> Result<Reply<Trace>> {
+    let id: String = call.id()?;
+    let is_admin = call.principal()?.user.has(Role::Admin);
+    let trace = call.history().trace(call.scope(), is_admin, &id).await?;
+    let trace = trace.ok_or_else(|| Refusal::not_found("trace", id))?;
+    Ok(Reply::new(trace))
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 struct FleetState {
     as_of: DateTime,
     position: i64,
@@ -86,132 +116,100 @@ struct FleetState {
     robots: Vec<RobotAtMoment>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 struct RobotAtMoment {
     robot_id: RobotId,
     name: String,
     connected: bool,
-    map_version_id: Option<retrace_domain::MapVersionId>,
+    map_version_id: Option<MapVersionId>,
     pose: Option<Pose>,
     /// When that pose was received.
     pose_at: Option<DateTime>,
     state: RobotStateView,
-    task: Option<Task>,
+    task: Option<TaskView>,
 }
 
-async fn events(call: Call) -> Result<List<EventRecord>> {
-    let list = |name| Vec::from_iter(call.text(name).map(str::to_owned));
-    let paged = event_filter(&call)?;
-    let filter = EventFilter {
-        after: paged.after.max(call.param("after")?.unwrap_or(0)),
-        aggregate_types: list("aggregateType"),
-        aggregate_ids: list("aggregateId"),
-        correlation_ids: list("correlationId"),
-        ..paged
-    };
-    Ok(List::page(
-        call.app
-            .history
-            .events(call.scope(), filter, call.limit()?)
-            .await?,
-        call.limit()?,
-        |event| event.position,
-    ))
+impl From<RobotMoment> for RobotAtMoment {
+    fn from(RobotMoment { robot, state, task }: RobotMoment) -> Self {
+        let (pose_at, pose) = state.pose.unzip();
+        Self {
+            robot_id: robot.robot_id.clone(),
+            name: robot.name().to_owned(),
+            connected: robot.connected,
+            map_version_id: robot.map(),
+            pose,
+            pose_at,
+            state: RobotStateView::of(&robot, &state),
+            task: task.map(TaskView::from),
+        }
+    }
 }
 
-async fn trace(call: Call) -> Result<Reply<Trace>> {
-    let id: String = call.id()?;
-    let trace = call
-        .app
-        .history
-        .trace(call.scope(), call.principal()?.user.has(Admin), &id)
-        .await?;
-    Ok(Reply::new(
-        trace.ok_or_else(|| Refusal::not_found("trace", id))?,
-    ))
-}
-
-async fn fleet_state(call: Call) -> Result<Reply<FleetState>> {
-    let past = call
-        .app
-        .history
-        .fleet_state(call.scope(), call.as_of()?)
-        .await?;
-    let robots = past
-        .robots
-        .into_iter()
-        .map(|RobotMoment { robot, state, task }| {
-            let (pose_at, pose) = state.pose.unzip();
-            RobotAtMoment {
-                name: robot.name().to_owned(),
-                connected: robot.connected,
-                map_version_id: robot.map(),
-                pose,
-                pose_at,
-                state: RobotStateView::of(&robot, &state),
-                task,
-                robot_id: robot.robot_id,
-            }
-        });
+async fn get_fleet_state(call: Call) -> Result<Reply<FleetState>> {
+    let as_of = call.as_of()?;
+    let past = call.history().fleet_state(call.scope(), as_of).await?;
     Ok(Reply::new(FleetState {
         as_of: past.time,
         position: past.position,
         telemetry_expired: past.telemetry_expired,
-        robots: robots.collect(),
+        robots: past.robots.into_iter().map(RobotAtMoment::from).collect(),
     }))
 }
 
-async fn message_query(call: &Call) -> Result<MessageQuery> {
-    Ok(MessageQuery {
-        robot_id: find::<Robot>(call).await?.robot_id.to_string(),
-        from: call.time("from")?,
-        to: call.time("to")?,
-        after: call.param("cursor")?,
-        kinds: call
-            .text("kind")
-            .into_iter()
-            .flat_map(|kinds| kinds.split(','))
-            .map(|kind| kind.trim().to_lowercase())
-            .collect(),
-        direction: match call.text("direction") {
-            Some("IN") => Some(Direction::In),
-            Some("OUT") => Some(Direction::Out),
-            _ => None,
-        },
-        correlation_id: call.param("correlationId")?,
-    })
-}
-
-async fn messages(call: Call) -> Result<List<Message>> {
-    Ok(List::page(
-        call.app
-            .history
-            .messages(&message_query(&call).await?, call.limit()?)
-            .await?,
-        call.limit()?,
-        |message| message.cursor,
-    ))
+async fn list_messages(call: Call) -> Result<List<Message>> {
+    let query = message_query(&call).await?;
+    let limit = call.fetch_limit()?;
+    let messages = call.history().messages(&query, limit).await?;
+    Ok(List::from_fetched(messages, limit, |message| {
+        message.cursor
+    }))
 }
 
 async fn export(call: Call) -> Result<Download> {
-    let (query, format) = (
-        message_query(&call).await?,
-        call.param("format")?.unwrap_or(Format::Jsonl),
-    );
+    let query = message_query(&call).await?;
+    let format = call.query_value("format")?.unwrap_or(Format::Jsonl);
     let (extension, media_type) = format.names();
-    let name = format!("{}.{extension}", query.robot_id);
-    let pieces = futures::stream::try_unfold(
-        Exporter::new(call.app.history.clone(), query, format)?,
-        |mut exporter| async move {
-            Ok::<_, retrace_replay_tools::Error>(
-                exporter.next().await?.map(|piece| (piece, exporter)),
-            )
-        },
-    );
+    let file_name = format!("{}.{extension}", query.robot_id);
+
+    let exporter = Exporter::new(call.history().clone(), query, format)?;
+    let pieces = futures::stream::try_unfold(exporter, next_piece);
     Ok(Download {
-        name,
+        file_name,
         media_type,
         body: Body::from_stream(pieces),
+    })
+}
+
+async fn next_piece(
+    mut exporter: Exporter,
+) -> retrace_replay_tools::Result<Option<(Vec<u8>, Exporter)>> {
+    let piece = exporter.next().await?;
+    Ok(piece.map(|piece| (piece, exporter)))
+}
+
+async fn message_query(call: &Call) -> Result<MessageQuery> {
+    let robot = resource::find::<Robot>(call).await?.entity;
+    let kinds = match call.query_text("kind") {
+        Some(list) => list
+            .split(',')
+            .map(|kind| kind.trim().to_lowercase())
+            .collect(),
+        None => Vec::new(),
+    };
+    let direction = match call.query_text("direction") {
+        Some("IN") => Some(Direction::In),
+        Some("OUT") => Some(Direction::Out),
+        // Both directions, or neither, were asked for.
+        Some(_) | None => None,
+    };
+    Ok(MessageQuery {
+        robot_id: robot.robot_id.to_string(),
+        from: call.query_time("from")?,
+        to: call.query_time("to")?,
+        after: call.query_value("cursor")?,
+        kinds,
+        direction,
+        correlation_id: call.query_value("correlationId")?,
     })
 }

@@ -1,8 +1,15 @@
-//! REST, the SignalR hub, authentication and OpenAPI. Translates and authorises; decides nothing.
+//! REST, the SignalR hub, authentication and OpenAPI. It translates and authorises, and decides
+//! nothing.
+//!
+//! Each feature has a module with its routes, its handlers, and its request and response types.
+//! What they share is in `http` and `resource`.
 
 mod alert;
 mod audit;
 mod auth;
+mod execution;
+mod fleet_summary;
+mod health;
 mod history;
 mod http;
 mod hub;
@@ -12,7 +19,9 @@ mod ops;
 mod replay;
 mod resource;
 mod robot;
-mod site;
+mod route;
+mod router;
+mod sim;
 mod task;
 mod teach;
 mod traffic;
@@ -25,75 +34,88 @@ use retrace_workflows::Fleet;
 use tokio::sync::{Semaphore, watch};
 
 pub use audit::audit_shell;
-pub use auth::Tokens;
+pub use auth::{IssuedToken, Tokens};
 
 /// Requests beyond this many at once get 503, which bounds memory.
-const MAX_IN_FLIGHT: usize = 1024;
+const MAX_REQUESTS_IN_FLIGHT: usize = 1024;
 
 pub struct Config {
     pub token_lifetime: Duration,
     pub cors_origins: Vec<String>,
     /// Take the client's address from `X-Forwarded-For`.
     pub behind_proxy: bool,
+    pub console: ConsoleFiles,
     /// Renders the Prometheus page.
     pub metrics: Box<dyn Fn() -> String + Send + Sync>,
     /// Turns true when the node begins to shut down.
     pub stopping: watch::Receiver<bool>,
 }
 
+/// The built console, which is served at the root.
+pub struct ConsoleFiles {
+    pub page: &'static str,
+    pub script: &'static str,
+    pub style: &'static str,
+}
+
+/// What all requests and hub connections of a node share.
 struct App {
     fleet: Fleet,
     history: History,
     config: Config,
     tokens: Tokens,
-    logins: auth::Throttle,
+    remembered_scopes: auth::RememberedScopes,
+    login_throttle: auth::LoginThrottle,
     auditor: audit::Auditor,
     hub: hub::Hub,
-    in_flight: Arc<Semaphore>,
+    requests_in_flight: Semaphore,
 }
 
-fn routes() -> http::Routes {
+fn all_routes() -> http::Routes {
     let mut routes = http::Routes::default();
-    for add in [
-        auth::routes,
-        user::routes,
-        mission::routes,
-        teach::routes,
-        task::routes,
-        map::routes,
-        traffic::routes,
-        robot::routes,
-        alert::routes,
-        history::routes,
-        replay::routes,
-        audit::routes,
-        ops::routes,
-    ] {
-        add(&mut routes);
-    }
+    alert::add_routes(&mut routes);
+    audit::add_routes(&mut routes);
+    auth::add_routes(&mut routes);
+    execution::add_routes(&mut routes);
+    fleet_summary::add_routes(&mut routes);
+    history::add_routes(&mut routes);
+    map::add_routes(&mut routes);
+    mission::add_routes(&mut routes);
+    ops::add_routes(&mut routes);
+    replay::add_routes(&mut routes);
+    robot::add_routes(&mut routes);
+    route::add_routes(&mut routes);
+    sim::add_routes(&mut routes);
+    task::add_routes(&mut routes);
+    teach::add_routes(&mut routes);
+    traffic::add_routes(&mut routes);
+    user::add_routes(&mut routes);
     routes
 }
 
 /// The OpenAPI document, generated from the routes and their types.
 pub fn openapi() -> serde_json::Value {
-    routes().document()
+    all_routes().openapi_document()
 }
 
-/// Serve it with `ConnectInfo<SocketAddr>`.
+/// All that a node serves over HTTP. Serve it with `ConnectInfo<SocketAddr>`.
 pub async fn router(fleet: Fleet, config: Config) -> retrace_workflows::Result<axum::Router> {
+    let tokens = Tokens::load(&fleet.log).await?;
+    let head = fleet.log.head().await?;
     let app = Arc::new(App {
         history: History {
             log: fleet.log.clone(),
             views: fleet.views.clone(),
         },
-        tokens: Tokens::load(&fleet.log).await?,
-        logins: auth::Throttle::default(),
-        auditor: audit::Auditor::default(),
+        tokens,
+        remembered_scopes: auth::RememberedScopes::default(),
+        login_throttle: auth::LoginThrottle::default(),
+        auditor: audit::Auditor::new(fleet.log.clone()),
         hub: hub::Hub::default(),
-        in_flight: Arc::new(Semaphore::new(MAX_IN_FLIGHT)),
+        requests_in_flight: Semaphore::new(MAX_REQUESTS_IN_FLIGHT),
         fleet,
         config,
     });
-    tokio::spawn(hub::relay(app.clone(), app.fleet.log.head().await?));
-    Ok(site::assemble(app, routes()))
+    tokio::spawn(hub::relay_changes(app.clone(), head));
+    Ok(router::assemble(app, all_routes()))
 }

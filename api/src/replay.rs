@@ -1,109 +1,133 @@
 //! Replay sessions. What they play goes out on the hub.
 
 use retrace_domain::{
-    RobotId,
-    replay::{Command, ReplaySession},
-    user::Role::Viewer,
+    DateTime, ReplaySessionId, RobotId, UserId,
+    replay::{Command, ReplaySession, ReplayStatus},
+    user::Role,
 };
+use retrace_workflows::replay::ReplayRequest;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
     http::{Call, Reply, Result, Routes},
-    resource::{Resource, changed, created},
+    resource::{self, Resource},
 };
 
-pub(crate) fn routes(routes: &mut Routes) {
-    routes.resource::<ReplaySession>(Viewer);
+const REAL_TIME: f64 = 1.0;
+
+pub(crate) fn add_routes(routes: &mut Routes) {
+    resource::add_read_routes::<ReplaySession>(routes, Role::Viewer);
     routes
-        .json(
-            Viewer,
-            "POST /replay/sessions createReplay Prepare a replay of one robot",
-            create,
-        )
+        .post("/replay/sessions", Role::Viewer, create)
+        .operation("createReplay", "Prepare a replay of one robot")
         .creates();
-    routes.json(
-        Viewer,
-        "POST /replay/sessions/{id}/start startReplay Play, or change the speed",
-        |call, ReplaySpeed { playback_speed }| control(call, Command::Start { playback_speed }),
-    );
-    routes.plain(
-        Viewer,
-        "POST /replay/sessions/{id}/pause pauseReplay Pause",
-        |call| control(call, Command::Pause),
-    );
-    routes.json(
-        Viewer,
-        "POST /replay/sessions/{id}/seek seekReplay Go to a moment",
-        seek,
-    );
-    routes.plain(
-        Viewer,
-        "POST /replay/sessions/{id}/stop stopReplay End it",
-        |call| control(call, Command::Stop),
-    );
+    routes
+        .post("/replay/sessions/{id}/start", Role::Viewer, start)
+        .operation("startReplay", "Play, or change the speed");
+    routes
+        .post("/replay/sessions/{id}/pause", Role::Viewer, pause)
+        .operation("pauseReplay", "Pause");
+    routes
+        .post("/replay/sessions/{id}/seek", Role::Viewer, seek)
+        .operation("seekReplay", "Go to a moment");
+    routes
+        .post("/replay/sessions/{id}/stop", Role::Viewer, stop)
+        .operation("stopReplay", "End it");
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+impl Resource for ReplaySession {
+    const PATH: &'static str = "/replay/sessions";
+    type View = ReplayView;
+}
+
+#[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct NewReplay {
     robot_id: RobotId,
     from_time: String,
     to_time: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     playback_speed: Option<f64>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+async fn create(call: Call, body: NewReplay) -> Result<Reply<ReplayView>> {
+    let request = ReplayRequest {
+        robot_id: body.robot_id,
+        from: call.body_time("/fromTime", &body.from_time)?,
+        to: call.body_time("/toTime", &body.to_time)?,
+        playback_speed: body.playback_speed.unwrap_or(REAL_TIME),
+    };
+    let session = call.fleet().replays.create(&call.context, &request).await?;
+    resource::created(&call, session).await
+}
+
+#[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct ReplaySpeed {
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     playback_speed: Option<f64>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+async fn start(call: Call, body: ReplaySpeed) -> Result<Reply<ReplayView>> {
+    let playback_speed = body.playback_speed;
+    control(&call, Command::Start { playback_speed }).await
+}
+
+async fn pause(call: Call) -> Result<Reply<ReplayView>> {
+    control(&call, Command::Pause).await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 struct ReplaySeek {
     #[serde(alias = "timestamp", alias = "to")]
     time: String,
 }
 
-impl Resource for ReplaySession {
-    const PATH: &'static str = "/replay/sessions";
-    type View = Self;
+async fn seek(call: Call, body: ReplaySeek) -> Result<Reply<ReplayView>> {
+    let time = call.body_time("/time", &body.time)?;
+    control(&call, Command::Seek(time)).await
 }
 
-async fn create(call: Call, new: NewReplay) -> Result<Reply<ReplaySession>> {
-    let (from, to) = (
-        call.time_at("/fromTime", &new.from_time)?,
-        call.time_at("/toTime", &new.to_time)?,
-    );
-    created(
-        &call,
-        call.fleet()
-            .create_replay(
-                &call.context,
-                &new.robot_id,
-                from,
-                to,
-                new.playback_speed.unwrap_or(1.0),
-            )
-            .await,
-    )
-    .await
+async fn stop(call: Call) -> Result<Reply<ReplayView>> {
+    control(&call, Command::Stop).await
 }
 
-async fn seek(call: Call, ReplaySeek { time }: ReplaySeek) -> Result<Reply<ReplaySession>> {
-    let time = call.time_at("/time", &time)?;
-    control(call, Command::Seek(time)).await
+async fn control(call: &Call, command: Command) -> Result<Reply<ReplayView>> {
+    let replays = &call.fleet().replays;
+    let session = replays.control(&call.context, call.id()?, command).await?;
+    resource::changed(call, session).await
 }
 
-async fn control(call: Call, command: Command) -> Result<Reply<ReplaySession>> {
-    changed(
-        &call,
-        call.fleet()
-            .control_replay(&call.context, call.id()?, command)
-            .await,
-    )
-    .await
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = ReplaySession)]
+pub(crate) struct ReplayView {
+    replay_session_id: ReplaySessionId,
+    robot_id: RobotId,
+    from_time: DateTime,
+    to_time: DateTime,
+    playback_speed: f64,
+    status: ReplayStatus,
+    /// The moment that playback had reached at `updatedAt`.
+    cursor: DateTime,
+    created_by: Option<UserId>,
+    created_at: DateTime,
+    updated_at: DateTime,
+}
+
+impl From<ReplaySession> for ReplayView {
+    fn from(session: ReplaySession) -> Self {
+        Self {
+            replay_session_id: session.replay_session_id,
+            robot_id: session.robot_id,
+            from_time: session.from_time,
+            to_time: session.to_time,
+            playback_speed: session.playback_speed,
+            status: session.status,
+            cursor: session.cursor,
+            created_by: session.created_by,
+            created_at: session.created_at,
+            updated_at: session.updated_at,
+        }
+    }
 }

@@ -11,198 +11,203 @@ use utoipa::ToSchema;
 use crate::http::{Call, List, Param, Reply, Result, Routes};
 
 pub(crate) trait Resource: Listed {
+    /// The path of its list, such as `/tasks`.
     const PATH: &'static str;
+
+    /// How it looks in a response.
     type View: Serialize + ToSchema + Send + From<Self>;
 
-    /// How some of them look, now or at a past time.
-    fn present(
-        _: &Fleet,
+    /// The views of some of them, now or at a past time. A resource overrides this if its view
+    /// shows more than its own state.
+    fn views(
+        _fleet: &Fleet,
         entities: Vec<Self>,
-        _: Option<DateTime>,
+        _at: Option<DateTime>,
     ) -> impl Future<Output = Result<Vec<Self::View>>> + Send {
-        async { Ok(entities.into_iter().map(Into::into).collect()) }
+        let views = entities.into_iter().map(Self::View::from).collect();
+        std::future::ready(Ok(views))
     }
 }
 
-impl Routes {
-    pub(crate) fn resource<E: Resource>(&mut self, role: Role) {
-        let (path, name) = (E::PATH, E::TYPE);
-        let filters = E::COLUMNS.iter().map(|column| match column.matching {
-            Match::Word(words) => Param::word(column.name, words),
-            Match::Part => Param::text(column.name, "Any part of it, in any letter case"),
-            Match::Exact | Match::Any => Param::text(column.name, "An exact match"),
-        });
-        self.plain(
-            role,
-            &format!("GET {path} list{name}s List them, oldest first"),
-            list::<E>,
-        )
-        .paged()
-        .takes([Param::ORDER])
-        .takes(filters);
-        self.plain(
-            role,
-            &format!("GET {path}/{{id}} get{name} Get one, now or as it was"),
-            get::<E>,
-        )
-        .takes([Param::AS_OF]);
-        self.plain(
-            role,
-            &format!("GET {path}/{{id}}/events list{name}Events Its events"),
-            events::<E>,
-        )
-        .paged()
-        .takes([Param::text("eventType", "An exact match")]);
-    }
-}
-
-/// The aggregate that the path names, and the past time at which it stood so, if `asOf` asks for one.
-pub(crate) async fn find_at<E: Listed>(call: &Call) -> Result<(Versioned<E>, Option<DateTime>)> {
-    let id: E::Id = call.id()?;
-    let missing = || Refusal::not_found(E::TYPE, &id);
-    // Who may see it is judged by how it stands now.
-    let row = call
-        .fleet()
-        .views
-        .get::<E>(call.scope(), &id)
-        .await?
-        .ok_or_else(missing)?;
-    let Some(as_of) = call.as_of()? else {
-        return Ok((
-            Versioned {
-                value: row.entity,
-                sequence: row.sequence,
-            },
-            None,
-        ));
-    };
-    let (position, time) = call.app.history.resolve(as_of).await?;
-    let past = call
-        .fleet()
-        .log
-        .load_at::<Root<E>>(&id.to_string(), position)
-        .await?;
-    Ok((
-        Versioned {
-            value: past.aggregate.0.ok_or_else(missing)?,
-            sequence: past.sequence,
-        },
-        Some(time),
-    ))
-}
-
-pub(crate) async fn find<E: Listed>(call: &Call) -> Result<E> {
-    Ok(find_at(call).await?.0.value)
-}
-
-async fn present<E: Resource>(
-    call: &Call,
-    Versioned { value, sequence }: Versioned<E>,
-    at: Option<DateTime>,
-) -> Result<Reply<E::View>> {
-    call.note(|notes| notes.audit.robot_id = value.audience().0.cloned());
-    Ok(Reply::new(
-        E::present(call.fleet(), vec![value], at)
-            .await?
-            .swap_remove(0),
-    )
-    .tagged(sequence))
-}
-
-/// A command's answer: the resource as it now stands.
-pub(crate) async fn changed<E: Resource>(
-    call: &Call,
-    outcome: retrace_workflows::Result<Versioned<E>>,
-) -> Result<Reply<E::View>> {
-    present(call, outcome?, None).await
-}
-
-pub(crate) async fn created<E: Resource>(
-    call: &Call,
-    outcome: retrace_workflows::Result<Versioned<E>>,
-) -> Result<Reply<E::View>> {
-    let new = outcome?;
-    let path = format!("{}/{}", E::PATH, new.value.id());
-    Ok(present(call, new, None).await?.created(path))
-}
-
-async fn get<E: Resource>(call: Call) -> Result<Reply<E::View>> {
-    let (found, at) = find_at::<E>(&call).await?;
-    present(&call, found, at).await
-}
-
-async fn list<E: Resource>(call: Call) -> Result<List<E::View>> {
-    let (page, mut query) = (call.page()?, Query::within(call.scope()));
-    for &(column, value) in E::DEFAULT_FILTERS {
-        query = query.with(column, [value]);
-    }
-    for (column, text) in E::COLUMNS
+/// Adds the three routes by which an aggregate is read.
+pub(crate) fn add_read_routes<E: Resource>(routes: &mut Routes, role: Role) {
+    let path = E::PATH;
+    let name = E::TYPE;
+    let filters: Vec<Param> = E::COLUMNS
         .iter()
-        .filter_map(|column| Some((column, call.text(column.name)?)))
-    {
-        query = if matches!(column.matching, Match::Word(_)) {
-            query.with(column.name, text.split(','))
-        } else {
-            query.with(column.name, [text])
-        };
+        .map(|column| filter_param(column.name, column.matching))
+        .collect();
+
+    routes
+        .get(path, role, list::<E>)
+        .operation(&format!("list{name}s"), "List them, oldest first")
+        .paged()
+        .takes(&[Param::ORDER])
+        .takes(&filters);
+    routes
+        .get(&format!("{path}/{{id}}"), role, get::<E>)
+        .operation(&format!("get{name}"), "Get one, now or as it was")
+        .takes(&[Param::AS_OF]);
+    routes
+        .get(&format!("{path}/{{id}}/events"), role, list_events::<E>)
+        .operation(&format!("list{name}Events"), "Its events")
+        .paged()
+        .takes(&[Param::exact("eventType")]);
+}
+
+fn filter_param(name: &'static str, matching: Match) -> Param {
+    match matching {
+        Match::Word(words) => Param::words(name, words),
+        Match::Part => Param::text(name, "Any part of it, in any letter case"),
+        Match::Exact | Match::Any => Param::exact(name),
     }
-    let List { items, next_cursor } = List::page(
-        call.fleet().views.list::<E>(&query, page).await?,
-        page.limit,
-        |row| row.ordinal,
-    )
-    .map(|row| row.entity);
-    Ok(List {
-        items: E::present(call.fleet(), items, None).await?,
-        next_cursor,
+}
+
+/// An aggregate as it stands now, or as it stood at the time that `asOf` asks for.
+pub(crate) struct Found<E> {
+    pub(crate) entity: E,
+    pub(crate) sequence: i64,
+    pub(crate) past_time: Option<DateTime>,
+}
+
+/// The aggregate that the path names. One that the caller may not see does not exist.
+pub(crate) async fn find<E: Listed>(call: &Call) -> Result<Found<E>> {
+    let id: E::Id = call.id()?;
+    let not_found = || Refusal::not_found(E::TYPE, &id);
+
+    // Who may see it is judged by how it stands now, also for the past.
+    let current = call.fleet().views.get::<E>(call.scope(), &id).await?;
+    let current = current.ok_or_else(not_found)?;
+    let Some(as_of) = call.as_of()? else {
+        return Ok(Found {
+            entity: current.entity,
+            sequence: current.sequence,
+            past_time: None,
+        });
+    };
+
+    let (position, time) = call.history().resolve(as_of).await?;
+    let log = &call.fleet().log;
+    let past = log.load_at::<Root<E>>(&id.to_string(), position).await?;
+    Ok(Found {
+        entity: past.aggregate.into_entity().ok_or_else(not_found)?,
+        sequence: past.sequence,
+        past_time: Some(time),
     })
 }
 
+/// The answer to a command: the resource as it now stands.
+pub(crate) async fn changed<E: Resource>(
+    call: &Call,
+    changed: Versioned<E>,
+) -> Result<Reply<E::View>> {
+    let found = Found {
+        entity: changed.value,
+        sequence: changed.sequence,
+        past_time: None,
+    };
+    reply_with(call, found).await
+}
+
+/// The answer to a command that has made a resource.
+pub(crate) async fn created<E: Resource>(call: &Call, new: Versioned<E>) -> Result<Reply<E::View>> {
+    let path = format!("{}/{}", E::PATH, new.value.id());
+    let reply = changed(call, new).await?;
+    Ok(reply.created_at(&path))
+}
+
+async fn reply_with<E: Resource>(call: &Call, found: Found<E>) -> Result<Reply<E::View>> {
+    let (robot_id, _) = found.entity.audience();
+    call.notes().audit.robot_id = robot_id.cloned();
+
+    let mut views = E::views(call.fleet(), vec![found.entity], found.past_time).await?;
+    Ok(Reply::new(views.swap_remove(0)).with_etag(found.sequence))
+}
+
+pub(crate) async fn get<E: Resource>(call: Call) -> Result<Reply<E::View>> {
+    let found = find::<E>(&call).await?;
+    reply_with(&call, found).await
+}
+
+async fn list<E: Resource>(call: Call) -> Result<List<E::View>> {
+    let page = call.page()?;
+    let mut query = Query::within(call.scope());
+    for &(column, value) in E::DEFAULT_FILTERS {
+        query = query.with(column, [value]);
+    }
+    for column in E::COLUMNS {
+        query = with_callers_filter(query, &call, column.name, column.matching);
+    }
+
+    let rows = call.fleet().views.list::<E>(&query, page).await?;
+    let entities = List::from_fetched(rows, page.limit, |row| row.ordinal).map(|row| row.entity);
+    let views = E::views(call.fleet(), entities.items, None).await?;
+    Ok(List {
+        items: views,
+        next_cursor: entities.next_cursor,
+    })
+}
+
+fn with_callers_filter(query: Query, call: &Call, column: &'static str, matching: Match) -> Query {
+    let Some(given) = call.query_text(column) else {
+        return query;
+    };
+    match matching {
+        Match::Word(_) => query.with(column, given.split(',')),
+        Match::Exact | Match::Part | Match::Any => query.with(column, [given]),
+    }
+}
+
+/// It reads the log alone, so that it also works while a projection has stopped.
+async fn list_events<E: Resource>(call: Call) -> Result<List<EventRecord>> {
+    let id = call.id::<E::Id>()?.to_string();
+    let is_visible = if E::CONFINED {
+        let loaded = call.fleet().log.load::<Root<E>>(&id).await?;
+        let entity = loaded.aggregate.into_entity();
+        entity.is_some_and(|entity| call.scope().admits(&entity))
+    } else {
+        has_events(&call, E::TYPE, &id).await?
+    };
+    if !is_visible {
+        return Err(Refusal::not_found(E::TYPE, &id).into());
+    }
+    page_of_events(&call, E::TYPE, id).await
+}
+
+async fn has_events(call: &Call, aggregate_type: &str, id: &str) -> Result<bool> {
+    let filter = EventFilter {
+        aggregate_types: vec![aggregate_type.to_owned()],
+        aggregate_ids: vec![id.to_owned()],
+        ..EventFilter::default()
+    };
+    let first = call.fleet().log.events(&filter, 1).await?;
+    Ok(!first.is_empty())
+}
+
+async fn page_of_events(
+    call: &Call,
+    aggregate_type: &str,
+    id: String,
+) -> Result<List<EventRecord>> {
+    let filter = EventFilter {
+        aggregate_types: vec![aggregate_type.to_owned()],
+        aggregate_ids: vec![id],
+        ..event_filter(call)?
+    };
+    let limit = call.fetch_limit()?;
+    let events = call.fleet().log.events(&filter, limit).await?;
+    let page = List::from_fetched(events, limit, |event| event.position);
+    Ok(page.map(|event| EventRecord::new(event, call.scope())))
+}
+
+/// The query parameters that every list of events takes.
 pub(crate) fn event_filter(call: &Call) -> Result<EventFilter> {
     let page = call.page()?;
     Ok(EventFilter {
         after: page.cursor.unwrap_or(0),
         from: page.from,
         to: page.to,
-        event_type: call.param("eventType")?,
+        event_type: call.query_value("eventType")?,
         ..EventFilter::default()
     })
-}
-
-async fn events<E: Resource>(call: Call) -> Result<List<EventRecord>> {
-    let id: E::Id = call.id()?;
-    // From the log alone, so that it also works while a projection has stopped.
-    let log = &call.fleet().log;
-    let visible = match E::CONFINED {
-        true => log
-            .load::<Root<E>>(&id.to_string())
-            .await?
-            .aggregate
-            .0
-            .is_some_and(|entity| call.scope().admits(&entity)),
-        false => !log
-            .events(
-                &EventFilter {
-                    aggregate_ids: vec![id.to_string()],
-                    ..EventFilter::of_type(E::TYPE, 0)
-                },
-                1,
-            )
-            .await?
-            .is_empty(),
-    };
-    if !visible {
-        return Err(Refusal::not_found(E::TYPE, &id).into());
-    }
-    let filter = EventFilter {
-        aggregate_types: vec![E::TYPE.into()],
-        aggregate_ids: vec![id.to_string()],
-        ..event_filter(&call)?
-    };
-    Ok(List::page(
-        call.fleet().log.events(&filter, call.limit()?).await?,
-        call.limit()?,
-        |event| event.position,
-    )
-    .map(|event| EventRecord::new(event, call.scope())))
 }

@@ -6,131 +6,36 @@ use retrace_domain::{
     DateTime, RobotId, UserId,
     user::{Access, Command, Role, User},
 };
-use retrace_workflows::user::Users;
+use retrace_workflows::user::NewAccount;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    http::{Call, Reply, Result, Routes},
-    resource::{Resource, changed, created},
+    http::{Call, Problem, Reply, Result, Routes},
+    resource::{self, Resource},
 };
 
-pub(crate) fn routes(routes: &mut Routes) {
-    use Role::Admin;
-    routes.resource::<User>(Admin);
+pub(crate) fn add_routes(routes: &mut Routes) {
+    resource::add_read_routes::<User>(routes, Role::Admin);
     routes
-        .json(Admin, "POST /users createUser Add a user", create)
+        .post("/users", Role::Admin, create)
+        .operation("createUser", "Add a user")
         .creates();
-    routes.json(
-        Admin,
-        "PATCH /users/{id} updateUser Rename, disable or enable a user",
-        |call,
-         UserChanges {
-             display_name,
-             is_disabled,
-         }| {
-            change(
-                call,
-                Command::Update {
-                    display_name,
-                    is_disabled,
-                },
-            )
-        },
-    );
-    routes.json(
-        Admin,
-        "PUT /users/{id}/roles setUserRoles Set a user's roles",
-        |call, UserRoles { roles }| change(call, Command::SetRoles(roles)),
-    );
-    routes.json(
-        Admin,
-        "PUT /users/{id}/access setUserAccess Limit a user to robots or sites",
-        |call, access: Access| change(call, Command::SetAccess(access)),
-    );
-    routes.json(
-        Admin,
-        "PUT /users/{id}/password setUserPassword Set a password, which voids the user's tokens",
-        set_password,
-    );
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-#[schema(as = User)]
-pub(crate) struct UserView {
-    pub(crate) user_id: UserId,
-    pub(crate) username: String,
-    pub(crate) display_name: String,
-    pub(crate) roles: BTreeSet<Role>,
-    pub(crate) is_disabled: bool,
-    pub(crate) allowed_robot_ids: Option<BTreeSet<RobotId>>,
-    pub(crate) allowed_site_ids: Option<BTreeSet<String>>,
-    pub(crate) created_at: DateTime,
-    pub(crate) updated_at: DateTime,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-struct NewUser {
-    username: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    display_name: Option<String>,
-    password: String,
-    roles: BTreeSet<Role>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-struct UserChanges {
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    display_name: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    is_disabled: Option<bool>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-struct UserRoles {
-    roles: BTreeSet<Role>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-struct NewPassword {
-    password: String,
-}
-
-impl From<User> for UserView {
-    fn from(
-        User {
-            user_id,
-            username,
-            display_name,
-            roles,
-            is_disabled,
-            access,
-            created_at,
-            updated_at,
-            ..
-        }: User,
-    ) -> Self {
-        let Access {
-            allowed_robot_ids,
-            allowed_site_ids,
-        } = access;
-        Self {
-            user_id,
-            username,
-            display_name,
-            roles,
-            is_disabled,
-            allowed_robot_ids,
-            allowed_site_ids,
-            created_at,
-            updated_at,
-        }
-    }
+    routes
+        .patch("/users/{id}", Role::Admin, update)
+        .operation("updateUser", "Rename, disable or enable a user");
+    routes
+        .put("/users/{id}/roles", Role::Admin, set_roles)
+        .operation("setUserRoles", "Set a user's roles");
+    routes
+        .put("/users/{id}/access", Role::Admin, set_access)
+        .operation("setUserAccess", "Limit a user to robots or sites");
+    routes
+        .put("/users/{id}/password", Role::Admin, set_password)
+        .operation(
+            "setUserPassword",
+            "Set a password, which voids the user's tokens",
+        );
 }
 
 impl Resource for User {
@@ -138,56 +43,115 @@ impl Resource for User {
     type View = UserView;
 }
 
-/// An Admin who is limited to some robots must not be able to lift that limit, for themselves or a new user.
-fn require_unlimited(call: &Call) -> Result<()> {
-    if call.scope().robots().is_none() {
-        return Ok(());
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct NewUser {
+    username: String,
+    display_name: Option<String>,
+    password: String,
+    roles: BTreeSet<Role>,
+}
+
+async fn create(call: Call, body: NewUser) -> Result<Reply<UserView>> {
+    require_access_to_all_robots(&call)?;
+    let account = NewAccount {
+        display_name: body.display_name.unwrap_or_else(|| body.username.clone()),
+        username: body.username,
+        roles: body.roles,
+        password: body.password,
+    };
+    let user = call.fleet().users.create(&call.context, &account).await?;
+    resource::created(&call, user).await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct UserChanges {
+    display_name: Option<String>,
+    is_disabled: Option<bool>,
+}
+
+async fn update(call: Call, body: UserChanges) -> Result<Reply<UserView>> {
+    let command = Command::Update {
+        display_name: body.display_name,
+        is_disabled: body.is_disabled,
+    };
+    change(&call, command).await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct UserRoles {
+    roles: BTreeSet<Role>,
+}
+
+async fn set_roles(call: Call, body: UserRoles) -> Result<Reply<UserView>> {
+    change(&call, Command::SetRoles(body.roles)).await
+}
+
+async fn set_access(call: Call, access: Access) -> Result<Reply<UserView>> {
+    change(&call, Command::SetAccess(access)).await
+}
+
+async fn change(call: &Call, command: Command) -> Result<Reply<UserView>> {
+    require_access_to_all_robots(call)?;
+    let users = &call.fleet().users;
+    let user = users.change(&call.context, call.id()?, &command).await?;
+    resource::changed(call, user).await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewPassword {
+    password: String,
+}
+
+async fn set_password(call: Call, body: NewPassword) -> Result<Reply<UserView>> {
+    let id = call.id()?;
+    let users = &call.fleet().users;
+    let user = users
+        .set_password(&call.context, id, &body.password)
+        .await?;
+    resource::changed(&call, user).await
+}
+
+/// An Admin who is limited to some robots must not be able to lift that limit, for themselves or
+/// for a new user.
+fn require_access_to_all_robots(call: &Call) -> Result<()> {
+    if call.scope().robots().is_some() {
+        let detail = "only an Admin with access to all robots manages users";
+        return Err(Problem::forbidden(detail));
     }
-    Err(crate::http::Problem::new(
-        axum::http::StatusCode::FORBIDDEN,
-        "forbidden",
-        "only an Admin with access to all robots manages users",
-    ))
+    Ok(())
 }
 
-async fn create(call: Call, new: NewUser) -> Result<Reply<UserView>> {
-    require_unlimited(&call)?;
-    let display_name = new.display_name.as_ref().unwrap_or(&new.username);
-    created(
-        &call,
-        Users(&call.fleet().log)
-            .create(
-                &call.context,
-                &new.username,
-                display_name,
-                &new.roles,
-                &new.password,
-            )
-            .await,
-    )
-    .await
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = User)]
+pub(crate) struct UserView {
+    user_id: UserId,
+    username: String,
+    display_name: String,
+    roles: BTreeSet<Role>,
+    is_disabled: bool,
+    allowed_robot_ids: Option<BTreeSet<RobotId>>,
+    allowed_site_ids: Option<BTreeSet<String>>,
+    created_at: DateTime,
+    updated_at: DateTime,
 }
 
-async fn change(call: Call, command: Command) -> Result<Reply<UserView>> {
-    require_unlimited(&call)?;
-    changed(
-        &call,
-        Users(&call.fleet().log)
-            .change(&call.context, call.id()?, &command)
-            .await,
-    )
-    .await
-}
-
-async fn set_password(
-    call: Call,
-    NewPassword { password }: NewPassword,
-) -> Result<Reply<UserView>> {
-    changed(
-        &call,
-        Users(&call.fleet().log)
-            .set_password(&call.context, call.id()?, &password)
-            .await,
-    )
-    .await
+impl From<User> for UserView {
+    fn from(user: User) -> Self {
+        Self {
+            user_id: user.user_id,
+            username: user.username,
+            display_name: user.display_name,
+            roles: user.roles,
+            is_disabled: user.is_disabled,
+            allowed_robot_ids: user.access.allowed_robot_ids,
+            allowed_site_ids: user.access.allowed_site_ids,
+            created_at: user.created_at,
+            updated_at: user.updated_at,
+        }
+    }
 }

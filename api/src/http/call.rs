@@ -5,7 +5,7 @@ use std::{
     fmt::Display,
     net::IpAddr,
     str::FromStr,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
 use axum::http::StatusCode;
@@ -13,80 +13,42 @@ use chrono::Utc;
 use retrace_domain::{DateTime, Refusal};
 use retrace_eventlog::now;
 use retrace_projections::{Page, Scope};
-use retrace_replay_tools::{AsOf, Moment};
+use retrace_replay_tools::{AsOf, History, Moment};
 use retrace_workflows::{Context, Fleet};
 
-use super::{Problem, Result};
-use crate::{App, audit::Entry, auth::Principal};
+use super::{Param, Problem, Result};
+use crate::{App, audit::AuditEntry, auth::Principal};
 
-const DEFAULT_LIMIT: usize = 100;
-const MAX_LIMIT: usize = 1000;
-
-/// A query parameter that a route takes. Any other is an error.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Param {
-    pub(crate) name: &'static str,
-    pub(crate) about: &'static str,
-    pub(crate) is_number: bool,
-    pub(crate) words: &'static [&'static str],
-}
-
-impl Param {
-    pub(crate) const fn text(name: &'static str, about: &'static str) -> Self {
-        Self {
-            name,
-            about,
-            is_number: false,
-            words: &[],
-        }
-    }
-
-    pub(crate) const fn number(name: &'static str, about: &'static str) -> Self {
-        Self {
-            is_number: true,
-            ..Self::text(name, about)
-        }
-    }
-
-    pub(crate) const fn word(name: &'static str, words: &'static [&'static str]) -> Self {
-        Self {
-            words,
-            ..Self::text(name, "In any letter case")
-        }
-    }
-
-    pub(crate) const AS_OF: Self = Self::text(
-        "asOf",
-        "A time or a log position. A time with no offset is UTC, and `15m` is 15 minutes ago",
-    );
-    pub(crate) const ORDER: Self = Self::word("order", &["asc", "desc"]);
-    pub(crate) const SPAN: [Self; 2] = [
-        Self::text("from", "The earliest time"),
-        Self::text("to", "The latest time"),
-    ];
-    pub(crate) const PAGE: [Self; 4] = [
-        Self::number("limit", "1 to 1,000. The default is 100"),
-        Self::text("cursor", "The last page's `nextCursor`"),
-        Self::SPAN[0],
-        Self::SPAN[1],
-    ];
-}
-
-/// What a handler has to add to the answer and to the audit trail.
-#[derive(Default)]
-pub(crate) struct Notes {
-    pub(crate) zone_assumed: bool,
-    pub(crate) audit: Entry,
-}
+const DEFAULT_PAGE_SIZE: usize = 100;
+const MAX_PAGE_SIZE: usize = 1000;
 
 pub(crate) struct Call {
     pub(crate) app: Arc<App>,
+    /// Who asks, and on what terms. Every use case takes it.
     pub(crate) context: Context,
-    pub(crate) client: IpAddr,
+    pub(crate) client_address: IpAddr,
     pub(super) principal: Option<Principal>,
     pub(super) path: HashMap<String, String>,
-    pub(super) query: HashMap<String, String>,
-    pub(super) notes: Arc<Mutex<Notes>>,
+    pub(super) query: HashMap<&'static str, String>,
+    pub(super) notes: SharedNotes,
+}
+
+/// What a handler has to add to the response's headers and to the audit trail.
+#[derive(Default)]
+pub(crate) struct Notes {
+    /// A time was given with no offset, and was read as UTC.
+    pub(super) is_zone_assumed: bool,
+    pub(crate) audit: AuditEntry,
+}
+
+/// The handler consumes its call, and the notes are needed after that, also when it has failed.
+#[derive(Clone, Default)]
+pub(super) struct SharedNotes(Arc<Mutex<Notes>>);
+
+impl SharedNotes {
+    pub(super) fn lock(&self) -> MutexGuard<'_, Notes> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 impl Call {
@@ -94,6 +56,11 @@ impl Call {
         &self.app.fleet
     }
 
+    pub(crate) fn history(&self) -> &History {
+        &self.app.history
+    }
+
+    /// The robots that the caller may see.
     pub(crate) fn scope(&self) -> &Scope {
         &self.context.scope
     }
@@ -104,88 +71,101 @@ impl Call {
         })
     }
 
-    pub(crate) fn note(&self, change: impl FnOnce(&mut Notes)) {
-        change(&mut self.notes.lock().unwrap_or_else(PoisonError::into_inner));
+    pub(crate) fn notes(&self) -> MutexGuard<'_, Notes> {
+        self.notes.lock()
     }
 
-    /// A path that does not parse names nothing.
-    pub(crate) fn segment<T: FromStr>(&self, name: &str) -> Result<T> {
+    /// The `{id}` in the path.
+    pub(crate) fn id<T: FromStr>(&self) -> Result<T> {
+        self.path_segment("id")
+    }
+
+    /// A segment that does not parse names nothing, so the answer is "not found".
+    pub(crate) fn path_segment<T: FromStr>(&self, name: &str) -> Result<T> {
         let text = self.path.get(name).map_or("", String::as_str);
         text.parse()
             .map_err(|_| Refusal::not_found("resource", text).into())
     }
 
-    pub(crate) fn id<T: FromStr>(&self) -> Result<T> {
-        self.segment("id")
-    }
-
-    pub(crate) fn text(&self, name: &str) -> Option<&str> {
+    pub(crate) fn query_text(&self, name: &str) -> Option<&str> {
         self.query.get(name).map(String::as_str)
     }
 
-    pub(crate) fn param<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>> {
-        self.text(name)
-            .map(|text| {
-                text.parse()
-                    .map_err(|error: T::Err| Problem::parameter(name, error.to_string()))
-            })
-            .transpose()
+    pub(crate) fn query_value<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>> {
+        let Some(text) = self.query_text(name) else {
+            return Ok(None);
+        };
+        match text.parse() {
+            Ok(value) => Ok(Some(value)),
+            Err(error) => Err(Problem::parameter(name, error.to_string())),
+        }
     }
 
-    fn moment(&self, moment: Moment) -> DateTime {
-        self.note(|notes| notes.zone_assumed |= moment.zone_assumed);
-        moment.time
+    pub(crate) fn query_time(&self, name: &str) -> Result<Option<DateTime>> {
+        let Some(text) = self.query_text(name) else {
+            return Ok(None);
+        };
+        let moment =
+            Moment::parse(text, &Utc, now()).map_err(|error| Problem::parameter(name, error))?;
+        self.note_zone_of(moment);
+        Ok(Some(moment.time))
     }
 
-    /// A time in a body.
-    pub(crate) fn time_at(&self, pointer: &str, text: &str) -> Result<DateTime> {
-        Ok(self.moment(
-            Moment::parse(text, &Utc, now())
-                .map_err(|error| Refusal::invalid(pointer, "invalid_value", error))?,
-        ))
+    /// Reads a time that stands in the body, at this JSON pointer.
+    pub(crate) fn body_time(&self, pointer: &str, text: &str) -> Result<DateTime> {
+        let moment = Moment::parse(text, &Utc, now())
+            .map_err(|error| Refusal::invalid(pointer, "invalid_value", error))?;
+        self.note_zone_of(moment);
+        Ok(moment.time)
     }
 
-    pub(crate) fn time(&self, name: &str) -> Result<Option<DateTime>> {
-        self.text(name)
-            .map(|text| {
-                Ok(self.moment(
-                    Moment::parse(text, &Utc, now())
-                        .map_err(|error| Problem::parameter(name, error))?,
-                ))
-            })
-            .transpose()
+    pub(crate) fn optional_body_time(
+        &self,
+        pointer: &str,
+        text: Option<&str>,
+    ) -> Result<Option<DateTime>> {
+        text.map(|text| self.body_time(pointer, text)).transpose()
     }
 
+    /// The past moment that the caller asks about, if any.
     pub(crate) fn as_of(&self) -> Result<Option<AsOf>> {
-        let as_of = self
-            .text("asOf")
-            .map(|text| AsOf::parse(text, &Utc, now()))
-            .transpose()
-            .map_err(|error| Problem::parameter("asOf", error))?;
-        if let Some(AsOf::Time(moment)) = as_of {
-            self.moment(moment);
+        let name = Param::AS_OF.name;
+        let Some(text) = self.query_text(name) else {
+            return Ok(None);
+        };
+        let as_of =
+            AsOf::parse(text, &Utc, now()).map_err(|error| Problem::parameter(name, error))?;
+        if let AsOf::Time(moment) = as_of {
+            self.note_zone_of(moment);
         }
-        Ok(as_of)
+        Ok(Some(as_of))
     }
 
-    /// One more than the caller asked for, so that [`super::List::page`] can tell whether there is a next page.
-    pub(crate) fn limit(&self) -> Result<usize> {
-        match self.param("limit")?.unwrap_or(DEFAULT_LIMIT) {
-            limit @ 1..=MAX_LIMIT => Ok(limit + 1),
-            _ => Err(Problem::parameter(
-                "limit",
-                format!("must be from 1 to {MAX_LIMIT}"),
-            )),
+    fn note_zone_of(&self, moment: Moment) {
+        if moment.zone_assumed {
+            self.notes().is_zone_assumed = true;
         }
     }
 
+    /// How many items to fetch for a page. It is one more than the caller asked for, which shows
+    /// whether there is a next page.
+    pub(crate) fn fetch_limit(&self) -> Result<usize> {
+        let page_size = self.query_value("limit")?.unwrap_or(DEFAULT_PAGE_SIZE);
+        if !(1..=MAX_PAGE_SIZE).contains(&page_size) {
+            let detail = format!("must be from 1 to {MAX_PAGE_SIZE}");
+            return Err(Problem::parameter("limit", detail));
+        }
+        Ok(page_size + 1)
+    }
+
+    /// The page that the caller asks for. Its `limit` is the [`Self::fetch_limit`].
     pub(crate) fn page(&self) -> Result<Page> {
         Ok(Page {
-            cursor: self.param("cursor")?,
-            limit: self.limit()?,
-            newest_first: self.text("order") == Some("desc"),
-            from: self.time("from")?,
-            to: self.time("to")?,
+            cursor: self.query_value("cursor")?,
+            limit: self.fetch_limit()?,
+            newest_first: self.query_text("order") == Some("desc"),
+            from: self.query_time("from")?,
+            to: self.query_time("to")?,
         })
     }
 }

@@ -1,237 +1,186 @@
-//! The OpenAPI document, and the page that shows it.
-
-use std::fmt::Write;
+//! Makes the OpenAPI document from the table of routes.
 
 use serde_json::{Map, Value, json};
-use utoipa::ToSchema;
+use utoipa::{
+    ToSchema,
+    openapi::{RefOr, Schema},
+};
 
-use super::{Problem, Route, Routes};
+use super::{
+    API_ROOT, Param, Problem, Route, Routes, handler::RequestBody, headers, query::ParamKind,
+    reply::json_content,
+};
 
+/// In these areas an id is a name. Everywhere else it is a UUID.
+const AREAS_WITH_TEXT_IDS: [&str; 3] = ["robots", "traces", "ops"];
+
+/// The named schemas of the document.
 #[derive(Default)]
-pub(crate) struct Schemas(Map<String, Value>);
+pub(crate) struct Schemas {
+    by_name: Map<String, Value>,
+}
 
 impl Schemas {
     /// Adds a type and all that it holds, and returns a reference to it.
-    pub(crate) fn of<T: ToSchema>(&mut self) -> Value {
-        let mut schemas = vec![(T::name().into_owned(), T::schema())];
-        T::schemas(&mut schemas);
-        for (name, schema) in schemas
-            .into_iter()
-            .map(|(name, schema)| (name, open(json!(schema))))
-        {
-            debug_assert!(
-                self.0.get(&name).is_none_or(|known| *known == schema),
-                "two types are named {name}"
-            );
-            self.0.insert(name, schema);
+    pub(super) fn reference_to<T: ToSchema>(&mut self) -> Value {
+        self.add(&T::name(), T::schema, T::schemas)
+    }
+
+    fn add(
+        &mut self,
+        name: &str,
+        own_schema: fn() -> RefOr<Schema>,
+        add_nested_schemas: fn(&mut Vec<(String, RefOr<Schema>)>),
+    ) -> Value {
+        let mut schemas = vec![(name.to_owned(), own_schema())];
+        add_nested_schemas(&mut schemas);
+
+        for (name, schema) in schemas {
+            let mut schema = json!(schema);
+            allow_unknown_fields(&mut schema);
+            let is_unambiguous = self.by_name.get(&name).is_none_or(|known| *known == schema);
+            debug_assert!(is_unambiguous, "two types are named {name}");
+            self.by_name.insert(name, schema);
         }
-        json!({"$ref": format!("#/components/schemas/{}", T::name())})
+        json!({"$ref": format!("#/components/schemas/{name}")})
     }
 }
 
-/// Later versions add fields, so no client should be generated to refuse those that it does not know.
-fn open(schema: Value) -> Value {
+/// Later versions add fields, so no client should be generated to refuse those it does not know.
+fn allow_unknown_fields(schema: &mut Value) {
     match schema {
-        Value::Object(object) => object
-            .into_iter()
-            .filter(|(key, value)| key != "additionalProperties" || *value != false)
-            .map(|(key, value)| (key, open(value)))
-            .collect(),
-        Value::Array(items) => items.into_iter().map(open).collect(),
-        other => other,
-    }
-}
-
-impl Route {
-    fn operation(&self, problem: &Value) -> Value {
-        let in_path = self
-            .path
-            .split('/')
-            .filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'))
-            .map(|name| {
-                let schema = match name {
-                    "n" => json!({"type": "integer", "minimum": 1}),
-                    _ if ["/robots", "/traces", "/ops"]
-                        .iter()
-                        .any(|area| self.path.starts_with(area)) =>
-                    {
-                        json!({"type": "string"})
-                    }
-                    _ => json!({"type": "string", "format": "uuid"}),
-                };
-                json!({"name": name, "in": "path", "required": true, "schema": schema})
-            });
-        let in_query = self.params.iter().map(|param| {
-            let mut schema = json!({"type": if param.is_number { "integer" } else { "string" }});
-            if !param.words.is_empty() {
-                schema["enum"] = param.words.into();
-            }
-            json!({"name": param.name, "in": "query", "description": param.about, "schema": schema})
-        });
-        let headers = ["Idempotency-Key", "X-Correlation-Id", "If-Match"]
-            .into_iter()
-            .filter(|_| !self.reads_only)
-            .map(|name| json!({"name": name, "in": "header", "schema": {"type": "string"}}));
-        let mut responses = json!({"default": {"description": "A problem document", "content": {"application/problem+json": {"schema": problem}}}});
-        for status in self.statuses {
-            responses[status.to_string()] =
-                json!({"description": self.summary, "content": self.response});
+        Value::Object(object) => {
+            object.retain(|key, value| key != "additionalProperties" || *value != false);
+            object.values_mut().for_each(allow_unknown_fields);
         }
-        let role = self.role.map_or("Anyone".into(), |role| role.to_string());
-        let mut operation = json!({
-            "operationId": self.name,
-            "summary": self.summary,
-            "description": format!("Least role: {role}."),
-            "tags": [self.path.split('/').nth(1)],
-            "x-role": role,
-            "security": Vec::from_iter(self.role.map(|_| json!({"bearer": []}))),
-            "parameters": in_path.chain(in_query).chain(headers).collect::<Vec<_>>(),
-            "responses": responses,
-        });
-        if let Some(request) = &self.request {
-            operation["requestBody"] = request.clone();
-        }
-        operation
+        Value::Array(items) => items.iter_mut().for_each(allow_unknown_fields),
+        _ => {}
     }
 }
 
 impl Routes {
-    pub(crate) fn document(&mut self) -> Value {
-        let (problem, mut paths) = (self.schemas.of::<Problem>(), json!({}));
+    pub(crate) fn openapi_document(&mut self) -> Value {
+        let problem_schema = self.schemas.reference_to::<Problem>();
+        let mut paths = json!({});
         for route in &self.list {
-            paths[format!("/api/v1{}", route.path)][route.method.as_str().to_lowercase()] =
-                route.operation(&problem);
+            let path = format!("{API_ROOT}{}", route.path);
+            let method = route.method.as_str().to_lowercase();
+            paths[path][method] = operation(route, &problem_schema);
         }
         json!({
             "openapi": "3.1.0",
-            "info": {"title": "Retrace", "version": env!("CARGO_PKG_VERSION"), "license": {"name": "MIT", "identifier": "MIT"}},
+            "info": {
+                "title": "Retrace",
+                "version": env!("CARGO_PKG_VERSION"),
+                "license": {"name": "MIT", "identifier": "MIT"},
+            },
             "paths": paths,
-            "components": {"schemas": self.schemas.0, "securitySchemes": {"bearer": {"type": "http", "scheme": "bearer", "bearerFormat": "JWT"}}},
+            "components": {
+                "schemas": self.schemas.by_name,
+                "securitySchemes": {
+                    "bearer": {"type": "http", "scheme": "bearer", "bearerFormat": "JWT"},
+                },
+            },
         })
     }
 }
 
-fn escaped(value: &Value) -> String {
-    value
-        .as_str()
-        .unwrap_or_default()
-        .replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('"', "&quot;")
-}
-
-fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    value.as_object().into_iter().flatten()
-}
-
-/// A schema in a line or two, with links to the named ones.
-fn sketch(schema: &Value) -> String {
-    let joined = |key: &str, with: &str, show: fn(&Value) -> String| {
-        Some(
-            schema[key]
-                .as_array()?
-                .iter()
-                .map(show)
-                .collect::<Vec<_>>()
-                .join(with),
-        )
+fn operation(route: &Route, problem_schema: &Value) -> Value {
+    let least_role = match route.role {
+        Some(role) => role.to_string(),
+        None => "Anyone".to_owned(),
     };
-    if let Some(name) = schema["$ref"]
-        .as_str()
-        .and_then(|path| path.rsplit('/').next())
-    {
-        return format!("<a href=\"#{name}\">{name}</a>");
+    let security = match route.role {
+        Some(_) => json!([{"bearer": []}]),
+        None => json!([]),
+    };
+    let mut operation = json!({
+        "operationId": route.operation_id,
+        "summary": route.summary,
+        "description": format!("Least role: {least_role}."),
+        "tags": [route.area()],
+        "x-role": least_role,
+        "security": security,
+        "parameters": parameters(route),
+        "responses": responses(route, problem_schema),
+    });
+    if let Some(request_body) = request_body(&route.endpoint.request_body) {
+        operation["requestBody"] = request_body;
     }
-    if schema["items"].is_object() {
-        return format!("[{}]", sketch(&schema["items"]));
-    }
-    if schema["properties"].is_object() {
-        let optional = |name: &str| {
-            if schema["required"]
-                .as_array()
-                .is_some_and(|required| required.contains(&name.into()))
-            {
-                ""
-            } else {
-                "?"
-            }
-        };
-        let rows = entries(&schema["properties"]).map(|(name, field)| {
-            format!(
-                "<li><b>{name}{}</b> {} <i>{}</i></li>",
-                optional(name),
-                sketch(field),
-                escaped(&field["description"])
-            )
-        });
-        return format!("<ul>{}</ul>", rows.collect::<String>());
-    }
-    joined("enum", " | ", escaped)
-        .or_else(|| joined("oneOf", " | ", sketch))
-        .or_else(|| joined("allOf", " and ", sketch))
-        .or_else(|| joined("type", " | ", escaped))
-        .unwrap_or_else(|| {
-            if schema["type"].is_null() {
-                "any".into()
-            } else {
-                escaped(&schema["type"])
-            }
-        })
+    operation
 }
 
-/// Plain HTML with no script, so that it works offline.
-pub(crate) fn docs_page(document: &Value) -> String {
-    let mut page = String::from(
-        "<!doctype html><html lang=en><meta charset=utf-8><meta name=viewport content='width=device-width'><title>Retrace API</title>\
-        <style>:root{color-scheme:light dark}body{font:15px/1.5 system-ui;max-width:60rem;margin:2rem auto;padding:0 1rem}\
-        details,section{border-top:1px solid #8884;padding:.4rem 0}summary{cursor:pointer}i{opacity:.7}code{font-weight:600}</style>\
-        <h1>Retrace API</h1><p>Generated from <a href=\"/openapi.json\">/openapi.json</a>. Errors are a <a href=\"#Problem\">Problem</a>.</p>",
-    );
-    let body = |content: &Value| sketch(&content["application/json"]["schema"]);
-    for (path, method, operation) in entries(&document["paths"]).flat_map(|(path, item)| {
-        entries(item).map(move |(method, operation)| (path, method, operation))
-    }) {
-        let params = operation["parameters"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter(|param| param["in"] == "query");
-        let params: String = params
-            .map(|param| {
-                format!(
-                    "<li><b>{}</b> {} <i>{}</i></li>",
-                    escaped(&param["name"]),
-                    sketch(&param["schema"]),
-                    escaped(&param["description"])
-                )
-            })
-            .collect();
-        let request = operation
-            .get("requestBody")
-            .map(|request| format!("<div>Body: {}</div>", body(&request["content"])))
-            .unwrap_or_default();
-        let answer = entries(&operation["responses"])
-            .next()
-            .map(|(status, answer)| format!("<div>{status}: {}</div>", body(&answer["content"])))
-            .unwrap_or_default();
-        let (method, summary, role) = (
-            method.to_uppercase(),
-            escaped(&operation["summary"]),
-            escaped(&operation["x-role"]),
-        );
-        let _ = write!(
-            page,
-            "<details><summary><code>{method} {path}</code> {summary} <i>{role}</i></summary><ul>{params}</ul>{request}{answer}</details>"
-        );
+fn parameters(route: &Route) -> Vec<Value> {
+    let mut parameters = Vec::new();
+    for segment in route.path.split('/') {
+        if segment.starts_with('{') {
+            let name = segment.trim_matches(['{', '}']);
+            parameters.push(path_parameter(route, name));
+        }
     }
-    page += "<h2>Types</h2>";
-    for (name, schema) in entries(&document["components"]["schemas"]) {
-        let _ = write!(
-            page,
-            "<section id=\"{name}\"><code>{name}</code> <i>{}</i> {}</section>",
-            escaped(&schema["description"]),
-            sketch(schema)
-        );
+    parameters.extend(route.params.iter().map(query_parameter));
+    if !route.reads_only {
+        let command_headers = [
+            headers::IDEMPOTENCY_KEY,
+            headers::CORRELATION_ID,
+            headers::IF_MATCH,
+        ];
+        for name in command_headers {
+            parameters.push(json!({"name": name, "in": "header", "schema": {"type": "string"}}));
+        }
     }
-    page
+    parameters
+}
+
+fn path_parameter(route: &Route, name: &str) -> Value {
+    let is_version_number = name == "n";
+    let schema = if is_version_number {
+        json!({"type": "integer", "minimum": 1})
+    } else if AREAS_WITH_TEXT_IDS.contains(&route.area()) {
+        json!({"type": "string"})
+    } else {
+        json!({"type": "string", "format": "uuid"})
+    };
+    json!({"name": name, "in": "path", "required": true, "schema": schema})
+}
+
+fn query_parameter(param: &Param) -> Value {
+    let schema = match param.kind {
+        ParamKind::Text => json!({"type": "string"}),
+        ParamKind::Integer => json!({"type": "integer"}),
+        ParamKind::Words(words) => json!({"type": "string", "enum": words}),
+    };
+    json!({"name": param.name, "in": "query", "description": param.description, "schema": schema})
+}
+
+fn request_body(body: &RequestBody) -> Option<Value> {
+    match body {
+        RequestBody::None => None,
+        RequestBody::Json {
+            schema,
+            is_required,
+        } => Some(json!({"required": is_required, "content": json_content(schema.clone())})),
+        RequestBody::File => Some(json!({
+            "required": true,
+            "content": {
+                "application/octet-stream": {"schema": {"type": "string", "format": "binary"}},
+            },
+        })),
+    }
+}
+
+fn responses(route: &Route, problem_schema: &Value) -> Value {
+    let mut responses = json!({
+        "default": {
+            "description": "A problem document",
+            "content": {"application/problem+json": {"schema": problem_schema}},
+        },
+    });
+    for status in route.success_statuses {
+        responses[status.as_str()] = json!({
+            "description": route.summary,
+            "content": route.endpoint.response_content,
+        });
+    }
+    responses
 }

@@ -1,75 +1,61 @@
-//! The steps of every request: admit, authenticate, authorise, read, handle, audit.
+//! The steps of every request: admit, authenticate, authorise, read, handle and audit.
 
 use std::{
     collections::HashMap,
-    net::{IpAddr, SocketAddr},
-    sync::{Arc, Mutex, PoisonError, atomic::Ordering},
+    sync::{Arc, atomic::Ordering},
     time::{Duration, Instant},
 };
 
 use axum::{
     Router,
     body::Body,
-    extract::{ConnectInfo, FromRequestParts, Path, Request},
+    extract::{FromRequestParts, Path, Request},
     http::{HeaderMap, HeaderValue, Method, StatusCode, header, request::Parts},
     response::{IntoResponse, Response},
     routing::{MethodFilter, on},
 };
 use chrono::SecondsFormat;
-use retrace_domain::DateTime;
+use retrace_domain::{DateTime, user::Role};
 use retrace_eventlog::now;
-use retrace_workflows::{Context, Idempotency};
+use retrace_workflows::{Context, IfMatch};
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 use tokio::time::timeout;
 use tracing::Instrument;
 
-use super::{Call, Problem, Result, Route, Routes, body, call::Notes, routes::Handler, upload};
-use crate::App;
+use super::{
+    API_ROOT, Call, Problem, Result, Route, Routes, body,
+    call::{Notes, SharedNotes},
+    handler::Action,
+    headers,
+    idempotency::IdempotencyKey,
+    query, upload,
+};
+use crate::{App, audit::AuditEntry, auth::Urgency};
 
 const HANDLER_TIMEOUT: Duration = Duration::from_secs(60);
-const MAX_HEADER: usize = 200;
 
 impl Routes {
     pub(crate) fn into_router(self, app: &Arc<App>) -> Router {
-        self.list
-            .into_iter()
-            .map(Arc::new)
-            .fold(Router::new(), |router, route| {
-                let (app, path) = (app.clone(), format!("/api/v1{}", route.path));
-                let method =
-                    MethodFilter::try_from(route.method.clone()).expect("a standard method");
-                // On a task of its own, a command is carried through and audited even if its client hangs up.
-                router.route(
-                    &path,
-                    on(method, move |request: Request| async move {
-                        let served = tokio::spawn(serve(app, route, request, now())).await;
-                        served.unwrap_or_else(|error| {
-                            Problem::from(retrace_workflows::Error::Broken(error.to_string()))
-                                .into_response()
-                        })
-                    }),
-                )
-            })
+        let mut router = Router::new();
+        for route in self.list {
+            let path = format!("{API_ROOT}{}", route.path);
+            let method = MethodFilter::try_from(route.method.clone()).expect("a standard method");
+            let app = app.clone();
+            let route = Arc::new(route);
+            let handler = move |request: Request| serve_detached(app, route, request);
+            router = router.route(&path, on(method, handler));
+        }
+        router
     }
 }
 
-fn header_text(headers: &HeaderMap, name: &str) -> Result<Option<String>> {
-    let read = |value: &HeaderValue| {
-        value
-            .to_str()
-            .ok()
-            .filter(|text| (1..=MAX_HEADER).contains(&text.len()))
-            .map(str::to_owned)
-    };
-    headers
-        .get(name)
-        .map(|value| {
-            read(value).ok_or_else(|| {
-                Problem::parameter(name, "must be 1 to 200 printable ASCII characters")
-            })
-        })
-        .transpose()
+/// On a task of its own, a command is carried through and audited even if its client hangs up.
+async fn serve_detached(app: Arc<App>, route: Arc<Route>, request: Request) -> Response {
+    let received_at = now();
+    match tokio::spawn(serve(app, route, request, received_at)).await {
+        Ok(response) => response,
+        Err(panic) => Problem::internal(panic).into_response(),
+    }
 }
 
 async fn serve(
@@ -78,279 +64,232 @@ async fn serve(
     request: Request,
     received_at: DateTime,
 ) -> Response {
-    let (started, (mut parts, body)) = (Instant::now(), request.into_parts());
-    let given = header_text(&parts.headers, "X-Correlation-Id");
-    let context = Context {
-        correlation_id: given
-            .as_ref()
-            .ok()
-            .cloned()
-            .flatten()
-            .unwrap_or_else(|| uuid::Uuid::now_v7().to_string()),
-        received_at: Some(received_at),
-        ..Context::default()
-    };
-    let path = Path::<HashMap<String, String>>::from_request_parts(&mut parts, &())
-        .await
-        .map(|path| path.0)
-        .unwrap_or_default();
-    let (notes, position) = (
-        Arc::new(Mutex::new(Notes::default())),
-        context.position.clone(),
-    );
+    let started = Instant::now();
+    let (mut request, body) = request.into_parts();
+    let call = begin_call(&app, &route, &mut request, received_at).await;
+    let shared_notes = call.notes.clone();
+    let log_position = call.context.position.clone();
     let span = tracing::info_span!(
         "request",
-        operation = route.name,
-        correlation_id = context.correlation_id
+        operation = route.operation_id,
+        correlation_id = call.context.correlation_id
     );
-    let call = Call {
-        app: app.clone(),
-        client: client(&app, &parts),
-        context,
-        principal: None,
-        path,
-        query: HashMap::new(),
-        notes: notes.clone(),
-    };
-    call.note(|notes| notes.audit.begin(&route, &call));
 
-    let admitted = app.in_flight.clone().try_acquire_owned().ok();
-    let handled = async {
-        if admitted.is_none() && !route.is_vital {
-            return Err(Problem::overloaded("too many requests at once"));
-        }
-        let timed = timeout(
-            HANDLER_TIMEOUT,
-            handle(&route, call, given.err(), &parts, body),
-        )
-        .await;
-        timed.unwrap_or_else(|_| {
-            Err(Problem::new(
-                StatusCode::SERVICE_UNAVAILABLE,
-                "timeout",
-                "the request took too long",
-            ))
-        })
+    let permit = app.requests_in_flight.try_acquire();
+    let is_admitted = permit.is_ok() || route.is_vital;
+    let outcome = if is_admitted {
+        let handling = timeout(HANDLER_TIMEOUT, handle(&route, call, &request, body));
+        let handled = handling.instrument(span.clone()).await;
+        handled.unwrap_or_else(|_| Err(took_too_long()))
+    } else {
+        Err(Problem::overloaded("too many requests at once"))
     };
-    let outcome = handled.instrument(span.clone()).await;
 
-    let Notes {
-        zone_assumed,
-        audit,
-    } = std::mem::take(&mut *notes.lock().unwrap_or_else(PoisonError::into_inner));
-    let correlation_id = HeaderValue::from_str(&audit.correlation_id);
-    let created = outcome.as_ref().map(|response| {
-        Some(
-            response
-                .headers()
-                .get(header::LOCATION)?
-                .to_str()
-                .ok()?
-                .rsplit('/')
-                .next()?
-                .to_owned(),
-        )
-    });
-    if admitted.is_some() || route.is_vital {
-        app.auditor
-            .conclude(&app.fleet.log, audit, route.reads_only, created)
-            .await;
+    let notes = std::mem::take(&mut *shared_notes.lock());
+    let mut extra_headers = headers_from(&notes);
+    if is_admitted {
+        let created_id = outcome.as_ref().ok().and_then(created_id_in);
+        let problem = outcome.as_ref().err();
+        audit(&app, &route, notes.audit, created_id, problem).await;
     }
-    let is_command = !route.reads_only && outcome.is_ok();
+    if let Some(time) = server_time() {
+        extra_headers.insert("retrace-time", time);
+    }
+    if !route.reads_only && outcome.is_ok() {
+        let position = position_including(&app, log_position.load(Ordering::Relaxed)).await;
+        extra_headers.insert("retrace-position", position.into());
+    }
+
     let mut response = outcome.unwrap_or_else(IntoResponse::into_response);
-    let headers = response.headers_mut();
-    headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
-    if let Ok(id) = correlation_id {
-        headers.insert("x-correlation-id", id);
-    }
-    if let Ok(time) = HeaderValue::from_str(&now().to_rfc3339_opts(SecondsFormat::Millis, true)) {
-        headers.insert("retrace-time", time);
-    }
-    if zone_assumed {
-        headers.insert("retrace-assumed-zone", HeaderValue::from_static("UTC"));
-    }
-    if is_command {
-        let position = match position.load(Ordering::Relaxed) {
-            0 => app
-                .fleet
-                .log
-                .head()
-                .await
-                .map_or(0, |head| head.event_position),
-            position => position,
-        };
-        headers.insert("retrace-position", position.into());
-    }
-    let status = response.status().as_u16();
-    span.in_scope(|| tracing::debug!(status, "answered"));
-    metrics::histogram!("retrace_http_seconds", "operation" => route.name.clone())
-        .record(started.elapsed());
-    metrics::counter!("retrace_http_requests_total", "operation" => route.name.clone(), "status" => status.to_string())
-        .increment(1);
+    response.headers_mut().extend(extra_headers);
+    span.in_scope(|| tracing::debug!(status = response.status().as_u16(), "answered"));
+    record_metrics(&route, response.status(), started.elapsed());
     response
 }
 
-fn client(app: &App, parts: &Parts) -> IpAddr {
-    // Only the last address is the proxy's own word. The client can write the others.
-    let forwarded = parts
-        .headers
-        .get_all("x-forwarded-for")
-        .iter()
-        .next_back()
-        .filter(|_| app.config.behind_proxy)
-        .and_then(|value| value.to_str().ok()?.rsplit(',').next()?.trim().parse().ok());
-    forwarded
-        .or(parts
-            .extensions
-            .get::<ConnectInfo<SocketAddr>>()
-            .map(|peer| peer.ip()))
-        .unwrap_or(IpAddr::from([0, 0, 0, 0]))
+/// Gathers what is known before anything is checked, so that a refusal can be audited too.
+async fn begin_call(
+    app: &Arc<App>,
+    route: &Route,
+    request: &mut Parts,
+    received_at: DateTime,
+) -> Call {
+    // A header that can't be used is refused later, once it is known who sent it.
+    let correlation_id = match headers::short_text(&request.headers, headers::CORRELATION_ID) {
+        Ok(Some(given)) => given,
+        Ok(None) | Err(_) => uuid::Uuid::now_v7().to_string(),
+    };
+    let path = match Path::<HashMap<String, String>>::from_request_parts(request, &()).await {
+        Ok(Path(segments)) => segments,
+        Err(_) => HashMap::new(),
+    };
+    let call = Call {
+        app: app.clone(),
+        context: Context {
+            correlation_id,
+            received_at: Some(received_at),
+            ..Context::default()
+        },
+        client_address: headers::client_address(request, app.config.behind_proxy),
+        principal: None,
+        path,
+        query: HashMap::new(),
+        notes: SharedNotes::default(),
+    };
+    let entry = AuditEntry::of_request(route, &call);
+    call.notes().audit = entry;
+    call
 }
 
-async fn handle(
-    route: &Route,
-    mut call: Call,
-    bad_header: Option<Problem>,
-    parts: &Parts,
-    body: Body,
-) -> Result<Response> {
+async fn handle(route: &Route, mut call: Call, request: &Parts, body: Body) -> Result<Response> {
     if let Some(role) = route.role {
-        let principal = call
-            .app
-            .authenticate(crate::auth::bearer(&parts.headers), route.is_vital)
-            .await?;
-        call.note(|notes| notes.audit.by(&principal.user));
-        if !principal.user.has(role) {
-            return Err(Problem::new(
-                StatusCode::FORBIDDEN,
-                "forbidden",
-                format!("this needs the {role} role"),
-            ));
+        require_role(role, route, &mut call, &request.headers).await?;
+    }
+    read_request_head(route, &mut call, request)?;
+
+    let upload = upload::receive(body, route.body_limit).await?;
+    let key = idempotency_key(route, &call, &request.headers)?;
+    let response = match &route.endpoint.action {
+        Action::OnFile(handler) => {
+            call.context.idempotency = key.map(|key| key.for_bytes(request, &upload.bytes));
+            handler(call, upload.bytes.clone())?
         }
-        (call.context.user, call.context.scope) =
-            (Some(principal.user.user_id), principal.scope.clone());
-        call.principal = Some(principal);
+        Action::OnJson(handler) => {
+            let json = body::parse(&upload.bytes)?;
+            note_robot_in_body(&call, &json);
+            call.context.idempotency = key.map(|key| key.for_json(request, &json));
+            handler(call, json)?
+        }
+    };
+    response.await
+}
+
+async fn require_role(
+    role: Role,
+    route: &Route,
+    call: &mut Call,
+    headers: &HeaderMap,
+) -> Result<()> {
+    let urgency = if route.is_vital {
+        Urgency::Vital
+    } else {
+        Urgency::Ordinary
+    };
+    let token = headers::bearer_token(headers);
+    let principal = call.app.authenticate(token, urgency).await?;
+    call.notes().audit.set_actor(&principal.user);
+
+    if !principal.user.has(role) {
+        return Err(Problem::forbidden(format!("this needs the {role} role")));
     }
-    if let Some(problem) = bad_header {
-        return Err(problem);
-    }
+    call.context.user = Some(principal.user.user_id);
+    call.context.scope = principal.scope.clone();
+    call.principal = Some(principal);
+    Ok(())
+}
+
+/// Checks the headers, the path and the query.
+fn read_request_head(route: &Route, call: &mut Call, request: &Parts) -> Result<()> {
+    headers::short_text(&request.headers, headers::CORRELATION_ID)?;
     if call.path.values().any(|segment| segment.contains('\0')) {
         return Err(Problem::malformed("the path must not hold NUL"));
     }
-    call.query = read_query(route, parts.uri.query().unwrap_or_default())?;
-    if route.method != Method::GET {
-        call.context.if_match = call.path.get("id").cloned().zip(if_match(&parts.headers));
-    }
+    call.query = query::read(&route.params, request.uri.query().unwrap_or_default())?;
 
-    let (bytes, _turn) = upload::read(body, route.body_limit).await?;
-    let key = header_text(&parts.headers, "Idempotency-Key")?
-        .zip(call.context.user)
-        .filter(|_| !route.reads_only);
-    let idempotency = |content: &(dyn Fn() -> Vec<u8> + Sync)| {
-        key.map(|(key, user)| {
-            let digest = Sha256::new()
-                .chain_update(format!("{} {} ", parts.method, parts.uri))
-                .chain_update(content())
-                .finalize();
-            Idempotency {
-                key: format!("{user}:{key}"),
-                fingerprint: digest.iter().map(|byte| format!("{byte:02x}")).collect(),
-            }
-        })
-    };
-    match &route.handler {
-        Handler::File(handler) => {
-            call.context.idempotency = idempotency(&|| bytes.to_vec());
-            handler(call, bytes).await
-        }
-        Handler::Json(handler) => {
-            let value = body::parse(&bytes)?;
-            call.note(|notes| {
-                notes.audit.robot_id = notes
-                    .audit
-                    .robot_id
-                    .take()
-                    .or(value["robotId"].as_str().and_then(|id| id.parse().ok()))
-            });
-            call.context.idempotency =
-                idempotency(&|| without_password(&value).to_string().into_bytes());
-            handler(call, value).await
-        }
-    }
-}
-
-/// A fast hash of a password must not be stored.
-fn without_password(value: &Value) -> Value {
-    value.as_object().map_or_else(
-        || value.clone(),
-        |object| {
-            object
-                .iter()
-                .filter(|(key, _)| *key != "password")
-                .map(|(key, value)| (key.clone(), value.clone()))
-                .collect()
-        },
-    )
-}
-
-/// The sequences that `If-Match` accepts, unless it accepts any.
-fn if_match(headers: &HeaderMap) -> Option<Vec<i64>> {
-    let tags = String::from_utf8_lossy(headers.get(header::IF_MATCH)?.as_bytes());
-    (tags.trim() != "*").then(|| {
-        tags.split(',')
-            .filter_map(|tag| {
-                tag.trim()
-                    .trim_start_matches("W/")
-                    .trim_matches('"')
-                    .parse()
-                    .ok()
-            })
-            .collect()
-    })
-}
-
-fn read_query(route: &Route, query: &str) -> Result<HashMap<String, String>> {
-    let mut read = HashMap::new();
-    for (name, value) in
-        url::form_urlencoded::parse(query.as_bytes()).filter(|(_, value)| !value.is_empty())
+    if route.method != Method::GET
+        && let Some(id) = call.path.get("id")
+        && let Some(sequences) = headers::accepted_sequences(&request.headers)
     {
-        let Some(param) = route.params.iter().find(|param| param.name == name) else {
-            let known: Vec<&str> = route.params.iter().map(|param| param.name).collect();
-            return Err(Problem::parameter(
-                &name.replace('\0', ""),
-                format!("unknown parameter; this route takes [{}]", known.join(", ")),
-            ));
-        };
-        if value.contains('\0') {
-            return Err(Problem::parameter(param.name, "must not hold NUL"));
-        }
-        // A choice of words may be a list of them, and so may be given twice.
-        let spell = |given: &str| {
-            param
-                .words
-                .iter()
-                .find(|word| word.eq_ignore_ascii_case(given.trim()))
-                .copied()
-        };
-        let value = match param.words {
-            [] => value.into_owned(),
-            words => value
-                .split(',')
-                .map(spell)
-                .collect::<Option<Vec<_>>>()
-                .ok_or_else(|| {
-                    Problem::parameter(param.name, format!("expected one of {}", words.join(", ")))
-                })?
-                .join(","),
-        };
-        match read.insert(param.name.to_owned(), value) {
-            Some(earlier) if !param.words.is_empty() => read
-                .entry(param.name.to_owned())
-                .or_default()
-                .push_str(&format!(",{earlier}")),
-            Some(_) => return Err(Problem::parameter(param.name, "is given twice")),
-            None => {}
-        }
+        call.context.if_match = Some(IfMatch {
+            aggregate_id: id.clone(),
+            sequences,
+        });
     }
-    Ok(read)
+    Ok(())
+}
+
+fn idempotency_key(
+    route: &Route,
+    call: &Call,
+    headers: &HeaderMap,
+) -> Result<Option<IdempotencyKey>> {
+    let key = headers::short_text(headers, headers::IDEMPOTENCY_KEY)?;
+    match (key, call.context.user) {
+        (Some(key), Some(user)) if !route.reads_only => Ok(Some(IdempotencyKey { user, key })),
+        _ => Ok(None),
+    }
+}
+
+/// A request that is refused is still found in the audit trail by the robot that it named.
+fn note_robot_in_body(call: &Call, body: &Value) {
+    let mut notes = call.notes();
+    if notes.audit.robot_id.is_none() {
+        notes.audit.robot_id = body["robotId"].as_str().and_then(|id| id.parse().ok());
+    }
+}
+
+fn took_too_long() -> Problem {
+    let detail = "the request took too long";
+    Problem::new(StatusCode::SERVICE_UNAVAILABLE, "timeout", detail)
+}
+
+/// Every command is audited, and a read only when it is denied.
+async fn audit(
+    app: &App,
+    route: &Route,
+    mut entry: AuditEntry,
+    created_id: Option<String>,
+    problem: Option<&Problem>,
+) {
+    entry.target_id = entry.target_id.or(created_id);
+    let is_denied = problem.is_some_and(|problem| entry.is_denied_access(problem));
+    if !route.reads_only || is_denied {
+        app.auditor.record(entry, problem).await;
+    }
+}
+
+fn created_id_in(response: &Response) -> Option<String> {
+    let location = response.headers().get(header::LOCATION)?.to_str().ok()?;
+    let (_, id) = location.rsplit_once('/')?;
+    Some(id.to_owned())
+}
+
+fn headers_from(notes: &Notes) -> HeaderMap {
+    let mut headers = HeaderMap::new();
+    headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    if let Ok(correlation_id) = HeaderValue::from_str(&notes.audit.correlation_id) {
+        headers.insert("x-correlation-id", correlation_id);
+    }
+    if notes.is_zone_assumed {
+        headers.insert("retrace-assumed-zone", HeaderValue::from_static("UTC"));
+    }
+    headers
+}
+
+/// Clients set the expiry of a jog by this clock, and not by their own.
+fn server_time() -> Option<HeaderValue> {
+    HeaderValue::from_str(&now().to_rfc3339_opts(SecondsFormat::Millis, true)).ok()
+}
+
+/// A position in the event log that includes a command. If the command wrote no event, and so
+/// has no position of its own, the head of the log will do.
+async fn position_including(app: &App, own_position: i64) -> i64 {
+    if own_position > 0 {
+        return own_position;
+    }
+    match app.fleet.log.head().await {
+        Ok(head) => head.event_position,
+        Err(_) => 0,
+    }
+}
+
+fn record_metrics(route: &Route, status: StatusCode, duration: Duration) {
+    let operation = &route.operation_id;
+    metrics::histogram!("retrace_http_seconds", "operation" => operation.clone()).record(duration);
+    metrics::counter!(
+        "retrace_http_requests_total",
+        "operation" => operation.clone(),
+        "status" => status.as_str().to_owned()
+    )
+    .increment(1);
 }

@@ -1,4 +1,6 @@
-//! Reads a request's body, within bounds on time and on the memory that all bodies take together.
+//! Receives a request's body, within bounds on time and on the memory that all bodies take.
+//!
+//! Any number of small bodies may come in at once. A larger one needs one of a few permits.
 
 use std::time::Duration;
 
@@ -9,54 +11,87 @@ use axum::{
 use futures::TryStreamExt;
 use tokio::{
     sync::{Semaphore, SemaphorePermit},
-    time::timeout,
+    time::{Instant, timeout_at},
 };
 
-use super::{IMPORT_LIMIT, Problem, Result};
+use super::{Problem, Result};
 
-const PATIENCE: Duration = Duration::from_secs(30);
-/// A body that grows beyond this is read on only when it has a turn.
-const SMALL: usize = 16 << 10;
-static TURNS: Semaphore = Semaphore::const_new(16);
-static IMPORT_TURNS: Semaphore = Semaphore::const_new(2);
+const KIB: usize = 1024;
+const MIB: usize = 1024 * KIB;
 
-/// Keep the turn for as long as the body, or what was made of it.
-pub(super) async fn read(
-    body: Body,
-    limit: usize,
-) -> Result<(Bytes, Option<SemaphorePermit<'static>>)> {
-    let refusal = || {
-        let detail = format!("the body must be whole, and at most {} MiB", limit >> 20);
-        Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
-    };
-    let turns = if limit == IMPORT_LIMIT {
-        &IMPORT_TURNS
-    } else {
-        &TURNS
-    };
-    let (mut chunks, mut bytes, mut turn) = (body.into_data_stream(), Vec::new(), None);
-    let mut queued = false;
-    let reading = async {
-        while let Some(chunk) = chunks.try_next().await.map_err(|_| refusal())? {
-            if bytes.len() + chunk.len() > limit {
-                return Err(refusal());
-            }
-            bytes.extend_from_slice(&chunk);
-            if bytes.len() > SMALL && turn.is_none() {
-                queued = true;
-                turn = turns.acquire().await.ok();
-                queued = false;
-            }
+const UPLOAD_TIMEOUT: Duration = Duration::from_secs(30);
+const SMALL_BODY_BYTES: usize = 16 * KIB;
+
+static ORDINARY_PERMITS: Semaphore = Semaphore::const_new(16);
+static IMPORT_PERMITS: Semaphore = Semaphore::const_new(2);
+
+#[derive(Debug, Clone, Copy)]
+pub(super) enum BodyLimit {
+    Ordinary,
+    Import,
+}
+
+impl BodyLimit {
+    fn bytes(self) -> usize {
+        match self {
+            Self::Ordinary => 2 * MIB,
+            Self::Import => 64 * MIB,
         }
-        Ok(())
-    };
-    match timeout(PATIENCE, reading).await {
-        Ok(outcome) => outcome.map(|()| (bytes.into(), turn)),
-        Err(_) if queued => Err(Problem::overloaded("too many large requests at once")),
-        Err(_) => Err(Problem::new(
-            StatusCode::REQUEST_TIMEOUT,
-            "timeout",
-            "the body came too slowly",
-        )),
     }
+
+    fn permits(self) -> &'static Semaphore {
+        match self {
+            Self::Ordinary => &ORDINARY_PERMITS,
+            Self::Import => &IMPORT_PERMITS,
+        }
+    }
+}
+
+/// Keep it for as long as the bytes, or whatever was made of them, are in memory.
+pub(super) struct Upload {
+    pub(super) bytes: Bytes,
+    _permit: Option<SemaphorePermit<'static>>,
+}
+
+pub(super) async fn receive(body: Body, limit: BodyLimit) -> Result<Upload> {
+    let deadline = Instant::now() + UPLOAD_TIMEOUT;
+    let mut chunks = body.into_data_stream();
+    let mut bytes = Vec::new();
+    let mut permit = None;
+
+    loop {
+        let Ok(next) = timeout_at(deadline, chunks.try_next()).await else {
+            return Err(too_slow());
+        };
+        let Some(chunk) = next.map_err(|_| broken_or_too_large(limit))? else {
+            break;
+        };
+        if bytes.len() + chunk.len() > limit.bytes() {
+            return Err(broken_or_too_large(limit));
+        }
+        bytes.extend_from_slice(&chunk);
+
+        if bytes.len() > SMALL_BODY_BYTES && permit.is_none() {
+            let Ok(acquired) = timeout_at(deadline, limit.permits().acquire()).await else {
+                return Err(Problem::overloaded("too many large requests at once"));
+            };
+            permit = acquired.ok();
+        }
+    }
+
+    Ok(Upload {
+        bytes: bytes.into(),
+        _permit: permit,
+    })
+}
+
+fn too_slow() -> Problem {
+    let detail = "the body came too slowly";
+    Problem::new(StatusCode::REQUEST_TIMEOUT, "timeout", detail)
+}
+
+fn broken_or_too_large(limit: BodyLimit) -> Problem {
+    let mebibytes = limit.bytes() / MIB;
+    let detail = format!("the body must be whole, and at most {mebibytes} MiB");
+    Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
 }

@@ -1,41 +1,41 @@
-//! One client's WebSocket. Everything that it is sent goes through this one task, which keeps the order.
+//! One client's WebSocket. All that it is sent goes through this one task, which keeps the order.
 
 use std::{sync::Arc, time::Duration};
 
 use axum::extract::ws::{Message, WebSocket};
 use futures::{SinkExt, StreamExt, stream};
 use retrace_eventlog::now;
-use serde_json::json;
 use tokio::{
-    sync::broadcast::{Receiver, error::RecvError},
+    sync::broadcast::Receiver,
     time::{Instant, MissedTickBehavior, interval, timeout},
 };
 
 use super::{
-    groups::Groups,
-    relay::Change,
-    wire::{self, Incoming},
+    change::Change,
+    close_reason::CloseReason,
+    protocol::{self, Incoming},
+    subscriptions::Subscriptions,
 };
 use crate::{App, auth::Principal};
 
+/// How often telemetry and replays are pushed.
 const TICK: Duration = Duration::from_millis(100);
-const PING: Duration = Duration::from_secs(10);
-/// The stock client pings every 15 s, but a browser slows the timers of a hidden tab to one a minute.
-const CLIENT_TIMEOUT: Duration = Duration::from_secs(90);
-const SEND_TIMEOUT: Duration = Duration::from_secs(10);
+const PING_INTERVAL: Duration = Duration::from_secs(10);
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(15);
-
-/// Why the connection ends.
-type End = &'static str;
+/// The stock client pings every 15 s, but a browser slows the timers of a hidden tab to one a
+/// minute.
+const SILENCE_TIMEOUT: Duration = Duration::from_secs(90);
+const SEND_TIMEOUT: Duration = Duration::from_secs(10);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 
 struct Connection {
     socket: WebSocket,
-    groups: Groups,
-    /// What has come in of a message that is not whole yet.
-    partial: String,
-    greeted: bool,
-    heard: Instant,
-    pinged: Instant,
+    subscriptions: Subscriptions,
+    /// What has come in of a frame that is not whole yet.
+    partial_frame: String,
+    has_shaken_hands: bool,
+    last_heard: Instant,
+    last_pinged: Instant,
 }
 
 pub(super) async fn serve(
@@ -45,126 +45,154 @@ pub(super) async fn serve(
     mut changes: Receiver<Arc<Change>>,
 ) {
     let mut stopping = app.config.stopping.clone();
-    let mut this = Connection {
+    let mut connection = Connection {
         socket,
-        groups: Groups::new(app, principal),
-        partial: String::new(),
-        greeted: false,
-        heard: Instant::now(),
-        pinged: Instant::now(),
+        subscriptions: Subscriptions::new(app, principal),
+        partial_frame: String::new(),
+        has_shaken_hands: false,
+        last_heard: Instant::now(),
+        last_pinged: Instant::now(),
     };
     let mut ticks = interval(TICK);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    let end = loop {
-        let outcome = tokio::select! {
-            message = this.socket.recv() => this.receive(message.and_then(Result::ok)).await,
-            change = changes.recv() => match change {
-                Ok(change) => this.groups.apply(&change).await,
-                Err(RecvError::Lagged(_) | RecvError::Closed) => Err("this client fell too far behind; join again"),
+
+    let reason = loop {
+        let handled = tokio::select! {
+            received = connection.socket.recv() => match received {
+                Some(Ok(message)) => connection.receive(message).await,
+                Some(Err(_)) | None => Err(CloseReason::ClientLeft),
             },
-            _ = ticks.tick() => this.tick().await,
-            _ = stopping.changed() => Err("the server is shutting down"),
+            received = changes.recv() => match received {
+                Ok(change) => connection.subscriptions.apply(&change).await,
+                Err(_) => Err(CloseReason::ClientTooFarBehind),
+            },
+            _ = ticks.tick() => connection.tick().await,
+            _ = stopping.changed() => Err(CloseReason::ShuttingDown),
         };
-        if let Err(end) = outcome.and(this.flush().await) {
-            break end;
+        // What is queued is sent even if the connection ends now.
+        let flushed = connection.flush().await;
+        if let Err(reason) = handled.and(flushed) {
+            break reason;
         }
     };
-    metrics::counter!("retrace_hub_closed_total", "reason" => end).increment(1);
-    let _ = timeout(Duration::from_secs(1), async {
-        this.socket.send(Message::text(wire::close(end))).await?;
-        this.socket.send(Message::Close(None)).await
-    })
-    .await;
+
+    metrics::counter!("retrace_hub_closed_total", "reason" => reason.text()).increment(1);
+    // The client may be gone already.
+    let _ = timeout(CLOSE_TIMEOUT, connection.close(reason)).await;
 }
 
 impl Connection {
-    async fn flush(&mut self) -> Result<(), End> {
-        let frames = std::mem::take(&mut self.groups.outbox);
+    async fn receive(&mut self, message: Message) -> Result<(), CloseReason> {
+        self.last_heard = Instant::now();
+        match message {
+            Message::Close(_) => return Err(CloseReason::ClientLeft),
+            Message::Ping(_) | Message::Pong(_) => {}
+            Message::Text(_) | Message::Binary(_) => {
+                let text = message.to_text().map_err(|_| CloseReason::MessageNotText)?;
+                self.partial_frame.push_str(text);
+            }
+        }
+
+        while let Some(incoming) = self.take_whole_frame()? {
+            if self.has_shaken_hands {
+                self.handle(incoming).await?;
+            } else {
+                self.shake_hands(&incoming)?;
+            }
+        }
+        if self.partial_frame.len() > protocol::MAX_INCOMING_BYTES {
+            return Err(CloseReason::MessageTooLong);
+        }
+        Ok(())
+    }
+
+    fn take_whole_frame(&mut self) -> Result<Option<Incoming>, CloseReason> {
+        let Some(end) = self.partial_frame.find(protocol::SEPARATOR) else {
+            return Ok(None);
+        };
+        let incoming = serde_json::from_str(&self.partial_frame[..end])
+            .map_err(|_| CloseReason::MessageNotSignalR)?;
+        self.partial_frame.drain(..=end);
+        Ok(Some(incoming))
+    }
+
+    fn shake_hands(&mut self, handshake: &Incoming) -> Result<(), CloseReason> {
+        if handshake.protocol.as_deref() != Some("json") {
+            let reason = CloseReason::UnknownProtocol;
+            self.queue(protocol::handshake_refused(reason.text()));
+            return Err(reason);
+        }
+        self.has_shaken_hands = true;
+        self.queue(protocol::handshake_accepted());
+        Ok(())
+    }
+
+    async fn handle(&mut self, incoming: Incoming) -> Result<(), CloseReason> {
+        match incoming.message_type {
+            protocol::INVOCATION => self.invoke(incoming).await,
+            protocol::CLOSE => return Err(CloseReason::ClientLeft),
+            // A ping, for example, only shows that the client is there.
+            _ => {}
+        }
+        Ok(())
+    }
+
+    async fn invoke(&mut self, invocation: Incoming) {
+        let outcome = self
+            .subscriptions
+            .invoke(&invocation.target, &invocation.arguments)
+            .await;
+        if let Some(id) = invocation.invocation_id {
+            let problem = outcome.err();
+            let error = problem.map(|problem| format!("{}: {}", problem.code, problem.detail));
+            self.queue(protocol::completion(&id, error));
+        }
+    }
+
+    async fn tick(&mut self) -> Result<(), CloseReason> {
+        if now() >= self.subscriptions.principal.claims.expires_at() {
+            return Err(CloseReason::TokenExpired);
+        }
+        let allowed_silence = if self.has_shaken_hands {
+            SILENCE_TIMEOUT
+        } else {
+            HANDSHAKE_TIMEOUT
+        };
+        if self.last_heard.elapsed() > allowed_silence {
+            return Err(CloseReason::ClientSilent);
+        }
+
+        if self.has_shaken_hands && self.last_pinged.elapsed() >= PING_INTERVAL {
+            self.queue(protocol::ping());
+            self.last_pinged = Instant::now();
+        }
+        self.subscriptions.push_latest().await;
+        Ok(())
+    }
+
+    fn queue(&mut self, frame: String) {
+        self.subscriptions.outbox.push(frame);
+    }
+
+    async fn flush(&mut self) -> Result<(), CloseReason> {
+        let frames = std::mem::take(&mut self.subscriptions.outbox);
         if frames.is_empty() {
             return Ok(());
         }
         metrics::counter!("retrace_hub_messages_total").increment(frames.len() as u64);
+
         // Sent together, they take one write.
-        let mut frames = stream::iter(frames).map(|frame| Ok(Message::text(frame)));
-        timeout(SEND_TIMEOUT, self.socket.send_all(&mut frames))
-            .await
-            .map_err(|_| "this client stopped reading")?
-            .map_err(|_| "the client left")
-    }
-
-    async fn tick(&mut self) -> Result<(), End> {
-        if now() >= self.groups.principal.claims.expires_at() {
-            return Err("the token has expired");
-        }
-        if self.heard.elapsed()
-            > if self.greeted {
-                CLIENT_TIMEOUT
-            } else {
-                HANDSHAKE_TIMEOUT
-            }
-        {
-            return Err("the client has been silent too long");
-        }
-        if self.greeted && self.pinged.elapsed() >= PING {
-            self.groups.outbox.push(wire::ping());
-            self.pinged = Instant::now();
-        }
-        self.groups.tick().await;
-        Ok(())
-    }
-
-    async fn receive(&mut self, message: Option<Message>) -> Result<(), End> {
-        let message = message
-            .filter(|message| !matches!(message, Message::Close(_)))
-            .ok_or("the client left")?;
-        self.heard = Instant::now();
-        if matches!(message, Message::Text(_) | Message::Binary(_)) {
-            self.partial += message.to_text().map_err(|_| "a message is not text")?;
-        }
-        while let Some(end) = self.partial.find(wire::SEPARATOR) {
-            let incoming: Incoming = serde_json::from_str(&self.partial[..end])
-                .map_err(|_| "a message is not SignalR JSON")?;
-            self.partial.drain(..=end);
-            self.handle(incoming).await?;
-        }
-        if self.partial.len() > super::MAX_INCOMING {
-            Err("a message is too long")
-        } else {
-            Ok(())
+        let mut messages = stream::iter(frames).map(|frame| Ok(Message::text(frame)));
+        match timeout(SEND_TIMEOUT, self.socket.send_all(&mut messages)).await {
+            Ok(Ok(())) => Ok(()),
+            Ok(Err(_)) => Err(CloseReason::ClientLeft),
+            Err(_) => Err(CloseReason::ClientNotReading),
         }
     }
 
-    async fn handle(&mut self, incoming: Incoming) -> Result<(), End> {
-        if !self.greeted {
-            self.greeted = incoming.protocol.as_deref() == Some("json");
-            self.groups.outbox.push(wire::frame(&if self.greeted {
-                json!({})
-            } else {
-                json!({"error": "only the json protocol is spoken"})
-            }));
-            return if self.greeted {
-                Ok(())
-            } else {
-                Err("only the json protocol is spoken")
-            };
-        }
-        match incoming.r#type {
-            wire::INVOCATION => {
-                let error = self
-                    .groups
-                    .invoke(&incoming.target, &incoming.arguments)
-                    .await
-                    .err()
-                    .map(|problem| format!("{}: {}", problem.code, problem.detail));
-                self.groups.outbox.extend(
-                    incoming
-                        .invocation_id
-                        .map(|id| wire::completion(&id, error)),
-                );
-                Ok(())
-            }
-            wire::CLOSE => Err("the client left"),
-            _ => Ok(()),
-        }
+    async fn close(&mut self, reason: CloseReason) -> Result<(), axum::Error> {
+        let farewell = protocol::close(reason.text());
+        self.socket.send(Message::text(farewell)).await?;
+        self.socket.send(Message::Close(None)).await
     }
 }

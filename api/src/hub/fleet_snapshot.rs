@@ -6,76 +6,76 @@ use std::{
     time::{Duration, Instant},
 };
 
-use retrace_domain::robot::Robot;
-use retrace_projections::{Query, Scope};
+use retrace_projections::Scope;
+use retrace_workflows::Fleet;
 
-use crate::{App, http::Result, robot::view::FleetSummary, traffic::TrafficOverview};
+use crate::{
+    App, fleet_summary::FleetSummary, http::Result, robot::visible_robots, traffic::TrafficOverview,
+};
 
-const LEAST_REST: Duration = Duration::from_secs(1);
-/// A large fleet's fleet_snapshot is costly, so the rest after it is also this many times what it took.
-const REST_FACTOR: u32 = 10;
-const LONGEST_REST: Duration = Duration::from_secs(10);
+/// A large fleet's snapshot is costly, so it is kept for this many times as long as it took.
+const LIFETIME_FACTOR: u32 = 10;
+const MIN_LIFETIME: Duration = Duration::from_secs(1);
+const MAX_LIFETIME: Duration = Duration::from_secs(10);
 
-/// What the fleet group is told of, latest-wins.
+/// What the fleet group is told of. Each takes the place of the one before.
 pub(super) struct FleetSnapshot {
-    pub(super) begun: Instant,
+    pub(super) begun_at: Instant,
     pub(super) summary: FleetSummary,
     pub(super) traffic: Vec<TrafficOverview>,
 }
 
 impl FleetSnapshot {
-    pub(super) async fn of(app: &App, scope: &Scope) -> Result<Arc<Self>> {
-        let begun = Instant::now();
-        let robots = app
-            .fleet
-            .views
-            .all::<Robot>(Query::within(scope).with("retired", [false]))
-            .await?;
-        let summary = FleetSummary::of(&app.fleet, scope, &robots).await?;
+    pub(super) async fn take(fleet: &Fleet, scope: &Scope) -> Result<Arc<Self>> {
+        let begun_at = Instant::now();
+        let robots = visible_robots(fleet, scope).await?;
+        let summary = FleetSummary::of(&fleet.views, scope, &robots).await?;
+        let traffic = TrafficOverview::of_maps_in_use(fleet, scope, &robots).await?;
         Ok(Arc::new(Self {
-            begun,
+            begun_at,
             summary,
-            traffic: TrafficOverview::all(&app.fleet, scope, &robots).await?,
+            traffic,
         }))
     }
 }
 
-/// The robots of a scope.
-type Key = Option<Vec<String>>;
+/// The robots that a scope is limited to, if it is.
+type ScopeKey = Option<Vec<String>>;
 
-/// An entry lasts until its next fleet_snapshot is due, and is empty while that is made.
-type Entries = HashMap<Key, Option<Arc<FleetSnapshot>>>;
+/// A scope has an entry until its next snapshot is due. The entry is empty while one is made.
+type ByScope = HashMap<ScopeKey, Option<Arc<FleetSnapshot>>>;
 
 #[derive(Default)]
-pub(super) struct FleetSnapshots(Mutex<Entries>);
+pub(super) struct FleetSnapshots {
+    by_scope: Mutex<ByScope>,
+}
 
 impl FleetSnapshots {
-    fn entries(&self) -> MutexGuard<'_, Entries> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Never waits, so that no client's telemetry does. If there is none, one is made for a later call.
+    /// Never waits, so that no client's telemetry does. If there is no snapshot, one is made for a
+    /// later call.
     pub(super) fn recent(app: &Arc<App>, scope: &Scope) -> Option<Arc<FleetSnapshot>> {
-        let make = |key: &Key| {
-            tokio::spawn(Self::make(app.clone(), scope.clone(), key.clone()));
-            None
-        };
-        app.hub
-            .fleet_snapshots
-            .entries()
-            .entry(scope.robots().map(<[_]>::to_vec))
-            .or_insert_with_key(make)
-            .clone()
+        let key = scope.robots().map(<[String]>::to_vec);
+        let mut by_scope = app.hub.fleet_snapshots.lock();
+        if let Some(entry) = by_scope.get(&key) {
+            return entry.clone();
+        }
+        by_scope.insert(key.clone(), None);
+        tokio::spawn(make_and_expire(app.clone(), scope.clone(), key));
+        None
     }
 
-    async fn make(app: Arc<App>, scope: Scope, key: Key) {
-        let begun = Instant::now();
-        let fleet_snapshot = FleetSnapshot::of(&app, &scope).await.ok();
-        app.hub
-            .fleet_snapshots
-            .entries()
-            .insert(key.clone(), fleet_snapshot);
-        tokio::time::sleep((begun.elapsed() * REST_FACTOR).clamp(LEAST_REST, LONGEST_REST)).await;
-        app.hub.fleet_snapshots.entries().remove(&key);
+    fn lock(&self) -> MutexGuard<'_, ByScope> {
+        self.by_scope.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+async fn make_and_expire(app: Arc<App>, scope: Scope, key: ScopeKey) {
+    let snapshots = &app.hub.fleet_snapshots;
+    let started = Instant::now();
+    let snapshot = FleetSnapshot::take(&app.fleet, &scope).await.ok();
+    snapshots.lock().insert(key.clone(), snapshot);
+
+    let lifetime = (started.elapsed() * LIFETIME_FACTOR).clamp(MIN_LIFETIME, MAX_LIFETIME);
+    tokio::time::sleep(lifetime).await;
+    snapshots.lock().remove(&key);
 }

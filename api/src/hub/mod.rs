@@ -1,11 +1,18 @@
-//! The SignalR hub. Each node follows the logs and NATS itself, so a client sees what happens on any node.
+//! The SignalR hub. Each node follows the logs and NATS itself, so a client sees what happens on
+//! any node.
+//!
+//! One relay turns the logs into changes and broadcasts them. Each connection passes on those
+//! that concern the groups that its client has joined.
 
+mod change;
+mod close_reason;
 mod connection;
 mod fleet_snapshot;
-mod groups;
+mod group;
 mod playback;
+mod protocol;
 mod relay;
-mod wire;
+mod subscriptions;
 
 use std::sync::Arc;
 
@@ -21,54 +28,51 @@ use tokio::sync::{Semaphore, broadcast};
 
 use crate::{
     App,
-    audit::Entry,
-    auth::{Principal, bearer},
-    http::{Problem, Result},
+    audit::AuditEntry,
+    auth::{Principal, Urgency},
+    http::{Problem, Result, bearer_token},
 };
-pub(crate) use relay::relay;
+use change::Change;
+use fleet_snapshot::FleetSnapshots;
+pub(crate) use relay::relay_changes;
 
 /// A client that is this many changes behind is closed.
-const BACKLOG: usize = 4096;
+const MAX_BACKLOG: usize = 4096;
 const MAX_CONNECTIONS: usize = 5000;
-const MAX_INCOMING: usize = 32 << 10;
+/// Clients send little, and the default would cost far more memory for each of them.
+const READ_BUFFER_BYTES: usize = 4096;
 
 pub(crate) struct Hub {
-    changes: broadcast::Sender<Arc<relay::Change>>,
-    seats: Arc<Semaphore>,
-    fleet_snapshots: fleet_snapshot::FleetSnapshots,
+    changes: broadcast::Sender<Arc<Change>>,
+    connection_permits: Arc<Semaphore>,
+    fleet_snapshots: FleetSnapshots,
 }
 
 impl Default for Hub {
     fn default() -> Self {
         Self {
-            changes: broadcast::Sender::new(BACKLOG),
-            seats: Arc::new(Semaphore::new(MAX_CONNECTIONS)),
-            fleet_snapshots: fleet_snapshot::FleetSnapshots::default(),
+            changes: broadcast::Sender::new(MAX_BACKLOG),
+            connection_permits: Arc::new(Semaphore::new(MAX_CONNECTIONS)),
+            fleet_snapshots: FleetSnapshots::default(),
         }
     }
 }
 
-pub(crate) fn routes() -> Router<Arc<App>> {
+impl Hub {
+    fn has_clients(&self) -> bool {
+        self.changes.receiver_count() > 0
+    }
+
+    fn broadcast(&self, change: Change) {
+        // It fails only when the last client has just left.
+        let _ = self.changes.send(Arc::new(change));
+    }
+}
+
+pub(crate) fn router() -> Router<Arc<App>> {
     Router::new()
         .route("/hubs/realtime/negotiate", post(negotiate))
         .route("/hubs/realtime", get(connect))
-}
-
-/// A browser can't set a header on a WebSocket, so the token may be in the URL. URLs are never logged.
-async fn admit(app: &App, headers: &HeaderMap, query: Option<String>) -> Result<Principal> {
-    let query = query.unwrap_or_default();
-    let in_url = url::form_urlencoded::parse(query.as_bytes())
-        .find(|(name, _)| name == "access_token")
-        .map(|(_, token)| token);
-    let outcome = app
-        .authenticate(bearer(headers).or(in_url.as_deref()), false)
-        .await;
-    if let Err(problem) = &outcome {
-        app.auditor
-            .record(&app.fleet.log, Entry::hub("connect", None), Some(problem))
-            .await;
-    }
-    outcome
 }
 
 /// Keeps no state, so the WebSocket may go to another node.
@@ -77,14 +81,14 @@ async fn negotiate(
     headers: HeaderMap,
     RawQuery(query): RawQuery,
 ) -> Result<Json<Value>> {
-    admit(&app, &headers, query).await?;
-    let (id, transports) = (
-        uuid::Uuid::now_v7().simple().to_string(),
-        json!([{"transport": "WebSockets", "transferFormats": ["Text"]}]),
-    );
-    Ok(Json(
-        json!({"negotiateVersion": 1, "connectionId": id, "connectionToken": id, "availableTransports": transports}),
-    ))
+    authenticate(&app, &headers, query).await?;
+    let id = uuid::Uuid::now_v7().simple().to_string();
+    Ok(Json(json!({
+        "negotiateVersion": 1,
+        "connectionId": id,
+        "connectionToken": id,
+        "availableTransports": [{"transport": "WebSockets", "transferFormats": ["Text"]}],
+    })))
 }
 
 async fn connect(
@@ -93,23 +97,43 @@ async fn connect(
     RawQuery(query): RawQuery,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response> {
-    // Before the user is looked up, so that no change to them can slip in between.
+    // This comes before the user is looked up, so that no change to them can slip in between.
     let changes = app.hub.changes.subscribe();
-    let principal = admit(&app, &headers, query).await?;
-    let upgrade = upgrade.map_err(|_| Problem::malformed("the hub speaks WebSockets only"))?;
-    let seat = app
-        .hub
-        .seats
-        .clone()
-        .try_acquire_owned()
-        .map_err(|_| Problem::overloaded("too many hub connections"))?;
-    Ok(upgrade
-        .max_message_size(MAX_INCOMING)
-        .read_buffer_size(4096)
-        .on_upgrade(async move |socket| {
-            metrics::gauge!("retrace_hub_connections").increment(1);
-            connection::serve(app, socket, principal, changes).await;
-            metrics::gauge!("retrace_hub_connections").decrement(1);
-            drop(seat);
-        }))
+    let principal = authenticate(&app, &headers, query).await?;
+    let Ok(upgrade) = upgrade else {
+        return Err(Problem::malformed("the hub speaks WebSockets only"));
+    };
+    let Ok(permit) = app.hub.connection_permits.clone().try_acquire_owned() else {
+        return Err(Problem::overloaded("too many hub connections"));
+    };
+
+    let upgrade = upgrade
+        .max_message_size(protocol::MAX_INCOMING_BYTES)
+        .read_buffer_size(READ_BUFFER_BYTES);
+    Ok(upgrade.on_upgrade(async move |socket| {
+        let open_connections = metrics::gauge!("retrace_hub_connections");
+        open_connections.increment(1);
+        connection::serve(app, socket, principal, changes).await;
+        open_connections.decrement(1);
+        drop(permit);
+    }))
+}
+
+async fn authenticate(app: &App, headers: &HeaderMap, query: Option<String>) -> Result<Principal> {
+    let in_url = token_in_query(&query.unwrap_or_default());
+    let token = bearer_token(headers).or(in_url.as_deref());
+    let outcome = app.authenticate(token, Urgency::Ordinary).await;
+    if let Err(problem) = &outcome {
+        let entry = AuditEntry::of_hub_method("connect");
+        app.auditor.record(entry, Some(problem)).await;
+    }
+    outcome
+}
+
+/// A browser can't set a header on a WebSocket, so the token may be in the URL. URLs are never
+/// logged.
+fn token_in_query(query: &str) -> Option<String> {
+    let mut parameters = url::form_urlencoded::parse(query.as_bytes());
+    let (_, token) = parameters.find(|(name, _)| name == "access_token")?;
+    Some(token.into_owned())
 }

@@ -1,169 +1,106 @@
-//! The robot registry, and what robots report.
+//! The registry of robots: registering one, changing it, and taking it out of the fleet.
 
+mod alarm;
 mod command;
+mod config;
 mod settings;
-pub(crate) mod view;
+mod state;
+mod telemetry;
+mod view;
 
-use axum::http::StatusCode;
 use retrace_domain::{
     DateTime, Entity, MapVersionId, RobotId,
     control::WorkingSet,
     robot::{Registration, Robot, RobotState, Service},
-    user::Role::*,
+    user::Role,
 };
-use retrace_projections::{Query, StoredAlarm};
+use retrace_projections::{Query, Scope};
 use retrace_replay_tools::History;
 use retrace_workflows::{Fleet, robot::RobotUpdate};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use utoipa::ToSchema;
 
 use crate::{
-    http::{Call, List, Param, Problem, Reply, Result, Routes, patch},
-    resource::{Resource, changed, created, find, find_at},
+    http::{Call, Param, Problem, Reply, Result, Routes, patch},
+    resource::{self, Resource},
 };
-use view::*;
+pub(crate) use state::{RobotStateView, UNKNOWN_MODE};
+pub(crate) use telemetry::RobotTelemetry;
+pub(crate) use view::RobotSession;
+use view::RobotView;
 
-pub(crate) fn routes(routes: &mut Routes) {
-    let alarm_filters = [Param::ORDER, Param::text("severity", "In any letter case")];
-    routes.resource::<Robot>(Viewer);
+pub(crate) fn add_routes(routes: &mut Routes) {
+    resource::add_read_routes::<Robot>(routes, Role::Viewer);
     routes
-        .json(
-            Admin,
-            "POST /robots registerRobot Register a robot before it first connects",
-            register,
-        )
+        .post("/robots", Role::Admin, register)
+        .operation("registerRobot", "Register a robot before it first connects")
         .creates();
-    routes.json(
-        Operator,
-        "PATCH /robots/{id} updateRobot Set its service, or as an Admin its name, address, site or map",
-        update,
-    );
-    routes.plain(
-        Admin,
-        "DELETE /robots/{id} retireRobot Retire it: it leaves lists and counts, and its history stays",
-        retire,
-    );
-    routes.plain(
-        Operator,
-        "POST /robots/{id}/remove-from-floor removeRobotFromFloor Say that a silent robot was carried away",
-        remove_from_floor,
-    );
     routes
-        .plain(
-            Viewer,
-            "GET /robots/{id}/session getRobotSession Its connection and capabilities",
-            |call| show(call, RobotSession::new),
-        )
-        .takes([Param::AS_OF]);
+        .patch("/robots/{id}", Role::Operator, update)
+        .operation(
+            "updateRobot",
+            "Set its service, or as an Admin its name, address, site or map",
+        );
     routes
-        .plain(
-            Viewer,
-            "GET /robots/{id}/state getRobotState Its state",
-            |call| show(call, RobotStateView::of),
-        )
-        .takes([Param::AS_OF]);
+        .delete("/robots/{id}", Role::Admin, retire)
+        .operation(
+            "retireRobot",
+            "Retire it: it leaves lists and counts, and its history stays",
+        );
     routes
-        .plain(
-            Viewer,
-            "GET /robots/{id}/telemetry getRobotTelemetry Its latest telemetry",
-            |call| show(call, RobotTelemetry::of),
+        .post(
+            "/robots/{id}/remove-from-floor",
+            Role::Operator,
+            remove_from_floor,
         )
-        .takes([Param::AS_OF]);
+        .operation(
+            "removeRobotFromFloor",
+            "Say that a silent robot was carried away",
+        );
     routes
-        .plain(
-            Viewer,
-            "GET /robots/{id}/alarms listRobotAlarms Its alarms and log lines",
-            robot_alarms,
-        )
-        .paged()
-        .takes(alarm_filters);
+        .get("/robots/{id}/session", Role::Viewer, get_session)
+        .operation("getRobotSession", "Its connection and capabilities")
+        .takes(&[Param::AS_OF]);
     routes
-        .plain(
-            Viewer,
-            "GET /fleet/alarms listFleetAlarms The alarms and log lines of all robots",
-            async |call| alarms(&call, call.scope().robots()).await,
-        )
-        .paged()
-        .takes(alarm_filters);
-    routes.plain(
-        Viewer,
-        "GET /fleet/summary getFleetSummary Robots by mode, tasks and incidents",
-        async |call| {
-            let robots = call
-                .fleet()
-                .views
-                .all(Query::within(call.scope()).with("retired", [false]))
-                .await?;
-            Ok(Reply::new(
-                FleetSummary::of(call.fleet(), call.scope(), &robots).await?,
-            ))
-        },
-    );
-    command::routes(routes);
-    settings::routes(routes);
-}
+        .get("/robots/{id}/state", Role::Viewer, get_state)
+        .operation("getRobotState", "Its state")
+        .takes(&[Param::AS_OF]);
+    routes
+        .get("/robots/{id}/telemetry", Role::Viewer, get_telemetry)
+        .operation("getRobotTelemetry", "Its latest telemetry")
+        .takes(&[Param::AS_OF]);
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-struct NewRobot {
-    robot_id: RobotId,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    name: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    ip: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    site_id: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    map_version_id: Option<MapVersionId>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-struct RobotChanges {
-    #[serde(deserialize_with = "patch")]
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    name: Option<Option<String>>,
-    #[serde(deserialize_with = "patch")]
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    ip: Option<Option<String>>,
-    #[serde(deserialize_with = "patch")]
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    site_id: Option<Option<String>>,
-    #[serde(deserialize_with = "patch")]
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    map_version_id: Option<Option<MapVersionId>>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    service: Option<Service>,
+    alarm::add_routes(routes);
+    command::add_routes(routes);
+    config::add_routes(routes);
+    settings::add_routes(routes);
 }
 
 impl Resource for Robot {
     const PATH: &'static str = "/robots";
     type View = RobotView;
 
-    async fn present(
+    /// A robot is shown with what it has last reported, and with what it is doing.
+    async fn views(
         fleet: &Fleet,
         robots: Vec<Self>,
         at: Option<DateTime>,
     ) -> Result<Vec<RobotView>> {
-        let states = fleet
-            .views
-            .states(&robots.iter().collect::<Vec<_>>(), at)
-            .await?;
+        let borrowed: Vec<&Robot> = robots.iter().collect();
+        let states = fleet.views.states(&borrowed, at).await?;
         let work = match at {
-            Some(at) => work_at(fleet, &robots, at).await?,
+            Some(past_time) => work_at(fleet, &robots, past_time).await?,
             None => {
-                fleet
-                    .work_in_progress(
-                        &Query::default().with("robotId", robots.iter().map(Entity::id)),
-                    )
-                    .await?
+                let of_these = Query::default().with("robotId", robots.iter().map(Robot::id));
+                fleet.tasks.work_in_progress(&of_these).await?
             }
         };
-        Ok(robots
-            .into_iter()
-            .zip(&states)
-            .map(|(robot, known)| RobotView::new(robot, known, &work))
-            .collect())
+
+        let mut views = Vec::new();
+        for (robot, state) in robots.into_iter().zip(&states) {
+            views.push(RobotView::new(robot, state, &work));
+        }
+        Ok(views)
     }
 }
 
@@ -177,115 +114,115 @@ async fn work_at(fleet: &Fleet, robots: &[Robot], at: DateTime) -> Result<Workin
     let mut work = WorkingSet::default();
     for robot in robots {
         if let Some(task) = history.task_at(&robot.robot_id, Some(position)).await? {
+            // This set is only read, so the task's sequence does not matter.
             work.include(task, 0);
         }
     }
     Ok(work)
 }
 
-async fn register(
-    call: Call,
-    NewRobot {
-        robot_id,
-        name,
-        ip,
-        site_id,
-        map_version_id,
-    }: NewRobot,
-) -> Result<Reply<RobotView>> {
-    created(
-        &call,
-        call.fleet()
-            .register_robot(
-                &call.context,
-                &robot_id,
-                &Registration {
-                    name,
-                    ip,
-                    site_id,
-                    map_version_id,
-                },
-            )
-            .await,
-    )
-    .await
+/// The robots in a scope that are not retired.
+pub(crate) async fn visible_robots(fleet: &Fleet, scope: &Scope) -> Result<Vec<Robot>> {
+    let in_fleet = Query::within(scope).with("retired", [false]);
+    Ok(fleet.views.entities(in_fleet).await?)
 }
 
-async fn update(call: Call, changes: RobotChanges) -> Result<Reply<RobotView>> {
-    let RobotChanges {
-        name,
-        ip,
-        site_id,
-        map_version_id,
-        service,
-    } = changes;
-    let changes_registration =
-        name.is_some() || ip.is_some() || site_id.is_some() || map_version_id.is_some();
-    if (changes_registration || service.is_none()) && !call.principal()?.user.has(Admin) {
-        return Err(Problem::new(
-            StatusCode::FORBIDDEN,
-            "forbidden",
-            "all but `service` needs the Admin role",
-        ));
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct NewRobot {
+    robot_id: RobotId,
+    name: Option<String>,
+    ip: Option<String>,
+    site_id: Option<String>,
+    map_version_id: Option<MapVersionId>,
+}
+
+async fn register(call: Call, body: NewRobot) -> Result<Reply<RobotView>> {
+    let registration = Registration {
+        name: body.name,
+        ip: body.ip,
+        site_id: body.site_id,
+        map_version_id: body.map_version_id,
+    };
+    let robots = &call.fleet().robots;
+    let robot = robots
+        .register(&call.context, &body.robot_id, &registration)
+        .await?;
+    resource::created(&call, robot).await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct RobotChanges {
+    #[serde(default, deserialize_with = "patch")]
+    name: Option<Option<String>>,
+    #[serde(default, deserialize_with = "patch")]
+    ip: Option<Option<String>>,
+    #[serde(default, deserialize_with = "patch")]
+    site_id: Option<Option<String>>,
+    #[serde(default, deserialize_with = "patch")]
+    map_version_id: Option<Option<MapVersionId>>,
+    service: Option<Service>,
+}
+
+impl RobotChanges {
+    fn sets_only_the_service(&self) -> bool {
+        self.service.is_some()
+            && self.name.is_none()
+            && self.ip.is_none()
+            && self.site_id.is_none()
+            && self.map_version_id.is_none()
     }
-    let registration = |old: Registration| Registration {
-        name: name.clone().unwrap_or(old.name),
-        ip: ip.clone().unwrap_or(old.ip),
-        site_id: site_id.clone().unwrap_or(old.site_id),
-        map_version_id: map_version_id.unwrap_or(old.map_version_id),
-    };
+}
+
+async fn update(call: Call, body: RobotChanges) -> Result<Reply<RobotView>> {
+    if !body.sets_only_the_service() && !call.principal()?.user.has(Role::Admin) {
+        return Err(Problem::forbidden("all but `service` needs the Admin role"));
+    }
+
     let update = RobotUpdate {
-        registration: &registration,
-        service,
+        name: body.name,
+        ip: body.ip,
+        site_id: body.site_id,
+        map_version_id: body.map_version_id,
+        service: body.service,
     };
-    changed(
-        &call,
-        call.fleet()
-            .update_robot(&call.context, &call.id()?, &update)
-            .await,
-    )
-    .await
+    let robots = &call.fleet().robots;
+    let robot = robots.update(&call.context, &call.id()?, &update).await?;
+    resource::changed(&call, robot).await
 }
 
 async fn retire(call: Call) -> Result<Reply<RobotView>> {
-    changed(
-        &call,
-        call.fleet().retire_robot(&call.context, &call.id()?).await,
-    )
-    .await
+    let robots = &call.fleet().robots;
+    let robot = robots.retire(&call.context, &call.id()?).await?;
+    resource::changed(&call, robot).await
 }
 
 async fn remove_from_floor(call: Call) -> Result<Reply<RobotView>> {
-    changed(
-        &call,
-        call.fleet()
-            .remove_from_floor(&call.context, &call.id()?)
-            .await,
-    )
-    .await
+    let robots = &call.fleet().robots;
+    let robot = robots.remove_from_floor(&call.context, &call.id()?).await?;
+    resource::changed(&call, robot).await
 }
 
-async fn show<T>(call: Call, view: fn(&Robot, &RobotState) -> T) -> Result<Reply<T>> {
-    let (robot, at) = find_at::<Robot>(&call).await?;
-    Ok(Reply::new(view(
-        &robot.value,
-        &call.fleet().views.state(&robot.value, at).await?,
-    )))
+async fn get_session(call: Call) -> Result<Reply<RobotSession>> {
+    let (robot, state) = find_with_state(&call).await?;
+    Ok(Reply::new(RobotSession::of(&robot, &state)))
 }
 
-async fn robot_alarms(call: Call) -> Result<List<StoredAlarm>> {
-    let robot: Robot = find(&call).await?;
-    alarms(&call, Some(&[robot.robot_id.to_string()])).await
+async fn get_state(call: Call) -> Result<Reply<RobotStateView>> {
+    let (robot, state) = find_with_state(&call).await?;
+    Ok(Reply::new(RobotStateView::of(&robot, &state)))
 }
 
-async fn alarms(call: &Call, robots: Option<&[String]>) -> Result<List<StoredAlarm>> {
-    let page = call.page()?;
-    Ok(List::page(
-        call.fleet()
-            .views
-            .alarms(robots, call.text("severity"), page)
-            .await?,
-        page.limit,
-        |alarm| alarm.position,
-    ))
+async fn get_telemetry(call: Call) -> Result<Reply<RobotTelemetry>> {
+    let (robot, state) = find_with_state(&call).await?;
+    Ok(Reply::new(RobotTelemetry::of(&robot, &state)))
+}
+
+/// The robot that the path names and what it has reported, both now or both at `asOf`.
+async fn find_with_state(call: &Call) -> Result<(Robot, RobotState)> {
+    let found = resource::find::<Robot>(call).await?;
+    let views = &call.fleet().views;
+    let state = views.state(&found.entity, found.past_time).await?;
+    Ok((found.entity, state))
 }

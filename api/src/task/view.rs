@@ -1,0 +1,79 @@
+//! How a task looks in a response.
+
+use retrace_domain::{
+    DateTime, ExecutionId, MapVersionId, MissionId, Reason, RobotId, RouteId, TaskId, UserId,
+    task::{AssignmentMode, CurrentStep, Task, TaskParameters, TaskStatus, TaskType},
+};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = Task)]
+pub(crate) struct TaskView {
+    task_id: TaskId,
+    task_type: TaskType,
+    parameters: TaskParameters,
+    /// Higher goes first.
+    priority: i32,
+    status: TaskStatus,
+    assignment_mode: AssignmentMode,
+    robot_id: Option<RobotId>,
+    map_version_id: Option<MapVersionId>,
+    mission_id: Option<MissionId>,
+    execution_id: Option<ExecutionId>,
+    current_route_id: Option<RouteId>,
+    /// The move that this route is for.
+    routed_step_id: Option<String>,
+    /// When the robot reaches the end of that route, or when it says that it will be done.
+    eta: Option<DateTime>,
+    current_step: Option<CurrentStep>,
+    progress: f64,
+    /// Why it is queued, or why its robot is held up.
+    waiting_reason: Option<Reason>,
+    error_code: Option<String>,
+    error_message: Option<String>,
+    created_by: Option<UserId>,
+    created_at: DateTime,
+    assigned_at: Option<DateTime>,
+    started_at: Option<DateTime>,
+    /// When the robot of a `CHARGE` task reached its charger.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    charging_since: Option<DateTime>,
+    finished_at: Option<DateTime>,
+    updated_at: DateTime,
+    correlation_id: String,
+}
+
+impl From<Task> for TaskView {
+    fn from(task: Task) -> Self {
+        Self {
+            task_id: task.task_id,
+            task_type: task.task_type,
+            parameters: task.parameters,
+            priority: task.priority,
+            status: task.status,
+            assignment_mode: task.assignment_mode,
+            robot_id: task.robot_id,
+            map_version_id: task.map_version_id,
+            mission_id: task.mission_id,
+            execution_id: task.execution_id,
+            current_route_id: task.current_route_id,
+            routed_step_id: task.routed_step_id,
+            eta: task.eta,
+            current_step: task.current_step,
+            progress: task.progress,
+            waiting_reason: task.waiting_reason,
+            error_code: task.error_code,
+            error_message: task.error_message,
+            created_by: task.created_by,
+            created_at: task.created_at,
+            assigned_at: task.assigned_at,
+            started_at: task.started_at,
+            charging_since: task.charging_since,
+            finished_at: task.finished_at,
+            updated_at: task.updated_at,
+            correlation_id: task.correlation_id,
+        }
+    }
+}
