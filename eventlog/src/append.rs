@@ -2,51 +2,54 @@
 
 use cqrs_es::DomainEvent;
 
-use crate::{Batch, Fact, Metadata, Result, Sample};
+use crate::{Batch, CheckpointUpdate, Claim, Fact, Log, Metadata, Receipt, Result, Sample};
 
+/// Everything that commits together.
 #[derive(Default)]
 pub struct Append {
     pub streams: Vec<Stream>,
     pub claims: Vec<Claim>,
     pub receipt: Option<Receipt>,
-    /// An outgoing fact's `cause` counts this append's events from 1. It is stored as that event's position.
+    /// An outgoing fact's `cause` counts this append's events from 1. It is stored as that event's
+    /// position.
     pub facts: Vec<Fact>,
     pub telemetry: Vec<Batch>,
     /// The newest report of a state on each subject, be it telemetry or a fact.
     pub latest: Vec<Sample>,
     pub checkpoints: Vec<CheckpointUpdate>,
+    /// Each is a name and the value to keep under it.
     pub secrets: Vec<(String, String)>,
 }
 
 impl Append {
+    /// Whether it holds nothing but checks of where streams stand.
     pub fn changes_nothing(&self) -> bool {
-        let counts = [
-            self.claims.len(),
-            self.facts.len(),
-            self.telemetry.len(),
-            self.latest.len(),
-            self.checkpoints.len(),
-            self.secrets.len(),
-        ];
-        counts == [0; 6]
+        self.streams.iter().all(|stream| stream.events.is_empty())
+            && self.claims.is_empty()
             && self.receipt.is_none()
-            && self.streams.iter().all(|stream| stream.events.is_empty())
+            && self.facts.is_empty()
+            && self.telemetry.is_empty()
+            && self.latest.is_empty()
+            && self.checkpoints.is_empty()
+            && self.secrets.is_empty()
     }
 }
 
 /// Events for one aggregate. With none, it only checks that the aggregate is still at `expected`.
+///
 /// An aggregate may appear again later in an append, expecting the sequence that it has by then.
 pub struct Stream {
     pub aggregate_type: &'static str,
     pub aggregate_id: String,
+    /// The sequence of the aggregate's last event, or 0 for a new aggregate.
     pub expected: i64,
     pub events: Vec<NewEvent>,
 }
 
+/// An event that has no place in the log yet. `payload` and `metadata` are JSON.
 pub struct NewEvent {
     pub event_type: String,
     pub event_version: String,
-    /// Both as JSON.
     pub payload: String,
     pub metadata: String,
 }
@@ -62,33 +65,9 @@ impl NewEvent {
     }
 }
 
-/// A key that one owner holds at a time. Claims apply in order.
-pub enum Claim {
-    Take { key: String, owner: String },
-    Release { key: String },
-}
-
-impl Claim {
-    pub(crate) fn key(&self) -> &String {
-        let (Self::Take { key, .. } | Self::Release { key }) = self;
-        key
+impl Log {
+    /// Commits all of `append` or none of it, and returns the event position that includes it.
+    pub async fn append(&self, append: Append) -> Result<i64> {
+        self.writer.submit(append).await
     }
-}
-
-/// What a command answered, kept under its idempotency key.
-#[derive(Clone, sqlx::Type, sqlx::FromRow)]
-#[sqlx(type_name = "new_receipt")]
-pub struct Receipt {
-    pub key: String,
-    pub fingerprint: String,
-    pub result: String,
-    pub position: i64,
-}
-
-/// Moves a checkpoint, and fails the append unless it stood at `from`. A checkpoint starts at 0.
-#[derive(Debug, Clone)]
-pub struct CheckpointUpdate {
-    pub name: String,
-    pub from: i64,
-    pub to: i64,
 }

@@ -1,15 +1,24 @@
 //! The hash chains, and the row that holds their ends.
+//!
+//! A row's hash covers the hash of the row before it, so no row can be changed, moved or removed
+//! without breaking every hash from there on.
 
 use chrono::{DateTime, Utc};
+use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::{Log, Result};
 
+/// Stands where a field's length would, for a field that is null.
+const NULL_LENGTH: u64 = u64::MAX;
+
+/// Where each of the three logs ends. It is always the end of a commit.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, sqlx::Type, sqlx::FromRow)]
 #[sqlx(type_name = "new_head")]
 #[serde(rename_all = "camelCase")]
 pub struct Head {
+    /// Rises with each write, which lets a writer see that another node came first.
     #[serde(skip)]
     pub(crate) revision: i64,
     pub recorded_at: DateTime<Utc>,
@@ -32,46 +41,74 @@ impl Head {
 }
 
 impl Log {
-    pub async fn head(&self) -> Result<Head> {
-        Ok(sqlx::query_as("SELECT * FROM log_head")
-            .fetch_one(&self.pool)
-            .await?)
+    pub fn head(&self) -> BoxFuture<'_, Result<Head>> {
+        Box::pin(async move {
+            let head = sqlx::query_as("SELECT * FROM log_head")
+                .fetch_one(&self.pool)
+                .await?;
+            Ok(head)
+        })
     }
 }
 
-/// Hashes a row after the previous hash. Each field has its length in front, so no two rows share their bytes.
-pub(crate) struct Link(Sha256);
+/// Hashes a row's fields after the previous hash. Each field has its length in front, so no two
+/// rows share their bytes. The order of the fields is part of the stored format.
+pub(crate) struct RowHasher {
+    sha256: Sha256,
+}
 
-impl Link {
-    pub(crate) fn after(previous: &[u8]) -> Self {
-        Self(Sha256::new()).bytes(previous)
+impl RowHasher {
+    pub(crate) fn after(previous_hash: &[u8]) -> Self {
+        let sha256 = Sha256::new();
+        Self { sha256 }.bytes(previous_hash)
     }
 
-    pub(crate) fn bytes(mut self, field: impl AsRef<[u8]>) -> Self {
-        self.0.update((field.as_ref().len() as u64).to_be_bytes());
-        self.0.update(field);
+    pub(crate) fn bytes(mut self, field: &[u8]) -> Self {
+        let length = field.len() as u64;
+        self.sha256.update(length.to_be_bytes());
+        self.sha256.update(field);
         self
     }
 
+    pub(crate) fn text(self, field: &str) -> Self {
+        self.bytes(field.as_bytes())
+    }
+
     pub(crate) fn number(self, field: i64) -> Self {
-        self.bytes(field.to_be_bytes())
+        self.bytes(&field.to_be_bytes())
     }
 
     pub(crate) fn time(self, field: DateTime<Utc>) -> Self {
         self.number(field.timestamp_micros())
     }
 
-    pub(crate) fn maybe<T>(mut self, field: Option<T>, add: fn(Self, T) -> Self) -> Self {
+    pub(crate) fn optional_text(self, field: Option<&str>) -> Self {
         match field {
-            Some(field) => add(self, field),
-            None => {
-                self.0.update(u64::MAX.to_be_bytes());
-                self
-            }
+            Some(text) => self.text(text),
+            None => self.null(),
         }
     }
 
+    pub(crate) fn optional_number(self, field: Option<i64>) -> Self {
+        match field {
+            Some(number) => self.number(number),
+            None => self.null(),
+        }
+    }
+
+    pub(crate) fn optional_time(self, field: Option<DateTime<Utc>>) -> Self {
+        match field {
+            Some(time) => self.time(time),
+            None => self.null(),
+        }
+    }
+
+    fn null(mut self) -> Self {
+        self.sha256.update(NULL_LENGTH.to_be_bytes());
+        self
+    }
+
     pub(crate) fn finish(self) -> Vec<u8> {
-        self.0.finalize().to_vec()
+        self.sha256.finalize().to_vec()
     }
 }

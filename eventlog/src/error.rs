@@ -2,6 +2,21 @@
 
 use std::sync::Arc;
 
+use sqlx::error::DatabaseError;
+
+/// The SQLSTATE class of a server that is starting or stopping, and of a cancelled statement.
+pub(crate) const OPERATOR_INTERVENTION: &str = "57";
+
+/// The SQLSTATE classes of errors that pass by themselves.
+const TRANSIENT_CLASSES: [&str; 6] = [
+    "08", // Connection exception.
+    "25", // Invalid transaction state.
+    "40", // Transaction rollback.
+    "53", // Insufficient resources.
+    "55", // Object not in prerequisite state, such as a lock that is not available.
+    OPERATOR_INTERVENTION,
+];
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, Clone, thiserror::Error)]
@@ -16,6 +31,7 @@ pub enum Error {
     Away,
     #[error("{0}")]
     Database(Arc<sqlx::Error>),
+    /// Data is damaged, or is not of the form that was expected.
     #[error("{0}")]
     Unreadable(String),
 }
@@ -39,24 +55,28 @@ impl Error {
         match self {
             Self::Overloaded | Self::Timeout | Self::Away => true,
             Self::Conflict(_) | Self::Unreadable(_) => false,
-            Self::Database(error) => match &**error {
-                // The classes for connections, rollbacks, resources, locks and shutdowns.
-                sqlx::Error::Database(error) => error.code().is_some_and(|code| {
-                    ["08", "25", "40", "53", "55", "57"]
-                        .iter()
-                        .any(|class| code.starts_with(class))
-                }),
-                other => matches!(
-                    other,
-                    sqlx::Error::Io(_)
-                        | sqlx::Error::Tls(_)
-                        | sqlx::Error::Protocol(_)
-                        | sqlx::Error::PoolTimedOut
-                        | sqlx::Error::PoolClosed
-                ),
-            },
+            Self::Database(error) => is_transient(error),
         }
     }
+}
+
+fn is_transient(error: &sqlx::Error) -> bool {
+    match error {
+        sqlx::Error::Database(refusal) => TRANSIENT_CLASSES
+            .iter()
+            .any(|class| is_in_class(refusal.as_ref(), class)),
+        sqlx::Error::Io(_)
+        | sqlx::Error::Tls(_)
+        | sqlx::Error::Protocol(_)
+        | sqlx::Error::PoolTimedOut
+        | sqlx::Error::PoolClosed => true,
+        _ => false,
+    }
+}
+
+/// Whether the error's SQLSTATE code is of a class, which is its first two characters.
+pub(crate) fn is_in_class(error: &dyn DatabaseError, class: &str) -> bool {
+    error.code().is_some_and(|code| code.starts_with(class))
 }
 
 impl From<sqlx::Error> for Error {

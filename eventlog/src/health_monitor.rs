@@ -8,61 +8,84 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-const BEAT: Duration = Duration::from_millis(200);
-const PATIENCE: Duration = Duration::from_secs(2);
+use crate::error::{OPERATOR_INTERVENTION, is_in_class};
+
+const PING_INTERVAL: Duration = Duration::from_millis(200);
+/// How long a ping or an attempt to connect may take.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub(crate) struct HealthMonitor {
-    away: watch::Sender<bool>,
+    is_away: watch::Sender<bool>,
 }
 
 impl HealthMonitor {
-    /// It has a connection of its own, because a pool that is merely busy is no outage.
-    pub(crate) fn start(connection: PgConnection, pool: &PgPool) -> Self {
-        let health_monitor = Self {
-            away: watch::Sender::new(false),
+    /// Runs until the pool closes. It has a connection of its own, because a pool that is merely
+    /// busy is no outage.
+    pub(crate) fn start(connection: PgConnection, pool: PgPool) -> Self {
+        let monitor = Self {
+            is_away: watch::Sender::new(false),
         };
-        tokio::spawn(health_monitor.clone().feel(Some(connection), pool.clone()));
-        health_monitor
-    }
-
-    async fn feel(self, mut connection: Option<PgConnection>, pool: PgPool) {
-        while !pool.is_closed() {
-            sleep(BEAT).await;
-            if let Some(open) = &mut connection
-                && matches!(timeout(PATIENCE, open.ping()).await, Ok(Ok(())))
-            {
-                continue;
-            }
-            let attempt = timeout(
-                PATIENCE,
-                PgConnection::connect_with(&pool.connect_options()),
-            )
-            .await;
-            let away = match &attempt {
-                Ok(Ok(_)) => false,
-                // Unless it is starting or stopping, a server that refuses one more connection still serves the others.
-                Ok(Err(sqlx::Error::Database(refusal))) => {
-                    refusal.code().is_some_and(|code| code.starts_with("57"))
-                }
-                Ok(Err(_)) | Err(_) => true,
-            };
-            connection = attempt.ok().and_then(Result::ok);
-            if self
-                .away
-                .send_if_modified(|was| std::mem::replace(was, away) != away)
-            {
-                tracing::warn!("Postgres is {}", if away { "away" } else { "back" });
-            }
-        }
+        tokio::spawn(monitor.clone().run(connection, pool));
+        monitor
     }
 
     pub(crate) fn is_away(&self) -> bool {
-        *self.away.borrow()
+        *self.is_away.borrow()
     }
 
     /// Returns once Postgres is away.
-    pub(crate) async fn stopped(&self) {
-        let _ = self.away.subscribe().wait_for(|away| *away).await;
+    pub(crate) async fn until_away(&self) {
+        let mut changes = self.is_away.subscribe();
+        // It can't fail, because `self` holds the sender.
+        let _ = changes.wait_for(|is_away| *is_away).await;
+    }
+
+    async fn run(self, first_connection: PgConnection, pool: PgPool) {
+        let mut connection = Some(first_connection);
+        while !pool.is_closed() {
+            sleep(PING_INTERVAL).await;
+            if let Some(connection) = &mut connection
+                && answers_ping(connection).await
+            {
+                continue;
+            }
+
+            let attempt = connect(&pool).await;
+            let is_away = attempt.as_ref().is_err_and(means_outage);
+            connection = attempt.ok();
+            self.record(is_away);
+        }
+    }
+
+    /// Only this monitor's task writes, so nothing can come between the check and the change.
+    fn record(&self, is_away: bool) {
+        if is_away == self.is_away() {
+            return;
+        }
+        self.is_away.send_replace(is_away);
+        tracing::warn!("Postgres is {}", if is_away { "away" } else { "back" });
+    }
+}
+
+async fn answers_ping(connection: &mut PgConnection) -> bool {
+    let answer = timeout(ANSWER_TIMEOUT, connection.ping()).await;
+    matches!(answer, Ok(Ok(())))
+}
+
+async fn connect(pool: &PgPool) -> sqlx::Result<PgConnection> {
+    let options = pool.connect_options();
+    match timeout(ANSWER_TIMEOUT, PgConnection::connect_with(&options)).await {
+        Ok(attempt) => attempt,
+        Err(elapsed) => Err(sqlx::Error::Io(elapsed.into())),
+    }
+}
+
+/// Unless it is starting or stopping, a server that refuses one more connection still serves the
+/// others.
+fn means_outage(connect_error: &sqlx::Error) -> bool {
+    match connect_error {
+        sqlx::Error::Database(refusal) => is_in_class(refusal.as_ref(), OPERATOR_INTERVENTION),
+        _ => true,
     }
 }

@@ -1,4 +1,8 @@
 //! Wakes followers when a topic has news, on this node and on others, with polling behind it.
+//!
+//! The notifier counts how often each topic was notified, and a subscription waits for the counts
+//! of its topics to rise. Other nodes are told by a Postgres `NOTIFY`, whose payload is the
+//! sender's node id and then the topics, joined by spaces.
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -10,34 +14,67 @@ use tokio::{
     sync::watch,
     time::{sleep, timeout},
 };
+use uuid::Uuid;
 
 use crate::{Log, Result};
 
 /// The topic of new facts. An event's topic is its aggregate type.
 pub const FACTS: &str = "facts";
+/// The topic of new telemetry.
 pub const TELEMETRY: &str = "telemetry";
 
+/// The Postgres channel, which the SQL function `append_group` names too.
 const CHANNEL: &str = "retrace";
 /// The longest that a lost notification can delay a follower.
-const POLL: Duration = Duration::from_millis(500);
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
-type Rings = HashMap<String, u64>;
+/// How often each topic has been notified.
+type TopicCounts = HashMap<String, u64>;
 
 #[derive(Clone)]
 pub(crate) struct Notifier {
-    pub(crate) node: i64,
-    rings: watch::Sender<Rings>,
+    node_id: i64,
+    counts: watch::Sender<TopicCounts>,
 }
 
 impl Notifier {
-    pub(crate) async fn listen(pool: PgPool) -> Result<Self> {
+    /// Listens to the other nodes until the pool closes.
+    pub(crate) async fn start(pool: PgPool) -> Result<Self> {
+        let (_, random_bits) = Uuid::now_v7().as_u64_pair();
         let notifier = Self {
-            node: uuid::Uuid::now_v7().as_u64_pair().1 as i64,
-            rings: watch::Sender::default(),
+            node_id: random_bits as i64,
+            counts: watch::Sender::default(),
         };
         let listener = notifier.connect(&pool).await?;
-        tokio::spawn(notifier.clone().relay(pool, listener));
+        tokio::spawn(notifier.clone().run(pool, listener));
         Ok(notifier)
+    }
+
+    /// Names this node in notifications and in leases.
+    pub(crate) fn node_id(&self) -> i64 {
+        self.node_id
+    }
+
+    /// The `NOTIFY` payload that tells other nodes of these topics, if there are any.
+    pub(crate) fn payload_for(&self, topics: &BTreeSet<&str>) -> Option<String> {
+        if topics.is_empty() {
+            return None;
+        }
+        let mut payload = self.node_id.to_string();
+        for topic in topics {
+            payload.push(' ');
+            payload.push_str(topic);
+        }
+        Some(payload)
+    }
+
+    /// Wakes this node's subscribers to the topics.
+    pub(crate) fn wake<'a>(&self, topics: impl IntoIterator<Item = &'a str>) {
+        self.counts.send_modify(|counts| {
+            for topic in topics {
+                *counts.entry(topic.to_owned()).or_default() += 1;
+            }
+        });
     }
 
     async fn connect(&self, pool: &PgPool) -> Result<PgListener> {
@@ -46,84 +83,76 @@ impl Notifier {
         listener.listen(CHANNEL).await?;
         // While this lock is held, other nodes know that this one lives.
         sqlx::query("SELECT pg_advisory_lock_shared($1)")
-            .bind(self.node)
+            .bind(self.node_id)
             .execute(&mut listener)
             .await?;
         Ok(listener)
     }
 
-    async fn relay(self, pool: PgPool, first: PgListener) {
-        let (own, mut connected) = (self.node.to_string(), Some(first));
+    async fn run(self, pool: PgPool, first_listener: PgListener) {
+        let mut listener = Some(first_listener);
         while !pool.is_closed() {
-            // A listener that failed is not used again: it would reconnect by itself, without the lock.
-            while let Some(listener) = &mut connected
-                && let Ok(Some(notice)) = listener.try_recv().await
-            {
-                let mut words = notice.payload().split(' ');
-                if words.next() != Some(&own) {
-                    self.ring(words);
-                }
+            if let Some(listener) = &mut listener {
+                self.relay_until_disconnected(listener).await;
             }
-            sleep(POLL).await;
-            connected = self.connect(&pool).await.ok();
+            sleep(POLL_INTERVAL).await;
+            // A listener that failed is not used again: it would reconnect by itself, without the lock.
+            listener = self.connect(&pool).await.ok();
         }
     }
 
-    pub(crate) fn notice(&self, topics: &BTreeSet<&str>) -> Option<String> {
-        (!topics.is_empty()).then(|| {
-            topics
-                .iter()
-                .fold(self.node.to_string(), |text, topic| text + " " + topic)
-        })
-    }
-
-    pub(crate) fn ring<'a>(&self, topics: impl IntoIterator<Item = &'a str>) {
-        self.rings.send_modify(|rings| {
-            topics
-                .into_iter()
-                .for_each(|topic| *rings.entry(topic.to_owned()).or_default() += 1)
-        });
+    async fn relay_until_disconnected(&self, listener: &mut PgListener) {
+        let own_id = self.node_id.to_string();
+        while let Ok(Some(notification)) = listener.try_recv().await {
+            let mut words = notification.payload().split(' ');
+            let sender = words.next();
+            // This node's writer has already woken its subscribers.
+            if sender != Some(&own_id) {
+                self.wake(words);
+            }
+        }
     }
 }
 
-/// Subscribe before reading, then `wait` between reads: news that came in the meantime ends the wait at once.
+/// Subscribe before reading, then `wait` between reads: news that came in the meantime ends the
+/// wait at once.
 pub struct Subscription {
     topics: Vec<String>,
+    /// The total count of the topics when the last wait ended.
     seen: u64,
-    rings: watch::Receiver<Rings>,
+    counts: watch::Receiver<TopicCounts>,
 }
 
 impl Subscription {
-    fn count(topics: &[String], rings: &Rings) -> u64 {
-        topics.iter().filter_map(|topic| rings.get(topic)).sum()
-    }
-
     /// Returns when there may be something new to read.
     pub async fn wait(&mut self) {
-        let _ = timeout(
-            POLL,
-            self.rings
-                .wait_for(|rings| Self::count(&self.topics, rings) > self.seen),
-        )
-        .await;
-        self.seen = Self::count(&self.topics, &self.rings.borrow());
+        let has_news = |counts: &TopicCounts| total_count(&self.topics, counts) > self.seen;
+        // The timeout is the poll, so it is no failure.
+        let _ = timeout(POLL_INTERVAL, self.counts.wait_for(has_news)).await;
+        self.seen = total_count(&self.topics, &self.counts.borrow());
     }
+}
+
+fn total_count(topics: &[String], counts: &TopicCounts) -> u64 {
+    topics.iter().filter_map(|topic| counts.get(topic)).sum()
 }
 
 impl Log {
     pub fn subscribe(&self, topics: &[&str]) -> Subscription {
         let topics: Vec<String> = topics.iter().map(|&topic| topic.to_owned()).collect();
-        let rings = self.notifier.rings.subscribe();
-        let seen = Subscription::count(&topics, &rings.borrow());
+        let counts = self.notifier.counts.subscribe();
+        let seen = total_count(&topics, &counts.borrow());
         Subscription {
             topics,
             seen,
-            rings,
+            counts,
         }
     }
 
-    /// Wakes the topic's subscribers on every node, this one too, when the connection's transaction commits.
+    /// Wakes the topic's subscribers on every node, this one too, when the connection's transaction
+    /// commits.
     pub async fn announce(connection: &mut PgConnection, topic: &str) -> Result<()> {
+        // `all` stands in for the sender, so that no node takes the notification for its own.
         sqlx::query("SELECT pg_notify($1, 'all ' || $2)")
             .bind(CHANNEL)
             .bind(topic)

@@ -1,6 +1,7 @@
-//! Turns many small requests into few round trips: a worker takes whatever queued while it was busy.
+//! Turns many small requests into few round trips: a worker takes whatever queued while it was busy,
+//! and serves it as one group.
 
-use std::time::Duration;
+use std::{slice, time::Duration};
 
 use sqlx::{PgConnection, PgPool, Postgres, pool::PoolConnection};
 use tokio::{
@@ -10,17 +11,19 @@ use tokio::{
 
 use crate::{Error, Result, health_monitor::HealthMonitor};
 
-const QUEUE_LENGTH: usize = 4096;
-const GROUP_SIZE: usize = 512;
-const DEADLINE: Duration = Duration::from_secs(8);
+const MAX_QUEUED_REQUESTS: usize = 4096;
+const MAX_GROUP_SIZE: usize = 512;
+/// How long a caller waits for its answer, and a worker for Postgres.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(8);
 /// The connection is kept between groups that follow each other this closely.
-const LINGER: Duration = Duration::from_millis(100);
+const KEEP_CONNECTION_FOR: Duration = Duration::from_millis(100);
 
+/// Serves one kind of request, a group at a time.
 pub(crate) trait Worker: Send + 'static {
     type Request: Send + Sync;
     type Answer: Send;
 
-    /// Gives one answer for each request, in order.
+    /// Gives one answer for each request, in order. The outer error fails the whole group.
     fn serve(
         &mut self,
         connection: &mut PgConnection,
@@ -28,14 +31,20 @@ pub(crate) trait Worker: Send + 'static {
     ) -> impl Future<Output = Result<Vec<Result<Self::Answer>>>> + Send;
 }
 
-type Waiting<Q, A> = (Q, oneshot::Sender<Result<A>>);
+/// A request whose caller waits for the answer.
+struct Pending<W: Worker> {
+    request: W::Request,
+    reply: oneshot::Sender<Result<W::Answer>>,
+}
 
-pub(crate) struct Queue<Q, A> {
-    sender: mpsc::Sender<Waiting<Q, A>>,
+/// The callers' end of a worker's queue.
+pub(crate) struct Queue<W: Worker> {
+    sender: mpsc::Sender<Pending<W>>,
     health_monitor: HealthMonitor,
 }
 
-impl<Q, A> Clone for Queue<Q, A> {
+// A derived `Clone` would require the worker to be `Clone`.
+impl<W: Worker> Clone for Queue<W> {
     fn clone(&self) -> Self {
         Self {
             sender: self.sender.clone(),
@@ -44,91 +53,102 @@ impl<Q, A> Clone for Queue<Q, A> {
     }
 }
 
-impl<Q: Send + Sync + 'static, A: Send + 'static> Queue<Q, A> {
-    pub(crate) fn start<W: Worker<Request = Q, Answer = A>>(
-        pool: PgPool,
-        health_monitor: HealthMonitor,
-        worker: W,
-    ) -> Self {
-        let (sender, receiver) = mpsc::channel(QUEUE_LENGTH);
-        tokio::spawn(
-            BatchWorker {
-                pool,
-                worker,
-                connection: None,
-            }
-            .run(receiver),
-        );
+impl<W: Worker> Queue<W> {
+    /// Runs the worker until the last clone of the queue is dropped.
+    pub(crate) fn start(worker: W, pool: &PgPool, health_monitor: &HealthMonitor) -> Self {
+        let (sender, receiver) = mpsc::channel(MAX_QUEUED_REQUESTS);
+        let batch_worker = BatchWorker {
+            worker,
+            pool: pool.clone(),
+            connection: None,
+        };
+        tokio::spawn(batch_worker.run(receiver));
         Self {
             sender,
-            health_monitor,
+            health_monitor: health_monitor.clone(),
         }
     }
 
-    pub(crate) async fn submit(&self, request: Q) -> Result<A> {
+    /// Waits for the answer. It fails at once if the queue is full, or when Postgres is away.
+    pub(crate) async fn submit(&self, request: W::Request) -> Result<W::Answer> {
         if self.health_monitor.is_away() {
             return Err(Error::Away);
         }
         let (reply, answer) = oneshot::channel();
         self.sender
-            .try_send((request, reply))
+            .try_send(Pending { request, reply })
             .map_err(|_| Error::Overloaded)?;
+
         tokio::select! {
             biased;
-            answer = timeout(DEADLINE, answer) => answer.ok().and_then(Result::ok).unwrap_or(Err(Error::Timeout)),
-            () = self.health_monitor.stopped() => Err(Error::Away),
+            waited = timeout(ANSWER_TIMEOUT, answer) => match waited {
+                Ok(Ok(answer)) => answer,
+                Ok(Err(_)) | Err(_) => Err(Error::Timeout),
+            },
+            () = self.health_monitor.until_away() => Err(Error::Away),
         }
     }
 }
 
+/// The task that takes groups off the queue and has the worker serve them.
 struct BatchWorker<W> {
-    pool: PgPool,
     worker: W,
+    pool: PgPool,
     connection: Option<PoolConnection<Postgres>>,
 }
 
 impl<W: Worker> BatchWorker<W> {
-    async fn run(mut self, mut receiver: mpsc::Receiver<Waiting<W::Request, W::Answer>>) {
-        let mut waiting = Vec::new();
+    async fn run(mut self, mut receiver: mpsc::Receiver<Pending<W>>) {
+        let mut queued = Vec::new();
         loop {
-            match timeout(LINGER, receiver.recv_many(&mut waiting, GROUP_SIZE)).await {
+            let receive = receiver.recv_many(&mut queued, MAX_GROUP_SIZE);
+            match timeout(KEEP_CONNECTION_FOR, receive).await {
+                // The queue is closed.
                 Ok(0) => return,
-                Ok(_) => {}
-                Err(_) => {
-                    self.connection = None;
-                    continue;
-                }
-            }
-            // A command whose caller gave up must not take effect late.
-            let (group, replies): (Vec<_>, Vec<_>) = waiting
-                .drain(..)
-                .filter(|(_, reply)| !reply.is_closed())
-                .unzip();
-            for (reply, answer) in replies.into_iter().zip(self.answers(&group).await) {
-                let _ = reply.send(answer);
+                Ok(_) => self.reply_to_all(&mut queued).await,
+                Err(_) => self.connection = None,
             }
         }
     }
 
-    async fn answers(&mut self, group: &[W::Request]) -> Vec<Result<W::Answer>> {
+    async fn reply_to_all(&mut self, queued: &mut Vec<Pending<W>>) {
+        let mut group = Vec::new();
+        let mut replies = Vec::new();
+        for Pending { request, reply } in queued.drain(..) {
+            // A command whose caller gave up must not take effect late.
+            if !reply.is_closed() {
+                group.push(request);
+                replies.push(reply);
+            }
+        }
+
+        let answers = self.answer_group(&group).await;
+        for (reply, answer) in replies.into_iter().zip(answers) {
+            // The caller may have given up since.
+            let _ = reply.send(answer);
+        }
+    }
+
+    async fn answer_group(&mut self, group: &[W::Request]) -> Vec<Result<W::Answer>> {
         match self.attempt(group).await {
             Ok(answers) => answers,
             Err(error) if error.is_transient() || group.len() == 1 => {
                 group.iter().map(|_| Err(error.clone())).collect()
             }
             // Postgres refused something in the group. Only the request that holds it should fail.
-            Err(_) => {
-                let mut answers = Vec::new();
-                for request in group.chunks(1) {
-                    answers.extend(
-                        self.attempt(request)
-                            .await
-                            .unwrap_or_else(|error| vec![Err(error)]),
-                    );
-                }
-                answers
+            Err(_) => self.answer_one_by_one(group).await,
+        }
+    }
+
+    async fn answer_one_by_one(&mut self, group: &[W::Request]) -> Vec<Result<W::Answer>> {
+        let mut answers = Vec::new();
+        for request in group {
+            match self.attempt(slice::from_ref(request)).await {
+                Ok(answer) => answers.extend(answer),
+                Err(error) => answers.push(Err(error)),
             }
         }
+        answers
     }
 
     async fn attempt(&mut self, group: &[W::Request]) -> Result<Vec<Result<W::Answer>>> {
@@ -136,12 +156,16 @@ impl<W: Worker> BatchWorker<W> {
             Some(connection) => connection,
             None => self.pool.acquire().await?,
         };
-        let answers = timeout(DEADLINE, self.worker.serve(&mut connection, group))
+        let serve = self.worker.serve(&mut connection, group);
+        let answers = timeout(ANSWER_TIMEOUT, serve)
             .await
             .unwrap_or(Err(Error::Timeout));
-        match answers {
-            Ok(_) => self.connection = Some(connection),
-            Err(_) => drop(connection.detach()),
+
+        if answers.is_ok() {
+            self.connection = Some(connection);
+        } else {
+            // It may be in the middle of a statement or a transaction, so it never returns to the pool.
+            drop(connection.detach());
         }
         answers
     }

@@ -1,0 +1,26 @@
+//! Named positions that move in the same commit as an append.
+
+use futures::future::BoxFuture;
+
+use crate::{Log, Result};
+
+/// Moves a checkpoint, and fails the append unless it stood at `from`.
+#[derive(Debug, Clone)]
+pub struct CheckpointUpdate {
+    pub name: String,
+    pub from: i64,
+    pub to: i64,
+}
+
+impl Log {
+    /// Where a checkpoint stands. One that was never moved is at 0.
+    pub fn checkpoint<'a>(&'a self, name: &'a str) -> BoxFuture<'a, Result<i64>> {
+        Box::pin(async move {
+            let position = sqlx::query_scalar("SELECT position FROM checkpoints WHERE name = $1")
+                .bind(name)
+                .fetch_optional(&self.pool)
+                .await?;
+            Ok(position.unwrap_or(0))
+        })
+    }
+}
