@@ -1,17 +1,27 @@
 //! Read models, their queries, and the runner that keeps and rebuilds them.
+//!
+//! A projection turns one source, the events of an aggregate type or the facts, into rows of its own
+//! tables. Those hold nothing that the log does not, so they can be built again at any time.
+//! [`Views`] holds every projection, runs them, and answers queries from their tables.
 
+mod check;
 mod entities;
-mod listed;
+mod error;
+mod freshness;
 mod map;
+mod page;
 mod projection;
+mod projector;
 mod rebuild;
 mod robot;
 mod runner;
 mod scope;
+mod source;
 mod status;
 
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use retrace_domain::{
     alert::Alert,
     execution::Execution,
@@ -27,42 +37,26 @@ use retrace_domain::{
 };
 use retrace_eventlog::Log;
 
-pub use entities::{Page, Query, Row};
-pub use listed::{Column, Listed, Match};
-pub use rebuild::Difference;
+pub use check::Difference;
+pub use entities::{Column, Listed, Match, Query, Row};
+pub use error::{Error, Result};
+pub use page::Page;
 pub use robot::StoredAlarm;
 pub use scope::Scope;
 pub use status::{ProjectionState, Status};
 
-use crate::{entities::Entities, projection::Projection};
-
-pub type Result<T, E = Error> = std::result::Result<T, E>;
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error(transparent)]
-    Log(#[from] retrace_eventlog::Error),
-    #[error("the read model `{0}` is behind the log")]
-    Behind(&'static str),
-    #[error("there is no projection `{0}`; there are {1}")]
-    Unknown(String, String),
-    #[error("projection `{0}` stopped at {1}")]
-    Stopped(&'static str, String),
-}
-
-impl From<sqlx::Error> for Error {
-    fn from(error: sqlx::Error) -> Self {
-        Self::Log(error.into())
-    }
-}
-
-impl From<serde_json::Error> for Error {
-    fn from(error: serde_json::Error) -> Self {
-        Self::Log(error.into())
-    }
-}
+use crate::{
+    entities::EntityProjection,
+    map::MapElements,
+    projection::{Projection, Schema},
+    projector::Projector,
+    robot::RobotStates,
+};
 
 /// All read models. Every query first waits until its model has what was committed before it began.
+///
+/// Public methods that run SQL return a boxed future. The body of an `async fn` is compiled again in each
+/// crate that awaits it, and a boxed one only here.
 #[derive(Clone)]
 pub struct Views {
     log: Log,
@@ -72,35 +66,22 @@ pub struct Views {
 
 impl Views {
     /// Creates the tables of any projection that has none yet.
-    pub async fn open(log: Log, reader: Reader) -> Result<Self> {
-        let projections: Vec<Box<dyn Projection>> = vec![
-            Entities::<Mission>::boxed(),
-            Entities::<TeachSession>::boxed(),
-            Entities::<Execution>::boxed(),
-            Entities::<Task>::boxed(),
-            Entities::<Robot>::boxed(),
-            Entities::<User>::boxed(),
-            Entities::<ReplaySession>::boxed(),
-            Entities::<MapHeader>::boxed(),
-            Entities::<Route>::boxed(),
-            Entities::<TrafficHold>::boxed(),
-            Entities::<TrafficIncident>::boxed(),
-            Entities::<SimSession>::boxed(),
-            Entities::<Alert>::boxed(),
-            Box::new(map::MapElements),
-            Box::new(robot::RobotStates(reader)),
-        ];
+    pub fn open(log: Log, reader: Reader) -> BoxFuture<'static, Result<Self>> {
         let views = Self {
             log,
             reader,
-            projections: projections.into(),
+            projections: all_projections(reader).into(),
         };
-        for projection in views.projections.iter() {
-            views.prepare(&**projection, projection::LIVE).await?;
-        }
-        Ok(views)
+        Box::pin(async move {
+            for projection in views.projections.iter() {
+                let live = views.projector(projection.as_ref(), Schema::Live);
+                live.create_if_missing().await?;
+            }
+            Ok(views)
+        })
     }
 
+    /// The name of each projection.
     pub fn names(&self) -> Vec<&'static str> {
         self.projections
             .iter()
@@ -108,15 +89,43 @@ impl Views {
             .collect()
     }
 
-    fn named(&self, name: &str) -> Result<&dyn Projection> {
-        let found = self.projections.iter().find(|projection| {
-            projection
-                .spec()
-                .name
-                .eq_ignore_ascii_case(&name.replace('-', "_"))
-        });
-        found
-            .map(Box::as_ref)
-            .ok_or_else(|| Error::Unknown(name.to_owned(), self.names().join(", ")))
+    /// What reads the stored messages of robots.
+    pub fn reader(&self) -> Reader {
+        self.reader
     }
+
+    /// Takes a name in any letter case, and with `-` for `_`.
+    fn named(&self, name: &str) -> Result<&dyn Projection> {
+        let wanted = name.replace('-', "_");
+        for projection in self.projections.iter() {
+            if projection.spec().name.eq_ignore_ascii_case(&wanted) {
+                return Ok(projection.as_ref());
+            }
+        }
+        Err(Error::Unknown(name.to_owned(), self.names().join(", ")))
+    }
+
+    fn projector<'a>(&'a self, projection: &'a dyn Projection, schema: Schema) -> Projector<'a> {
+        Projector::new(&self.log, projection, schema)
+    }
+}
+
+fn all_projections(reader: Reader) -> Vec<Box<dyn Projection>> {
+    vec![
+        Box::new(EntityProjection::of::<Mission>()),
+        Box::new(EntityProjection::of::<TeachSession>()),
+        Box::new(EntityProjection::of::<Execution>()),
+        Box::new(EntityProjection::of::<Task>()),
+        Box::new(EntityProjection::of::<Robot>()),
+        Box::new(EntityProjection::of::<User>()),
+        Box::new(EntityProjection::of::<ReplaySession>()),
+        Box::new(EntityProjection::of::<MapHeader>()),
+        Box::new(EntityProjection::of::<Route>()),
+        Box::new(EntityProjection::of::<TrafficHold>()),
+        Box::new(EntityProjection::of::<TrafficIncident>()),
+        Box::new(EntityProjection::of::<SimSession>()),
+        Box::new(EntityProjection::of::<Alert>()),
+        Box::new(MapElements),
+        Box::new(RobotStates { reader }),
+    ]
 }

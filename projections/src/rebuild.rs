@@ -1,256 +1,228 @@
-//! Builds a projection again beside its live tables, to replace them or to compare with them.
+//! Builds a projection again beside its live tables, and then swaps the new tables in.
+//!
+//! The live tables answer queries all the while. The new copy has its own checkpoint, so a rebuild
+//! that was interrupted carries on from there, on any node.
 
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use retrace_eventlog::Log;
-use serde::Serialize;
-use sqlx::{Connection, PgConnection};
+use sqlx::PgConnection;
+use tokio::time::sleep;
 
 use crate::{
     Error, Result, Views,
-    projection::{LIVE, Projection, drop_tables, run},
+    projection::{Projection, Schema, Spec, execute_script},
+    projector::{BuildLock, Projector},
 };
 
-pub(crate) const REBUILD: &str = "rebuild";
-const COMPARE: &str = "compare";
-const MAX_DIFFERENCES: usize = 100;
+/// Announced when a rebuild is asked for.
+const REBUILD_TOPIC: &str = "rebuild";
+const SWAP_RETRY_DELAY: Duration = Duration::from_millis(200);
 
-#[derive(Debug, Serialize)]
-pub struct Difference {
-    pub table: &'static str,
-    pub row: String,
-    /// `differs`, `missing` from the live table, or `extra` in it.
-    pub problem: String,
+/// A copy of a projection that the database has.
+#[derive(sqlx::FromRow)]
+struct StoredCopy {
+    schema: String,
+    name: String,
+    version: i32,
+}
+
+impl StoredCopy {
+    /// Whether it is an unfinished rebuild of the projection, or live tables of an older version.
+    fn calls_for_rebuild_of(&self, spec: Spec) -> bool {
+        let is_unfinished = self.schema == Schema::Rebuild.name() && self.version == spec.version;
+        let is_outdated = self.schema == Schema::Live.name() && self.version < spec.version;
+        self.name == spec.name && (is_unfinished || is_outdated)
+    }
 }
 
 impl Views {
     /// Asks for a rebuild, which a serving node then carries out.
-    pub async fn request_rebuild(&self, name: &str) -> Result<()> {
-        self.prepare(self.named(name)?, REBUILD).await?;
-        Ok(Log::announce(&mut *self.log.pool().acquire().await?, REBUILD).await?)
+    pub fn request_rebuild<'a>(&'a self, name: &'a str) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            let replacement = self.projector(self.named(name)?, Schema::Rebuild);
+            replacement.create_if_missing().await?;
+
+            let mut connection = self.log.pool().acquire().await?;
+            Log::announce(&mut connection, REBUILD_TOPIC).await?;
+            Ok(())
+        })
     }
 
     /// Rebuilds a projection and swaps it in. It carries on from where an interrupted rebuild stopped.
-    pub async fn rebuild(&self, name: &str) -> Result<()> {
-        let projection = self.named(name)?;
-        let turn = self.take_turn(projection, REBUILD).await?;
-        self.build(projection).await?;
-        Ok(turn.close().await?)
+    pub fn rebuild<'a>(&'a self, name: &'a str) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            let mut rebuild = Rebuild::new(&self.log, self.named(name)?);
+            let lock = rebuild.lock().await?;
+            rebuild.run().await?;
+            lock.release().await
+        })
     }
 
-    /// A lock that lasts as long as its connection, so a process that is killed gives it up.
-    async fn take_turn(&self, projection: &dyn Projection, schema: &str) -> Result<PgConnection> {
-        let mut turn = self.log.pool().acquire().await?.detach();
-        sqlx::query("SELECT pg_advisory_lock(hashtext($1), hashtext($2))")
-            .bind(schema)
-            .bind(projection.spec().name)
-            .execute(&mut turn)
-            .await?;
-        Ok(turn)
-    }
-
-    async fn build(&self, projection: &dyn Projection) -> Result<()> {
-        let spec = projection.spec();
-        if self
-            .checkpoint(spec, REBUILD)
-            .await?
-            .is_some_and(|(_, version)| version != spec.version)
-        {
-            self.discard(projection, REBUILD).await?;
-        }
-        self.prepare(projection, REBUILD).await?;
-        let target = self
-            .checkpoint(spec, LIVE)
-            .await?
-            .map_or(0, |(position, _)| position);
-        self.build_up_to(projection, REBUILD, target).await?;
+    /// Carries out rebuilds that were asked for or interrupted, and those that a new version needs.
+    pub(crate) async fn run_due_rebuilds(&self) {
+        let mut requests = self.log.subscribe(&[REBUILD_TOPIC]);
         loop {
-            match self.swap(projection).await {
-                Err(Error::Log(error)) if error.is_transient() => {
-                    tokio::time::sleep(Duration::from_millis(200)).await
+            // A query that fails is made again at the next poll.
+            let due = self.due_rebuilds().await.unwrap_or_default();
+            for name in due {
+                if let Err(error) = self.rebuild_if_due(name).await {
+                    tracing::debug!(name, %error, "rebuild interrupted");
                 }
+            }
+            requests.wait().await;
+        }
+    }
+
+    async fn due_rebuilds(&self) -> Result<Vec<&'static str>> {
+        let copies: Vec<StoredCopy> =
+            sqlx::query_as("SELECT schema, name, version FROM projections")
+                .fetch_all(self.log.pool())
+                .await?;
+
+        let mut names = Vec::new();
+        for projection in self.projections.iter() {
+            let spec = projection.spec();
+            if copies.iter().any(|copy| copy.calls_for_rebuild_of(spec)) {
+                names.push(spec.name);
+            }
+        }
+        Ok(names)
+    }
+
+    async fn rebuild_if_due(&self, name: &str) -> Result<()> {
+        let mut rebuild = Rebuild::new(&self.log, self.named(name)?);
+        let lock = rebuild.lock().await?;
+        // Another node may have carried it out while this one waited for the lock.
+        let due = self.due_rebuilds().await?;
+        if due.contains(&name) {
+            rebuild.run().await?;
+        }
+        lock.release().await
+    }
+}
+
+/// The rebuild of one projection.
+struct Rebuild<'a> {
+    log: &'a Log,
+    live: Projector<'a>,
+    replacement: Projector<'a>,
+}
+
+impl<'a> Rebuild<'a> {
+    fn new(log: &'a Log, projection: &'a dyn Projection) -> Self {
+        Self {
+            log,
+            live: Projector::new(log, projection, Schema::Live),
+            replacement: Projector::new(log, projection, Schema::Rebuild),
+        }
+    }
+
+    async fn lock(&self) -> Result<BuildLock> {
+        self.replacement.lock().await
+    }
+
+    /// The caller holds the lock.
+    async fn run(&mut self) -> Result<()> {
+        self.build_replacement().await?;
+        loop {
+            match self.try_swap().await {
+                Err(Error::Log(error)) if error.is_transient() => sleep(SWAP_RETRY_DELAY).await,
                 outcome => return outcome,
             }
         }
     }
 
-    /// Works until it has passed `target` and then caught up, or would be chasing a busy log for ever.
-    async fn build_up_to(
-        &self,
-        projection: &dyn Projection,
-        schema: &str,
-        target: i64,
-    ) -> Result<()> {
-        let head = self.log.head().await?;
-        let source_end = if projection.spec().source == retrace_eventlog::FACTS {
-            head.fact_position
-        } else {
-            head.event_position
-        };
-        while self.advance(projection, schema).await? {
-            if self
-                .checkpoint(projection.spec(), schema)
-                .await?
-                .is_some_and(|(position, _)| position >= source_end.max(target))
-            {
-                break;
-            }
+    async fn build_replacement(&mut self) -> Result<()> {
+        // What another version had begun is of no use.
+        if let Some(checkpoint) = self.replacement.checkpoint().await?
+            && checkpoint.version != self.replacement.spec().version
+        {
+            self.replacement.discard().await?;
         }
-        Ok(())
+        self.replacement.create_if_missing().await?;
+
+        let live_position = self.live.position().await?;
+        self.replacement.advance_to_head(live_position).await
     }
 
-    async fn swap(&self, projection: &dyn Projection) -> Result<()> {
-        let spec = projection.spec();
-        let live = self
-            .checkpoint(spec, LIVE)
-            .await?
-            .map_or(0, |(position, _)| position);
-        while self
-            .checkpoint(spec, REBUILD)
-            .await?
-            .is_some_and(|(built, _)| built < live)
-            && self.advance(projection, REBUILD).await?
-        {}
+    async fn try_swap(&mut self) -> Result<()> {
+        let spec = self.replacement.spec();
+        // This leaves little to apply while the checkpoints are locked.
+        let live_position = self.live.position().await?;
+        self.replacement.advance_to(live_position).await?;
+
         // Readers queue behind the swap, so it gives way to a slow one and tries again.
-        let mut db = self
+        let mut transaction = self
             .log
             .pool()
             .begin_with("BEGIN; SET LOCAL lock_timeout = '500ms'")
             .await?;
-        let positions: Vec<i64> = sqlx::query_scalar("SELECT position FROM projections WHERE name = $1 AND schema IN ('read', 'rebuild') ORDER BY schema FOR UPDATE")
-            .bind(spec.name).fetch_all(&mut *db).await?;
-        let &[live, built] = positions.as_slice() else {
+        let Some(positions) = lock_checkpoints(&mut transaction, spec).await? else {
+            // An earlier attempt has committed.
             return Ok(());
         };
+
         // The new tables must not be behind what a reader has already been promised.
         let position = self
-            .catch_up(projection, &mut db, REBUILD, built, live)
+            .replacement
+            .apply_range(&mut transaction, positions.replacement, positions.live)
             .await?;
-        drop_tables(&mut db, projection, LIVE).await?;
-        for (table, _) in projection.tables() {
-            run(
-                &mut db,
-                &format!("ALTER TABLE {REBUILD}.{table} SET SCHEMA {LIVE}"),
-            )
-            .await?;
+        self.replace_tables(&mut transaction).await?;
+        replace_checkpoint(&mut transaction, spec, position).await?;
+        Log::announce(&mut transaction, &spec.topic()).await?;
+        Ok(transaction.commit().await?)
+    }
+
+    async fn replace_tables(&self, connection: &mut PgConnection) -> Result<()> {
+        self.live.drop_tables(connection).await?;
+        for table in self.replacement.tables() {
+            let statement = format!("ALTER TABLE rebuild.{} SET SCHEMA read", table.name);
+            execute_script(connection, &statement).await?;
         }
-        sqlx::query(
-            "WITH done AS (DELETE FROM projections WHERE schema = 'rebuild' AND name = $1)
-             UPDATE projections SET position = $2, version = $3, fault = NULL, since = now() WHERE schema = 'read' AND name = $1",
-        ).bind(spec.name).bind(position).bind(spec.version).execute(&mut *db).await?;
-        Log::announce(&mut db, &spec.topic()).await?;
-        Ok(db.commit().await?)
+        Ok(())
     }
+}
 
-    async fn discard(&self, projection: &dyn Projection, schema: &str) -> Result<()> {
-        let mut db = self.log.pool().begin().await?;
-        sqlx::query("DELETE FROM projections WHERE schema = $1 AND name = $2")
-            .bind(schema)
-            .bind(projection.spec().name)
-            .execute(&mut *db)
-            .await?;
-        drop_tables(&mut db, projection, schema).await?;
-        Ok(db.commit().await?)
-    }
+struct Positions {
+    live: i64,
+    replacement: i64,
+}
 
-    /// Carries out rebuilds that were asked for or interrupted, and those that a new version needs.
-    pub(crate) async fn tend_rebuilds(&self) {
-        let mut news = self.log.subscribe(&[REBUILD]);
-        loop {
-            for name in self.due().await.unwrap_or_default() {
-                if let Err(error) = self.rebuild_if_due(name).await {
-                    tracing::debug!(name, %error, "rebuild interrupted");
-                }
-            }
-            news.wait().await;
-        }
-    }
+/// Keeps both copies from advancing until the transaction ends. `None` unless both exist.
+async fn lock_checkpoints(connection: &mut PgConnection, spec: Spec) -> Result<Option<Positions>> {
+    let positions: Vec<i64> = sqlx::query_scalar(
+        "SELECT position FROM projections
+          WHERE name = $1 AND schema IN ('read', 'rebuild')
+          ORDER BY schema
+            FOR UPDATE",
+    )
+    .bind(spec.name)
+    .fetch_all(connection)
+    .await?;
+    let &[live, replacement] = positions.as_slice() else {
+        return Ok(None);
+    };
+    Ok(Some(Positions { live, replacement }))
+}
 
-    async fn due(&self) -> Result<Vec<&'static str>> {
-        let rows: Vec<(String, String, i32)> =
-            sqlx::query_as("SELECT schema, name, version FROM projections")
-                .fetch_all(self.log.pool())
-                .await?;
-        let specs = self.projections.iter().map(|projection| projection.spec());
-        Ok(specs
-            .filter(|spec| {
-                rows.iter().any(|(schema, name, version)| {
-                    name == spec.name
-                        && ((schema == REBUILD && *version == spec.version)
-                            || (schema == LIVE && *version < spec.version))
-                })
-            })
-            .map(|spec| spec.name)
-            .collect())
-    }
-
-    async fn rebuild_if_due(&self, name: &str) -> Result<()> {
-        let projection = self.named(name)?;
-        let turn = self.take_turn(projection, REBUILD).await?;
-        if self.due().await?.contains(&name) {
-            self.build(projection).await?;
-        }
-        Ok(turn.close().await?)
-    }
-
-    /// Builds a projection aside, and names the live rows that are not what the log says.
-    pub async fn check(&self, name: &str) -> Result<Vec<Difference>> {
-        let projection = self.named(name)?;
-        let spec = projection.spec();
-        let turn = self.take_turn(projection, COMPARE).await?;
-        self.discard(projection, COMPARE).await?;
-        self.prepare(projection, COMPARE).await?;
-        self.build_up_to(projection, COMPARE, 0).await?;
-        let built = self
-            .checkpoint(spec, COMPARE)
-            .await?
-            .map_or(0, |(position, _)| position);
-        while self
-            .checkpoint(spec, LIVE)
-            .await?
-            .is_some_and(|(live, _)| live < built)
-            && self.advance(projection, LIVE).await?
-        {}
-
-        let locks: String = projection
-            .tables()
-            .iter()
-            .map(|(table, _)| format!("; LOCK {LIVE}.{table} IN ACCESS SHARE MODE"))
-            .collect();
-        let mut db = self
-            .log
-            .pool()
-            .begin_with(format!("BEGIN ISOLATION LEVEL REPEATABLE READ{locks}"))
-            .await?;
-        let live: i64 = sqlx::query_scalar(
-            "SELECT position FROM projections WHERE schema = 'read' AND name = $1",
-        )
-        .bind(spec.name)
-        .fetch_one(&mut *db)
-        .await?;
-        self.catch_up(projection, &mut db, COMPARE, built, live)
-            .await?;
-        let mut differences = Vec::new();
-        for (table, key) in projection.tables() {
-            let side = |schema: &str| {
-                format!(
-                    "(SELECT ({key})::text AS key, md5(t::text) AS digest FROM {schema}.{table} t)"
-                )
-            };
-            let rows: Vec<(String, String)> = sqlx::query_as(&format!(
-                "SELECT key, CASE WHEN live.digest IS NULL THEN 'missing' WHEN built.digest IS NULL THEN 'extra' ELSE 'differs' END
-                   FROM {} live FULL JOIN {} built USING (key) WHERE live.digest IS DISTINCT FROM built.digest ORDER BY key LIMIT {MAX_DIFFERENCES}",
-                side(LIVE), side(COMPARE),
-            )).fetch_all(&mut *db).await?;
-            differences.extend(rows.into_iter().map(|(row, problem)| Difference {
-                table,
-                row,
-                problem,
-            }));
-        }
-        db.rollback().await?;
-        self.discard(projection, COMPARE).await?;
-        turn.close().await?;
-        Ok(differences)
-    }
+/// Deletes the replacement's checkpoint, and makes the live one that of the new tables.
+async fn replace_checkpoint(
+    connection: &mut PgConnection,
+    spec: Spec,
+    position: i64,
+) -> Result<()> {
+    sqlx::query(
+        "WITH done AS (DELETE FROM projections WHERE schema = 'rebuild' AND name = $1)
+         UPDATE projections
+            SET position = $2, version = $3, fault = NULL, since = now()
+          WHERE schema = 'read' AND name = $1",
+    )
+    .bind(spec.name)
+    .bind(position)
+    .bind(spec.version)
+    .execute(connection)
+    .await?;
+    Ok(())
 }

@@ -1,90 +1,50 @@
-//! Keeps the live tables up with the logs, and makes reads wait for them.
+//! Keeps the live tables up with the logs.
 
 use std::time::Duration;
 
-use futures::future::join_all;
-use tokio::time::{sleep, timeout};
+use futures::future::{BoxFuture, join_all};
+use tokio::time::sleep;
 
 use crate::{
-    Error, Result, Views,
-    projection::{LIVE, Projection, Spec},
+    Views,
+    projection::{Projection, Schema},
+    projector::Progress,
 };
 
-const MAX_LAG: Duration = Duration::from_secs(2);
-const RETRY: Duration = Duration::from_secs(1);
-/// A short rest between batches lets events gather, so that load makes batches larger and not more frequent.
-const GATHER: Duration = Duration::from_millis(5);
+const RETRY_DELAY: Duration = Duration::from_secs(1);
+/// A short pause lets events gather, so that load makes batches larger and not more frequent.
+const PAUSE_BETWEEN_BATCHES: Duration = Duration::from_millis(5);
 
 impl Views {
     /// Runs every projection, each on its own, and any rebuild that is due. Never returns.
-    pub async fn run(&self) {
-        let live = join_all(
-            self.projections
-                .iter()
-                .map(|projection| self.follow(&**projection)),
-        );
-        tokio::join!(live, self.tend_rebuilds());
+    pub fn run(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async move {
+            let mut followers = Vec::new();
+            for projection in self.projections.iter() {
+                followers.push(self.follow(projection.as_ref()));
+            }
+            tokio::join!(join_all(followers), self.run_due_rebuilds());
+        })
     }
 
     async fn follow(&self, projection: &dyn Projection) {
-        let spec = projection.spec();
-        let (mut news, mut complaint) = (self.log.subscribe(&[spec.source]), String::new());
+        let name = projection.spec().name;
+        let mut live = self.projector(projection, Schema::Live);
+        let mut last_warning = String::new();
         loop {
-            match self.advance(projection, LIVE).await {
-                Ok(true) => sleep(GATHER).await,
-                Ok(false) => news.wait().await,
+            match live.advance().await {
+                Ok(Progress::Advanced) => sleep(PAUSE_BETWEEN_BATCHES).await,
+                Ok(Progress::Idle) => live.wait().await,
                 Err(error) => {
-                    if std::mem::replace(&mut complaint, error.to_string()) != complaint {
-                        tracing::warn!(projection = spec.name, %error, "cannot advance");
+                    // An error that stays is logged once, and not at each retry.
+                    let warning = error.to_string();
+                    if warning != last_warning {
+                        tracing::warn!(projection = name, %error, "cannot advance");
+                        last_warning = warning;
                     }
-                    sleep(RETRY).await;
+                    sleep(RETRY_DELAY).await;
                 }
             }
         }
-    }
-
-    /// Whether every read model would answer now.
-    pub async fn are_fresh(&self) -> bool {
-        join_all(
-            self.projections
-                .iter()
-                .map(|projection| self.fresh(projection.spec())),
-        )
-        .await
-        .iter()
-        .all(Result::is_ok)
-    }
-
-    /// Returns once the projection has everything that was committed before the call.
-    pub(crate) async fn fresh(&self, spec: Spec) -> Result<()> {
-        let wait = async {
-            let mut news = self.log.subscribe(&[&spec.topic()]);
-            let sql = format!(
-                "SELECT (SELECT s.position FROM {} ORDER BY s.position DESC LIMIT 1), p.version FROM projections p WHERE schema = 'read' AND name = $1",
-                spec.unread()
-            );
-            let (target, version): (Option<i64>, i32) = sqlx::query_as(&sql)
-                .bind(spec.name)
-                .fetch_one(self.log.pool())
-                .await?;
-            if target.is_none() && version == spec.version {
-                return Ok(());
-            }
-            loop {
-                news.wait().await;
-                if self
-                    .checkpoint(spec, LIVE)
-                    .await?
-                    .is_some_and(|(position, version)| {
-                        Some(position) >= target && version == spec.version
-                    })
-                {
-                    return Ok(());
-                }
-            }
-        };
-        timeout(MAX_LAG, wait)
-            .await
-            .unwrap_or(Err(Error::Behind(spec.name)))
     }
 }

@@ -6,14 +6,13 @@ use retrace_domain::{Entity, RobotId, UserId, robot::Robot, user::User};
 
 use crate::{Query, Result, Views};
 
+/// What a user may see.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub enum Scope {
     #[default]
     All,
-    Limited {
-        user: UserId,
-        robots: Arc<[String]>,
-    },
+    /// What concerns these robots, and what is the user's own and has no robot yet.
+    Limited { user: UserId, robots: Arc<[String]> },
 }
 
 impl Scope {
@@ -30,12 +29,15 @@ impl Scope {
             .is_none_or(|robots| robots.iter().any(|allowed| allowed == robot))
     }
 
-    /// Takes what [`Entity::audience`] gives.
+    /// Whether it admits an entity with this [`Entity::audience`].
     pub fn reaches(&self, audience: (Option<&RobotId>, Option<UserId>)) -> bool {
-        match (self, audience) {
-            (Self::All, _) => true,
-            (_, (Some(robot), _)) => self.admits_robot(robot.as_str()),
-            (Self::Limited { user, .. }, (None, owner)) => owner == Some(*user),
+        let Self::Limited { user, .. } = self else {
+            return true;
+        };
+        let (robot, owner) = audience;
+        match robot {
+            Some(robot) => self.admits_robot(robot.as_str()),
+            None => owner == Some(*user),
         }
     }
 
@@ -45,26 +47,20 @@ impl Scope {
 }
 
 impl Views {
+    /// A limited user has the robots that are named for them, and those now at their sites.
     pub async fn scope_of(&self, user: &User) -> Result<Scope> {
         if user.access.is_unlimited() {
             return Ok(Scope::All);
         }
-        let mut robots: Vec<String> = user
-            .access
-            .allowed_robot_ids
-            .iter()
-            .flatten()
-            .map(RobotId::to_string)
-            .collect();
+
+        let mut robots = Vec::new();
+        if let Some(named) = &user.access.allowed_robot_ids {
+            robots.extend(named.iter().map(RobotId::to_string));
+        }
         if let Some(sites) = &user.access.allowed_site_ids {
-            let at_sites = self
-                .all::<Robot>(Query::default().with("siteId", sites))
-                .await?;
-            robots.extend(
-                at_sites
-                    .into_iter()
-                    .map(|row| row.entity.robot_id.to_string()),
-            );
+            let at_sites = Query::default().with("siteId", sites);
+            let rows = self.all::<Robot>(at_sites).await?;
+            robots.extend(rows.iter().map(|row| row.entity.robot_id.to_string()));
         }
         Ok(Scope::Limited {
             user: user.user_id,

@@ -1,9 +1,13 @@
 //! How far each projection has come.
 
+use futures::future::BoxFuture;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::{Result, Views, projection::LIVE, rebuild::REBUILD};
+use crate::{
+    Result, Views,
+    projection::{Schema, Spec},
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
 #[serde(rename_all = "UPPERCASE")]
@@ -39,32 +43,64 @@ pub struct RebuildProgress {
     pub seconds_left: Option<f64>,
 }
 
+/// How far one copy of a projection has come.
+#[derive(sqlx::FromRow)]
+struct CopyStatus {
+    schema: String,
+    version: i32,
+    position: i64,
+    fault: Option<String>,
+    age_seconds: f64,
+    /// Counted only for the live copy.
+    lag: i64,
+}
+
 impl Views {
     pub async fn statuses(&self) -> Result<Vec<Status>> {
         let mut statuses = Vec::new();
         for name in self.names() {
-            statuses.push(self.status(name).await?);
+            let status = self.status(name).await?;
+            statuses.push(status);
         }
         Ok(statuses)
     }
 
-    pub async fn status(&self, name: &str) -> Result<Status> {
-        let (spec, head) = (self.named(name)?.spec(), self.log.head().await?);
-        let end = if spec.source == retrace_eventlog::FACTS {
-            head.fact_position
-        } else {
-            head.event_position
-        };
-        let rows: Vec<(String, i32, i64, Option<String>, f64, i64)> = sqlx::query_as(&format!(
-            "SELECT schema, version, position, fault, extract(epoch FROM now() - since)::float8,
-                    CASE WHEN schema = 'read' THEN (SELECT count(*) FROM {}) ELSE 0 END
-               FROM projections p WHERE name = $1 ORDER BY schema",
-            spec.unread(),
-        ))
-        .bind(spec.name)
-        .fetch_all(self.log.pool())
-        .await?;
-        let mut status = Status {
+    /// Also sets the projection's gauges.
+    pub fn status<'a>(&'a self, name: &'a str) -> BoxFuture<'a, Result<Status>> {
+        Box::pin(async move {
+            let spec = self.named(name)?.spec();
+            let head = self.log.head().await?;
+            let copies = self.copy_statuses(spec).await?;
+
+            let status = Status::new(spec, copies, spec.source.end(&head));
+            status.set_gauges();
+            Ok(status)
+        })
+    }
+
+    async fn copy_statuses(&self, spec: Spec) -> Result<Vec<CopyStatus>> {
+        let unread_rows = spec.source.unread_rows_sql();
+        let sql = format!(
+            "SELECT schema, version, position, fault,
+                    extract(epoch FROM now() - since)::float8 AS age_seconds,
+                    CASE WHEN schema = 'read' THEN (SELECT count(*) FROM {unread_rows})
+                         ELSE 0
+                    END AS lag
+               FROM projections
+              WHERE name = $1
+              ORDER BY schema"
+        );
+        let copies = sqlx::query_as(&sql)
+            .bind(spec.name)
+            .fetch_all(self.log.pool())
+            .await?;
+        Ok(copies)
+    }
+}
+
+impl Status {
+    fn new(spec: Spec, copies: Vec<CopyStatus>, log_end: i64) -> Self {
+        let mut status = Self {
             name: spec.name,
             state: ProjectionState::Live,
             version: spec.version,
@@ -73,44 +109,60 @@ impl Views {
             error: None,
             rebuild: None,
         };
-        for (schema, version, position, fault, seconds, lag) in rows {
-            if schema == LIVE {
-                (status.version, status.lag, status.position) = (
-                    version,
-                    lag,
-                    if lag == 0 {
-                        end.max(position)
-                    } else {
-                        position
-                    },
-                );
-            } else if schema == REBUILD {
-                let progress = (position as f64 / end.max(1) as f64).min(1.0);
-                let seconds_left = (progress > 0.0).then(|| seconds * (1.0 - progress) / progress);
-                (status.state, status.rebuild) = (
-                    ProjectionState::Rebuilding,
-                    Some(RebuildProgress {
-                        position,
-                        target: end,
-                        progress,
-                        seconds_left,
-                    }),
-                );
+        for copy in copies {
+            if copy.schema == Schema::Live.name() {
+                status.version = copy.version;
+                status.lag = copy.lag;
+                // The checkpoint stays at the source's last row, though the log has others after it.
+                status.position = if copy.lag == 0 {
+                    copy.position.max(log_end)
+                } else {
+                    copy.position
+                };
+            } else if copy.schema == Schema::Rebuild.name() {
+                status.state = ProjectionState::Rebuilding;
+                status.rebuild = Some(RebuildProgress::new(&copy, log_end));
             }
-            status.error = status.error.or(fault);
+            if status.error.is_none() {
+                status.error = copy.fault;
+            }
         }
         if status.error.is_some() {
             status.state = ProjectionState::Stopped;
         }
-        metrics::gauge!("retrace_projection_lag", "projection" => spec.name).set(status.lag as f64);
-        metrics::gauge!("retrace_projection_stopped", "projection" => spec.name)
-            .set(f64::from(u8::from(status.error.is_some())));
-        let culprit = status
-            .error
-            .as_deref()
-            .and_then(|error| error.split(' ').nth(1)?.parse().ok());
-        metrics::gauge!("retrace_projection_stopped_at", "projection" => spec.name)
-            .set(culprit.unwrap_or(0.0));
-        Ok(status)
+        status
+    }
+
+    fn set_gauges(&self) {
+        let stopped = if self.error.is_some() { 1.0 } else { 0.0 };
+        let stopped_at = self.position_at_fault().unwrap_or(0.0);
+        metrics::gauge!("retrace_projection_lag", "projection" => self.name).set(self.lag as f64);
+        metrics::gauge!("retrace_projection_stopped", "projection" => self.name).set(stopped);
+        metrics::gauge!("retrace_projection_stopped_at", "projection" => self.name).set(stopped_at);
+    }
+
+    /// The second word of the error, which begins like `event 12 (TaskCreated)`.
+    fn position_at_fault(&self) -> Option<f64> {
+        let error = self.error.as_deref()?;
+        let position = error.split(' ').nth(1)?;
+        position.parse().ok()
+    }
+}
+
+impl RebuildProgress {
+    /// Assumes that the rest will go as fast as what is done.
+    fn new(copy: &CopyStatus, log_end: i64) -> Self {
+        let progress = (copy.position as f64 / log_end.max(1) as f64).min(1.0);
+        let seconds_left = if progress > 0.0 {
+            Some(copy.age_seconds * (1.0 - progress) / progress)
+        } else {
+            None
+        };
+        Self {
+            position: copy.position,
+            target: log_end,
+            progress,
+            seconds_left,
+        }
     }
 }

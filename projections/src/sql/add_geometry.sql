@@ -1,3 +1,4 @@
+-- Gives the elements a PostGIS column, unless they have one.
 -- Nothing needs PostGIS, so it is no fault if it is not installed, or if this role may not enable it.
 DO $$
 BEGIN

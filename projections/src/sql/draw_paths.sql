@@ -1,19 +1,33 @@
--- Draws the given paths, and those that touch the given nodes. Each LIMIT keeps a look-up on its index.
-UPDATE SCHEMA.map_elements path
-   SET wkt = (SELECT 'LINESTRING(' || concat_ws(', ', (a.data ->> 'x') || ' ' || (a.data ->> 'y'),
-                     (SELECT string_agg((spot ->> 'x') || ' ' || (spot ->> 'y'), ', ')
-                        FROM jsonb_array_elements(path.data -> 'points') spot),
-                     (b.data ->> 'x') || ' ' || (b.data ->> 'y')) || ')'
-                FROM (SELECT data FROM SCHEMA.map_elements
-                       WHERE (map_version_id, id) = ($1::uuid, (path.data ->> 'fromNodeId')::uuid) LIMIT 1) a,
-                     (SELECT data FROM SCHEMA.map_elements
-                       WHERE (map_version_id, id) = ($1::uuid, (path.data ->> 'toNodeId')::uuid) LIMIT 1) b
-               WHERE a.data ? 'x' AND b.data ? 'x')
+-- Draws paths of the map $1: those whose ids are in the JSON array $2, and those that touch a node whose id is.
+-- Each LIMIT keeps a look-up on its index.
+UPDATE {schema}.map_elements path
+   SET wkt = (
+           SELECT 'LINESTRING(' || concat_ws(', ',
+                      (from_node.data ->> 'x') || ' ' || (from_node.data ->> 'y'),
+                      (SELECT string_agg((waypoint ->> 'x') || ' ' || (waypoint ->> 'y'), ', ')
+                         FROM jsonb_array_elements(path.data -> 'points') waypoint),
+                      (to_node.data ->> 'x') || ' ' || (to_node.data ->> 'y')
+                  ) || ')'
+             FROM (SELECT data FROM {schema}.map_elements
+                    WHERE (map_version_id, id) = ($1::uuid, (path.data ->> 'fromNodeId')::uuid)
+                    LIMIT 1) from_node,
+                  (SELECT data FROM {schema}.map_elements
+                    WHERE (map_version_id, id) = ($1::uuid, (path.data ->> 'toNodeId')::uuid)
+                    LIMIT 1) to_node
+            WHERE from_node.data ? 'x' AND to_node.data ? 'x'
+       )
  WHERE ctid = ANY (ARRAY(
-       SELECT touched.ctid FROM jsonb_array_elements($2) pairs (pair), LATERAL (
-           (SELECT ctid FROM SCHEMA.map_elements WHERE (map_version_id, id) = ($1::uuid, (pair ->> 0)::uuid) AND kind = 'path' LIMIT 1)
-           UNION ALL
-           SELECT ctid FROM SCHEMA.map_elements WHERE map_version_id = $1::uuid AND data ->> 'fromNodeId' = pair ->> 0
-           UNION ALL
-           SELECT ctid FROM SCHEMA.map_elements WHERE map_version_id = $1::uuid AND data ->> 'toNodeId' = pair ->> 0
-       ) touched))
+           SELECT touched.ctid
+             FROM jsonb_array_elements_text($2) changed (changed_id),
+                  LATERAL (
+                      (SELECT ctid FROM {schema}.map_elements
+                        WHERE (map_version_id, id) = ($1::uuid, changed_id::uuid) AND kind = 'path'
+                        LIMIT 1)
+                      UNION ALL
+                      SELECT ctid FROM {schema}.map_elements
+                       WHERE map_version_id = $1::uuid AND data ->> 'fromNodeId' = changed_id
+                      UNION ALL
+                      SELECT ctid FROM {schema}.map_elements
+                       WHERE map_version_id = $1::uuid AND data ->> 'toNodeId' = changed_id
+                  ) touched
+       ))

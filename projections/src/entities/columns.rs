@@ -1,11 +1,12 @@
-//! What each aggregate can be listed by.
+//! The table of each aggregate, and the columns that it can be listed by.
+
+use std::collections::BTreeSet;
 
 use retrace_domain::{
-    Entity,
     alert::{Alert, AlertKind, AlertSeverity},
     execution::{Execution, ExecutionStatus},
     map::{MapHeader, MapStatus, Route},
-    mission::{Mission, MissionStatus, Version},
+    mission::{Mission, MissionStatus},
     replay::{ReplaySession, ReplayStatus},
     robot::{Robot, Service},
     sim::{SimSession, SimStatus},
@@ -16,34 +17,9 @@ use retrace_domain::{
 };
 use strum::VariantNames;
 
+use super::{Column, Listed, Match};
+
 const FLAG: Match = Match::Word(&["true", "false"]);
-
-#[derive(Debug, Clone, Copy)]
-pub enum Match {
-    Exact,
-    /// One of these words, given in any case.
-    Word(&'static [&'static str]),
-    /// Any part of the text, in any case.
-    Part,
-    /// The value is a list, joined by spaces, and matches by any of its items.
-    Any,
-}
-
-pub struct Column<E> {
-    /// The name of its filter.
-    pub name: &'static str,
-    pub matching: Match,
-    pub(crate) value: fn(&E) -> Option<String>,
-}
-
-pub trait Listed: Entity {
-    const TABLE: &'static str;
-    /// Raise it when the aggregate's state or its columns change.
-    const VERSION: i32 = 1;
-    const COLUMNS: &'static [Column<Self>];
-    /// The value that a list takes for a filter which is not given.
-    const DEFAULT_FILTERS: &'static [(&'static str, &'static str)] = &[];
-}
 
 const fn column<E>(
     name: &'static str,
@@ -57,14 +33,24 @@ const fn column<E>(
     }
 }
 
+/// A value that is not null.
 fn text(value: impl ToString) -> Option<String> {
     Some(value.to_string())
 }
 
-fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> Option<String> {
-    let items: std::collections::BTreeSet<String> =
-        items.into_iter().map(|item| item.to_string()).collect();
-    (!items.is_empty()).then(|| Vec::from_iter(items).join(" "))
+/// The ids of the missions that any version of this one pins, in order and joined by spaces.
+fn pinned_missions(mission: &Mission) -> Option<String> {
+    let mut ids = BTreeSet::new();
+    for version in mission.versions.values() {
+        for pin in version.pins() {
+            ids.insert(pin.mission_id.to_string());
+        }
+    }
+    if ids.is_empty() {
+        return None;
+    }
+    let ids: Vec<String> = ids.into_iter().collect();
+    Some(ids.join(" "))
 }
 
 impl Listed for Mission {
@@ -74,15 +60,7 @@ impl Listed for Mission {
         column("status", Match::Word(MissionStatus::VARIANTS), |mission| {
             text(mission.status())
         }),
-        column("pins", Match::Any, |mission| {
-            list(
-                mission
-                    .versions
-                    .values()
-                    .flat_map(Version::pins)
-                    .map(|pin| pin.mission_id),
-            )
-        }),
+        column("pins", Match::Any, pinned_missions),
     ];
 }
 
