@@ -1,0 +1,7 @@
+//! Time travel, traces, replay, rebuilds, and moving a history.
+
+mod analysis;
+mod as_of;
+mod export;
+mod rebuild;
+mod scenario;
