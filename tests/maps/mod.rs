@@ -1,0 +1,5 @@
+//! Editing, importing and exporting maps, and the routes over them.
+
+mod editing;
+mod public_files;
+mod routing;

@@ -1,0 +1,149 @@
+//! The example files of openTCS and LIF are imported, exported, and imported again.
+//!
+//! Ids differ from one import to the next, so maps are compared by descriptions of their elements.
+
+use std::collections::{BTreeSet, HashMap};
+
+use crate::harness::*;
+
+/// A file, or one layout of it, and what its import must give.
+struct Example {
+    file: String,
+    /// The query string that chooses the layout, if any.
+    query: String,
+    counts: Value,
+    /// How the description of one of its paths begins.
+    known_path: String,
+}
+
+#[tokio::test]
+#[ignore = "needs the public maps in RETRACE_TEST_DATA"]
+async fn every_public_file_imports_and_survives_a_round_trip() {
+    let node = Node::start().await;
+
+    for example in examples() {
+        import_and_round_trip(&node, example).await;
+    }
+
+    // If a file has several layouts and none is chosen, the refusal lists them.
+    let two_levels = public_map("lif/example-14.lif.json");
+    let answer = Api::send(node.request("POST", "/maps/import").body(two_levels)).await;
+    let problem = answer.refused(422, "layout_required");
+    assert!(id_of(&problem, "detail").ends_with("Layout_Ground_Level, Layout_Upper_Level"));
+
+    // The list of maps can be searched by name, and gives each map's counts.
+    let ground_levels = node.items("/maps?name=Ground").await;
+    let with_one_point = ground_levels.iter().filter(|map| map["pointCount"] == 1);
+    assert_eq!(with_one_point.count(), 12);
+}
+
+async fn import_and_round_trip(node: &Node, example: Example) {
+    let map = import(node, example.file, &example.query).await;
+    assert_has(&map, example.counts);
+
+    let elements = describe_elements(node, &map).await;
+    let known_path = &example.known_path;
+    assert!(
+        elements
+            .iter()
+            .any(|element| element.starts_with(known_path)),
+        "no {known_path} in {elements:#?}"
+    );
+
+    let export_path = format!("/maps/{}/export", id_of(&map, "mapVersionId"));
+    let exported = node.get(&export_path).await;
+    let copy = import(node, exported.to_string(), "").await;
+    assert_eq!(describe_elements(node, &copy).await, elements);
+}
+
+async fn import(api: &Api, file: String, query: &str) -> Value {
+    let request = api.request("POST", &format!("/maps/import{query}"));
+    Api::send(request.body(file)).await.ok()
+}
+
+/// A line for each point and path of an imported map, with nodes given as `NAME X Y`:
+/// `NAME TYPE NODE` for a point, and `FROM > TO TWO_WAY LENGTH SPEED_LIMIT` for a path.
+async fn describe_elements(api: &Api, map: &Value) -> BTreeSet<String> {
+    let map_id = id_of(map, "mapVersionId");
+
+    let mut nodes = HashMap::new();
+    for node in api.items(&format!("/maps/{map_id}/nodes")).await {
+        let description = format!("{} {} {}", node["name"], node["x"], node["y"]);
+        nodes.insert(id_of(&node, "nodeId"), description);
+    }
+
+    let mut descriptions = BTreeSet::new();
+    for point in api.items(&format!("/maps/{map_id}/points")).await {
+        let node = point["attachedNodeId"].as_str().map(|id| &nodes[id]);
+        descriptions.insert(format!("{} {} {node:?}", point["name"], point["type"]));
+    }
+    for path in api.items(&format!("/maps/{map_id}/paths")).await {
+        let from = &nodes[&id_of(&path, "fromNodeId")];
+        let to = &nodes[&id_of(&path, "toNodeId")];
+        descriptions.insert(format!(
+            "{from} > {to} {} {} {}",
+            path["twoWay"], path["lengthMeters"], path["speedLimit"]
+        ));
+    }
+    descriptions
+}
+
+fn examples() -> Vec<Example> {
+    let mut examples = vec![Example {
+        file: public_map("opentcs/Demo-01.xml"),
+        query: String::new(),
+        counts: json!({"nodeCount": 59, "pathCount": 75, "pointCount": 16}),
+        known_path: r#""Point-0001" 31.0 11.0 > "Point-0002" 25.0 9.0 false 4.383 1.0"#.to_owned(),
+    }];
+
+    for number in (1..=10).chain([13, 14]) {
+        let file = public_map(&format!("lif/example-{number:02}.lif.json"));
+        let document: Value = file.parse().unwrap();
+        for layout in document["layouts"].as_array().unwrap() {
+            examples.push(lif_example(&file, layout));
+        }
+    }
+    examples
+}
+
+/// Works out from the JSON of a LIF layout what its import must give.
+fn lif_example(file: &str, layout: &Value) -> Example {
+    let nodes = list_of(layout, "nodes");
+
+    // An edge that leads to another layout is not imported.
+    let mut paths = Vec::new();
+    for edge in list_of(layout, "edges") {
+        if let Some(from) = describe_lif_node(nodes, &edge["startNodeId"])
+            && let Some(to) = describe_lif_node(nodes, &edge["endNodeId"])
+        {
+            paths.push(format!("{from} > {to} false"));
+        }
+    }
+
+    Example {
+        file: file.to_owned(),
+        query: format!("?layout={}", id_of(layout, "layoutId")),
+        counts: json!({
+            "nodeCount": nodes.len(),
+            "pathCount": paths.len(),
+            "pointCount": list_of(layout, "stations").len(),
+        }),
+        known_path: paths[0].clone(),
+    }
+}
+
+/// A list that a layout may leave out when it is empty.
+fn list_of<'a>(layout: &'a Value, field: &str) -> &'a [Value] {
+    match layout[field].as_array() {
+        Some(items) => items,
+        None => &[],
+    }
+}
+
+/// The node with this id as `NAME X Y`, if it is one of these.
+fn describe_lif_node(nodes: &[Value], id: &Value) -> Option<String> {
+    let node = nodes.iter().find(|node| node["nodeId"] == *id)?;
+    let x = node["nodePosition"]["x"].as_f64().unwrap();
+    let y = node["nodePosition"]["y"].as_f64().unwrap();
+    Some(format!("{id} {x:?} {y:?}"))
+}
