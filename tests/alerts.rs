@@ -4,8 +4,18 @@ use nix::sys::signal::Signal;
 
 use crate::harness::*;
 
-fn status(safety_stop_reason: &str) -> Value {
-    json!({"mode": "IDLE", "status": "RUNNING", "batteryPercent": 90, "safetyStopReason": safety_stop_reason})
+async fn report_safety_stop(robot: &WireRobot, reason: &str) {
+    let status = json!({
+        "mode": "IDLE",
+        "status": "RUNNING",
+        "batteryPercent": 90,
+        "safetyStopReason": reason,
+    });
+    robot.say("status", status).await;
+}
+
+fn is_resolved(alert: &Value) -> bool {
+    alert["resolvedAt"].is_string()
 }
 
 #[tokio::test]
@@ -15,39 +25,33 @@ async fn an_estop_raises_one_alert_across_a_restart_and_resolves_when_it_is_rele
     let mut hub = HubClient::connect(&node).await;
     hub.join("JoinFleet", json!([])).await;
 
-    robot.say("status", status("ESTOP")).await;
-    robot.say("status", status("ESTOP")).await;
+    // The robot reports the same stop twice.
+    report_safety_stop(&robot, "ESTOP").await;
+    report_safety_stop(&robot, "ESTOP").await;
 
     let alert = node.alert("estop").await;
-    hub.message(
-        "alert.changed",
-        json!({"kind": "estop", "severity": "CRITICAL", "robotId": "r1"}),
-    )
-    .await;
+    let pushed = json!({"kind": "estop", "severity": "CRITICAL", "robotId": "r1"});
+    hub.message("alert.changed", pushed).await;
     node.until("/robots/r1", json!({"activity": "ESTOPPED"}))
         .await;
-    let acknowledged = node
-        .post(&format!("{alert}/acknowledge"), Value::Null)
-        .await;
-    assert!(
-        acknowledged["acknowledgedBy"].is_string() && acknowledged["resolvedAt"].is_null(),
-        "{acknowledged}"
-    );
-    assert_eq!(
-        node.post(&format!("{alert}/acknowledge"), Value::Null)
-            .await,
-        acknowledged
-    );
-    assert_eq!(
-        node.metric("retrace_alerts_total{kind=\"estop\"").await,
-        Some(1.0)
-    );
 
+    // Acknowledging does not resolve the alert, and doing so again changes nothing.
+    let acknowledge = format!("{alert}/acknowledge");
+    let acknowledged = node.post(&acknowledge, Value::Null).await;
+    assert!(acknowledged["acknowledgedBy"].is_string(), "{acknowledged}");
+    assert!(acknowledged["resolvedAt"].is_null(), "{acknowledged}");
+    let acknowledged_again = node.post(&acknowledge, Value::Null).await;
+    assert_eq!(acknowledged_again, acknowledged);
+
+    let alerts_raised = node.metric(r#"retrace_alerts_total{kind="estop""#).await;
+    assert_eq!(alerts_raised, Some(1.0));
+
+    // After a restart, it is still that alert which the release resolves.
     node.restart(Signal::SIGINT);
     let robot = WireRobot::connect(&node, "r1").await;
-    robot.say("status", status("NONE")).await;
-    node.until_that(&alert, |alert| alert["resolvedAt"].is_string())
-        .await;
+    report_safety_stop(&robot, "NONE").await;
+
+    node.until_that(&alert, is_resolved).await;
     assert_eq!(node.items("/alerts?kind=estop").await.len(), 1);
 }
 
@@ -55,25 +59,20 @@ async fn an_estop_raises_one_alert_across_a_restart_and_resolves_when_it_is_rele
 async fn a_silent_robot_raises_an_alert_that_only_those_who_may_see_it_are_shown() {
     let node = Node::impatient().await;
     let mut robot = WireRobot::connect(&node, "r1").await;
-    let (path, limited) = node.user("limited", "Operator").await;
-    node.put(
-        &format!("{path}/access"),
-        json!({"allowedSiteIds": ["north"]}),
-    )
-    .await;
+
+    // This user is limited to a site that the robot is not at.
+    let (user_path, limited_user) = node.user("limited", "Operator").await;
+    let access = json!({"allowedSiteIds": ["north"]});
+    node.put(&format!("{user_path}/access"), access).await;
 
     robot.fall_silent();
-
     let alert = node.alert("robot_offline").await;
-    assert_eq!(limited.items("/alerts").await.len(), 0);
-    assert_eq!(
-        limited
-            .try_post(&format!("{alert}/acknowledge"), Value::Null)
-            .await
-            .status,
-        404
-    );
+
+    assert_eq!(limited_user.items("/alerts").await.len(), 0);
+    let acknowledge = format!("{alert}/acknowledge");
+    let answer = limited_user.try_post(&acknowledge, Value::Null).await;
+    assert_eq!(answer.status, 404);
+
     robot.come_back();
-    node.until_that(&alert, |alert| alert["resolvedAt"].is_string())
-        .await;
+    node.until_that(&alert, is_resolved).await;
 }
