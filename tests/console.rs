@@ -1,4 +1,5 @@
-//! The console, in the system's Chromium. Screenshots go to `RETRACE_SCREENSHOTS`, if that names a folder.
+//! The console, in the system's Chromium. Screenshots go to `RETRACE_SCREENSHOTS`, if that names a
+//! folder.
 
 use crate::harness::*;
 
@@ -6,32 +7,36 @@ use crate::harness::*;
 async fn a_user_teaches_publishes_runs_looks_back_and_rebuilds() {
     let node = Node::start().await;
     let _robots = node.simulate("sim", 4, &[]).await;
-    let site = Site::import(
-        &node,
-        grid(&["......", "..A.B.", "C.....", "..D.E."], 2.0).replace("Grid", "Hall"),
-    )
-    .await;
-    for robot in ["sim-002", "sim-003", "sim-004"] {
-        site.admit(&node, robot).await;
-    }
-    for ends in [["A", "E"], ["D", "B"], ["E", "A"], ["B", "D"]]
-        .iter()
-        .cycle()
-        .take(12)
-    {
-        site.task(&node, None, "PICK_DROP", ends).await;
-    }
+    keep_three_robots_busy(&node).await;
+
+    // The script plays the user, and checks what they see.
     browse(&node, "console.js").await;
-    assert_eq!(
-        node.items("/audit?action=rebuildProjection&outcome=OK")
-            .await
-            .len(),
-        1
-    );
-    assert!(
-        node.count("history.facts WHERE message ->> 'type' = 'teach.halt'")
-            .await
-            >= 2,
-        "letting go, and losing focus, stop the robot"
-    );
+
+    // What the user did has reached the server.
+    let rebuilds = node
+        .items("/audit?action=rebuildProjection&outcome=OK")
+        .await;
+    assert_eq!(rebuilds.len(), 1);
+
+    let halts = node
+        .count("history.facts WHERE message ->> 'type' = 'teach.halt'")
+        .await;
+    assert!(halts >= 2, "letting go, and losing focus, stop the robot");
+}
+
+/// Gives the console a working fleet to show. `sim-001` stays free to be taught.
+async fn keep_three_robots_busy(node: &Node) {
+    const ROUNDS: usize = 3;
+
+    let hall = grid(&["......", "..A.B.", "C.....", "..D.E."], 2.0).replace("Grid", "Hall");
+    let site = Site::import(node, hall).await;
+    for robot in ["sim-002", "sim-003", "sim-004"] {
+        site.admit(node, robot).await;
+    }
+
+    for _ in 0..ROUNDS {
+        for pick_and_drop in [["A", "E"], ["D", "B"], ["E", "A"], ["B", "D"]] {
+            site.task(node, None, "PICK_DROP", &pick_and_drop).await;
+        }
+    }
 }
