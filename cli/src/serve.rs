@@ -93,6 +93,11 @@ async fn node(
         token_lifetime: args.token_lifetime.to_std()?,
         cors_origins: args.cors_origin.clone(),
         behind_proxy: args.behind_proxy,
+        console: retrace_api::ConsoleFiles {
+            page: retrace_console::PAGE,
+            script: retrace_console::SCRIPT,
+            style: retrace_console::STYLE,
+        },
         metrics: Box::new(move || metrics.render()),
         stopping: is_stopping.clone(),
     };

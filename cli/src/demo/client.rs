@@ -27,7 +27,7 @@ impl Client {
         let mut request = self
             .http
             .request(method, format!("{}/api/v1{path}", self.url))
-            .bearer_auth(self.tokens.issue(&self.user, PATIENCE)?.0);
+            .bearer_auth(self.tokens.issue(&self.user, PATIENCE)?.token);
         if let Some(body) = body {
             request = request.json(&body);
         }

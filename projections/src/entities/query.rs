@@ -58,6 +58,12 @@ impl Views {
         self.rows(&query, Selection::All).await
     }
 
+    /// The same as [`Self::all`], without the rows' sequences and ordinals.
+    pub async fn entities<E: Listed>(&self, query: Query) -> Result<Vec<E>> {
+        let rows = self.all::<E>(query).await?;
+        Ok(rows.into_iter().map(|row| row.entity).collect())
+    }
+
     pub fn count<E: Listed>(&self, query: Query) -> BoxFuture<'_, Result<i64>> {
         self.count_rows(EntityTable::of::<E>(), query)
     }
