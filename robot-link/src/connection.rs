@@ -2,9 +2,16 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use async_nats::{Client, ConnectErrorKind, ConnectOptions, ServerAddr};
+use async_nats::{Client, ConnectError, ConnectErrorKind, ConnectOptions, ServerAddr};
+use percent_encoding::percent_decode_str;
 
 use crate::{Result, nats};
+
+const PING_INTERVAL: Duration = Duration::from_secs(2);
+/// The first attempt to reconnect is made at once. Each further one waits this much longer, for a limited number of
+/// steps.
+const RECONNECT_DELAY_STEP: Duration = Duration::from_millis(100);
+const MAX_RECONNECT_DELAY_STEPS: usize = 10;
 
 #[derive(Debug, Clone, Default)]
 pub struct Credentials {
@@ -22,57 +29,39 @@ pub struct Credentials {
 impl Credentials {
     /// Fails at once if it is refused. If nothing answers, the client keeps trying.
     pub async fn connect(&self) -> Result<Client> {
-        let servers: Vec<ServerAddr> = self
-            .url
-            .split(',')
-            .map(|url| url.trim().parse())
-            .collect::<Result<_, _>>()
-            .map_err(nats)?;
-        match self.options(&servers[0]).await?.connect(&servers).await {
-            Err(error)
-                if matches!(
-                    error.kind(),
-                    ConnectErrorKind::Io | ConnectErrorKind::TimedOut | ConnectErrorKind::Dns
-                ) && !error.to_string().contains("certificate") =>
-            {
-                tracing::warn!(%error, "NATS does not answer yet");
-                self.options(&servers[0])
-                    .await?
-                    .retry_on_initial_connect()
-                    .connect(&servers)
-                    .await
-                    .map_err(nats)
+        let servers = self.servers()?;
+        let first_server = &servers[0];
+
+        let options = self.options(first_server).await?;
+        match options.connect(&servers).await {
+            Ok(client) => return Ok(client),
+            Err(error) if is_unanswered(&error) => {
+                tracing::warn!(%error, "NATS does not answer yet")
             }
-            outcome => outcome.map_err(nats),
+            Err(error) => return Err(nats(error)),
         }
+
+        let options = self.options(first_server).await?;
+        let retrying = options.retry_on_initial_connect();
+        retrying.connect(&servers).await.map_err(nats)
+    }
+
+    /// There is always at least one.
+    fn servers(&self) -> Result<Vec<ServerAddr>> {
+        let urls = self.url.split(',');
+        urls.map(|url| url.trim().parse().map_err(nats)).collect()
     }
 
     async fn options(&self, server: &ServerAddr) -> Result<ConnectOptions> {
-        let decoded = |text: &str| {
-            percent_encoding::percent_decode_str(text)
-                .decode_utf8_lossy()
-                .into_owned()
-        };
         let mut options = ConnectOptions::new()
             .name("retrace")
-            .ping_interval(Duration::from_secs(2))
-            .reconnect_delay_callback(|attempt| {
-                Duration::from_millis((attempt as u64).saturating_sub(1).min(10) * 100)
-            });
-        options = match (
-            server.username().map(decoded),
-            server.password().map(decoded),
-            self.token.clone(),
-        ) {
-            (Some(user), Some(password), _) => options.user_and_password(user, password),
-            (_, _, Some(token)) | (Some(token), None, None) => options.token(token),
-            (None, _, None) => options,
-        };
+            .ping_interval(PING_INTERVAL)
+            .reconnect_delay_callback(reconnect_delay);
+        options = self.with_login(options, server);
+
         if let Some(file) = &self.credentials_file {
-            options = options
-                .credentials_file(file)
-                .await
-                .map_err(|error| nats(format!("{}: {error}", file.display())))?;
+            let loaded = options.credentials_file(file).await;
+            options = loaded.map_err(|error| nats(format!("{}: {error}", file.display())))?;
         }
         if let Some(file) = &self.ca_file {
             options = options
@@ -87,4 +76,38 @@ impl Credentials {
         }
         Ok(options)
     }
+
+    /// A user and a password in the URL come first, then the configured token, and then a token in the URL.
+    fn with_login(&self, options: ConnectOptions, server: &ServerAddr) -> ConnectOptions {
+        if let Some(user) = server.username()
+            && let Some(password) = server.password()
+        {
+            return options.user_and_password(percent_decode(user), percent_decode(password));
+        }
+        if let Some(token) = &self.token {
+            return options.token(token.clone());
+        }
+        if let Some(token) = server.username() {
+            return options.token(percent_decode(token));
+        }
+        options
+    }
+}
+
+/// The client reports a rejected certificate as an I/O error, but trying again would not help there.
+fn is_unanswered(error: &ConnectError) -> bool {
+    let is_network_error = matches!(
+        error.kind(),
+        ConnectErrorKind::Io | ConnectErrorKind::TimedOut | ConnectErrorKind::Dns
+    );
+    is_network_error && !error.to_string().contains("certificate")
+}
+
+fn reconnect_delay(attempt: usize) -> Duration {
+    let steps = attempt.saturating_sub(1).min(MAX_RECONNECT_DELAY_STEPS);
+    RECONNECT_DELAY_STEP * steps as u32
+}
+
+fn percent_decode(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().into_owned()
 }

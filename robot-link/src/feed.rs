@@ -1,10 +1,13 @@
 //! A robot's state straight from NATS, before it is stored, for whoever watches it on this node.
+//!
+//! All who watch a robot share one feed, whose task ends when the last of them has left.
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Mutex, MutexGuard, PoisonError},
 };
 
+use async_nats::{Message, Subscriber};
 use futures::{StreamExt, stream::select_all};
 use retrace_domain::{
     RobotId,
@@ -17,40 +20,78 @@ use crate::{Link, read};
 
 /// All that the robot has said since somebody began to watch it. A slow reader sees only the latest.
 pub type Feed = watch::Receiver<RobotState>;
-pub(crate) type Feeds = Arc<Mutex<HashMap<RobotId, watch::Sender<RobotState>>>>;
+type FeedSender = watch::Sender<RobotState>;
+
+/// The feeds that are being watched.
+#[derive(Default)]
+pub(crate) struct Feeds {
+    by_robot: Mutex<HashMap<RobotId, FeedSender>>,
+}
+
+impl Feeds {
+    fn lock(&self) -> MutexGuard<'_, HashMap<RobotId, FeedSender>> {
+        self.by_robot.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Says whether the feed was removed. Somebody may have begun to watch since the last one left, so the receivers
+    /// are counted under the lock.
+    fn remove_if_unwatched(&self, robot: &RobotId, sender: &FeedSender) -> bool {
+        let mut feeds = self.lock();
+        let is_unwatched = sender.receiver_count() == 0;
+        if is_unwatched {
+            feeds.remove(robot);
+        }
+        is_unwatched
+    }
+}
 
 impl Link {
     pub fn watch(&self, robot: &RobotId) -> Feed {
-        let mut feeds = self.feeds.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(feed) = feeds.get(robot) {
-            return feed.subscribe();
+        let mut feeds = self.feeds.lock();
+        if let Some(sender) = feeds.get(robot) {
+            return sender.subscribe();
         }
+
         let (sender, feed) = watch::channel(RobotState::default());
         feeds.insert(robot.clone(), sender.clone());
-        tokio::spawn(self.clone().relay(robot.clone(), sender));
+        tokio::spawn(self.clone().run_feed(robot.clone(), sender));
         feed
     }
 
-    async fn relay(self, robot: RobotId, sender: watch::Sender<RobotState>) {
-        let mut subscriptions = Vec::new();
-        for subject in [
-            format!("robots.*.{robot}"),
-            format!("robots.*.state.{robot}"),
-            format!("robot.{robot}.>"),
-        ] {
-            subscriptions.extend(self.client.subscribe(subject).await);
-        }
+    async fn run_feed(self, robot: RobotId, sender: FeedSender) {
+        let subscriptions = self.subscribe_to_robot(&robot).await;
         let mut messages = select_all(subscriptions);
         loop {
             tokio::select! {
-                Some(message) = messages.next() => {
-                    if let Some(Report::State(reading)) = read(&message.subject, &message.payload) { sender.send_modify(|known| known.observe(now(), reading)); }
-                }
+                Some(message) = messages.next() => forward_state(&message, &sender),
                 () = sender.closed() => {
-                    let mut feeds = self.feeds.lock().unwrap_or_else(PoisonError::into_inner);
-                    if sender.receiver_count() == 0 { feeds.remove(&robot); return; }
+                    if self.feeds.remove_if_unwatched(&robot, &sender) {
+                        return;
+                    }
                 }
             }
         }
+    }
+
+    /// Subscribes in both dialects. A subscription that fails is left out.
+    async fn subscribe_to_robot(&self, robot: &RobotId) -> Vec<Subscriber> {
+        let subjects = [
+            format!("robots.*.{robot}"),
+            format!("robots.*.state.{robot}"),
+            format!("robot.{robot}.>"),
+        ];
+        let mut subscriptions = Vec::new();
+        for subject in subjects {
+            if let Ok(subscription) = self.client.subscribe(subject).await {
+                subscriptions.push(subscription);
+            }
+        }
+        subscriptions
+    }
+}
+
+fn forward_state(message: &Message, sender: &FeedSender) {
+    if let Some(Report::State(reading)) = read(&message.subject, &message.payload) {
+        sender.send_modify(|state| state.observe(now(), reading));
     }
 }

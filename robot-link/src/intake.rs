@@ -1,6 +1,9 @@
 //! Sorts what came from NATS into facts, telemetry and dead letters, and notes what it says of each robot.
+//!
+//! Telemetry takes effect as it is added. A fact takes effect when its batch is taken, because only the log can tell
+//! whether it is a repeat.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, mem};
 
 use retrace_contracts::Subject;
 use retrace_domain::{
@@ -11,9 +14,9 @@ use retrace_domain::{
 use retrace_eventlog::{Fact, Sample};
 
 use crate::{
-    allowance::{Allowance, FLOOD, Verdict},
     dialect::{self, Class},
-    repeats::{REPEAT_WINDOW, repeats},
+    rate_limit::{Admission, FLOOD_FAULT, RateLimiter},
+    repeats::{EarlierFacts, REPEAT_WINDOW},
 };
 
 /// One batch, on its way to the log.
@@ -24,25 +27,31 @@ pub struct IngestBatch {
     pub states: Vec<Sample>,
 }
 
+/// Collects the next batch of one stream.
 #[derive(Default)]
 pub struct Intake {
-    /// Each with what it says, unless it is a dead letter.
-    facts: Vec<(Fact, Option<Received>)>,
+    facts: Vec<PendingFact>,
     samples: Vec<Sample>,
+    /// The size of the bodies in this batch.
     bytes: usize,
-    allowance: Allowance,
+    rate_limiter: RateLimiter,
     /// Each robot's last status without its battery. One that repeats it is telemetry.
-    statuses: HashMap<String, Reading>,
+    last_statuses: HashMap<String, Reading>,
 }
 
-fn status_of(kind: &str, received: &Received) -> Option<Reading> {
-    match &received.report {
-        Report::State(reading) if kind == "status" => Some(Reading {
-            battery_pct: None,
-            ..reading.clone()
-        }),
-        _ => None,
-    }
+struct PendingFact {
+    fact: Fact,
+    /// What it says, unless it is a dead letter.
+    received: Option<Received>,
+}
+
+/// A message as it came from NATS.
+struct RawMessage<'a> {
+    subject: &'a str,
+    kind: &'a str,
+    robot_id: &'a str,
+    received_at: DateTime,
+    body: &'a [u8],
 }
 
 impl Intake {
@@ -66,70 +75,79 @@ impl Intake {
         let Some(parsed) = Subject::parse(&subject) else {
             return;
         };
+        let message = RawMessage {
+            subject: &subject,
+            kind: parsed.kind,
+            robot_id: parsed.robot_id,
+            received_at,
+            body,
+        };
         self.bytes += body.len();
-        let sample = || Sample {
-            robot_id: parsed.robot_id.into(),
-            subject: subject.clone(),
-            received_at,
-            body: body.to_vec(),
-        };
-        let fact = |described: Fact| Fact {
-            robot_id: parsed.robot_id.into(),
-            subject: subject.clone(),
-            kind: parsed.kind.into(),
-            received_at,
-            body: body.to_vec(),
-            ..described
-        };
-        match self.demote(
-            dialect::classify(parsed, body),
-            parsed,
-            &subject,
-            received_at,
-        ) {
+
+        let class = dialect::classify(parsed, body);
+        match self.demote(class, &message) {
             Class::Own => {}
-            Class::Sample => self.samples.push(sample()),
+            Class::Sample => self.samples.push(message.to_sample()),
             Class::Telemetry(received) => {
-                observations.record(parsed.robot_id, received_at, received);
-                self.samples.push(sample());
+                observations.record(message.robot_id, received_at, received);
+                self.samples.push(message.to_sample());
             }
-            Class::Fact(received) => self
-                .facts
-                .push((fact(dialect::described(&received)), Some(received))),
-            Class::DeadLetter(fault) => self.facts.push((
-                fact(Fact {
-                    fault: Some(fault),
-                    ..Fact::default()
-                }),
-                None,
-            )),
+            Class::Fact(received) => {
+                let mut fact = message.to_fact();
+                dialect::describe(&mut fact, &received);
+                self.facts.push(PendingFact {
+                    fact,
+                    received: Some(received),
+                });
+            }
+            Class::DeadLetter(fault) => {
+                let mut fact = message.to_fact();
+                fact.fault = Some(fault);
+                self.facts.push(PendingFact {
+                    fact,
+                    received: None,
+                });
+            }
         }
     }
 
     /// A status that changes only the battery is telemetry, and so is a flood.
-    fn demote(&mut self, class: Class, parsed: Subject<'_>, subject: &str, at: DateTime) -> Class {
+    fn demote(&mut self, class: Class, message: &RawMessage<'_>) -> Class {
         match class {
             Class::Own | Class::Sample | Class::Telemetry(_) => class,
-            Class::DeadLetter(_) => match self.allowance.spend(subject, at) {
-                Verdict::Within => class,
-                Verdict::FirstBeyond => Class::DeadLetter(FLOOD.into()),
-                Verdict::Beyond => Class::Sample,
+            Class::Fact(received) => self.demote_fact(received, message),
+            Class::DeadLetter(_) => match self
+                .rate_limiter
+                .admit(message.subject, message.received_at)
+            {
+                Admission::Allowed => class,
+                Admission::FloodBegins => Class::DeadLetter(FLOOD_FAULT.into()),
+                Admission::Flooding => Class::Sample,
             },
-            Class::Fact(received) => {
-                let status = status_of(parsed.kind, &received);
-                if status.is_some() && self.statuses.get(parsed.robot_id) == status.as_ref() {
-                    return Class::Telemetry(received);
+        }
+    }
+
+    fn demote_fact(&mut self, received: Received, message: &RawMessage<'_>) -> Class {
+        let status = status_without_battery(message.kind, &received);
+        if let Some(status) = &status
+            && self.last_statuses.get(message.robot_id) == Some(status)
+        {
+            return Class::Telemetry(received);
+        }
+
+        match self
+            .rate_limiter
+            .admit(message.subject, message.received_at)
+        {
+            Admission::Allowed => {
+                if let Some(status) = status {
+                    self.last_statuses
+                        .insert(message.robot_id.to_owned(), status);
                 }
-                match self.allowance.spend(subject, at) {
-                    Verdict::Within => {
-                        self.statuses
-                            .extend(status.map(|status| (parsed.robot_id.to_owned(), status)));
-                        Class::Fact(received)
-                    }
-                    Verdict::FirstBeyond => Class::DeadLetter(FLOOD.into()),
-                    Verdict::Beyond => Class::Telemetry(received),
-                }
+                Class::Fact(received)
             }
+            Admission::FloodBegins => Class::DeadLetter(FLOOD_FAULT.into()),
+            Admission::Flooding => Class::Telemetry(received),
         }
     }
 
@@ -138,57 +156,82 @@ impl Intake {
         let ids = self
             .facts
             .iter()
-            .filter_map(|(fact, _)| fact.message_id.as_deref())
-            .collect();
-        let first_at = self
-            .facts
-            .first()
-            .map(|(fact, _)| fact.received_at)
-            .unwrap_or_default();
-        (ids, first_at - REPEAT_WINDOW)
+            .filter_map(|pending| pending.fact.message_id.as_deref());
+        let first_at = match self.facts.first() {
+            Some(first) => first.fact.received_at,
+            None => DateTime::UNIX_EPOCH,
+        };
+        (ids.collect(), first_at - REPEAT_WINDOW)
     }
 
     /// Takes out all that was added. `stored` are the facts in the log that [`Self::message_ids`] describes.
     pub fn take(&mut self, stored: Vec<Fact>, observations: &mut Observations) -> IngestBatch {
-        let mut earlier: HashMap<(String, Option<String>), Vec<Fact>> = HashMap::new();
-        for fact in stored {
-            earlier
-                .entry((fact.subject.clone(), fact.message_id.clone()))
-                .or_default()
-                .push(fact);
-        }
+        let mut earlier_facts = EarlierFacts::new(stored);
         let mut batch = IngestBatch {
             facts: Vec::new(),
-            samples: std::mem::take(&mut self.samples),
+            samples: mem::take(&mut self.samples),
             states: Vec::new(),
         };
-        for (mut fact, received) in std::mem::take(&mut self.facts) {
-            if fact.message_id.is_some() {
-                let namesakes = earlier
-                    .entry((fact.subject.clone(), fact.message_id.clone()))
-                    .or_default();
-                fact.repeated = namesakes.iter().any(|namesake| repeats(&fact, namesake));
-                namesakes.extend((!fact.repeated).then(|| fact.clone()));
-            }
+
+        for PendingFact { mut fact, received } in mem::take(&mut self.facts) {
+            earlier_facts.mark_if_repeated(&mut fact);
             if fact.repeated {
                 // A repeat takes no effect, so it is nothing to compare the next status with.
-                self.statuses.remove(&fact.robot_id);
+                self.last_statuses.remove(&fact.robot_id);
             }
-            match received.filter(|_| !fact.repeated) {
-                Some(received) => {
-                    batch.states.extend(
-                        matches!(received.report, Report::State(_)).then(|| sample_of(&fact)),
-                    );
+
+            match received {
+                Some(received) if !fact.repeated => {
+                    if matches!(received.report, Report::State(_)) {
+                        batch.states.push(sample_of(&fact));
+                    }
                     observations.record(&fact.robot_id, fact.received_at, received);
                 }
-                None => observations.hear(&fact.robot_id, fact.received_at),
+                Some(_) | None => observations.hear(&fact.robot_id, fact.received_at),
             }
             batch.facts.push(fact);
         }
+
         self.bytes = 0;
-        self.allowance.forget_restored();
+        self.rate_limiter.forget_full_buckets();
         batch
     }
+}
+
+impl RawMessage<'_> {
+    fn to_sample(&self) -> Sample {
+        Sample {
+            robot_id: self.robot_id.to_owned(),
+            subject: self.subject.to_owned(),
+            received_at: self.received_at,
+            body: self.body.to_vec(),
+        }
+    }
+
+    fn to_fact(&self) -> Fact {
+        Fact {
+            robot_id: self.robot_id.to_owned(),
+            subject: self.subject.to_owned(),
+            kind: self.kind.to_owned(),
+            received_at: self.received_at,
+            body: self.body.to_vec(),
+            ..Fact::default()
+        }
+    }
+}
+
+/// `None` unless the message is a `v1` status.
+fn status_without_battery(kind: &str, received: &Received) -> Option<Reading> {
+    if kind != "status" {
+        return None;
+    }
+    let Report::State(reading) = &received.report else {
+        return None;
+    };
+    Some(Reading {
+        battery_pct: None,
+        ..reading.clone()
+    })
 }
 
 fn sample_of(fact: &Fact) -> Sample {

@@ -1,4 +1,4 @@
-//! The way between traffic control and the robots. It has a connection of its own, and passes by the database, so that
+//! The channel between traffic control and the robots. It has a connection of its own and bypasses the database, so that
 //! neither a busy node nor a slow commit holds up a pose or a grant.
 
 use std::sync::Arc;
@@ -14,6 +14,15 @@ use retrace_eventlog::now;
 
 use crate::{Link, Presence, Result, dialect, nats};
 
+/// The subjects on which robots say where they are and how they move.
+const MOTION_REPORTS: [&str; 5] = [
+    "robots.telemetry.*",
+    "robots.traffic.state.*",
+    "robot.*.telemetry.pose",
+    "robot.*.telemetry.motion",
+    "robot.*.route.progress",
+];
+
 #[derive(Clone)]
 pub struct LiveChannel {
     client: Client,
@@ -23,8 +32,9 @@ pub struct LiveChannel {
 impl Link {
     /// The connection is served by the runtime that this is called on.
     pub async fn open_live_channel(&self) -> Result<LiveChannel> {
+        let client = self.credentials.connect().await?;
         Ok(LiveChannel {
-            client: self.credentials.connect().await?,
+            client,
             presence: self.presence.clone(),
         })
     }
@@ -44,9 +54,11 @@ impl LiveChannel {
     /// Notes every robot's motion as it is reported. It is stored as usual, through its stream.
     pub async fn follow_motion(&self) -> Result<()> {
         let mut subscriptions = Vec::new();
-        for subject in dialect::MOTION_REPORTS {
-            subscriptions.push(self.client.subscribe(subject).await.map_err(nats)?);
+        for subject in MOTION_REPORTS {
+            let subscription = self.client.subscribe(subject).await.map_err(nats)?;
+            subscriptions.push(subscription);
         }
+
         let mut messages = select_all(subscriptions);
         while let Some(message) = messages.next().await {
             preview(

@@ -1,7 +1,7 @@
 //! What robots have been heard to say, and how far ingestion has got.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
@@ -14,7 +14,8 @@ use retrace_eventlog::now;
 #[derive(Default)]
 pub struct Presence {
     observations: Mutex<Observations>,
-    /// For each stream, since when it has been followed without a break, and the time up to which all is stored.
+    /// For each stream, since when it has been followed without a break, and the time up to which all is stored. That
+    /// is `None` until its first batch is stored or it is found empty.
     streams: Mutex<HashMap<String, Option<Watched>>>,
 }
 
@@ -25,38 +26,53 @@ impl Presence {
             .unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn streams(&self) -> MutexGuard<'_, HashMap<String, Option<Watched>>> {
-        self.streams.lock().unwrap_or_else(PoisonError::into_inner)
+    /// The stretch of time of which every stream is stored.
+    pub fn watched(&self) -> Option<Watched> {
+        let streams = self.streams();
+        let mut spans = streams.values().copied();
+
+        let mut common = spans.next().flatten()?;
+        for span in spans {
+            let span = span?;
+            common.since = common.since.max(span.since);
+            common.until = common.until.min(span.until);
+        }
+        Some(common)
     }
 
     /// Forgets what an earlier term as the leader has seen.
     pub fn reset(&self) {
         *self.observations() = Observations::default();
+        self.forget_streams();
+    }
+
+    /// Nothing counts as watched until each of these streams has been read.
+    pub(crate) fn expect_streams(&self, names: &BTreeSet<String>) {
+        *self.streams() = names.iter().map(|name| (name.clone(), None)).collect();
+    }
+
+    pub(crate) fn forget_streams(&self) {
         self.streams().clear();
     }
 
-    pub(crate) fn expect<'a>(&self, streams: impl IntoIterator<Item = &'a String>) {
-        *self.streams() = streams
-            .into_iter()
-            .map(|stream| (stream.clone(), None))
-            .collect();
-    }
-
+    /// Notes that all that a stream received up to this time is in the log.
     pub(crate) fn stored_until(&self, stream: &str, until: DateTime) {
-        if let Some(span) = self.streams().get_mut(stream) {
-            *span = Some(Watched {
-                since: span.map_or_else(now, |span| span.since),
-                until,
-            });
+        let mut streams = self.streams();
+        let Some(watched) = streams.get_mut(stream) else {
+            return;
+        };
+        match watched {
+            Some(span) => span.until = until,
+            None => {
+                *watched = Some(Watched {
+                    since: now(),
+                    until,
+                })
+            }
         }
     }
 
-    /// The stretch of time of which every stream is stored.
-    pub fn watched(&self) -> Option<Watched> {
-        let spans: Vec<Watched> = self.streams().values().copied().collect::<Option<_>>()?;
-        spans.into_iter().reduce(|a, b| Watched {
-            since: a.since.max(b.since),
-            until: a.until.min(b.until),
-        })
+    fn streams(&self) -> MutexGuard<'_, HashMap<String, Option<Watched>>> {
+        self.streams.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

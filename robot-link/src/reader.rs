@@ -5,7 +5,8 @@ use std::time::Duration;
 use async_nats::jetstream::{
     Message,
     consumer::{AckPolicy, DeliverPolicy, PullConsumer, pull},
-    stream::Stream,
+    message::Info,
+    stream::{RetentionPolicy, Stream},
 };
 use futures::{FutureExt, StreamExt};
 use retrace_domain::DateTime;
@@ -14,34 +15,35 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::{
     Link, Result,
-    cursor::{Cursor, drift, micros, require_none_between},
+    cursor::{Cursor, first_message_from, max_drift, to_micros},
     intake::Intake,
     nats,
 };
 
 const CONSUMER: &str = "retrace";
-const BATCH_MESSAGES: usize = 10_000;
-const BATCH_BYTES: usize = 8 << 20;
+const MAX_BATCH_MESSAGES: usize = 10_000;
+const MAX_BATCH_BYTES: usize = 8 * 1024 * 1024;
 /// Telemetry gathers for this long, because larger chunks compress better. A fact is stored at once.
-const GATHER: Duration = Duration::from_millis(500);
-/// NATS 2.9 can drop a pull without a word just as it expires. That is noticed, but costs seconds, so it is made rare.
+const GATHER_TIME: Duration = Duration::from_millis(500);
+/// NATS 2.9 can silently drop a pull just as it expires. That is noticed, but costs seconds, so it is made rare.
 const PULL_LIFETIME: Duration = Duration::from_secs(3600);
 /// A consumer that has messages for us and delivers none for this many batches is given up.
-const EMPTY_BATCHES: usize = 5;
+const MAX_EMPTY_BATCHES: usize = 5;
 
-/// How far a batch reaches.
-pub(crate) enum Reach {
+/// What came of reading a batch.
+pub(crate) enum ReadOutcome {
     /// It is empty, and NATS had nothing more at this time.
-    Quiet(DateTime),
-    Until(Last),
+    Drained(DateTime),
+    /// It is in the intake.
+    Batch(BatchEnd),
 }
 
 /// A batch's last message.
-pub(crate) struct Last {
-    pub(crate) sequence: u64,
-    pub(crate) at: DateTime,
-    pub(crate) pending: u64,
-    /// If its stream waits for an ack.
+pub(crate) struct BatchEnd {
+    pub(crate) cursor: Cursor,
+    /// How many messages the stream has after it.
+    pub(crate) backlog: u64,
+    /// The message itself, if its stream waits for an ack. That ack covers the whole batch.
     pub(crate) unacknowledged: Option<Box<Message>>,
 }
 
@@ -50,110 +52,137 @@ pub(crate) struct Reader<'a> {
     stream: &'a Stream,
     consumer: PullConsumer,
     messages: pull::Stream,
-    /// The last message's sequence in the stream, and in the consumer.
-    seen: u64,
-    delivered: u64,
-    /// While it reads what is already stored: the last of that.
-    overlap: Option<Cursor>,
+    /// The last delivered message's sequence in the stream.
+    stream_sequence: u64,
+    /// The same message's sequence in the consumer, which counts deliveries.
+    consumer_sequence: u64,
+    /// The last message that is already stored, until the consumer has passed it.
+    skip_until: Option<Cursor>,
 }
 
 impl<'a> Reader<'a> {
-    /// The consumer may read another replica than the one that `cursor` counts in. It then starts early, and goes by time.
+    /// The consumer may read another replica than the one that `cursor` counts in. It therefore starts early in a
+    /// replicated stream, and skips by time.
     pub(crate) async fn open(link: &'a Link, stream: &'a Stream, cursor: Cursor) -> Result<Self> {
-        let after = cursor.sequence.saturating_sub(drift(stream));
-        let overlap = (after < cursor.sequence).then_some(cursor);
-        let _ = stream.delete_consumer(CONSUMER).await;
-        // Without acks the server tracks nothing for each message. Only a stream that waits for them needs them.
-        let waits = stream.cached_info().config.retention != Default::default();
-        let config = pull::Config {
-            durable_name: Some(CONSUMER.into()),
-            deliver_policy: DeliverPolicy::ByStartSequence {
-                start_sequence: after + 1,
-            },
-            ack_policy: if waits {
-                AckPolicy::All
-            } else {
-                AckPolicy::None
-            },
-            ..pull::Config::default()
-        };
-        let consumer = stream.create_consumer(config).await.map_err(nats)?;
+        let start_after = cursor.sequence.saturating_sub(max_drift(stream));
+        let starts_early = start_after < cursor.sequence;
+
+        let consumer = recreate_consumer(stream, start_after + 1).await?;
         let pulls = consumer
             .stream()
-            .max_messages_per_batch(BATCH_MESSAGES)
+            .max_messages_per_batch(MAX_BATCH_MESSAGES)
             .expires(PULL_LIFETIME);
+        let messages = pulls.messages().await.map_err(nats)?;
+
         Ok(Self {
-            messages: pulls.messages().await.map_err(nats)?,
             link,
             stream,
             consumer,
-            seen: after,
-            delivered: 0,
-            overlap,
+            messages,
+            stream_sequence: start_after,
+            consumer_sequence: 0,
+            skip_until: starts_early.then_some(cursor),
         })
     }
 
     /// Adds the next batch to the intake.
-    pub(crate) async fn read(&mut self, intake: &mut Intake) -> Result<Reach> {
-        for _ in 0..EMPTY_BATCHES {
-            let started = now();
-            if let Some(last) = self.gather(intake).await? {
-                return Ok(Reach::Until(last));
+    pub(crate) async fn read(&mut self, intake: &mut Intake) -> Result<ReadOutcome> {
+        for _ in 0..MAX_EMPTY_BATCHES {
+            let started_at = now();
+            if let Some(end) = self.gather(intake).await? {
+                return Ok(ReadOutcome::Batch(end));
             }
             if self.is_drained().await? {
-                return Ok(Reach::Quiet(started));
+                return Ok(ReadOutcome::Drained(started_at));
             }
         }
         Err(nats("deliveries have stalled"))
     }
 
-    async fn gather(&mut self, intake: &mut Intake) -> Result<Option<Last>> {
-        let (deadline, mut last) = (Instant::now() + GATHER, None);
-        let acks = self.consumer.cached_info().config.ack_policy == AckPolicy::All;
-        for _ in 0..BATCH_MESSAGES {
-            let next = match self.messages.next().now_or_never() {
-                Some(next) => next,
-                None if intake.has_facts() => break,
-                None => match timeout_at(deadline, self.messages.next()).await {
-                    Ok(next) => next,
-                    Err(_) => break,
-                },
+    /// `None` if no new message came in time.
+    async fn gather(&mut self, intake: &mut Intake) -> Result<Option<BatchEnd>> {
+        let deadline = Instant::now() + GATHER_TIME;
+        let needs_acks = self.consumer.cached_info().config.ack_policy == AckPolicy::All;
+
+        let mut end = None;
+        for _ in 0..MAX_BATCH_MESSAGES {
+            let Some(message) = self.next_message(intake, deadline).await? else {
+                break;
             };
-            let message = next
-                .ok_or_else(|| nats("the consumer is gone"))?
-                .map_err(nats)?;
             let info = message.info().map_err(nats)?;
-            let (sequence, pending) = (info.stream_sequence, info.pending);
-            if info.consumer_sequence != self.delivered + 1 || sequence <= self.seen {
-                return Err(nats("a delivery was lost or repeated"));
-            }
-            if sequence > self.seen + 1 {
-                require_none_between(self.stream, self.seen, sequence).await?;
-            }
-            (self.seen, self.delivered) = (sequence, info.consumer_sequence);
-            let time = micros(info.published.unix_timestamp_nanos());
-            if let Some(stored) = self.overlap.take().filter(|stored| time <= stored.time) {
-                self.overlap = (stored != Cursor { sequence, time }).then_some(stored);
+            let cursor = self.advance_to(&info).await?;
+            if self.skip_if_stored(cursor) {
                 continue;
             }
-            let at = DateTime::from_timestamp_nanos(time * 1000);
+
             intake.add(
                 &message.subject,
-                at,
+                cursor.received_at(),
                 &message.payload,
                 &mut self.link.presence.observations(),
             );
-            last = Some(Last {
-                sequence,
-                at,
-                pending,
-                unacknowledged: acks.then(|| Box::new(message)),
+            end = Some(BatchEnd {
+                cursor,
+                backlog: info.pending,
+                unacknowledged: needs_acks.then(|| Box::new(message)),
             });
-            if intake.bytes() >= BATCH_BYTES {
+            if intake.bytes() >= MAX_BATCH_BYTES {
                 break;
             }
         }
-        Ok(last)
+        Ok(end)
+    }
+
+    /// Takes a message that has already arrived. It waits for one, until the deadline, only if no fact is held up.
+    async fn next_message(
+        &mut self,
+        intake: &Intake,
+        deadline: Instant,
+    ) -> Result<Option<Message>> {
+        let delivery = match self.messages.next().now_or_never() {
+            Some(delivery) => delivery,
+            None if intake.has_facts() => return Ok(None),
+            None => match timeout_at(deadline, self.messages.next()).await {
+                Ok(delivery) => delivery,
+                Err(_elapsed) => return Ok(None),
+            },
+        };
+        match delivery {
+            Some(Ok(message)) => Ok(Some(message)),
+            Some(Err(error)) => Err(nats(error)),
+            None => Err(nats("the consumer is gone")),
+        }
+    }
+
+    /// Checks that a delivery is the next one, and returns its place in the stream.
+    async fn advance_to(&mut self, delivery: &Info<'_>) -> Result<Cursor> {
+        let is_next_delivery = delivery.consumer_sequence == self.consumer_sequence + 1;
+        if !is_next_delivery || delivery.stream_sequence <= self.stream_sequence {
+            return Err(nats("a delivery was lost or repeated"));
+        }
+        if delivery.stream_sequence > self.stream_sequence + 1 {
+            self.require_none_skipped_before(delivery.stream_sequence)
+                .await?;
+        }
+
+        self.stream_sequence = delivery.stream_sequence;
+        self.consumer_sequence = delivery.consumer_sequence;
+        Ok(Cursor {
+            sequence: delivery.stream_sequence,
+            time_us: to_micros(delivery.published.unix_timestamp_nanos()),
+        })
+    }
+
+    /// Whether a message is already stored. Skipping ends with the last stored message, or with any newer one.
+    fn skip_if_stored(&mut self, message: Cursor) -> bool {
+        let Some(last_stored) = self.skip_until else {
+            return false;
+        };
+        let is_stored = message.time_us <= last_stored.time_us;
+        if !is_stored || message == last_stored {
+            self.skip_until = None;
+        }
+        is_stored
     }
 
     /// Silence is only good news if the consumer is still ours, and has nothing on its way.
@@ -163,12 +192,41 @@ impl<'a> Reader<'a> {
         if info.created != self.consumer.cached_info().created {
             return Err(nats("the consumer was replaced"));
         }
+
         let is_drained =
-            info.num_pending == 0 && info.delivered.consumer_sequence == self.delivered;
-        if is_drained && info.delivered.stream_sequence > self.seen {
-            require_none_between(self.stream, self.seen, info.delivered.stream_sequence + 1)
+            info.num_pending == 0 && info.delivered.consumer_sequence == self.consumer_sequence;
+        if is_drained && info.delivered.stream_sequence > self.stream_sequence {
+            self.require_none_skipped_before(info.delivered.stream_sequence + 1)
                 .await?;
         }
         Ok(is_drained)
     }
+
+    /// Fails if the stream has a message after the last delivered one and before `sequence`. A consumer should pass
+    /// over only those that were removed, but a purge by subject makes that of NATS 2.9 skip others too.
+    async fn require_none_skipped_before(&self, sequence: u64) -> Result<()> {
+        let next = first_message_from(self.stream, self.stream_sequence + 1).await?;
+        if next.is_some_and(|next| next.sequence < sequence) {
+            return Err(nats("the consumer skipped a message"));
+        }
+        Ok(())
+    }
+}
+
+async fn recreate_consumer(stream: &Stream, start_sequence: u64) -> Result<PullConsumer> {
+    // There may be none to delete.
+    let _ = stream.delete_consumer(CONSUMER).await;
+
+    // Without acks the server tracks nothing for each message. Only a stream that waits for them needs them.
+    let ack_policy = match stream.cached_info().config.retention {
+        RetentionPolicy::Limits => AckPolicy::None,
+        RetentionPolicy::Interest | RetentionPolicy::WorkQueue => AckPolicy::All,
+    };
+    let config = pull::Config {
+        durable_name: Some(CONSUMER.into()),
+        deliver_policy: DeliverPolicy::ByStartSequence { start_sequence },
+        ack_policy,
+        ..pull::Config::default()
+    };
+    stream.create_consumer(config).await.map_err(nats)
 }

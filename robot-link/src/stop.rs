@@ -1,90 +1,120 @@
 //! A stop wins. It is sent at once, ahead of the log, and no motion that was asked for before it may follow it out.
+//!
+//! Stops and motion commands are both published under one lock, so that no stop comes between the check of a command
+//! and its sending.
 
 use std::{
     collections::{HashMap, VecDeque},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use chrono::TimeDelta;
 use retrace_domain::DateTime;
 use retrace_eventlog::{Append, Fact, FactFilter, now};
+use tokio::{
+    sync::Semaphore,
+    time::{sleep, timeout},
+};
 
 use crate::{Link, Result, dialect};
 
-/// How long a stop that was sent keeps trying to be stored, and how many may at once.
-const STORE_PATIENCE: Duration = Duration::from_secs(3600);
-static UNSTORED_STOPS: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(10_000);
-/// Longer than any motion command lives.
-const REMEMBERED_FOR: TimeDelta = TimeDelta::minutes(10);
-const REMEMBERED_VOIDED: usize = 1000;
-const RECENT_FACTS: usize = 1000;
+/// How long the sender of a stop waits for it to be stored. Storing goes on in the background.
+const STORE_WAIT: Duration = Duration::from_millis(500);
+const STORE_RETRY_INTERVAL: Duration = Duration::from_millis(500);
+/// How long a stop that was sent keeps trying to be stored.
+const STORE_TIMEOUT: Duration = Duration::from_secs(3600);
+/// How many stops may keep trying at once. Any more get one attempt.
+static STORE_RETRY_PERMITS: Semaphore = Semaphore::const_new(10_000);
+
+/// How long a stop is remembered, which is longer than any motion command lives.
+const STOP_MEMORY: TimeDelta = TimeDelta::minutes(10);
+const MAX_VOIDED_IDS: usize = 1000;
+/// The most facts that are searched for motion in flight.
+const MAX_RECENT_FACTS: usize = 1000;
 
 /// The stops that this node has sent.
 #[derive(Default)]
 pub(crate) struct Stops {
     last_by_robot: HashMap<String, DateTime>,
-    /// The ids of the last commands that a stop kept from being sent.
-    voided: VecDeque<String>,
+    /// The ids of the last commands that a stop kept from being sent, newest first.
+    voided_ids: VecDeque<String>,
+}
+
+impl Stops {
+    fn record_stop(&mut self, robot_id: &str) {
+        self.last_by_robot
+            .retain(|_, stopped_at| now() - *stopped_at < STOP_MEMORY);
+        self.last_by_robot.insert(robot_id.to_owned(), now());
+    }
+
+    /// Whether the robot was stopped after this command was asked for.
+    fn has_overtaken(&self, command: &Fact) -> bool {
+        let last_stop = self.last_by_robot.get(&command.robot_id);
+        last_stop.is_some_and(|&stopped_at| command.received_at <= stopped_at)
+    }
+
+    fn record_voided(&mut self, message_id: String) {
+        self.voided_ids.push_front(message_id);
+        self.voided_ids.truncate(MAX_VOIDED_IDS);
+    }
+
+    fn has_voided(&self, message_id: &str) -> bool {
+        self.voided_ids.iter().any(|voided| voided == message_id)
+    }
 }
 
 impl Link {
     /// Sends a stop at once and stores it afterwards, so that it gets through while Postgres is away.
     pub async fn send_stop(&self, fact: Fact) -> Result<()> {
-        {
-            let mut stops = self.stops.lock().await;
-            stops
-                .last_by_robot
-                .retain(|_, at| now() - *at < REMEMBERED_FOR);
-            stops.last_by_robot.insert(fact.robot_id.clone(), now());
-            self.publish(fact.subject.clone(), fact.body.clone())
-                .await?;
-        }
-        let storing = tokio::spawn(self.clone().store_sent(fact));
-        let _ = tokio::time::timeout(crate::RETRY, storing).await;
+        self.publish_stop(&fact).await?;
+
+        let storing = tokio::spawn(self.clone().store_sent_stop(fact));
+        let _ = timeout(STORE_WAIT, storing).await;
         Ok(())
     }
 
-    async fn store_sent(self, fact: Fact) {
-        let fact = Fact { lane: None, ..fact };
-        let permit = UNSTORED_STOPS.try_acquire();
-        let started = std::time::Instant::now();
-        while let Err(error) = self
-            .log
-            .append(Append {
-                facts: vec![fact.clone()],
+    async fn publish_stop(&self, stop: &Fact) -> Result<()> {
+        let mut stops = self.stops.lock().await;
+        stops.record_stop(&stop.robot_id);
+        self.publish(stop.subject.clone(), stop.body.clone()).await
+    }
+
+    async fn store_sent_stop(self, mut stop: Fact) {
+        // Without a lane, no outbox sends it again.
+        stop.lane = None;
+
+        let retry_permit = STORE_RETRY_PERMITS.try_acquire();
+        let started_at = Instant::now();
+        loop {
+            let append = Append {
+                facts: vec![stop.clone()],
                 ..Append::default()
-            })
-            .await
-        {
-            if permit.is_err() || started.elapsed() > STORE_PATIENCE {
-                return tracing::error!(%error, subject = fact.subject, "a stop was sent and not stored");
+            };
+            let Err(error) = self.log.append(append).await else {
+                return;
+            };
+            if retry_permit.is_err() || started_at.elapsed() > STORE_TIMEOUT {
+                tracing::error!(%error, subject = stop.subject, "a stop was sent and not stored");
+                return;
             }
-            tokio::time::sleep(crate::RETRY).await;
+            sleep(STORE_RETRY_INTERVAL).await;
         }
     }
 
-    /// The lock is held while it is published, so that no stop comes between the check and the sending.
-    pub(crate) async fn publish_unless_stopped(&self, fact: Fact) -> Result<()> {
+    /// Publishes a command of the motion lane, unless it is manual motion that a stop has overtaken.
+    pub(crate) async fn publish_unless_stopped(&self, command: Fact) -> Result<()> {
         let mut stops = self.stops.lock().await;
-        let is_overtaken = stops
-            .last_by_robot
-            .get(&fact.robot_id)
-            .is_some_and(|&stopped_at| fact.received_at <= stopped_at);
-        if is_overtaken && dialect::is_manual_motion(&fact) {
-            stops.voided.push_front(fact.message_id.unwrap_or_default());
-            stops.voided.truncate(REMEMBERED_VOIDED);
+        if stops.has_overtaken(&command) && dialect::is_manual_motion(&command) {
+            stops.record_voided(command.message_id.unwrap_or_default());
             return Ok(());
         }
-        self.publish(fact.subject, fact.body).await
+        self.publish(command.subject, command.body).await
     }
 
+    /// Whether a stop on this node kept a command from being sent.
     pub async fn was_voided_by_stop(&self, message_id: &str) -> bool {
-        self.stops
-            .lock()
-            .await
-            .voided
-            .iter()
-            .any(|voided| voided == message_id)
+        let stops = self.stops.lock().await;
+        stops.has_voided(message_id)
     }
 
     /// Whether the log has motion for a robot since some time that may reach it after a stop: it had not answered that
@@ -100,25 +130,32 @@ impl Link {
             after_time: Some((since, 0)),
             ..FactFilter::default()
         };
-        let recent = self.log.facts(&filter, RECENT_FACTS).await?;
-        let answers = || {
-            recent
-                .iter()
-                .filter(|fact| !fact.outgoing && fact.received_at < stopped_at)
-        };
-        let is_answered =
-            |command: &Fact| answers().any(|answer| answer.correlation_id == command.message_id);
-        let mut motion = recent
+        let recent = self.log.facts(&filter, MAX_RECENT_FACTS).await?;
+        let stops = self.stops.lock().await;
+
+        // There may be more facts than were read, and motion among them.
+        if recent.len() == MAX_RECENT_FACTS {
+            return Ok(true);
+        }
+
+        let motion_commands = recent
             .iter()
             .filter(|fact| fact.outgoing && dialect::is_manual_motion(fact));
-        let stops = self.stops.lock().await;
-        let is_voided = |command: &Fact| {
-            command
+        for command in motion_commands {
+            let was_voided = command
                 .message_id
                 .as_ref()
-                .is_some_and(|id| stops.voided.contains(id))
-        };
-        Ok(recent.len() == RECENT_FACTS
-            || motion.any(|command| !is_answered(command) && !is_voided(command)))
+                .is_some_and(|id| stops.has_voided(id));
+            if !was_voided && !was_answered_before(command, stopped_at, &recent) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
+}
+
+fn was_answered_before(command: &Fact, time: DateTime, facts: &[Fact]) -> bool {
+    facts.iter().any(|fact| {
+        !fact.outgoing && fact.received_at < time && fact.correlation_id == command.message_id
+    })
 }

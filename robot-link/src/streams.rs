@@ -9,15 +9,30 @@ use crate::{Error, Link, Result, nats};
 
 const FACTS: &str = "RETRACE_FACTS";
 const TELEMETRY: &str = "RETRACE_TELEMETRY";
-const MOTION: &str = "RETRACE_MOTION";
 const HOUR: Duration = Duration::from_secs(3600);
 const MONTH: Duration = Duration::from_secs(30 * 86_400);
 
-const STREAMS: [(&str, Duration, &[&str]); 5] = [
-    (
-        FACTS,
-        MONTH,
-        &[
+/// Facts that stay in their stream can fill the gap after a restore. A month of them would be too many, because a `v1`
+/// robot's periodic status is among them.
+const KEPT_FACTS: u64 = 1_000_000;
+
+/// One of our streams, as it is created where no other stream has its subjects.
+struct StreamSpec {
+    name: &'static str,
+    max_age: Duration,
+    storage: StorageType,
+    /// Whether ingestion follows these subjects.
+    is_ingested: bool,
+    subjects: &'static [&'static str],
+}
+
+const STREAMS: [StreamSpec; 5] = [
+    StreamSpec {
+        name: FACTS,
+        max_age: MONTH,
+        storage: StorageType::File,
+        is_ingested: true,
+        subjects: &[
             "robots.identity.*",
             "robots.status.*",
             "robots.alarm.*",
@@ -32,13 +47,15 @@ const STREAMS: [(&str, Duration, &[&str]); 5] = [
             "robot.*.task.event",
             "robot.*.log.event",
         ],
-    ),
+    },
     // `robots.task.*.*` holds both directions, so that one consumer filter gives a robot its assignments and
     // cancellations in order.
-    (
-        "RETRACE_TASKS",
-        MONTH,
-        &[
+    StreamSpec {
+        name: "RETRACE_TASKS",
+        max_age: MONTH,
+        storage: StorageType::File,
+        is_ingested: true,
+        subjects: &[
             "robots.task.*.*",
             "robots.settings.apply.*",
             "robots.settings.reset.*",
@@ -49,11 +66,13 @@ const STREAMS: [(&str, Duration, &[&str]); 5] = [
             "robot.*.route.assign",
             "robot.*.route.update",
         ],
-    ),
-    (
-        TELEMETRY,
-        MONTH,
-        &[
+    },
+    StreamSpec {
+        name: TELEMETRY,
+        max_age: MONTH,
+        storage: StorageType::File,
+        is_ingested: true,
+        subjects: &[
             "robots.telemetry.*",
             "robots.traffic.state.*",
             "robot.*.telemetry.*",
@@ -61,49 +80,31 @@ const STREAMS: [(&str, Duration, &[&str]); 5] = [
             "robot.*.state.snapshot",
             "robot.*.route.progress",
         ],
-    ),
+    },
     // Grants have a stream that is never purged, so that no purge holds one up.
-    (
-        "RETRACE_GRANTS",
-        HOUR,
-        &["robots.traffic.control.*", "robot.*.traffic.schedule"],
-    ),
-    (
-        MOTION,
-        Duration::from_secs(5),
-        &["robots.cmd.*", "robots.teach.control.*", "robot.*.cmd.*"],
-    ),
+    StreamSpec {
+        name: "RETRACE_GRANTS",
+        max_age: HOUR,
+        storage: StorageType::File,
+        is_ingested: true,
+        subjects: &["robots.traffic.control.*", "robot.*.traffic.schedule"],
+    },
+    StreamSpec {
+        name: "RETRACE_MOTION",
+        max_age: Duration::from_secs(5),
+        storage: StorageType::Memory,
+        is_ingested: false,
+        subjects: &["robots.cmd.*", "robots.teach.control.*", "robot.*.cmd.*"],
+    },
 ];
 
-/// How many stored messages a stream keeps, if the others are to be purged. Facts can fill the gap after a restore, but
-/// not a month of them: a `v1` robot's periodic status is among them.
+/// How many stored messages a stream keeps, if the others are to be purged.
 pub(crate) fn kept_after_storing(stream: &str) -> Option<u64> {
     match stream {
         TELEMETRY => Some(0),
-        FACTS => Some(1_000_000),
+        FACTS => Some(KEPT_FACTS),
         _ => None,
     }
-}
-
-/// Whether the two patterns match some subject in common, and whether `outer` matches all that `inner` does.
-fn relate(outer: &str, inner: &str) -> (bool, bool) {
-    let (mut outer, mut inner, mut covers) = (outer.split('.'), inner.split('.'), true);
-    loop {
-        match (outer.next(), inner.next()) {
-            (None, None) | (Some(">"), Some(_)) => return (true, covers),
-            (Some(a), Some(b)) if a == b || a == "*" => {}
-            (Some(_), Some("*")) => covers = false,
-            _ => return (false, false),
-        }
-    }
-}
-
-fn is_covered_by(stream: &Info, subject: &str) -> bool {
-    stream
-        .config
-        .subjects
-        .iter()
-        .any(|pattern| relate(pattern, subject).1)
 }
 
 impl Link {
@@ -112,82 +113,151 @@ impl Link {
         listed.map_err(|error| nats(format!("can't list streams; is JetStream on? {error}")))
     }
 
-    /// Creates what is missing, and names the streams that hold what robots send.
-    pub(crate) async fn streams(&self) -> Result<BTreeSet<String>> {
-        self.complete(self.list_streams().await?).await
+    /// Creates what is missing, and names the streams that ingestion must follow.
+    pub(crate) async fn ensure_streams(&self) -> Result<BTreeSet<String>> {
+        let existing = self.list_streams().await?;
+        self.complete_streams(&existing).await
     }
 
-    pub(crate) async fn complete(&self, existing: Vec<Info>) -> Result<BTreeSet<String>> {
-        // A subject stays in the stream that already has it, even if that is another of ours.
-        let others_than = |name: &'static str| {
-            existing
-                .iter()
-                .filter(move |info| info.config.name != name)
-                .flat_map(|info| {
-                    info.config
-                        .subjects
-                        .iter()
-                        .map(|subject| (&info.config.name, subject))
-                })
+    /// [`Self::ensure_streams`], for a caller that has listed the streams itself.
+    pub(crate) async fn complete_streams(&self, existing: &[Info]) -> Result<BTreeSet<String>> {
+        let mut plan = StreamPlan::default();
+        for spec in &STREAMS {
+            plan.add(spec, existing, self.replicas);
+        }
+        if !plan.clashes.is_empty() {
+            let clashes = plan.clashes.join("; ");
+            let message = format!("NATS streams clash with ours; widen or remove them: {clashes}");
+            return Err(Error::Clash(message));
+        }
+
+        for wanted in plan.own_streams {
+            self.create_or_widen(wanted, existing).await?;
+        }
+        Ok(plan.ingested)
+    }
+
+    async fn create_or_widen(&self, wanted: Config, existing: &[Info]) -> Result<()> {
+        let Some(current) = existing.iter().find(|info| info.config.name == wanted.name) else {
+            self.jetstream.create_stream(wanted).await.map_err(nats)?;
+            return Ok(());
         };
-        let (mut inbound, mut clashes, mut wanted) = (BTreeSet::new(), Vec::new(), Vec::new());
-        for (name, max_age, subjects) in STREAMS {
-            let mut own = Vec::new();
-            for &subject in subjects {
-                match others_than(name).find(|(_, theirs)| relate(theirs, subject).0) {
-                    Some((stream, theirs)) if relate(theirs, subject).1 => {
-                        inbound.extend((name != MOTION).then(|| stream.clone()))
-                    }
-                    Some((stream, theirs)) => clashes.push(format!(
-                        "`{theirs}` of stream {stream} covers only a part of `{subject}`"
-                    )),
-                    None => own.push(subject.to_owned()),
-                }
+        if wanted
+            .subjects
+            .iter()
+            .all(|subject| holds_all_of(current, subject))
+        {
+            return Ok(());
+        }
+
+        // Limits that an operator has set stay as they are.
+        let widened = Config {
+            subjects: wanted.subjects,
+            ..current.config.clone()
+        };
+        self.jetstream.update_stream(widened).await.map_err(nats)?;
+        Ok(())
+    }
+}
+
+/// Which stream is to hold each of our subjects.
+#[derive(Default)]
+struct StreamPlan {
+    /// Our streams, each with the subjects that no other stream has.
+    own_streams: Vec<Config>,
+    /// The streams that ingestion must follow, whether ours or not.
+    ingested: BTreeSet<String>,
+    /// A description of each subject that another stream has only a part of.
+    clashes: Vec<String>,
+}
+
+impl StreamPlan {
+    /// A subject stays in the stream that already has it, even if that is another of ours.
+    fn add(&mut self, spec: &StreamSpec, existing: &[Info], replicas: usize) {
+        let mut own_subjects = Vec::new();
+        for &subject in spec.subjects {
+            let Some(Overlap { stream, pattern }) = find_overlap(subject, spec.name, existing)
+            else {
+                own_subjects.push(subject.to_owned());
+                continue;
+            };
+            if coverage(pattern, subject) == Coverage::Partial {
+                let clash =
+                    format!("`{pattern}` of stream {stream} covers only a part of `{subject}`");
+                self.clashes.push(clash);
+            } else if spec.is_ingested {
+                self.ingested.insert(stream.to_owned());
             }
-            if !own.is_empty() {
-                inbound.extend((name != MOTION).then(|| name.to_owned()));
-                let storage = if name == MOTION {
-                    StorageType::Memory
-                } else {
-                    StorageType::File
-                };
-                wanted.push(Config {
-                    name: name.into(),
-                    subjects: own,
-                    max_age,
-                    storage,
-                    num_replicas: self.replicas,
-                    ..Config::default()
+        }
+        if own_subjects.is_empty() {
+            return;
+        }
+
+        if spec.is_ingested {
+            self.ingested.insert(spec.name.to_owned());
+        }
+        self.own_streams.push(Config {
+            name: spec.name.to_owned(),
+            subjects: own_subjects,
+            max_age: spec.max_age,
+            storage: spec.storage,
+            num_replicas: replicas,
+            ..Config::default()
+        });
+    }
+}
+
+/// A pattern of an existing stream that matches some or all of what one of our subjects does.
+struct Overlap<'a> {
+    stream: &'a str,
+    pattern: &'a str,
+}
+
+fn find_overlap<'a>(subject: &str, own_stream: &str, existing: &'a [Info]) -> Option<Overlap<'a>> {
+    let other_streams = existing
+        .iter()
+        .filter(|info| info.config.name != own_stream);
+    for info in other_streams {
+        for pattern in &info.config.subjects {
+            if coverage(pattern, subject) != Coverage::Disjoint {
+                return Some(Overlap {
+                    stream: &info.config.name,
+                    pattern,
                 });
             }
         }
-        if !clashes.is_empty() {
-            return Err(Error::Clash(format!(
-                "NATS streams clash with ours; widen or remove them: {}",
-                clashes.join("; ")
-            )));
+    }
+    None
+}
+
+fn holds_all_of(stream: &Info, subject: &str) -> bool {
+    let patterns = &stream.config.subjects;
+    patterns
+        .iter()
+        .any(|pattern| coverage(pattern, subject) == Coverage::Full)
+}
+
+/// How many of the subjects that one pattern matches are matched by another.
+#[derive(Clone, Copy, PartialEq)]
+enum Coverage {
+    Disjoint,
+    Partial,
+    Full,
+}
+
+/// How much of `subject` is matched by `pattern`. Both may hold `*`, but only `pattern` may end in `>`.
+fn coverage(pattern: &str, subject: &str) -> Coverage {
+    let mut pattern_tokens = pattern.split('.');
+    let mut subject_tokens = subject.split('.');
+    let mut so_far = Coverage::Full;
+    loop {
+        match (pattern_tokens.next(), subject_tokens.next()) {
+            (None, None) | (Some(">"), Some(_)) => return so_far,
+            (Some("*"), Some(_)) => {}
+            (Some(expected), Some(token)) if expected == token => {}
+            (Some(_), Some("*")) => so_far = Coverage::Partial,
+            _ => return Coverage::Disjoint,
         }
-        for config in wanted {
-            match existing.iter().find(|info| info.config.name == config.name) {
-                Some(info)
-                    if config
-                        .subjects
-                        .iter()
-                        .all(|subject| is_covered_by(info, subject)) => {}
-                // Limits that an operator has set stay as they are.
-                Some(info) => drop(
-                    self.jetstream
-                        .update_stream(Config {
-                            subjects: config.subjects,
-                            ..info.config.clone()
-                        })
-                        .await
-                        .map_err(nats)?,
-                ),
-                None => drop(self.jetstream.create_stream(config).await.map_err(nats)?),
-            }
-        }
-        Ok(inbound)
     }
 }
 
@@ -199,27 +269,32 @@ mod tests {
 
     #[test]
     fn every_subject_of_both_dialects_is_in_exactly_one_stream() {
-        let kinds = [
+        let directions = [
             (Dialect::V1, v1::FromRobot::KINDS),
             (Dialect::V1, v1::ToRobot::KINDS),
             (Dialect::Classic, classic::FromRobot::KINDS),
             (Dialect::Classic, classic::ToRobot::KINDS),
         ];
-        for subject in kinds.iter().flat_map(|&(dialect, kinds)| {
-            kinds.iter().map(move |kind| {
-                Subject {
+        for (dialect, kinds) in directions {
+            for kind in kinds {
+                let subject = Subject {
                     dialect,
                     kind,
                     robot_id: "r1",
-                }
-                .to_string()
-            })
-        }) {
-            let homes = STREAMS
-                .iter()
-                .flat_map(|(.., patterns)| *patterns)
-                .filter(|pattern| relate(pattern, &subject).1);
-            assert_eq!(homes.count(), 1, "{subject}");
+                };
+                assert_eq!(
+                    count_covering_patterns(&subject.to_string()),
+                    1,
+                    "{subject}"
+                );
+            }
         }
+    }
+
+    fn count_covering_patterns(subject: &str) -> usize {
+        let patterns = STREAMS.iter().flat_map(|spec| spec.subjects);
+        patterns
+            .filter(|pattern| coverage(pattern, subject) == Coverage::Full)
+            .count()
     }
 }

@@ -9,7 +9,7 @@ use retrace_domain::{
     alert::Alert,
     control::{Decision, Entry, Inputs, Record},
     mission::{Pin, Plan},
-    robot::{Pose, Reading, Robot, RobotState},
+    robot::{Pose, Reading, ReportedMode, Robot, RobotState},
     traffic::hold::TrafficHold,
 };
 
@@ -75,7 +75,7 @@ impl Guards {
                     &mut inputs,
                     &robot,
                     Reading {
-                        mode: Some("IDLE".into()),
+                        mode: Some(ReportedMode::Idle),
                         ..Reading::default()
                     },
                 );

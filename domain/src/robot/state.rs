@@ -1,237 +1,455 @@
 //! A robot's state, pieced together from its messages.
+//!
+//! Each field keeps its newest value, with the time that NATS received it. Readings can therefore be added in any
+//! order, and a late one never overwrites a newer one.
+//!
+//! The methods name every field, so that a new field does not compile until each of them handles it.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use utoipa::ToSchema;
 
-use super::Actuator;
+use super::{
+    MotionState, MotorStatus, Pose, Reading, ReportedMode, ReportedStatus, SafetyStopReason,
+};
 use crate::DateTime;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Pose {
-    pub x: f64,
-    pub y: f64,
-    #[serde(default)]
-    pub heading_rad: f64,
+/// The time that NATS received a value, and the value. It is stored as an array of the two.
+pub type Timed<T> = (DateTime, T);
+
+/// The newest value of each field of a [`Reading`].
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RobotState {
+    /// When the newest reading was received.
+    pub at: Option<DateTime>,
+
+    // Where it is and how it moves.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pose: Option<Timed<Pose>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub linear_mps: Option<Timed<f64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target_linear_mps: Option<Timed<f64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub angular_rps: Option<Timed<f64>>,
+
+    // Its mode, its safety and its faults.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mode: Option<Timed<ReportedMode>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<Timed<ReportedStatus>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub motion_state: Option<Timed<MotionState>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub estop: Option<Timed<bool>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub safety_stop_reason: Option<Timed<SafetyStopReason>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub obstacle_detected: Option<Timed<bool>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub obstacle_meters: Option<Timed<f64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub motors: Option<Timed<Vec<MotorStatus>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error_code: Option<Timed<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error_message: Option<Timed<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mock_plc: Option<Timed<bool>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plc_error: Option<Timed<String>>,
+
+    // Its battery and its controller.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub battery_pct: Option<Timed<f64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub voltage: Option<Timed<f64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub temperature: Option<Timed<f64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uptime_ms: Option<Timed<i64>>,
+
+    // Its place on the map and on its route.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub localized: Option<Timed<bool>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub localization_confidence: Option<Timed<f64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub map_version_id: Option<Timed<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub qr_code: Option<Timed<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub track_position: Option<Timed<Value>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub route_id: Option<Timed<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node_id: Option<Timed<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path_id: Option<Timed<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub segment_index: Option<Timed<i64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub distance_along: Option<Timed<f64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cam_side: Option<Timed<String>>,
+
+    // Teaching.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub teach_enabled: Option<Timed<bool>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub teach_session_id: Option<Timed<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub teach_step_id: Option<Timed<String>>,
+
+    // Its actuators.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hoist_mm: Option<Timed<f64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub telescope_mm: Option<Timed<f64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rotate_deg: Option<Timed<f64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub grip_mm: Option<Timed<f64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub grip_state: Option<Timed<String>>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct MotorStatus {
-    pub motor: String,
-    pub state: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub error_code: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub error_message: Option<String>,
-}
+impl RobotState {
+    /// Takes in a reading that NATS received at this time.
+    pub fn observe(&mut self, at: DateTime, reading: Reading) {
+        let Reading {
+            pose,
+            linear_mps,
+            target_linear_mps,
+            angular_rps,
+            mode,
+            status,
+            motion_state,
+            estop,
+            safety_stop_reason,
+            obstacle_detected,
+            obstacle_meters,
+            motors,
+            error_code,
+            error_message,
+            mock_plc,
+            plc_error,
+            battery_pct,
+            voltage,
+            temperature,
+            uptime_ms,
+            localized,
+            localization_confidence,
+            map_version_id,
+            qr_code,
+            track_position,
+            route_id,
+            node_id,
+            path_id,
+            segment_index,
+            distance_along,
+            cam_side,
+            teach_enabled,
+            teach_session_id,
+            teach_step_id,
+            hoist_mm,
+            telescope_mm,
+            rotate_deg,
+            grip_mm,
+            grip_state,
+        } = reading;
 
-/// A robot's pose and axes at one moment.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Snapshot {
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub pose: Option<Pose>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub hoist_mm: Option<f64>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub telescope_mm: Option<f64>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub rotate_deg: Option<f64>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub grip_mm: Option<f64>,
-    /// From robots that report only whether the grip is open.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub grip_state: Option<super::GripState>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub status: Option<String>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub faults: Vec<String>,
-}
+        self.merge(Self {
+            at: Some(at),
+            pose: timed(at, pose),
+            linear_mps: timed(at, linear_mps),
+            target_linear_mps: timed(at, target_linear_mps),
+            angular_rps: timed(at, angular_rps),
+            mode: timed(at, mode),
+            status: timed(at, status),
+            motion_state: timed(at, motion_state),
+            estop: timed(at, estop),
+            safety_stop_reason: timed(at, safety_stop_reason),
+            obstacle_detected: timed(at, obstacle_detected),
+            obstacle_meters: timed(at, obstacle_meters),
+            motors: timed(at, motors),
+            error_code: timed(at, error_code),
+            error_message: timed(at, error_message),
+            mock_plc: timed(at, mock_plc),
+            plc_error: timed(at, plc_error),
+            battery_pct: timed(at, battery_pct),
+            voltage: timed(at, voltage),
+            temperature: timed(at, temperature),
+            uptime_ms: timed(at, uptime_ms),
+            localized: timed(at, localized),
+            localization_confidence: timed(at, localization_confidence),
+            map_version_id: timed(at, map_version_id),
+            qr_code: timed(at, qr_code),
+            track_position: timed(at, track_position),
+            route_id: timed(at, route_id),
+            node_id: timed(at, node_id),
+            path_id: timed(at, path_id),
+            segment_index: timed(at, segment_index),
+            distance_along: timed(at, distance_along),
+            cam_side: timed(at, cam_side),
+            teach_enabled: timed(at, teach_enabled),
+            teach_session_id: timed(at, teach_session_id),
+            teach_step_id: timed(at, teach_step_id),
+            hoist_mm: timed(at, hoist_mm),
+            telescope_mm: timed(at, telescope_mm),
+            rotate_deg: timed(at, rotate_deg),
+            grip_mm: timed(at, grip_mm),
+            grip_state: timed(at, grip_state),
+        });
+    }
 
-impl Pose {
-    pub fn distance(self, other: Self) -> f64 {
-        (self.x - other.x).hypot(self.y - other.y)
+    /// Keeps the newer value of each field. Of two with the same time, that of `other` wins.
+    pub fn merge(&mut self, other: Self) {
+        let Self {
+            at,
+            pose,
+            linear_mps,
+            target_linear_mps,
+            angular_rps,
+            mode,
+            status,
+            motion_state,
+            estop,
+            safety_stop_reason,
+            obstacle_detected,
+            obstacle_meters,
+            motors,
+            error_code,
+            error_message,
+            mock_plc,
+            plc_error,
+            battery_pct,
+            voltage,
+            temperature,
+            uptime_ms,
+            localized,
+            localization_confidence,
+            map_version_id,
+            qr_code,
+            track_position,
+            route_id,
+            node_id,
+            path_id,
+            segment_index,
+            distance_along,
+            cam_side,
+            teach_enabled,
+            teach_session_id,
+            teach_step_id,
+            hoist_mm,
+            telescope_mm,
+            rotate_deg,
+            grip_mm,
+            grip_state,
+        } = other;
+
+        self.at = self.at.max(at);
+        keep_newer(&mut self.pose, pose);
+        keep_newer(&mut self.linear_mps, linear_mps);
+        keep_newer(&mut self.target_linear_mps, target_linear_mps);
+        keep_newer(&mut self.angular_rps, angular_rps);
+        keep_newer(&mut self.mode, mode);
+        keep_newer(&mut self.status, status);
+        keep_newer(&mut self.motion_state, motion_state);
+        keep_newer(&mut self.estop, estop);
+        keep_newer(&mut self.safety_stop_reason, safety_stop_reason);
+        keep_newer(&mut self.obstacle_detected, obstacle_detected);
+        keep_newer(&mut self.obstacle_meters, obstacle_meters);
+        keep_newer(&mut self.motors, motors);
+        keep_newer(&mut self.error_code, error_code);
+        keep_newer(&mut self.error_message, error_message);
+        keep_newer(&mut self.mock_plc, mock_plc);
+        keep_newer(&mut self.plc_error, plc_error);
+        keep_newer(&mut self.battery_pct, battery_pct);
+        keep_newer(&mut self.voltage, voltage);
+        keep_newer(&mut self.temperature, temperature);
+        keep_newer(&mut self.uptime_ms, uptime_ms);
+        keep_newer(&mut self.localized, localized);
+        keep_newer(&mut self.localization_confidence, localization_confidence);
+        keep_newer(&mut self.map_version_id, map_version_id);
+        keep_newer(&mut self.qr_code, qr_code);
+        keep_newer(&mut self.track_position, track_position);
+        keep_newer(&mut self.route_id, route_id);
+        keep_newer(&mut self.node_id, node_id);
+        keep_newer(&mut self.path_id, path_id);
+        keep_newer(&mut self.segment_index, segment_index);
+        keep_newer(&mut self.distance_along, distance_along);
+        keep_newer(&mut self.cam_side, cam_side);
+        keep_newer(&mut self.teach_enabled, teach_enabled);
+        keep_newer(&mut self.teach_session_id, teach_session_id);
+        keep_newer(&mut self.teach_step_id, teach_step_id);
+        keep_newer(&mut self.hoist_mm, hoist_mm);
+        keep_newer(&mut self.telescope_mm, telescope_mm);
+        keep_newer(&mut self.rotate_deg, rotate_deg);
+        keep_newer(&mut self.grip_mm, grip_mm);
+        keep_newer(&mut self.grip_state, grip_state);
+    }
+
+    /// All that is known, without the times.
+    pub fn reading(&self) -> Reading {
+        let Self {
+            at: _,
+            pose,
+            linear_mps,
+            target_linear_mps,
+            angular_rps,
+            mode,
+            status,
+            motion_state,
+            estop,
+            safety_stop_reason,
+            obstacle_detected,
+            obstacle_meters,
+            motors,
+            error_code,
+            error_message,
+            mock_plc,
+            plc_error,
+            battery_pct,
+            voltage,
+            temperature,
+            uptime_ms,
+            localized,
+            localization_confidence,
+            map_version_id,
+            qr_code,
+            track_position,
+            route_id,
+            node_id,
+            path_id,
+            segment_index,
+            distance_along,
+            cam_side,
+            teach_enabled,
+            teach_session_id,
+            teach_step_id,
+            hoist_mm,
+            telescope_mm,
+            rotate_deg,
+            grip_mm,
+            grip_state,
+        } = self;
+
+        Reading {
+            pose: value_of(pose).cloned(),
+            linear_mps: value_of(linear_mps).cloned(),
+            target_linear_mps: value_of(target_linear_mps).cloned(),
+            angular_rps: value_of(angular_rps).cloned(),
+            mode: value_of(mode).cloned(),
+            status: value_of(status).cloned(),
+            motion_state: value_of(motion_state).cloned(),
+            estop: value_of(estop).cloned(),
+            safety_stop_reason: value_of(safety_stop_reason).cloned(),
+            obstacle_detected: value_of(obstacle_detected).cloned(),
+            obstacle_meters: value_of(obstacle_meters).cloned(),
+            motors: value_of(motors).cloned(),
+            error_code: value_of(error_code).cloned(),
+            error_message: value_of(error_message).cloned(),
+            mock_plc: value_of(mock_plc).cloned(),
+            plc_error: value_of(plc_error).cloned(),
+            battery_pct: value_of(battery_pct).cloned(),
+            voltage: value_of(voltage).cloned(),
+            temperature: value_of(temperature).cloned(),
+            uptime_ms: value_of(uptime_ms).cloned(),
+            localized: value_of(localized).cloned(),
+            localization_confidence: value_of(localization_confidence).cloned(),
+            map_version_id: value_of(map_version_id).cloned(),
+            qr_code: value_of(qr_code).cloned(),
+            track_position: value_of(track_position).cloned(),
+            route_id: value_of(route_id).cloned(),
+            node_id: value_of(node_id).cloned(),
+            path_id: value_of(path_id).cloned(),
+            segment_index: value_of(segment_index).cloned(),
+            distance_along: value_of(distance_along).cloned(),
+            cam_side: value_of(cam_side).cloned(),
+            teach_enabled: value_of(teach_enabled).cloned(),
+            teach_session_id: value_of(teach_session_id).cloned(),
+            teach_step_id: value_of(teach_step_id).cloned(),
+            hoist_mm: value_of(hoist_mm).cloned(),
+            telescope_mm: value_of(telescope_mm).cloned(),
+            rotate_deg: value_of(rotate_deg).cloned(),
+            grip_mm: value_of(grip_mm).cloned(),
+            grip_state: value_of(grip_state).cloned(),
+        }
     }
 }
 
-/// The smaller angle between two headings.
-pub fn turn_rad(from: f64, to: f64) -> f64 {
-    let turn = (to - from).rem_euclid(std::f64::consts::TAU);
-    turn.min(std::f64::consts::TAU - turn)
+fn timed<T>(at: DateTime, value: Option<T>) -> Option<Timed<T>> {
+    value.map(|value| (at, value))
 }
 
-impl Snapshot {
-    pub fn position(&self, actuator: Actuator) -> Option<f64> {
-        match actuator {
-            Actuator::Hoist => self.hoist_mm,
-            Actuator::Telescope => self.telescope_mm,
-            Actuator::Rotate => self.rotate_deg,
-            Actuator::Grip => self.grip_mm,
-        }
-    }
+/// A field's value without its time.
+pub(super) fn value_of<T>(field: &Option<Timed<T>>) -> Option<&T> {
+    field.as_ref().map(|(_, value)| value)
 }
 
-macro_rules! readings {
-    ($($field:ident: $type:ty),* $(,)?) => {
-        /// What one message says, or all that is known. An empty text clears a value.
-        #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        pub struct Reading { $(#[serde(skip_serializing_if = "Option::is_none")] pub $field: Option<$type>),* }
-
-        /// The newest value of each field, with the time that NATS received it. Readings can so be added in any
-        /// order, and a late one never overwrites a newer.
-        #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        pub struct RobotState {
-            pub at: Option<DateTime>,
-            $(#[serde(skip_serializing_if = "Option::is_none")] pub $field: Option<(DateTime, $type)>),*
-        }
-
-        impl RobotState {
-            pub fn observe(&mut self, at: DateTime, reading: Reading) {
-                self.merge(Self { at: Some(at), $($field: reading.$field.map(|value| (at, value))),* });
-            }
-
-            pub fn merge(&mut self, other: Self) {
-                self.at = self.at.max(other.at);
-                $(if other.$field.as_ref().map(|(at, _)| at) >= self.$field.as_ref().map(|(at, _)| at) {
-                    self.$field = other.$field;
-                })*
-            }
-
-            pub fn reading(&self) -> Reading {
-                Reading { $($field: self.$field.clone().map(|(_, value)| value)),* }
-            }
-        }
+fn keep_newer<T>(known: &mut Option<Timed<T>>, offered: Option<Timed<T>>) {
+    let Some((offered_at, _)) = &offered else {
+        return;
     };
-}
-
-readings! {
-    pose: Pose,
-    linear_mps: f64,
-    target_linear_mps: f64,
-    angular_rps: f64,
-    mode: String,
-    status: String,
-    motion_state: String,
-    estop: bool,
-    safety_stop_reason: String,
-    obstacle_detected: bool,
-    obstacle_meters: f64,
-    motors: Vec<MotorStatus>,
-    error_code: String,
-    error_message: String,
-    mock_plc: bool,
-    plc_error: String,
-    battery_pct: f64,
-    voltage: f64,
-    temperature: f64,
-    uptime_ms: i64,
-    localized: bool,
-    localization_confidence: f64,
-    map_version_id: String,
-    qr_code: String,
-    track_position: Value,
-    route_id: String,
-    node_id: String,
-    path_id: String,
-    segment_index: i64,
-    distance_along: f64,
-    cam_side: String,
-    teach_enabled: bool,
-    teach_session_id: String,
-    teach_step_id: String,
-    hoist_mm: f64,
-    telescope_mm: f64,
-    rotate_deg: f64,
-    grip_mm: f64,
-    grip_state: String,
-}
-
-impl Reading {
-    pub fn safety_stop(&self) -> Option<&str> {
-        self.safety_stop_reason
-            .as_deref()
-            .filter(|reason| !["", "NONE"].contains(reason))
-    }
-
-    pub fn motor_faults(&self) -> Vec<String> {
-        self.motors
-            .iter()
-            .flatten()
-            .filter(|motor| motor.state == "ERROR")
-            .map(|motor| motor.motor.clone())
-            .collect()
-    }
-
-    /// The robot's own word for its status, or one derived in the same way if it gives none.
-    pub fn health(&self) -> &str {
-        match &self.status {
-            Some(status) => status,
-            None if self.mode.as_deref() == Some("ERROR") => "ERROR",
-            None if self.safety_stop().is_some() || self.mode.as_deref() == Some("PAUSED") => {
-                "PAUSED"
-            }
-            None if !self.motor_faults().is_empty() => "WARNING",
-            None => "RUNNING",
-        }
-    }
-
-    /// Keeps only the axes that the robot has.
-    pub fn snapshot(&self, has: super::Capabilities) -> Snapshot {
-        Snapshot {
-            pose: self.pose,
-            hoist_mm: self.hoist_mm.filter(|_| has.has_hoist),
-            telescope_mm: self.telescope_mm.filter(|_| has.has_telescope),
-            rotate_deg: self.rotate_deg.filter(|_| has.has_rotate),
-            grip_mm: self.grip_mm.filter(|_| has.has_grip),
-            grip_state: self
-                .grip_state
-                .as_ref()
-                .filter(|_| has.has_grip)
-                .and_then(|state| state.parse().ok()),
-            status: Some(self.health().to_owned()),
-            faults: self.motor_faults(),
-        }
+    if known
+        .as_ref()
+        .is_none_or(|(known_at, _)| offered_at >= known_at)
+    {
+        *known = offered;
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use chrono::TimeDelta;
+    use serde_json::json;
+
     use super::*;
 
     #[test]
     fn a_late_reading_fills_gaps_and_overwrites_nothing_newer() {
-        let (early, late) = (
-            DateTime::UNIX_EPOCH,
-            DateTime::UNIX_EPOCH + chrono::TimeDelta::seconds(1),
-        );
-        let mut known = RobotState::default();
-        known.observe(
-            late,
-            Reading {
-                battery_pct: Some(40.0),
-                ..Reading::default()
-            },
-        );
-        known.observe(
-            early,
-            Reading {
-                battery_pct: Some(50.0),
-                estop: Some(true),
-                ..Reading::default()
-            },
-        );
-        assert_eq!(
-            known.reading(),
-            Reading {
-                battery_pct: Some(40.0),
-                estop: Some(true),
-                ..Reading::default()
-            }
-        );
-        assert_eq!(known.at, Some(late));
+        let earlier = DateTime::UNIX_EPOCH;
+        let later = earlier + TimeDelta::seconds(1);
+        let newer_reading = Reading {
+            battery_pct: Some(40.0),
+            ..Reading::default()
+        };
+        let older_reading = Reading {
+            battery_pct: Some(50.0),
+            estop: Some(true),
+            ..Reading::default()
+        };
+
+        let mut state = RobotState::default();
+        state.observe(later, newer_reading);
+        state.observe(earlier, older_reading);
+
+        let expected = Reading {
+            battery_pct: Some(40.0),
+            estop: Some(true),
+            ..Reading::default()
+        };
+        assert_eq!(state.reading(), expected);
+        assert_eq!(state.at, Some(later));
+    }
+
+    #[test]
+    fn known_unknown_and_empty_words_are_stored_as_they_came() {
+        let at = "2026-03-01T00:00:00Z";
+        let stored = json!({
+            "at": at,
+            "mode": [at, "DOCKING"],
+            "status": [at, "RUNNING"],
+            "safetyStopReason": [at, ""],
+        });
+
+        let state: RobotState = serde_json::from_value(stored.clone()).unwrap();
+
+        let reading = state.reading();
+        assert_eq!(reading.mode, Some(ReportedMode::Other("DOCKING".into())));
+        assert_eq!(reading.status, Some(ReportedStatus::Running));
+        assert_eq!(reading.safety_stop_reason, Some(SafetyStopReason::Cleared));
+        assert_eq!(json!(state), stored);
     }
 }

@@ -9,7 +9,7 @@ use retrace_domain::{
     control::WorkingSet,
     map::{Place, Spot},
     mission::Plan,
-    robot::{Report, Robot, RobotState, Service},
+    robot::{Report, ReportedMode, Robot, RobotState, SafetyStopReason, Service},
     task::{self, NewTask, Task, TaskStatus, TaskType},
 };
 use retrace_eventlog::Sample;
@@ -272,18 +272,17 @@ impl<'a> WorkChecks<'a> {
             let Some(state) = self.states.get(robot.as_str()) else {
                 continue;
             };
-            let said = |reported: &Option<(DateTime, String)>, word: &str| {
-                reported
-                    .as_ref()
-                    .is_some_and(|(at, text)| text == word && Some(*at) <= task.assigned_at)
-            };
+            let was_known = |at: DateTime| Some(at) <= task.assigned_at;
+            let was_manual =
+                matches!(state.mode, Some((at, ReportedMode::Manual)) if was_known(at));
+            let was_estopped = matches!(
+                state.safety_stop_reason,
+                Some((at, SafetyStopReason::Estop)) if was_known(at)
+            );
             let is_out_of_service = fleet
                 .get::<Robot>(&robot)
                 .is_some_and(|robot| robot.service == Service::OutOfService);
-            if said(&state.mode, "MANUAL")
-                || said(&state.safety_stop_reason, "ESTOP")
-                || is_out_of_service
-            {
+            if was_manual || was_estopped || is_out_of_service {
                 breaches.add(
                     Rule::OnlyFitRobots,
                     now,

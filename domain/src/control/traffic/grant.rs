@@ -12,7 +12,7 @@ use crate::{
     DateTime, ElementId, RouteId,
     control::{Inputs, Message, Sending},
     map::Route,
-    robot::{Grant, Robot, RobotCommand},
+    robot::{Grant, GrantEnd, Robot, RobotCommand},
     traffic::{Planner, Standing},
 };
 
@@ -165,9 +165,10 @@ fn grant_along(
     Some(Grant {
         route_id: route.route_id,
         segments: passed + granted.len(),
-        enter: granted
-            .last()
-            .map(|last| (last.path_id, last_node.unwrap_or(route.goal_node_id))),
+        enter: granted.last().map(|last| GrantEnd {
+            path_id: last.path_id,
+            node_id: last_node.unwrap_or(route.goal_node_id),
+        }),
         hold_at: last_node.unwrap_or(route.goal_node_id),
         meters: (standing.permitted_meters - driven_since_pose).max(0.0),
         speed_mps: granted

@@ -1,0 +1,157 @@
+//! Checks a manual or teach command against a robot's capabilities, feature flags and limits.
+
+use super::{
+    Actuator, Axis, HUGE, Pose, Reading, Robot, RobotCommand, Settings, TURN_DEG_PER_SEC,
+    motor::MM_PER_METER,
+};
+use crate::{Fault, Faults, Refusal};
+
+const MAX_JOG_MS: f64 = 500.0;
+
+impl Robot {
+    /// Refuses a command that this robot can't or may not carry out, with every fault that it has.
+    pub fn permit(&self, command: &RobotCommand, state: &Reading) -> Result<(), Refusal> {
+        let mut faults = Faults::default();
+        match *command {
+            RobotCommand::Actuate {
+                actuator,
+                relative: false,
+                value,
+            } => {
+                self.check_move_to(actuator, value, &mut faults);
+            }
+            RobotCommand::Actuate {
+                actuator,
+                relative: true,
+                value,
+            } => {
+                self.check_move_by(actuator, value, state, &mut faults);
+            }
+            RobotCommand::Jog {
+                axis,
+                direction,
+                speed,
+                duration_ms,
+            } => {
+                if direction.unsigned_abs() != 1 {
+                    faults.add("/direction", "invalid_value", "expected 1 or -1");
+                }
+                faults.within("/durationMs", f64::from(duration_ms), 1.0..=MAX_JOG_MS);
+                self.check_jog_speed(axis, speed, &mut faults);
+            }
+            RobotCommand::GoToPose(pose) => check_pose(pose, &mut faults),
+            RobotCommand::Grip(_) => {
+                self.require(Actuator::Grip, "", &mut faults);
+            }
+            RobotCommand::ToggleCam(_) => {
+                if !self.capabilities().has_cam_toggle {
+                    faults.add("", "capability_missing", "the robot has no camera toggle");
+                }
+            }
+            RobotCommand::ResetMotor(axis) => self.check_motor_reset(axis, &mut faults),
+            RobotCommand::StartTeaching(_)
+            | RobotCommand::StopTeaching(_)
+            | RobotCommand::SetTeachMode(..)
+            | RobotCommand::Halt
+            | RobotCommand::RequestSnapshot
+            | RobotCommand::Replay(_)
+            | RobotCommand::SetMode { .. }
+            | RobotCommand::ApplySettings(_)
+            | RobotCommand::ResetSettings(_)
+            | RobotCommand::Assign(..)
+            | RobotCommand::ControlTask(..)
+            | RobotCommand::AnswerRoute { .. }
+            | RobotCommand::AssignRoute(_)
+            | RobotCommand::UpdateRoute(_)
+            | RobotCommand::Grant(_) => {}
+        }
+        faults.or(())
+    }
+
+    /// Adds a fault, and returns it, if the robot lacks the actuator or may not use it.
+    pub(crate) fn require<'a>(
+        &self,
+        actuator: Actuator,
+        pointer: &str,
+        faults: &'a mut Faults,
+    ) -> Option<&'a mut Fault> {
+        if !self.capabilities().has(actuator) {
+            let detail = format!("the robot has no {actuator}");
+            return Some(faults.add(pointer, "capability_missing", detail));
+        }
+        if actuator == Actuator::Telescope && !self.feature_flags().telescope_enabled {
+            let detail = "the robot's telescope is switched off";
+            return Some(faults.add(pointer, "feature_disabled", detail));
+        }
+        None
+    }
+
+    fn check_move_to(&self, actuator: Actuator, target: f64, faults: &mut Faults) {
+        self.require(actuator, "", faults);
+        faults.within("/target", target, -HUGE..=HUGE);
+        self.check_travel(actuator, target, "/target", faults);
+    }
+
+    /// The ends of travel can be checked only if the robot has reported where the actuator is.
+    fn check_move_by(&self, actuator: Actuator, delta: f64, state: &Reading, faults: &mut Faults) {
+        self.require(actuator, "", faults);
+        faults.within("/delta", delta, -HUGE..=HUGE);
+
+        let snapshot = state.snapshot(self.capabilities());
+        if let Some(position) = snapshot.position(actuator) {
+            self.check_travel(actuator, position + delta, "/delta", faults);
+        }
+    }
+
+    fn check_travel(&self, actuator: Actuator, target: f64, pointer: &str, faults: &mut Faults) {
+        let motor = self.settings().motor(actuator);
+        if let Some(limit) = motor.overrun(target) {
+            let what = format!("the {actuator} target");
+            faults.beyond(pointer, "limit_exceeded", &what, target, limit);
+        }
+    }
+
+    fn check_jog_speed(&self, axis: Axis, speed: f64, faults: &mut Faults) {
+        faults.within("/speed", speed, 0.0..=HUGE);
+        if let Some(actuator) = axis.actuator() {
+            self.require(actuator, "/axis", faults);
+        }
+        if let Some(limit) = jog_speed_limit(&self.settings(), axis)
+            && speed > limit
+        {
+            faults.beyond("/speed", "limit_exceeded", "the speed", speed, limit);
+        }
+    }
+
+    fn check_motor_reset(&self, axis: Axis, faults: &mut Faults) {
+        if axis == Axis::Turn {
+            faults.add(
+                "/motor",
+                "invalid_value",
+                "the `move` motor does the turning",
+            );
+        }
+        if let Some(actuator) = axis.actuator() {
+            self.require(actuator, "/motor", faults);
+        }
+    }
+}
+
+fn check_pose(pose: Pose, faults: &mut Faults) {
+    faults.within("/x", pose.x, -HUGE..=HUGE);
+    faults.within("/y", pose.y, -HUGE..=HUGE);
+    faults.within("/headingRad", pose.heading_rad, -HUGE..=HUGE);
+}
+
+/// An axis's speed limit, in the unit that the robot reports it in.
+fn jog_speed_limit(settings: &Settings, axis: Axis) -> Option<f64> {
+    let to_meters = |mm: f64| mm / MM_PER_METER;
+    match axis {
+        Axis::Move => settings.drive().speed,
+        Axis::Turn => Some(TURN_DEG_PER_SEC),
+        Axis::Hoist => settings.motor(Actuator::Hoist).speed.map(to_meters),
+        Axis::Telescope => settings.motor(Actuator::Telescope).speed.map(to_meters),
+        Axis::Rotate => settings.motor(Actuator::Rotate).speed,
+        Axis::Grip => settings.motor(Actuator::Grip).speed,
+    }
+}

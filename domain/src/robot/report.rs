@@ -1,0 +1,72 @@
+//! What robots say, whatever their dialect.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Identity, Reading, Settings};
+use crate::{
+    MapVersionId, Reason,
+    map::{Constraints, Place, Spot},
+};
+
+/// Reads a stored message from its subject and body. The robot link provides it.
+pub type Reader = fn(&str, &[u8]) -> Option<Report>;
+
+/// The content of one message from a robot.
+#[derive(Debug, Clone, PartialEq)]
+#[allow(clippy::large_enum_variant)]
+pub enum Report {
+    /// With whatever settings come in the same message.
+    Identity(Identity, Settings),
+    State(Reading),
+    Settings(Settings),
+    /// The answer to a command, with the reason if the robot refused it.
+    Ack {
+        command_id: String,
+        refusal: Option<String>,
+    },
+    Alarm(Alarm),
+    RouteRequest(RouteAsk),
+    Task {
+        task_id: String,
+        update: TaskUpdate,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Alarm {
+    pub severity: String,
+    pub code: String,
+    pub message: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+}
+
+/// A robot's request for a route.
+#[derive(Debug, Clone, PartialEq)]
+pub struct RouteAsk {
+    pub task_id: Option<String>,
+    /// `None` where the robot named something that can't be ours.
+    pub map_version_id: Option<MapVersionId>,
+    pub goal: Option<Place>,
+    pub start: Spot,
+    pub constraints: Constraints,
+    /// How long the robot will spend at the goal.
+    pub action_seconds: f64,
+}
+
+/// What a robot says of a task that it was given.
+#[derive(Debug, Clone, PartialEq)]
+pub enum TaskUpdate {
+    Running {
+        step_id: Option<String>,
+        progress: Option<f64>,
+        eta_seconds: Option<f64>,
+    },
+    Paused,
+    Delayed(Reason),
+    Failed(Reason),
+    Canceled,
+    Done,
+}

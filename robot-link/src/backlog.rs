@@ -1,0 +1,76 @@
+//! How far ingestion is behind NATS, as any node can see it.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use tokio::time::{Instant, sleep};
+use utoipa::ToSchema;
+
+use crate::{Link, Result, cursor::sequence_checkpoint, nats};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(25);
+
+#[derive(Debug, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct StreamStatus {
+    pub stream: String,
+    /// The sequence of the last message that is stored.
+    pub cursor: u64,
+    pub last_sequence: u64,
+    pub backlog: u64,
+}
+
+impl Link {
+    /// The status of each stream that ingestion follows.
+    pub async fn stream_statuses(&self) -> Result<Vec<StreamStatus>> {
+        self.require_connected()?;
+        let names = self.ensure_streams().await?;
+
+        let mut statuses = Vec::new();
+        for name in names {
+            let stream = self.jetstream.get_stream(&name).await.map_err(nats)?;
+            let last_sequence = stream.cached_info().state.last_sequence;
+            let cursor = self.last_stored_sequence(&name).await?;
+            statuses.push(StreamStatus {
+                stream: name,
+                cursor,
+                last_sequence,
+                backlog: last_sequence.saturating_sub(cursor),
+            });
+        }
+        Ok(statuses)
+    }
+
+    /// Waits until all that NATS has received so far is in the log.
+    pub async fn settle(&self, within: Duration) -> Result<()> {
+        let deadline = Instant::now() + within;
+        let statuses = self.stream_statuses().await?;
+        for status in statuses {
+            if status.backlog > 0 {
+                self.wait_until_stored(&status.stream, status.last_sequence, deadline)
+                    .await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn wait_until_stored(
+        &self,
+        stream: &str,
+        sequence: u64,
+        deadline: Instant,
+    ) -> Result<()> {
+        while self.last_stored_sequence(stream).await? < sequence {
+            if Instant::now() > deadline {
+                return Err(nats("ingestion is behind"));
+            }
+            sleep(POLL_INTERVAL).await;
+        }
+        Ok(())
+    }
+
+    async fn last_stored_sequence(&self, stream: &str) -> Result<u64> {
+        let sequence = self.log.checkpoint(&sequence_checkpoint(stream)).await?;
+        Ok(sequence as u64)
+    }
+}

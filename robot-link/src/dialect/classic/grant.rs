@@ -1,0 +1,75 @@
+//! A grant of traffic control in `classic`: a `traffic.schedule` message, with a speed for each moment.
+//!
+//! Each speed is one from which the robot can still stop within the grant, even if it keeps that speed for a whole
+//! step and the schedule arrives late.
+
+use retrace_contracts::{classic as wire, decode};
+use retrace_domain::{
+    control::Sending,
+    robot::{Grant, Robot, SchedulePoint},
+};
+use uuid::Uuid;
+
+/// A schedule allows for taking this long to arrive.
+const LATENCY_SECONDS: f64 = 0.2;
+const STEP_MS: usize = 250;
+const STEP_SECONDS: f64 = STEP_MS as f64 / 1000.0;
+/// Assumed for a robot that has reported none.
+const DEFAULT_DECELERATION_MPS2: f64 = 0.5;
+const MM_PER_METER: f64 = 1000.0;
+
+pub(super) fn traffic_schedule(grant: &Grant, sending: &mut Sending<'_>) -> wire::TrafficSchedule {
+    let schedule_id: Uuid = sending.ids.next(sending.now);
+    let horizon_ms = sending.lifetime.num_milliseconds();
+    let deceleration_mps2 = deceleration_of(sending.robot);
+
+    wire::TrafficSchedule {
+        schedule_id: schedule_id.to_string(),
+        generated_at: sending.now,
+        horizon_ms,
+        points: plan_speeds(grant, deceleration_mps2, horizon_ms),
+        route_id: Some(grant.route_id.to_string()),
+        granted_segments: Some(grant.segments),
+    }
+}
+
+/// Reads a stored grant back.
+pub(crate) fn read_speeds(body: &[u8]) -> Option<Vec<SchedulePoint>> {
+    let envelope: wire::Envelope<wire::TrafficSchedule> = decode(body).ok()?;
+    let points = envelope.payload.points.iter().map(|point| SchedulePoint {
+        t_ms: point.t_ms,
+        target_vel: point.target_vel,
+    });
+    Some(points.collect())
+}
+
+fn deceleration_of(robot: &Robot) -> f64 {
+    match robot.settings().drive().decel {
+        Some(rate) if rate > 0.0 => rate,
+        Some(_) | None => DEFAULT_DECELERATION_MPS2,
+    }
+}
+
+fn plan_speeds(grant: &Grant, deceleration_mps2: f64, horizon_ms: i64) -> Vec<wire::SchedulePoint> {
+    let mut points = Vec::new();
+    let mut meters_left = grant.meters;
+    for t_ms in (0..horizon_ms).step_by(STEP_MS) {
+        let safe_mps = safe_speed_mps(meters_left.max(0.0), deceleration_mps2);
+        let speed_mps = grant.speed_mps.min(safe_mps);
+        meters_left -= speed_mps * STEP_SECONDS;
+
+        let rounded_down_mps = (speed_mps * MM_PER_METER).floor() / MM_PER_METER;
+        points.push(wire::SchedulePoint {
+            t_ms,
+            target_vel: rounded_down_mps,
+        });
+    }
+    points
+}
+
+/// The speed `v` that solves `v * reaction_seconds + v² / (2 * deceleration) = meters`.
+fn safe_speed_mps(meters: f64, deceleration_mps2: f64) -> f64 {
+    let reaction_seconds = STEP_SECONDS + LATENCY_SECONDS;
+    let lag_mps = deceleration_mps2 * reaction_seconds;
+    (lag_mps * lag_mps + 2.0 * deceleration_mps2 * meters).sqrt() - lag_mps
+}

@@ -1,0 +1,152 @@
+//! Turns messages into rows of the log, and answers questions about stored rows that need their dialect.
+
+use retrace_contracts::{Dialect, Subject, classic, decode, mission::TaskAction, v1};
+use retrace_domain::{
+    control::{self, Delivery, Message, Received},
+    robot::{Report, SchedulePoint, TaskUpdate},
+};
+use retrace_eventlog::{Fact, Sample};
+
+use super::{clean, read};
+use crate::outbox::{DURABLE, MOTION};
+
+/// The kind of a task's assignment, in both dialects.
+pub(crate) const ASSIGN: &str = "task.assign";
+
+/// A message for a robot as a row of the log, from which an outbox sends it.
+pub fn fact_of(message: Message) -> Fact {
+    let lane = match message.delivery {
+        Delivery::Motion => MOTION,
+        Delivery::Durable => DURABLE,
+    };
+    Fact {
+        robot_id: message.robot_id.to_string(),
+        subject: message.subject,
+        kind: message.kind.into(),
+        outgoing: true,
+        lane: Some(lane.into()),
+        message_id: Some(message.message_id),
+        correlation_id: Some(message.correlation_id),
+        about: message.about,
+        received_at: message.sent_at,
+        expires_at: message.expires_at,
+        body: message.body,
+        ..Fact::default()
+    }
+}
+
+/// Fills in what a robot's message itself tells of its row: its ids, what it is about, and the robot's time.
+pub(crate) fn describe(fact: &mut Fact, received: &Received) {
+    fact.message_id = stored_id(&received.message_id);
+    fact.correlation_id = received.correlation_id.as_deref().and_then(stored_id);
+    fact.robot_time = received.robot_time;
+
+    match &received.report {
+        Report::Ack { command_id, .. } => fact.correlation_id = stored_id(command_id),
+        Report::Task { task_id, .. } => fact.about = stored_id(&task_id.to_lowercase()),
+        Report::RouteRequest(request) => {
+            // The answer echoes the correlation id.
+            if fact.correlation_id.is_none() {
+                fact.correlation_id = fact.message_id.clone();
+            }
+            fact.about = request.task_id.as_deref().and_then(stored_id);
+        }
+        Report::Identity(..) | Report::State(_) | Report::Settings(_) | Report::Alarm(_) => {}
+    }
+}
+
+fn stored_id(id: &str) -> Option<String> {
+    if id.is_empty() { None } else { Some(clean(id)) }
+}
+
+/// A stored fact as the vehicle controllers take it, unless it has no effect.
+pub fn news_of(fact: &Fact) -> Option<control::Fact> {
+    if !fact.is_news() {
+        return None;
+    }
+    let report = read(&fact.subject, &fact.body)?;
+
+    let own_id = fact.correlation_id.as_ref().or(fact.message_id.as_ref());
+    let correlation_id = match own_id {
+        Some(id) => id.clone(),
+        None => format!("fact-{}", fact.position),
+    };
+    Some(control::Fact {
+        position: fact.position,
+        robot_id: fact.robot_id.parse().ok()?,
+        received_at: fact.received_at,
+        correlation_id,
+        report,
+    })
+}
+
+/// Whether the fact is a command of ours that sets something in motion by hand.
+pub(crate) fn is_manual_motion(fact: &Fact) -> bool {
+    let Some(subject) = Subject::parse(&fact.subject) else {
+        return false;
+    };
+    match subject.dialect {
+        Dialect::V1 => {
+            use v1::ToRobot::{Actuate, GoToPose, Jog, ReplayMission};
+            let command = v1::ToRobot::decode(&fact.kind, &fact.body);
+            command.is_ok_and(|sent| {
+                matches!(
+                    sent.payload,
+                    Jog(_) | GoToPose(_) | ReplayMission(_) | Actuate(_)
+                )
+            })
+        }
+        Dialect::Classic => {
+            use classic::ToRobot::{Grip, Hoist, Rotate, Telescope};
+            let command = classic::ToRobot::decode(&fact.kind, &fact.body);
+            command.is_ok_and(|sent| {
+                matches!(sent.payload, Grip(_) | Hoist(_) | Telescope(_) | Rotate(_))
+            })
+        }
+    }
+}
+
+/// Whether the fact is a cancellation of ours, or a robot's report that a task is over.
+pub(crate) fn ends_task(fact: &Fact) -> bool {
+    match fact.kind.as_str() {
+        "task.cancel" if fact.outgoing => true,
+        "task.control" if fact.outgoing => is_cancellation(&fact.body),
+        _ => reports_end_of_task(fact),
+    }
+}
+
+/// Only `classic` cancels through `task.control`.
+fn is_cancellation(task_control: &[u8]) -> bool {
+    let control = decode::<classic::Envelope<classic::TaskControl>>(task_control);
+    control.is_ok_and(|control| control.payload.action == TaskAction::Cancel)
+}
+
+fn reports_end_of_task(fact: &Fact) -> bool {
+    if !fact.is_news() || fact.about.is_none() {
+        return false;
+    }
+    let Some(Report::Task { update, .. }) = read(&fact.subject, &fact.body) else {
+        return false;
+    };
+    match update {
+        TaskUpdate::Done | TaskUpdate::Failed(_) | TaskUpdate::Canceled => true,
+        TaskUpdate::Running { .. } | TaskUpdate::Paused | TaskUpdate::Delayed(_) => false,
+    }
+}
+
+/// The subject on which the robot of this fact gets its assignments.
+pub(crate) fn assignment_subject(fact: &Fact) -> Option<String> {
+    let mut subject = Subject::parse(&fact.subject)?;
+    subject.kind = ASSIGN;
+    Some(subject.to_string())
+}
+
+/// The speeds in a stored grant, or `None` if the sample is no grant.
+pub(crate) fn scheduled_speeds(sample: &Sample) -> Option<Vec<SchedulePoint>> {
+    let subject = Subject::parse(&sample.subject)?;
+    match subject.kind {
+        "traffic.schedule" => super::classic::read_speeds(&sample.body),
+        "traffic.control" => super::v1::read_speeds(&sample.body),
+        _ => None,
+    }
+}

@@ -1,0 +1,39 @@
+//! The `v1` dialect.
+
+mod grant;
+mod read;
+mod settings;
+mod write;
+
+use retrace_domain::{
+    Refusal,
+    control::{Abilities, Adapter, GrantTerm, Message, Received, Sending},
+    robot::RobotCommand,
+};
+
+pub(super) use grant::read_speeds;
+
+pub(super) struct V1;
+
+impl Adapter for V1 {
+    fn abilities(&self) -> Abilities {
+        Abilities {
+            asks_for_routes: true,
+            sets_teach_mode_apart: true,
+            answers_snapshot_requests: true,
+            grants: GrantTerm::Lapsing,
+        }
+    }
+
+    fn decode(&self, kind: &str, body: &[u8]) -> Result<Received, String> {
+        read::decode(kind, body)
+    }
+
+    fn encode(
+        &self,
+        command: &RobotCommand,
+        sending: &mut Sending<'_>,
+    ) -> Result<Vec<Message>, Refusal> {
+        write::encode(command, sending)
+    }
+}
