@@ -1,4 +1,6 @@
-//! What a map is made of. Lengths are in m.
+//! What a map is made of: nodes, the paths between them, points of work and QR anchors. Lengths are in m.
+
+use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -6,9 +8,12 @@ use serde_with::DeserializeFromStr;
 use strum::{Display, EnumIter, EnumString, VariantNames};
 use utoipa::ToSchema;
 
+use super::{Spot, constraints::SPEED_RANGE_MPS, line_length};
 use crate::{ElementId, Faults, UnknownWord, robot::HUGE};
 
-const MAX_POLYLINE: usize = 10_000;
+const MAX_POLYLINE_POINTS: usize = 10_000;
+const COORDINATE_RANGE_METERS: RangeInclusive<f64> = -HUGE..=HUGE;
+const LENGTH_RANGE_METERS: RangeInclusive<f64> = 0.0..=HUGE;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
@@ -21,7 +26,7 @@ pub enum PointType {
     Other,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[derive(Display, EnumString, VariantNames, DeserializeFromStr, EnumIter)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
@@ -33,17 +38,7 @@ pub enum ElementKind {
     Anchor,
 }
 
-fn yes() -> bool {
-    true
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Spot {
-    pub x: f64,
-    pub y: f64,
-}
-
+// A place where paths meet, and where a robot can stop.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Node {
@@ -51,7 +46,7 @@ pub struct Node {
     pub name: String,
     pub x: f64,
     pub y: f64,
-    #[serde(default = "yes")]
+    #[serde(default = "active_by_default")]
     pub is_active: bool,
     #[serde(default)]
     pub is_maintenance: bool,
@@ -59,6 +54,7 @@ pub struct Node {
     pub metadata: Option<Value>,
 }
 
+// What robots drive along from one node to another.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Path {
@@ -68,7 +64,7 @@ pub struct Path {
     pub to_node_id: ElementId,
     #[serde(default)]
     pub two_way: bool,
-    #[serde(default = "yes")]
+    #[serde(default = "active_by_default")]
     pub is_active: bool,
     #[serde(default)]
     pub is_maintenance: bool,
@@ -78,6 +74,7 @@ pub struct Path {
     /// The driven length, if it is not that of the polyline.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub length_meters: Option<f64>,
+    // A robot that makes way prefers a node that only rest paths touch.
     #[serde(default)]
     pub is_rest_path: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -109,6 +106,7 @@ pub struct Point {
     pub metadata: Option<Value>,
 }
 
+// A QR code at a known place on a path.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schema(as = QrAnchor)]
@@ -131,13 +129,17 @@ pub enum Element {
     Anchor(Anchor),
 }
 
-impl From<crate::robot::Pose> for Spot {
-    fn from(pose: crate::robot::Pose) -> Self {
-        Self {
-            x: pose.x,
-            y: pose.y,
-        }
-    }
+/// A field of one element that holds the id of another.
+pub(super) struct Reference {
+    /// The name of the field in JSON.
+    pub(super) field: &'static str,
+    /// The kind that the other element must be of.
+    pub(super) kind: ElementKind,
+    pub(super) id: ElementId,
+}
+
+fn active_by_default() -> bool {
+    true
 }
 
 impl Node {
@@ -161,7 +163,7 @@ impl Node {
 }
 
 impl Path {
-    /// Straight and one-way.
+    /// A straight, one-way path.
     pub fn new(name: impl Into<String>, from_node_id: ElementId, to_node_id: ElementId) -> Self {
         Self {
             name: name.into(),
@@ -181,19 +183,54 @@ impl Path {
         }
     }
 
-    /// From node to node, so that it follows a node that is moved. An end that dangles is left out.
+    /// The line from node to node, so that it follows a node that is moved. An end whose node is missing is left out.
     pub fn polyline(&self, from: Option<Spot>, to: Option<Spot>) -> Vec<Spot> {
-        let inner = self
+        let is_an_end = |point: Spot| from == Some(point) || to == Some(point);
+        let corners = self
             .points
             .iter()
             .copied()
-            .filter(|point| ![from, to].contains(&Some(*point)));
-        from.into_iter().chain(inner).chain(to).collect()
+            .filter(|&point| !is_an_end(point));
+        from.into_iter().chain(corners).chain(to).collect()
     }
 
+    /// The driven length: the one that is stated, or else that of the polyline.
     pub fn length(&self, polyline: &[Spot]) -> f64 {
-        self.length_meters
-            .unwrap_or_else(|| super::line_length(polyline))
+        self.length_meters.unwrap_or_else(|| line_length(polyline))
+    }
+
+    fn check(&self, faults: &mut Faults) {
+        check_optional_name(&self.name, faults);
+        if self.from_node_id == self.to_node_id {
+            faults.add(
+                "/toNodeId",
+                "invalid_value",
+                "a path joins two different nodes",
+            );
+        }
+
+        faults.within("/speedLimit", self.speed_limit, SPEED_RANGE_MPS);
+        faults.within("/lengthMeters", self.length_meters, LENGTH_RANGE_METERS);
+        faults.within(
+            "/minFollowingDistanceMeters",
+            self.min_following_distance_meters,
+            LENGTH_RANGE_METERS,
+        );
+
+        faults.at_most("/points", self.points.len(), MAX_POLYLINE_POINTS);
+        for point in &self.points {
+            faults.within("/points", point.x, COORDINATE_RANGE_METERS);
+            faults.within("/points", point.y, COORDINATE_RANGE_METERS);
+        }
+    }
+}
+
+impl Point {
+    pub fn spot(&self) -> Spot {
+        Spot {
+            x: self.x,
+            y: self.y,
+        }
     }
 }
 
@@ -207,83 +244,73 @@ impl Element {
         }
     }
 
+    /// An anchor goes by its QR code.
     pub fn name(&self) -> &str {
         match self {
-            Self::Node(Node { name, .. })
-            | Self::Path(Path { name, .. })
-            | Self::Point(Point { name, .. })
-            | Self::Anchor(Anchor { qr_code: name, .. }) => name,
+            Self::Node(node) => &node.name,
+            Self::Path(path) => &path.name,
+            Self::Point(point) => &point.name,
+            Self::Anchor(anchor) => &anchor.qr_code,
         }
     }
 
     pub fn is_in_maintenance(&self) -> bool {
         match self {
-            Self::Node(Node { is_maintenance, .. }) | Self::Path(Path { is_maintenance, .. }) => {
-                *is_maintenance
-            }
+            Self::Node(node) => node.is_maintenance,
+            Self::Path(path) => path.is_maintenance,
             Self::Point(_) | Self::Anchor(_) => false,
         }
     }
 
-    /// The elements that it refers to: the field, what kind it must be, and the id.
-    pub(super) fn references(&self) -> Vec<(&'static str, ElementKind, ElementId)> {
+    /// The other elements that this one refers to.
+    pub(super) fn references(&self) -> Vec<Reference> {
+        let reference = |field, kind, id| Reference { field, kind, id };
         match self {
             Self::Node(_) => Vec::new(),
             Self::Path(path) => vec![
-                ("fromNodeId", ElementKind::Node, path.from_node_id),
-                ("toNodeId", ElementKind::Node, path.to_node_id),
+                reference("fromNodeId", ElementKind::Node, path.from_node_id),
+                reference("toNodeId", ElementKind::Node, path.to_node_id),
             ],
-            Self::Point(point) => Vec::from_iter(
-                point
-                    .attached_node_id
-                    .map(|id| ("attachedNodeId", ElementKind::Node, id)),
-            ),
-            Self::Anchor(anchor) => vec![("pathId", ElementKind::Path, anchor.path_id)],
+            Self::Point(point) => match point.attached_node_id {
+                Some(id) => vec![reference("attachedNodeId", ElementKind::Node, id)],
+                None => Vec::new(),
+            },
+            Self::Anchor(anchor) => vec![reference("pathId", ElementKind::Path, anchor.path_id)],
         }
     }
 
+    /// Checks the element's own fields. What it refers to is checked when its map is published.
     pub fn check(&self, faults: &mut Faults) {
-        if !self.name().is_empty() || self.kind() == ElementKind::Anchor {
-            faults.name(
-                if self.kind() == ElementKind::Anchor {
-                    "/qrCode"
-                } else {
-                    "/name"
-                },
-                self.name(),
-            );
-        }
         match self {
-            Self::Node(Node { x, y, .. })
-            | Self::Point(Point { x, y, .. })
-            | Self::Anchor(Anchor { x, y, .. }) => {
-                faults.within("/x", *x, -HUGE..=HUGE);
-                faults.within("/y", *y, -HUGE..=HUGE);
+            Self::Node(node) => {
+                check_optional_name(&node.name, faults);
+                check_position(node.x, node.y, faults);
             }
-            Self::Path(path) => {
-                if path.from_node_id == path.to_node_id {
-                    faults.add(
-                        "/toNodeId",
-                        "invalid_value",
-                        "a path joins two different nodes",
-                    );
-                }
-                faults.within("/speedLimit", path.speed_limit, 0.001..=HUGE);
-                faults.within("/lengthMeters", path.length_meters, 0.0..=HUGE);
+            Self::Path(path) => path.check(faults),
+            Self::Point(point) => {
+                check_optional_name(&point.name, faults);
+                check_position(point.x, point.y, faults);
+            }
+            Self::Anchor(anchor) => {
+                faults.name("/qrCode", &anchor.qr_code);
+                check_position(anchor.x, anchor.y, faults);
                 faults.within(
-                    "/minFollowingDistanceMeters",
-                    path.min_following_distance_meters,
-                    0.0..=HUGE,
+                    "/distanceAlongPath",
+                    anchor.distance_along_path,
+                    LENGTH_RANGE_METERS,
                 );
-                faults.at_most("/points", path.points.len(), MAX_POLYLINE);
-                path.points
-                    .iter()
-                    .flat_map(|point| [point.x, point.y])
-                    .for_each(|value| faults.within("/points", value, -HUGE..=HUGE));
             }
-        }
-        if let Self::Anchor(anchor) = self {
-            faults.within("/distanceAlongPath", anchor.distance_along_path, 0.0..=HUGE);
         }
     }
+}
+
+fn check_optional_name(name: &str, faults: &mut Faults) {
+    if !name.is_empty() {
+        faults.name("/name", name);
+    }
+}
+
+fn check_position(x: f64, y: f64, faults: &mut Faults) {
+    faults.within("/x", x, COORDINATE_RANGE_METERS);
+    faults.within("/y", y, COORDINATE_RANGE_METERS);
 }

@@ -1,13 +1,27 @@
-//! Spots and polylines in the plane. Lengths are in m.
+//! Spots and polylines in the plane. A polyline is a slice of spots, and a *piece* is the straight line between two
+//! that follow each other. Lengths are in m.
 
-use super::Spot;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::robot::Pose;
 
 /// Two distances that differ by less than this are the same.
-const ROUNDING_METERS: f64 = 0.01;
+pub(super) const ROUNDING_METERS: f64 = 0.01;
+/// Stands in for a length of zero in a division.
+const MIN_DIVISOR: f64 = 1e-12;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Spot {
+    pub x: f64,
+    pub y: f64,
+}
 
 /// The place on a polyline that is nearest to a spot.
 #[derive(Debug, Clone, Copy)]
 pub struct Projection {
+    /// That nearest place.
     pub foot: Spot,
     /// From the spot to the foot.
     pub distance: f64,
@@ -17,6 +31,15 @@ pub struct Projection {
     next_corner: usize,
 }
 
+impl From<Pose> for Spot {
+    fn from(pose: Pose) -> Self {
+        Self {
+            x: pose.x,
+            y: pose.y,
+        }
+    }
+}
+
 impl Spot {
     pub fn distance(self, other: Self) -> f64 {
         let dx = self.x - other.x;
@@ -24,6 +47,7 @@ impl Spot {
         (dx * dx + dy * dy).sqrt()
     }
 
+    /// Finds the nearest place on a polyline. Of several that are equally near, it takes the first.
     pub fn project(self, line: &[Self]) -> Projection {
         let mut nearest = Projection {
             foot: self,
@@ -32,30 +56,32 @@ impl Spot {
             next_corner: 0,
         };
         let mut meters_to_foot = 0.0;
-        let mut walked = 0.0;
+        let mut meters_so_far = 0.0;
+
         for (index, piece) in line.windows(2).enumerate() {
-            let foot = self.nearest_between(piece[0], piece[1]);
+            let from = piece[0];
+            let to = piece[1];
+            let foot = self.nearest_between(from, to);
             let distance = self.distance(foot);
             if distance < nearest.distance {
-                nearest = Projection {
-                    foot,
-                    distance,
-                    share: 0.0,
-                    next_corner: index + 1,
-                };
-                meters_to_foot = walked + piece[0].distance(foot);
+                nearest.foot = foot;
+                nearest.distance = distance;
+                nearest.next_corner = index + 1;
+                meters_to_foot = meters_so_far + from.distance(foot);
             }
-            walked += piece[0].distance(piece[1]);
+            meters_so_far += from.distance(to);
         }
-        nearest.share = meters_to_foot / walked.max(1e-12);
+
+        nearest.share = meters_to_foot / meters_so_far.max(MIN_DIVISOR);
         nearest
     }
 
     fn nearest_between(self, from: Self, to: Self) -> Self {
         let dx = to.x - from.x;
         let dy = to.y - from.y;
-        let along = (self.x - from.x) * dx + (self.y - from.y) * dy;
-        let share = (along / (dx * dx + dy * dy).max(1e-12)).clamp(0.0, 1.0);
+        let dot_product = (self.x - from.x) * dx + (self.y - from.y) * dy;
+        let length_squared = dx * dx + dy * dy;
+        let share = (dot_product / length_squared.max(MIN_DIVISOR)).clamp(0.0, 1.0);
         Self {
             x: from.x + share * dx,
             y: from.y + share * dy,
@@ -67,6 +93,15 @@ impl Spot {
     pub(crate) fn is_approached_by(self, line: &[Self], margin: f64) -> bool {
         let nearest = self.project(line).distance;
         nearest < margin && nearest < self.distance(line[0]) - ROUNDING_METERS
+    }
+
+    /// The spot as an R-tree takes it.
+    pub(crate) fn coordinates(self) -> [f64; 2] {
+        [self.x, self.y]
+    }
+
+    pub(super) fn from_coordinates([x, y]: [f64; 2]) -> Self {
+        Self { x, y }
     }
 }
 
@@ -94,6 +129,7 @@ pub(crate) fn line_gap(first: &[Spot], second: &[Spot]) -> f64 {
     gap
 }
 
+/// Two pieces that do not cross are closest at an end of one of them.
 fn piece_gap(one: &[Spot], other: &[Spot]) -> f64 {
     if straddles(one, other) && straddles(other, one) {
         return 0.0;
@@ -105,9 +141,10 @@ fn piece_gap(one: &[Spot], other: &[Spot]) -> f64 {
 
 /// Whether the ends of `piece` lie on different sides of the straight line through `base`.
 fn straddles(piece: &[Spot], base: &[Spot]) -> bool {
-    let side = |spot: Spot| {
-        (base[1].x - base[0].x) * (spot.y - base[0].y)
-            - (base[1].y - base[0].y) * (spot.x - base[0].x)
-    };
+    let from = base[0];
+    let to = base[1];
+    // The cross product is positive to the left of the line, and negative to its right.
+    let side =
+        |spot: Spot| (to.x - from.x) * (spot.y - from.y) - (to.y - from.y) * (spot.x - from.x);
     side(piece[0]) * side(piece[1]) < 0.0
 }

@@ -1,4 +1,4 @@
-//! The active nodes and paths of a map, by index, with what is needed to find those near a spot.
+//! The active nodes and paths of a map, by index, with the R-trees that find those near a spot.
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -10,141 +10,159 @@ use rstar::{
     primitives::{GeomWithData, Line},
 };
 
-use super::{Direction, Element, ElementKind, MapVersion, Spot};
+use super::{Direction, Element, ElementKind, MapVersion, Path, Spot};
 use crate::{ElementId, traffic::Layout};
 
+/// An active node.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Vertex {
     pub(crate) id: ElementId,
     pub(crate) spot: Spot,
 }
 
-/// One direction of a path.
+/// One direction of an active path.
 #[derive(Debug, Clone)]
 pub(crate) struct Edge {
-    pub(crate) path: ElementId,
+    pub(crate) path_id: ElementId,
+    /// The index of the node that it leaves.
     pub(crate) from: usize,
+    /// The index of the node that it enters.
     pub(crate) to: usize,
     pub(crate) direction: Direction,
     pub(crate) meters: f64,
-    pub(crate) speed_limit: f64,
-    /// In the order of travel.
+    pub(crate) speed_limit_mps: f64,
+    /// The polyline, in the order of travel.
     pub(crate) line: Vec<Spot>,
 }
 
-/// A straight piece of an edge, with the edge's index.
-pub(crate) type Piece = GeomWithData<Line<[f64; 2]>, usize>;
+/// A straight piece of an edge.
+pub(crate) struct Piece {
+    pub(crate) edge: usize,
+    pub(crate) ends: [Spot; 2],
+}
+
+/// A node in an R-tree, with its index as the data.
+type NodeEntry = GeomWithData<[f64; 2], usize>;
+/// A piece in an R-tree, with the index of its edge as the data.
+type PieceEntry = GeomWithData<Line<[f64; 2]>, usize>;
 
 #[derive(Debug)]
 pub(crate) struct Network {
     pub(crate) nodes: Vec<Vertex>,
     pub(crate) edges: Vec<Edge>,
-    /// For each node, the edges that leave it and those that enter it.
+    /// For each node, the edges that leave it.
     pub(crate) leaving: Vec<Vec<usize>>,
+    /// For each node, the edges that enter it.
     pub(crate) entering: Vec<Vec<usize>>,
     node_indexes: HashMap<ElementId, usize>,
-    node_tree: RTree<GeomWithData<[f64; 2], usize>>,
-    /// These two are costly, and only a map with robots on it needs them.
-    piece_tree: OnceLock<RTree<Piece>>,
+    node_tree: RTree<NodeEntry>,
+    // These two are built on first use: they are costly, and only a map with robots on it needs them.
+    piece_tree: OnceLock<RTree<PieceEntry>>,
     pub(super) layout: OnceLock<Layout>,
 }
 
-fn coordinates(spot: Spot) -> [f64; 2] {
-    [spot.x, spot.y]
+impl Edge {
+    /// Given the node at one end, the node at the other.
+    pub(crate) fn other_end(&self, node: usize) -> usize {
+        if self.from == node {
+            self.to
+        } else {
+            self.from
+        }
+    }
+
+    pub(crate) fn touches(&self, node: usize) -> bool {
+        self.from == node || self.to == node
+    }
+
+    fn reversed(&self) -> Self {
+        Self {
+            from: self.to,
+            to: self.from,
+            direction: Direction::Reverse,
+            line: self.line.iter().rev().copied().collect(),
+            ..*self
+        }
+    }
 }
 
-fn surroundings(piece: &[Spot], margin: f64) -> AABB<[f64; 2]> {
-    let lower = [
-        piece[0].x.min(piece[1].x) - margin,
-        piece[0].y.min(piece[1].y) - margin,
-    ];
-    let upper = [
-        piece[0].x.max(piece[1].x) + margin,
-        piece[0].y.max(piece[1].y) + margin,
-    ];
-    AABB::from_corners(lower, upper)
-}
-
-pub(crate) fn ends_of(piece: &Piece) -> [Spot; 2] {
-    [piece.geom().from, piece.geom().to].map(|[x, y]| Spot { x, y })
+impl From<&PieceEntry> for Piece {
+    fn from(entry: &PieceEntry) -> Self {
+        let line = entry.geom();
+        Self {
+            edge: entry.data,
+            ends: [
+                Spot::from_coordinates(line.from),
+                Spot::from_coordinates(line.to),
+            ],
+        }
+    }
 }
 
 impl Network {
     pub(super) fn new(map: &MapVersion) -> Self {
-        let mut nodes = Vec::new();
-        for (&id, element) in map.of_kind(ElementKind::Node) {
-            if let Element::Node(node) = element
-                && node.is_active
+        let mut network = Self::without_edges(active_nodes(map));
+        for (&id, element) in map.of_kind(ElementKind::Path) {
+            if let Element::Path(path) = element
+                && path.is_active
             {
-                nodes.push(Vertex {
-                    id,
-                    spot: node.spot(),
-                });
+                network.add_path(map, id, path);
             }
         }
-        let located = nodes
-            .iter()
-            .enumerate()
-            .map(|(index, node)| GeomWithData::new(coordinates(node.spot), index));
-        let mut network = Self {
-            edges: Vec::new(),
-            leaving: vec![Vec::new(); nodes.len()],
-            entering: vec![Vec::new(); nodes.len()],
-            node_indexes: nodes
-                .iter()
-                .enumerate()
-                .map(|(index, node)| (node.id, index))
-                .collect(),
-            node_tree: RTree::bulk_load(located.collect()),
-            piece_tree: OnceLock::new(),
-            layout: OnceLock::new(),
-            nodes,
-        };
-        network.add_paths(map);
         network
     }
 
-    fn add_paths(&mut self, map: &MapVersion) {
-        for (&id, element) in map.of_kind(ElementKind::Path) {
-            let Element::Path(path) = element else {
-                continue;
-            };
-            let Some(from) = self.node_index(path.from_node_id) else {
-                continue;
-            };
-            let Some(to) = self.node_index(path.to_node_id) else {
-                continue;
-            };
-            if !path.is_active {
-                continue;
-            }
-            let line = map.polyline(path);
-            let forward = Edge {
-                path: id,
-                from,
-                to,
-                direction: Direction::Forward,
-                meters: path.length(&line),
-                speed_limit: path.speed_limit.unwrap_or(f64::MAX),
-                line,
-            };
-            self.add_edge(forward.clone());
-            if path.two_way {
-                let line = forward.line.iter().rev().copied().collect();
-                self.add_edge(Edge {
-                    from: to,
-                    to: from,
-                    direction: Direction::Reverse,
-                    line,
-                    ..forward
-                });
-            }
+    fn without_edges(nodes: Vec<Vertex>) -> Self {
+        let mut node_indexes = HashMap::with_capacity(nodes.len());
+        let mut entries = Vec::with_capacity(nodes.len());
+        for (index, node) in nodes.iter().enumerate() {
+            node_indexes.insert(node.id, index);
+            entries.push(NodeEntry::new(node.spot.coordinates(), index));
+        }
+
+        Self {
+            edges: Vec::new(),
+            leaving: vec![Vec::new(); nodes.len()],
+            entering: vec![Vec::new(); nodes.len()],
+            node_indexes,
+            node_tree: RTree::bulk_load(entries),
+            piece_tree: OnceLock::new(),
+            layout: OnceLock::new(),
+            nodes,
+        }
+    }
+
+    /// A path is left out unless both its nodes are active.
+    fn add_path(&mut self, map: &MapVersion, path_id: ElementId, path: &Path) {
+        let Some(from) = self.node_index(path.from_node_id) else {
+            return;
+        };
+        let Some(to) = self.node_index(path.to_node_id) else {
+            return;
+        };
+
+        let line = map.polyline(path);
+        let forward = Edge {
+            path_id,
+            from,
+            to,
+            direction: Direction::Forward,
+            meters: path.length(&line),
+            speed_limit_mps: path.speed_limit.unwrap_or(f64::MAX),
+            line,
+        };
+        let reverse = path.two_way.then(|| forward.reversed());
+
+        self.add_edge(forward);
+        if let Some(reverse) = reverse {
+            self.add_edge(reverse);
         }
     }
 
     fn add_edge(&mut self, edge: Edge) {
-        self.leaving[edge.from].push(self.edges.len());
-        self.entering[edge.to].push(self.edges.len());
+        let index = self.edges.len();
+        self.leaving[edge.from].push(index);
+        self.entering[edge.to].push(index);
         self.edges.push(edge);
     }
 
@@ -153,64 +171,84 @@ impl Network {
     }
 
     pub(crate) fn nearest_node(&self, spot: Spot) -> Option<usize> {
-        self.node_tree
-            .nearest_neighbor_iter(coordinates(spot))
-            .next()
-            .map(|node| node.data)
+        let mut nearest_first = self.node_tree.nearest_neighbor_iter(spot.coordinates());
+        nearest_first.next().map(|entry| entry.data)
     }
 
     pub(crate) fn nodes_within(&self, spot: Spot, meters: f64) -> impl Iterator<Item = usize> {
         self.node_tree
-            .locate_within_distance(coordinates(spot), meters * meters)
-            .map(|node| node.data)
+            .locate_within_distance(spot.coordinates(), meters * meters)
+            .map(|entry| entry.data)
     }
 
     /// The nodes that a robot on the line comes within `margin` of.
     pub(crate) fn nodes_approached_by(&self, line: &[Spot], margin: f64) -> BTreeSet<usize> {
-        let around = line.windows(2).flat_map(|piece| {
-            self.node_tree
-                .locate_in_envelope(surroundings(piece, margin))
-        });
-        let candidates: BTreeSet<usize> = around.map(|node| node.data).collect();
-        candidates
-            .into_iter()
-            .filter(|&node| self.nodes[node].spot.is_approached_by(line, margin))
-            .collect()
+        let mut nodes = BTreeSet::new();
+        for piece in line.windows(2) {
+            let nearby = self
+                .node_tree
+                .locate_in_envelope(bounding_box(piece, margin));
+            nodes.extend(nearby.map(|entry| entry.data));
+        }
+        nodes.retain(|&node| self.nodes[node].spot.is_approached_by(line, margin));
+        nodes
     }
 
-    fn piece_tree(&self) -> &RTree<Piece> {
-        self.piece_tree.get_or_init(|| {
-            let mut pieces = Vec::new();
-            for (index, edge) in self.edges.iter().enumerate() {
-                for ends in edge.line.windows(2) {
-                    pieces.push(Piece::new(
-                        Line::new(coordinates(ends[0]), coordinates(ends[1])),
-                        index,
-                    ));
-                }
-            }
-            RTree::bulk_load(pieces)
-        })
-    }
-
-    /// The pieces that may lie within `margin` of a straight line.
-    pub(crate) fn pieces_around(&self, ends: &[Spot], margin: f64) -> impl Iterator<Item = &Piece> {
+    /// The pieces that may lie within `margin` of the straight line between two ends.
+    pub(crate) fn pieces_around(&self, ends: &[Spot], margin: f64) -> impl Iterator<Item = Piece> {
         self.piece_tree()
-            .locate_in_envelope_intersecting(surroundings(ends, margin))
+            .locate_in_envelope_intersecting(bounding_box(ends, margin))
+            .map(Piece::from)
     }
 
     pub(crate) fn edges_within(&self, spot: Spot, meters: f64) -> BTreeSet<usize> {
-        let pieces = self
-            .piece_tree()
-            .locate_within_distance(coordinates(spot), meters * meters);
-        pieces.map(|piece| piece.data).collect()
+        self.piece_tree()
+            .locate_within_distance(spot.coordinates(), meters * meters)
+            .map(|entry| entry.data)
+            .collect()
     }
 
+    /// How far a spot is from the nearest edge, if there is any.
     pub(crate) fn distance_to_edges(&self, spot: Spot) -> Option<f64> {
-        let nearest = self
-            .piece_tree()
-            .nearest_neighbor_iter(coordinates(spot))
-            .next()?;
-        Some(spot.project(&ends_of(nearest)).distance)
+        let mut nearest_first = self.piece_tree().nearest_neighbor_iter(spot.coordinates());
+        let nearest = Piece::from(nearest_first.next()?);
+        Some(spot.project(&nearest.ends).distance)
     }
+
+    fn piece_tree(&self) -> &RTree<PieceEntry> {
+        self.piece_tree.get_or_init(|| {
+            let mut entries = Vec::new();
+            for (index, edge) in self.edges.iter().enumerate() {
+                for ends in edge.line.windows(2) {
+                    let line = Line::new(ends[0].coordinates(), ends[1].coordinates());
+                    entries.push(PieceEntry::new(line, index));
+                }
+            }
+            RTree::bulk_load(entries)
+        })
+    }
+}
+
+fn active_nodes(map: &MapVersion) -> Vec<Vertex> {
+    let mut nodes = Vec::new();
+    for (&id, element) in map.of_kind(ElementKind::Node) {
+        if let Element::Node(node) = element
+            && node.is_active
+        {
+            nodes.push(Vertex {
+                id,
+                spot: node.spot(),
+            });
+        }
+    }
+    nodes
+}
+
+/// The box around the two ends of a piece, with a margin on every side.
+fn bounding_box(ends: &[Spot], margin: f64) -> AABB<[f64; 2]> {
+    let from = ends[0];
+    let to = ends[1];
+    let lower = [from.x.min(to.x) - margin, from.y.min(to.y) - margin];
+    let upper = [from.x.max(to.x) + margin, from.y.max(to.y) + margin];
+    AABB::from_corners(lower, upper)
 }

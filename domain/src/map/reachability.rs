@@ -1,81 +1,81 @@
 //! Which parts of a map can be driven between.
+//!
+//! A *part* is a strongly connected component: a robot can drive from each of its nodes to every other, and back.
 
-use super::{
-    Constraints, ElementKind, Graph, Place,
-    routing::{Heading, Search},
-};
+use petgraph::{algo::kosaraju_scc, graph::NodeIndex};
+
+use super::{Constraints, ElementKind, Graph, Origin, Place, Search, SearchDirection, TravelTimes};
 use crate::{Fault, Faults};
 
 impl Graph {
-    /// The largest sets of nodes within which one can drive both ways, over the edges that are `usable`.
-    fn parts(&self, usable: impl Fn(usize) -> bool) -> Vec<Vec<usize>> {
-        let mut graph = petgraph::Graph::<(), ()>::new();
-        let handles: Vec<_> = self
-            .network
-            .nodes
-            .iter()
-            .map(|_| graph.add_node(()))
-            .collect();
-        for (index, edge) in self.network.edges.iter().enumerate() {
-            if usable(index) {
-                graph.add_edge(handles[edge.from], handles[edge.to], ());
-            }
-        }
-        let parts = petgraph::algo::kosaraju_scc(&graph);
-        parts
-            .into_iter()
-            .map(|part| part.into_iter().map(|handle| handle.index()).collect())
-            .collect()
-    }
-
     /// For each node, a number that it shares with all nodes that it can drive to and back from now.
     pub(crate) fn open_part_numbers(&self) -> Vec<usize> {
+        let parts = self.parts(|edge| self.is_edge_open(edge));
+
         let mut numbers = vec![0; self.network.nodes.len()];
-        for (number, part) in self
-            .parts(|edge| self.is_edge_open(edge))
-            .into_iter()
-            .enumerate()
-        {
+        for (number, part) in parts.iter().enumerate() {
             for node in part {
-                numbers[node] = number;
+                numbers[node.index()] = number;
             }
         }
         numbers
     }
 
-    /// Points that can't be reached from the largest part of the map, or left for it.
+    /// Warns of points that can't be reached from the largest part of the map, or left for it.
     pub fn stranded_points(&self) -> Vec<Fault> {
-        let Some(main_part) = self.parts(|_| true).into_iter().max_by_key(Vec::len) else {
+        let parts = self.parts(|_| true);
+        let Some(main_part) = parts.into_iter().max_by_key(Vec::len) else {
             return Vec::new();
         };
-        let constraints = &Constraints::default();
-        let search = |heading| Search {
-            origins: vec![(main_part[0], 0.0)],
-            goal: None,
-            heading,
-            constraints,
-        };
-        let from_main_part = self.search(&search(Heading::WithEdges), |_| true);
-        let to_main_part = self.search(&search(Heading::AgainstEdges), |_| true);
+        let main_node = main_part[0].index();
+        let from_main_part = self.search_all_edges(main_node, SearchDirection::Forward);
+        let to_main_part = self.search_all_edges(main_node, SearchDirection::Backward);
+
+        // The main part may be a single node, which the searches reach though no edge does.
+        let can_be_reached =
+            |node| from_main_part.reaches(node) && !self.network.entering[node].is_empty();
+        let can_be_left =
+            |node| to_main_part.reaches(node) && !self.network.leaving[node].is_empty();
 
         let mut warnings = Faults::default();
         for (&id, point) in self.map.of_kind(ElementKind::Point) {
             let pointer = format!("/points/{id}");
             let name = point.name();
             let node = self.node_of(Place::Element(id)).ok();
-            if node.is_none_or(|node| {
-                from_main_part.to(node).is_none() || self.network.entering[node].is_empty()
-            }) {
+            if node.is_none_or(|node| !can_be_reached(node)) {
                 let detail = format!("point \"{name}\" can't be reached from the rest of the map");
                 warnings.add(&pointer, "point_unreachable", detail);
             }
-            if node.is_some_and(|node| {
-                to_main_part.to(node).is_none() || self.network.leaving[node].is_empty()
-            }) {
+            if node.is_some_and(|node| !can_be_left(node)) {
                 let detail = format!("point \"{name}\" can't be left for the rest of the map");
                 warnings.add(&pointer, "point_dead_end", detail);
             }
         }
         warnings.into_list()
+    }
+
+    /// The nodes of each part, over the edges whose index `is_usable` accepts.
+    fn parts(&self, is_usable: impl Fn(usize) -> bool) -> Vec<Vec<NodeIndex>> {
+        // Nodes are added in order, so each has the same index in both graphs.
+        let mut graph = petgraph::Graph::<(), ()>::new();
+        for _ in &self.network.nodes {
+            graph.add_node(());
+        }
+        for (index, edge) in self.network.edges.iter().enumerate() {
+            if is_usable(index) {
+                graph.add_edge(NodeIndex::new(edge.from), NodeIndex::new(edge.to), ());
+            }
+        }
+        kosaraju_scc(&graph)
+    }
+
+    fn search_all_edges(&self, origin: usize, direction: SearchDirection) -> TravelTimes {
+        let search = Search {
+            origins: vec![Origin::at(origin)],
+            goal: None,
+            direction,
+            constraints: &Constraints::default(),
+        };
+        self.search(&search, |_| true)
     }
 }

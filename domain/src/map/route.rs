@@ -7,12 +7,13 @@ use serde_with::DeserializeFromStr;
 use strum::{AsRefStr, Display, EnumString, VariantNames};
 use utoipa::ToSchema;
 
-use super::{Constraints, Place, Spot};
+use super::{Constraints, Place, Spot, line_length};
 use crate::{
     DateTime, ElementId, Entity, MapVersionId, Refusal, RobotId, RouteId, Stamp, TaskId,
     UnknownWord, UserId,
 };
 
+// Whether a path is driven from its `fromNodeId` to its `toNodeId`, or the other way.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
 #[serde(rename_all = "UPPERCASE")]
 #[schema(as = RouteDirection)]
@@ -67,6 +68,21 @@ pub enum RouteEvent {
 }
 
 impl Segment {
+    /// A straight line that lies on no path.
+    pub(crate) fn off_paths(from: Spot, to: Spot, constraints: &Constraints) -> Self {
+        let checkpoints = vec![from, to];
+        Self {
+            path_id: ElementId::OFF_PATHS,
+            direction: Direction::Forward,
+            from_node_id: ElementId::OFF_PATHS,
+            to_node_id: ElementId::OFF_PATHS,
+            length_meters: line_length(&checkpoints),
+            speed_mps: constraints.top_speed(),
+            checkpoints,
+        }
+    }
+
+    /// How long it takes to drive.
     pub fn seconds(&self) -> f64 {
         self.length_meters / self.speed_mps
     }
@@ -74,10 +90,6 @@ impl Segment {
     pub fn end(&self) -> Spot {
         self.checkpoints.last().copied().unwrap_or_default()
     }
-}
-
-pub fn seconds_after(time: DateTime, seconds: f64) -> DateTime {
-    time + chrono::TimeDelta::milliseconds((seconds.clamp(0.0, 1e9) * 1000.0) as i64)
 }
 
 /// How far a robot has come on a route.
@@ -88,20 +100,22 @@ pub struct RouteProgress {
 }
 
 impl Route {
+    /// How far a robot at this spot has come. A route with no segments has no progress.
     pub fn progress(&self, robot: Spot) -> Option<RouteProgress> {
         let projections = self
             .segments
             .iter()
             .map(|segment| robot.project(&segment.checkpoints));
-        let (segment, nearest) = projections
+        let (index, nearest) = projections
             .enumerate()
-            .min_by(|(_, a), (_, b)| a.distance.total_cmp(&b.distance))?;
-        let from_start_of_segment: f64 =
-            self.segments[segment..].iter().map(Segment::seconds).sum();
-        let seconds_left = from_start_of_segment - nearest.share * self.segments[segment].seconds();
+            .min_by(|(_, one), (_, other)| one.distance.total_cmp(&other.distance))?;
+
+        let seconds_from_segment_start: f64 =
+            self.segments[index..].iter().map(Segment::seconds).sum();
+        let seconds_driven = nearest.share * self.segments[index].seconds();
         Some(RouteProgress {
-            segment,
-            seconds_left,
+            segment: index,
+            seconds_left: seconds_from_segment_start - seconds_driven,
         })
     }
 
@@ -126,7 +140,8 @@ impl Entity for Route {
     type Command = Infallible;
     type Event = RouteEvent;
 
-    fn begin(RouteEvent::RoutePlanned(route): RouteEvent, _: Stamp) -> Option<Self> {
+    fn begin(event: RouteEvent, _: Stamp) -> Option<Self> {
+        let RouteEvent::RoutePlanned(route) = event;
         Some(route)
     }
 
@@ -134,7 +149,11 @@ impl Entity for Route {
         match command {}
     }
 
-    fn evolve(&mut self, RouteEvent::RoutePlanned(_): RouteEvent, _: Stamp) {}
+    fn evolve(&mut self, event: RouteEvent, _: Stamp) {
+        match event {
+            RouteEvent::RoutePlanned(_) => {}
+        }
+    }
 
     fn id(&self) -> RouteId {
         self.route_id

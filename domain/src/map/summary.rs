@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Event, MapHeader, MapStatus, MapVersion};
 use crate::{DateTime, Entity, MapVersionId, Refusal, Stamp};
 
-/// What makes versions one map. Letter case does not count.
+/// The name that all versions of one map share. Letter case does not count.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct MapName(String);
 
@@ -18,11 +18,12 @@ impl MapName {
 }
 
 impl fmt::Display for MapName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
     }
 }
 
+/// Which map a version belongs to, and whether robots may drive on it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct MapSummary {
     pub map_version_id: MapVersionId,
@@ -56,7 +57,8 @@ impl Entity for MapSummary {
     type Event = Event;
 
     fn begin(event: Event, stamp: Stamp) -> Option<Self> {
-        Some(Self::from(&MapHeader::begin(event, stamp)?))
+        let header = MapHeader::begin(event, stamp)?;
+        Some(Self::from(&header))
     }
 
     fn decide(&self, command: Infallible, _: DateTime) -> Result<Vec<Event>, Refusal> {

@@ -1,11 +1,10 @@
 //! One robot as the planner sees it: where it is, where it wants to go, and the steps that take it there.
+//!
+//! Its steps are counted from the one that it is on, and `permitted <= reserved <= steps.len()` always holds.
 
 use std::collections::VecDeque;
 
-use super::{
-    CLEARANCE_METERS, DRIFT_METERS,
-    leg::{Leg, Position},
-};
+use super::{CLEARANCE_METERS, DRIFT_METERS, layout::Resource, leg::Leg, position::Position};
 use crate::{
     RobotId,
     map::{AT_NODE_METERS, Constraints, Graph, Place, Spot},
@@ -15,6 +14,11 @@ use crate::{
 const STRAYED_METERS: f64 = CLEARANCE_METERS / 2.0;
 /// Where a grant passes one place twice, the earlier pass counts unless the later is this much nearer.
 const TIE_METERS: f64 = 0.05;
+/// A robot has moved on only if it has driven more than this share of its step.
+const MIN_PROGRESS_SHARE: f64 = 0.001;
+
+/// The place of a robot in the planner's list of agents. It holds until a robot is added or removed.
+pub(super) type AgentIndex = usize;
 
 /// What a robot is to do.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -29,18 +33,21 @@ pub struct Intent {
 /// A robot has a goal, and no plan reaches it.
 #[derive(Debug, Clone)]
 pub struct NoWay {
+    /// When planning first failed, in seconds on the planner's clock.
     pub since: f64,
     /// Who stands in the way. If nobody does, the way is closed.
     pub blockers: Vec<RobotId>,
 }
 
+/// The goal of an intent, on the graph.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) struct Goal {
     pub(super) node: usize,
-    /// An exact place to go on to from there.
-    pub(super) beyond: Option<Spot>,
+    /// An exact place to go on to from the node.
+    pub(super) exact_spot: Option<Spot>,
 }
 
+/// A leg, with when it is planned to be driven.
 #[derive(Debug, Clone)]
 pub(super) struct Step {
     pub(super) leg: Leg,
@@ -48,48 +55,64 @@ pub(super) struct Step {
     pub(super) arrive: f64,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub(super) struct Agent {
     pub(super) id: RobotId,
-    /// Its last reported pose.
-    pub(super) body: Spot,
+    /// Where it last reported to be.
+    pub(super) pose: Spot,
     /// Where its first step begins.
     pub(super) position: Position,
     /// Where it is, if that is beside all that it was granted.
     pub(super) strayed_to: Option<Position>,
+
+    /// Its plan.
     pub(super) steps: VecDeque<Step>,
-    /// How many steps it has finished in all, and how much of the next.
+    /// How many steps it has finished in all.
     pub(super) finished: usize,
-    pub(super) share: f64,
+    /// How much of its first step it has driven, from 0 to 1.
+    pub(super) share_driven: f64,
     /// How many steps it has been granted. It holds those until it has passed them, or is placed anew.
     pub(super) reserved: usize,
     /// How many of those it may drive now. An obstacle cuts this back.
     pub(super) permitted: usize,
     /// How many steps it can be granted at most, because it knows only so many.
     pub(super) grantable: usize,
+
     pub(super) intent: Intent,
     pub(super) goal: Option<Goal>,
     /// It is being stopped, and may yet be anywhere on what it has reserved.
     pub(super) halted: bool,
+    /// When it last made progress, or had no grant to make any on.
     pub(super) moved_at: f64,
+    /// Since when another robot has stood on its grant.
     pub(super) obstructed_since: Option<f64>,
+    /// It is not planned before this time.
     pub(super) retry_at: f64,
     pub(super) no_way: Option<NoWay>,
 }
 
+/// How far along its grant a robot is.
+struct Progress {
+    /// How many steps lie wholly behind it.
+    steps: usize,
+    /// How much of the next step lies behind it.
+    share: f64,
+}
+
 impl Goal {
+    /// There is none if the graph has no node that serves the place.
     pub(super) fn at(graph: &Graph, place: Place) -> Option<Self> {
         let node = graph.node_of(place).ok()?;
         let spot = graph.spot_of(place).ok()?;
-        let is_beyond = spot.distance(graph.network.nodes[node].spot) > AT_NODE_METERS;
+        let is_off_node = spot.distance(graph.network.nodes[node].spot) > AT_NODE_METERS;
         Some(Self {
             node,
-            beyond: is_beyond.then_some(spot),
+            exact_spot: is_off_node.then_some(spot),
         })
     }
 
-    pub(super) fn is_at(self, graph: &Graph, position: &Position) -> bool {
-        match self.beyond {
+    fn is_at(self, graph: &Graph, position: &Position) -> bool {
+        match self.exact_spot {
             Some(spot) => position.spot(graph).distance(spot) <= AT_NODE_METERS,
             None => position.node() == Some(self.node),
         }
@@ -97,15 +120,15 @@ impl Goal {
 }
 
 impl Agent {
-    pub(super) fn new(id: RobotId, graph: &Graph, body: Spot, now: f64) -> Self {
+    pub(super) fn new(id: RobotId, graph: &Graph, pose: Spot, now: f64) -> Self {
         Self {
             id,
-            body,
-            position: Position::at(graph, body),
+            pose,
+            position: Position::at(graph, pose),
             strayed_to: None,
             steps: VecDeque::new(),
             finished: 0,
-            share: 0.0,
+            share_driven: 0.0,
             reserved: 0,
             permitted: 0,
             grantable: usize::MAX,
@@ -119,23 +142,26 @@ impl Agent {
         }
     }
 
-    /// Forgets its steps, and has it stand at a spot.
-    pub(super) fn settle_at(&mut self, graph: &Graph, body: Spot) {
-        self.body = body;
-        self.position = Position::at(graph, body);
-        self.strayed_to = None;
-        self.steps.clear();
-        self.share = 0.0;
-        self.reserved = 0;
-        self.permitted = 0;
-        self.halted = false;
+    /// Where one of its steps begins.
+    pub(super) fn position_before(&self, graph: &Graph, index: usize) -> Position {
+        match index.checked_sub(1) {
+            Some(previous) => self.steps[previous].leg.end(graph),
+            None => self.position.clone(),
+        }
     }
 
     /// Where it stands once it has driven all its steps.
     pub(super) fn final_position(&self, graph: &Graph) -> Position {
-        self.steps
-            .back()
-            .map_or_else(|| self.position.clone(), |step| step.leg.end(graph))
+        match self.steps.back() {
+            Some(last) => last.leg.end(graph),
+            None => self.position.clone(),
+        }
+    }
+
+    /// What it holds by standing where it does, apart from its steps.
+    pub(super) fn occupied_resources(&self) -> impl Iterator<Item = Resource> {
+        let strayed_onto = self.strayed_to.iter().flat_map(Position::resources);
+        self.position.resources().chain(strayed_onto)
     }
 
     pub(super) fn plan_reaches_goal(&self, graph: &Graph) -> bool {
@@ -151,71 +177,79 @@ impl Agent {
         self.steps.iter().take(self.reserved)
     }
 
+    /// How far it is from where it was last seen to the end of its first `count` steps.
+    pub(super) fn meters_through(&self, graph: &Graph, count: usize) -> f64 {
+        let steps = self.steps.iter().take(count);
+        let total: f64 = steps.map(|step| step.leg.meters(graph)).sum();
+        let driven = match self.steps.front() {
+            Some(first) => first.leg.meters(graph) * self.share_driven,
+            None => 0.0,
+        };
+        (total - driven).max(0.0)
+    }
+
+    /// Forgets its steps, and has it stand at a spot.
+    pub(super) fn settle_at(&mut self, graph: &Graph, pose: Spot) {
+        self.pose = pose;
+        self.position = Position::at(graph, pose);
+        self.strayed_to = None;
+        self.steps.clear();
+        self.share_driven = 0.0;
+        self.reserved = 0;
+        self.permitted = 0;
+        self.halted = false;
+    }
+
     /// Takes back the steps that it was not yet granted.
     pub(super) fn drop_plan(&mut self) {
         self.steps.truncate(self.reserved);
     }
 
+    /// Lets it drive no farther. It keeps what it has reserved, because it may not stop at once.
     pub(super) fn halt(&mut self) {
         self.drop_plan();
         self.permitted = 0;
         self.halted = self.reserved > 0;
     }
 
-    /// How far it is from where it was last seen to the end of its first `count` steps.
-    pub(super) fn meters_through(&self, graph: &Graph, count: usize) -> f64 {
-        let whole: f64 = self
-            .steps
-            .iter()
-            .take(count)
-            .map(|step| step.leg.meters(graph))
-            .sum();
-        let driven = self
-            .steps
-            .front()
-            .map_or(0.0, |first| first.leg.meters(graph) * self.share);
-        (whole - driven).max(0.0)
-    }
-
     /// Takes in a pose. What the robot has left behind is free again.
-    pub(super) fn observe(&mut self, graph: &Graph, body: Spot, now: f64) {
-        self.body = body;
+    pub(super) fn observe(&mut self, graph: &Graph, pose: Spot, now: f64) {
+        self.pose = pose;
         if self.reserved == 0 {
             self.follow_drift(graph);
             return;
         }
-        let Some((index, share)) = self.place_on_grant(graph) else {
-            self.strayed_to = Some(Position::off_node(graph, body));
+
+        let Some(progress) = self.progress_on_grant(graph) else {
+            self.strayed_to = Some(Position::off_node(graph, pose));
             self.halt();
             return;
         };
         self.strayed_to = None;
-        let has_arrived =
-            body.distance(self.steps[index].leg.end(graph).spot(graph)) <= AT_NODE_METERS;
-        if has_arrived {
-            self.pass(graph, index + 1, 0.0, now);
-        } else if index > 0 || share > self.share + 0.001 {
-            self.pass(graph, index, share, now);
+
+        let has_moved_on =
+            progress.steps > 0 || progress.share > self.share_driven + MIN_PROGRESS_SHARE;
+        if has_moved_on {
+            self.advance(graph, progress, now);
         }
     }
 
     /// A robot that moves with no grant takes the space that it is in.
     fn follow_drift(&mut self, graph: &Graph) {
-        let tolerance = if self.position.node().is_some() {
-            AT_NODE_METERS
-        } else {
-            DRIFT_METERS
+        let tolerance = match self.position {
+            Position::Node(_) => AT_NODE_METERS,
+            Position::OffNode(_) => DRIFT_METERS,
         };
-        if self.body.distance(self.position.spot(graph)) > tolerance {
-            self.settle_at(graph, self.body);
+        if self.pose.distance(self.position.spot(graph)) > tolerance {
+            self.settle_at(graph, self.pose);
         }
     }
 
-    /// The reserved step that the robot is on, and how much of it lies behind.
-    fn place_on_grant(&self, graph: &Graph) -> Option<(usize, f64)> {
+    /// There is none if the robot has strayed from its grant.
+    fn progress_on_grant(&self, graph: &Graph) -> Option<Progress> {
         let projections: Vec<_> = self
             .reserved_steps()
-            .map(|step| self.body.project(step.leg.line(graph)))
+            .map(|step| self.pose.project(step.leg.line(graph)))
             .collect();
         let nearest = projections
             .iter()
@@ -224,24 +258,69 @@ impl Agent {
         if nearest >= STRAYED_METERS {
             return None;
         }
+
         let index = projections
             .iter()
             .position(|projection| projection.distance <= nearest + TIE_METERS)?;
-        Some((index, projections[index].share))
+        let end_of_step = self.steps[index].leg.end(graph).spot(graph);
+        if self.pose.distance(end_of_step) <= AT_NODE_METERS {
+            return Some(Progress {
+                steps: index + 1,
+                share: 0.0,
+            });
+        }
+        Some(Progress {
+            steps: index,
+            share: projections[index].share,
+        })
     }
 
-    fn pass(&mut self, graph: &Graph, steps: usize, share: f64, now: f64) {
-        for step in self.steps.drain(..steps) {
+    fn advance(&mut self, graph: &Graph, progress: Progress, now: f64) {
+        for step in self.steps.drain(..progress.steps) {
             self.position = step.leg.end(graph);
         }
-        self.finished += steps;
-        self.share = share;
-        self.reserved -= steps;
-        self.permitted = self.permitted.saturating_sub(steps);
+        self.finished += progress.steps;
+        self.share_driven = progress.share;
+        self.reserved -= progress.steps;
+        self.permitted = self.permitted.saturating_sub(progress.steps);
         self.moved_at = now;
+
         // At the end of all that it was granted, it can go no farther.
         if self.reserved == 0 {
             self.halted = false;
         }
+    }
+
+    /// Moves it to another version of the map. It keeps the space that it was granted, and its plan as far as the
+    /// new version has the same paths. Where a granted path has changed, it is halted.
+    pub(super) fn carry_over(&mut self, old: &Graph, new: &Graph) {
+        match self.carry_over_steps(old, new) {
+            Some(first_changed) if first_changed < self.reserved => self.halt(),
+            Some(_) => self.drop_plan(),
+            None => {}
+        }
+
+        self.position = Position::at(new, self.position.spot(old));
+        if self.strayed_to.is_some() {
+            self.strayed_to = Some(Position::off_node(new, self.pose));
+        }
+        if self.goal.is_some() {
+            self.goal = self.intent.goal.and_then(|place| Goal::at(new, place));
+        }
+    }
+
+    /// Returns the index of the first step whose edge the new version lacks.
+    fn carry_over_steps(&mut self, old: &Graph, new: &Graph) -> Option<usize> {
+        let mut first_changed = None;
+        for (index, step) in self.steps.iter_mut().enumerate() {
+            let segment = step.leg.segment(old, &self.intent.constraints);
+            let leg = Leg::along(new, segment);
+            let has_lost_its_edge = step.leg.is_edge() && !leg.is_edge();
+            if has_lost_its_edge && first_changed.is_none() {
+                first_changed = Some(index);
+            }
+            step.leg = leg;
+        }
+        first_changed
     }
 }

@@ -1,33 +1,58 @@
 //! Cuts grants back where a robot really is in the way, whatever was planned: one that has appeared, has drifted, or
 //! is driven by hand.
+//!
+//! It looks only at reported poses, never at resources. So no permitted step takes a robot towards another's last
+//! pose and within the reported gap of it, even if a plan is wrong.
 
 use rstar::{RTree, primitives::GeomWithData};
 
-use super::{REPORTED_GAP_METERS, agent::Agent};
+use super::{
+    REPORTED_GAP_METERS,
+    agent::{Agent, AgentIndex},
+};
 use crate::map::{Graph, Spot, line_length};
 
 /// For each agent, how many of its reserved steps keep clear of every other robot's last pose.
 pub(super) fn clear_steps(graph: &Graph, agents: &[Agent]) -> Vec<usize> {
-    let located = agents
-        .iter()
-        .enumerate()
-        .map(|(who, agent)| GeomWithData::new([agent.body.x, agent.body.y], who));
-    let bodies = RTree::bulk_load(located.collect());
-    let is_clear = |who: usize, line: &[Spot]| {
-        let reach = line_length(line) + REPORTED_GAP_METERS;
-        let nearby = bodies.locate_within_distance([line[0].x, line[0].y], reach * reach);
-        let mut others = nearby
-            .filter(|other| other.data != who)
-            .map(|other| agents[other.data].body);
-        !others.any(|body| body.is_approached_by(line, REPORTED_GAP_METERS))
-    };
-    let count = |(who, agent)| {
-        lines_ahead(graph, agent)
+    let poses = Poses::new(agents);
+
+    let mut counts = Vec::with_capacity(agents.len());
+    for (robot, agent) in agents.iter().enumerate() {
+        let lines = lines_ahead(graph, agent);
+        let clear_lines = lines.iter().take_while(|line| !poses.obstruct(robot, line));
+        counts.push(clear_lines.count());
+    }
+    counts
+}
+
+/// Where all robots last reported to be.
+struct Poses<'a> {
+    agents: &'a [Agent],
+    tree: RTree<GeomWithData<[f64; 2], AgentIndex>>,
+}
+
+impl<'a> Poses<'a> {
+    fn new(agents: &'a [Agent]) -> Self {
+        let entries = agents
             .iter()
-            .take_while(|line| is_clear(who, line))
-            .count()
-    };
-    agents.iter().enumerate().map(count).collect()
+            .enumerate()
+            .map(|(robot, agent)| GeomWithData::new(agent.pose.coordinates(), robot))
+            .collect();
+        Self {
+            agents,
+            tree: RTree::bulk_load(entries),
+        }
+    }
+
+    /// Whether a robot that drives the line comes too near to another.
+    fn obstruct(&self, robot: AgentIndex, line: &[Spot]) -> bool {
+        let radius = line_length(line) + REPORTED_GAP_METERS;
+        self.tree
+            .locate_within_distance(line[0].coordinates(), radius * radius)
+            .filter(|entry| entry.data != robot)
+            .map(|entry| self.agents[entry.data].pose)
+            .any(|pose| pose.is_approached_by(line, REPORTED_GAP_METERS))
+    }
 }
 
 /// The line of each reserved step. The first begins where the robot is.
@@ -37,8 +62,8 @@ fn lines_ahead(graph: &Graph, agent: &Agent) -> Vec<Vec<Spot>> {
         .map(|step| step.leg.line(graph).to_vec())
         .collect();
     if let Some(first) = lines.first_mut() {
-        let ahead = agent.body.project(first).corners_ahead(first);
-        *first = [&[agent.body], ahead].concat();
+        let corners_ahead = agent.pose.project(first).corners_ahead(first);
+        *first = [&[agent.pose], corners_ahead].concat();
     }
     lines
 }

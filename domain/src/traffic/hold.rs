@@ -39,20 +39,26 @@ pub enum Event {
 }
 
 impl TrafficHold {
+    /// Checks a new hold against its map, and returns the event that places it.
     pub fn place(self, map: &MapVersion) -> Result<Event, Refusal> {
         let mut faults = Faults::default();
         let reason = faults.name("/reason", &self.reason);
-        if self.node_id.xor(self.path_id).is_none() {
+
+        let names_one_element = self.node_id.is_some() != self.path_id.is_some();
+        if !names_one_element {
             faults.add("/nodeId", "invalid_value", "give either nodeId or pathId");
         }
-        for (pointer, kind, id) in [
-            ("/nodeId", ElementKind::Node, self.node_id),
-            ("/pathId", ElementKind::Path, self.path_id),
-        ] {
-            if let Some(Err(missing)) = id.map(|id| map.element(kind, id)) {
-                faults.add(pointer, "invalid_value", missing.detail);
-            }
+        if let Some(id) = self.node_id
+            && let Err(missing) = map.element(ElementKind::Node, id)
+        {
+            faults.add("/nodeId", "invalid_value", missing.detail);
         }
+        if let Some(id) = self.path_id
+            && let Err(missing) = map.element(ElementKind::Path, id)
+        {
+            faults.add("/pathId", "invalid_value", missing.detail);
+        }
+
         if self.end_time.is_some_and(|end| end <= self.start_time) {
             faults.add("/endTime", "invalid_value", "must be after startTime");
         }
@@ -69,8 +75,10 @@ impl TrafficHold {
 
     /// What it closes at a time.
     pub fn closes(&self, now: DateTime) -> Option<ElementId> {
+        if now < self.start_time || self.is_over(now) {
+            return None;
+        }
         self.element_id()
-            .filter(|_| self.start_time <= now && !self.is_over(now))
     }
 }
 
@@ -81,20 +89,20 @@ impl Entity for TrafficHold {
     type Event = Event;
 
     fn begin(event: Event, _: Stamp) -> Option<Self> {
-        if let Event::HoldPlaced(hold) = event {
-            Some(hold)
-        } else {
-            None
+        match event {
+            Event::HoldPlaced(hold) => Some(hold),
+            Event::HoldReleased {} | Event::HoldMoved { .. } => None,
         }
     }
 
     fn decide(&self, command: Command, _: DateTime) -> Result<Vec<Event>, Refusal> {
-        let event = match command {
-            Command::Release => self.released_at.is_none().then_some(Event::HoldReleased {}),
-            Command::MoveTo(map_version_id) => (map_version_id != self.map_version_id)
-                .then_some(Event::HoldMoved { map_version_id }),
+        let events = match command {
+            Command::Release if self.released_at.is_some() => Vec::new(),
+            Command::Release => vec![Event::HoldReleased {}],
+            Command::MoveTo(map_version_id) if map_version_id == self.map_version_id => Vec::new(),
+            Command::MoveTo(map_version_id) => vec![Event::HoldMoved { map_version_id }],
         };
-        Ok(Vec::from_iter(event))
+        Ok(events)
     }
 
     fn evolve(&mut self, event: Event, stamp: Stamp) {

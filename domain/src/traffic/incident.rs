@@ -22,6 +22,7 @@ pub struct TrafficIncident {
     pub resolved_at: Option<DateTime>,
 }
 
+/// The only command of an incident.
 pub struct Resolve;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
@@ -39,19 +40,17 @@ impl Entity for TrafficIncident {
     type Event = Event;
 
     fn begin(event: Event, _: Stamp) -> Option<Self> {
-        if let Event::IncidentRaised(incident) = event {
-            Some(incident)
-        } else {
-            None
+        match event {
+            Event::IncidentRaised(incident) => Some(incident),
+            Event::IncidentResolved {} => None,
         }
     }
 
-    fn decide(&self, Resolve: Resolve, _: DateTime) -> Result<Vec<Event>, Refusal> {
-        Ok(Vec::from_iter(
-            self.resolved_at
-                .is_none()
-                .then_some(Event::IncidentResolved {}),
-        ))
+    fn decide(&self, _: Resolve, _: DateTime) -> Result<Vec<Event>, Refusal> {
+        if self.resolved_at.is_some() {
+            return Ok(Vec::new());
+        }
+        Ok(vec![Event::IncidentResolved {}])
     }
 
     fn evolve(&mut self, event: Event, stamp: Stamp) {

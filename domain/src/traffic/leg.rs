@@ -1,71 +1,15 @@
-//! Where a robot can stand, and the legs that it drives between two such positions.
+//! A leg: what a robot drives from one position to the next, and what it holds meanwhile.
 
 use std::sync::Arc;
 
-use super::layout::{Resource, edges_blocked_from, passed_on_line};
+use super::{
+    layout::{Resource, passed_on_line},
+    position::Position,
+};
 use crate::map::{AT_NODE_METERS, Constraints, Graph, Segment, Spot};
 
-#[derive(Debug, Clone)]
-pub(super) enum Position {
-    Node(usize),
-    /// On a path between two nodes, or off the paths.
-    OffNode(Arc<OffNode>),
-}
-
-#[derive(Debug)]
-pub(super) struct OffNode {
-    pub(super) spot: Spot,
-    pub(super) blocked_edges: Vec<usize>,
-}
-
-impl Position {
-    pub(super) fn at(graph: &Graph, spot: Spot) -> Self {
-        let nearest = graph.network.nearest_node(spot);
-        match nearest
-            .filter(|&node| graph.network.nodes[node].spot.distance(spot) <= AT_NODE_METERS)
-        {
-            Some(node) => Self::Node(node),
-            None => Self::off_node(graph, spot),
-        }
-    }
-
-    pub(super) fn off_node(graph: &Graph, spot: Spot) -> Self {
-        Self::OffNode(Arc::new(OffNode {
-            spot,
-            blocked_edges: edges_blocked_from(&graph.network, spot),
-        }))
-    }
-
-    pub(super) fn node(&self) -> Option<usize> {
-        match self {
-            Self::Node(node) => Some(*node),
-            Self::OffNode(_) => None,
-        }
-    }
-
-    pub(super) fn spot(&self, graph: &Graph) -> Spot {
-        match self {
-            Self::Node(node) => graph.network.nodes[*node].spot,
-            Self::OffNode(off) => off.spot,
-        }
-    }
-
-    pub(super) fn blocked_edges(&self) -> &[usize] {
-        match self {
-            Self::Node(_) => &[],
-            Self::OffNode(off) => &off.blocked_edges,
-        }
-    }
-
-    /// What a robot holds while it stands here.
-    pub(super) fn resources(&self) -> impl Iterator<Item = Resource> {
-        let verges = self
-            .blocked_edges()
-            .iter()
-            .map(|&edge| Resource::Verge(edge));
-        self.node().map(Resource::Node).into_iter().chain(verges)
-    }
-}
+/// Even a leg of no length takes time, so that the order of the steps follows from their times.
+const MIN_LEG_SECONDS: f64 = 0.01;
 
 #[derive(Debug, Clone)]
 pub(super) enum Leg {
@@ -77,6 +21,7 @@ pub(super) enum Leg {
 #[derive(Debug)]
 pub(super) struct LineLeg {
     segment: Segment,
+    /// What a robot holds on the way, besides the node at the end.
     passed: Vec<Resource>,
     end: Position,
 }
@@ -87,6 +32,7 @@ impl Leg {
         if let Some(edge) = graph.edge_of(&segment) {
             return Self::Edge(edge);
         }
+
         let end = Position::at(graph, segment.end());
         let mut passed = passed_on_line(&graph.network, &segment.checkpoints);
         if let Some(node) = end.node() {
@@ -106,6 +52,11 @@ impl Leg {
         }
     }
 
+    pub(super) fn is_edge(&self) -> bool {
+        self.edge().is_some()
+    }
+
+    /// The polyline, in the order of travel.
     pub(super) fn line<'a>(&'a self, graph: &'a Graph) -> &'a [Spot] {
         match self {
             Self::Edge(edge) => &graph.network.edges[*edge].line,
@@ -142,8 +93,8 @@ impl Leg {
 
     /// What must be free before a robot may start along this.
     pub(super) fn needs<'a>(&'a self, graph: &'a Graph) -> impl Iterator<Item = Resource> + 'a {
-        self.passed(graph)
-            .chain(self.end(graph).node().map(Resource::Node))
+        let end_node = self.end(graph).node().map(Resource::Node);
+        self.passed(graph).chain(end_node)
     }
 
     /// How long it takes, with the turn from the edge before.
@@ -151,17 +102,18 @@ impl Leg {
         &self,
         graph: &Graph,
         constraints: &Constraints,
-        after_edge: Option<usize>,
+        previous_edge: Option<usize>,
     ) -> f64 {
-        const SHORTEST: f64 = 0.01;
         match self {
-            Self::Edge(index) => {
-                let edge = &graph.network.edges[*index];
-                let turning =
-                    after_edge.map_or(0.0, |before| graph.layout().turn_seconds(before, *index));
-                (edge.meters / constraints.speed(edge)).max(SHORTEST) + turning
+            Self::Edge(edge) => {
+                let driving = constraints.seconds_on(&graph.network.edges[*edge]);
+                let turning = match previous_edge {
+                    Some(previous) => graph.layout().turn_seconds(previous, *edge),
+                    None => 0.0,
+                };
+                driving.max(MIN_LEG_SECONDS) + turning
             }
-            Self::Line(leg) => leg.segment.seconds().max(SHORTEST),
+            Self::Line(leg) => leg.segment.seconds().max(MIN_LEG_SECONDS),
         }
     }
 

@@ -1,15 +1,19 @@
 //! The robots on one floor, their plans and their grants. Times are seconds on any clock that runs forward.
+//!
+//! On each tick, the caller reports poses and intents, calls [`Planner::plan`] and [`Planner::grant`], and reads each
+//! robot's [`Standing`]. Robots are planned one after the other, each around the plans that exist. Calls about a robot
+//! that has not been placed do nothing.
 
 use std::{collections::BTreeSet, sync::Arc};
 
 use super::{
-    agent::{Agent, Goal, Intent, NoWay, Step},
+    agent::{Agent, AgentIndex, Goal, Intent, NoWay, Step},
     clearance,
-    leg::{Leg, Position},
-    making_way::Attempt,
-    search::Scene,
+    closures::Closures,
+    leg::Leg,
+    making_way::{Attempt, Outcome},
+    scene::Scene,
     timetable,
-    windows::Windows,
 };
 use crate::{
     ElementId, RobotId,
@@ -20,64 +24,23 @@ use crate::{
 const STALL_SECONDS: f64 = 10.0;
 /// So is one whose grant has been cut back by another robot for this long.
 const OBSTRUCTION_SECONDS: f64 = 1.0;
+/// A robot with no way is planned again after this long.
 const RETRY_SECONDS: f64 = 1.0;
 /// No further robot is planned in a tick once this many states and nodes have been looked at.
 const EFFORT_PER_TICK: usize = 150_000;
-
-/// What maintenance and holds close.
-#[derive(Debug, Default)]
-pub(super) struct Closures {
-    held: BTreeSet<ElementId>,
-    edges: Vec<bool>,
-    nodes: Vec<bool>,
-}
-
-impl Closures {
-    fn new(graph: &Graph, held: BTreeSet<ElementId>) -> Self {
-        let in_maintenance = graph.map.closures().map(|(id, _)| id);
-        let closed: BTreeSet<ElementId> = in_maintenance.chain(held.iter().copied()).collect();
-        let nodes: Vec<bool> = graph
-            .network
-            .nodes
-            .iter()
-            .map(|node| closed.contains(&node.id))
-            .collect();
-        let edges = graph
-            .network
-            .edges
-            .iter()
-            .map(|edge| nodes[edge.to] || closed.contains(&edge.path))
-            .collect();
-        Self { held, edges, nodes }
-    }
-
-    pub(super) fn closes_edge(&self, edge: usize) -> bool {
-        self.edges[edge]
-    }
-
-    pub(super) fn closes_node(&self, node: usize) -> bool {
-        self.nodes[node]
-    }
-
-    fn closes(&self, graph: &Graph, leg: &Leg) -> bool {
-        match leg.edge() {
-            Some(edge) => self.closes_edge(edge),
-            None => leg
-                .end(graph)
-                .node()
-                .is_some_and(|node| self.closes_node(node)),
-        }
-    }
-}
+/// The search for the times to a goal covers the map, but is so cheap that this many nodes count as one state.
+const MAP_NODES_PER_EFFORT: usize = 4;
 
 /// How one robot stands with the planner.
 #[derive(Debug, Clone)]
 pub struct Standing {
     /// How many steps it has finished in all.
     pub finished: usize,
-    /// How many steps are planned, how many of those it holds, and how many of those it may drive now.
+    /// How many steps its plan has left.
     pub planned: usize,
+    /// How many of those it holds.
     pub reserved: usize,
+    /// How many of those it may drive now.
     pub permitted: usize,
     /// How far it may drive from where it was last seen.
     pub permitted_meters: f64,
@@ -98,6 +61,12 @@ pub struct Planner {
     now: f64,
 }
 
+/// A robot that is due to be planned.
+struct Request {
+    robot: AgentIndex,
+    goal: Goal,
+}
+
 impl Planner {
     pub fn new(graph: Arc<Graph>) -> Self {
         Self {
@@ -112,29 +81,25 @@ impl Planner {
         &self.graph
     }
 
-    fn index_of(&self, id: &RobotId) -> Result<usize, usize> {
-        self.agents.binary_search_by(|agent| agent.id.cmp(id))
-    }
-
-    fn agent(&self, id: &RobotId) -> Option<&Agent> {
-        Some(&self.agents[self.index_of(id).ok()?])
-    }
-
     /// Takes the map as it now stands, which may be another version, and the nodes and paths that holds close.
     pub fn update(&mut self, graph: &Arc<Graph>, held: BTreeSet<ElementId>) {
         if Arc::ptr_eq(graph, &self.graph) && held == self.closures.held {
             return;
         }
-        if !Arc::ptr_eq(&graph.network, &self.graph.network) {
+
+        let has_same_geometry = Arc::ptr_eq(&graph.network, &self.graph.network);
+        if !has_same_geometry {
             for agent in &mut self.agents {
-                carry_over(agent, &self.graph, graph);
+                agent.carry_over(&self.graph, graph);
             }
         }
         self.graph = graph.clone();
         self.closures = Closures::new(graph, held);
+
+        // Robots finish what they were granted, even if that is closed now.
         for agent in &mut self.agents {
             let mut ungranted = agent.steps.iter().skip(agent.reserved);
-            if ungranted.any(|step| self.closures.closes(graph, &step.leg)) {
+            if ungranted.any(|step| self.closures.closes_leg(graph, &step.leg)) {
                 agent.drop_plan();
             }
         }
@@ -144,22 +109,24 @@ impl Planner {
     pub fn place(&mut self, id: &RobotId, spot: Spot) {
         match self.index_of(id) {
             Ok(index) => self.agents[index].settle_at(&self.graph, spot),
-            Err(index) => self
-                .agents
-                .insert(index, Agent::new(id.clone(), &self.graph, spot, self.now)),
+            Err(index) => {
+                let agent = Agent::new(id.clone(), &self.graph, spot, self.now);
+                self.agents.insert(index, agent);
+            }
         }
     }
 
     /// Keeps these segments for a robot that may have been granted them by somebody else, until it is placed anew.
     pub fn assume_granted(&mut self, id: &RobotId, segments: &[Segment]) {
         let Ok(index) = self.index_of(id) else { return };
-        let step = |segment: &Segment| Step {
+        let untimed_step = |segment: &Segment| Step {
             leg: Leg::along(&self.graph, segment.clone()),
             depart: 0.0,
             arrive: 0.0,
         };
+
         let agent = &mut self.agents[index];
-        agent.steps = segments.iter().map(step).collect();
+        agent.steps = segments.iter().map(untimed_step).collect();
         agent.reserved = agent.steps.len();
         agent.halt();
     }
@@ -170,32 +137,37 @@ impl Planner {
         }
     }
 
+    /// Takes in a robot's pose. What it has left behind is free again.
     pub fn observe(&mut self, id: &RobotId, spot: Spot) {
         if let Ok(index) = self.index_of(id) {
             self.agents[index].observe(&self.graph, spot, self.now);
         }
     }
 
-    /// A robot that gets another goal while it has a grant is halted first.
+    /// Sets what a robot is to do. One that gets another goal while it has a grant is halted first.
     pub fn direct(&mut self, id: &RobotId, intent: Intent) {
         let Ok(index) = self.index_of(id) else { return };
         let agent = &mut self.agents[index];
-        let goal = intent
-            .goal
-            .filter(|_| !intent.pinned)
-            .and_then(|place| Goal::at(&self.graph, place));
-        let gives_up_goal = agent.goal.is_some() && agent.goal != goal;
+        let goal = match intent.goal {
+            Some(place) if !intent.pinned => Goal::at(&self.graph, place),
+            Some(_) | None => None,
+        };
+
+        let goal_changes = agent.goal != goal;
+        let gives_up_goal = goal_changes && agent.goal.is_some();
         if gives_up_goal || intent.pinned {
             agent.halt();
         }
-        if agent.goal != goal {
+        if goal_changes {
             agent.no_way = None;
             agent.retry_at = self.now;
         }
+
         agent.goal = goal;
         agent.intent = intent;
     }
 
+    /// Lets a robot drive no farther. It keeps what it has reserved, because it may not stop at once.
     pub fn halt(&mut self, id: &RobotId) {
         if let Ok(index) = self.index_of(id) {
             self.agents[index].halt();
@@ -212,46 +184,26 @@ impl Planner {
     /// Plans for those who wait, as far as one tick's effort goes.
     pub fn plan(&mut self, now: f64) {
         self.now = now;
-        self.halt_the_stalled();
-        let waiting = self.waiting_longest_first();
-        if waiting.is_empty() {
+        self.halt_stalled_robots();
+        let requests = self.requests_oldest_first();
+        if requests.is_empty() {
             return;
         }
+
+        // New plans must fit between the times that the others can still keep.
         timetable::advance(&self.graph, &mut self.agents, now);
-        let mut windows = Windows::default();
-        for (who, agent) in self.agents.iter().enumerate() {
-            windows.book(&self.graph, who, agent);
-        }
-        let mut scene = Scene {
-            graph: &self.graph,
-            closures: &self.closures,
-            agents: &mut self.agents,
-            windows,
-            now,
-        };
+        let mut scene = Scene::new(&self.graph, &self.closures, &mut self.agents, now);
+
+        let effort_per_goal = self.graph.network.nodes.len() / MAP_NODES_PER_EFFORT;
         let mut effort = 0;
-        for (who, goal) in waiting {
+        for Request { robot, goal } in requests {
             if effort >= EFFORT_PER_TICK {
                 break;
             }
             let mut attempt = Attempt::new(&mut scene);
-            let outcome = attempt.plan(who, goal);
-            // The search for the times to the goal covers the map, but each node of it is cheap.
-            effort += attempt.effort + self.graph.network.nodes.len() / 4;
-            let blockers = outcome.err().map(|blockers| {
-                blockers
-                    .iter()
-                    .map(|&other| scene.agents[other].id.clone())
-                    .collect()
-            });
-            let agent = &mut scene.agents[who];
-            let since = agent.no_way.as_ref().map_or(now, |no_way| no_way.since);
-            agent.no_way = blockers.map(|blockers| NoWay { since, blockers });
-            agent.retry_at = if agent.no_way.is_some() {
-                now + RETRY_SECONDS
-            } else {
-                now
-            };
+            let outcome = attempt.plan(robot, goal);
+            effort += attempt.effort + effort_per_goal;
+            record_outcome(scene.agents, robot, outcome, now);
         }
     }
 
@@ -261,47 +213,30 @@ impl Planner {
         for (agent, reserved) in self.agents.iter_mut().zip(reserved) {
             agent.reserved = reserved;
         }
+
         let clear_steps = clearance::clear_steps(&self.graph, &self.agents);
         for (agent, clear) in self.agents.iter_mut().zip(clear_steps) {
             agent.permitted = if agent.halted { 0 } else { clear };
+
             let is_obstructed = clear < agent.reserved;
-            agent.obstructed_since =
-                is_obstructed.then(|| agent.obstructed_since.unwrap_or(self.now));
-        }
-    }
-
-    fn halt_the_stalled(&mut self) {
-        for agent in &mut self.agents {
-            if agent.reserved == 0 {
-                agent.moved_at = self.now;
-            }
-            let is_obstructed = agent
-                .obstructed_since
-                .is_some_and(|since| self.now - since > OBSTRUCTION_SECONDS);
-            if is_obstructed || self.now - agent.moved_at > STALL_SECONDS {
-                agent.halt();
+            if !is_obstructed {
+                agent.obstructed_since = None;
+            } else if agent.obstructed_since.is_none() {
+                agent.obstructed_since = Some(self.now);
             }
         }
-    }
-
-    /// Those whose turn has been due longest go first, so that robots with no way can't use up every tick.
-    fn waiting_longest_first(&self) -> Vec<(usize, Goal)> {
-        let mut waiting = Vec::new();
-        for (who, agent) in self.agents.iter().enumerate() {
-            if let Some(goal) = agent.goal
-                && !agent.halted
-                && agent.retry_at <= self.now
-                && !agent.plan_reaches_goal(&self.graph)
-            {
-                waiting.push((who, goal));
-            }
-        }
-        waiting.sort_by_key(|&(who, _)| Seconds(self.agents[who].retry_at));
-        waiting
     }
 
     pub fn standing(&self, id: &RobotId) -> Option<Standing> {
         let agent = self.agent(id)?;
+        let plan_reaches_goal = agent.plan_reaches_goal(&self.graph);
+        // Making way for another may have taken it to its goal since its own attempt failed.
+        let no_way = if plan_reaches_goal {
+            None
+        } else {
+            agent.no_way.clone()
+        };
+
         Some(Standing {
             finished: agent.finished,
             planned: agent.steps.len(),
@@ -309,12 +244,9 @@ impl Planner {
             permitted: agent.permitted,
             permitted_meters: agent.meters_through(&self.graph, agent.permitted),
             destination: agent.final_position(&self.graph).spot(&self.graph),
-            plan_reaches_goal: agent.plan_reaches_goal(&self.graph),
+            plan_reaches_goal,
             halted: agent.halted,
-            no_way: agent
-                .no_way
-                .clone()
-                .filter(|_| !agent.plan_reaches_goal(&self.graph)),
+            no_way,
         })
     }
 
@@ -340,31 +272,68 @@ impl Planner {
             .take_while(|(step, segment)| step.leg.is_driven_by(&self.graph, segment))
             .count()
     }
+
+    /// The index of a robot, or else the index at which it would be inserted.
+    fn index_of(&self, id: &RobotId) -> Result<AgentIndex, AgentIndex> {
+        self.agents.binary_search_by(|agent| agent.id.cmp(id))
+    }
+
+    fn agent(&self, id: &RobotId) -> Option<&Agent> {
+        let index = self.index_of(id).ok()?;
+        Some(&self.agents[index])
+    }
+
+    fn halt_stalled_robots(&mut self) {
+        for agent in &mut self.agents {
+            // Waiting for a grant is no stall.
+            if agent.reserved == 0 {
+                agent.moved_at = self.now;
+            }
+
+            let is_stalled = self.now - agent.moved_at > STALL_SECONDS;
+            let is_obstructed = agent
+                .obstructed_since
+                .is_some_and(|since| self.now - since > OBSTRUCTION_SECONDS);
+            if is_stalled || is_obstructed {
+                agent.halt();
+            }
+        }
+    }
+
+    /// Those whose turn has been due longest go first, so that robots with no way can't use up every tick.
+    fn requests_oldest_first(&self) -> Vec<Request> {
+        let mut requests = Vec::new();
+        for (robot, agent) in self.agents.iter().enumerate() {
+            if let Some(goal) = agent.goal
+                && !agent.halted
+                && agent.retry_at <= self.now
+                && !agent.plan_reaches_goal(&self.graph)
+            {
+                requests.push(Request { robot, goal });
+            }
+        }
+        requests.sort_by_key(|request| Seconds(self.agents[request.robot].retry_at));
+        requests
+    }
 }
 
-/// Moves a robot to another version of the map. It keeps the space that it was granted, and its plan as far as the
-/// new version has the same paths. Where a granted path has changed, it is halted.
-fn carry_over(agent: &mut Agent, old: &Graph, new: &Graph) {
-    let mut first_changed = None;
-    for (index, step) in agent.steps.iter_mut().enumerate() {
-        let leg = Leg::along(new, step.leg.segment(old, &agent.intent.constraints));
-        if step.leg.edge().is_some() && leg.edge().is_none() {
-            first_changed.get_or_insert(index);
+/// Notes who blocks a robot, if anybody does, and when it is next due to be planned.
+fn record_outcome(agents: &mut [Agent], robot: AgentIndex, outcome: Outcome, now: f64) {
+    match outcome {
+        Outcome::Planned => {
+            let agent = &mut agents[robot];
+            agent.no_way = None;
+            agent.retry_at = now;
         }
-        step.leg = leg;
+        Outcome::Blocked { blockers } => {
+            let blockers = blockers
+                .iter()
+                .map(|&other| agents[other].id.clone())
+                .collect();
+            let agent = &mut agents[robot];
+            let since = agent.no_way.as_ref().map_or(now, |no_way| no_way.since);
+            agent.no_way = Some(NoWay { since, blockers });
+            agent.retry_at = now + RETRY_SECONDS;
+        }
     }
-    match first_changed {
-        Some(index) if index < agent.reserved => agent.halt(),
-        Some(_) => agent.drop_plan(),
-        None => {}
-    }
-    agent.position = Position::at(new, agent.position.spot(old));
-    agent.strayed_to = agent
-        .strayed_to
-        .as_ref()
-        .map(|_| Position::off_node(new, agent.body));
-    agent.goal = agent
-        .goal
-        .and(agent.intent.goal)
-        .and_then(|place| Goal::at(new, place));
 }

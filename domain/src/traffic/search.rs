@@ -1,61 +1,119 @@
 //! Safe-interval search: the quickest steps for one robot between the other robots' windows, to where it can stay.
+//!
+//! It is A* over pairs of a node and a *safe interval*, a gap between the windows on that node. A robot can wait
+//! within an interval, so only its earliest arrival in each matters, and each pair is expanded once. The steps that
+//! are found overlap no window, and end in an interval that lasts for ever.
 
-use std::{
-    cmp::Reverse,
-    collections::{BTreeSet, BinaryHeap},
-};
+use std::{cmp::Reverse, collections::BinaryHeap};
 
 use rustc_hash::FxHashSet;
 
 use super::{
-    STANDING_GAP_METERS,
-    agent::{Agent, Goal, Step},
+    agent::{AgentIndex, Step},
     layout::Resource,
-    leg::{Leg, Position},
-    planner::Closures,
-    windows::{FOREVER, Window, Windows, first_gap},
+    leg::Leg,
+    position::Position,
+    scene::{Scene, Target},
+    windows::{FOREVER, Window, first_gap},
 };
-use crate::map::{Graph, Heading, Location, Search, Seconds, TravelTimes, line_gap};
+use crate::map::Seconds;
 
-/// A place to rest is preferred to a free node that is at most this much nearer.
-const REST_SECONDS: f64 = 20.0;
+/// The steps that extend a robot's plan to the target. Its own windows must not be booked.
+/// Each state that is looked at adds one to `effort`.
+pub(super) fn find_steps(
+    scene: &Scene<'_>,
+    robot: AgentIndex,
+    target: &Target,
+    effort: &mut usize,
+) -> Option<Vec<Step>> {
+    let last_step = scene.agents[robot].steps.back();
+    let ready_at = last_step.map_or(scene.now, |step| step.arrive);
 
-pub(super) enum Target {
-    /// With the time from every node to the goal, if nobody else drove.
-    Goal(Goal, TravelTimes),
-    /// Any node but these.
-    Aside(BTreeSet<Resource>),
-}
-
-impl Target {
-    /// With none, the target can't be reached from that node.
-    pub(super) fn least_seconds_from(&self, node: usize) -> Option<f64> {
-        match self {
-            Self::Goal(_, times) => times.to(node),
-            Self::Aside(_) => Some(0.0),
+    if let Some(goal) = target.goal() {
+        if let Some(leg) = scene.direct_leg(robot, goal) {
+            let step = step_off_the_paths(scene, robot, leg, ready_at)?;
+            return Some(vec![step]);
+        }
+        if scene.windows.is_parked_at_node(goal.node) {
+            return None;
         }
     }
+
+    let mut search = IntervalSearch::new(scene, robot, target);
+    let found = search.run(ready_at);
+    *effort += search.states.len();
+    let mut steps = found?;
+
+    if let Some(leg) = scene.last_stretch(robot, target) {
+        let at_last_node = steps.last().map_or(ready_at, |step| step.arrive);
+        steps.push(step_off_the_paths(scene, robot, leg, at_last_node)?);
+    }
+    Some(steps)
 }
 
-/// All that a search takes into account.
-pub(super) struct Scene<'a> {
-    pub(super) graph: &'a Graph,
-    pub(super) closures: &'a Closures,
-    pub(super) agents: &'a mut [Agent],
-    pub(super) windows: Windows,
-    pub(super) now: f64,
+/// Times a leg that ends off the nodes. It waits until everybody whom the robot would then block has passed.
+fn step_off_the_paths(
+    scene: &Scene<'_>,
+    robot: AgentIndex,
+    leg: Leg,
+    ready_at: f64,
+) -> Option<Step> {
+    if !scene.robots_near_line(robot, &leg).is_empty() {
+        return None;
+    }
+
+    let mut earliest = ready_at;
+    for &edge in leg.end(scene.graph).blocked_edges() {
+        let last_passage = scene.windows.free_for_good_at(Resource::Passage(edge));
+        earliest = earliest.max(last_passage);
+    }
+
+    let taken: Vec<Window> = leg
+        .passed(scene.graph)
+        .flat_map(|resource| scene.windows.on(resource))
+        .copied()
+        .collect();
+    let seconds = leg.seconds(scene.graph, scene.constraints(robot), None);
+    let depart = first_gap(&taken, earliest, seconds);
+    if depart == FOREVER {
+        return None;
+    }
+    Some(Step {
+        leg,
+        depart,
+        arrive: depart + seconds,
+    })
 }
 
-/// A node that the robot can be at, and for how long.
+/// A safe interval that the robot can get into, and how.
 struct State {
     node: usize,
-    /// When the next robot comes for the node.
+    /// The end of the interval: when the next robot comes for the node.
     leave_by: f64,
     /// The step that leads here. A robot that starts at the node has none.
     step: Option<Step>,
+    /// The index of the state that the step starts from.
     previous: Option<usize>,
 }
 
+/// A safe interval is known by its node and its end.
+#[derive(PartialEq, Eq, Hash)]
+struct IntervalKey {
+    node: usize,
+    end_bits: u64,
+}
+
+/// The robot as it stands ready for another leg.
+#[derive(Clone, Copy)]
+struct Departure {
+    /// The index of the state that it is in. It is in none while it stands off the nodes.
+    state: Option<usize>,
+    earliest: f64,
+    /// The edge that it has come by, and has to turn from.
+    previous_edge: Option<usize>,
+}
+
+/// What the search can do next with a state. Among equal estimates, finishing goes first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Candidate {
     Finish {
@@ -67,341 +125,192 @@ enum Candidate {
     },
 }
 
-struct Exploration<'a> {
+struct IntervalSearch<'a> {
     scene: &'a Scene<'a>,
-    who: usize,
+    robot: AgentIndex,
     target: &'a Target,
     states: Vec<State>,
-    settled: FxHashSet<(usize, u64)>,
+    expanded: FxHashSet<IntervalKey>,
+    /// By the estimated time at the target, the earliest first.
     frontier: BinaryHeap<Reverse<(Seconds, Candidate)>>,
-    /// Room for the windows that one leg has to fit between.
+    /// The windows that one leg has to fit between. It is a field only to save allocations.
     taken: Vec<Window>,
 }
 
-impl Scene<'_> {
-    pub(super) fn is_usable(&self, who: usize, edge: usize) -> bool {
-        let constraints = &self.agents[who].intent.constraints;
-        !self.closures.closes_edge(edge)
-            && !self
-                .graph
-                .avoids(&self.graph.network.edges[edge], constraints)
-    }
-
-    pub(super) fn goal_target(&self, who: usize, goal: Goal) -> Target {
-        let constraints = &self.agents[who].intent.constraints;
-        let search = Search {
-            origins: vec![(goal.node, 0.0)],
-            goal: None,
-            heading: Heading::AgainstEdges,
-            constraints,
-        };
-        Target::Goal(
-            goal,
-            self.graph.search(&search, |edge| self.is_usable(who, edge)),
-        )
-    }
-
-    /// The legs by which a robot gets from where its plan ends onto a node that is open.
-    pub(super) fn joins(&self, who: usize) -> Vec<Leg> {
-        let agent = &self.agents[who];
-        let spot = agent.final_position(self.graph).spot(self.graph);
-        let Ok(Location::OffNode(mut joins)) = self.graph.locate(spot, &agent.intent.constraints)
-        else {
-            return Vec::new();
-        };
-        // The robot on the nearest node may be unable to leave until this one has gone.
-        if joins.iter().all(|join| {
-            self.windows
-                .parked_on(Resource::Node(join.node))
-                .any(|other| other != who)
-        }) {
-            joins.extend(
-                self.graph
-                    .joins_along_paths(spot, &agent.intent.constraints),
-            );
+impl IntervalKey {
+    fn new(node: usize, end: f64) -> Self {
+        Self {
+            node,
+            end_bits: end.to_bits(),
         }
-        let open = joins
-            .into_iter()
-            .filter(|join| !self.closures.closes_node(join.node));
-        open.map(|join| Leg::along(self.graph, join.segment))
-            .collect()
-    }
-
-    pub(super) fn direct_leg(&self, who: usize, target: &Target) -> Option<Leg> {
-        match target {
-            Target::Goal(goal, _) => self.direct_leg_to(who, *goal),
-            Target::Aside(_) => None,
-        }
-    }
-
-    /// The one leg to a goal off the paths, if the robot already stands beside the same node.
-    pub(super) fn direct_leg_to(&self, who: usize, goal: Goal) -> Option<Leg> {
-        let to = goal.beyond?;
-        let constraints = &self.agents[who].intent.constraints;
-        let from = self.agents[who].final_position(self.graph).spot(self.graph);
-        let location = self.graph.locate(from, constraints).ok()?;
-        let segment = self
-            .graph
-            .direct_way(from, &location, to, constraints)?
-            .pop()?;
-        Some(Leg::along(self.graph, segment))
-    }
-
-    pub(super) fn last_stretch(&self, who: usize, target: &Target) -> Option<Leg> {
-        let Target::Goal(goal, _) = target else {
-            return None;
-        };
-        let segment = self.graph.last_stretch(
-            goal.node,
-            goal.beyond?,
-            &self.agents[who].intent.constraints,
-        )?;
-        Some(Leg::along(self.graph, segment))
-    }
-
-    /// Off the nodes there are no resources to take turns on. So a line has to keep clear of every robot that stands
-    /// off the nodes, and of every line that another has planned.
-    pub(super) fn robots_near_line(&self, who: usize, leg: &Leg) -> Vec<usize> {
-        let line = leg.line(self.graph);
-        let is_near = |other: &Agent| {
-            let stands_off_node = other.position.node().is_none() || other.strayed_to.is_some();
-            let mut own_lines = other.steps.iter().filter(|step| step.leg.edge().is_none());
-            (stands_off_node && other.body.is_approached_by(line, STANDING_GAP_METERS))
-                || own_lines
-                    .any(|step| line_gap(line, step.leg.line(self.graph)) < STANDING_GAP_METERS)
-        };
-        (0..self.agents.len())
-            .filter(|&other| other != who && is_near(&self.agents[other]))
-            .collect()
-    }
-
-    /// Whether a plan may end at a node, and what it is taken to cost that it does.
-    pub(super) fn cost_of_ending_at(&self, target: &Target, node: usize) -> Option<f64> {
-        let kept_clear = match target {
-            Target::Goal(goal, _) => return (node == goal.node).then_some(0.0),
-            Target::Aside(kept_clear) => kept_clear,
-        };
-        let is_taken = kept_clear.contains(&Resource::Node(node))
-            || self.windows.is_parked_on(Resource::Node(node));
-        if is_taken || self.graph.network.leaving[node].is_empty() {
-            return None;
-        }
-        let rests = &self.graph.layout().rests;
-        let Some(paths) = rests.get(&node) else {
-            return Some(if rests.is_empty() { 0.0 } else { REST_SECONDS });
-        };
-        let is_rested_at =
-            |node| rests.contains_key(&node) && self.windows.is_parked_on(Resource::Node(node));
-        let has_room = paths
-            .iter()
-            .all(|path| u32::from(is_rested_at(path.other_end)) < path.capacity);
-        has_room.then_some(0.0)
-    }
-
-    /// The steps that extend a robot's plan to the target. Its own windows must not be booked.
-    /// Each state that is looked at adds one to `effort`.
-    pub(super) fn find_steps(
-        &self,
-        who: usize,
-        target: &Target,
-        effort: &mut usize,
-    ) -> Option<Vec<Step>> {
-        let ready_at = self.agents[who]
-            .steps
-            .back()
-            .map_or(self.now, |step| step.arrive);
-        if let Some(leg) = self.direct_leg(who, target) {
-            return Some(vec![self.step_off_the_paths(who, leg, ready_at)?]);
-        }
-        if let Target::Goal(goal, _) = target
-            && self.windows.is_parked_on(Resource::Node(goal.node))
-        {
-            return None;
-        }
-        let mut exploration = Exploration {
-            scene: self,
-            who,
-            target,
-            states: Vec::new(),
-            settled: FxHashSet::default(),
-            frontier: BinaryHeap::new(),
-            taken: Vec::new(),
-        };
-        let steps = exploration.run(ready_at);
-        *effort += exploration.states.len();
-        let mut steps = steps?;
-        if let Some(leg) = self.last_stretch(who, target) {
-            let at_last_node = steps.last().map_or(ready_at, |step| step.arrive);
-            steps.push(self.step_off_the_paths(who, leg, at_last_node)?);
-        }
-        Some(steps)
-    }
-
-    /// A leg that ends off the nodes. It waits until everybody whom the robot would then block has passed.
-    fn step_off_the_paths(&self, who: usize, leg: Leg, ready_at: f64) -> Option<Step> {
-        if !self.robots_near_line(who, &leg).is_empty() {
-            return None;
-        }
-        let end = leg.end(self.graph);
-        let passages = end
-            .blocked_edges()
-            .iter()
-            .map(|&edge| Resource::Passage(edge));
-        let earliest = passages
-            .map(|passage| self.windows.free_for_good_at(passage))
-            .fold(ready_at, f64::max);
-        let taken: Vec<Window> = leg
-            .passed(self.graph)
-            .flat_map(|resource| self.windows.on(resource))
-            .copied()
-            .collect();
-        let seconds = leg.seconds(self.graph, &self.agents[who].intent.constraints, None);
-        let depart = first_gap(&taken, earliest, seconds);
-        (depart < FOREVER).then_some(Step {
-            leg,
-            depart,
-            arrive: depart + seconds,
-        })
     }
 }
 
-impl Exploration<'_> {
+impl<'a> IntervalSearch<'a> {
+    fn new(scene: &'a Scene<'a>, robot: AgentIndex, target: &'a Target) -> Self {
+        Self {
+            scene,
+            robot,
+            target,
+            states: Vec::new(),
+            expanded: FxHashSet::default(),
+            frontier: BinaryHeap::new(),
+            taken: Vec::new(),
+        }
+    }
+
     fn run(&mut self, ready_at: f64) -> Option<Vec<Step>> {
-        let scene = self.scene;
-        let last_edge = scene.agents[self.who]
-            .steps
-            .back()
-            .and_then(|step| step.leg.edge());
-        self.begin(ready_at);
+        self.add_first_states(ready_at);
         while let Some(Reverse((Seconds(estimate), candidate))) = self.frontier.pop() {
-            let index = match candidate {
+            match candidate {
                 Candidate::Finish { state } => return Some(self.steps_to(state)),
                 Candidate::Expand {
                     state: Reverse(state),
-                } => state,
-            };
-            let State {
-                node,
-                leave_by,
-                ref step,
-                ..
-            } = self.states[index];
-            let arrival = step.as_ref().map_or(ready_at, |step| step.arrive);
-            let came_by = step.as_ref().map_or(last_edge, |step| step.leg.edge());
-            if !self.settled.insert((node, leave_by.to_bits())) {
-                continue;
-            }
-            if leave_by == FOREVER
-                && let Some(cost) = scene.cost_of_ending_at(self.target, node)
-            {
-                self.frontier.push(Reverse((
-                    Seconds(estimate + cost),
-                    Candidate::Finish { state: index },
-                )));
-            }
-            for &edge in &scene.graph.network.leaving[node] {
-                if scene.is_usable(self.who, edge) {
-                    self.try_leg(Leg::Edge(edge), Some(index), arrival, came_by);
-                }
+                } => self.expand(state, estimate, ready_at),
             }
         }
         None
     }
 
-    fn begin(&mut self, ready_at: f64) {
+    fn add_first_states(&mut self, ready_at: f64) {
         let scene = self.scene;
-        match scene.agents[self.who].final_position(scene.graph) {
-            Position::Node(node) => self.add(
-                State {
+        match scene.final_position(self.robot) {
+            Position::Node(node) => {
+                let state = State {
                     node,
                     leave_by: FOREVER,
                     step: None,
                     previous: None,
-                },
-                ready_at,
-            ),
+                };
+                self.add_state(state, ready_at);
+            }
             Position::OffNode(_) => {
-                for join in scene.joins(self.who) {
-                    if scene.robots_near_line(self.who, &join).is_empty() {
-                        self.try_leg(join, None, ready_at, None);
+                let departure = Departure {
+                    state: None,
+                    earliest: ready_at,
+                    previous_edge: None,
+                };
+                for join in scene.joins(self.robot) {
+                    if scene.robots_near_line(self.robot, &join).is_empty() {
+                        self.try_leg(join, departure);
                     }
                 }
             }
         }
     }
 
-    fn add(&mut self, state: State, estimate: f64) {
-        self.frontier.push(Reverse((
-            Seconds(estimate),
-            Candidate::Expand {
-                state: Reverse(self.states.len()),
-            },
-        )));
-        self.states.push(state);
+    fn expand(&mut self, index: usize, estimate: f64, ready_at: f64) {
+        let scene = self.scene;
+        let State { node, leave_by, .. } = self.states[index];
+        let is_first_arrival = self.expanded.insert(IntervalKey::new(node, leave_by));
+        if !is_first_arrival {
+            return;
+        }
+
+        // Ending here has a cost of its own, so it has to compete with going on.
+        if leave_by == FOREVER
+            && let Some(cost) = scene.cost_of_ending_at(self.target, node)
+        {
+            self.enqueue(Candidate::Finish { state: index }, estimate + cost);
+        }
+
+        let departure = self.departure_from(index, ready_at);
+        for &edge in &scene.graph.network.leaving[node] {
+            if scene.is_usable(self.robot, edge) {
+                self.try_leg(Leg::Edge(edge), departure);
+            }
+        }
     }
 
-    /// Adds a state for each free interval of the leg's end node that the robot can get into in time.
-    fn try_leg(
-        &mut self,
-        leg: Leg,
-        previous: Option<usize>,
-        ready_at: f64,
-        came_by: Option<usize>,
-    ) {
-        let Scene {
-            graph,
-            windows,
-            agents,
-            ..
-        } = self.scene;
-        let Some(node) = leg.end(graph).node() else {
+    fn departure_from(&self, index: usize, ready_at: f64) -> Departure {
+        // The robot gets to a state with no step by the plan that it has already.
+        let step_here = match &self.states[index].step {
+            Some(step) => Some(step),
+            None => self.scene.agents[self.robot].steps.back(),
+        };
+        Departure {
+            state: Some(index),
+            earliest: step_here.map_or(ready_at, |step| step.arrive),
+            previous_edge: step_here.and_then(|step| step.leg.edge()),
+        }
+    }
+
+    /// Adds a state for each safe interval of the leg's end node that the robot can get into in time.
+    fn try_leg(&mut self, leg: Leg, departure: Departure) {
+        let scene = self.scene;
+        let Some(node) = leg.end(scene.graph).node() else {
             return;
         };
         let Some(seconds_left) = self.target.least_seconds_from(node) else {
             return;
         };
-        let seconds = leg.seconds(graph, &agents[self.who].intent.constraints, came_by);
-        let must_have_left_by = previous.map_or(FOREVER, |state| self.states[state].leave_by);
+
+        let constraints = scene.constraints(self.robot);
+        let seconds = leg.seconds(scene.graph, constraints, departure.previous_edge);
+        // The robot holds the node that it leaves until it has reached the next.
+        let latest_arrival = departure
+            .state
+            .map_or(FOREVER, |state| self.states[state].leave_by);
+
+        let passed = leg.passed(scene.graph);
         self.taken.clear();
         self.taken
-            .extend(leg.passed(graph).flat_map(|resource| windows.on(resource)));
+            .extend(passed.flat_map(|resource| scene.windows.on(resource)));
 
-        let visits = windows
-            .on(Resource::Node(node))
-            .iter()
-            .map(|window| (window.start, window.end));
-        let mut free_from = ready_at;
-        for (taken_from, taken_until) in visits.chain([(FOREVER, FOREVER)]) {
+        // Each visit of another robot to the node ends one interval, and the next begins when that robot has left.
+        let visits = scene.windows.on(Resource::Node(node));
+        let mut free_from = departure.earliest;
+        for visit in visits.iter().chain([&Window::END_OF_TIME]) {
             let depart = first_gap(&self.taken, free_from, seconds);
             let arrive = depart + seconds;
-            if arrive > must_have_left_by || arrive == FOREVER {
+            if arrive > latest_arrival || arrive == FOREVER {
                 return;
             }
-            if arrive < taken_from && !self.settled.contains(&(node, taken_from.to_bits())) {
-                let step = Some(Step {
+
+            if arrive < visit.start && !self.expanded.contains(&IntervalKey::new(node, visit.start))
+            {
+                let step = Step {
                     leg: leg.clone(),
                     depart,
                     arrive,
-                });
-                self.add(
-                    State {
-                        node,
-                        leave_by: taken_from,
-                        step,
-                        previous,
-                    },
-                    arrive + seconds_left,
-                );
+                };
+                let state = State {
+                    node,
+                    leave_by: visit.start,
+                    step: Some(step),
+                    previous: departure.state,
+                };
+                self.add_state(state, arrive + seconds_left);
             }
-            free_from = free_from.max(taken_until);
+            free_from = free_from.max(visit.end);
         }
     }
 
+    fn add_state(&mut self, state: State, estimate: f64) {
+        let index = self.states.len();
+        self.states.push(state);
+        self.enqueue(
+            Candidate::Expand {
+                state: Reverse(index),
+            },
+            estimate,
+        );
+    }
+
+    fn enqueue(&mut self, candidate: Candidate, estimate: f64) {
+        self.frontier.push(Reverse((Seconds(estimate), candidate)));
+    }
+
     fn steps_to(&self, last: usize) -> Vec<Step> {
-        let backwards = std::iter::successors(Some(last), |&state| self.states[state].previous);
-        let mut steps: Vec<Step> = backwards
-            .filter_map(|state| self.states[state].step.clone())
-            .collect();
+        let mut steps = Vec::new();
+        let mut current = Some(last);
+        while let Some(index) = current {
+            let state = &self.states[index];
+            if let Some(step) = &state.step {
+                steps.push(step.clone());
+            }
+            current = state.previous;
+        }
         steps.reverse();
         steps
     }

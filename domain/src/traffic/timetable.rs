@@ -1,118 +1,60 @@
 //! Goes through all planned steps in their order. It moves each to the earliest time that is now possible, grants
 //! those that nobody comes before, and drops the plans that counted on a robot moving on which no longer does.
+//!
+//! A step starts only when every earlier step that needs one of its resources has ended. So times change, but the
+//! order in which robots use a resource never does.
 
 use rustc_hash::FxHashMap;
 
-use super::{LOOK_AHEAD_METERS, agent::Agent, layout::Resource, leg::Position};
+use super::{
+    LOOK_AHEAD_METERS,
+    agent::{Agent, AgentIndex},
+    layout::Resource,
+};
 use crate::map::{Graph, Seconds};
 
-/// Who has used a resource so far in the order, or holds it now.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-enum Users {
-    #[default]
-    Nobody,
-    One(usize),
-    Several,
-}
+/// A step that is under way has at least this share left, so that it still takes time.
+const MIN_SHARE_LEFT: f64 = 0.01;
 
-#[derive(Debug, Clone, Copy, Default)]
-struct Usage {
-    users: Users,
-    /// How many robots stand on it at this point in the order.
-    occupants: u32,
-    free_at: Option<f64>,
-}
+/// Brings all times up to date, and returns for each agent how many steps it can have reserved.
+pub(super) fn advance(graph: &Graph, agents: &mut [Agent], now: f64) -> Vec<usize> {
+    // A robot whose plan is dropped stays where it is, which may break the plans of others in turn.
+    loop {
+        let mut pass = Pass::new(graph, agents, now);
+        for turn in turns_in_order(agents) {
+            pass.take_turn(turn.robot, &mut agents[turn.robot], turn.step);
+        }
 
-#[derive(Default)]
-struct Timetable {
-    usages: FxHashMap<Resource, Usage>,
+        if pass.broken_plans.is_empty() {
+            return pass.reserved;
+        }
+        for robot in pass.broken_plans {
+            agents[robot].drop_plan();
+        }
+    }
 }
 
 /// One step of one agent. Steps that are reserved come first, and the others by their planned departure.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Turn {
+    /// A reserved step has none.
     departure: Option<Seconds>,
-    agent: usize,
+    robot: AgentIndex,
     step: usize,
-}
-
-/// Brings all times up to date, and returns for each agent how many steps it can have reserved.
-pub(super) fn advance(graph: &Graph, agents: &mut [Agent], now: f64) -> Vec<usize> {
-    loop {
-        let outcome = run_through(graph, agents, now);
-        if outcome.broken_plans.is_empty() {
-            return outcome.reserved;
-        }
-        for who in outcome.broken_plans {
-            agents[who].drop_plan();
-        }
-    }
-}
-
-struct Outcome {
-    reserved: Vec<usize>,
-    /// The agents whose plans lead through a robot that will not have left.
-    broken_plans: Vec<usize>,
-}
-
-fn run_through(graph: &Graph, agents: &mut [Agent], now: f64) -> Outcome {
-    let mut timetable = Timetable::default();
-    for (who, agent) in agents.iter().enumerate() {
-        timetable.occupy(who, agent.position.resources());
-        timetable.occupy(who, agent.strayed_to.iter().flat_map(Position::resources));
-    }
-    let mut outcome = Outcome {
-        reserved: agents.iter().map(|agent| agent.reserved).collect(),
-        broken_plans: Vec::new(),
-    };
-    for Turn {
-        agent: who,
-        step: index,
-        ..
-    } in turns_in_order(agents)
-    {
-        let agent = &mut agents[who];
-        let leg = agent.steps[index].leg.clone();
-        if outcome.broken_plans.contains(&who) {
-            continue;
-        }
-        if agent.halted {
-            timetable.occupy(who, leg.needs(graph).chain(leg.end(graph).resources()));
-            continue;
-        }
-        let start = start_of(graph, agent, index);
-        timetable.vacate(start.resources());
-        if index >= agent.reserved && timetable.is_occupied(leg.needs(graph)) {
-            outcome.broken_plans.push(who);
-            continue;
-        }
-        let is_next = index == outcome.reserved[who];
-        if is_next
-            && may_be_granted(graph, agent, index)
-            && timetable.is_left_to(who, leg.needs(graph))
-        {
-            outcome.reserved[who] += 1;
-        }
-        let arrival = retime(
-            graph,
-            agent,
-            index,
-            timetable.earliest_free(leg.needs(graph), now),
-        );
-        timetable.use_until(who, leg.needs(graph).chain(start.resources()), arrival);
-        timetable.occupy(who, leg.end(graph).resources());
-    }
-    outcome
 }
 
 fn turns_in_order(agents: &[Agent]) -> Vec<Turn> {
     let mut turns = Vec::new();
-    for (who, agent) in agents.iter().enumerate() {
+    for (robot, agent) in agents.iter().enumerate() {
         for (index, step) in agent.steps.iter().enumerate() {
-            let departure = (index >= agent.reserved).then_some(Seconds(step.depart));
+            let departure = if index < agent.reserved {
+                None
+            } else {
+                Some(Seconds(step.depart))
+            };
             turns.push(Turn {
                 departure,
-                agent: who,
+                robot,
                 step: index,
             });
         }
@@ -121,50 +63,146 @@ fn turns_in_order(agents: &[Agent]) -> Vec<Turn> {
     turns
 }
 
-fn start_of(graph: &Graph, agent: &Agent, index: usize) -> Position {
-    match index.checked_sub(1) {
-        Some(before) => agent.steps[before].leg.end(graph),
-        None => agent.position.clone(),
+/// One run through all turns.
+struct Pass<'a> {
+    graph: &'a Graph,
+    now: f64,
+    timetable: Timetable,
+    /// For each agent, how many steps it can have reserved.
+    reserved: Vec<usize>,
+    /// The agents whose plans lead through a robot that will not have left.
+    broken_plans: Vec<AgentIndex>,
+}
+
+impl<'a> Pass<'a> {
+    fn new(graph: &'a Graph, agents: &[Agent], now: f64) -> Self {
+        let mut timetable = Timetable::default();
+        for (robot, agent) in agents.iter().enumerate() {
+            timetable.occupy(robot, agent.occupied_resources());
+        }
+        Self {
+            graph,
+            now,
+            timetable,
+            reserved: agents.iter().map(|agent| agent.reserved).collect(),
+            broken_plans: Vec::new(),
+        }
+    }
+
+    fn take_turn(&mut self, robot: AgentIndex, agent: &mut Agent, index: usize) {
+        if self.broken_plans.contains(&robot) {
+            return;
+        }
+        let graph = self.graph;
+        let timetable = &mut self.timetable;
+        let leg = agent.steps[index].leg.clone();
+        let end = leg.end(graph);
+
+        // A halted robot may stop anywhere on its steps, so it leaves none of them.
+        if agent.halted {
+            timetable.occupy(robot, leg.needs(graph).chain(end.resources()));
+            return;
+        }
+
+        let start = agent.position_before(graph, index);
+        timetable.vacate(start.resources());
+        if index >= agent.reserved && timetable.is_occupied(leg.needs(graph)) {
+            self.broken_plans.push(robot);
+            return;
+        }
+
+        let is_next_to_grant = index == self.reserved[robot];
+        if is_next_to_grant
+            && may_be_granted(graph, agent, index)
+            && timetable.has_no_other_user(robot, leg.needs(graph))
+        {
+            self.reserved[robot] += 1;
+        }
+
+        let resources_free_at = timetable.earliest_free(leg.needs(graph), self.now);
+        let arrival = retime(graph, agent, index, resources_free_at);
+        timetable.use_until(robot, leg.needs(graph).chain(start.resources()), arrival);
+        timetable.occupy(robot, end.resources());
     }
 }
 
+/// Whether a grant may reach as far as this step, leaving other robots aside.
 fn may_be_granted(graph: &Graph, agent: &Agent, index: usize) -> bool {
-    // A grant never comes back to a node, so that a pose tells how far along it the robot is.
-    let end = agent.steps[index].leg.end(graph).node();
-    let comes_back =
-        end.is_some() && (0..index).any(|earlier| start_of(graph, agent, earlier).node() == end);
-    index < agent.grantable && agent.meters_through(graph, index) < LOOK_AHEAD_METERS && !comes_back
+    index < agent.grantable
+        && agent.meters_through(graph, index) < LOOK_AHEAD_METERS
+        && !comes_back_to_a_node(graph, agent, index)
+}
+
+/// A grant never comes back to a node, so that a pose tells how far along it the robot is.
+fn comes_back_to_a_node(graph: &Graph, agent: &Agent, index: usize) -> bool {
+    let Some(end) = agent.steps[index].leg.end(graph).node() else {
+        return false;
+    };
+    (0..index).any(|earlier| agent.position_before(graph, earlier).node() == Some(end))
 }
 
 /// Moves a step to the earliest time at which the robot and the resources are ready, and returns its arrival.
 fn retime(graph: &Graph, agent: &mut Agent, index: usize, resources_free_at: f64) -> f64 {
-    let before = index.checked_sub(1).map(|before| &agent.steps[before]);
-    let departure = before.map_or(resources_free_at, |before| {
-        before.arrive.max(resources_free_at)
-    });
-    let after_edge = before.and_then(|before| before.leg.edge());
-    let seconds = agent.steps[index]
-        .leg
-        .seconds(graph, &agent.intent.constraints, after_edge);
-    let share_left = if index == 0 {
-        (1.0 - agent.share).max(0.01)
+    let leg = &agent.steps[index].leg;
+    let constraints = &agent.intent.constraints;
+
+    let departure;
+    let seconds;
+    if index == 0 {
+        let share_left = (1.0 - agent.share_driven).max(MIN_SHARE_LEFT);
+        departure = resources_free_at;
+        seconds = share_left * leg.seconds(graph, constraints, None);
     } else {
-        1.0
-    };
+        let previous = &agent.steps[index - 1];
+        departure = previous.arrive.max(resources_free_at);
+        seconds = leg.seconds(graph, constraints, previous.leg.edge());
+    }
 
     let step = &mut agent.steps[index];
     step.depart = departure;
-    step.arrive = departure + share_left * seconds;
+    step.arrive = departure + seconds;
     step.arrive
 }
 
+/// The state of every resource after the turns so far.
+#[derive(Default)]
+struct Timetable {
+    usages: FxHashMap<Resource, Usage>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Usage {
+    users: Users,
+    /// How many robots stand on it at this point in the order.
+    occupants: u32,
+    /// When the last step that has used it ends.
+    free_at: Option<f64>,
+}
+
+/// Who has used a resource so far in the order, or holds it now.
+#[derive(Clone, Copy, Default)]
+enum Users {
+    #[default]
+    Nobody,
+    One(AgentIndex),
+    Several,
+}
+
 impl Usage {
-    fn add_user(&mut self, who: usize) {
-        self.users = match self.users {
-            Users::Nobody => Users::One(who),
-            Users::One(user) if user == who => Users::One(who),
-            Users::One(_) | Users::Several => Users::Several,
+    fn add_user(&mut self, robot: AgentIndex) {
+        self.users = if self.has_other_user(robot) {
+            Users::Several
+        } else {
+            Users::One(robot)
         };
+    }
+
+    fn has_other_user(&self, robot: AgentIndex) -> bool {
+        match self.users {
+            Users::Nobody => false,
+            Users::One(user) => user != robot,
+            Users::Several => true,
+        }
     }
 }
 
@@ -173,11 +211,11 @@ impl Timetable {
         self.usages.get(&resource).copied().unwrap_or_default()
     }
 
-    fn occupy(&mut self, who: usize, resources: impl Iterator<Item = Resource>) {
+    fn occupy(&mut self, robot: AgentIndex, resources: impl Iterator<Item = Resource>) {
         for resource in resources {
             let usage = self.usages.entry(resource).or_default();
             usage.occupants += 1;
-            usage.add_user(who);
+            usage.add_user(robot);
         }
     }
 
@@ -187,11 +225,17 @@ impl Timetable {
         }
     }
 
-    fn use_until(&mut self, who: usize, resources: impl Iterator<Item = Resource>, until: f64) {
+    fn use_until(
+        &mut self,
+        robot: AgentIndex,
+        resources: impl Iterator<Item = Resource>,
+        until: f64,
+    ) {
         for resource in resources {
             let usage = self.usages.entry(resource).or_default();
-            usage.free_at = Some(usage.free_at.map_or(until, |known| known.max(until)));
-            usage.add_user(who);
+            let latest = usage.free_at.map_or(until, |known| known.max(until));
+            usage.free_at = Some(latest);
+            usage.add_user(robot);
         }
     }
 
@@ -199,9 +243,12 @@ impl Timetable {
         resources.any(|resource| self.usage(resource).occupants > 0)
     }
 
-    fn is_left_to(&self, who: usize, mut resources: impl Iterator<Item = Resource>) -> bool {
-        resources
-            .all(|resource| [Users::Nobody, Users::One(who)].contains(&self.usage(resource).users))
+    fn has_no_other_user(
+        &self,
+        robot: AgentIndex,
+        mut resources: impl Iterator<Item = Resource>,
+    ) -> bool {
+        resources.all(|resource| !self.usage(resource).has_other_user(robot))
     }
 
     fn earliest_free(&self, resources: impl Iterator<Item = Resource>, now: f64) -> f64 {

@@ -1,17 +1,29 @@
 //! The times at which each resource is taken by the plans so far.
+//!
+//! A robot holds a position from when it starts towards it until it has reached the next. What it has been granted it
+//! holds from the beginning of time, and where its plan ends it holds for ever.
+//!
+//! Windows follow from an agent's steps, so an agent must be unbooked before those change, and booked again after.
 
 use rustc_hash::FxHashMap;
 
-use super::{agent::Agent, layout::Resource, leg::Position};
+use super::{
+    agent::{Agent, AgentIndex},
+    layout::Resource,
+};
 use crate::map::Graph;
 
+/// The end of a window that stays open.
 pub(super) const FOREVER: f64 = f64::INFINITY;
+/// The start of a window that is open already.
+const ALWAYS: f64 = f64::NEG_INFINITY;
 
+/// A time for which one robot holds a resource.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Window {
     pub(super) start: f64,
     pub(super) end: f64,
-    owner: usize,
+    owner: AgentIndex,
 }
 
 #[derive(Default)]
@@ -20,61 +32,32 @@ pub(super) struct Windows {
     by_resource: FxHashMap<Resource, Vec<Window>>,
 }
 
-/// A robot holds a position from when it starts towards it until it has reached the next.
-fn windows_of(graph: &Graph, who: usize, agent: &Agent) -> Vec<(Resource, Window)> {
-    let arrival = |index: usize| match agent.steps.get(index) {
-        Some(step) if !agent.halted => step.arrive,
-        Some(_) | None => FOREVER,
+impl Window {
+    /// Comes after all others, so that the time after the last real window is a gap like those before it.
+    pub(super) const END_OF_TIME: Self = Self {
+        start: FOREVER,
+        end: FOREVER,
+        owner: AgentIndex::MAX,
     };
-    let mut windows = Vec::new();
-    let mut hold = |resource, start, end| {
-        windows.push((
-            resource,
-            Window {
-                start,
-                end,
-                owner: who,
-            },
-        ))
-    };
-    for resource in agent
-        .position
-        .resources()
-        .chain(agent.strayed_to.iter().flat_map(Position::resources))
-    {
-        hold(resource, -FOREVER, arrival(0));
+
+    fn overlaps(&self, start: f64, end: f64) -> bool {
+        self.start < end && start < self.end
     }
-    for (index, step) in agent.steps.iter().enumerate() {
-        let start = if index < agent.reserved {
-            -FOREVER
-        } else {
-            step.depart
-        };
-        for resource in step.leg.passed(graph) {
-            hold(resource, start, arrival(index));
-        }
-        for resource in step.leg.end(graph).resources() {
-            hold(resource, start, arrival(index + 1));
-        }
-    }
-    windows
 }
 
 impl Windows {
-    pub(super) fn book(&mut self, graph: &Graph, who: usize, agent: &Agent) {
-        for (resource, window) in windows_of(graph, who, agent) {
+    pub(super) fn book(&mut self, graph: &Graph, robot: AgentIndex, agent: &Agent) {
+        for (resource, window) in windows_of(graph, robot, agent) {
             let windows = self.by_resource.entry(resource).or_default();
-            let place = windows.partition_point(|other| other.start < window.start);
-            windows.insert(place, window);
+            let index = windows.partition_point(|other| other.start < window.start);
+            windows.insert(index, window);
         }
     }
 
-    pub(super) fn unbook(&mut self, graph: &Graph, who: usize, agent: &Agent) {
-        for (resource, _) in windows_of(graph, who, agent) {
-            self.by_resource
-                .entry(resource)
-                .or_default()
-                .retain(|window| window.owner != who);
+    pub(super) fn unbook(&mut self, graph: &Graph, robot: AgentIndex, agent: &Agent) {
+        for (resource, _) in windows_of(graph, robot, agent) {
+            let windows = self.by_resource.entry(resource).or_default();
+            windows.retain(|window| window.owner != robot);
         }
     }
 
@@ -82,16 +65,16 @@ impl Windows {
         self.by_resource.get(&resource).map_or(&[], Vec::as_slice)
     }
 
-    /// Who stays on a resource for good.
-    pub(super) fn parked_on(&self, resource: Resource) -> impl Iterator<Item = usize> {
+    /// The robots that stay on a resource for good.
+    pub(super) fn parked_on(&self, resource: Resource) -> impl Iterator<Item = AgentIndex> {
         self.on(resource)
             .iter()
             .filter(|window| window.end == FOREVER)
             .map(|window| window.owner)
     }
 
-    pub(super) fn is_parked_on(&self, resource: Resource) -> bool {
-        self.parked_on(resource).next().is_some()
+    pub(super) fn is_parked_at_node(&self, node: usize) -> bool {
+        self.parked_on(Resource::Node(node)).next().is_some()
     }
 
     /// When the last window on a resource ends.
@@ -99,7 +82,7 @@ impl Windows {
         self.on(resource)
             .iter()
             .map(|window| window.end)
-            .fold(-FOREVER, f64::max)
+            .fold(ALWAYS, f64::max)
     }
 }
 
@@ -108,9 +91,37 @@ pub(super) fn first_gap(taken: &[Window], earliest: f64, seconds: f64) -> f64 {
     let mut start = earliest;
     while let Some(clash) = taken
         .iter()
-        .find(|window| window.start < start + seconds && start < window.end)
+        .find(|window| window.overlaps(start, start + seconds))
     {
         start = clash.end;
     }
     start
+}
+
+fn windows_of(graph: &Graph, owner: AgentIndex, agent: &Agent) -> Vec<(Resource, Window)> {
+    let window = |start, end| Window { start, end, owner };
+    // A halted robot may never finish a step, and the step after the last never comes.
+    let arrival = |index: usize| match agent.steps.get(index) {
+        Some(step) if !agent.halted => step.arrive,
+        Some(_) | None => FOREVER,
+    };
+
+    let mut windows = Vec::new();
+    for resource in agent.occupied_resources() {
+        windows.push((resource, window(ALWAYS, arrival(0))));
+    }
+    for (index, step) in agent.steps.iter().enumerate() {
+        let start = if index < agent.reserved {
+            ALWAYS
+        } else {
+            step.depart
+        };
+        for resource in step.leg.passed(graph) {
+            windows.push((resource, window(start, arrival(index))));
+        }
+        for resource in step.leg.end(graph).resources() {
+            windows.push((resource, window(start, arrival(index + 1))));
+        }
+    }
+    windows
 }
