@@ -1,106 +1,251 @@
-//! A map as LIF. A two-way path is two edges.
+//! Writes a map as LIF. A two-way path is two edges.
+//!
+//! A draft may refer to elements that it lacks. A path or an anchor that does so is left out.
 
 use std::collections::HashMap;
 
 use retrace_domain::{
     ElementId,
-    map::{Element, MapVersion, PointType, Spot},
+    map::{Anchor, Element, ElementKind, MapVersion, Node, Path, Point, PointType, Spot},
 };
 use serde_json::{Value, json};
 
-use super::lif::OURS;
+use super::document as lif;
 
+const LIF_VERSION: &str = "1.0.0";
+const CREATOR: &str = "Retrace";
+/// LIF gives properties for each vehicle type, and a map treats all robots alike.
 const VEHICLE_TYPE: &str = "Retrace";
 
-/// The named fields of an element, `null` where it has none.
-fn pick(element: &impl serde::Serialize, fields: &[&str]) -> Value {
-    let all = json!(element);
-    fields
-        .iter()
-        .map(|&field| (field, all[field].clone()))
-        .collect()
-}
-
-fn edge(
-    id: &str,
-    name: &str,
-    [start, end]: [&String; 2],
-    speed_limit: Option<f64>,
-    line: &[Spot],
-    ours: Value,
-) -> Value {
-    let mut properties = json!({"vehicleTypeId": VEHICLE_TYPE, "rotationAllowed": true});
-    if let Some(limit) = speed_limit {
-        properties["maxSpeed"] = limit.into();
-    }
-    if line.len() > 2 {
-        let last = line.len() - 1;
-        let knots: Vec<f64> = [0]
-            .into_iter()
-            .chain(0..=last)
-            .chain([last])
-            .map(|knot| knot as f64 / last as f64)
-            .collect();
-        properties["trajectory"] = json!({"degree": 1, "knotVector": knots, "controlPoints": line});
-    }
-    json!({"edgeId": id, "edgeName": name, "startNodeId": start, "endNodeId": end, "vehicleTypeEdgeProperties": [properties], OURS: ours})
-}
-
 pub fn export_lif(map: &MapVersion) -> Value {
-    let mut uses: HashMap<_, usize> = HashMap::new();
-    map.elements()
-        .for_each(|(_, element)| *uses.entry((element.kind(), element.name())).or_default() += 1);
-    // A name serves as the id where it can.
-    let ids: HashMap<ElementId, String> = map
-        .elements()
-        .map(|(id, element)| {
-            (
-                *id,
-                Some(element.name())
-                    .filter(|name| !name.is_empty() && uses[&(element.kind(), *name)] == 1)
-                    .map_or_else(|| id.to_string(), str::to_owned),
-            )
-        })
-        .collect();
-    let mut actions: HashMap<ElementId, &[&str]> = HashMap::new();
-    for (_, element) in map.elements() {
-        if let Element::Point(point) = element
-            && let Some(node) = point.attached_node_id
-        {
-            actions.insert(
-                node,
-                match point.r#type {
-                    PointType::PickDrop => &["pick", "drop"],
-                    PointType::Charge => &["startCharging"],
-                    PointType::Other => &[],
-                },
-            );
-        }
-    }
-    let [mut nodes, mut edges, mut stations, mut anchors] = [const { Vec::new() }; 4];
-    for (id, element) in map.elements() {
-        let own = &ids[id];
-        match element {
-            Element::Node(node) => {
-                let actions: Vec<Value> = actions.get(id).into_iter().copied().flatten().map(|action| json!({"actionType": action, "requirementType": "CONDITIONAL", "blockingType": "HARD"})).collect();
-                nodes.push(json!({"nodeId": own, "nodeName": node.name, "mapId": map.header.name, "nodePosition": node.spot(),
-                    "vehicleTypeNodeProperties": [{"vehicleTypeId": VEHICLE_TYPE, "actions": actions}], OURS: pick(node, &["name", "isActive", "isMaintenance", "metadata"])}));
-            }
-            Element::Path(path) => {
-                let (Some(from), Some(to), mut line) = (ids.get(&path.from_node_id), ids.get(&path.to_node_id), map.polyline(path)) else { continue };
-                let ours = pick(path, &["name", "isActive", "isMaintenance", "lengthMeters", "isRestPath", "restCapacity", "restDwellPolicy", "minFollowingDistanceMeters", "metadata"]);
-                edges.push(edge(own, &path.name, [from, to], path.speed_limit, &line, ours));
-                line.reverse();
-                edges.extend(path.two_way.then(|| edge(&format!("{own} (reverse)"), &path.name, [to, from], path.speed_limit, &line, json!({"reverseOf": own}))));
-            }
-            Element::Point(point) => stations.push(json!({"stationId": own, "stationName": point.name, "stationPosition": {"x": point.x, "y": point.y},
-                "interactionNodeIds": Vec::from_iter(point.attached_node_id.and_then(|node| ids.get(&node))), OURS: pick(point, &["name", "type", "metadata"])})),
-            Element::Anchor(anchor) => anchors.extend(ids.get(&anchor.path_id).map(|edge| { let mut anchor = json!(anchor); anchor["pathId"] = json!(edge); anchor })),
-        }
-    }
+    let writer = LayoutWriter {
+        map,
+        lif_ids: lif_ids(map),
+        point_types: point_types_by_node(map),
+    };
+
     let header = &map.header;
-    json!({
-        "metaInformation": {"projectIdentification": header.name, "creator": "Retrace", "exportTimestamp": header.published_at.unwrap_or(header.created_at), "lifVersion": "1.0.0"},
-        "layouts": [{"layoutId": header.name, "layoutName": header.name, "layoutVersion": header.version.to_string(), "nodes": nodes, "edges": edges, "stations": stations, OURS: {"qrAnchors": anchors}}],
-    })
+    let file = lif::File {
+        meta_information: lif::MetaInformation {
+            project_identification: &header.name,
+            creator: CREATOR,
+            export_timestamp: header.published_at.unwrap_or(header.created_at),
+            lif_version: LIF_VERSION,
+        },
+        layouts: [writer.layout()],
+    };
+    json!(file)
+}
+
+struct LayoutWriter<'a> {
+    map: &'a MapVersion,
+    /// The id that each element has in the file.
+    lif_ids: HashMap<ElementId, String>,
+    /// For each node, the type of the point that is attached to it.
+    point_types: HashMap<ElementId, PointType>,
+}
+
+impl LayoutWriter<'_> {
+    fn layout(&self) -> lif::Layout<'_> {
+        let mut nodes = Vec::new();
+        let mut edges = Vec::new();
+        let mut stations = Vec::new();
+        let mut qr_anchors = Vec::new();
+        for (&id, element) in self.map.elements() {
+            match element {
+                Element::Node(node) => nodes.push(self.node(id, node)),
+                Element::Path(path) => edges.extend(self.edges(id, path)),
+                Element::Point(point) => stations.push(self.station(id, point)),
+                Element::Anchor(anchor) => qr_anchors.extend(self.qr_anchor(anchor)),
+            }
+        }
+
+        let header = &self.map.header;
+        lif::Layout {
+            layout_id: &header.name,
+            layout_name: &header.name,
+            layout_version: header.version.to_string(),
+            nodes,
+            edges,
+            stations,
+            retrace: lif::LayoutExtension { qr_anchors },
+        }
+    }
+
+    fn node<'a>(&'a self, id: ElementId, node: &'a Node) -> lif::Node<'a> {
+        let actions = match self.point_types.get(&id) {
+            Some(PointType::PickDrop) => vec![action("pick"), action("drop")],
+            Some(PointType::Charge) => vec![action("startCharging")],
+            Some(PointType::Other) | None => Vec::new(),
+        };
+        lif::Node {
+            node_id: &self.lif_ids[&id],
+            node_name: &node.name,
+            map_id: &self.map.header.name,
+            node_position: node.spot(),
+            vehicle_type_node_properties: [lif::NodeProperties {
+                vehicle_type_id: VEHICLE_TYPE,
+                actions,
+            }],
+            retrace: lif::NodeExtension {
+                name: &node.name,
+                is_active: node.is_active,
+                is_maintenance: node.is_maintenance,
+                metadata: node.metadata.as_ref(),
+            },
+        }
+    }
+
+    fn edges<'a>(&'a self, id: ElementId, path: &'a Path) -> Vec<lif::Edge<'a>> {
+        let Some(from) = self.lif_ids.get(&path.from_node_id) else {
+            return Vec::new();
+        };
+        let Some(to) = self.lif_ids.get(&path.to_node_id) else {
+            return Vec::new();
+        };
+        let edge_id = &self.lif_ids[&id];
+        let mut line = self.map.polyline(path);
+
+        let forward = lif::Edge {
+            edge_id: edge_id.clone(),
+            edge_name: &path.name,
+            start_node_id: from,
+            end_node_id: to,
+            vehicle_type_edge_properties: [edge_properties(path, &line)],
+            retrace: path_extension(path),
+        };
+        if !path.two_way {
+            return vec![forward];
+        }
+
+        line.reverse();
+        let reverse = lif::Edge {
+            edge_id: format!("{edge_id} (reverse)"),
+            edge_name: &path.name,
+            start_node_id: to,
+            end_node_id: from,
+            vehicle_type_edge_properties: [edge_properties(path, &line)],
+            retrace: lif::EdgeExtension::Reverse {
+                reverse_of: edge_id,
+            },
+        };
+        vec![forward, reverse]
+    }
+
+    fn station<'a>(&'a self, id: ElementId, point: &'a Point) -> lif::Station<'a> {
+        let mut interaction_node_ids = Vec::new();
+        if let Some(node_id) = point.attached_node_id
+            && let Some(lif_id) = self.lif_ids.get(&node_id)
+        {
+            interaction_node_ids.push(lif_id.as_str());
+        }
+
+        lif::Station {
+            station_id: &self.lif_ids[&id],
+            station_name: &point.name,
+            station_position: point.spot(),
+            interaction_node_ids,
+            retrace: lif::StationExtension {
+                name: &point.name,
+                r#type: point.r#type,
+                metadata: point.metadata.as_ref(),
+            },
+        }
+    }
+
+    fn qr_anchor<'a>(&'a self, anchor: &'a Anchor) -> Option<lif::QrAnchor<'a>> {
+        let edge_id = self.lif_ids.get(&anchor.path_id)?;
+        Some(lif::QrAnchor {
+            qr_code: &anchor.qr_code,
+            x: anchor.x,
+            y: anchor.y,
+            path_id: edge_id,
+            distance_along_path: anchor.distance_along_path,
+            metadata: anchor.metadata.as_ref(),
+        })
+    }
+}
+
+/// A name serves as the id, unless it is empty or another element of its kind has it too.
+fn lif_ids(map: &MapVersion) -> HashMap<ElementId, String> {
+    let mut name_counts: HashMap<(ElementKind, &str), usize> = HashMap::new();
+    for (_, element) in map.elements() {
+        *name_counts
+            .entry((element.kind(), element.name()))
+            .or_default() += 1;
+    }
+
+    let mut lif_ids = HashMap::new();
+    for (&id, element) in map.elements() {
+        let name = element.name();
+        let is_unique = name_counts[&(element.kind(), name)] == 1;
+        let lif_id = if is_unique && !name.is_empty() {
+            name.to_owned()
+        } else {
+            id.to_string()
+        };
+        lif_ids.insert(id, lif_id);
+    }
+    lif_ids
+}
+
+/// Of several points at one node, the last counts.
+fn point_types_by_node(map: &MapVersion) -> HashMap<ElementId, PointType> {
+    let mut point_types = HashMap::new();
+    for element in map.of_kind(ElementKind::Point).values() {
+        if let Element::Point(point) = element
+            && let Some(node_id) = point.attached_node_id
+        {
+            point_types.insert(node_id, point.r#type);
+        }
+    }
+    point_types
+}
+
+fn action(action_type: &str) -> lif::Action<'_> {
+    lif::Action {
+        action_type,
+        requirement_type: "CONDITIONAL",
+        blocking_type: "HARD",
+    }
+}
+
+fn path_extension(path: &Path) -> lif::EdgeExtension<'_> {
+    lif::EdgeExtension::Forward {
+        name: &path.name,
+        is_active: path.is_active,
+        is_maintenance: path.is_maintenance,
+        length_meters: path.length_meters,
+        is_rest_path: path.is_rest_path,
+        rest_capacity: path.rest_capacity,
+        rest_dwell_policy: path.rest_dwell_policy.as_ref(),
+        min_following_distance_meters: path.min_following_distance_meters,
+        metadata: path.metadata.as_ref(),
+    }
+}
+
+fn edge_properties(path: &Path, line: &[Spot]) -> lif::EdgeProperties<'static> {
+    let has_corners = line.len() > 2;
+    lif::EdgeProperties {
+        vehicle_type_id: VEHICLE_TYPE,
+        rotation_allowed: true,
+        max_speed: path.speed_limit,
+        trajectory: has_corners.then(|| trajectory(line)),
+    }
+}
+
+/// A polyline is a curve of degree 1. Its knots run evenly from 0 to 1, with the first and the last doubled.
+fn trajectory(line: &[Spot]) -> lif::Trajectory {
+    let pieces = line.len() - 1;
+    let mut knot_vector = vec![0.0];
+    for corner in 0..=pieces {
+        knot_vector.push(corner as f64 / pieces as f64);
+    }
+    knot_vector.push(1.0);
+
+    lif::Trajectory {
+        degree: 1,
+        knot_vector,
+        control_points: line.to_vec(),
+    }
 }

@@ -1,369 +1,357 @@
-//! VDMA's Layout Interchange Format, which is in m. Its edges are directed, and each becomes a one-way path.
+//! Reads one layout of a LIF file. Each edge becomes a one-way path, and each station a point.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use retrace_domain::{
-    Refusal,
+    ElementId, Refusal,
     map::{Anchor, Element, Node, Path, Point, PointType, Spot},
 };
-use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
+use uuid::Uuid;
 
-use super::{Builder, Layout, refuse};
+use super::{
+    extension::{self, EXTENSION_KEY, with_extension},
+    json::Json,
+    nurbs::{ControlPoint, Curve},
+};
+use crate::{Layout, builder::LayoutBuilder, invalid_file};
 
-/// Under this key our own exports keep what LIF has no place for.
-pub(super) const OURS: &str = "retrace";
-const CURVE_SAMPLES: usize = 16;
+// The keys of each kind of object that give no warning.
+const NODE_KEYS: &[&str] = &[
+    "nodeId",
+    "nodeName",
+    "mapId",
+    "nodePosition",
+    "vehicleTypeNodeProperties",
+];
+const NODE_PROPERTY_KEYS: &[&str] = &["vehicleTypeId"];
+const EDGE_KEYS: &[&str] = &[
+    "edgeId",
+    "edgeName",
+    "startNodeId",
+    "endNodeId",
+    "vehicleTypeEdgeProperties",
+];
+const EDGE_PROPERTY_KEYS: &[&str] = &["vehicleTypeId", "maxSpeed", "trajectory"];
+const STATION_KEYS: &[&str] = &[
+    "stationId",
+    "stationName",
+    "interactionNodeIds",
+    "stationPosition",
+];
 
-fn field<'a>(object: &'a Value, name: &str) -> &'a Value {
-    object
-        .as_object()
-        .and_then(|object| {
-            object
-                .iter()
-                .find(|(key, _)| key.eq_ignore_ascii_case(name))
-        })
-        .map_or(&Value::Null, |(_, value)| value)
-}
-
-fn list<'a>(object: &'a Value, name: &str) -> &'a [Value] {
-    field(object, name).as_array().map_or(&[], Vec::as_slice)
-}
-
-fn as_text(value: &Value) -> Option<String> {
-    value
-        .as_str()
-        .map(str::to_owned)
-        .or_else(|| value.as_number().map(ToString::to_string))
-        .filter(|text| !text.is_empty())
-}
-
-fn text(object: &Value, name: &str) -> Option<String> {
-    as_text(field(object, name))
-}
-
-/// Vehicles know an element by its id, so that is its name, unless it is a mere UUID.
-fn name(object: &Value, kind: &str) -> String {
-    let id = text(object, &format!("{kind}Id")).unwrap_or_default();
-    text(object, &format!("{kind}Name"))
-        .filter(|_| kind == "station" || id.parse::<uuid::Uuid>().is_ok())
-        .unwrap_or(id)
-}
-
-fn with_ours<T: Serialize + DeserializeOwned>(element: T, source: &Value) -> T {
-    let (mut merged, Some(ours)) = (json!(element), field(source, OURS).as_object()) else {
-        return element;
-    };
-    ours.iter()
-        .filter(|(key, _)| *key != "reverseOf")
-        .for_each(|(key, value)| merged[key] = value.clone());
-    serde_json::from_value(merged).unwrap_or(element)
-}
-
-impl Builder {
-    fn value(&mut self, pointer: &str, object: &Value, name: &str) -> f64 {
-        self.number(&format!("{pointer}/{name}"), text(object, name).as_deref())
-    }
-
-    fn spot(&mut self, pointer: &str, object: &Value) -> Spot {
-        Spot {
-            x: self.value(pointer, object, "x"),
-            y: self.value(pointer, object, "y"),
-        }
-    }
-
-    fn lose_the_rest(&mut self, object: &Value, kept: &[&str], of: &str) {
-        let rest = object
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(key, value)| {
-                !value.is_null()
-                    && **value != json!([])
-                    && *key != OURS
-                    && !kept.iter().any(|kept| kept.eq_ignore_ascii_case(key))
-            });
-        rest.for_each(|(key, _)| self.lose(key, of));
-    }
-
-    /// A NURBS curve as a polyline: exact if it is one, and else sampled.
-    fn trajectory(&mut self, pointer: &str, curve: &Value) -> Vec<Spot> {
-        let controls: Vec<(Spot, f64)> = list(curve, "controlPoints")
-            .iter()
-            .map(|point| {
-                (
-                    self.spot(pointer, point),
-                    field(point, "weight").as_f64().unwrap_or(1.0),
-                )
-            })
-            .collect();
-        let (degree, knots) = (
-            field(curve, "degree").as_f64().unwrap_or(1.0) as usize,
-            list(curve, "knotVector")
-                .iter()
-                .filter_map(Value::as_f64)
-                .collect::<Vec<_>>(),
-        );
-        if degree <= 1 {
-            return controls.into_iter().map(|(spot, _)| spot).collect();
-        }
-        if degree > 10
-            || controls.len() <= degree
-            || knots.len() != controls.len() + degree + 1
-            || !knots.is_sorted()
-        {
-            self.faults.add(
-                pointer,
-                "invalid_value",
-                "the knots, the degree and the control points do not fit together",
-            );
-            return Vec::new();
-        }
-        (1..CURVE_SAMPLES)
-            .map(|sample| {
-                // De Boor's algorithm, on weighted points.
-                let t = knots[degree]
-                    + (knots[controls.len()] - knots[degree]) * sample as f64
-                        / CURVE_SAMPLES as f64;
-                let span = knots
-                    .partition_point(|knot| *knot <= t)
-                    .clamp(degree + 1, controls.len())
-                    - 1;
-                let mut points: Vec<[f64; 3]> = controls[span - degree..=span]
-                    .iter()
-                    .map(|(spot, weight)| [spot.x * weight, spot.y * weight, *weight])
-                    .collect();
-                for (round, at) in
-                    (1..=degree).flat_map(|round| (round..=degree).rev().map(move |at| (round, at)))
-                {
-                    let (low, high) = (knots[at + span - degree], knots[at + 1 + span - round]);
-                    let share = (t - low) / (high - low).max(1e-12);
-                    points[at] = [0, 1, 2].map(|axis| {
-                        (1.0 - share) * points[at - 1][axis] + share * points[at][axis]
-                    });
-                }
-                Spot {
-                    x: points[degree][0] / points[degree][2],
-                    y: points[degree][1] / points[degree][2],
-                }
-            })
-            .collect()
-    }
-
-    fn add_edges(
-        &mut self,
-        at: &str,
-        edges: &[Value],
-    ) -> HashMap<String, retrace_domain::ElementId> {
-        let ids: HashSet<String> = edges
-            .iter()
-            .filter_map(|edge| text(edge, "edgeId"))
-            .collect();
-        let twin_of = |edge| text(field(edge, OURS), "reverseOf").filter(|id| ids.contains(id));
-        let (two_way, mut paths): (HashSet<String>, _) =
-            (edges.iter().filter_map(twin_of).collect(), HashMap::new());
-        for (index, edge) in edges
-            .iter()
-            .enumerate()
-            .filter(|(_, edge)| twin_of(edge).is_none())
-        {
-            let (pointer, name, id) = (
-                format!("{at}/edges/{index}"),
-                name(edge, "edge"),
-                text(edge, "edgeId").unwrap_or_default(),
-            );
-            let [Some(from), Some(to)] =
-                ["startNodeId", "endNodeId"].map(|end| Some(self.nodes.get(&text(edge, end)?)?.0))
-            else {
-                self.lose("edges that lead out of this layout", &name);
-                continue;
-            };
-            if from == to {
-                self.lose("edges from a node to itself", &name);
-                continue;
-            }
-            let mut path = Path {
-                two_way: two_way.contains(&id),
-                ..Path::new(&name, from, to)
-            };
-            let by_vehicle = list(edge, "vehicleTypeEdgeProperties");
-            for properties in by_vehicle {
-                let limit = text(properties, "maxSpeed")
-                    .map(|_| self.value(&pointer, properties, "maxSpeed"));
-                path.speed_limit = path.speed_limit.into_iter().chain(limit).reduce(f64::min);
-                if path.points.is_empty() {
-                    path.points = self.trajectory(
-                        &format!("{pointer}/trajectory"),
-                        field(properties, "trajectory"),
-                    );
-                }
-                self.lose_the_rest(
-                    properties,
-                    &["vehicleTypeId", "maxSpeed", "trajectory"],
-                    &name,
-                );
-            }
-            self.lose_the_rest(
-                edge,
-                &[
-                    "edgeId",
-                    "edgeName",
-                    "startNodeId",
-                    "endNodeId",
-                    "vehicleTypeEdgeProperties",
-                ],
-                &name,
-            );
-            paths.insert(id, self.add(&pointer, Element::Path(with_ours(path, edge))));
-        }
-        paths
-    }
-}
-
-pub(super) fn read(source: &str, wanted: Option<&str>) -> Result<Layout, Refusal> {
-    if source.contains("\\u0000") {
-        return Err(refuse("malformed", "text must not hold NUL"));
-    }
-    let file: Value = serde_json::from_str(source)
-        .map_err(|error| refuse("malformed", format!("the JSON can't be read: {error}")))?;
-    let layouts = list(&file, "layouts");
-    let ids: Vec<String> = layouts
+/// Reads the layout with the id `wanted`, which may be left out if the file has only one.
+pub(crate) fn read(text: &str, wanted: Option<&str>) -> Result<Layout, Refusal> {
+    let file = parse(text)?;
+    let layouts = Json::new(&file).list("layouts");
+    let layout_ids: Vec<String> = layouts
         .iter()
-        .map(|layout| text(layout, "layoutId").unwrap_or_default())
+        .map(|layout| layout.text("layoutId").unwrap_or_default())
         .collect();
-    let chosen = match (wanted, ids.len()) {
-        (_, 0) => {
-            return Err(refuse(
-                "unknown_format",
-                "the JSON is not LIF: it has no layouts",
-            ));
-        }
-        (None, 1) => 0,
-        (None, _) => {
-            return Err(Refusal::invalid(
-                "/layout",
-                "layout_required",
-                format!("choose one of the file's layouts: {}", ids.join(", ")),
-            ));
-        }
-        (Some(wanted), _) => ids
-            .iter()
-            .position(|id| id == wanted)
-            .or_else(|| ids.iter().position(|id| id.eq_ignore_ascii_case(wanted)))
-            .ok_or_else(|| {
-                Refusal::invalid(
-                    "/layout",
-                    "layout_not_found",
-                    format!("the file's layouts are: {}", ids.join(", ")),
-                )
-            })?,
-    };
-    let (layout, at, mut builder) = (
-        &layouts[chosen],
-        format!("/layouts/{chosen}"),
-        Builder::default(),
-    );
-    ids.iter()
-        .filter(|id| **id != ids[chosen])
-        .for_each(|id| builder.lose("other layouts", id));
 
-    let (mut uses, mut vehicle_types) = (HashMap::new(), std::collections::BTreeSet::new());
-    for (index, node) in list(layout, "nodes").iter().enumerate() {
-        let (pointer, name, id) = (
-            format!("{at}/nodes/{index}"),
-            name(node, "node"),
-            text(node, "nodeId").unwrap_or_default(),
-        );
-        let Spot { x, y } = builder.spot(
-            &format!("{pointer}/nodePosition"),
-            field(node, "nodePosition"),
-        );
-        builder.add_node(&pointer, &id, with_ours(Node::new(&name, x, y), node))?;
-        builder.lose_the_rest(
-            node,
-            &[
-                "nodeId",
-                "nodeName",
-                "mapId",
-                "nodePosition",
-                "vehicleTypeNodeProperties",
-            ],
-            &name,
-        );
-        for properties in list(node, "vehicleTypeNodeProperties") {
-            vehicle_types.extend(text(properties, "vehicleTypeId"));
-            builder.lose_the_rest(properties, &["vehicleTypeId"], &name);
-            let charges = list(properties, "actions")
-                .iter()
-                .filter_map(|action| text(action, "actionType"))
-                .any(|action| action.to_lowercase().contains("charg"));
-            if charges {
-                uses.insert(id.clone(), PointType::Charge);
+    let index = choose_layout(&layout_ids, wanted)?;
+    let layout = layouts[index];
+    let layout_id = &layout_ids[index];
+
+    let mut reader = LayoutReader::default();
+    for other_id in layout_ids.iter().filter(|&id| id != layout_id) {
+        reader.builder.leave_out("other layouts", other_id);
+    }
+    reader.add_layout(&format!("/layouts/{index}"), layout)?;
+
+    let name = layout.text("layoutName");
+    reader.builder.finish(name.as_ref().unwrap_or(layout_id))
+}
+
+fn parse(text: &str) -> Result<Value, Refusal> {
+    // Postgres can't store NUL in JSON.
+    if text.contains("\\u0000") {
+        return Err(invalid_file("malformed", "text must not hold NUL"));
+    }
+    serde_json::from_str(text)
+        .map_err(|error| invalid_file("malformed", format!("the JSON can't be read: {error}")))
+}
+
+/// The index of the layout to read. An exact match of the id beats one in another letter case.
+fn choose_layout(ids: &[String], wanted: Option<&str>) -> Result<usize, Refusal> {
+    if ids.is_empty() {
+        return Err(invalid_file(
+            "unknown_format",
+            "the JSON is not LIF: it has no layouts",
+        ));
+    }
+
+    let Some(wanted) = wanted else {
+        if ids.len() == 1 {
+            return Ok(0);
+        }
+        let detail = format!("choose one of the file's layouts: {}", ids.join(", "));
+        return Err(Refusal::invalid("/layout", "layout_required", detail));
+    };
+
+    let exact = ids.iter().position(|id| id == wanted);
+    let in_any_case = ids.iter().position(|id| id.eq_ignore_ascii_case(wanted));
+    exact.or(in_any_case).ok_or_else(|| {
+        let detail = format!("the file's layouts are: {}", ids.join(", "));
+        Refusal::invalid("/layout", "layout_not_found", detail)
+    })
+}
+
+/// Reads nodes before what refers to them, and keeps what the later steps need to know of the earlier.
+#[derive(Default)]
+struct LayoutReader {
+    builder: LayoutBuilder,
+    /// The ids of the vehicle types that the nodes name.
+    vehicle_types: BTreeSet<String>,
+    /// The file's ids of the nodes that have a charging action.
+    charging_nodes: HashSet<String>,
+    /// The path that each edge has become, by the file's id of the edge.
+    paths: HashMap<String, ElementId>,
+}
+
+impl LayoutReader {
+    fn add_layout(&mut self, pointer: &str, layout: Json<'_>) -> Result<(), Refusal> {
+        for (index, node) in layout.list("nodes").into_iter().enumerate() {
+            self.add_node(&format!("{pointer}/nodes/{index}"), node)?;
+        }
+        self.leave_out_vehicle_types();
+
+        self.add_edges(pointer, &layout.list("edges"));
+
+        for (index, station) in layout.list("stations").into_iter().enumerate() {
+            self.add_station(&format!("{pointer}/stations/{index}"), station);
+        }
+        for anchor in extension::qr_anchors(layout) {
+            self.add_anchor(pointer, anchor);
+        }
+        Ok(())
+    }
+
+    fn add_node(&mut self, pointer: &str, source: Json<'_>) -> Result<(), Refusal> {
+        let id = source.text("nodeId").unwrap_or_default();
+        let name = element_name(&id, source.text("nodeName"));
+
+        let position = source.field("nodePosition");
+        let Spot { x, y } = self.spot(&format!("{pointer}/nodePosition"), position);
+        let node = with_extension(Node::new(&name, x, y), source);
+        self.builder.add_node(pointer, &id, node)?;
+        self.leave_out_other_keys(source, NODE_KEYS, &name);
+
+        for properties in source.list("vehicleTypeNodeProperties") {
+            if let Some(vehicle_type) = properties.text("vehicleTypeId") {
+                self.vehicle_types.insert(vehicle_type);
+            }
+            if has_charging_action(properties) {
+                self.charging_nodes.insert(id.clone());
+            }
+            self.leave_out_other_keys(properties, NODE_PROPERTY_KEYS, &name);
+        }
+        Ok(())
+    }
+
+    fn leave_out_vehicle_types(&mut self) {
+        if self.vehicle_types.len() <= 1 {
+            return;
+        }
+        let feature = "differences between vehicle types, so every robot may use every path";
+        for vehicle_type in &self.vehicle_types {
+            self.builder.leave_out(feature, vehicle_type);
+        }
+    }
+
+    /// Our exports write a two-way path as an edge and its reverse. Those two become one path again.
+    fn add_edges(&mut self, pointer: &str, edges: &[Json<'_>]) {
+        let edge_ids: HashSet<String> = edges
+            .iter()
+            .filter_map(|edge| edge.text("edgeId"))
+            .collect();
+        let forward_edge_of =
+            |edge: &Json<'_>| extension::reverse_of(*edge).filter(|id| edge_ids.contains(id));
+        let two_way_ids: HashSet<String> = edges.iter().filter_map(forward_edge_of).collect();
+
+        for (index, edge) in edges.iter().enumerate() {
+            let is_reverse = forward_edge_of(edge).is_some();
+            if !is_reverse {
+                self.add_edge(&format!("{pointer}/edges/{index}"), *edge, &two_way_ids);
             }
         }
     }
-    if vehicle_types.len() > 1 {
-        vehicle_types.iter().for_each(|name| {
-            builder.lose(
-                "differences between vehicle types, so every robot may use every path",
-                name,
-            )
-        });
-    }
-    let paths = builder.add_edges(&at, list(layout, "edges"));
-    for (index, station) in list(layout, "stations").iter().enumerate() {
-        let (pointer, name) = (format!("{at}/stations/{index}"), name(station, "station"));
-        let nodes: Vec<String> = list(station, "interactionNodeIds")
-            .iter()
-            .filter_map(as_text)
-            .collect();
-        let attached = nodes
-            .iter()
-            .find_map(|id| builder.nodes.get(id))
-            .map(|(id, node)| (*id, node.spot()));
-        let position = Some(field(station, "stationPosition"))
-            .filter(|position| position.is_object())
-            .map(|position| builder.spot(&format!("{pointer}/stationPosition"), position));
-        let Some(Spot { x, y }) = position.or(attached.map(|(_, spot)| spot)) else {
-            builder.lose("stations with no node in this layout", &name);
-            continue;
+
+    fn add_edge(&mut self, pointer: &str, source: Json<'_>, two_way_ids: &HashSet<String>) {
+        let id = source.text("edgeId").unwrap_or_default();
+        let name = element_name(&id, source.text("edgeName"));
+
+        let start = self.edge_end(source, "startNodeId");
+        let end = self.edge_end(source, "endNodeId");
+        let (Some(from), Some(to)) = (start, end) else {
+            self.builder
+                .leave_out("edges that lead out of this layout", &name);
+            return;
         };
-        if nodes.len() > 1 {
-            builder.lose("interaction nodes beyond the first", &name);
+        if from == to {
+            self.builder.leave_out("edges from a node to itself", &name);
+            return;
         }
-        builder.lose_the_rest(
-            station,
-            &[
-                "stationId",
-                "stationName",
-                "interactionNodeIds",
-                "stationPosition",
-            ],
-            &name,
-        );
-        let r#type = nodes
-            .iter()
-            .find_map(|id| uses.get(id))
-            .copied()
-            .unwrap_or(PointType::PickDrop);
+
+        let mut path = Path::new(&name, from, to);
+        path.two_way = two_way_ids.contains(&id);
+        for properties in source.list("vehicleTypeEdgeProperties") {
+            self.apply_edge_properties(pointer, properties, &mut path);
+        }
+        self.leave_out_other_keys(source, EDGE_KEYS, &name);
+
+        let path = with_extension(path, source);
+        let path_id = self.builder.add(pointer, Element::Path(path));
+        self.paths.insert(id, path_id);
+    }
+
+    fn edge_end(&self, edge: Json<'_>, key: &str) -> Option<ElementId> {
+        let node_id = edge.text(key)?;
+        self.builder.node(&node_id).map(|node| node.id)
+    }
+
+    /// A path gets the lowest speed limit of all vehicle types, and the first trajectory.
+    fn apply_edge_properties(&mut self, pointer: &str, properties: Json<'_>, path: &mut Path) {
+        if properties.text("maxSpeed").is_some() {
+            let limit = self.number(pointer, properties, "maxSpeed");
+            let lowest = path.speed_limit.map_or(limit, |earlier| earlier.min(limit));
+            path.speed_limit = Some(lowest);
+        }
+        if path.points.is_empty() {
+            let trajectory = properties.field("trajectory");
+            path.points = self.polyline(&format!("{pointer}/trajectory"), trajectory);
+        }
+        self.leave_out_other_keys(properties, EDGE_PROPERTY_KEYS, &path.name);
+    }
+
+    /// The polyline of a trajectory, which is empty if that is absent.
+    fn polyline(&mut self, pointer: &str, trajectory: Json<'_>) -> Vec<Spot> {
+        let mut control_points = Vec::new();
+        for point in trajectory.list("controlPoints") {
+            control_points.push(ControlPoint {
+                spot: self.spot(pointer, point),
+                weight: point.field("weight").as_number().unwrap_or(1.0),
+            });
+        }
+        let degree = trajectory.field("degree").as_number().unwrap_or(1.0);
+        let knots = trajectory.list("knotVector");
+        let curve = Curve {
+            degree: degree as usize,
+            knots: knots.into_iter().filter_map(Json::as_number).collect(),
+            control_points,
+        };
+
+        let Some(polyline) = curve.polyline() else {
+            let detail = "the knots, the degree and the control points do not fit together";
+            self.builder.faults.add(pointer, "invalid_value", detail);
+            return Vec::new();
+        };
+        polyline
+    }
+
+    /// A station is attached to the first of its interaction nodes that is in this layout.
+    fn add_station(&mut self, pointer: &str, source: Json<'_>) {
+        let id = source.text("stationId");
+        let name = source
+            .text("stationName")
+            .or(id.clone())
+            .unwrap_or_default();
+        let node_ids: Vec<String> = source
+            .list("interactionNodeIds")
+            .into_iter()
+            .filter_map(Json::as_text)
+            .collect();
+        let attached_node = node_ids.iter().find_map(|id| self.builder.node(id));
+
+        let position = source.field("stationPosition");
+        let Spot { x, y } = if position.value().is_object() {
+            self.spot(&format!("{pointer}/stationPosition"), position)
+        } else if let Some(node) = attached_node {
+            node.spot
+        } else {
+            self.builder
+                .leave_out("stations with no node in this layout", &name);
+            return;
+        };
+
+        if node_ids.len() > 1 {
+            self.builder
+                .leave_out("interaction nodes beyond the first", &name);
+        }
+        self.leave_out_other_keys(source, STATION_KEYS, &name);
+
         let point = Point {
             name,
-            r#type,
+            r#type: self.station_type(&node_ids),
             x,
             y,
-            attached_node_id: attached.map(|(id, _)| id),
-            metadata: Some(json!({"stationId": text(station, "stationId")})),
+            attached_node_id: attached_node.map(|node| node.id),
+            metadata: Some(json!({ "stationId": id })),
         };
-        builder.add(&pointer, Element::Point(with_ours(point, station)));
+        let point = with_extension(point, source);
+        self.builder.add(pointer, Element::Point(point));
     }
-    for anchor in list(field(layout, OURS), "qrAnchors") {
-        let mut anchor = anchor.clone();
-        if let Some(path) = text(&anchor, "pathId").and_then(|edge| paths.get(&edge)) {
-            anchor["pathId"] = json!(path);
-        }
-        if let Some(anchor) = builder.faults.read::<Anchor>(&at, anchor) {
-            builder.add(&at, Element::Anchor(anchor));
+
+    fn station_type(&self, node_ids: &[String]) -> PointType {
+        if node_ids.iter().any(|id| self.charging_nodes.contains(id)) {
+            PointType::Charge
+        } else {
+            PointType::PickDrop
         }
     }
-    builder.finish(&text(layout, "layoutName").unwrap_or_else(|| ids[chosen].clone()))
+
+    /// An exported anchor has the fields of our own, but its `pathId` is the id of an edge.
+    fn add_anchor(&mut self, pointer: &str, source: Json<'_>) {
+        let mut fields = source.value().clone();
+        if let Some(edge_id) = source.text("pathId")
+            && let Some(path_id) = self.paths.get(&edge_id)
+        {
+            fields["pathId"] = json!(path_id);
+        }
+
+        if let Some(anchor) = self.builder.faults.read::<Anchor>(pointer, fields) {
+            self.builder.add(pointer, Element::Anchor(anchor));
+        }
+    }
+
+    fn spot(&mut self, pointer: &str, position: Json<'_>) -> Spot {
+        Spot {
+            x: self.number(pointer, position, "x"),
+            y: self.number(pointer, position, "y"),
+        }
+    }
+
+    /// A number that must be there, also if it is written as text.
+    fn number(&mut self, pointer: &str, object: Json<'_>, key: &str) -> f64 {
+        let text = object.text(key);
+        self.builder
+            .parse_number(&format!("{pointer}/{key}"), text.as_deref())
+    }
+
+    fn leave_out_other_keys(&mut self, object: Json<'_>, known_keys: &[&str], element_name: &str) {
+        for key in object.keys_in_use() {
+            let is_known = known_keys
+                .iter()
+                .any(|known| known.eq_ignore_ascii_case(key));
+            if !is_known && key != EXTENSION_KEY {
+                self.builder.leave_out(key, element_name);
+            }
+        }
+    }
+}
+
+/// Vehicles know a node or an edge by its id, so that is its name, unless it is a mere UUID.
+fn element_name(id: &str, stated_name: Option<String>) -> String {
+    match stated_name {
+        Some(name) if id.parse::<Uuid>().is_ok() => name,
+        Some(_) | None => id.to_owned(),
+    }
+}
+
+fn has_charging_action(node_properties: Json<'_>) -> bool {
+    node_properties
+        .list("actions")
+        .iter()
+        .filter_map(|action| action.text("actionType"))
+        .any(|action_type| action_type.to_lowercase().contains("charg"))
 }

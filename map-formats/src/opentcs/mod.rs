@@ -1,231 +1,264 @@
-//! openTCS plant models, which are in mm.
+//! Reads an openTCS plant model. Its *points* become nodes and its *locations* become points, and its mm become m.
+
+mod xml;
 
 use std::collections::HashMap;
 
 use retrace_domain::{
-    Refusal,
-    map::{Element, Node, Path, Point, PointType},
+    ElementId, Refusal,
+    map::{Element, Node, Path, Point, PointType, Spot},
 };
-use roxmltree::{Document, Node as Tag, ParsingOptions};
-use serde_json::{Value, json};
 
-use super::{Builder, Layout, refuse};
+use self::xml::{Tag, children, has_child, is_locked, metadata_of, name_of};
+use crate::{Layout, builder::LayoutBuilder, invalid_file};
 
-const MAX_DEPTH: usize = 32;
-const MAX_XML_NODES: u32 = 8_000_000;
+const MM_PER_METER: f64 = 1000.0;
+/// Any other child of `<model>` gives a warning.
+const KNOWN_TAGS: [&str; 5] = ["point", "path", "location", "locationType", "property"];
 
-/// The tree parser recurses, so depth is checked first, by one that does not.
-fn check_depth(text: &str) -> Result<(), Refusal> {
-    let (mut reader, mut depth) = (quick_xml::Reader::from_str(text), 0);
-    while depth <= MAX_DEPTH {
-        match reader
-            .read_event()
-            .map_err(|error| refuse("malformed", format!("not well-formed XML: {error}")))?
-        {
-            quick_xml::events::Event::Start(_) => depth += 1,
-            quick_xml::events::Event::End(_) => depth = depth.saturating_sub(1),
-            quick_xml::events::Event::Eof => return Ok(()),
-            _ => {}
-        }
-    }
-    Err(refuse(
-        "malformed",
-        format!("the XML is nested deeper than {MAX_DEPTH} levels"),
-    ))
-}
-
-fn children<'a>(tag: Tag<'a, 'a>, name: &'static str) -> impl Iterator<Item = Tag<'a, 'a>> {
-    tag.children().filter(move |child| child.has_tag_name(name))
-}
-
-fn name<'a>(tag: Tag<'a, 'a>) -> &'a str {
-    tag.attribute("name").unwrap_or_default()
-}
-
-fn properties(tag: Tag<'_, '_>) -> Option<Value> {
-    let properties: Vec<_> = children(tag, "property")
-        .map(|property| (name(property), property.attribute("value")))
-        .collect();
-    (!properties.is_empty()).then(|| json!({"properties": Value::from_iter(properties)}))
-}
-
-impl Builder {
-    /// Older versions of the format spell the position the other way round.
-    fn position(&mut self, pointer: &str, tag: Tag<'_, '_>) -> [f64; 2] {
-        [("positionX", "xPosition"), ("positionY", "yPosition")].map(|(new, old)| {
-            self.number(
-                &format!("{pointer}/{new}"),
-                tag.attribute(new).or(tag.attribute(old)),
-            ) / 1000.0
-        })
-    }
-
-    fn add_plant_path(&mut self, tag: Tag<'_, '_>) {
-        let pointer = format!("/path/{}", name(tag));
-        let ends = ["sourcePoint", "destinationPoint"].map(|end| {
-            let point = tag.attribute(end).unwrap_or_default();
-            let known = self.nodes.get(point).map(|(id, _)| *id);
-            if known.is_none() {
-                self.faults.add(
-                    &format!("{pointer}/{end}"),
-                    "dangling_reference",
-                    format!("there is no point \"{point}\""),
-                );
-            }
-            known
-        });
-        let [Some(from), Some(to)] = ends else { return };
-        let [length, forward, reverse] =
-            ["length", "maxVelocity", "maxReverseVelocity"].map(|field| {
-                tag.attribute(field).map(|text| {
-                    self.number(&format!("{pointer}/{field}"), Some(text)).abs() / 1000.0
-                })
-            });
-        let base = Path {
-            length_meters: length.filter(|meters| *meters > 0.0),
-            is_maintenance: tag.attribute("locked") == Some("true"),
-            metadata: properties(tag),
-            ..Path::new(name(tag), from, to)
-        };
-        let (drives, reverse) = (forward != Some(0.0), reverse.filter(|speed| *speed > 0.0));
-        if drives || reverse.is_none() {
-            self.add(
-                &pointer,
-                Element::Path(Path {
-                    speed_limit: forward.filter(|_| drives),
-                    two_way: drives && reverse.is_some() && reverse == forward,
-                    is_active: drives,
-                    ..base.clone()
-                }),
-            );
-        }
-        // With a limit of its own, the way back is a path of its own.
-        if reverse.is_some() && reverse != forward {
-            self.add(
-                &pointer,
-                Element::Path(Path {
-                    from_node_id: to,
-                    to_node_id: from,
-                    speed_limit: reverse,
-                    ..base
-                }),
-            );
-        }
-        if tag
-            .descendants()
-            .any(|child| child.has_tag_name("controlPoint"))
-        {
-            self.lose(
-                "curves, which became straight paths of the same length",
-                name(tag),
-            );
-        }
-        for (child, what) in [
-            ("peripheralOperation", "peripheral operations"),
-            ("vehicleEnvelope", "vehicle envelopes"),
-        ] {
-            if children(tag, child).next().is_some() {
-                self.lose(what, name(tag));
-            }
-        }
-    }
-}
-
-pub(super) fn read(text: &str) -> Result<Layout, Refusal> {
-    check_depth(text)?;
-    let options = ParsingOptions {
-        allow_dtd: false,
-        nodes_limit: MAX_XML_NODES,
-        ..ParsingOptions::default()
-    };
-    let document = Document::parse_with_options(text, options)
-        .map_err(|error| refuse("malformed", format!("the XML can't be read: {error}")))?;
-    let (model, mut builder) = (document.root_element(), Builder::default());
+pub(crate) fn read(text: &str) -> Result<Layout, Refusal> {
+    let document = xml::parse(text)?;
+    let model = document.root_element();
     if !model.has_tag_name("model") {
-        return Err(refuse(
+        return Err(invalid_file(
             "unknown_format",
             "the XML is not an openTCS plant model: its root is not <model>",
         ));
     }
-    for tag in children(model, "point") {
-        let pointer = format!("/point/{}", name(tag));
-        let [x, y] = builder.position(&pointer, tag);
-        builder.add_node(
-            &pointer,
-            name(tag),
-            Node {
-                metadata: properties(tag),
-                ..Node::new(name(tag), x, y)
-            },
-        )?;
-        if tag.attribute("type") == Some("PARK_POSITION") {
-            builder.lose("being a parking position", name(tag));
-        }
-    }
-    children(model, "path").for_each(|tag| builder.add_plant_path(tag));
 
-    let types: HashMap<&str, PointType> = children(model, "locationType")
-        .map(|tag| {
-            let allows = |words: &[&str]| {
-                children(tag, "allowedOperation").any(|operation| {
-                    words
-                        .iter()
-                        .any(|word| name(operation).to_lowercase().contains(word))
-                })
-            };
-            (
-                name(tag),
-                if allows(&["charg"]) {
-                    PointType::Charge
-                } else if allows(&["load", "pick", "drop"]) {
-                    PointType::PickDrop
-                } else {
-                    PointType::Other
-                },
-            )
-        })
+    let mut reader = ModelReader {
+        builder: LayoutBuilder::default(),
+        location_types: location_types(model),
+    };
+    for point in children(model, "point") {
+        reader.add_point(point)?;
+    }
+    for path in children(model, "path") {
+        reader.add_path(path);
+    }
+    for location in children(model, "location") {
+        reader.add_location(location);
+    }
+    reader.leave_out_unknown_tags(model);
+
+    reader.builder.finish(name_of(model))
+}
+
+struct ModelReader<'a> {
+    builder: LayoutBuilder,
+    /// By the name of a `<locationType>`.
+    location_types: HashMap<&'a str, PointType>,
+}
+
+/// The speed limits of a `<path>`, in m/s. A limit of 0 forbids that direction.
+struct SpeedLimits {
+    forward: Option<f64>,
+    reverse: Option<f64>,
+}
+
+impl ModelReader<'_> {
+    fn add_point(&mut self, tag: Tag<'_>) -> Result<(), Refusal> {
+        let name = name_of(tag);
+        let pointer = format!("/point/{name}");
+
+        let Spot { x, y } = self.position(&pointer, tag);
+        let node = Node {
+            metadata: metadata_of(tag),
+            ..Node::new(name, x, y)
+        };
+        self.builder.add_node(&pointer, name, node)?;
+
+        if tag.attribute("type") == Some("PARK_POSITION") {
+            self.builder.leave_out("being a parking position", name);
+        }
+        Ok(())
+    }
+
+    fn add_path(&mut self, tag: Tag<'_>) {
+        let name = name_of(tag);
+        let pointer = format!("/path/{name}");
+
+        let source = self.path_end(&pointer, tag, "sourcePoint");
+        let destination = self.path_end(&pointer, tag, "destinationPoint");
+        let (Some(from), Some(to)) = (source, destination) else {
+            return;
+        };
+
+        let length_meters = self.magnitude(&pointer, tag, "length");
+        let limits = SpeedLimits {
+            forward: self.magnitude(&pointer, tag, "maxVelocity"),
+            reverse: self.magnitude(&pointer, tag, "maxReverseVelocity"),
+        };
+        let path = Path {
+            length_meters: length_meters.filter(|&meters| meters > 0.0),
+            is_maintenance: is_locked(tag),
+            metadata: metadata_of(tag),
+            ..Path::new(name, from, to)
+        };
+        for directed in limits.apply_to(path) {
+            self.builder.add(&pointer, Element::Path(directed));
+        }
+
+        self.leave_out_path_details(tag);
+    }
+
+    /// The node that an attribute of a path names.
+    fn path_end(&mut self, pointer: &str, tag: Tag<'_>, attribute: &str) -> Option<ElementId> {
+        let point_name = tag.attribute(attribute).unwrap_or_default();
+        let Some(node) = self.builder.node(point_name) else {
+            let pointer = format!("{pointer}/{attribute}");
+            let detail = format!("there is no point \"{point_name}\"");
+            self.builder
+                .faults
+                .add(&pointer, "dangling_reference", detail);
+            return None;
+        };
+        Some(node.id)
+    }
+
+    fn leave_out_path_details(&mut self, tag: Tag<'_>) {
+        let name = name_of(tag);
+        let is_curved = tag
+            .descendants()
+            .any(|child| child.has_tag_name("controlPoint"));
+        if is_curved {
+            let feature = "curves, which became straight paths of the same length";
+            self.builder.leave_out(feature, name);
+        }
+        if has_child(tag, "peripheralOperation") {
+            self.builder.leave_out("peripheral operations", name);
+        }
+        if has_child(tag, "vehicleEnvelope") {
+            self.builder.leave_out("vehicle envelopes", name);
+        }
+    }
+
+    fn add_location(&mut self, tag: Tag<'_>) {
+        let name = name_of(tag);
+        let pointer = format!("/location/{name}");
+
+        let Spot { x, y } = self.position(&pointer, tag);
+        let point = Point {
+            name: name.to_owned(),
+            r#type: self.type_of_location(tag),
+            x,
+            y,
+            attached_node_id: self.linked_node(tag),
+            metadata: metadata_of(tag),
+        };
+        self.builder.add(&pointer, Element::Point(point));
+
+        if is_locked(tag) {
+            self.builder.leave_out("being locked", name);
+        }
+    }
+
+    fn type_of_location(&self, location: Tag<'_>) -> PointType {
+        let type_name = location.attribute("type");
+        let known = type_name.and_then(|name| self.location_types.get(name));
+        known.copied().unwrap_or(PointType::Other)
+    }
+
+    /// A point is attached to one node, so only the first link of a location counts.
+    fn linked_node(&mut self, location: Tag<'_>) -> Option<ElementId> {
+        let mut links = children(location, "link").filter_map(|link| link.attribute("point"));
+        let first_link = links.next()?;
+        let node = self.builder.node(first_link);
+
+        if node.is_none() || links.next().is_some() {
+            let feature = "links beyond the first, or to unknown points";
+            self.builder.leave_out(feature, name_of(location));
+        }
+        node.map(|node| node.id)
+    }
+
+    fn leave_out_unknown_tags(&mut self, model: Tag<'_>) {
+        for tag in model.children().filter(Tag::is_element) {
+            let tag_name = tag.tag_name().name();
+            if !KNOWN_TAGS.contains(&tag_name) {
+                let feature = format!("{tag_name} elements");
+                self.builder.leave_out(&feature, name_of(tag));
+            }
+        }
+    }
+
+    /// Older versions of the format spell the position the other way round.
+    fn position(&mut self, pointer: &str, tag: Tag<'_>) -> Spot {
+        let x = tag.attribute("positionX").or(tag.attribute("xPosition"));
+        let y = tag.attribute("positionY").or(tag.attribute("yPosition"));
+
+        let x_mm = self
+            .builder
+            .parse_number(&format!("{pointer}/positionX"), x);
+        let y_mm = self
+            .builder
+            .parse_number(&format!("{pointer}/positionY"), y);
+        Spot {
+            x: x_mm / MM_PER_METER,
+            y: y_mm / MM_PER_METER,
+        }
+    }
+
+    /// An optional length or speed, in m or m/s and without its sign.
+    fn magnitude(&mut self, pointer: &str, tag: Tag<'_>, attribute: &str) -> Option<f64> {
+        let text = tag.attribute(attribute)?;
+        let pointer = format!("{pointer}/{attribute}");
+        let in_mm = self.builder.parse_number(&pointer, Some(text));
+        Some(in_mm.abs() / MM_PER_METER)
+    }
+}
+
+impl SpeedLimits {
+    /// Our paths have one limit for both directions, so a way back with a limit of its own is a path of its own.
+    fn apply_to(&self, path: Path) -> Vec<Path> {
+        let allows_forward = self.forward != Some(0.0);
+        let allows_reverse = self.reverse.is_some_and(|limit| limit > 0.0);
+
+        let forward = Path {
+            speed_limit: self.forward,
+            ..path.clone()
+        };
+        let reverse = Path {
+            from_node_id: path.to_node_id,
+            to_node_id: path.from_node_id,
+            speed_limit: self.reverse,
+            ..path.clone()
+        };
+
+        match (allows_forward, allows_reverse) {
+            (true, true) if self.forward == self.reverse => vec![Path {
+                two_way: true,
+                ..forward
+            }],
+            (true, true) => vec![forward, reverse],
+            (true, false) => vec![forward],
+            (false, true) => vec![reverse],
+            (false, false) => vec![Path {
+                is_active: false,
+                ..path
+            }],
+        }
+    }
+}
+
+fn location_types(model: Tag<'_>) -> HashMap<&str, PointType> {
+    children(model, "locationType")
+        .map(|tag| (name_of(tag), point_type(tag)))
+        .collect()
+}
+
+/// Operations are named freely, so their purpose is told from parts of words.
+fn point_type(location_type: Tag<'_>) -> PointType {
+    let operations: Vec<String> = children(location_type, "allowedOperation")
+        .map(|operation| name_of(operation).to_lowercase())
         .collect();
-    for tag in children(model, "location") {
-        let pointer = format!("/location/{}", name(tag));
-        let ([x, y], links) = (
-            builder.position(&pointer, tag),
-            children(tag, "link")
-                .filter_map(|link| link.attribute("point"))
-                .collect::<Vec<_>>(),
-        );
-        let attached_node_id = links
-            .first()
-            .and_then(|point| builder.nodes.get(*point))
-            .map(|(id, _)| *id);
-        if links.len() > usize::from(attached_node_id.is_some()) {
-            builder.lose("links beyond the first, or to unknown points", name(tag));
-        }
-        if tag.attribute("locked") == Some("true") {
-            builder.lose("being locked", name(tag));
-        }
-        let r#type = tag
-            .attribute("type")
-            .and_then(|r#type| types.get(r#type))
-            .copied()
-            .unwrap_or(PointType::Other);
-        builder.add(
-            &pointer,
-            Element::Point(Point {
-                name: name(tag).into(),
-                r#type,
-                x,
-                y,
-                attached_node_id,
-                metadata: properties(tag),
-            }),
-        );
+    let allows = |word: &str| operations.iter().any(|operation| operation.contains(word));
+
+    if allows("charg") {
+        PointType::Charge
+    } else if allows("load") || allows("pick") || allows("drop") {
+        PointType::PickDrop
+    } else {
+        PointType::Other
     }
-    for tag in model.children().filter(|tag| {
-        tag.is_element()
-            && !["point", "path", "location", "locationType", "property"]
-                .contains(&tag.tag_name().name())
-    }) {
-        builder.lose(format!("{} elements", tag.tag_name().name()), name(tag));
-    }
-    builder.finish(name(model))
 }

@@ -1,0 +1,156 @@
+//! The LIF file that an export writes. Each field named `retrace` is an extension: what LIF has no field for.
+
+use retrace_domain::{
+    DateTime,
+    map::{PointType, Spot},
+};
+use serde::Serialize;
+use serde_json::Value;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct File<'a> {
+    pub(super) meta_information: MetaInformation<'a>,
+    pub(super) layouts: [Layout<'a>; 1],
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct MetaInformation<'a> {
+    pub(super) project_identification: &'a str,
+    pub(super) creator: &'a str,
+    pub(super) export_timestamp: DateTime,
+    pub(super) lif_version: &'a str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Layout<'a> {
+    pub(super) layout_id: &'a str,
+    pub(super) layout_name: &'a str,
+    pub(super) layout_version: String,
+    pub(super) nodes: Vec<Node<'a>>,
+    pub(super) edges: Vec<Edge<'a>>,
+    pub(super) stations: Vec<Station<'a>>,
+    pub(super) retrace: LayoutExtension<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct LayoutExtension<'a> {
+    pub(super) qr_anchors: Vec<QrAnchor<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct QrAnchor<'a> {
+    pub(super) qr_code: &'a str,
+    pub(super) x: f64,
+    pub(super) y: f64,
+    /// The id of an edge.
+    pub(super) path_id: &'a str,
+    pub(super) distance_along_path: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) metadata: Option<&'a Value>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Node<'a> {
+    pub(super) node_id: &'a str,
+    pub(super) node_name: &'a str,
+    pub(super) map_id: &'a str,
+    pub(super) node_position: Spot,
+    pub(super) vehicle_type_node_properties: [NodeProperties<'a>; 1],
+    pub(super) retrace: NodeExtension<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct NodeProperties<'a> {
+    pub(super) vehicle_type_id: &'a str,
+    pub(super) actions: Vec<Action<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Action<'a> {
+    pub(super) action_type: &'a str,
+    pub(super) requirement_type: &'a str,
+    pub(super) blocking_type: &'a str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct NodeExtension<'a> {
+    pub(super) name: &'a str,
+    pub(super) is_active: bool,
+    pub(super) is_maintenance: bool,
+    pub(super) metadata: Option<&'a Value>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Edge<'a> {
+    pub(super) edge_id: String,
+    pub(super) edge_name: &'a str,
+    pub(super) start_node_id: &'a str,
+    pub(super) end_node_id: &'a str,
+    pub(super) vehicle_type_edge_properties: [EdgeProperties<'a>; 1],
+    pub(super) retrace: EdgeExtension<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct EdgeProperties<'a> {
+    pub(super) vehicle_type_id: &'a str,
+    pub(super) rotation_allowed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) max_speed: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) trajectory: Option<Trajectory>,
+}
+
+/// A NURBS curve.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Trajectory {
+    pub(super) degree: u32,
+    pub(super) knot_vector: Vec<f64>,
+    pub(super) control_points: Vec<Spot>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged, rename_all_fields = "camelCase")]
+pub(super) enum EdgeExtension<'a> {
+    Forward {
+        name: &'a str,
+        is_active: bool,
+        is_maintenance: bool,
+        length_meters: Option<f64>,
+        is_rest_path: bool,
+        rest_capacity: Option<u32>,
+        rest_dwell_policy: Option<&'a Value>,
+        min_following_distance_meters: Option<f64>,
+        metadata: Option<&'a Value>,
+    },
+    /// The second edge of a two-way path only names the first.
+    Reverse { reverse_of: &'a str },
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Station<'a> {
+    pub(super) station_id: &'a str,
+    pub(super) station_name: &'a str,
+    pub(super) station_position: Spot,
+    pub(super) interaction_node_ids: Vec<&'a str>,
+    pub(super) retrace: StationExtension<'a>,
+}
+
+#[derive(Serialize)]
+pub(super) struct StationExtension<'a> {
+    pub(super) name: &'a str,
+    pub(super) r#type: PointType,
+    pub(super) metadata: Option<&'a Value>,
+}

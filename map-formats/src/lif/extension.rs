@@ -1,0 +1,34 @@
+//! Reads the extension, in which our own exports keep what LIF has no field for.
+
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+use super::json::Json;
+
+pub(super) const EXTENSION_KEY: &str = "retrace";
+/// Marks the second edge of a two-way path. All other keys of an element's extension are fields of that element.
+const REVERSE_OF_KEY: &str = "reverseOf";
+
+/// The id of the edge that this one is the way back of.
+pub(super) fn reverse_of(edge: Json<'_>) -> Option<String> {
+    edge.field(EXTENSION_KEY).text(REVERSE_OF_KEY)
+}
+
+pub(super) fn qr_anchors(layout: Json<'_>) -> Vec<Json<'_>> {
+    layout.field(EXTENSION_KEY).list("qrAnchors")
+}
+
+/// Lays the extension of `source` over the element that was read from it. One that does not fit is ignored whole.
+pub(super) fn with_extension<T: Serialize + DeserializeOwned>(element: T, source: Json<'_>) -> T {
+    let Value::Object(extension) = source.field(EXTENSION_KEY).value() else {
+        return element;
+    };
+
+    let mut fields = json!(element);
+    for (key, value) in extension {
+        if key != REVERSE_OF_KEY {
+            fields[key] = value.clone();
+        }
+    }
+    serde_json::from_value(fields).unwrap_or(element)
+}

@@ -1,0 +1,79 @@
+//! Parses XML within limits, and reads the parts that all tags of a plant model have in common.
+
+use quick_xml::{Reader, events::Event};
+use retrace_domain::Refusal;
+use roxmltree::{Document, ParsingOptions};
+use serde_json::{Map, Value, json};
+
+use crate::invalid_file;
+
+const MAX_DEPTH: usize = 32;
+const MAX_XML_NODES: u32 = 8_000_000;
+
+/// An XML element. It has another name here, because maps have elements and nodes of their own.
+pub(super) type Tag<'a> = roxmltree::Node<'a, 'a>;
+
+/// Refuses a DTD, whose entities can expand without bound.
+pub(super) fn parse(text: &str) -> Result<Document<'_>, Refusal> {
+    check_depth(text)?;
+
+    let options = ParsingOptions {
+        allow_dtd: false,
+        nodes_limit: MAX_XML_NODES,
+        ..ParsingOptions::default()
+    };
+    Document::parse_with_options(text, options)
+        .map_err(|error| invalid_file("malformed", format!("the XML can't be read: {error}")))
+}
+
+/// The tree parser recurses, so depth is checked first, by one that does not.
+fn check_depth(text: &str) -> Result<(), Refusal> {
+    let mut reader = Reader::from_str(text);
+    let mut depth = 0;
+    while depth <= MAX_DEPTH {
+        let event = reader
+            .read_event()
+            .map_err(|error| invalid_file("malformed", format!("not well-formed XML: {error}")))?;
+        match event {
+            Event::Start(_) => depth += 1,
+            Event::End(_) => depth = depth.saturating_sub(1),
+            Event::Eof => return Ok(()),
+            _ => {}
+        }
+    }
+
+    let detail = format!("the XML is nested deeper than {MAX_DEPTH} levels");
+    Err(invalid_file("malformed", detail))
+}
+
+pub(super) fn children<'a>(tag: Tag<'a>, tag_name: &'static str) -> impl Iterator<Item = Tag<'a>> {
+    tag.children()
+        .filter(move |child| child.has_tag_name(tag_name))
+}
+
+pub(super) fn has_child(tag: Tag<'_>, tag_name: &'static str) -> bool {
+    children(tag, tag_name).next().is_some()
+}
+
+/// The `name` attribute, by which tags refer to each other.
+pub(super) fn name_of(tag: Tag<'_>) -> &str {
+    tag.attribute("name").unwrap_or_default()
+}
+
+pub(super) fn is_locked(tag: Tag<'_>) -> bool {
+    tag.attribute("locked") == Some("true")
+}
+
+/// The `<property>` children, as the metadata of an element.
+pub(super) fn metadata_of(tag: Tag<'_>) -> Option<Value> {
+    let mut properties = Map::new();
+    for property in children(tag, "property") {
+        let value = Value::from(property.attribute("value"));
+        properties.insert(name_of(property).to_owned(), value);
+    }
+
+    if properties.is_empty() {
+        return None;
+    }
+    Some(json!({ "properties": properties }))
+}
