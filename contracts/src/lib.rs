@@ -10,12 +10,13 @@
 //!
 //! Later versions may add optional fields, so end struct literals with `..Default::default()`.
 
-#[macro_use]
-mod macros;
+// The JSON Schemas are made from the wire types, and a `///` comment on one becomes a description
+// in them. Notes that are only for a reader of the code are therefore `//` comments.
 
 pub mod classic;
 mod json;
 pub mod mission;
+mod schema;
 mod subject;
 pub mod v1;
 

@@ -1,98 +1,9 @@
-//! What both dialects share: geometry, route segments, and the flat steps of a mission.
+//! The steps of a mission, and the checks that follow them.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// `OK` or `ERROR`. `classic` spells them `ACK` and `NAK`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "UPPERCASE")]
-pub enum AckStatus {
-    #[default]
-    #[serde(alias = "ACK", alias = "ACCEPTED")]
-    Ok,
-    #[serde(alias = "NAK", alias = "REJECTED")]
-    Error,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "UPPERCASE")]
-pub enum GripState {
-    #[default]
-    Open,
-    Close,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "UPPERCASE")]
-pub enum CamSide {
-    #[default]
-    Center,
-    Left,
-    Right,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "UPPERCASE")]
-pub enum ActuateMode {
-    #[default]
-    Target,
-    Delta,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "UPPERCASE")]
-pub enum TaskAction {
-    #[default]
-    Pause,
-    Resume,
-    Cancel,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "UPPERCASE")]
-pub enum RuntimeMode {
-    #[default]
-    Live,
-    Sim,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "UPPERCASE")]
-pub enum Direction {
-    #[default]
-    Forward,
-    Reverse,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Point {
-    pub x: f64,
-    pub y: f64,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Pose {
-    pub x: f64,
-    pub y: f64,
-    #[serde(default)]
-    pub heading_rad: f64,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct RouteSegment {
-    pub path_id: String,
-    pub from_node_id: String,
-    pub to_node_id: String,
-    pub direction: Direction,
-    pub length_meters: f64,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub speed_limit_mps: Option<f64>,
-    /// In the order of travel.
-    pub points: Vec<Point>,
-}
+use super::command::{CamSide, GripState};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -103,6 +14,7 @@ pub struct Step {
     /// `NAVIGATE`, `ACTUATE`, `WAIT` or `ASSERT` in `classic`.
     pub r#type: String,
     pub payload: StepPayload,
+    // The step lasts at least this long.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub required_time_seconds: Option<f64>,
     /// The state that the robot must be in after the step, or the task fails there.
@@ -114,6 +26,7 @@ pub struct Step {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct StepPayload {
+    // The goal of a move, in meters.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub x: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -122,21 +35,27 @@ pub struct StepPayload {
     pub heading_rad: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub speed_mps: Option<f64>,
+    // The goal of a move, as a point of the map.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub point_id: Option<String>,
     /// For `ACTUATE`: `hoist`, `telescope`, `rotate`, `grip` or `cam`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub axis: Option<String>,
+    // The target of the hoist, the telescope or the grip.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target_mm: Option<f64>,
+    // The target of the rotate actuator.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target_deg: Option<f64>,
+    // Opens or closes the grip fully.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub state: Option<GripState>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cam_side: Option<CamSide>,
+    // How long to wait.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seconds: Option<f64>,
+    // What an assert step checks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expected: Option<Expected>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -151,6 +70,7 @@ pub struct Verification {
     pub tolerance: Tolerance,
 }
 
+// The state to check. Whatever is left out is not checked.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Expected {
@@ -175,15 +95,20 @@ pub struct ExpectedPose {
     pub heading_rad: Option<f64>,
 }
 
+// How far the robot may be from what is expected.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Tolerance {
+    // For the position.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub meters: Option<f64>,
+    // For the heading.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rad: Option<f64>,
+    // For the hoist, the telescope and the grip.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mm: Option<f64>,
+    // For the rotate actuator.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deg: Option<f64>,
 }
