@@ -1,17 +1,40 @@
-//! `robot_config.json`.
+//! The config of a robot, which is read from `robot_config.json`.
 
-use std::path::{Path, PathBuf};
+use std::{
+    fmt::Display,
+    fs,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
-use retrace_contracts::{Dialect, mission::Pose, v1};
+use retrace_contracts::{Dialect, is_robot_id, mission::Pose, v1};
 use serde::Deserialize;
 
-use crate::{TICK_SECONDS, settings::Settings};
+use crate::{settings::Settings, tick::TICK_SECONDS};
 
+const DEFAULT_POLL_HZ: f64 = 50.0;
+const DEFAULT_CONNECT_TIMEOUT_MS: u64 = 1000;
+/// A real PLC hears of a reading one poll later, and keeps that speed for another. Such a loop settles
+/// without overshoot if it looks this many polls ahead.
+const REAL_PLC_LAG_POLLS: f64 = 4.0;
+/// The mock answers within the tick.
+const MOCK_LAG_TICKS: f64 = 1.5;
+
+/// Why the config file or the state file can't be used.
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {reason}", file.display())]
 pub struct ConfigError {
-    pub(crate) file: PathBuf,
-    pub(crate) reason: String,
+    file: PathBuf,
+    reason: String,
+}
+
+impl ConfigError {
+    pub(crate) fn new(file: &Path, reason: impl Display) -> Self {
+        Self {
+            file: file.to_owned(),
+            reason: reason.to_string(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -24,11 +47,13 @@ pub struct Config {
     pub vendor: Option<String>,
     pub model: Option<String>,
     pub capabilities: v1::Capabilities,
-    /// These are laid over the built-in ones, and a reset returns to them.
+    /// `limits`, `motors` and `io_config` are laid over the built-in settings, and a reset returns
+    /// to them.
     pub limits: Option<v1::Limits>,
     pub motors: Option<v1::MotorTuning>,
     pub io_config: Option<serde_json::Value>,
     pub start_pose: Pose,
+    /// The map that the robot reports it is on.
     pub map_version_id: Option<String>,
     pub telemetry_hz: f64,
     pub(crate) plc: PlcConfig,
@@ -36,86 +61,10 @@ pub struct Config {
     pub(crate) qr_anchors: Vec<QrAnchor>,
     /// Where settings and recent tasks are kept over a restart. By default beside the config.
     pub state_file: Option<PathBuf>,
-    /// For the mock: the share by which its odometry overstates a distance, and the faults that it will have.
+    /// For the mock PLC: the share by which its odometry overstates a distance.
     pub odometry_drift: f64,
+    /// For the mock PLC: the faults that it will have.
     pub faults: Vec<ScheduledFault>,
-}
-
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
-pub(crate) struct PlcConfig {
-    pub(crate) enabled: bool,
-    /// `HOST:PORT`.
-    pub(crate) endpoint: Option<String>,
-    pub(crate) connect_timeout_ms: Option<u64>,
-    pub(crate) poll_hz: Option<f64>,
-    pub(crate) use_mock_when_disconnected: bool,
-}
-
-impl PlcConfig {
-    pub(crate) fn poll_seconds(&self) -> f64 {
-        1.0 / self.poll_hz.unwrap_or(50.0)
-    }
-
-    /// The mock answers within the tick. A real PLC hears of a reading one poll later, and keeps that speed for another:
-    /// such a loop settles without overshoot if it looks four polls ahead.
-    pub(crate) fn lag_seconds(&self) -> f64 {
-        if self.enabled {
-            4.0 * self.poll_seconds().max(TICK_SECONDS)
-        } else {
-            1.5 * TICK_SECONDS
-        }
-    }
-}
-
-#[derive(Debug, Clone, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
-pub(crate) struct LidarConfig {
-    pub(crate) lidar_count: usize,
-    pub(crate) min_range_meters: f64,
-    pub(crate) max_range_meters: f64,
-    pub(crate) stop_distance_meters: f64,
-    pub(crate) warn_distance_meters: f64,
-}
-
-#[derive(Debug, Clone, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub(crate) struct QrAnchor {
-    pub(crate) code: u32,
-    pub(crate) pose: Pose,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Fault {
-    Estop,
-    Obstacle,
-    MotorError,
-    HoistError,
-    LostLink,
-    FlatBattery,
-}
-
-#[derive(Debug, Clone, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct ScheduledFault {
-    pub fault: Fault,
-    #[serde(default)]
-    pub after_seconds: f64,
-    /// Without it, the fault stays.
-    pub for_seconds: Option<f64>,
-}
-
-impl Default for LidarConfig {
-    fn default() -> Self {
-        Self {
-            lidar_count: 1,
-            min_range_meters: 0.05,
-            max_range_meters: 10.0,
-            stop_distance_meters: 0.5,
-            warn_distance_meters: 1.5,
-        }
-    }
 }
 
 impl Default for Config {
@@ -150,58 +99,147 @@ impl Default for Config {
 }
 
 impl Config {
+    /// Reads and checks a config file. A relative `stateFile` is taken from the folder of that file.
     pub fn load(file: &Path) -> Result<Self, ConfigError> {
-        let refuse = |reason: String| ConfigError {
-            file: file.to_owned(),
-            reason,
-        };
-        let bytes = std::fs::read(file).map_err(|error| refuse(error.to_string()))?;
-        let (text, _, damaged) = encoding_rs::UTF_8.decode(&bytes);
-        if damaged {
-            return Err(refuse("the file is not UTF-8; save it as UTF-8".into()));
-        }
-        let mut config: Self = retrace_contracts::decode(text.as_bytes())
-            .map_err(|error| refuse(error.to_string()))?;
-        config.check().map_err(refuse)?;
-        config.state_file = Some(
-            file.with_file_name(
-                config
-                    .state_file
-                    .take()
-                    .unwrap_or_else(|| format!("{}.state.json", config.robot_id).into()),
-            ),
-        );
+        let mut config = Self::read(file).map_err(|reason| ConfigError::new(file, reason))?;
+        config
+            .check()
+            .map_err(|reason| ConfigError::new(file, reason))?;
+
+        let default_name = PathBuf::from(format!("{}.state.json", config.robot_id));
+        let state_file = config.state_file.unwrap_or(default_name);
+        config.state_file = Some(file.with_file_name(state_file));
         Ok(config)
     }
 
-    fn check(&self) -> Result<(), String> {
-        let rules = [
-            (
-                retrace_contracts::is_robot_id(&self.robot_id),
-                "robotId must be 1 to 64 of A-Z, a-z, 0-9, _ and -",
-            ),
-            (
-                (0.5..=50.0).contains(&self.telemetry_hz),
-                "telemetryHz must be from 0.5 to 50",
-            ),
-            (
-                !self.plc.enabled || self.plc.endpoint.is_some(),
-                "plc.endpoint is needed when plc.enabled is true",
-            ),
-            (
-                self.plc
-                    .poll_hz
-                    .is_none_or(|hz| (1.0..=200.0).contains(&hz)),
-                "plc.pollHz must be from 1 to 200",
-            ),
-            (
-                (1..=2).contains(&self.lidar.lidar_count),
-                "lidar.lidarCount must be 1 or 2",
-            ),
-        ];
-        if let Some((_, broken)) = rules.into_iter().find(|(holds, _)| !holds) {
-            return Err(broken.into());
+    fn read(file: &Path) -> Result<Self, String> {
+        let bytes = fs::read(file).map_err(|error| error.to_string())?;
+        let (text, _encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+        if is_malformed {
+            return Err("the file is not UTF-8; save it as UTF-8".into());
         }
-        Settings::factory(self).check()
+        retrace_contracts::decode(text.as_bytes()).map_err(|error| error.to_string())
     }
+
+    fn check(&self) -> Result<(), String> {
+        if !is_robot_id(&self.robot_id) {
+            return Err("robotId must be 1 to 64 of A-Z, a-z, 0-9, _ and -".into());
+        }
+        if !(0.5..=50.0).contains(&self.telemetry_hz) {
+            return Err("telemetryHz must be from 0.5 to 50".into());
+        }
+        if self.plc.enabled && self.plc.endpoint.is_none() {
+            return Err("plc.endpoint is needed when plc.enabled is true".into());
+        }
+        if !(1.0..=200.0).contains(&self.plc.poll_hz()) {
+            return Err("plc.pollHz must be from 1 to 200".into());
+        }
+        if !(1..=2).contains(&self.lidar.lidar_count) {
+            return Err("lidar.lidarCount must be 1 or 2".into());
+        }
+        self.factory_settings().check()
+    }
+
+    /// The settings before the backend has applied any.
+    pub(crate) fn factory_settings(&self) -> Settings {
+        Settings::built_in().with(v1::Settings {
+            limits: self.limits.clone(),
+            motors: self.motors.clone(),
+            io_config: self.io_config.clone(),
+            ..v1::Settings::default()
+        })
+    }
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub(crate) struct PlcConfig {
+    /// Without a real PLC, the robot runs on the mock.
+    pub(crate) enabled: bool,
+    /// `HOST:PORT`.
+    pub(crate) endpoint: Option<String>,
+    connect_timeout_ms: Option<u64>,
+    poll_hz: Option<f64>,
+    pub(crate) use_mock_when_disconnected: bool,
+}
+
+impl PlcConfig {
+    pub(crate) fn connect_timeout(&self) -> Duration {
+        Duration::from_millis(
+            self.connect_timeout_ms
+                .unwrap_or(DEFAULT_CONNECT_TIMEOUT_MS),
+        )
+    }
+
+    fn poll_hz(&self) -> f64 {
+        self.poll_hz.unwrap_or(DEFAULT_POLL_HZ)
+    }
+
+    pub(crate) fn poll_seconds(&self) -> f64 {
+        1.0 / self.poll_hz()
+    }
+
+    /// How far ahead the motors must look, because readings and speeds take time to pass the PLC.
+    pub(crate) fn lag_seconds(&self) -> f64 {
+        if self.enabled {
+            REAL_PLC_LAG_POLLS * self.poll_seconds().max(TICK_SECONDS)
+        } else {
+            MOCK_LAG_TICKS * TICK_SECONDS
+        }
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub(crate) struct LidarConfig {
+    pub(crate) lidar_count: usize,
+    pub(crate) min_range_meters: f64,
+    pub(crate) max_range_meters: f64,
+    pub(crate) stop_distance_meters: f64,
+    pub(crate) warn_distance_meters: f64,
+}
+
+impl Default for LidarConfig {
+    fn default() -> Self {
+        Self {
+            lidar_count: 1,
+            min_range_meters: 0.05,
+            max_range_meters: 10.0,
+            stop_distance_meters: 0.5,
+            warn_distance_meters: 1.5,
+        }
+    }
+}
+
+/// A QR code whose pose on the map is known.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct QrAnchor {
+    pub(crate) code: u32,
+    pub(crate) pose: Pose,
+}
+
+/// A fault that a simulated robot can be given.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Fault {
+    Estop,
+    Obstacle,
+    /// An error of the drive.
+    MotorError,
+    HoistError,
+    /// The robot neither hears nor reaches NATS.
+    LostLink,
+    FlatBattery,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ScheduledFault {
+    pub fault: Fault,
+    /// Counted from the start of the robot.
+    #[serde(default)]
+    pub after_seconds: f64,
+    /// Without it, the fault stays.
+    pub for_seconds: Option<f64>,
 }

@@ -1,26 +1,45 @@
-//! The robot-side runtime with its PLC. Many of them are the simulator.
+//! The robot-side runtime with its PLC. Simulated robots run the same code.
 //!
-//! [`Runtime`] is a state machine with no I/O and no clock, so it can run faster than time. [`run`] connects one to NATS.
+//! [`Runtime`] is a state machine with no I/O and no clock, so it can run faster than time. [`run`]
+//! connects one to NATS.
+//!
+//! The modules form three layers, and none imports from a layer above its own.
 
+// The parts of a robot and its plain types, which know nothing of `Runtime`.
 mod command;
 mod config;
-mod dialect;
 mod drive;
-mod link;
+mod failure;
+mod geometry;
+mod grant;
 mod localization;
+mod memory;
+mod mode;
+mod motor;
+mod notice;
 mod ordering;
+mod outgoing;
 mod plc;
-mod runtime;
+mod route;
 mod safety;
 mod servo;
 mod settings;
+mod step;
 mod task;
-mod teach;
+mod tick;
+
+// The state machine, which obeys commands and gives notices in no dialect.
+mod runtime;
+
+// The wire: messages in each dialect, and NATS.
+mod dialect;
+mod link;
+
 #[cfg(test)]
 mod tests;
-mod traffic;
 
 pub use config::{Config, ConfigError, Fault, ScheduledFault};
-pub use dialect::Outgoing;
 pub use link::run;
-pub use runtime::{Runtime, TICK_SECONDS};
+pub use outgoing::Outgoing;
+pub use runtime::Runtime;
+pub use tick::TICK_SECONDS;

@@ -2,40 +2,23 @@
 
 use retrace_contracts::mission::Pose;
 
-use crate::{config::QrAnchor, drive::wrap, plc::Inputs};
+use crate::{
+    config::QrAnchor,
+    geometry::{compose, relative},
+    plc::{Inputs, QrScan},
+};
 
 /// Confidence halves over this distance without a scan.
 const HALF_CONFIDENCE_METERS: f64 = 100.0;
+/// Confidence comes in this many steps, so that it does not make every status a new one.
+const CONFIDENCE_STEPS: f64 = 10.0;
 
-/// `local`, which is relative to `frame`, in the coordinates that `frame` is in.
-pub(crate) fn compose(frame: Pose, local: Pose) -> Pose {
-    let (sin, cos) = frame.heading_rad.sin_cos();
-    Pose {
-        x: frame.x + cos * local.x - sin * local.y,
-        y: frame.y + sin * local.x + cos * local.y,
-        heading_rad: wrap(frame.heading_rad + local.heading_rad),
-    }
-}
-
-pub(crate) fn relative(frame: Pose, pose: Pose) -> Pose {
-    let ((sin, cos), dx, dy) = (
-        frame.heading_rad.sin_cos(),
-        pose.x - frame.x,
-        pose.y - frame.y,
-    );
-    Pose {
-        x: cos * dx + sin * dy,
-        y: cos * dy - sin * dx,
-        heading_rad: wrap(pose.heading_rad - frame.heading_rad),
-    }
-}
-
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(crate) struct Localization {
     pub(crate) pose: Pose,
-    pub(crate) last_code: Option<u32>,
-    /// `None` when odometry has just started, or now comes from elsewhere.
-    odometry: Option<Pose>,
+    pub(crate) last_qr_code: Option<u32>,
+    /// `None` when odometry has just started, or now comes from another PLC.
+    last_odometry: Option<Pose>,
     meters_since_fix: f64,
 }
 
@@ -47,32 +30,40 @@ impl Localization {
         }
     }
 
-    pub(crate) fn rebase(&mut self) {
-        self.odometry = None;
+    /// Takes the next odometry reading as a new origin, and not as a move.
+    pub(crate) fn restart_odometry(&mut self) {
+        self.last_odometry = None;
     }
 
     pub(crate) fn update(&mut self, inputs: &Inputs, anchors: &[QrAnchor]) {
-        if let Some(before) = self
-            .odometry
-            .replace(inputs.odometry)
-            .filter(|before| *before != inputs.odometry)
-        {
-            let moved = relative(before, inputs.odometry);
-            (self.pose, self.meters_since_fix) = (
-                compose(self.pose, moved),
-                self.meters_since_fix + moved.x.hypot(moved.y),
-            );
-        }
-        if let Some((code, offset)) = inputs.scan {
-            self.last_code = Some(code);
-            if let Some(anchor) = anchors.iter().find(|anchor| anchor.code == code) {
-                (self.pose, self.meters_since_fix) = (compose(anchor.pose, offset), 0.0);
-            }
+        self.follow_odometry(inputs.odometry);
+        if let Some(scan) = inputs.scan {
+            self.correct_by_scan(scan, anchors);
         }
     }
 
-    /// In steps of a tenth, so that it does not make every status a new one.
+    fn follow_odometry(&mut self, odometry: Pose) {
+        if let Some(previous) = self.last_odometry
+            && previous != odometry
+        {
+            let moved = relative(previous, odometry);
+            self.pose = compose(self.pose, moved);
+            self.meters_since_fix += moved.x.hypot(moved.y);
+        }
+        self.last_odometry = Some(odometry);
+    }
+
+    fn correct_by_scan(&mut self, scan: QrScan, anchors: &[QrAnchor]) {
+        self.last_qr_code = Some(scan.code);
+        if let Some(anchor) = anchors.iter().find(|anchor| anchor.code == scan.code) {
+            self.pose = compose(anchor.pose, scan.offset);
+            self.meters_since_fix = 0.0;
+        }
+    }
+
+    /// From 0 to 1.
     pub(crate) fn confidence(&self) -> f64 {
-        (10.0 / (1.0 + self.meters_since_fix / HALF_CONFIDENCE_METERS)).round() / 10.0
+        let uncertainty = 1.0 + self.meters_since_fix / HALF_CONFIDENCE_METERS;
+        (CONFIDENCE_STEPS / uncertainty).round() / CONFIDENCE_STEPS
     }
 }

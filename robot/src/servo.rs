@@ -1,9 +1,14 @@
 //! Moves one motor within its speed, acceleration and travel limits.
 
-#[derive(Debug, Clone, Copy, Default)]
+/// An actuator is at its target within this many mm or degrees.
+const ARRIVAL_TOLERANCE: f64 = 0.2;
+
+/// The limits of one motor, in seconds and in its own unit of position: meters for the drive, and mm
+/// or degrees for an actuator.
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Limits {
-    pub(crate) min: f64,
-    pub(crate) max: f64,
+    pub(crate) min_position: f64,
+    pub(crate) max_position: f64,
     pub(crate) speed: f64,
     pub(crate) accel: f64,
     pub(crate) decel: f64,
@@ -12,75 +17,101 @@ pub(crate) struct Limits {
 }
 
 impl Limits {
-    /// The highest speed from which it can still stop within a distance.
-    pub(crate) fn stoppable(&self, distance: f64) -> f64 {
-        let lag = self.decel * self.lag_seconds;
-        (lag * lag + 2.0 * self.decel * distance.max(0.0)).sqrt() - lag
+    /// The highest speed from which the motor can still stop within a distance.
+    ///
+    /// It solves `distance = speed * lag + speed² / (2 * decel)` for the speed.
+    pub(crate) fn speed_to_stop_within(&self, distance: f64) -> f64 {
+        let lag_speed = self.decel * self.lag_seconds;
+        (lag_speed * lag_speed + 2.0 * self.decel * distance.max(0.0)).sqrt() - lag_speed
     }
 
-    /// The next speed on the way from `current` to `wanted`.
-    pub(crate) fn ramp(&self, current: f64, wanted: f64, dt: f64) -> f64 {
+    /// The speed after one tick on the way from `current` to `wanted`.
+    pub(crate) fn ramp(&self, current: f64, wanted: f64, tick_seconds: f64) -> f64 {
         let wanted = wanted.clamp(-self.speed, self.speed);
-        let braking = wanted.abs() < current.abs() || wanted * current < 0.0;
-        let step = dt * if braking { self.decel } else { self.accel };
-        current + (wanted - current).clamp(-step, step)
+        let is_braking = wanted.abs() < current.abs() || wanted * current < 0.0;
+        let rate = if is_braking { self.decel } else { self.accel };
+        let max_change = tick_seconds * rate;
+        current + (wanted - current).clamp(-max_change, max_change)
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub(crate) enum Aim {
+/// Whether the motors may pursue their goals.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Motion {
+    Allowed,
+    /// They come to rest, and keep their goals for later.
+    Held,
+}
+
+/// What an actuator is told to do.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Setpoint {
     #[default]
     Rest,
     Position(f64),
     Jog {
         speed: f64,
-        seconds: f64,
+        seconds_left: f64,
     },
 }
 
-#[derive(Debug, Clone, Copy, Default)]
+/// The controller of one actuator.
+#[derive(Default)]
 pub(crate) struct Servo {
     pub(crate) limits: Limits,
-    pub(crate) aim: Aim,
+    pub(crate) setpoint: Setpoint,
+    /// The speed that goes to the PLC, in mm or degrees a second.
     pub(crate) speed: f64,
 }
 
 impl Servo {
-    /// In mm or degrees.
-    const ARRIVED: f64 = 0.2;
-
     pub(crate) fn is_busy(&self) -> bool {
-        self.aim != Aim::Rest || self.speed != 0.0
+        self.setpoint != Setpoint::Rest || self.speed != 0.0
     }
 
-    /// With `held`, it comes to rest and keeps its aim.
-    pub(crate) fn step(&mut self, position: f64, held: bool, dt: f64) {
-        let toward = |target: f64| {
-            self.limits
-                .stoppable((target - position).abs())
-                .copysign(target - position)
+    /// Sets the speed for the next tick, given where the actuator is.
+    pub(crate) fn step(&mut self, position: f64, motion: Motion, tick_seconds: f64) {
+        let toward_setpoint = self.pursue_setpoint(position, tick_seconds);
+        let within_travel = self.limit_to_travel(toward_setpoint, position);
+        let wanted = match motion {
+            Motion::Allowed => within_travel,
+            Motion::Held => 0.0,
         };
-        let wanted = match &mut self.aim {
-            Aim::Position(target) if (*target - position).abs() < Self::ARRIVED => {
-                self.aim = Aim::Rest;
-                0.0
+        self.speed = self.limits.ramp(self.speed, wanted, tick_seconds);
+    }
+
+    /// The speed that the setpoint asks for. One that is reached, or has run out, becomes `Rest`.
+    fn pursue_setpoint(&mut self, position: f64, tick_seconds: f64) -> f64 {
+        match &mut self.setpoint {
+            Setpoint::Position(target) => {
+                let remaining = *target - position;
+                if remaining.abs() < ARRIVAL_TOLERANCE {
+                    self.setpoint = Setpoint::Rest;
+                    return 0.0;
+                }
+                self.limits
+                    .speed_to_stop_within(remaining.abs())
+                    .copysign(remaining)
             }
-            Aim::Position(target) => toward(*target),
-            Aim::Jog { speed, seconds } if *seconds > 0.0 => {
-                *seconds -= dt;
+            Setpoint::Jog {
+                speed,
+                seconds_left,
+            } if *seconds_left > 0.0 => {
+                *seconds_left -= tick_seconds;
                 *speed
             }
-            Aim::Jog { .. } | Aim::Rest => {
-                self.aim = Aim::Rest;
+            Setpoint::Jog { .. } | Setpoint::Rest => {
+                self.setpoint = Setpoint::Rest;
                 0.0
             }
-        };
-        let within_travel = wanted.clamp(
-            -self.limits.stoppable(position - self.limits.min),
-            self.limits.stoppable(self.limits.max - position),
-        );
-        self.speed = self
-            .limits
-            .ramp(self.speed, if held { 0.0 } else { within_travel }, dt);
+        }
+    }
+
+    /// Lowers a speed so that the actuator can stop before either end of its travel.
+    fn limit_to_travel(&self, speed: f64, position: f64) -> f64 {
+        let limits = &self.limits;
+        let toward_min = limits.speed_to_stop_within(position - limits.min_position);
+        let toward_max = limits.speed_to_stop_within(limits.max_position - position);
+        speed.clamp(-toward_min, toward_max)
     }
 }

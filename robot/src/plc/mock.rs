@@ -1,112 +1,147 @@
 //! A simulated PLC, with the physics of an ideal robot and faults on demand.
 
-use std::collections::HashSet;
-
 use retrace_contracts::mission::Pose;
 
-use super::{Inputs, Outputs, Plc};
+use super::signals::{Inputs, LidarReading, Outputs, QrScan};
 use crate::{
-    Config, Fault,
-    config::QrAnchor,
-    localization::{compose, relative},
+    config::{Config, Fault, QrAnchor},
+    geometry::{compose, relative},
+    motor::{Actuator, PerActuator},
 };
 
+const FULL_BATTERY_PCT: f64 = 100.0;
 const DRAIN_PCT_PER_METER: f64 = 0.01;
 const CHARGE_PCT_PER_SECOND: f64 = 10.0;
 const SCAN_RANGE_METERS: f64 = 0.15;
+/// Where the first lidar sees an injected obstacle.
+const OBSTACLE_METERS: f64 = 0.1;
+/// The code of an injected motor error.
+const MOTOR_ERROR_CODE: u16 = 1;
 
-pub(crate) struct Mock {
-    /// Where it really is, which odometry only estimates.
+pub(crate) struct MockPlc {
+    /// Where the robot really is, which odometry only estimates.
     pub(crate) true_pose: Pose,
-    inputs: Inputs,
-    faults: HashSet<Fault>,
+    odometry: Pose,
+    /// The share by which odometry overstates a distance.
+    odometry_drift: f64,
+    positions: PerActuator<f64>,
+    battery_pct: f64,
     anchors: Vec<QrAnchor>,
-    drift: f64,
+    faults: Vec<Fault>,
 }
 
-impl Mock {
+impl MockPlc {
     pub(crate) fn new(config: &Config) -> Self {
-        let inputs = Inputs {
-            battery_pct: 100.0,
-            ..Inputs::default()
-        };
         Self {
             true_pose: config.start_pose,
-            inputs,
-            faults: HashSet::new(),
+            odometry: Pose::default(),
+            odometry_drift: config.odometry_drift,
+            positions: PerActuator::default(),
+            battery_pct: FULL_BATTERY_PCT,
             anchors: config.qr_anchors.clone(),
-            drift: config.odometry_drift,
+            faults: Vec::new(),
         }
     }
 
-    pub(crate) fn has(&self, fault: Fault) -> bool {
-        !self.faults.is_empty() && self.faults.contains(&fault)
+    pub(crate) fn has_fault(&self, fault: Fault) -> bool {
+        self.faults.contains(&fault)
     }
 
-    pub(crate) fn inject(&mut self, fault: Fault, active: bool) {
-        if active {
-            self.faults.insert(fault)
-        } else {
-            self.faults.remove(&fault)
-        };
+    pub(crate) fn raise_fault(&mut self, fault: Fault) {
+        if !self.has_fault(fault) {
+            self.faults.push(fault);
+        }
     }
-}
 
-impl Plc for Mock {
-    fn exchange(&mut self, outputs: &Outputs, dt: f64) -> Result<Inputs, String> {
-        for (motor, fault) in [(0, Fault::MotorError), (1, Fault::HoistError)] {
-            if outputs.reset_errors[motor] {
-                self.faults.remove(&fault);
-            }
-            self.inputs.motor_errors[motor] = u16::from(self.has(fault));
+    pub(crate) fn clear_fault(&mut self, fault: Fault) {
+        self.faults.retain(|&active| active != fault);
+    }
+
+    /// Follows the outputs for this long, and then reads the sensors.
+    pub(crate) fn exchange(&mut self, outputs: &Outputs, seconds: f64) -> Inputs {
+        if outputs.reset_errors.drive {
+            self.clear_fault(Fault::MotorError);
         }
-        let (meters, turn) = (outputs.linear_mps * dt, outputs.angular_rps * dt);
-        let advance = |pose, meters| {
-            compose(
-                compose(
-                    pose,
-                    Pose {
-                        heading_rad: turn,
-                        ..Pose::default()
-                    },
-                ),
-                Pose {
-                    x: meters,
-                    ..Pose::default()
-                },
-            )
-        };
-        if meters != 0.0 || turn != 0.0 {
-            (self.true_pose, self.inputs.odometry) = (
-                advance(self.true_pose, meters),
-                advance(self.inputs.odometry, meters * (1.0 + self.drift)),
-            );
+        if outputs.reset_errors.actuators.hoist {
+            self.clear_fault(Fault::HoistError);
         }
-        self.inputs
-            .positions
-            .iter_mut()
-            .zip(outputs.actuator_speeds)
-            .for_each(|(position, speed)| *position += speed * dt);
-        let charge = if outputs.charge {
-            CHARGE_PCT_PER_SECOND * dt
+
+        let meters = outputs.linear_mps * seconds;
+        let turn_rad = outputs.angular_rps * seconds;
+        self.move_body(turn_rad, meters);
+        for actuator in Actuator::ALL {
+            self.positions[actuator] += outputs.actuator_speeds[actuator] * seconds;
+        }
+
+        let battery_change_pct = if outputs.charge {
+            CHARGE_PCT_PER_SECOND * seconds
         } else {
             -DRAIN_PCT_PER_METER * meters.abs()
         };
-        self.inputs.battery_pct = (self.inputs.battery_pct + charge).clamp(0.0, 100.0);
-        let mut scans = self
-            .anchors
-            .iter()
-            .map(|anchor| (anchor.code, relative(anchor.pose, self.true_pose)));
-        Ok(Inputs {
-            estop: self.has(Fault::Estop),
-            lidar_meters: [self.has(Fault::Obstacle).then_some(0.1), None],
-            battery_pct: if self.has(Fault::FlatBattery) {
-                0.0
-            } else {
-                self.inputs.battery_pct
-            },
-            scan: scans.find(|(_, offset)| offset.x.hypot(offset.y) < SCAN_RANGE_METERS),
-            ..self.inputs
-        })
+        self.battery_pct = (self.battery_pct + battery_change_pct).clamp(0.0, FULL_BATTERY_PCT);
+
+        self.read_sensors()
     }
+
+    fn move_body(&mut self, turn_rad: f64, meters: f64) {
+        if meters == 0.0 && turn_rad == 0.0 {
+            return;
+        }
+        let measured_meters = meters * (1.0 + self.odometry_drift);
+        self.true_pose = turn_and_advance(self.true_pose, turn_rad, meters);
+        self.odometry = turn_and_advance(self.odometry, turn_rad, measured_meters);
+    }
+
+    fn read_sensors(&self) -> Inputs {
+        let mut inputs = Inputs {
+            odometry: self.odometry,
+            positions: self.positions,
+            battery_pct: self.battery_pct,
+            scan: self.scan(),
+            ..Inputs::default()
+        };
+
+        for fault in &self.faults {
+            match fault {
+                Fault::Estop => inputs.estop = true,
+                Fault::Obstacle => {
+                    inputs.lidars[0] = LidarReading {
+                        obstacle_meters: Some(OBSTACLE_METERS),
+                        has_fault: false,
+                    };
+                }
+                Fault::MotorError => inputs.motor_errors.drive = Some(MOTOR_ERROR_CODE),
+                Fault::HoistError => inputs.motor_errors.actuators.hoist = Some(MOTOR_ERROR_CODE),
+                Fault::FlatBattery => inputs.battery_pct = 0.0,
+                // No sensor shows this one. The link acts on it.
+                Fault::LostLink => {}
+            }
+        }
+        inputs
+    }
+
+    fn scan(&self) -> Option<QrScan> {
+        for anchor in &self.anchors {
+            let offset = relative(anchor.pose, self.true_pose);
+            if offset.x.hypot(offset.y) < SCAN_RANGE_METERS {
+                return Some(QrScan {
+                    code: anchor.code,
+                    offset,
+                });
+            }
+        }
+        None
+    }
+}
+
+fn turn_and_advance(pose: Pose, turn_rad: f64, meters: f64) -> Pose {
+    let turn = Pose {
+        heading_rad: turn_rad,
+        ..Pose::default()
+    };
+    let advance = Pose {
+        x: meters,
+        ..Pose::default()
+    };
+    compose(compose(pose, turn), advance)
 }

@@ -1,148 +1,153 @@
-//! A PLC over Modbus TCP. `docs/runtime.md` has the register map.
+//! A PLC over Modbus TCP.
+//!
+//! A task of its own polls the PLC, so that the runtime never waits for it. The two share only the
+//! latest outputs and the latest inputs.
 
 use std::{io, time::Duration};
 
-use retrace_contracts::mission::Pose;
 use tokio::{
+    net::TcpStream,
     sync::watch,
     time::{Instant, MissedTickBehavior, interval, sleep, timeout},
 };
 use tokio_modbus::{
     Slave,
-    client::{Reader, Writer, tcp},
+    client::{Context, Reader, Writer, tcp},
 };
 
-use super::{Inputs, Outputs, Plc};
+use super::{
+    registers::{INPUT_COUNT, InputRegisters, encode_outputs},
+    signals::{Inputs, Outputs},
+};
 use crate::config::PlcConfig;
 
-const INPUT_REGISTERS: u16 = 31;
-const NOTHING_SEEN: u16 = u16::MAX;
+const UNIT: Slave = Slave(1);
+const FIRST_REGISTER: u16 = 0;
 /// The PLC must answer within this, and speeds that are older than this are not sent.
 const WATCHDOG: Duration = Duration::from_millis(500);
+const RECONNECT_DELAY: Duration = Duration::from_millis(500);
 
-pub(super) struct Modbus {
-    outputs: watch::Sender<(Instant, Outputs)>,
-    inputs: watch::Receiver<Result<Inputs, String>>,
+/// The latest inputs, or why the PLC is out of reach.
+type Reading = Result<Inputs, String>;
+
+#[derive(Clone, Copy)]
+struct TimedOutputs {
+    outputs: Outputs,
+    decided_at: Instant,
 }
 
-impl Modbus {
-    pub(super) fn start(config: PlcConfig) -> Self {
-        let (outputs, wanted) = watch::channel((Instant::now(), Outputs::default()));
-        let (report, inputs) = watch::channel(Err("connecting".into()));
-        tokio::spawn(async move {
-            while !report.is_closed() {
-                if let Err(error) = poll(&config, &wanted, &report).await {
-                    let _ = report.send(Err(error.to_string()));
-                }
-                sleep(WATCHDOG).await;
-            }
-        });
-        Self { outputs, inputs }
-    }
-}
-
-impl Plc for Modbus {
-    fn exchange(&mut self, outputs: &Outputs, _: f64) -> Result<Inputs, String> {
-        let _ = self.outputs.send((Instant::now(), *outputs));
-        self.inputs.borrow().clone()
-    }
-}
-
-async fn poll(
-    config: &PlcConfig,
-    wanted: &watch::Receiver<(Instant, Outputs)>,
-    report: &watch::Sender<Result<Inputs, String>>,
-) -> io::Result<()> {
-    let connecting = tokio::net::TcpStream::connect(config.endpoint.as_deref().unwrap_or_default());
-    let stream = timeout(
-        Duration::from_millis(config.connect_timeout_ms.unwrap_or(1000)),
-        connecting,
-    )
-    .await??;
-    stream.set_nodelay(true)?;
-    let (mut plc, mut ticks) = (
-        tcp::attach_slave(stream, Slave(1)),
-        interval(Duration::from_secs_f64(config.poll_seconds())),
-    );
-    ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
-    for beat in (0..=u16::MAX).cycle() {
-        ticks.tick().await;
-        let (decided, outputs) = *wanted.borrow();
-        let outputs = if decided.elapsed() < WATCHDOG {
-            outputs
-        } else {
-            Outputs::default()
-        };
-        timeout(
-            WATCHDOG,
-            plc.write_multiple_registers(0, &encode(&outputs, beat)),
-        )
-        .await?
-        .map_err(io::Error::other)?
-        .map_err(io::Error::other)?;
-        let registers = timeout(WATCHDOG, plc.read_input_registers(0, INPUT_REGISTERS))
-            .await?
-            .map_err(io::Error::other)?
-            .map_err(io::Error::other)?;
-        let registers = registers
-            .try_into()
-            .map_err(|_| io::Error::other("the PLC sent too few registers"))?;
-        if report.send(Ok(decode(&registers))).is_err() {
-            break;
+impl TimedOutputs {
+    fn now(outputs: Outputs) -> Self {
+        Self {
+            outputs,
+            decided_at: Instant::now(),
         }
     }
-    Ok(())
 }
 
-fn encode(outputs: &Outputs, beat: u16) -> Vec<u16> {
-    let scaled = |value: f64, scale: f64| (value * scale).round() as i16 as u16;
-    let resets = outputs
-        .reset_errors
-        .iter()
-        .enumerate()
-        .map(|(bit, reset)| u16::from(*reset) << bit)
-        .sum();
-    let speeds = outputs.actuator_speeds.map(|speed| scaled(speed, 10.0));
-    [
-        &[
-            beat,
-            scaled(outputs.linear_mps, 1000.0),
-            scaled(outputs.angular_rps, 1000.0),
-        ][..],
-        &speeds,
-        &[resets, outputs.charge.into()],
-    ]
-    .concat()
+pub(super) struct ModbusPlc {
+    outputs: watch::Sender<TimedOutputs>,
+    reading: watch::Receiver<Reading>,
 }
 
-fn decode(registers: &[u16; INPUT_REGISTERS as usize]) -> Inputs {
-    let wide = |at: usize| u32::from(registers[at]) << 16 | u32::from(registers[at + 1]);
-    let (long, short) = (
-        |at: usize, scale: f64| f64::from(wide(at) as i32) / scale,
-        |at: usize| f64::from(registers[at] as i16) / 10_000.0,
-    );
-    Inputs {
-        estop: registers[0] & 1 != 0,
-        lidar_faults: [registers[0] & 2 != 0, registers[0] & 4 != 0],
-        battery_pct: f64::from(registers[1]) / 10.0,
-        lidar_meters: [2, 3]
-            .map(|at| (registers[at] != NOTHING_SEEN).then(|| f64::from(registers[at]) / 1000.0)),
-        motor_errors: [4, 5, 6, 7, 8].map(|at| registers[at]),
-        odometry: Pose {
-            x: long(10, 10_000.0),
-            y: long(12, 10_000.0),
-            heading_rad: long(14, 1e6),
-        },
-        positions: [16, 18, 20, 22].map(|at| long(at, 100.0)),
-        scan: (wide(26) != 0).then(|| {
-            (
-                wide(26),
-                Pose {
-                    x: short(28),
-                    y: short(29),
-                    heading_rad: short(30),
-                },
-            )
-        }),
+impl ModbusPlc {
+    /// Starts to poll, and goes on until this is dropped.
+    pub(super) fn start(config: PlcConfig) -> Self {
+        let (outputs_sender, outputs_receiver) =
+            watch::channel(TimedOutputs::now(Outputs::default()));
+        let (reading_sender, reading_receiver) = watch::channel(Err("connecting".into()));
+
+        let poller = Poller {
+            config,
+            outputs: outputs_receiver,
+            reading: reading_sender,
+        };
+        tokio::spawn(poller.run());
+        Self {
+            outputs: outputs_sender,
+            reading: reading_receiver,
+        }
     }
+
+    pub(super) fn exchange(&self, outputs: Outputs) -> Reading {
+        let _ = self.outputs.send(TimedOutputs::now(outputs));
+        self.reading.borrow().clone()
+    }
+}
+
+struct Poller {
+    config: PlcConfig,
+    outputs: watch::Receiver<TimedOutputs>,
+    reading: watch::Sender<Reading>,
+}
+
+impl Poller {
+    async fn run(self) {
+        while !self.reading.is_closed() {
+            if let Err(error) = self.connect_and_poll().await {
+                let _ = self.reading.send(Err(error.to_string()));
+            }
+            sleep(RECONNECT_DELAY).await;
+        }
+    }
+
+    /// Polls until the connection fails, or the runtime is gone.
+    async fn connect_and_poll(&self) -> io::Result<()> {
+        let mut plc = self.connect().await?;
+        let mut polls = interval(Duration::from_secs_f64(self.config.poll_seconds()));
+        polls.set_missed_tick_behavior(MissedTickBehavior::Skip);
+
+        let mut heartbeat: u16 = 0;
+        loop {
+            polls.tick().await;
+            write_outputs(&mut plc, self.fresh_outputs(), heartbeat).await?;
+            heartbeat = heartbeat.wrapping_add(1);
+
+            let inputs = read_inputs(&mut plc).await?;
+            if self.reading.send(Ok(inputs)).is_err() {
+                return Ok(());
+            }
+        }
+    }
+
+    async fn connect(&self) -> io::Result<Context> {
+        let endpoint = self.config.endpoint.as_deref().unwrap_or_default();
+        let stream = timeout(self.config.connect_timeout(), TcpStream::connect(endpoint)).await??;
+        stream.set_nodelay(true)?;
+        Ok(tcp::attach_slave(stream, UNIT))
+    }
+
+    /// The latest outputs, or a stop if the runtime has stalled.
+    fn fresh_outputs(&self) -> Outputs {
+        let latest = *self.outputs.borrow();
+        if latest.decided_at.elapsed() < WATCHDOG {
+            latest.outputs
+        } else {
+            Outputs::default()
+        }
+    }
+}
+
+async fn write_outputs(plc: &mut Context, outputs: Outputs, heartbeat: u16) -> io::Result<()> {
+    let registers = encode_outputs(&outputs, heartbeat);
+    let request = plc.write_multiple_registers(FIRST_REGISTER, &registers);
+    let response = timeout(WATCHDOG, request).await?;
+    into_io_result(response)
+}
+
+async fn read_inputs(plc: &mut Context) -> io::Result<Inputs> {
+    let request = plc.read_input_registers(FIRST_REGISTER, INPUT_COUNT);
+    let response = timeout(WATCHDOG, request).await?;
+    let values = into_io_result(response)?;
+
+    let Some(registers) = InputRegisters::new(values) else {
+        return Err(io::Error::other("the PLC sent too few registers"));
+    };
+    Ok(registers.decode())
+}
+
+/// A request can fail on the connection, or be answered with a Modbus exception.
+fn into_io_result<T>(response: tokio_modbus::Result<T>) -> io::Result<T> {
+    let answer = response.map_err(io::Error::other)?;
+    answer.map_err(io::Error::other)
 }
