@@ -1,61 +1,94 @@
 // Measures the frame rate of the fleet map while a simulation runs, against that of the login page.
-// Arguments: the server's URL and the password of admin.
+// Arguments: the server's URL and the password of admin. It prints the figures as one line of JSON.
 /* global requestAnimationFrame */
-import { execSync } from "node:child_process";
-import { chromium } from "playwright-core";
+import {
+  DESKTOP_VIEWPORT,
+  SCREENSHOT_FOLDER,
+  launchChromium,
+} from "./browser.js";
+
+const WARM_UP_MS = 10_000;
+const MEASURE_SECONDS = 10;
 
 const [url, password] = process.argv.slice(2);
-const browser = await chromium.launch({
-  executablePath: execSync("command -v chromium").toString().trim(),
-});
-const page = await browser.newPage({ viewport: { width: 1360, height: 900 } });
-let pushes = [];
-page.on("websocket", (socket) =>
-  socket.on("framereceived", ({ payload }) => pushes.push(payload)),
-);
+const browser = await launchChromium();
+const page = await browser.newPage({ viewport: DESKTOP_VIEWPORT });
 
-const measure = () =>
-  page.evaluate(async () => {
-    const frame = () => new Promise(requestAnimationFrame);
-    const times = [await frame()];
-    while (times.at(-1) - times[0] < 10_000) times.push(await frame());
-    const gaps = times
-      .slice(1)
-      .map((time, index) => time - times[index])
-      .sort((a, b) => a - b);
-    return {
-      fps: gaps.length / 10,
-      p95Ms: Math.round(gaps[Math.floor(gaps.length * 0.95)]),
-    };
-  });
+/** The WebSocket messages that the hub has sent to the page. */
+let pushes = [];
+page.on("websocket", (socket) => {
+  socket.on("framereceived", ({ payload }) => pushes.push(payload));
+});
 
 try {
   await page.goto(url);
-  const baseline = await measure();
+  const baseline = await measureFrameRate();
+
+  await logIn();
+  await page.waitForTimeout(WARM_UP_MS);
+  pushes = [];
+  const map = await measureFrameRate();
+
+  const figures = {
+    baseline,
+    map,
+    robotsPushed: countRobotsWithTelemetry(pushes),
+    pushesPerSecond: pushes.length / MEASURE_SECONDS,
+  };
+  console.log(JSON.stringify(figures));
+
+  if (SCREENSHOT_FOLDER) {
+    await page.screenshot({ path: `${SCREENSHOT_FOLDER}/frames.png` });
+  }
+} finally {
+  await browser.close();
+}
+
+async function logIn() {
   await page.getByLabel("Name").fill("admin");
   await page.getByLabel("Password").fill(password);
   await page.getByRole("button", { name: "Log in" }).click();
-  await page.waitForTimeout(10_000);
-  pushes = [];
-  const map = await measure();
-  const poses = pushes.filter((push) =>
-    push.includes("robot.telemetry.updated"),
-  );
-  const robotsPushed = new Set(
-    poses.map((push) => JSON.parse(push.slice(0, -1)).arguments[0].robotId),
-  ).size;
-  console.log(
-    JSON.stringify({
-      baseline,
-      map,
-      robotsPushed,
-      pushesPerSecond: pushes.length / 10,
-    }),
-  );
-  if (process.env.RETRACE_SCREENSHOTS)
-    await page.screenshot({
-      path: `${process.env.RETRACE_SCREENSHOTS}/frames.png`,
-    });
-} finally {
-  await browser.close();
+}
+
+async function measureFrameRate() {
+  const gapsMs = await page.evaluate(recordFrameGaps, MEASURE_SECONDS * 1000);
+  gapsMs.sort((first, second) => first - second);
+
+  const p95Index = Math.floor(gapsMs.length * 0.95);
+  return {
+    fps: gapsMs.length / MEASURE_SECONDS,
+    p95Ms: Math.round(gapsMs[p95Index]),
+  };
+}
+
+/**
+ * Gives the time from each frame to the next. It runs in the page, so it can use nothing else in
+ * this file.
+ */
+async function recordFrameGaps(durationMs) {
+  function nextFrameTime() {
+    return new Promise(requestAnimationFrame);
+  }
+
+  const startMs = await nextFrameTime();
+  const gapsMs = [];
+  let previousMs = startMs;
+  while (previousMs - startMs < durationMs) {
+    const frameMs = await nextFrameTime();
+    gapsMs.push(frameMs - previousMs);
+    previousMs = frameMs;
+  }
+  return gapsMs;
+}
+
+function countRobotsWithTelemetry(messages) {
+  const robotIds = new Set();
+  for (const message of messages) {
+    if (message.includes("robot.telemetry.updated")) {
+      // SignalR ends each message with a separator character.
+      const invocation = JSON.parse(message.slice(0, -1));
+      robotIds.add(invocation.arguments[0].robotId);
+    }
+  }
+  return robotIds.size;
 }

@@ -1,18 +1,56 @@
-"""Prints what the `mcap` package finds in a file: each message's topic and time, and the schema of the poses."""
+"""Prints what the `mcap` package finds in a file, as one line of JSON.
+
+Argument: the file's path. The output has the name of the poses' schema, and the topic and time of
+each other message. It fails on a wrong checksum, and on a message or a schema that is not JSON.
+"""
 
 import json
 import sys
+from typing import BinaryIO, NamedTuple
 
 from mcap.reader import make_reader
 
-messages: list[tuple[str, int]] = []
-pose_schema: str | None = None
-with open(sys.argv[1], "rb") as file:
-    for schema, channel, message in make_reader(file, validate_crcs=True).iter_messages():
-        json.loads(message.data)
-        json.loads(schema.data)
+
+class LoggedMessage(NamedTuple):
+    """In JSON, this is an array of the two fields."""
+
+    topic: str
+    log_time_ns: int
+
+
+class Summary(NamedTuple):
+    messages: list[LoggedMessage]
+    pose_schema: str | None
+
+
+def require_json(data: bytes) -> None:
+    json.loads(data)
+
+
+def summarise(file: BinaryIO) -> Summary:
+    messages: list[LoggedMessage] = []
+    pose_schema: str | None = None
+
+    reader = make_reader(file, validate_crcs=True)
+    for schema, channel, message in reader.iter_messages():
+        require_json(message.data)
+        require_json(schema.data)
+
         if channel.topic.endswith("/pose"):
             pose_schema = schema.name
         else:
-            messages.append((channel.topic, message.log_time))
-print(json.dumps({"messages": messages, "poseSchema": pose_schema}))
+            messages.append(LoggedMessage(channel.topic, message.log_time))
+
+    return Summary(messages, pose_schema)
+
+
+def main() -> None:
+    path = sys.argv[1]
+    with open(path, "rb") as file:
+        summary = summarise(file)
+
+    print(json.dumps({"messages": summary.messages, "poseSchema": summary.pose_schema}))
+
+
+if __name__ == "__main__":
+    main()
