@@ -1,11 +1,55 @@
-//! An alert: something that a person should act on. One cause makes one alert, which resolves when the cause goes.
+//! An alert: something that a person should act on. One cause makes one alert, which resolves when
+//! the cause goes.
 
 use serde::{Deserialize, Serialize};
 use serde_with::DeserializeFromStr;
-use strum::{Display, EnumIter, EnumString, VariantNames};
+use strum::{AsRefStr, Display, EnumIter, EnumString, VariantNames};
 use utoipa::ToSchema;
 
-use crate::{AlertId, DateTime, Entity, Refusal, RobotId, Stamp, TaskId, UnknownWord, UserId};
+use crate::{
+    AlertId, DateTime, Entity, Refusal, RobotId, Stamp, TaskId, UnknownWord, UserId, task::Task,
+};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Alert {
+    pub alert_id: AlertId,
+    pub cause: Cause,
+    pub message: String,
+    /// Who created its task. They may see it even if it names no robot.
+    pub task_creator: Option<UserId>,
+    pub raised_at: DateTime,
+    pub acknowledged_at: Option<DateTime>,
+    pub acknowledged_by: Option<UserId>,
+    pub resolved_at: Option<DateTime>,
+}
+
+/// What an alert is about. No two open alerts have the same.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Cause {
+    pub kind: AlertKind,
+    pub robot_id: Option<RobotId>,
+    pub task_id: Option<TaskId>,
+}
+
+impl Cause {
+    pub fn of_robot(kind: AlertKind, robot_id: &RobotId) -> Self {
+        Self {
+            kind,
+            robot_id: Some(robot_id.clone()),
+            task_id: None,
+        }
+    }
+
+    pub fn of_task(kind: AlertKind, task: &Task) -> Self {
+        Self {
+            kind,
+            robot_id: task.robot_id.clone(),
+            task_id: Some(task.task_id),
+        }
+    }
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -64,60 +108,22 @@ impl AlertKind {
         }
     }
 
-    /// It tells of something that has happened. That never goes away, so acknowledging it resolves it.
+    /// Whether it tells of something that has happened. Such a cause never goes away, so
+    /// acknowledging the alert resolves it.
     pub fn is_about_the_past(self) -> bool {
         matches!(self, Self::TaskFailed | Self::PositionMismatch)
     }
 }
 
-/// What an alert is about. No two open alerts have the same.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Cause {
-    pub kind: AlertKind,
-    pub robot_id: Option<RobotId>,
-    pub task_id: Option<TaskId>,
-}
-
-impl Cause {
-    pub fn of_robot(kind: AlertKind, robot_id: &RobotId) -> Self {
-        Self {
-            kind,
-            robot_id: Some(robot_id.clone()),
-            task_id: None,
-        }
-    }
-
-    pub fn of_task(kind: AlertKind, task: &crate::task::Task) -> Self {
-        Self {
-            kind,
-            robot_id: task.robot_id.clone(),
-            task_id: Some(task.task_id),
-        }
-    }
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Alert {
-    pub alert_id: AlertId,
-    pub cause: Cause,
-    pub message: String,
-    /// Who created its task. They may see it even if it names no robot.
-    pub task_creator: Option<UserId>,
-    pub raised_at: DateTime,
-    pub acknowledged_at: Option<DateTime>,
-    pub acknowledged_by: Option<UserId>,
-    pub resolved_at: Option<DateTime>,
-}
-
 #[derive(Clone, Copy)]
 pub enum Command {
+    /// A person has seen it.
     Acknowledge,
+    /// Its cause has gone.
     Resolve,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, strum::AsRefStr, strum::VariantNames)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
 #[serde(rename_all_fields = "camelCase")]
 pub enum Event {
     AlertRaised {
@@ -133,6 +139,24 @@ pub enum Event {
 impl Alert {
     pub fn is_open(&self) -> bool {
         self.resolved_at.is_none()
+    }
+
+    fn acknowledge(&self) -> Vec<Event> {
+        let mut events = Vec::new();
+        if self.acknowledged_at.is_none() {
+            events.push(Event::AlertAcknowledged {});
+        }
+        if self.cause.kind.is_about_the_past() {
+            events.extend(self.resolve());
+        }
+        events
+    }
+
+    fn resolve(&self) -> Vec<Event> {
+        if !self.is_open() {
+            return Vec::new();
+        }
+        vec![Event::AlertResolved {}]
     }
 }
 
@@ -165,21 +189,11 @@ impl Entity for Alert {
         })
     }
 
-    fn decide(&self, command: Command, _: DateTime) -> Result<Vec<Event>, Refusal> {
-        let mut events = Vec::new();
-        let resolves = match command {
-            Command::Resolve => true,
-            Command::Acknowledge => {
-                if self.acknowledged_at.is_none() {
-                    events.push(Event::AlertAcknowledged {});
-                }
-                self.cause.kind.is_about_the_past()
-            }
-        };
-        if resolves && self.is_open() {
-            events.push(Event::AlertResolved {});
+    fn decide(&self, command: Command, _now: DateTime) -> Result<Vec<Event>, Refusal> {
+        match command {
+            Command::Acknowledge => Ok(self.acknowledge()),
+            Command::Resolve => Ok(self.resolve()),
         }
-        Ok(events)
     }
 
     fn evolve(&mut self, event: Event, stamp: Stamp) {
@@ -205,36 +219,37 @@ impl Entity for Alert {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::entity::testing::*;
+    use crate::entity::testing::{given, id, when};
 
-    fn raised(kind: AlertKind) -> Alert {
-        let cause = Cause::of_robot(kind, &"r1".parse().unwrap());
-        given(
-            Event::AlertRaised {
-                alert_id: id(1),
-                cause,
-                message: String::new(),
-                task_creator: None,
-            },
-            [],
-        )
+    fn raised_alert(kind: AlertKind) -> Alert {
+        let robot_id = "r1".parse().unwrap();
+        let raised = Event::AlertRaised {
+            alert_id: id(1),
+            cause: Cause::of_robot(kind, &robot_id),
+            message: String::new(),
+            task_creator: None,
+        };
+        given(raised, [])
     }
 
     #[test]
     fn acknowledging_leaves_an_alert_open_while_its_cause_lasts() {
-        let mut alert = raised(AlertKind::Estop);
-        assert_eq!(
-            when(&mut alert, Command::Acknowledge),
-            Ok(vec!["AlertAcknowledged".into()])
-        );
-        assert_eq!(when(&mut alert, Command::Acknowledge), Ok(vec![]));
+        let mut alert = raised_alert(AlertKind::Estop);
+
+        let first = when(&mut alert, Command::Acknowledge);
+        let second = when(&mut alert, Command::Acknowledge);
+
+        assert_eq!(first, Ok(vec!["AlertAcknowledged".into()]));
+        assert_eq!(second, Ok(vec![]));
         assert!(alert.is_open());
     }
 
     #[test]
     fn acknowledging_resolves_an_alert_about_the_past() {
-        let mut alert = raised(AlertKind::TaskFailed);
+        let mut alert = raised_alert(AlertKind::TaskFailed);
+
         when(&mut alert, Command::Acknowledge).unwrap();
+
         assert!(!alert.is_open());
     }
 }

@@ -1,4 +1,7 @@
-//! An execution: one run of one version of a mission. It follows its task.
+//! An execution: one run of one version of a mission.
+//!
+//! The work is done by a task, and the execution only follows it. So its one command is the task's
+//! new state, and its events are whatever it needs to catch up with that.
 
 use serde::{Deserialize, Serialize};
 use serde_with::DeserializeFromStr;
@@ -10,6 +13,34 @@ use crate::{
     TaskId, UnknownWord, UserId,
     task::{CurrentStep, Task, TaskStatus},
 };
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Execution {
+    pub execution_id: ExecutionId,
+    pub mission_id: MissionId,
+    pub mission_version_id: MissionVersionId,
+    pub version: u32,
+    // Absent until its task has a robot.
+    pub robot_id: Option<RobotId>,
+    pub task_id: TaskId,
+    pub priority: i32,
+    pub status: ExecutionStatus,
+    /// After a failure, the step that failed.
+    pub current_step: Option<CurrentStep>,
+    // With every nested mission spelled out.
+    pub step_count: usize,
+    // From 0 to 1.
+    pub progress: f64,
+    pub waiting_reason: Option<Reason>,
+    pub error_code: Option<String>,
+    pub error_message: Option<String>,
+    pub requested_by: Option<UserId>,
+    pub requested_at: DateTime,
+    pub started_at: Option<DateTime>,
+    pub finished_at: Option<DateTime>,
+    pub last_update_at: DateTime,
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
 #[serde(rename_all = "UPPERCASE")]
@@ -23,44 +54,6 @@ pub enum ExecutionStatus {
     Failed,
     #[strum(to_string = "CANCELED", serialize = "CANCELLED")]
     Canceled,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct NewExecution {
-    pub execution_id: ExecutionId,
-    pub mission_id: MissionId,
-    pub mission_version_id: MissionVersionId,
-    pub version: u32,
-    pub step_count: usize,
-    pub robot_id: Option<RobotId>,
-    pub task_id: TaskId,
-    pub priority: i32,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Execution {
-    pub execution_id: ExecutionId,
-    pub mission_id: MissionId,
-    pub mission_version_id: MissionVersionId,
-    pub version: u32,
-    pub robot_id: Option<RobotId>,
-    pub task_id: TaskId,
-    pub priority: i32,
-    pub status: ExecutionStatus,
-    /// After a failure, the step that failed.
-    pub current_step: Option<CurrentStep>,
-    pub step_count: usize,
-    pub progress: f64,
-    pub waiting_reason: Option<Reason>,
-    pub error_code: Option<String>,
-    pub error_message: Option<String>,
-    pub requested_by: Option<UserId>,
-    pub requested_at: DateTime,
-    pub started_at: Option<DateTime>,
-    pub finished_at: Option<DateTime>,
-    pub last_update_at: DateTime,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
@@ -81,6 +74,74 @@ pub enum Event {
     ExecutionCanceled {},
 }
 
+/// What is known of an execution when it is requested.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct NewExecution {
+    pub execution_id: ExecutionId,
+    pub mission_id: MissionId,
+    pub mission_version_id: MissionVersionId,
+    pub version: u32,
+    pub step_count: usize,
+    pub robot_id: Option<RobotId>,
+    pub task_id: TaskId,
+    pub priority: i32,
+}
+
+impl Execution {
+    /// The events that bring it level with its task.
+    fn catch_up_with(&self, task: Task) -> Vec<Event> {
+        let mut events = Vec::new();
+        if self.finished_at.is_some() {
+            return events;
+        }
+
+        if self.robot_id.is_none()
+            && let Some(robot_id) = &task.robot_id
+        {
+            let robot_id = robot_id.clone();
+            events.push(Event::ExecutionAssigned { robot_id });
+        }
+        if self.started_at.is_none() && task.started_at.is_some() {
+            events.push(Event::ExecutionStarted {});
+        }
+
+        match task.status {
+            TaskStatus::Queued
+            | TaskStatus::Assigned
+            | TaskStatus::Running
+            | TaskStatus::Paused => {
+                if self.progress_differs_from(&task) {
+                    events.push(Event::ExecutionProgressed {
+                        step: task.current_step,
+                        progress: task.progress,
+                        waiting_reason: task.waiting_reason,
+                    });
+                }
+            }
+            TaskStatus::Completed => events.push(Event::ExecutionCompleted {}),
+            TaskStatus::Canceled => events.push(Event::ExecutionCanceled {}),
+            TaskStatus::Failed => events.push(Event::ExecutionFailed(Reason {
+                code: task.error_code.unwrap_or_default(),
+                message: task.error_message.unwrap_or_default(),
+            })),
+        }
+        events
+    }
+
+    fn progress_differs_from(&self, task: &Task) -> bool {
+        self.current_step != task.current_step
+            || self.progress != task.progress
+            || self.waiting_reason != task.waiting_reason
+    }
+
+    fn finish(&mut self, status: ExecutionStatus, at: DateTime) {
+        self.status = status;
+        self.finished_at = Some(at);
+        self.waiting_reason = None;
+    }
+}
+
 impl Entity for Execution {
     const TYPE: &'static str = "Execution";
     const CONFINED: bool = true;
@@ -89,102 +150,65 @@ impl Entity for Execution {
     type Command = Task;
     type Event = Event;
 
-    fn begin(event: Event, Stamp { at, by }: Stamp) -> Option<Self> {
-        let Event::ExecutionRequested(NewExecution {
-            execution_id,
-            mission_id,
-            mission_version_id,
-            version,
-            step_count,
-            robot_id,
-            task_id,
-            priority,
-        }) = event
-        else {
+    fn begin(event: Event, stamp: Stamp) -> Option<Self> {
+        let Event::ExecutionRequested(new) = event else {
             return None;
         };
         Some(Self {
-            execution_id,
-            mission_id,
-            mission_version_id,
-            version,
-            robot_id,
-            task_id,
-            priority,
+            execution_id: new.execution_id,
+            mission_id: new.mission_id,
+            mission_version_id: new.mission_version_id,
+            version: new.version,
+            robot_id: new.robot_id,
+            task_id: new.task_id,
+            priority: new.priority,
             status: ExecutionStatus::Queued,
             current_step: None,
-            step_count,
+            step_count: new.step_count,
             progress: 0.0,
             waiting_reason: None,
             error_code: None,
             error_message: None,
-            requested_by: by,
-            requested_at: at,
+            requested_by: stamp.by,
+            requested_at: stamp.at,
             started_at: None,
             finished_at: None,
-            last_update_at: at,
+            last_update_at: stamp.at,
         })
     }
 
-    fn decide(&self, task: Task, _: DateTime) -> Result<Vec<Event>, Refusal> {
-        if self.finished_at.is_some() {
-            return Ok(Vec::new());
-        }
-        let moved = (&task.current_step, task.progress, &task.waiting_reason)
-            != (&self.current_step, self.progress, &self.waiting_reason);
-        let last = match task.status {
-            TaskStatus::Queued
-            | TaskStatus::Assigned
-            | TaskStatus::Running
-            | TaskStatus::Paused => moved.then_some(Event::ExecutionProgressed {
-                step: task.current_step,
-                progress: task.progress,
-                waiting_reason: task.waiting_reason,
-            }),
-            TaskStatus::Completed => Some(Event::ExecutionCompleted {}),
-            TaskStatus::Canceled => Some(Event::ExecutionCanceled {}),
-            TaskStatus::Failed => Some(Event::ExecutionFailed(Reason {
-                code: task.error_code.unwrap_or_default(),
-                message: task.error_message.unwrap_or_default(),
-            })),
-        };
-        let assigned = task
-            .robot_id
-            .filter(|_| self.robot_id.is_none())
-            .map(|robot_id| Event::ExecutionAssigned { robot_id });
-        let started = (task.started_at.is_some() && self.started_at.is_none())
-            .then_some(Event::ExecutionStarted {});
-        Ok([assigned, started, last].into_iter().flatten().collect())
+    fn decide(&self, task: Task, _now: DateTime) -> Result<Vec<Event>, Refusal> {
+        Ok(self.catch_up_with(task))
     }
 
-    fn evolve(&mut self, event: Event, Stamp { at, .. }: Stamp) {
-        self.last_update_at = at;
-        let mut finish = |status| {
-            (self.status, self.finished_at, self.waiting_reason) = (status, Some(at), None)
-        };
+    fn evolve(&mut self, event: Event, stamp: Stamp) {
+        self.last_update_at = stamp.at;
         match event {
             Event::ExecutionRequested(_) => {}
             Event::ExecutionAssigned { robot_id } => self.robot_id = Some(robot_id),
             Event::ExecutionStarted {} => {
-                (self.status, self.started_at) = (ExecutionStatus::Running, Some(at))
+                self.status = ExecutionStatus::Running;
+                self.started_at = Some(stamp.at);
             }
             Event::ExecutionProgressed {
                 step,
                 progress,
                 waiting_reason,
             } => {
-                (self.current_step, self.progress, self.waiting_reason) =
-                    (step, progress, waiting_reason)
+                self.current_step = step;
+                self.progress = progress;
+                self.waiting_reason = waiting_reason;
             }
             Event::ExecutionCompleted {} => {
-                finish(ExecutionStatus::Done);
+                self.finish(ExecutionStatus::Done, stamp.at);
                 self.progress = 1.0;
             }
-            Event::ExecutionFailed(Reason { code, message }) => {
-                finish(ExecutionStatus::Failed);
-                (self.error_code, self.error_message) = (Some(code), Some(message));
+            Event::ExecutionFailed(reason) => {
+                self.finish(ExecutionStatus::Failed, stamp.at);
+                self.error_code = Some(reason.code);
+                self.error_message = Some(reason.message);
             }
-            Event::ExecutionCanceled {} => finish(ExecutionStatus::Canceled),
+            Event::ExecutionCanceled {} => self.finish(ExecutionStatus::Canceled, stamp.at),
         }
     }
 

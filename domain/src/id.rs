@@ -1,78 +1,74 @@
-//! Identifiers, each its own type.
+//! Identifiers. Each is a type of its own, so that one can't be passed for another.
 
-use std::{fmt, str::FromStr};
+use std::{borrow::Borrow, fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-macro_rules! ids {
-    ($($name:ident),*) => {$(
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+use crate::DateTime;
+
+const MAX_ROBOT_ID_BYTES: usize = 64;
+
+/// Defines a newtype around a [`Uuid`] that is printed, parsed and serialized as that UUID is.
+macro_rules! uuid_newtype {
+    ($name:ident) => {
+        #[derive(
+            Debug,
+            Clone,
+            Copy,
+            PartialEq,
+            Eq,
+            PartialOrd,
+            Ord,
+            Hash,
+            Serialize,
+            Deserialize,
+            ToSchema,
+        )]
         pub struct $name(pub Uuid);
 
         impl From<Uuid> for $name {
-            fn from(id: Uuid) -> Self { Self(id) }
+            fn from(id: Uuid) -> Self {
+                Self(id)
+            }
         }
 
         impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result { self.0.fmt(f) }
+            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.fmt(formatter)
+            }
         }
 
         impl FromStr for $name {
             type Err = uuid::Error;
 
-            fn from_str(text: &str) -> Result<Self, Self::Err> { text.parse().map(Self) }
+            fn from_str(text: &str) -> Result<Self, Self::Err> {
+                text.parse().map(Self)
+            }
         }
-    )*};
+    };
 }
 
-ids!(
-    AlertId,
-    ExecutionId,
-    MapVersionId,
-    MissionId,
-    MissionVersionId,
-    ElementId,
-    HoldId,
-    IncidentId,
-    SimSessionId,
-    ReplaySessionId,
-    RouteId,
-    TaskId,
-    TeachPointId,
-    TeachSessionId,
-    UserId
-);
+uuid_newtype!(AlertId);
+uuid_newtype!(ElementId);
+uuid_newtype!(ExecutionId);
+uuid_newtype!(HoldId);
+uuid_newtype!(IncidentId);
+uuid_newtype!(MapVersionId);
+uuid_newtype!(MissionId);
+uuid_newtype!(MissionVersionId);
+uuid_newtype!(ReplaySessionId);
+uuid_newtype!(RouteId);
+uuid_newtype!(SimSessionId);
+uuid_newtype!(TaskId);
+uuid_newtype!(TeachPointId);
+uuid_newtype!(TeachSessionId);
+uuid_newtype!(UserId);
 
 impl ElementId {
     /// Stands for a path or a node in a segment that lies off the paths.
     pub const OFF_PATHS: Self = Self(Uuid::nil());
-}
-
-/// Makes version 7 UUIDs from a seed, so that the domain needs no randomness and a simulation repeats itself.
-#[derive(Debug, Clone)]
-pub struct IdSource {
-    seed: u64,
-    issued: u64,
-}
-
-impl IdSource {
-    /// The seed must be random, or at least never used again.
-    pub fn new(seed: u64) -> Self {
-        Self { seed, issued: 0 }
-    }
-
-    pub fn next<T: From<Uuid>>(&mut self, now: crate::DateTime) -> T {
-        // The count comes first, so that the ids of one millisecond are in order. The version takes its upper bits.
-        let mut tail = [0; 10];
-        tail[..2].copy_from_slice(&(self.issued as u16).to_be_bytes());
-        tail[2..].copy_from_slice(&self.seed.wrapping_add(self.issued >> 12).to_be_bytes());
-        self.issued += 1;
-        uuid::Builder::from_unix_timestamp_millis(now.timestamp_millis() as u64, &tail)
-            .into_uuid()
-            .into()
-    }
 }
 
 /// 1 to 64 of `A-Z a-z 0-9 _ -`.
@@ -87,7 +83,7 @@ impl RobotId {
     }
 }
 
-impl std::borrow::Borrow<str> for RobotId {
+impl Borrow<str> for RobotId {
     fn borrow(&self) -> &str {
         &self.0
     }
@@ -97,8 +93,8 @@ impl TryFrom<String> for RobotId {
     type Error = &'static str;
 
     fn try_from(id: String) -> Result<Self, Self::Error> {
-        let allowed = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-';
-        if (1..=64).contains(&id.len()) && id.bytes().all(allowed) {
+        let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-';
+        if (1..=MAX_ROBOT_ID_BYTES).contains(&id.len()) && id.bytes().all(is_allowed) {
             Ok(Self(id))
         } else {
             Err("a robot id is 1 to 64 of A-Z, a-z, 0-9, _ and -")
@@ -110,12 +106,50 @@ impl FromStr for RobotId {
     type Err = &'static str;
 
     fn from_str(id: &str) -> Result<Self, Self::Err> {
-        id.to_owned().try_into()
+        Self::try_from(id.to_owned())
     }
 }
 
 impl fmt::Display for RobotId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+/// Makes version 7 UUIDs from a seed, so that the domain needs no randomness and a simulation
+/// repeats itself.
+#[derive(Debug, Clone)]
+pub struct IdSource {
+    seed: u64,
+    /// How many ids it has made.
+    issued: u64,
+}
+
+impl IdSource {
+    /// The counter has 16 bits in the UUID, of which the version overwrites the upper four.
+    const COUNTER_BITS: u32 = 12;
+
+    /// The seed must be random, or at least never used again.
+    pub fn new(seed: u64) -> Self {
+        Self { seed, issued: 0 }
+    }
+
+    pub fn next<T: From<Uuid>>(&mut self, now: DateTime) -> T {
+        T::from(self.next_uuid(now))
+    }
+
+    fn next_uuid(&mut self, now: DateTime) -> Uuid {
+        let counter = self.issued as u16;
+        let counter_overflows = self.issued >> Self::COUNTER_BITS;
+        let unique = self.seed.wrapping_add(counter_overflows);
+        self.issued += 1;
+
+        // The counter comes first, so that the ids of one millisecond are in order.
+        let mut tail = [0; 10];
+        tail[..2].copy_from_slice(&counter.to_be_bytes());
+        tail[2..].copy_from_slice(&unique.to_be_bytes());
+
+        let unix_millis = now.timestamp_millis() as u64;
+        uuid::Builder::from_unix_timestamp_millis(unix_millis, &tail).into_uuid()
     }
 }

@@ -1,6 +1,11 @@
-//! Aggregates, events and rules. No I/O, clock or randomness: time and ids come in with the command.
+//! Aggregates, events and rules. There is no I/O, clock or randomness here: time and ids come in
+//! with the command.
+//!
+//! Every aggregate implements [`Entity`], which is the place to start reading. [`control`] has the
+//! controllers that drive the aggregates, and [`traffic`] has the planner.
 
 pub mod alert;
+mod claim;
 pub mod control;
 mod entity;
 pub mod execution;
@@ -17,7 +22,12 @@ pub mod traffic;
 pub mod user;
 mod word;
 
-pub use entity::{Claim, DateTime, Entity, Request, Root, Stamp, Stamped, upcasters};
-pub use id::*;
+pub use claim::Claim;
+pub use entity::{DateTime, Entity, Request, Root, Stamp, Stamped, upcasters};
+pub use id::{
+    AlertId, ElementId, ExecutionId, HoldId, IdSource, IncidentId, MapVersionId, MissionId,
+    MissionVersionId, ReplaySessionId, RobotId, RouteId, SimSessionId, TaskId, TeachPointId,
+    TeachSessionId, UserId,
+};
 pub use refusal::{Fault, Faults, Hop, Reason, Refusal, RefusalKind};
 pub use word::UnknownWord;

@@ -1,6 +1,9 @@
 //! Users, their roles, and which robots they may use. Password hashes are kept outside the log.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::RangeInclusive,
+};
 
 use serde::{Deserialize, Serialize};
 use serde_with::DeserializeFromStr;
@@ -9,6 +12,25 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::{Claim, DateTime, Entity, Faults, Refusal, RobotId, Stamp, UnknownWord, UserId};
+
+const PASSWORD_CHARS: RangeInclusive<usize> = 8..=1024;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct User {
+    pub user_id: UserId,
+    pub username: String,
+    pub display_name: String,
+    pub roles: BTreeSet<Role>,
+    pub is_disabled: bool,
+    pub access: Access,
+    pub created_at: DateTime,
+    pub updated_at: DateTime,
+    /// Every token carries this number, so raising it makes all earlier tokens void.
+    pub generation: u32,
+    /// The ids of tokens that were logged out, each with the time at which it would have expired.
+    revoked: BTreeMap<Uuid, DateTime>,
+}
 
 /// Each role has what the one before it has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
@@ -36,45 +58,34 @@ impl Access {
         self.allowed_robot_ids.is_none() && self.allowed_site_ids.is_none()
     }
 
+    /// Whether the user may use `robot`, which is at `site`.
     pub fn allows(&self, robot: &RobotId, site: Option<&String>) -> bool {
         self.is_unlimited()
-            || self
-                .allowed_robot_ids
-                .iter()
-                .any(|robots| robots.contains(robot))
-            || self
-                .allowed_site_ids
-                .iter()
-                .zip(site)
-                .any(|(sites, site)| sites.contains(site))
+            || self.names_robot(robot)
+            || site.is_some_and(|site| self.names_site(site))
     }
-}
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct User {
-    pub user_id: UserId,
-    pub username: String,
-    pub display_name: String,
-    pub roles: BTreeSet<Role>,
-    pub is_disabled: bool,
-    pub access: Access,
-    pub created_at: DateTime,
-    pub updated_at: DateTime,
-    /// Rises when all earlier tokens become void.
-    pub generation: u32,
-    /// Tokens that were logged out, until they would have expired.
-    revoked: BTreeMap<Uuid, DateTime>,
+    fn names_robot(&self, robot: &RobotId) -> bool {
+        let robots = self.allowed_robot_ids.as_ref();
+        robots.is_some_and(|robots| robots.contains(robot))
+    }
+
+    fn names_site(&self, site: &str) -> bool {
+        let sites = self.allowed_site_ids.as_ref();
+        sites.is_some_and(|sites| sites.contains(site))
+    }
 }
 
 #[derive(Clone)]
 pub enum Command {
+    /// Changes the fields that are given.
     Update {
         display_name: Option<String>,
         is_disabled: Option<bool>,
     },
     SetRoles(BTreeSet<Role>),
     SetAccess(Access),
+    /// Records that the password has changed, which makes the user's tokens void.
     ChangePassword,
     LogOut {
         token_id: Uuid,
@@ -107,23 +118,8 @@ pub enum Event {
     },
 }
 
-pub fn check_password(password: &str, faults: &mut Faults) {
-    if !(8..=1024).contains(&password.chars().count()) {
-        faults.add(
-            "/password",
-            "weak_password",
-            "a password has 8 to 1,024 characters",
-        );
-    }
-}
-
-fn check_roles(roles: &BTreeSet<Role>, faults: &mut Faults) {
-    if roles.is_empty() {
-        faults.add("/roles", "invalid_value", "a user needs at least one role");
-    }
-}
-
 impl User {
+    /// Checks a new user, and returns the first event. The password is only checked.
     pub fn create(
         user_id: UserId,
         username: &str,
@@ -132,12 +128,11 @@ impl User {
         password: &str,
     ) -> Result<Event, Refusal> {
         let mut faults = Faults::default();
-        let (username, display_name) = (
-            faults.name("/username", username),
-            faults.name("/displayName", display_name),
-        );
+        let username = faults.name("/username", username);
+        let display_name = faults.name("/displayName", display_name);
         check_roles(&roles, &mut faults);
         check_password(password, &mut faults);
+
         faults.or(Event::UserCreated {
             user_id,
             username,
@@ -146,12 +141,68 @@ impl User {
         })
     }
 
+    /// Whether the user is enabled, and has this role or a higher one.
     pub fn has(&self, role: Role) -> bool {
         !self.is_disabled && self.roles.last().is_some_and(|&highest| highest >= role)
     }
 
+    /// Whether a token that was issued in `generation` is still good.
     pub fn accepts(&self, token_id: Uuid, generation: u32) -> bool {
         !self.is_disabled && generation == self.generation && !self.revoked.contains_key(&token_id)
+    }
+
+    fn update(
+        &self,
+        display_name: Option<String>,
+        is_disabled: Option<bool>,
+    ) -> Result<Vec<Event>, Refusal> {
+        let mut faults = Faults::default();
+        let mut events = Vec::new();
+
+        if let Some(display_name) = display_name {
+            let display_name = faults.name("/displayName", &display_name);
+            if display_name != self.display_name {
+                events.push(Event::UserRenamed { display_name });
+            }
+        }
+        match is_disabled {
+            Some(true) if !self.is_disabled => events.push(Event::UserDisabled {}),
+            Some(false) if self.is_disabled => events.push(Event::UserEnabled {}),
+            Some(_) | None => {}
+        }
+
+        faults.or(events)
+    }
+
+    fn set_roles(&self, roles: BTreeSet<Role>) -> Result<Vec<Event>, Refusal> {
+        let mut faults = Faults::default();
+        check_roles(&roles, &mut faults);
+        faults.require_none()?;
+
+        if roles == self.roles {
+            return Ok(Vec::new());
+        }
+        Ok(vec![Event::RolesChanged { roles }])
+    }
+
+    fn set_access(&self, access: Access) -> Vec<Event> {
+        if access == self.access {
+            return Vec::new();
+        }
+        vec![Event::AccessChanged(access)]
+    }
+}
+
+pub fn check_password(password: &str, faults: &mut Faults) {
+    if !PASSWORD_CHARS.contains(&password.chars().count()) {
+        let detail = "a password has 8 to 1,024 characters";
+        faults.add("/password", "weak_password", detail);
+    }
+}
+
+fn check_roles(roles: &BTreeSet<Role>, faults: &mut Faults) {
+    if roles.is_empty() {
+        faults.add("/roles", "invalid_value", "a user needs at least one role");
     }
 }
 
@@ -162,7 +213,7 @@ impl Entity for User {
     type Command = Command;
     type Event = Event;
 
-    fn begin(event: Event, Stamp { at, .. }: Stamp) -> Option<Self> {
+    fn begin(event: Event, stamp: Stamp) -> Option<Self> {
         let Event::UserCreated {
             user_id,
             username,
@@ -179,58 +230,44 @@ impl Entity for User {
             roles,
             is_disabled: false,
             access: Access::default(),
-            created_at: at,
-            updated_at: at,
+            created_at: stamp.at,
+            updated_at: stamp.at,
             generation: 0,
             revoked: BTreeMap::new(),
         })
     }
 
-    fn decide(&self, command: Command, _: DateTime) -> Result<Vec<Event>, Refusal> {
-        let (mut faults, mut events) = (Faults::default(), Vec::new());
+    fn decide(&self, command: Command, _now: DateTime) -> Result<Vec<Event>, Refusal> {
         match command {
             Command::Update {
                 display_name,
                 is_disabled,
-            } => {
-                let name = display_name
-                    .map(|name| faults.name("/displayName", &name))
-                    .filter(|name| *name != self.display_name);
-                events.extend(name.map(|display_name| Event::UserRenamed { display_name }));
-                let switched = is_disabled.filter(|&disabled| disabled != self.is_disabled);
-                events.extend(switched.map(|disabled| {
-                    if disabled {
-                        Event::UserDisabled {}
-                    } else {
-                        Event::UserEnabled {}
-                    }
-                }));
-            }
-            Command::SetRoles(roles) => {
-                check_roles(&roles, &mut faults);
-                events.extend((roles != self.roles).then_some(Event::RolesChanged { roles }));
-            }
-            Command::SetAccess(access) => {
-                events.extend((access != self.access).then_some(Event::AccessChanged(access)))
-            }
-            Command::ChangePassword => events.push(Event::PasswordChanged {}),
+            } => self.update(display_name, is_disabled),
+            Command::SetRoles(roles) => self.set_roles(roles),
+            Command::SetAccess(access) => Ok(self.set_access(access)),
+            Command::ChangePassword => Ok(vec![Event::PasswordChanged {}]),
             Command::LogOut {
                 token_id,
                 expires_at,
-            } => events.push(Event::LoggedOut {
+            } => Ok(vec![Event::LoggedOut {
                 token_id,
                 expires_at,
-            }),
+            }]),
         }
-        faults.or(events)
     }
 
-    fn evolve(&mut self, event: Event, Stamp { at, .. }: Stamp) {
+    fn evolve(&mut self, event: Event, stamp: Stamp) {
+        // Logging out is no change to the account.
+        if !matches!(event, Event::LoggedOut { .. }) {
+            self.updated_at = stamp.at;
+        }
+
         match event {
             Event::UserCreated { .. } => {}
             Event::UserRenamed { display_name } => self.display_name = display_name,
             Event::UserDisabled {} => {
-                (self.is_disabled, self.generation) = (true, self.generation + 1)
+                self.is_disabled = true;
+                self.generation += 1;
             }
             Event::UserEnabled {} => self.is_disabled = false,
             Event::RolesChanged { roles } => self.roles = roles,
@@ -240,12 +277,10 @@ impl Entity for User {
                 token_id,
                 expires_at,
             } => {
-                self.revoked.retain(|_, expiry| *expiry > at);
+                self.revoked.retain(|_, expiry| *expiry > stamp.at);
                 self.revoked.insert(token_id, expires_at);
-                return;
             }
         }
-        self.updated_at = at;
     }
 
     fn id(&self) -> UserId {
@@ -253,11 +288,11 @@ impl Entity for User {
     }
 
     fn claims(&self) -> Vec<Claim> {
-        let admin = self.has(Role::Admin).then_some(Claim::Admin(self.user_id));
-        [Claim::Username(self.username.clone())]
-            .into_iter()
-            .chain(admin)
-            .collect()
+        let mut claims = vec![Claim::Username(self.username.clone())];
+        if self.has(Role::Admin) {
+            claims.push(Claim::Admin(self.user_id));
+        }
+        claims
     }
 
     /// Other users' access lists name robots, so a limited user sees only their own record.

@@ -1,4 +1,9 @@
-//! The enums that users and the log spell as words are written in one letter case and read in any.
+//! The error of enums that are spelled as words, such as statuses and roles.
+//!
+//! Such an enum is written in one letter case and read in any. It derives `Serialize` for writing,
+//! and reads through `strum` (`EnumString` with `DeserializeFromStr`), because `serde` can't ignore
+//! case. Its `parse_err_fn` is [`UnknownWord::of`], so that an error lists the words that are
+//! allowed.
 
 use strum::VariantNames;
 

@@ -1,11 +1,12 @@
 //! Where a plan drives, and on which map it may.
 
-use super::{Action, Plan};
+use super::{Action, FlatStep, Plan};
 use crate::{
     Refusal,
     map::{MapName, Place, Spot},
 };
 
+/// A step of a plan that drives the robot somewhere.
 pub struct PlannedMove<'a> {
     /// Its index among the plan's steps.
     pub index: usize,
@@ -14,23 +15,30 @@ pub struct PlannedMove<'a> {
     pub speed_mps: Option<f64>,
 }
 
+impl<'a> PlannedMove<'a> {
+    fn from_step(index: usize, flat: &'a FlatStep) -> Option<Self> {
+        let Action::MoveToPoint(to) = &flat.step.action else {
+            return None;
+        };
+        let goal = match to.point_id {
+            Some(point_id) => Place::Element(point_id),
+            None => Place::Exactly(Spot { x: to.x?, y: to.y? }),
+        };
+        Some(Self {
+            index,
+            step_id: &flat.step.step_id,
+            goal,
+            speed_mps: to.speed_mps,
+        })
+    }
+}
+
 impl Plan {
     pub fn moves(&self) -> impl Iterator<Item = PlannedMove<'_>> {
-        self.steps.iter().enumerate().filter_map(|(index, flat)| {
-            let Action::MoveToPoint(to) = &flat.step.action else {
-                return None;
-            };
-            let goal = match to.point_id {
-                Some(point) => Place::Element(point),
-                None => Place::Exactly(Spot { x: to.x?, y: to.y? }),
-            };
-            Some(PlannedMove {
-                index,
-                step_id: &flat.step.step_id,
-                goal,
-                speed_mps: to.speed_mps,
-            })
-        })
+        self.steps
+            .iter()
+            .enumerate()
+            .filter_map(|(index, flat)| PlannedMove::from_step(index, flat))
     }
 
     pub fn move_named(&self, step_id: &str) -> Option<PlannedMove<'_>> {
@@ -39,14 +47,14 @@ impl Plan {
 
     /// Refuses a map other than the one that the plan's coordinates were taught on.
     pub fn runs_on(&self, map: Option<&MapName>) -> Result<(), Refusal> {
-        let Some(needed) = self
-            .taught_on
-            .iter()
-            .find(|name| Some(&MapName::new(name)) != map)
-        else {
-            return Ok(());
-        };
-        let detail = format!("the mission was taught on the map \"{needed}\", and runs only there");
-        Err(Refusal::invalid("", "wrong_map", detail))
+        for taught_on in &self.taught_on {
+            if map != Some(&MapName::new(taught_on)) {
+                let detail = format!(
+                    "the mission was taught on the map \"{taught_on}\", and runs only there"
+                );
+                return Err(Refusal::invalid("", "wrong_map", detail));
+            }
+        }
+        Ok(())
     }
 }

@@ -1,28 +1,29 @@
-//! Steps, and how they are read from what people write.
+//! The steps of a mission: what a robot does, and what must hold afterwards.
 
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::{
-    ElementId, Faults, MissionId, TeachPointId,
-    robot::{Actuator, CamSide, GripState, HUGE, Snapshot},
+    ElementId, MissionId, TeachPointId,
+    robot::{Actuator, CamSide, GripState, Snapshot},
 };
 
+/// The most steps that one version may have, not counting those of nested missions.
 pub(crate) const MAX_STEPS: usize = 1000;
-const MAX_STEP_ID: usize = 64;
-const MAX_SECONDS: f64 = 86_400.0;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Step {
+    // Unique within its version.
     pub step_id: String,
     #[serde(flatten)]
     pub action: Action,
+    // The least time that the step takes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub required_time_seconds: Option<f64>,
+    // What must hold once the action is done.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verification: Option<Verification>,
 }
@@ -37,7 +38,9 @@ pub enum Action {
     Grip(Target),
     CamToggle(Cam),
     Wait(Wait),
+    // Does nothing but check the robot's state.
     Assert(Verification),
+    // Runs a version of another mission.
     MissionRef(Pin),
 }
 
@@ -69,6 +72,7 @@ pub struct Target {
     pub target_deg: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub state: Option<GripState>,
+    // Takes the target from this teach point when the mission is published.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub teach_point_id: Option<TeachPointId>,
 }
@@ -85,6 +89,7 @@ pub struct Wait {
     pub seconds: f64,
 }
 
+// A reference to one version of a mission. It stays there when later versions are published.
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema,
 )]
@@ -94,6 +99,7 @@ pub struct Pin {
     pub version: u32,
 }
 
+// A state that the robot must be in, and how far it may be off.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Verification {
@@ -102,6 +108,7 @@ pub struct Verification {
     pub tolerance: Tolerance,
 }
 
+// What is left out is not checked.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Expected {
@@ -126,6 +133,7 @@ pub struct ExpectedPose {
     pub heading_rad: Option<f64>,
 }
 
+// `meters` and `rad` are for the pose, and `mm` and `deg` for the actuators.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct Tolerance {
@@ -133,21 +141,6 @@ pub struct Tolerance {
     pub rad: f64,
     pub mm: f64,
     pub deg: f64,
-}
-
-/// A step as it is written. `NAVIGATE`, `ACTUATE` (with `payload.axis`), `WAIT`, `CALL_MISSION` and `ASSERT`
-/// are other spellings of `type`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct StepInput {
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub step_id: Option<String>,
-    pub r#type: String,
-    pub payload: Value,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub required_time_seconds: Option<f64>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub verification: Option<Verification>,
 }
 
 impl Default for Tolerance {
@@ -161,41 +154,62 @@ impl Default for Tolerance {
     }
 }
 
-impl Expected {
-    pub(crate) fn positions(&self) -> impl Iterator<Item = (Actuator, &'static str, f64)> {
-        [
-            (Actuator::Hoist, "hoistMm", self.hoist_mm),
-            (Actuator::Telescope, "telescopeMm", self.telescope_mm),
-            (Actuator::Rotate, "rotateDeg", self.rotate_deg),
-            (Actuator::Grip, "gripMm", self.grip_mm),
-        ]
-        .into_iter()
-        .filter_map(|(actuator, field, value)| Some((actuator, field, value?)))
-    }
+/// A position that a step expects an actuator to be at.
+pub(super) struct ExpectedPosition {
+    pub(super) actuator: Actuator,
+    pub(super) position: f64,
+    /// Where the step's JSON has it, such as `verification/expected/hoistMm`.
+    pub(super) field: String,
 }
 
-impl Target {
-    pub fn value(&self) -> Option<f64> {
-        self.target_mm.or(self.target_deg)
+impl Step {
+    /// A step with no required time and no verification.
+    pub(crate) fn new(step_id: String, action: Action) -> Self {
+        Self {
+            step_id,
+            action,
+            required_time_seconds: None,
+            verification: None,
+        }
     }
 
-    /// Where the actuator stood in a snapshot, if the snapshot has it.
-    pub(crate) fn taught(actuator: Actuator, snapshot: &Snapshot) -> Option<Self> {
-        match (actuator, snapshot.position(actuator)) {
-            (Actuator::Rotate, target_deg @ Some(_)) => Some(Self {
-                target_deg,
-                ..Self::default()
-            }),
-            (_, target_mm @ Some(_)) => Some(Self {
-                target_mm,
-                ..Self::default()
-            }),
-            (Actuator::Grip, None) => snapshot.grip_state.map(|state| Self {
-                state: Some(state),
-                ..Self::default()
-            }),
-            (_, None) => None,
+    /// The version of another mission that it calls.
+    pub(crate) fn pin(&self) -> Option<Pin> {
+        if let Action::MissionRef(pin) = self.action {
+            Some(pin)
+        } else {
+            None
         }
+    }
+
+    /// The teach point that it takes its target from.
+    pub fn teach_point(&self) -> Option<TeachPointId> {
+        if let Action::MoveToPoint(to) = &self.action {
+            return to.teach_point_id;
+        }
+        let (_, target) = self.action.actuation()?;
+        target.teach_point_id
+    }
+
+    /// Whether it names a place by numbers, which mean something on one map alone.
+    pub(super) fn has_coordinates(&self) -> bool {
+        let expects_pose = |check: &Verification| check.expected.pose.is_some();
+
+        matches!(&self.action, Action::MoveToPoint(to) if to.x.is_some())
+            || matches!(&self.action, Action::Assert(assertion) if expects_pose(assertion))
+            || self.verification.as_ref().is_some_and(expects_pose)
+    }
+
+    /// Each actuator position that it checks, as an `assert` step or in its verification.
+    pub(super) fn expected_positions(&self) -> Vec<ExpectedPosition> {
+        let mut positions = Vec::new();
+        if let Action::Assert(assertion) = &self.action {
+            positions.extend(assertion.expected.positions("payload"));
+        }
+        if let Some(verification) = &self.verification {
+            positions.extend(verification.expected.positions("verification"));
+        }
+        positions
     }
 }
 
@@ -209,6 +223,7 @@ impl Action {
         }
     }
 
+    /// The actuator that it drives, and where to.
     pub fn actuation(&self) -> Option<(Actuator, &Target)> {
         match self {
             Self::Hoist(target) => Some((Actuator::Hoist, target)),
@@ -222,246 +237,60 @@ impl Action {
             | Self::MissionRef(_) => None,
         }
     }
-
-    fn read(kind: &str, mut payload: Value, at: &str, faults: &mut Faults) -> Option<Self> {
-        let pointer = format!("{at}/payload");
-        let mut kind = kind.to_ascii_lowercase();
-        if kind == "actuate" {
-            let axis = payload
-                .as_object_mut()
-                .and_then(|payload| payload.remove("axis"));
-            kind = axis
-                .as_ref()
-                .and_then(Value::as_str)
-                .unwrap_or_default()
-                .to_ascii_lowercase();
-            if kind == "cam" {
-                kind += "toggle";
-            }
-            if kind != "camtoggle" && kind.parse::<Actuator>().is_err() {
-                faults.add(
-                    &format!("{pointer}/axis"),
-                    "invalid_value",
-                    "expected one of hoist, telescope, rotate, grip, cam",
-                );
-                return None;
-            }
-        }
-        Some(match (kind.as_str(), kind.parse()) {
-            (_, Ok(actuator)) => Self::actuate(actuator, faults.read(&pointer, payload)?),
-            ("movetopoint" | "navigate", _) => Self::MoveToPoint(faults.read(&pointer, payload)?),
-            ("camtoggle", _) => Self::CamToggle(faults.read(&pointer, payload)?),
-            ("wait", _) => Self::Wait(faults.read(&pointer, payload)?),
-            ("assert", _) => Self::Assert(faults.read(&pointer, payload)?),
-            ("missionref" | "call_mission", _) => Self::MissionRef(faults.read(&pointer, payload)?),
-            _ => {
-                let detail = "expected one of moveToPoint, hoist, telescope, rotate, grip, camToggle, wait, assert, missionRef";
-                faults.add(&format!("{at}/type"), "unknown_step_type", detail);
-                return None;
-            }
-        })
-    }
-
-    fn check(&self, at: &str, faults: &mut Faults) {
-        match self {
-            Self::MoveToPoint(to) => {
-                let by_value = to.x.is_some() && to.y.is_some();
-                let ways = [
-                    to.x.or(to.y).is_some(),
-                    to.teach_point_id.is_some(),
-                    to.point_id.is_some(),
-                ];
-                if ways.into_iter().filter(|given| *given).count() != 1 || ways[0] != by_value {
-                    faults.add(
-                        at,
-                        "invalid_value",
-                        "give either x and y, or teachPointId, or pointId",
-                    );
-                }
-                for (field, value) in [("x", to.x), ("y", to.y), ("headingRad", to.heading_rad)] {
-                    faults.within(&format!("{at}/{field}"), value, -HUGE..=HUGE);
-                }
-                faults.within(&format!("{at}/speedMps"), to.speed_mps, 0.001..=HUGE);
-            }
-            Self::Hoist(target) | Self::Telescope(target) => {
-                target.check("targetMm", target.target_mm, false, at, faults)
-            }
-            Self::Rotate(target) => target.check("targetDeg", target.target_deg, false, at, faults),
-            Self::Grip(target) => target.check("targetMm", target.target_mm, true, at, faults),
-            Self::Wait(wait) => {
-                faults.within(&format!("{at}/seconds"), wait.seconds, 0.0..=MAX_SECONDS)
-            }
-            Self::Assert(verification) => verification.check(at, faults),
-            Self::MissionRef(pin) => {
-                faults.within(&format!("{at}/version"), f64::from(pin.version), 1.0..=HUGE)
-            }
-            Self::CamToggle(_) => {}
-        }
-    }
 }
 
 impl Target {
-    fn check(
-        &self,
-        field: &str,
-        value: Option<f64>,
-        has_state: bool,
-        at: &str,
-        faults: &mut Faults,
-    ) {
-        let given = [
-            self.target_mm.is_some(),
-            self.target_deg.is_some(),
-            self.state.is_some(),
-            self.teach_point_id.is_some(),
+    /// The position to go to, in the actuator's own unit.
+    pub fn value(&self) -> Option<f64> {
+        self.target_mm.or(self.target_deg)
+    }
+
+    /// Where the actuator stood in a snapshot, if the snapshot has it.
+    pub(crate) fn taught(actuator: Actuator, snapshot: &Snapshot) -> Option<Self> {
+        let mut target = Self::default();
+        match snapshot.position(actuator) {
+            Some(degrees) if actuator == Actuator::Rotate => target.target_deg = Some(degrees),
+            Some(millimeters) => target.target_mm = Some(millimeters),
+            None if actuator == Actuator::Grip => target.state = Some(snapshot.grip_state?),
+            None => return None,
+        }
+        Some(target)
+    }
+}
+
+impl Expected {
+    /// `parent_field` is the field of the step that holds this.
+    fn positions(&self, parent_field: &str) -> Vec<ExpectedPosition> {
+        let fields = [
+            (Actuator::Hoist, "hoistMm", self.hoist_mm),
+            (Actuator::Telescope, "telescopeMm", self.telescope_mm),
+            (Actuator::Rotate, "rotateDeg", self.rotate_deg),
+            (Actuator::Grip, "gripMm", self.grip_mm),
         ];
-        let fitting =
-            value.is_some() || self.teach_point_id.is_some() || (has_state && self.state.is_some());
-        if given.into_iter().filter(|given| *given).count() != 1 || !fitting {
-            let state = if has_state { ", or state" } else { "" };
-            faults.add(
-                &format!("{at}/{field}"),
-                "invalid_value",
-                format!("give either {field}{state}, or teachPointId"),
-            );
+
+        let mut positions = Vec::new();
+        for (actuator, name, position) in fields {
+            if let Some(position) = position {
+                let field = format!("{parent_field}/expected/{name}");
+                positions.push(ExpectedPosition {
+                    actuator,
+                    position,
+                    field,
+                });
+            }
         }
-        faults.within(&format!("{at}/{field}"), value, -HUGE..=HUGE);
+        positions
     }
 }
 
-impl Verification {
-    fn check(&self, at: &str, faults: &mut Faults) {
-        if self.expected == Expected::default() {
-            faults.add(
-                &format!("{at}/expected"),
-                "invalid_value",
-                "expects nothing",
-            );
+/// Takes the first id of the form `step-N` that is free, counting up from `first_number`.
+pub(crate) fn free_step_id(taken: &mut HashSet<String>, first_number: usize) -> String {
+    let mut number = first_number;
+    loop {
+        let step_id = format!("step-{number}");
+        if taken.insert(step_id.clone()) {
+            return step_id;
         }
-        let Tolerance {
-            meters,
-            rad,
-            mm,
-            deg,
-        } = self.tolerance;
-        for (field, value) in [("meters", meters), ("rad", rad), ("mm", mm), ("deg", deg)] {
-            faults.within(&format!("{at}/tolerance/{field}"), value, 0.0..=HUGE);
-        }
+        number += 1;
     }
-}
-
-impl Step {
-    pub(crate) fn pin(&self) -> Option<Pin> {
-        if let Action::MissionRef(pin) = self.action {
-            Some(pin)
-        } else {
-            None
-        }
-    }
-
-    pub fn teach_point(&self) -> Option<TeachPointId> {
-        if let Action::MoveToPoint(to) = &self.action {
-            to.teach_point_id
-        } else {
-            self.action.actuation()?.1.teach_point_id
-        }
-    }
-
-    /// Whether it names a place by numbers, which mean something on one map alone.
-    pub(crate) fn has_coordinates(&self) -> bool {
-        let moves_to_them = matches!(self.action, Action::MoveToPoint(Move { x: Some(_), .. }));
-        moves_to_them
-            || self
-                .expectations()
-                .any(|(_, expected)| expected.pose.is_some())
-    }
-
-    /// Each state that the step checks, with where it stands in the step.
-    pub(crate) fn expectations(&self) -> impl Iterator<Item = (&'static str, &Expected)> {
-        let asserted = if let Action::Assert(assert) = &self.action {
-            Some(("payload", &assert.expected))
-        } else {
-            None
-        };
-        asserted.into_iter().chain(
-            self.verification
-                .iter()
-                .map(|verification| ("verification", &verification.expected)),
-        )
-    }
-}
-
-/// The first of `step-N`, `step-N+1`, ... that is free.
-pub(crate) fn free_step_id(taken: &mut HashSet<String>, from: usize) -> String {
-    (from..)
-        .map(|n| format!("step-{n}"))
-        .find(|id| taken.insert(id.clone()))
-        .unwrap_or_default()
-}
-
-/// Reads the steps at `/steps`, and adds a fault for everything that is wrong with them.
-pub fn read_steps(inputs: Vec<Value>, faults: &mut Faults) -> Vec<Step> {
-    if inputs.len() > MAX_STEPS {
-        faults.beyond(
-            "/steps",
-            "too_many_steps",
-            "the number of steps",
-            inputs.len() as f64,
-            MAX_STEPS as f64,
-        );
-        return Vec::new();
-    }
-    let mut taken: HashSet<String> = inputs
-        .iter()
-        .filter_map(|input| input["stepId"].as_str())
-        .map(str::to_owned)
-        .collect();
-    let mut seen = HashSet::new();
-    let read = |(index, input): (usize, Value)| {
-        let at = format!("/steps/{index}");
-        let StepInput {
-            step_id,
-            r#type,
-            payload,
-            mut required_time_seconds,
-            verification,
-        } = faults.read(&at, input)?;
-        let step_id = step_id.unwrap_or_else(|| free_step_id(&mut taken, index + 1));
-        // A slash joins the ids of nested steps.
-        if !(1..=MAX_STEP_ID).contains(&step_id.len())
-            || step_id.contains(|c: char| c == '/' || c.is_control())
-        {
-            faults.add(
-                &format!("{at}/stepId"),
-                "invalid_value",
-                "a step id is 1 to 64 bytes, with no slash",
-            );
-        } else if !seen.insert(step_id.clone()) {
-            faults.add(
-                &format!("{at}/stepId"),
-                "duplicate_step_id",
-                format!("another step has the id {step_id}"),
-            );
-        }
-        faults.within(
-            &format!("{at}/requiredTimeSeconds"),
-            required_time_seconds,
-            0.0..=MAX_SECONDS,
-        );
-        if let Some(verification) = &verification {
-            verification.check(&format!("{at}/verification"), faults);
-        }
-        let action = Action::read(&r#type, payload, &at, faults)?;
-        action.check(&format!("{at}/payload"), faults);
-        if let Action::Wait(wait) = &action {
-            required_time_seconds = Some(wait.seconds);
-        }
-        Some(Step {
-            step_id,
-            action,
-            required_time_seconds,
-            verification,
-        })
-    };
-    inputs.into_iter().enumerate().filter_map(read).collect()
 }

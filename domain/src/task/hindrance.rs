@@ -1,8 +1,16 @@
-//! The causes that the backend finds when a task that a robot has stands still. A robot may give others of its own.
+//! Why a task stands still although a robot has it.
+
+use strum::{Display, EnumString};
 
 use crate::Reason;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString)]
+/// The code of the waiting reason of a task whose robot says that it has paused.
+pub const ROBOT_PAUSED: &str = "robot_paused";
+
+/// The causes that the backend finds. A robot may give others of its own.
+///
+/// Each is stored as the code of the task's waiting reason.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum Hindrance {
     RobotOffline,
@@ -26,6 +34,7 @@ pub enum Hindrance {
 }
 
 impl Hindrance {
+    /// The waiting reason with this cause as its code.
     pub fn because(self, message: impl Into<String>) -> Reason {
         Reason::new(&self.to_string(), message)
     }

@@ -1,17 +1,46 @@
-//! What a task is asked to do, and the steps that follow from that where there is no mission.
-
-use std::collections::BTreeSet;
+//! What a task is asked to do: its type, and the parameters that go with that type.
 
 use serde::{Deserialize, Serialize};
+use serde_with::DeserializeFromStr;
+use strum::{Display, EnumString, VariantNames};
 use utoipa::ToSchema;
 
-use super::{Task, TaskType};
 use crate::{
-    ElementId, Faults, MissionId, Refusal,
+    ElementId, Faults, MissionId, Refusal, UnknownWord,
     map::{MapVersion, PointType},
-    mission::{Action, FlatStep, Move, Pin, Plan, Step, Target, Wait},
-    robot::GripState,
 };
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum TaskType {
+    GoToPoint,
+    PickDrop,
+    Charge,
+    RunMission,
+}
+
+impl TaskType {
+    /// The parameters that it needs, by their names in JSON.
+    fn required_fields(self) -> &'static [&'static str] {
+        match self {
+            Self::GoToPoint | Self::Charge => &["pointId"],
+            Self::PickDrop => &["fromPointId", "toPointId"],
+            Self::RunMission => &["missionId"],
+        }
+    }
+
+    /// The type that its points must have.
+    fn required_point_type(self) -> PointType {
+        match self {
+            Self::GoToPoint | Self::PickDrop => PointType::PickDrop,
+            Self::Charge => PointType::Charge,
+            Self::RunMission => PointType::Other,
+        }
+    }
+}
 
 /// `pointId` is for `GO_TO_POINT` and `CHARGE`, the two ends for `PICK_DROP`, and the mission for `RUN_MISSION`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -25,144 +54,82 @@ pub struct TaskParameters {
     pub to_point_id: Option<ElementId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mission_id: Option<MissionId>,
+    // The version of the mission.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub version: Option<u32>,
 }
 
 impl TaskParameters {
-    /// Checks that the points of a task are on its map, and of the type that it needs.
+    /// Checks that a task has the parameters of its type and no others, and that its points are on
+    /// its map and of the type that it needs.
     pub fn check(&self, task_type: TaskType, map: Option<&MapVersion>) -> Result<(), Refusal> {
-        let (needed, point_type): (&[&str], _) = match task_type {
-            TaskType::GoToPoint => (&["pointId"], PointType::PickDrop),
-            TaskType::PickDrop => (&["fromPointId", "toPointId"], PointType::PickDrop),
-            TaskType::Charge => (&["pointId"], PointType::Charge),
-            TaskType::RunMission => (&["missionId"], PointType::Other),
-        };
         let mut faults = Faults::default();
         if map.is_none() && task_type != TaskType::RunMission {
-            faults.add(
-                "/mapVersionId",
-                "missing_field",
-                format!("{task_type} needs a map"),
-            );
+            let detail = format!("{task_type} needs a map");
+            faults.add("/mapVersionId", "missing_field", detail);
         }
+
         let points = [
             ("pointId", self.point_id),
             ("fromPointId", self.from_point_id),
             ("toPointId", self.to_point_id),
         ];
-        for (field, given) in points
-            .map(|(field, id)| (field, id.is_some()))
-            .into_iter()
-            .chain([("missionId", self.mission_id.is_some())])
-        {
-            let (code, verb) = if given {
-                ("unknown_field", "takes no")
-            } else {
-                ("missing_field", "needs")
-            };
-            if given != needed.contains(&field) {
-                faults.add(
-                    &format!("/parameters/{field}"),
-                    code,
-                    format!("{task_type} {verb} `{field}`"),
-                );
+        for (field, point_id) in points {
+            check_presence(task_type, field, point_id.as_ref(), &mut faults);
+        }
+        check_presence(
+            task_type,
+            "missionId",
+            self.mission_id.as_ref(),
+            &mut faults,
+        );
+
+        for (field, point_id) in points {
+            if let Some(point_id) = point_id
+                && let Some(map) = map
+            {
+                check_point(task_type, field, point_id, map, &mut faults);
             }
         }
-        for (field, (id, map)) in points
-            .into_iter()
-            .filter_map(|(field, id)| Some((field, id.zip(map)?)))
-        {
-            let pointer = format!("/parameters/{field}");
-            match map.point(id) {
-                None => {
-                    faults.add(
-                        &pointer,
-                        "point_not_found",
-                        format!("the map has no point {id}"),
-                    );
-                }
-                Some(point) if point.r#type != point_type => {
-                    faults.add(
-                        &pointer,
-                        "wrong_point_type",
-                        format!(
-                            "\"{}\" is {}, and {task_type} needs {point_type}",
-                            point.name, point.r#type
-                        ),
-                    );
-                }
-                Some(_) => {}
-            }
-        }
-        faults.or(())
+        faults.require_none()
     }
 }
 
-impl Task {
-    /// The version of the mission that it runs.
-    pub fn pin(&self) -> Option<Pin> {
-        Some(Pin {
-            mission_id: self.mission_id?,
-            version: self.parameters.version?,
-        })
-    }
+/// Checks that a parameter is given if the task needs it, and only then.
+fn check_presence<T>(task_type: TaskType, field: &str, value: Option<&T>, faults: &mut Faults) {
+    let pointer = format!("/parameters/{field}");
+    let is_required = task_type.required_fields().contains(&field);
 
-    /// The steps of a task that has no mission. A robot with no grip picks and drops by standing still.
-    pub fn built_in_plan(&self, has_grip: bool) -> Plan {
-        let TaskParameters {
-            point_id,
-            from_point_id,
-            to_point_id,
-            ..
-        } = self.parameters;
-        let go = |point_id| {
-            Action::MoveToPoint(Move {
-                point_id,
-                ..Move::default()
-            })
-        };
-        let handle = |state| {
-            if has_grip {
-                Action::Grip(Target {
-                    state: Some(state),
-                    ..Target::default()
-                })
-            } else {
-                Action::Wait(Wait { seconds: 1.0 })
-            }
-        };
-        let steps = match self.task_type {
-            TaskType::PickDrop => vec![
-                ("to-pick", go(from_point_id)),
-                ("pick", handle(GripState::Close)),
-                ("to-drop", go(to_point_id)),
-                ("drop", handle(GripState::Open)),
-            ],
-            TaskType::GoToPoint | TaskType::Charge | TaskType::RunMission => {
-                vec![("move", go(point_id))]
-            }
-        };
-        let step = |(id, action): (&str, _)| Step {
-            step_id: id.into(),
-            action,
-            required_time_seconds: None,
-            verification: None,
-        };
-        let steps = steps
-            .into_iter()
-            .map(step)
-            .map(|step| FlatStep {
-                step,
-                path: Vec::new(),
-                root_index: 0,
-            })
-            .collect();
-        Plan {
-            mission_id: self.task_id.0.into(),
-            version: 1,
-            steps,
-            taught_on: BTreeSet::new(),
-        }
+    if is_required && value.is_none() {
+        let detail = format!("{task_type} needs `{field}`");
+        faults.add(&pointer, "missing_field", detail);
+    }
+    if !is_required && value.is_some() {
+        let detail = format!("{task_type} takes no `{field}`");
+        faults.add(&pointer, "unknown_field", detail);
+    }
+}
+
+fn check_point(
+    task_type: TaskType,
+    field: &str,
+    point_id: ElementId,
+    map: &MapVersion,
+    faults: &mut Faults,
+) {
+    let pointer = format!("/parameters/{field}");
+    let Some(point) = map.point(point_id) else {
+        let detail = format!("the map has no point {point_id}");
+        faults.add(&pointer, "point_not_found", detail);
+        return;
+    };
+
+    let required_type = task_type.required_point_type();
+    if point.r#type != required_type {
+        let detail = format!(
+            "\"{}\" is {}, and {task_type} needs {required_type}",
+            point.name, point.r#type
+        );
+        faults.add(&pointer, "wrong_point_type", detail);
     }
 }

@@ -1,0 +1,107 @@
+//! The commands that a task takes, and the events that it records.
+
+use serde::{Deserialize, Serialize};
+use serde_with::DeserializeFromStr;
+use strum::{AsRefStr, Display, EnumString, VariantNames};
+use utoipa::ToSchema;
+
+use super::{CurrentStep, TaskParameters, TaskType};
+use crate::{
+    DateTime, ExecutionId, MapVersionId, Reason, RobotId, RouteId, TaskId, UnknownWord,
+    mission::Plan, robot::TaskUpdate,
+};
+
+pub enum Command {
+    /// Sets the waiting reason.
+    Wait(Reason),
+    /// Clears the waiting reason.
+    StopWaiting,
+    /// Another version of its map has been activated.
+    MoveTo(MapVersionId),
+    /// The robot of a `CHARGE` task has reached its charger.
+    StartCharging,
+    Assign {
+        robot_id: RobotId,
+        map_version_id: Option<MapVersionId>,
+    },
+    /// Its robot has been given a route, for the move `step_id`.
+    Route {
+        route_id: RouteId,
+        step_id: Option<String>,
+        eta: DateTime,
+    },
+    /// A new estimate of when its robot arrives.
+    Estimate(DateTime),
+    /// What `robot_id` says of the task. `plan` tells which step it means.
+    Report {
+        robot_id: RobotId,
+        update: TaskUpdate,
+        plan: Option<Plan>,
+    },
+    Control(TaskAction),
+    Fail(Reason),
+}
+
+// What a user can do to a task.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "UPPERCASE")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum TaskAction {
+    Pause,
+    Resume,
+    Cancel,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
+#[serde(rename_all_fields = "camelCase")]
+pub enum Event {
+    TaskCreated(NewTask),
+    TaskHeldUp(Reason),
+    HoldUpEnded {},
+    /// It now runs on another version of its map.
+    TaskMoved {
+        map_version_id: MapVersionId,
+    },
+    ChargingStarted {},
+    TaskAssigned {
+        robot_id: RobotId,
+        map_version_id: Option<MapVersionId>,
+    },
+    TaskRouted {
+        route_id: RouteId,
+        step_id: Option<String>,
+        eta: DateTime,
+    },
+    EtaRevised {
+        eta: DateTime,
+    },
+    TaskStarted {},
+    /// With no `step` or no `eta`, the task keeps the one that it has.
+    TaskProgressed {
+        step: Option<CurrentStep>,
+        progress: f64,
+        eta: Option<DateTime>,
+    },
+    TaskPaused {},
+    TaskResumed {},
+    TaskCompleted {},
+    TaskFailed(Reason),
+    TaskCanceled {},
+}
+
+/// What is known of a task when it is created.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct NewTask {
+    pub task_id: TaskId,
+    pub task_type: TaskType,
+    pub parameters: TaskParameters,
+    pub priority: i32,
+    /// With none, dispatch picks the robot.
+    pub robot_id: Option<RobotId>,
+    pub map_version_id: Option<MapVersionId>,
+    pub execution_id: Option<ExecutionId>,
+    pub correlation_id: String,
+}

@@ -1,0 +1,192 @@
+//! What is known of a task, and the questions that can be asked of it.
+
+use serde::{Deserialize, Serialize};
+use serde_with::DeserializeFromStr;
+use strum::{Display, EnumString, VariantNames};
+use utoipa::ToSchema;
+
+use super::{Hindrance, NewTask, TaskParameters, TaskType};
+use crate::{
+    DateTime, ExecutionId, Hop, MapVersionId, MissionId, Reason, RobotId, RouteId, Stamp, TaskId,
+    UnknownWord, UserId, mission::Pin,
+};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Task {
+    pub task_id: TaskId,
+    pub task_type: TaskType,
+    pub parameters: TaskParameters,
+    /// Higher goes first.
+    pub priority: i32,
+    pub status: TaskStatus,
+    pub assignment_mode: AssignmentMode,
+    // The robot that has it, or that a `MANUAL` task is queued for.
+    pub robot_id: Option<RobotId>,
+    pub map_version_id: Option<MapVersionId>,
+    pub mission_id: Option<MissionId>,
+    // The execution that follows it, if it runs a mission.
+    pub execution_id: Option<ExecutionId>,
+    pub current_route_id: Option<RouteId>,
+    /// The move that this route is for.
+    pub routed_step_id: Option<String>,
+    /// When the robot reaches the end of that route, or when it says that it will be done.
+    pub eta: Option<DateTime>,
+    pub current_step: Option<CurrentStep>,
+    // From 0 to 1.
+    pub progress: f64,
+    /// Why it is queued, or why its robot is held up.
+    pub waiting_reason: Option<Reason>,
+    pub error_code: Option<String>,
+    pub error_message: Option<String>,
+    // Absent if the backend created it.
+    pub created_by: Option<UserId>,
+    pub created_at: DateTime,
+    pub assigned_at: Option<DateTime>,
+    // When its robot first reported on it.
+    pub started_at: Option<DateTime>,
+    /// When the robot of a `CHARGE` task reached its charger.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub charging_since: Option<DateTime>,
+    #[serde(skip)]
+    pub resumption: Resumption,
+    pub finished_at: Option<DateTime>,
+    pub updated_at: DateTime,
+    pub correlation_id: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "UPPERCASE")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum TaskStatus {
+    Queued,
+    // It has a robot, which has not reported on it yet.
+    Assigned,
+    Running,
+    Paused,
+    Completed,
+    Failed,
+    #[strum(to_string = "CANCELED", serialize = "CANCELLED")]
+    Canceled,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "UPPERCASE")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum AssignmentMode {
+    // Dispatch picks the robot.
+    Auto,
+    // The request named the robot.
+    Manual,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct CurrentStep {
+    pub step_id: String,
+    /// Among the flat steps, from 0.
+    pub index: usize,
+    /// The way to it through nested missions.
+    pub path: Vec<Hop>,
+}
+
+/// Whether the robot has heard that its task was resumed.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Resumption {
+    /// The task was never resumed, or the robot has said since that it runs.
+    #[default]
+    Settled,
+    /// The task was resumed, and the robot has not shown that it carries on.
+    Awaited,
+    /// The robot seems to move, but that may be old news from before it paused.
+    Presumed,
+}
+
+impl Task {
+    pub(super) fn queued(new: NewTask, stamp: Stamp) -> Self {
+        let assignment_mode = match new.robot_id {
+            Some(_) => AssignmentMode::Manual,
+            None => AssignmentMode::Auto,
+        };
+        Self {
+            task_id: new.task_id,
+            task_type: new.task_type,
+            mission_id: new.parameters.mission_id,
+            parameters: new.parameters,
+            priority: new.priority,
+            status: TaskStatus::Queued,
+            assignment_mode,
+            robot_id: new.robot_id,
+            map_version_id: new.map_version_id,
+            execution_id: new.execution_id,
+            current_route_id: None,
+            routed_step_id: None,
+            eta: None,
+            current_step: None,
+            progress: 0.0,
+            waiting_reason: None,
+            error_code: None,
+            error_message: None,
+            created_by: stamp.by,
+            created_at: stamp.at,
+            assigned_at: None,
+            started_at: None,
+            charging_since: None,
+            resumption: Resumption::Settled,
+            finished_at: None,
+            updated_at: stamp.at,
+            correlation_id: new.correlation_id,
+        }
+    }
+
+    pub(super) fn finish(&mut self, status: TaskStatus, at: DateTime) {
+        self.status = status;
+        self.finished_at = Some(at);
+        self.waiting_reason = None;
+        self.eta = None;
+    }
+
+    /// Whether it has not ended.
+    pub fn is_open(&self) -> bool {
+        self.finished_at.is_none()
+    }
+
+    /// Whether a robot has it now.
+    pub fn is_active(&self) -> bool {
+        self.is_open() && self.assigned_at.is_some()
+    }
+
+    /// Whether traffic control created it, to move an idle robot aside.
+    pub fn makes_way(&self) -> bool {
+        self.task_type == TaskType::GoToPoint && self.created_by.is_none()
+    }
+
+    /// The version of the mission that it runs.
+    pub fn pin(&self) -> Option<Pin> {
+        Some(Pin {
+            mission_id: self.mission_id?,
+            version: self.parameters.version?,
+        })
+    }
+
+    /// Whether it was resumed, and its robot has not shown since that it carries on.
+    pub fn awaits_resumption(&self) -> bool {
+        self.resumption == Resumption::Awaited
+    }
+
+    /// Its waiting reason, if the backend found that.
+    pub fn hindrance(&self) -> Option<Hindrance> {
+        let reason = self.waiting_reason.as_ref()?;
+        reason.code.parse().ok()
+    }
+
+    /// Whether its waiting reason is one that its robot gave, which ends with the robot's next
+    /// report.
+    pub fn is_held_up_by_its_robot(&self) -> bool {
+        self.waiting_reason.is_some() && self.hindrance().is_none()
+    }
+}

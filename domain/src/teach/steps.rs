@@ -1,0 +1,126 @@
+//! Turns the points of a teach session into the steps of a mission.
+//!
+//! A point gives a move if the pose has changed, and a step for each actuator that has. It is
+//! compared with where the steps so far leave the robot, and not with the point before it, so that
+//! small changes can't add up unnoticed.
+
+use std::collections::HashSet;
+
+use strum::IntoEnumIterator;
+
+use super::TeachSession;
+use crate::{
+    Faults, Refusal,
+    mission::{
+        Action, Expected, ExpectedPose, MAX_STEPS, Move, Step, Target, Tolerance, Verification,
+        free_step_id,
+    },
+    robot::{Actuator, Pose, Snapshot, turn_rad},
+};
+
+// Differences up to these are sensor noise.
+const POSITION_NOISE_METERS: f64 = 0.01;
+const HEADING_NOISE_RAD: f64 = 0.01;
+const ACTUATOR_NOISE_MM_OR_DEG: f64 = 0.5;
+
+impl TeachSession {
+    /// The steps that take a robot through the recorded points. A point's last step verifies it.
+    pub fn steps(&self) -> Result<Vec<Step>, Refusal> {
+        let mut steps = Vec::new();
+        let mut step_ids = HashSet::new();
+        let mut reached = Snapshot::default();
+
+        for (point, _) in &self.points {
+            let first_of_point = steps.len();
+            for action in advance(&mut reached, &point.snapshot) {
+                let step_id = free_step_id(&mut step_ids, steps.len() + 1);
+                steps.push(Step::new(step_id, action));
+            }
+            if let Some(last_of_point) = steps[first_of_point..].last_mut() {
+                last_of_point.verification = Some(verification_of(&point.snapshot));
+            }
+        }
+
+        if steps.is_empty() {
+            let detail = "the session has recorded nothing";
+            return Err(Refusal::conflict("no_points", detail));
+        }
+        let mut faults = Faults::default();
+        faults.at_most("/steps", steps.len(), MAX_STEPS);
+        faults.or(steps)
+    }
+}
+
+/// Returns the actions that take a robot from `reached` to `goal`, and applies them to `reached`.
+fn advance(reached: &mut Snapshot, goal: &Snapshot) -> Vec<Action> {
+    let mut actions = Vec::new();
+
+    if let Some(pose) = goal.pose
+        && reached.pose.is_none_or(|from| poses_differ(from, pose))
+    {
+        actions.push(move_to(pose));
+        reached.pose = Some(pose);
+    }
+
+    for actuator in Actuator::iter() {
+        if actuator_differs(actuator, reached, goal)
+            && let Some(target) = Target::taught(actuator, goal)
+        {
+            set_position(reached, actuator, target.value());
+            actions.push(Action::actuate(actuator, target));
+        }
+    }
+    reached.grip_state = goal.grip_state;
+
+    actions
+}
+
+fn poses_differ(from: Pose, to: Pose) -> bool {
+    from.distance(to) > POSITION_NOISE_METERS
+        || turn_rad(from.heading_rad, to.heading_rad) > HEADING_NOISE_RAD
+}
+
+fn actuator_differs(actuator: Actuator, reached: &Snapshot, goal: &Snapshot) -> bool {
+    match (reached.position(actuator), goal.position(actuator)) {
+        (Some(from), Some(to)) => (to - from).abs() > ACTUATOR_NOISE_MM_OR_DEG,
+        (None, Some(_)) => true,
+        // Some robots report no position for the grip, but only whether it is open.
+        (_, None) => actuator == Actuator::Grip && reached.grip_state != goal.grip_state,
+    }
+}
+
+fn set_position(snapshot: &mut Snapshot, actuator: Actuator, position: Option<f64>) {
+    match actuator {
+        Actuator::Hoist => snapshot.hoist_mm = position,
+        Actuator::Telescope => snapshot.telescope_mm = position,
+        Actuator::Rotate => snapshot.rotate_deg = position,
+        Actuator::Grip => snapshot.grip_mm = position,
+    }
+}
+
+fn move_to(pose: Pose) -> Action {
+    Action::MoveToPoint(Move {
+        x: Some(pose.x),
+        y: Some(pose.y),
+        heading_rad: Some(pose.heading_rad),
+        ..Move::default()
+    })
+}
+
+fn verification_of(snapshot: &Snapshot) -> Verification {
+    let pose = snapshot.pose.map(|pose| ExpectedPose {
+        x: pose.x,
+        y: pose.y,
+        heading_rad: Some(pose.heading_rad),
+    });
+    Verification {
+        expected: Expected {
+            pose,
+            hoist_mm: snapshot.hoist_mm,
+            telescope_mm: snapshot.telescope_mm,
+            rotate_deg: snapshot.rotate_deg,
+            grip_mm: snapshot.grip_mm,
+        },
+        tolerance: Tolerance::default(),
+    }
+}
