@@ -23,8 +23,8 @@ pub(crate) fn router() -> Router<Arc<App>> {
 /// Ready means that a command and a read would both work.
 async fn readiness(State(app): State<Arc<App>>) -> impl IntoResponse {
     let fleet = &app.fleet;
-    let are_read_models_fresh = !fleet.log.is_away() && fleet.views.are_fresh().await;
-    let is_database_up = !fleet.log.is_away();
+    let are_read_models_fresh = !fleet.log.is_unreachable() && fleet.views.are_fresh().await;
+    let is_database_up = !fleet.log.is_unreachable();
     let is_nats_ready = fleet.link.is_ready().await;
     let is_stopping = *app.config.stopping.borrow();
 
@@ -47,7 +47,7 @@ async fn readiness(State(app): State<Arc<App>>) -> impl IntoResponse {
 async fn prometheus_metrics(State(app): State<Arc<App>>) -> impl IntoResponse {
     let fleet = &app.fleet;
     // Asking for the projections' statuses also brings their gauges up to date.
-    let is_database_up = !fleet.log.is_away() && fleet.views.statuses().await.is_ok();
+    let is_database_up = !fleet.log.is_unreachable() && fleet.views.statuses().await.is_ok();
     set_flag("retrace_database_up", is_database_up);
     set_flag("retrace_nats_up", fleet.link.is_connected());
 

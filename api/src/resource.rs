@@ -58,7 +58,7 @@ pub(crate) fn add_read_routes<E: Resource>(routes: &mut Routes, role: Role) {
 fn filter_param(name: &'static str, matching: Match) -> Param {
     match matching {
         Match::Word(words) => Param::words(name, words),
-        Match::Part => Param::text(name, "Any part of it, in any letter case"),
+        Match::Substring => Param::text(name, "Any part of it, in any letter case"),
         Match::Exact | Match::Any => Param::exact(name),
     }
 }
@@ -154,7 +154,7 @@ fn with_callers_filter(query: Query, call: &Call, column: &'static str, matching
     };
     match matching {
         Match::Word(_) => query.with(column, given.split(',')),
-        Match::Exact | Match::Part | Match::Any => query.with(column, [given]),
+        Match::Exact | Match::Substring | Match::Any => query.with(column, [given]),
     }
 }
 

@@ -56,7 +56,7 @@ pub(crate) async fn recover(fleet: &Fleet) -> Result<Snapshot> {
 
 pub(crate) async fn load<E: Entity>(log: &Log, id: String) -> Result<Option<Versioned<E>>> {
     let loaded = log.load::<Root<E>>(&id).await?;
-    Ok(loaded.aggregate.0.map(|value| Versioned {
+    Ok(loaded.aggregate.into_entity().map(|value| Versioned {
         value,
         sequence: loaded.sequence,
     }))

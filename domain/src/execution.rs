@@ -14,23 +14,23 @@ use crate::{
     task::{CurrentStep, Task, TaskStatus},
 };
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Execution {
     pub execution_id: ExecutionId,
     pub mission_id: MissionId,
     pub mission_version_id: MissionVersionId,
     pub version: u32,
-    // Absent until its task has a robot.
+    /// Absent until its task has a robot.
     pub robot_id: Option<RobotId>,
     pub task_id: TaskId,
     pub priority: i32,
     pub status: ExecutionStatus,
     /// After a failure, the step that failed.
     pub current_step: Option<CurrentStep>,
-    // With every nested mission spelled out.
+    /// With every nested mission spelled out.
     pub step_count: usize,
-    // From 0 to 1.
+    /// From 0 to 1.
     pub progress: f64,
     pub waiting_reason: Option<Reason>,
     pub error_code: Option<String>,

@@ -18,14 +18,14 @@ use crate::{
 const PLAYBACK_SPEEDS: RangeInclusive<f64> = 0.01..=1000.0;
 const MICROSECONDS_PER_SECOND: f64 = 1e6;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ReplaySession {
     pub replay_session_id: ReplaySessionId,
     pub robot_id: RobotId,
     pub from_time: DateTime,
     pub to_time: DateTime,
-    // As a multiple of real time.
+    /// As a multiple of real time.
     pub playback_speed: f64,
     pub status: ReplayStatus,
     /// The moment that playback had reached at `updatedAt`.

@@ -28,7 +28,7 @@ pub enum Error {
     #[error("the database did not answer in time")]
     Timeout,
     #[error("the database is down or out of reach")]
-    Away,
+    Unreachable,
     #[error("{0}")]
     Database(Arc<sqlx::Error>),
     /// Data is damaged, or is not of the form that was expected.
@@ -53,7 +53,7 @@ impl Error {
     /// Whether the same call may succeed later, unchanged.
     pub fn is_transient(&self) -> bool {
         match self {
-            Self::Overloaded | Self::Timeout | Self::Away => true,
+            Self::Overloaded | Self::Timeout | Self::Unreachable => true,
             Self::Conflict(_) | Self::Unreadable(_) => false,
             Self::Database(error) => is_transient(error),
         }

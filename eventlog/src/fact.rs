@@ -52,7 +52,7 @@ pub struct Fact {
 
 impl Fact {
     /// Whether it is a robot's message that should take effect.
-    pub fn is_news(&self) -> bool {
+    pub fn takes_effect(&self) -> bool {
         !self.outgoing && !self.repeated && self.fault.is_none()
     }
 

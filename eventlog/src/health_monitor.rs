@@ -16,7 +16,7 @@ const ANSWER_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub(crate) struct HealthMonitor {
-    is_away: watch::Sender<bool>,
+    is_unreachable: watch::Sender<bool>,
 }
 
 impl HealthMonitor {
@@ -24,21 +24,21 @@ impl HealthMonitor {
     /// busy is no outage.
     pub(crate) fn start(connection: PgConnection, pool: PgPool) -> Self {
         let monitor = Self {
-            is_away: watch::Sender::new(false),
+            is_unreachable: watch::Sender::new(false),
         };
         tokio::spawn(monitor.clone().run(connection, pool));
         monitor
     }
 
-    pub(crate) fn is_away(&self) -> bool {
-        *self.is_away.borrow()
+    pub(crate) fn is_unreachable(&self) -> bool {
+        *self.is_unreachable.borrow()
     }
 
     /// Returns once Postgres is away.
-    pub(crate) async fn until_away(&self) {
-        let mut changes = self.is_away.subscribe();
+    pub(crate) async fn until_unreachable(&self) {
+        let mut changes = self.is_unreachable.subscribe();
         // It can't fail, because `self` holds the sender.
-        let _ = changes.wait_for(|is_away| *is_away).await;
+        let _ = changes.wait_for(|is_unreachable| *is_unreachable).await;
     }
 
     async fn run(self, first_connection: PgConnection, pool: PgPool) {
@@ -52,19 +52,22 @@ impl HealthMonitor {
             }
 
             let attempt = connect(&pool).await;
-            let is_away = attempt.as_ref().is_err_and(means_outage);
+            let is_unreachable = attempt.as_ref().is_err_and(means_outage);
             connection = attempt.ok();
-            self.record(is_away);
+            self.record(is_unreachable);
         }
     }
 
     /// Only this monitor's task writes, so nothing can come between the check and the change.
-    fn record(&self, is_away: bool) {
-        if is_away == self.is_away() {
+    fn record(&self, is_unreachable: bool) {
+        if is_unreachable == self.is_unreachable() {
             return;
         }
-        self.is_away.send_replace(is_away);
-        tracing::warn!("Postgres is {}", if is_away { "away" } else { "back" });
+        self.is_unreachable.send_replace(is_unreachable);
+        tracing::warn!(
+            "Postgres is {}",
+            if is_unreachable { "away" } else { "back" }
+        );
     }
 }
 

@@ -56,7 +56,7 @@ pub use notifier::{FACTS, Subscription, TELEMETRY};
 pub use receipt::Receipt;
 pub use scan::Record;
 pub use telemetry::{Batch, Sample, StoredSample};
-pub use verify::{Finding, Verdict};
+pub use verify::{Finding, VerificationReport};
 
 /// The time to the microsecond, as Postgres keeps it, so that it reads back as it was written.
 pub fn now() -> DateTime<Utc> {

@@ -93,8 +93,8 @@ impl Log {
     }
 
     /// Whether Postgres is known to be down or out of reach.
-    pub fn is_away(&self) -> bool {
-        self.health_monitor.is_away()
+    pub fn is_unreachable(&self) -> bool {
+        self.health_monitor.is_unreachable()
     }
 }
 

@@ -71,8 +71,8 @@ impl<W: Worker> Queue<W> {
 
     /// Waits for the answer. It fails at once if the queue is full, or when Postgres is away.
     pub(crate) async fn submit(&self, request: W::Request) -> Result<W::Answer> {
-        if self.health_monitor.is_away() {
-            return Err(Error::Away);
+        if self.health_monitor.is_unreachable() {
+            return Err(Error::Unreachable);
         }
         let (reply, answer) = oneshot::channel();
         self.sender
@@ -85,7 +85,7 @@ impl<W: Worker> Queue<W> {
                 Ok(Ok(answer)) => answer,
                 Ok(Err(_)) | Err(_) => Err(Error::Timeout),
             },
-            () = self.health_monitor.until_away() => Err(Error::Away),
+            () = self.health_monitor.until_unreachable() => Err(Error::Unreachable),
         }
     }
 }

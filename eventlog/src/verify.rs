@@ -33,7 +33,7 @@ impl fmt::Display for Finding {
 /// What a verification found, and how much it read.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Verdict {
+pub struct VerificationReport {
     pub ok: bool,
     /// `POSITION:HASH` of the last event. Keep it elsewhere, to expect it later.
     pub head: String,
@@ -53,7 +53,7 @@ impl Log {
         &self,
         expected: Option<(i64, String)>,
         progress: impl Fn(),
-    ) -> Result<Verdict> {
+    ) -> Result<VerificationReport> {
         let mut verification = Verification::new(expected);
         let scanned = self
             .scan(|record| {
@@ -114,7 +114,7 @@ impl Verification {
         self.findings.push(finding);
     }
 
-    fn finish(self) -> Verdict {
+    fn finish(self) -> VerificationReport {
         let verifier = self.verifier;
         let mut findings = self.findings;
         findings.extend(verifier.check_ends());
@@ -131,7 +131,7 @@ impl Verification {
             findings.push(verifier.events.finding(expected.position, problem.into()));
         }
 
-        Verdict {
+        VerificationReport {
             ok: findings.is_empty(),
             head: verifier.head.mark(),
             events: verifier.events.position,

@@ -30,7 +30,7 @@ impl Scope {
     }
 
     /// Whether it admits an entity with this [`Entity::audience`].
-    pub fn reaches(&self, audience: (Option<&RobotId>, Option<UserId>)) -> bool {
+    pub fn admits_audience(&self, audience: (Option<&RobotId>, Option<UserId>)) -> bool {
         let Self::Limited { user, .. } = self else {
             return true;
         };
@@ -42,7 +42,7 @@ impl Scope {
     }
 
     pub fn admits<E: Entity>(&self, entity: &E) -> bool {
-        !E::CONFINED || self.reaches(entity.audience())
+        !E::CONFINED || self.admits_audience(entity.audience())
     }
 }
 

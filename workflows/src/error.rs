@@ -33,7 +33,7 @@ impl From<LogError> for Error {
     fn from(error: LogError) -> Self {
         match error {
             LogError::Overloaded | LogError::Conflict(_) => Self::unavailable("overloaded", error),
-            LogError::Timeout | LogError::Away | LogError::Database(_) => {
+            LogError::Timeout | LogError::Unreachable | LogError::Database(_) => {
                 if error.is_transient() {
                     Self::unavailable("database_unavailable", error)
                 } else {

@@ -62,7 +62,7 @@ impl Auditor {
         }
         entry.conclude(problem);
 
-        let is_worth_waiting = !self.log.is_away();
+        let is_worth_waiting = !self.log.is_unreachable();
         let retry_permit = self.retry_permits.clone().try_acquire_owned().ok();
         let storing = tokio::spawn(store(self.log.clone(), now(), json!(entry), retry_permit));
         if is_worth_waiting {

@@ -215,7 +215,7 @@ fn envelope_of(event: &Event) -> Envelope {
 }
 
 pub(super) fn of_fact(fact: Fact, read_report: Reader) -> Option<Change> {
-    if !fact.is_news() {
+    if !fact.takes_effect() {
         return None;
     }
     let report = read_report(&fact.subject, &fact.body)?;

@@ -23,6 +23,11 @@ pub enum Request<E: Entity> {
 }
 
 impl<E: Entity> Root<E> {
+    /// There is none before its first event.
+    pub fn into_entity(self) -> Option<E> {
+        self.0
+    }
+
     fn decide(&self, request: Request<E>, now: DateTime) -> Result<Vec<E::Event>, Refusal> {
         match (request, &self.0) {
             (Request::Create(event), None) => Ok(vec![event]),

@@ -21,9 +21,8 @@ pub enum MapStatus {
 }
 
 /// All but the elements. It follows the same events, so a list of maps costs nothing for their size.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-#[schema(as = MapVersion)]
 pub struct MapHeader {
     pub map_version_id: MapVersionId,
     pub name: String,

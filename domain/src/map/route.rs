@@ -41,7 +41,7 @@ pub struct Segment {
     pub checkpoints: Vec<Spot>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Route {
     pub route_id: RouteId,

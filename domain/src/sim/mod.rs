@@ -21,13 +21,13 @@ use crate::{
 
 const SPEED_MULTIPLIERS: RangeInclusive<f64> = 0.1..=20.0;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct SimSession {
     pub sim_session_id: SimSessionId,
     pub map_version_id: MapVersionId,
     pub status: SimStatus,
-    // Simulated seconds for each real one.
+    /// Simulated seconds for each real one.
     pub speed_multiplier: f64,
     pub config: SimConfig,
     pub robot_ids: Vec<RobotId>,

@@ -11,7 +11,7 @@ use crate::{
     UnknownWord, UserId, mission::Pin,
 };
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Task {
     pub task_id: TaskId,
@@ -21,11 +21,11 @@ pub struct Task {
     pub priority: i32,
     pub status: TaskStatus,
     pub assignment_mode: AssignmentMode,
-    // The robot that has it, or that a `MANUAL` task is queued for.
+    /// The robot that has it, or that a `MANUAL` task is queued for.
     pub robot_id: Option<RobotId>,
     pub map_version_id: Option<MapVersionId>,
     pub mission_id: Option<MissionId>,
-    // The execution that follows it, if it runs a mission.
+    /// The execution that follows it, if it runs a mission.
     pub execution_id: Option<ExecutionId>,
     pub current_route_id: Option<RouteId>,
     /// The move that this route is for.
@@ -33,17 +33,17 @@ pub struct Task {
     /// When the robot reaches the end of that route, or when it says that it will be done.
     pub eta: Option<DateTime>,
     pub current_step: Option<CurrentStep>,
-    // From 0 to 1.
+    /// From 0 to 1.
     pub progress: f64,
     /// Why it is queued, or why its robot is held up.
     pub waiting_reason: Option<Reason>,
     pub error_code: Option<String>,
     pub error_message: Option<String>,
-    // Absent if the backend created it.
+    /// Absent if the backend created it.
     pub created_by: Option<UserId>,
     pub created_at: DateTime,
     pub assigned_at: Option<DateTime>,
-    // When its robot first reported on it.
+    /// When its robot first reported on it.
     pub started_at: Option<DateTime>,
     /// When the robot of a `CHARGE` task reached its charger.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -70,6 +70,11 @@ pub enum TaskStatus {
     Failed,
     #[strum(to_string = "CANCELED", serialize = "CANCELLED")]
     Canceled,
+}
+
+impl TaskStatus {
+    /// Those of a task that a robot has: it has left the queue, and has not ended.
+    pub const ACTIVE: [Self; 3] = [Self::Assigned, Self::Running, Self::Paused];
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]

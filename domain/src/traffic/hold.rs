@@ -2,14 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 use strum::{AsRefStr, VariantNames};
-use utoipa::ToSchema;
 
 use crate::{
     DateTime, ElementId, Entity, Faults, HoldId, MapVersionId, Refusal, Stamp, UserId,
     map::{ElementKind, MapVersion},
 };
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct TrafficHold {
     pub hold_id: HoldId,

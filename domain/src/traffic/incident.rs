@@ -2,12 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 use strum::{AsRefStr, VariantNames};
-use utoipa::ToSchema;
 
 use crate::{DateTime, ElementId, Entity, IncidentId, MapVersionId, Refusal, RobotId, Stamp};
 
 /// It names several robots, so only users with access to all robots see it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct TrafficIncident {
     pub incident_id: IncidentId,

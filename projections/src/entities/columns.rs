@@ -56,7 +56,9 @@ fn pinned_missions(mission: &Mission) -> Option<String> {
 impl Listed for Mission {
     const TABLE: &'static str = "missions";
     const COLUMNS: &'static [Column<Self>] = &[
-        column("name", Match::Part, |mission| text(&mission.details.name)),
+        column("name", Match::Substring, |mission| {
+            text(&mission.details.name)
+        }),
         column("status", Match::Word(MissionStatus::VARIANTS), |mission| {
             text(mission.status())
         }),
@@ -125,7 +127,7 @@ impl Listed for Robot {
     const DEFAULT_FILTERS: &'static [(&'static str, &'static str)] = &[("retired", "false")];
     const COLUMNS: &'static [Column<Self>] = &[
         column("robotId", Match::Exact, |robot| text(&robot.robot_id)),
-        column("name", Match::Part, |robot| text(robot.name())),
+        column("name", Match::Substring, |robot| text(robot.name())),
         column("connected", FLAG, |robot| text(robot.connected)),
         column("siteId", Match::Exact, |robot| {
             robot.registration.site_id.clone()
@@ -142,7 +144,7 @@ impl Listed for Robot {
 impl Listed for User {
     const TABLE: &'static str = "users";
     const COLUMNS: &'static [Column<Self>] = &[
-        column("username", Match::Part, |user| text(&user.username)),
+        column("username", Match::Substring, |user| text(&user.username)),
         column("role", Match::Word(Role::VARIANTS), |user| {
             text(user.roles.last()?)
         }),
@@ -163,7 +165,7 @@ impl Listed for ReplaySession {
 impl Listed for MapHeader {
     const TABLE: &'static str = "maps";
     const COLUMNS: &'static [Column<Self>] = &[
-        column("name", Match::Part, |map| text(&map.name)),
+        column("name", Match::Substring, |map| text(&map.name)),
         column("status", Match::Word(MapStatus::VARIANTS), |map| {
             text(map.status)
         }),

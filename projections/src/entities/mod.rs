@@ -40,7 +40,7 @@ pub enum Match {
     /// One of these words, given in any case.
     Word(&'static [&'static str]),
     /// Any part of the text, in any case.
-    Part,
+    Substring,
     /// The value is a list, joined by spaces, and matches by any of its items.
     Any,
 }

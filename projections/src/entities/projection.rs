@@ -198,7 +198,7 @@ impl Projection for EntityProjection {
 fn create_index_sql(table: &str, column: &TableColumn) -> Option<String> {
     let name = column.name;
     let keys = match column.matching {
-        Match::Part => return None,
+        Match::Substring => return None,
         Match::Any => format!(r#"USING gin (string_to_array("{name}", ' '))"#),
         Match::Exact | Match::Word(_) => format!(r#"("{name}", ordinal)"#),
     };
@@ -264,7 +264,7 @@ fn evolve<E: Listed>(log: &Log, state: Option<&str>, events: &[&Event]) -> Resul
 fn stored_value<E>(column: &Column<E>, entity: &E) -> Option<String> {
     let value = (column.value)(entity)?;
     match column.matching {
-        Match::Part => Some(value.to_lowercase()),
+        Match::Substring => Some(value.to_lowercase()),
         Match::Exact | Match::Word(_) | Match::Any => Some(value),
     }
 }

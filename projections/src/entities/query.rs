@@ -155,7 +155,7 @@ fn push_filter<'a>(
 ) {
     let name = column.name;
     match column.matching {
-        Match::Part => {
+        Match::Substring => {
             let part = values.concat().to_lowercase();
             sql.push(format_args!(r#" AND strpos("{name}", "#));
             sql.push_bind(part).push(") > 0");

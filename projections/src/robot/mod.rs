@@ -132,7 +132,7 @@ impl RobotStates {
 
     fn read_reports<'a>(&self, facts: &'a [Fact]) -> Reports<'a> {
         let mut reports = Reports::default();
-        for fact in facts.iter().filter(|fact| fact.is_news()) {
+        for fact in facts.iter().filter(|fact| fact.takes_effect()) {
             let Some(report) = (self.reader)(&fact.subject, &fact.body) else {
                 continue;
             };

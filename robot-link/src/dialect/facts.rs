@@ -61,7 +61,7 @@ fn stored_id(id: &str) -> Option<String> {
 
 /// A stored fact as the vehicle controllers take it, unless it has no effect.
 pub fn news_of(fact: &Fact) -> Option<control::Fact> {
-    if !fact.is_news() {
+    if !fact.takes_effect() {
         return None;
     }
     let report = read(&fact.subject, &fact.body)?;
@@ -122,7 +122,7 @@ fn is_cancellation(task_control: &[u8]) -> bool {
 }
 
 fn reports_end_of_task(fact: &Fact) -> bool {
-    if !fact.is_news() || fact.about.is_none() {
+    if !fact.takes_effect() || fact.about.is_none() {
         return false;
     }
     let Some(Report::Task { update, .. }) = read(&fact.subject, &fact.body) else {

@@ -222,7 +222,7 @@ fn is_pause(command: &RobotCommand) -> bool {
 fn find_answer(sent: &SentCommand, replies: Vec<Fact>) -> Result<Option<Answer>, Refusal> {
     let mut first_state = None;
     for reply in replies {
-        if !reply.is_news() || reply.robot_id != sent.robot_id.as_str() {
+        if !reply.takes_effect() || reply.robot_id != sent.robot_id.as_str() {
             continue;
         }
         let Some(report) = retrace_robot_link::read(&reply.subject, &reply.body) else {

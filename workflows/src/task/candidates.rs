@@ -25,13 +25,6 @@ use crate::{
     },
 };
 
-/// A task that has left the queue, and has not ended.
-const ACTIVE_STATUSES: [TaskStatus; 3] = [
-    TaskStatus::Assigned,
-    TaskStatus::Running,
-    TaskStatus::Paused,
-];
-
 impl Tasks {
     /// Each live robot that the caller may see.
     pub async fn candidates(&self, context: &Context, task: &Task) -> Result<Vec<Candidate>> {
@@ -52,7 +45,7 @@ impl Tasks {
     pub async fn work_in_progress(&self, of_robots: &Query) -> Result<WorkingSet> {
         let mut working_set = WorkingSet::default();
 
-        let active = of_robots.clone().with("status", ACTIVE_STATUSES);
+        let active = of_robots.clone().with("status", TaskStatus::ACTIVE);
         include_all::<Task>(&mut working_set, &self.views, active).await?;
 
         let recording = of_robots.clone().with("status", [TeachStatus::Recording]);
