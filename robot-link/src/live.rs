@@ -1,5 +1,5 @@
-//! The channel between traffic control and the robots. It has a connection of its own and bypasses the database, so that
-//! neither a busy node nor a slow commit holds up a pose or a grant.
+//! The channel between traffic control and the robots. It has a connection of its own and bypasses the database, so
+//! that neither a busy node nor a slow commit holds up a pose or a grant.
 
 use std::sync::Arc;
 
