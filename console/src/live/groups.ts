@@ -27,7 +27,7 @@ export function useGroupSubscription(kind: GroupKind, ids: string[]): void {
     syncGroups();
 
     // Leaving waits for the next sync, so that a group which is wanted again at once stays joined.
-    return () => {
+    return (): void => {
       subscriptions.delete(groups);
     };
   }, [groupsJson]);

@@ -30,7 +30,7 @@ export function useTelemetry(robotId: string): Telemetry | undefined {
       () => setLastSeen(latestTelemetry(robotId)),
       RENDER_INTERVAL_MS,
     );
-    return () => clearInterval(timer);
+    return (): void => clearInterval(timer);
   }, [robotId]);
 
   return latestTelemetry(robotId);

@@ -29,7 +29,7 @@ export function usePlayback(period: Period): Playback {
     }
     const nextTimeMs = Math.min(period.toMs, timeMs + TICK_MS * speed);
     const timer = setTimeout(() => setTimeMs(nextTimeMs), TICK_MS);
-    return () => clearTimeout(timer);
+    return (): void => clearTimeout(timer);
   }, [isPlaying, isAtEnd, timeMs, speed, period]);
 
   function toggle(): void {
