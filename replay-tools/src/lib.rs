@@ -1,8 +1,16 @@
 //! History: time travel, traces, playback, export and import. Nothing here can reach a robot.
+//!
+//! [`History`] answers questions about the past. An [`Exporter`] writes one robot's messages for
+//! other tools to read, and [`export_log`] and [`import_log`] move a whole installation.
+//!
+//! The public reads return boxed futures, so that they are compiled once, here, and not again in
+//! each crate that awaits them.
 
+mod aggregate;
 mod archive;
+mod event;
 mod export;
-mod history;
+mod fleet_state;
 mod message;
 mod moment;
 mod trace;
@@ -10,9 +18,11 @@ mod trace;
 use retrace_eventlog::Log;
 use retrace_projections::Views;
 
+pub use aggregate::AGGREGATE_TYPES;
 pub use archive::{export_log, import_log};
+pub use event::EventRecord;
 pub use export::{Exporter, Format};
-pub use history::{AGGREGATE_TYPES, EventRecord, FleetState, RobotMoment};
+pub use fleet_state::{FleetState, RobotMoment};
 pub use message::{Cursor, Direction, Message, MessageQuery};
 pub use moment::{AsOf, Moment};
 pub use trace::{Trace, TraceNode};
@@ -27,13 +37,19 @@ pub enum Error {
     Views(#[from] retrace_projections::Error),
     #[error(transparent)]
     Io(#[from] std::io::Error),
+    /// An import was refused at this line, counted from 1, for this reason.
     #[error("line {0}: {1}")]
     Line(usize, String),
 }
 
-/// The read side of the past.
+/// Reads the past from the log and its projections.
 #[derive(Clone)]
 pub struct History {
     pub log: Log,
     pub views: Views,
+}
+
+/// Some editors and robots put a byte-order mark in front of JSON, which the parser would refuse.
+fn without_byte_order_mark(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
 }
