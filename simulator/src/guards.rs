@@ -1,5 +1,7 @@
-//! Takes one rule's guard away, by keeping from the controllers what it goes by, or by dropping what it decides.
-//! The controllers themselves have no switch for that.
+//! Takes one rule's guard away, to show that the checker notices when the rule is broken.
+//!
+//! The controllers have no switch for that. So this keeps from them what the guard goes by, or
+//! drops what it decides. With no rule unguarded, everything passes through as it is.
 
 use std::collections::BTreeMap;
 
@@ -8,12 +10,17 @@ use retrace_domain::{
     DateTime, Entity, RobotId,
     alert::Alert,
     control::{Decision, Entry, Inputs, Record},
-    mission::{Pin, Plan},
     robot::{Pose, Reading, ReportedMode, Robot, RobotState},
     traffic::hold::TrafficHold,
 };
+use serde_json::Value;
 
-use crate::{Rule, Site, link::Packet};
+use crate::{Rule, Site, link::Packet, site::TaughtMission};
+
+/// A faked reading is dated this far ahead, so that it is newer than every real one.
+const FAKED_READING_LEAD: TimeDelta = TimeDelta::milliseconds(1);
+/// A faked entity has this sequence, so that it replaces the real one.
+const FAKED_SEQUENCE: i64 = i64::MAX;
 
 pub(crate) struct Guards {
     unguarded: Option<Rule>,
@@ -21,7 +28,7 @@ pub(crate) struct Guards {
     pub(crate) activated_at: DateTime,
     /// Where the robots that were carried elsewhere stood before.
     pub(crate) former_poses: BTreeMap<RobotId, Pose>,
-    taught_elsewhere: (Pin, Plan),
+    taught_elsewhere: TaughtMission,
 }
 
 impl Guards {
@@ -34,101 +41,109 @@ impl Guards {
         }
     }
 
-    pub(crate) fn inputs_for_traffic(&self, mut inputs: Inputs) -> Inputs {
-        if self.unguarded == Some(Rule::OneFloor) {
-            let older: Vec<TrafficHold> = inputs
-                .fleet
-                .all::<TrafficHold>()
-                .filter(|hold| hold.start_time < self.activated_at)
-                .cloned()
-                .collect();
-            for hold in older {
-                inputs.fleet.track(
-                    TrafficHold {
-                        released_at: Some(inputs.now),
-                        ..hold
-                    },
-                    i64::MAX,
-                );
-            }
+    pub(crate) fn filter_traffic_inputs(&self, mut inputs: Inputs) -> Inputs {
+        if self.is_unguarded(Rule::OneFloor) {
+            self.hide_holds_from_before_activation(&mut inputs);
         }
-        if self.unguarded == Some(Rule::SpaceIsKept) {
-            for (robot, &pose) in &self.former_poses {
-                make_believe(
-                    &mut inputs,
-                    robot,
-                    Reading {
-                        pose: Some(pose),
-                        ..Reading::default()
-                    },
-                );
-            }
+        if self.is_unguarded(Rule::SpaceIsKept) {
+            self.show_former_poses(&mut inputs);
         }
         inputs
     }
 
-    pub(crate) fn inputs_for_dispatch(&self, mut inputs: Inputs) -> Inputs {
-        if self.unguarded == Some(Rule::OnlyFitRobots) {
-            let robots: Vec<RobotId> = inputs.fleet.all::<Robot>().map(Entity::id).collect();
-            for robot in robots {
-                make_believe(
-                    &mut inputs,
-                    &robot,
-                    Reading {
-                        mode: Some(ReportedMode::Idle),
-                        ..Reading::default()
-                    },
-                );
-            }
+    pub(crate) fn filter_dispatch_inputs(&self, mut inputs: Inputs) -> Inputs {
+        if self.is_unguarded(Rule::OnlyFitRobots) {
+            show_all_robots_as_idle(&mut inputs);
         }
-        if self.unguarded == Some(Rule::MissionKnowsItsMap) {
-            let (pin, mut plan) = self.taught_elsewhere.clone();
+        if self.is_unguarded(Rule::MissionKnowsItsMap) {
+            let TaughtMission { pin, mut plan } = self.taught_elsewhere.clone();
             plan.taught_on.clear();
             inputs.fleet.add_plan(pin, plan);
         }
         inputs
     }
 
-    pub(crate) fn filter(&self, mut decision: Decision) -> Decision {
-        let is_dropped = |record: &Record| match self.unguarded {
-            Some(Rule::EvidenceBeatsReport) => record
-                .events
-                .iter()
-                .any(|event| event.payload.contains("position_mismatch")),
-            Some(Rule::NoSilentWait) => {
-                record.aggregate_type == Alert::TYPE
-                    || record
-                        .events
-                        .iter()
-                        .any(|event| event.event_type == "TaskHeldUp")
-            }
-            Some(_) | None => false,
-        };
-        let has_other_records = decision.records().count() > 1;
-        if self.unguarded != Some(Rule::NoSilentWait) || !has_other_records {
-            decision
-                .entries
-                .retain(|(_, entry)| !matches!(entry, Entry::Record(record) if is_dropped(record)));
+    pub(crate) fn filter_decision(&self, mut decision: Decision) -> Decision {
+        if self.is_unguarded(Rule::EvidenceBeatsReport) {
+            drop_records(&mut decision, reports_a_position_mismatch);
+        }
+        // A decision that does more than explain a wait is left whole.
+        if self.is_unguarded(Rule::NoSilentWait) && decision.records().count() <= 1 {
+            drop_records(&mut decision, explains_a_wait);
         }
         decision
     }
 
     /// A robot can tell that motion was asked for before a stop only by its time.
-    pub(crate) fn on_its_way(&self, mut motion: Packet) -> Packet {
-        if self.unguarded == Some(Rule::StopWins)
-            && let Ok(serde_json::Value::Object(mut envelope)) =
-                serde_json::from_slice(&motion.body)
+    pub(crate) fn filter_motion(&self, mut motion: Packet) -> Packet {
+        if self.is_unguarded(Rule::StopWins)
+            && let Ok(Value::Object(mut envelope)) = serde_json::from_slice(&motion.body)
         {
             envelope.remove("ts");
-            motion.body = serde_json::Value::Object(envelope).to_string().into_bytes();
+            motion.body = Value::Object(envelope).to_string().into_bytes();
         }
         motion
+    }
+
+    fn is_unguarded(&self, rule: Rule) -> bool {
+        self.unguarded == Some(rule)
+    }
+
+    fn hide_holds_from_before_activation(&self, inputs: &mut Inputs) {
+        let older: Vec<TrafficHold> = inputs
+            .fleet
+            .all::<TrafficHold>()
+            .filter(|hold| hold.start_time < self.activated_at)
+            .cloned()
+            .collect();
+        for mut hold in older {
+            hold.released_at = Some(inputs.now);
+            inputs.fleet.track(hold, FAKED_SEQUENCE);
+        }
+    }
+
+    fn show_former_poses(&self, inputs: &mut Inputs) {
+        for (robot_id, &pose) in &self.former_poses {
+            let reading = Reading {
+                pose: Some(pose),
+                ..Reading::default()
+            };
+            fake_reading(inputs, robot_id, reading);
+        }
+    }
+}
+
+fn show_all_robots_as_idle(inputs: &mut Inputs) {
+    let robot_ids: Vec<RobotId> = inputs.fleet.all::<Robot>().map(Entity::id).collect();
+    for robot_id in robot_ids {
+        let reading = Reading {
+            mode: Some(ReportedMode::Idle),
+            ..Reading::default()
+        };
+        fake_reading(inputs, &robot_id, reading);
     }
 }
 
 /// Lays a reading over all that the robot has really said.
-fn make_believe(inputs: &mut Inputs, robot: &RobotId, reading: Reading) {
+fn fake_reading(inputs: &mut Inputs, robot_id: &RobotId, reading: Reading) {
     let mut state = RobotState::default();
-    state.observe(inputs.now + TimeDelta::milliseconds(1), reading);
-    inputs.observations.recall(robot, state);
+    state.observe(inputs.now + FAKED_READING_LEAD, reading);
+    inputs.observations.recall(robot_id, state);
+}
+
+fn drop_records(decision: &mut Decision, is_dropped: fn(&Record) -> bool) {
+    decision.entries.retain(|(_, entry)| match entry {
+        Entry::Record(record) => !is_dropped(record),
+        Entry::Message(_) => true,
+    });
+}
+
+fn reports_a_position_mismatch(record: &Record) -> bool {
+    let mut events = record.events.iter();
+    events.any(|event| event.payload.contains("position_mismatch"))
+}
+
+fn explains_a_wait(record: &Record) -> bool {
+    let mut events = record.events.iter();
+    record.aggregate_type == Alert::TYPE || events.any(|event| event.event_type == "TaskHeldUp")
 }

@@ -1,4 +1,5 @@
-//! The leader: ingestion and the controllers, stepped as its jobs would run them. All of this is lost in a restart.
+//! The leader: ingestion and the controllers, stepped as its jobs would run them. All of this is
+//! lost in a restart.
 
 use std::{
     collections::{BTreeMap, VecDeque},
@@ -16,7 +17,7 @@ use retrace_domain::{
 };
 use retrace_robot_link::{Intake, adapter_for, news_of, read};
 
-use crate::{guards::Guards, link::Packet, log::Log};
+use crate::{Scenario, guards::Guards, link::ReceivedPacket, log::Log};
 
 /// What one tick works with.
 pub(crate) struct Tick<'a> {
@@ -26,14 +27,20 @@ pub(crate) struct Tick<'a> {
     pub(crate) random: &'a mut SmallRng,
 }
 
-/// A ghost has a traffic controller to itself.
-type TrafficKey = (FloorKey, Option<RobotId>);
+/// What one traffic controller is in charge of.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct TrafficKey {
+    floor: FloorKey,
+    /// A robot that passes through the others has a controller to itself.
+    ghost: Option<RobotId>,
+}
 
 pub(crate) struct Leader {
     began_at: DateTime,
     robots_are_ghosts: bool,
     intake: Intake,
     pub(crate) observations: Observations,
+    /// The time that ingestion has covered. `None` until it has run once.
     watched: Option<Watched>,
     vehicles: Vehicles,
     dispatcher: Dispatcher,
@@ -42,30 +49,17 @@ pub(crate) struct Leader {
     traffic_report: TrafficReport,
     /// Traffic control does not wait for its decisions to commit.
     uncommitted: Vec<Decision>,
+    /// The real time that traffic control has taken.
     pub(crate) traffic_time: Duration,
 }
 
 impl Leader {
-    pub(crate) fn take_over(log: &Log, now: DateTime, robots_are_ghosts: bool) -> Self {
-        let mut observations = Observations::default();
-        for robot in log.fleet.all::<Robot>() {
-            observations.recall(&robot.robot_id, robot.last_state.clone());
-        }
-        for sample in log.latest.values() {
-            let (Some(Report::State(reading)), Ok(id)) =
-                (read(&sample.subject, &sample.body), sample.robot_id.parse())
-            else {
-                continue;
-            };
-            let mut state = RobotState::default();
-            state.observe(sample.received_at, reading);
-            observations.recall(&id, state);
-        }
+    pub(crate) fn take_over(log: &Log, scenario: &Scenario, now: DateTime) -> Self {
         Self {
             began_at: now,
-            robots_are_ghosts,
+            robots_are_ghosts: scenario.robots_are_ghosts,
             intake: Intake::default(),
-            observations,
+            observations: recall_observations(log),
             watched: None,
             vehicles: Vehicles::default(),
             dispatcher: Dispatcher::default(),
@@ -78,12 +72,13 @@ impl Leader {
     }
 
     fn inputs(&self, tick: &mut Tick<'_>) -> Inputs {
+        let id_seed = tick.random.random();
         let mut inputs = Inputs::new(
             tick.log.fleet.clone(),
             Settings::default(),
             adapter_for,
             tick.now,
-            tick.random.random(),
+            id_seed,
         );
         inputs.observations = self.observations.clone();
         inputs.watched = self.watched;
@@ -91,8 +86,13 @@ impl Leader {
         inputs
     }
 
-    /// All that needs the database. `stream` is what NATS has received and ingestion has not yet stored.
-    pub(crate) fn work(&mut self, tick: &mut Tick<'_>, stream: &mut VecDeque<(DateTime, Packet)>) {
+    /// Runs all that needs the database. `stream` is what NATS has received and ingestion has not
+    /// yet stored.
+    pub(crate) fn run_database_jobs(
+        &mut self,
+        tick: &mut Tick<'_>,
+        stream: &mut VecDeque<ReceivedPacket>,
+    ) {
         for decision in std::mem::take(&mut self.uncommitted) {
             tick.log.commit(decision);
         }
@@ -102,20 +102,31 @@ impl Leader {
             since: self.began_at,
             until: tick.now,
         });
+        self.run_controllers(tick);
+    }
 
-        // The jobs run side by side, so each may decide on what another is just changing.
+    /// The jobs run side by side, so each may decide on what another is just changing.
+    fn run_controllers(&mut self, tick: &mut Tick<'_>) {
         let inputs = self.inputs(tick);
         let mut decisions = self.vehicles.tick(&inputs);
         decisions.extend(self.watchdog.tick(&inputs, &[]));
-        let inputs = tick.guards.inputs_for_dispatch(self.inputs(tick));
+
+        let inputs = self.inputs(tick);
+        let inputs = tick.guards.filter_dispatch_inputs(inputs);
         decisions.extend(self.dispatcher.tick(&inputs));
+
         for decision in decisions {
-            tick.log.commit(tick.guards.filter(decision));
+            let decision = tick.guards.filter_decision(decision);
+            tick.log.commit(decision);
         }
     }
 
-    fn ingest(&mut self, log: &mut Log, stream: &mut VecDeque<(DateTime, Packet)>) {
-        for (received_at, packet) in stream.drain(..) {
+    fn ingest(&mut self, log: &mut Log, stream: &mut VecDeque<ReceivedPacket>) {
+        for ReceivedPacket {
+            received_at,
+            packet,
+        } in stream.drain(..)
+        {
             self.intake.add(
                 &packet.subject,
                 received_at,
@@ -123,10 +134,15 @@ impl Leader {
                 &mut self.observations,
             );
         }
-        let stored = log.facts_with_ids(&self.intake.message_ids().0);
-        log.store(self.intake.take(stored, &mut self.observations));
+
+        // The intake tells a repeated message by the stored facts that have its id.
+        let (message_ids, _since) = self.intake.message_ids();
+        let stored = log.facts_with_ids(&message_ids);
+        let batch = self.intake.take(stored, &mut self.observations);
+        log.store(batch);
     }
 
+    /// Lets the vehicle controllers act on the facts that were just stored.
     fn react(&mut self, tick: &mut Tick<'_>) {
         let facts: Vec<Fact> = tick
             .log
@@ -139,8 +155,10 @@ impl Leader {
         }
         let inputs = self.inputs(tick);
         let decision = self.vehicles.react(&inputs, &facts);
+        let decision = tick.guards.filter_decision(decision);
+        let has_committed = tick.log.commit(decision);
         assert!(
-            tick.log.commit(tick.guards.filter(decision)),
+            has_committed,
             "nothing else has committed since the facts were read"
         );
     }
@@ -150,14 +168,17 @@ impl Leader {
         if self.watched.is_none() {
             return Vec::new();
         }
-        let inputs = tick.guards.inputs_for_traffic(self.inputs(tick));
+        let inputs = self.inputs(tick);
+        let inputs = tick.guards.filter_traffic_inputs(inputs);
+
         let started = Instant::now();
         let mut grants = Vec::new();
         let mut reports = Vec::new();
         for (key, floor) in self.floors(&inputs) {
-            let controller = self.traffic.entry(key).or_insert_with_key(|(floor, _)| {
-                TrafficController::new(floor.clone(), self.began_at)
-            });
+            let controller = self
+                .traffic
+                .entry(key)
+                .or_insert_with_key(|key| TrafficController::new(key.floor.clone(), self.began_at));
             let output = controller.tick(&inputs, &floor);
             grants.extend(output.grants);
             self.uncommitted.extend(output.decisions);
@@ -168,22 +189,51 @@ impl Leader {
         grants
     }
 
+    /// The floor that each traffic controller sees.
     fn floors(&self, inputs: &Inputs) -> Vec<(TrafficKey, Floor)> {
         let mut floors = Vec::new();
-        for (key, floor) in inputs.fleet.floors() {
+        for (floor_key, floor) in inputs.fleet.floors() {
             if !self.robots_are_ghosts {
-                floors.push(((key, None), floor));
+                let key = TrafficKey {
+                    floor: floor_key,
+                    ghost: None,
+                };
+                floors.push((key, floor));
                 continue;
             }
-            for robot in &floor.robots {
+            for robot_id in &floor.robots {
+                let key = TrafficKey {
+                    floor: floor_key.clone(),
+                    ghost: Some(robot_id.clone()),
+                };
                 let alone = Floor {
-                    robots: vec![robot.clone()],
+                    robots: vec![robot_id.clone()],
                     version: floor.version,
                     other_versions: floor.other_versions.clone(),
                 };
-                floors.push(((key.clone(), Some(robot.clone())), alone));
+                floors.push((key, alone));
             }
         }
         floors
     }
+}
+
+/// What a new leader can learn of the robots from their events and their stored telemetry.
+fn recall_observations(log: &Log) -> Observations {
+    let mut observations = Observations::default();
+    for robot in log.fleet.all::<Robot>() {
+        observations.recall(&robot.robot_id, robot.last_state.clone());
+    }
+    for sample in log.latest.values() {
+        let Some(Report::State(reading)) = read(&sample.subject, &sample.body) else {
+            continue;
+        };
+        let Ok(robot_id) = sample.robot_id.parse() else {
+            continue;
+        };
+        let mut state = RobotState::default();
+        state.observe(sample.received_at, reading);
+        observations.recall(&robot_id, state);
+    }
+    observations
 }

@@ -1,34 +1,43 @@
-//! The fleet simulator. It steps the real controllers, the real adapters and real robot runtimes in simulated time, with
-//! no Postgres or NATS. Everything that happens follows from one seed.
+//! The fleet simulator. It steps the real controllers, the real adapters and real robot runtimes in
+//! simulated time, with no Postgres or NATS. Everything that happens follows from one seed.
 //!
-//! It loses, delays and repeats messages, stalls the database, restarts robots and the leader, and plays operators who
-//! change maps and tasks at the worst moments. A checker that sees only true positions and the log holds the rules.
+//! It loses, delays and repeats messages, stalls the database, restarts robots and the leader, and
+//! plays operators who change maps and tasks at the worst moments. A checker that sees only true
+//! positions and the log reports each breach of a [`Rule`].
+//!
+//! Build a [`Site`], describe a [`Scenario`], and [`run`] it for its [`Outcome`].
 
-mod body;
+mod chance;
 mod checker;
 mod faults;
 mod guards;
 mod leader;
 mod link;
 mod log;
+mod manual_control;
 mod operator;
 mod orders;
+mod robot;
 mod site;
 mod world;
 
 use std::time::Duration;
 
+use chrono::TimeDelta;
+
 pub use checker::{Breach, Rule};
 pub use site::Site;
 pub use world::run;
 
+/// What a run is to be like. The same scenario on the same site always goes the same way.
 #[derive(Debug, Clone, Copy)]
 pub struct Scenario {
     pub seed: u64,
     pub robots: usize,
     /// For how long orders come in.
     pub seconds: f64,
-    /// With faults, all is mended after `seconds`, and the run goes on until the open tasks have ended.
+    /// With faults, all is mended after `seconds`, and the run goes on until the open tasks have
+    /// ended.
     pub has_faults: bool,
     /// Each robot has a floor to itself, and passes through the others.
     pub robots_are_ghosts: bool,
@@ -56,22 +65,30 @@ impl Scenario {
     }
 }
 
+/// How a run went.
 #[derive(Debug, Clone)]
 pub struct Outcome {
     /// The first few of each rule.
     pub breaches: Vec<Breach>,
-    /// Of the tasks that were ordered.
+    /// How the tasks that were ordered have ended.
     pub completed: usize,
     pub failed: usize,
     pub canceled: usize,
     /// Why each of the others is still open.
     pub open: Vec<String>,
+    /// How many alerts were raised.
     pub alerts: usize,
     /// The least distance that there was between two robots' true centres.
     pub closest_meters: f64,
     pub simulated_seconds: f64,
     /// The real time that traffic control took.
     pub traffic_time: Duration,
-    /// Of every event and every robot's last position. Two runs with the same one went the same way.
+    /// A hash of every event and every robot's last position. Two runs with the same one went the
+    /// same way.
     pub digest: u64,
+}
+
+/// Simulated time goes in whole milliseconds, so any fraction of one is dropped.
+fn duration_of(seconds: f64) -> TimeDelta {
+    TimeDelta::milliseconds((seconds * 1000.0) as i64)
 }

@@ -1,13 +1,14 @@
-//! The network between one robot and NATS. Each lane keeps its order, as a connection does, but lanes overtake each other.
+//! The network between one robot and NATS. Each lane keeps its order, as a connection does, but
+//! lanes overtake each other.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, ops::Range};
 
 use chrono::TimeDelta;
 use rand::{RngExt, rngs::SmallRng};
-use retrace_domain::DateTime;
+use retrace_domain::{DateTime, control::Message};
 
-const LATENCY_MS: std::ops::Range<i64> = 5..60;
-const REPEAT_AFTER_MS: std::ops::Range<i64> = 100..3000;
+const LATENCY_MS: Range<i64> = 5..60;
+const REPEAT_AFTER_MS: Range<i64> = 100..3000;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Lane {
@@ -20,15 +21,24 @@ pub(crate) enum Lane {
 }
 
 impl Lane {
-    const UP: [Self; 2] = [Self::Telemetry, Self::Facts];
-    const DOWN: [Self; 4] = [Self::Stops, Self::Grants, Self::Tasks, Self::Motion];
+    const TO_NATS: [Self; 2] = [Self::Telemetry, Self::Facts];
+    const TO_ROBOT: [Self; 4] = [Self::Stops, Self::Grants, Self::Tasks, Self::Motion];
+    const COUNT: usize = Self::TO_NATS.len() + Self::TO_ROBOT.len();
 
-    /// The shares of messages that are lost, and that come twice, on an unreliable link.
-    fn loss_and_repeats(self) -> (f64, f64) {
+    /// The share of messages that an unreliable link loses.
+    fn loss_chance(self) -> f64 {
         match self {
-            Self::Telemetry | Self::Grants => (0.1, 0.005),
-            Self::Facts | Self::Tasks => (0.02, 0.03),
-            Self::Motion | Self::Stops => (0.0, 0.03),
+            Self::Telemetry | Self::Grants => 0.1,
+            Self::Facts | Self::Tasks => 0.02,
+            Self::Motion | Self::Stops => 0.0,
+        }
+    }
+
+    /// The share of messages that an unreliable link sends twice.
+    fn repeat_chance(self) -> f64 {
+        match self {
+            Self::Telemetry | Self::Grants => 0.005,
+            Self::Facts | Self::Tasks | Self::Motion | Self::Stops => 0.03,
         }
     }
 }
@@ -39,16 +49,43 @@ pub(crate) struct Packet {
     pub(crate) body: Vec<u8>,
 }
 
+impl From<Message> for Packet {
+    fn from(message: Message) -> Self {
+        Self {
+            subject: message.subject,
+            body: message.body,
+        }
+    }
+}
+
+/// A packet that has reached NATS.
+pub(crate) struct ReceivedPacket {
+    pub(crate) received_at: DateTime,
+    pub(crate) packet: Packet,
+}
+
+struct InFlight {
+    /// It arrives later if the link stalls, or if a packet ahead of it is slower.
+    due_at: DateTime,
+    packet: Packet,
+}
+
+/// A copy that is to be sent again.
+struct Repeat {
+    due_at: DateTime,
+    lane: Lane,
+    packet: Packet,
+}
+
 #[derive(Default)]
 pub(crate) struct Link {
-    /// By lane, each packet with the time from which it can arrive.
-    lanes: [VecDeque<(DateTime, Packet)>; 6],
-    /// Copies that are to be sent again.
-    repeats: Vec<(DateTime, Lane, Packet)>,
+    lanes: [VecDeque<InFlight>; Lane::COUNT],
+    repeats: Vec<Repeat>,
+    /// It loses and repeats some packets.
     pub(crate) is_unreliable: bool,
     /// Until then it loses nothing, whatever it is otherwise.
-    pub(crate) calm_until: DateTime,
-    /// Until then nothing arrives. What is sent meanwhile comes late, or if the link is cut, never.
+    pub(crate) protected_until: DateTime,
+    /// Until then nothing arrives. What is sent meanwhile comes late, or never if the link is cut.
     pub(crate) stalled_until: DateTime,
     pub(crate) is_cut: bool,
 }
@@ -76,29 +113,32 @@ impl Link {
         if self.is_cut && lane != Lane::Facts {
             return;
         }
-        if self.is_unreliable && now >= self.calm_until {
-            let (loss, repeats) = lane.loss_and_repeats();
-            if random.random_bool(repeats) {
-                self.repeats.push((
-                    now + TimeDelta::milliseconds(random.random_range(REPEAT_AFTER_MS)),
+
+        if self.is_unreliable && now >= self.protected_until {
+            if random.random_bool(lane.repeat_chance()) {
+                let pause = TimeDelta::milliseconds(random.random_range(REPEAT_AFTER_MS));
+                self.repeats.push(Repeat {
+                    due_at: now + pause,
                     lane,
-                    packet.clone(),
-                ));
+                    packet: packet.clone(),
+                });
             }
-            if random.random_bool(loss) {
+            if random.random_bool(lane.loss_chance()) {
                 return;
             }
         }
-        let arrival = now + delay + TimeDelta::milliseconds(random.random_range(LATENCY_MS));
-        self.lanes[lane as usize].push_back((arrival, packet));
+
+        let latency = TimeDelta::milliseconds(random.random_range(LATENCY_MS));
+        let due_at = now + delay + latency;
+        self.lanes[lane as usize].push_back(InFlight { due_at, packet });
     }
 
     pub(crate) fn arriving_at_nats(&mut self, now: DateTime) -> Vec<Packet> {
-        self.arriving(&Lane::UP, now)
+        self.arriving(&Lane::TO_NATS, now)
     }
 
     pub(crate) fn arriving_at_robot(&mut self, now: DateTime) -> Vec<Packet> {
-        self.arriving(&Lane::DOWN, now)
+        self.arriving(&Lane::TO_ROBOT, now)
     }
 
     fn arriving(&mut self, lanes: &[Lane], now: DateTime) -> Vec<Packet> {
@@ -106,14 +146,17 @@ impl Link {
         if now < self.stalled_until {
             return packets;
         }
-        for (_, lane, packet) in self.repeats.extract_if(.., |(due, ..)| *due <= now) {
-            self.lanes[lane as usize].push_back((now, packet));
+
+        for repeat in self.repeats.extract_if(.., |repeat| repeat.due_at <= now) {
+            self.lanes[repeat.lane as usize].push_back(InFlight {
+                due_at: now,
+                packet: repeat.packet,
+            });
         }
         for &lane in lanes {
-            while let Some((_, packet)) =
-                self.lanes[lane as usize].pop_front_if(|(arrival, _)| *arrival <= now)
-            {
-                packets.push(packet);
+            let queue = &mut self.lanes[lane as usize];
+            while let Some(arrived) = queue.pop_front_if(|first| first.due_at <= now) {
+                packets.push(arrived.packet);
             }
         }
         packets
@@ -121,7 +164,9 @@ impl Link {
 
     /// A connection that breaks loses what was on its way.
     pub(crate) fn drop_packets(&mut self) {
-        self.lanes.iter_mut().for_each(VecDeque::clear);
+        for queue in &mut self.lanes {
+            queue.clear();
+        }
         self.repeats.clear();
     }
 }

@@ -1,4 +1,5 @@
-//! The log, in memory. Like the real one, it commits a decision only if every aggregate and claim stands as expected.
+//! The log, in memory. Like the real one, it commits a decision only if every aggregate and claim
+//! stands as expected.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
@@ -15,6 +16,8 @@ use crate::Site;
 
 /// A map's sequence once it has been created, filled and published.
 const PUBLISHED_SEQUENCE: i64 = 3;
+/// The kinds of telemetry in which a robot reports its state.
+const STATE_KINDS: [&str; 4] = ["status", "teach.state", "state.event", "state.snapshot"];
 
 /// An event, as the checker reads it.
 pub(crate) struct StoredEvent {
@@ -28,15 +31,19 @@ pub(crate) struct StoredEvent {
 pub(crate) struct Log {
     /// It follows every commit at once.
     pub(crate) fleet: WorkingSet,
+    /// How many events each aggregate has, by its type and its id.
     sequences: HashMap<(&'static str, String), i64>,
+    /// The id of the aggregate that owns each claim, by the claim's key.
     claims: HashMap<String, String>,
     /// What the checker has yet to read.
     pub(crate) new_events: Vec<StoredEvent>,
     pub(crate) new_states: Vec<Sample>,
-    /// What is yet to be sent, and to be reacted to.
+    /// What is yet to be sent.
     pub(crate) outbox: Vec<Message>,
+    /// What the controllers have yet to react to.
     pub(crate) unreacted: VecDeque<Fact>,
     fact_count: i64,
+    /// By message id, without the repeats.
     facts_by_id: HashMap<String, Vec<Fact>>,
     /// The newest report on each subject.
     pub(crate) latest: BTreeMap<String, Sample>,
@@ -55,8 +62,8 @@ impl Log {
                 PUBLISHED_SEQUENCE,
             );
         }
-        for (pin, plan) in site.plans() {
-            log.fleet.add_plan(*pin, plan.clone());
+        for mission in site.missions() {
+            log.fleet.add_plan(mission.pin, mission.plan.clone());
         }
         log
     }
@@ -70,7 +77,7 @@ impl Log {
 
     /// Says whether it has committed.
     pub(crate) fn commit(&mut self, decision: Decision) -> bool {
-        if !self.admits(&decision) {
+        if !self.sequences_match(&decision) || !self.claims_are_free(&decision) {
             return false;
         }
         for (_, entry) in decision.entries {
@@ -82,57 +89,62 @@ impl Log {
         true
     }
 
-    fn admits(&self, decision: &Decision) -> bool {
-        let mut sequences: HashMap<(&str, &str), i64> = HashMap::new();
-        let mut claims: HashMap<String, Option<&str>> = HashMap::new();
+    /// Whether each record finds its aggregate as it expects, after the records before it.
+    fn sequences_match(&self, decision: &Decision) -> bool {
+        let mut pending: HashMap<(&str, &str), i64> = HashMap::new();
         for record in decision.records() {
-            let stored = self
-                .sequences
-                .get(&(record.aggregate_type, record.aggregate_id.clone()))
-                .copied();
-            let sequence = sequences
+            let sequence = pending
                 .entry((record.aggregate_type, &record.aggregate_id))
-                .or_insert(stored.unwrap_or(0));
+                .or_insert_with(|| self.stored_sequence(record));
             if *sequence != record.expected_sequence {
                 return false;
             }
             *sequence += record.events.len() as i64;
-            claims.extend(
-                record
-                    .released_claims
-                    .iter()
-                    .map(|claim| (claim.key(), None)),
-            );
-            for key in record.taken_claims.iter().map(|claim| claim.key()) {
-                let owner = claims
-                    .get(&key)
-                    .copied()
-                    .unwrap_or_else(|| self.claims.get(&key).map(String::as_str));
+        }
+        true
+    }
+
+    fn stored_sequence(&self, record: &Record) -> i64 {
+        let key = (record.aggregate_type, record.aggregate_id.clone());
+        self.sequences.get(&key).copied().unwrap_or(0)
+    }
+
+    /// Whether no record takes a claim that another aggregate owns, after the records before it.
+    fn claims_are_free(&self, decision: &Decision) -> bool {
+        // A claim that the decision has released has no owner.
+        let mut pending_owners: HashMap<String, Option<&str>> = HashMap::new();
+        for record in decision.records() {
+            for claim in &record.released_claims {
+                pending_owners.insert(claim.key(), None);
+            }
+            for claim in &record.taken_claims {
+                let key = claim.key();
+                let owner = match pending_owners.get(&key) {
+                    Some(&pending_owner) => pending_owner,
+                    None => self.claims.get(&key).map(String::as_str),
+                };
                 if owner.is_some_and(|owner| owner != record.aggregate_id) {
                     return false;
                 }
-                claims.insert(key, Some(&record.aggregate_id));
+                pending_owners.insert(key, Some(&record.aggregate_id));
             }
         }
         true
     }
 
     fn append(&mut self, record: Record) {
-        let Record {
-            aggregate_type,
-            aggregate_id,
-            ..
-        } = record;
+        let aggregate_type = record.aggregate_type;
+        let aggregate_id = record.aggregate_id;
+
         for claim in record.released_claims {
             self.claims.remove(&claim.key());
         }
-        self.claims.extend(
-            record
-                .taken_claims
-                .iter()
-                .map(|claim| (claim.key(), aggregate_id.clone())),
-        );
-        for (sequence, event) in (record.expected_sequence + 1..).zip(record.events) {
+        for claim in record.taken_claims {
+            self.claims.insert(claim.key(), aggregate_id.clone());
+        }
+
+        let first_sequence = record.expected_sequence + 1;
+        for (sequence, event) in (first_sequence..).zip(record.events) {
             self.sequences
                 .insert((aggregate_type, aggregate_id.clone()), sequence);
             let applied = self
@@ -144,10 +156,9 @@ impl Log {
                 "{} of {aggregate_id} can't be applied",
                 event.event_type
             );
-            let aggregate_id = aggregate_id.clone();
             self.new_events.push(StoredEvent {
                 aggregate_type,
-                aggregate_id,
+                aggregate_id: aggregate_id.clone(),
                 event_type: event.event_type,
                 payload: event.payload,
             });
@@ -163,23 +174,35 @@ impl Log {
     }
 
     pub(crate) fn store(&mut self, batch: IngestBatch) {
-        for mut fact in batch.facts {
-            self.fact_count += 1;
-            fact.position = self.fact_count;
-            if let Some(id) = fact.message_id.clone().filter(|_| !fact.repeated) {
-                self.facts_by_id.entry(id).or_default().push(fact.clone());
-            }
-            self.unreacted.push_back(fact);
+        for fact in batch.facts {
+            self.store_fact(fact);
         }
+
         let mut samples = batch.samples;
         samples.extend(batch.states);
         samples.sort_by_key(|sample| sample.received_at);
         for sample in samples {
-            let kind = Subject::parse(&sample.subject).map_or("", |subject| subject.kind);
-            if ["status", "teach.state", "state.event", "state.snapshot"].contains(&kind) {
-                self.new_states.push(sample.clone());
-            }
-            self.latest.insert(sample.subject.clone(), sample);
+            self.store_sample(sample);
         }
+    }
+
+    fn store_fact(&mut self, mut fact: Fact) {
+        self.fact_count += 1;
+        fact.position = self.fact_count;
+        if !fact.repeated
+            && let Some(id) = &fact.message_id
+        {
+            let with_same_id = self.facts_by_id.entry(id.clone()).or_default();
+            with_same_id.push(fact.clone());
+        }
+        self.unreacted.push_back(fact);
+    }
+
+    fn store_sample(&mut self, sample: Sample) {
+        let subject = Subject::parse(&sample.subject);
+        if subject.is_some_and(|subject| STATE_KINDS.contains(&subject.kind)) {
+            self.new_states.push(sample.clone());
+        }
+        self.latest.insert(sample.subject.clone(), sample);
     }
 }

@@ -5,7 +5,7 @@ use std::{collections::VecDeque, time::Duration};
 use chrono::TimeDelta;
 use rand::{RngExt, SeedableRng, rngs::SmallRng};
 use retrace_domain::{
-    DateTime, Refusal, RobotId, UserId,
+    DateTime, Refusal, UserId,
     control::{Delivery, Inputs, Message, Settings, Transaction},
 };
 use retrace_robot::TICK_SECONDS;
@@ -14,19 +14,25 @@ use uuid::Uuid;
 
 use crate::{
     Outcome, Scenario, Site,
-    body::Body,
     checker::Checker,
-    faults::Troubles,
+    duration_of,
+    faults::FaultState,
     guards::Guards,
     leader::{Leader, Tick},
-    link::{Lane, Packet},
+    link::{Lane, Packet, ReceivedPacket},
     log::Log,
+    robot::{SimRobot, index_of},
 };
 
 /// The controllers tick once for so many steps of the robots.
 const STEPS_PER_TICK: usize = 5;
 /// How long the open tasks get to end, once all faults are mended.
-const DRAIN: TimeDelta = TimeDelta::seconds(900);
+const TIME_TO_DRAIN: TimeDelta = TimeDelta::seconds(900);
+/// Every run begins this long after the Unix epoch.
+const START_AFTER_EPOCH: TimeDelta = TimeDelta::days(20_000);
+/// The links lose nothing at first. A robot whose first messages are lost is never known, and
+/// nothing can keep clear of it.
+const RELIABLE_START: TimeDelta = TimeDelta::seconds(1);
 const OPERATOR: UserId = UserId(Uuid::from_u128(1));
 
 pub(crate) struct World<'a> {
@@ -34,70 +40,66 @@ pub(crate) struct World<'a> {
     pub(crate) scenario: Scenario,
     pub(crate) now: DateTime,
     pub(crate) random: SmallRng,
-    /// Orders have their own, so that a seed gives the same ones whatever else differs.
+    /// Orders have their own generator, so that a seed gives the same ones whatever else differs.
     pub(crate) order_random: SmallRng,
-    pub(crate) bodies: Vec<Body>,
+    /// In order of id. A `robot: usize` anywhere in this crate is an index into them.
+    pub(crate) robots: Vec<SimRobot>,
     /// What NATS has received and ingestion has not yet stored.
-    pub(crate) stream: VecDeque<(DateTime, Packet)>,
+    stream: VecDeque<ReceivedPacket>,
     pub(crate) log: Log,
+    /// `None` while it restarts.
     pub(crate) leader: Option<Leader>,
-    pub(crate) troubles: Troubles,
+    pub(crate) faults: FaultState,
     pub(crate) guards: Guards,
     pub(crate) checker: Checker<'a>,
-    pub(crate) traffic_time: Duration,
+    /// The real time that traffic control took under the leaders that have stopped.
+    traffic_time: Duration,
 }
 
+/// Runs a scenario to its end.
 pub fn run(site: &Site, scenario: Scenario) -> Outcome {
     let mut world = World::new(site, scenario);
     let began_at = world.now;
-    let orders_end_at = began_at + TimeDelta::milliseconds((scenario.seconds * 1000.0) as i64);
+    let orders_end_at = began_at + duration_of(scenario.seconds);
     world.activate(site.first_version());
     world.register_classic_robots();
+
     while world.now < orders_end_at {
         world.place_orders();
         if scenario.has_faults {
-            world.make_trouble();
+            world.maybe_inject_fault();
         }
         world.tick();
     }
+
     if scenario.has_faults {
-        world.mend_everything();
-        while world.checker.has_open_orders() && world.now < orders_end_at + DRAIN {
+        world.mend_all_faults();
+        while world.checker.has_open_orders() && world.now < orders_end_at + TIME_TO_DRAIN {
             world.tick();
         }
     }
-    world.retire_leader();
+
+    world.stop_leader();
+    let simulated_seconds = (world.now - began_at).as_seconds_f64();
     world.checker.outcome(
         &world.log,
-        &world.bodies,
-        (world.now - began_at).as_seconds_f64(),
+        &world.robots,
+        simulated_seconds,
         world.traffic_time,
     )
 }
 
 impl<'a> World<'a> {
     fn new(site: &'a Site, scenario: Scenario) -> Self {
-        let now = DateTime::UNIX_EPOCH + TimeDelta::days(20_000);
+        let now = DateTime::UNIX_EPOCH + START_AFTER_EPOCH;
         let mut random = SmallRng::seed_from_u64(scenario.seed);
-        let starts = site.versions[0].starting_spots(scenario.robots, &[], |choices| {
-            random.random_range(0..choices)
-        });
-        let mut bodies: Vec<Body> = starts
-            .into_iter()
-            .enumerate()
-            .map(|(number, start)| Body::new(number, start, site.first_version(), now, &mut random))
-            .collect();
-        for body in &mut bodies {
-            body.link.is_unreliable = scenario.has_faults;
-            // A robot whose first words are lost is never known, and nothing can keep clear of it.
-            body.link.calm_until = now + TimeDelta::seconds(1);
-        }
+        let robots = place_robots(site, &scenario, now, &mut random);
         let log = Log::new(site);
         Self {
-            leader: Some(Leader::take_over(&log, now, scenario.robots_are_ghosts)),
-            checker: Checker::new(site, &bodies, now),
+            leader: Some(Leader::take_over(&log, &scenario, now)),
+            checker: Checker::new(site, &robots, now),
             guards: Guards::new(scenario.unguarded, site),
-            troubles: Troubles::new(now),
+            faults: FaultState::new(now),
             order_random: SmallRng::seed_from_u64(!scenario.seed),
             stream: VecDeque::new(),
             traffic_time: Duration::ZERO,
@@ -105,7 +107,7 @@ impl<'a> World<'a> {
             scenario,
             now,
             random,
-            bodies,
+            robots,
             log,
         }
     }
@@ -114,47 +116,41 @@ impl<'a> World<'a> {
         for _ in 0..STEPS_PER_TICK {
             self.step_robots();
         }
-        self.end_troubles_that_are_over();
+        self.apply_due_recoveries();
         self.step_leader();
-        for message in std::mem::take(&mut self.log.outbox) {
-            let lane = if message.delivery == Delivery::Motion {
-                Lane::Motion
-            } else {
-                Lane::Tasks
-            };
-            self.send(lane, message);
-        }
+        self.send_outbox();
+
         if !self.is_backend_up() {
             self.checker.note_outage(self.now);
         }
-        self.checker.check(self.now, &mut self.log, &self.bodies);
+        self.checker.check(self.now, &mut self.log, &self.robots);
     }
 
     fn step_robots(&mut self) {
-        self.now += TimeDelta::milliseconds((TICK_SECONDS * 1000.0) as i64);
-        let is_ingestion_held_up = self.now < self.troubles.database_stalled_until;
-        for body in &mut self.bodies {
-            body.step(self.now, &mut self.random);
-            for packet in body.link.arriving_at_nats(self.now) {
-                if let Some(leader) = self
-                    .leader
-                    .as_mut()
-                    .filter(|_| is_ingestion_held_up && packet.subject.contains("telemetry"))
+        self.now += duration_of(TICK_SECONDS);
+        let now = self.now;
+        let is_ingestion_held_up = !self.is_database_up();
+
+        for robot in &mut self.robots {
+            robot.step(now, &mut self.random);
+            for packet in robot.link.arriving_at_nats(now) {
+                // The leader still sees where the robots are while it can store nothing.
+                if is_ingestion_held_up
+                    && packet.subject.contains("telemetry")
+                    && let Some(leader) = &mut self.leader
                 {
-                    preview(
-                        &packet.subject,
-                        &packet.body,
-                        self.now,
-                        &mut leader.observations,
-                    );
+                    preview(&packet.subject, &packet.body, now, &mut leader.observations);
                 }
-                self.stream.push_back((self.now, packet));
+                self.stream.push_back(ReceivedPacket {
+                    received_at: now,
+                    packet,
+                });
             }
         }
     }
 
     fn step_leader(&mut self) {
-        let is_database_up = self.now >= self.troubles.database_stalled_until;
+        let is_database_up = self.is_database_up();
         let Some(leader) = &mut self.leader else {
             return;
         };
@@ -164,41 +160,45 @@ impl<'a> World<'a> {
             guards: &self.guards,
             random: &mut self.random,
         };
+
         if is_database_up {
-            leader.work(&mut tick, &mut self.stream);
+            leader.run_database_jobs(&mut tick, &mut self.stream);
         }
         for grant in leader.control_traffic(&mut tick) {
             self.send(Lane::Grants, grant);
         }
     }
 
-    pub(crate) fn is_backend_up(&self) -> bool {
-        self.leader.is_some() && self.now >= self.troubles.database_stalled_until
-    }
-
-    pub(crate) fn retire_leader(&mut self) {
-        if let Some(leader) = self.leader.take() {
-            self.traffic_time += leader.traffic_time;
+    fn send_outbox(&mut self) {
+        for message in std::mem::take(&mut self.log.outbox) {
+            let lane = match message.delivery {
+                Delivery::Motion => Lane::Motion,
+                Delivery::Durable => Lane::Tasks,
+            };
+            self.send(lane, message);
         }
     }
 
-    pub(crate) fn index_of(&self, robot: &RobotId) -> Option<usize> {
-        self.bodies.binary_search_by(|body| body.id.cmp(robot)).ok()
-    }
-
-    pub(crate) fn send(&mut self, lane: Lane, message: Message) {
-        let Some(index) = self.index_of(&message.robot_id) else {
+    fn send(&mut self, lane: Lane, message: Message) {
+        let Some(robot) = index_of(&self.robots, &message.robot_id) else {
             return;
         };
-        self.bodies[index].link.send(
-            lane,
-            Packet {
-                subject: message.subject,
-                body: message.body,
-            },
-            self.now,
-            &mut self.random,
-        );
+        let link = &mut self.robots[robot].link;
+        link.send(lane, Packet::from(message), self.now, &mut self.random);
+    }
+
+    pub(crate) fn is_database_up(&self) -> bool {
+        self.now >= self.faults.database_stalled_until
+    }
+
+    pub(crate) fn is_backend_up(&self) -> bool {
+        self.leader.is_some() && self.is_database_up()
+    }
+
+    pub(crate) fn stop_leader(&mut self) {
+        if let Some(leader) = self.leader.take() {
+            self.traffic_time += leader.traffic_time;
+        }
     }
 
     /// An operator's request, on any node. Says whether it was accepted.
@@ -206,17 +206,44 @@ impl<'a> World<'a> {
         &mut self,
         steps: impl FnOnce(&mut Transaction) -> Result<T, Refusal>,
     ) -> bool {
-        if self.now < self.troubles.database_stalled_until {
+        if !self.is_database_up() {
             return false;
         }
+        let id_seed = self.random.random();
         let inputs = Inputs::new(
             self.log.fleet.clone(),
             Settings::default(),
             adapter_for,
             self.now,
-            self.random.random(),
+            id_seed,
         );
+
         let mut transaction = inputs.begin(Some(OPERATOR));
-        steps(&mut transaction).is_ok() && self.log.commit(transaction.finish())
+        if steps(&mut transaction).is_err() {
+            return false;
+        }
+        self.log.commit(transaction.finish())
     }
+}
+
+/// Switches the robots on at random spots of the first version of the map.
+fn place_robots(
+    site: &Site,
+    scenario: &Scenario,
+    now: DateTime,
+    random: &mut SmallRng,
+) -> Vec<SimRobot> {
+    let choose = |choices| random.random_range(0..choices);
+    let starts = site
+        .first_graph()
+        .starting_spots(scenario.robots, &[], choose);
+
+    let mut robots = Vec::new();
+    for (number, start) in starts.into_iter().enumerate() {
+        let mut robot = SimRobot::new(number, start, site.first_version(), now, random);
+        robot.link.is_unreliable = scenario.has_faults;
+        robot.link.protected_until = now + RELIABLE_START;
+        robots.push(robot);
+    }
+    robots
 }

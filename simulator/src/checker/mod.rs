@@ -1,4 +1,5 @@
-//! Holds the seven rules. It sees where robots truly are and what is in the log, and nothing of the controllers.
+//! Checks the seven rules. It sees where robots truly are and what is in the log, and nothing of
+//! the controllers.
 
 mod motion;
 mod work;
@@ -8,20 +9,22 @@ use std::{
     time::Duration,
 };
 
-use retrace_domain::{DateTime, task::Task};
+use retrace_domain::{DateTime, control::WorkingSet, task::Task};
 
-use crate::{Outcome, Site, body::Body, log::Log};
+use crate::{Outcome, Site, log::Log, robot::SimRobot};
 use motion::MotionChecks;
 use work::WorkChecks;
 
-const BREACHES_KEPT_OF_A_RULE: usize = 3;
+const MAX_BREACHES_PER_RULE: usize = 3;
 
+/// What must hold in every run, whatever goes wrong.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Rule {
     /// No robot enters what is held or closed, whichever version is active.
     OneFloor,
     /// True centres stay the stated clearance apart.
     SpaceIsKept,
+    /// No robot that is in manual mode, e-stopped or out of service gets a task.
     OnlyFitRobots,
     /// A task is completed only at its places, or an alert says otherwise.
     EvidenceBeatsReport,
@@ -29,6 +32,7 @@ pub enum Rule {
     NoSilentWait,
     /// No robot moves after a stop, a pause or a cancellation.
     StopWins,
+    /// No robot gets a mission that was taught on another map.
     MissionKnowsItsMap,
 }
 
@@ -47,11 +51,12 @@ impl Rule {
 #[derive(Debug, Clone)]
 pub struct Breach {
     pub rule: Rule,
-    /// Since the run began.
+    /// When it happened, counted from the beginning of the run.
     pub seconds: f64,
     pub detail: String,
 }
 
+/// The first few breaches of each rule.
 struct Breaches {
     began_at: DateTime,
     list: Vec<Breach>,
@@ -59,13 +64,8 @@ struct Breaches {
 
 impl Breaches {
     fn add(&mut self, rule: Rule, at: DateTime, detail: String) {
-        if self
-            .list
-            .iter()
-            .filter(|breach| breach.rule == rule)
-            .count()
-            < BREACHES_KEPT_OF_A_RULE
-        {
+        let of_same_rule = self.list.iter().filter(|breach| breach.rule == rule);
+        if of_same_rule.count() < MAX_BREACHES_PER_RULE {
             self.list.push(Breach {
                 rule,
                 seconds: (at - self.began_at).as_seconds_f64(),
@@ -73,6 +73,15 @@ impl Breaches {
             });
         }
     }
+}
+
+/// What the checks see at the end of one tick.
+struct Snapshot<'a> {
+    now: DateTime,
+    /// The fleet as the log has it.
+    fleet: &'a WorkingSet,
+    /// The robots as they truly are.
+    robots: &'a [SimRobot],
 }
 
 pub(crate) struct Checker<'a> {
@@ -83,19 +92,19 @@ pub(crate) struct Checker<'a> {
 }
 
 impl<'a> Checker<'a> {
-    pub(crate) fn new(site: &'a Site, bodies: &[Body], now: DateTime) -> Self {
+    pub(crate) fn new(site: &'a Site, robots: &[SimRobot], now: DateTime) -> Self {
         Self {
             breaches: Breaches {
                 began_at: now,
                 list: Vec::new(),
             },
-            motion: MotionChecks::new(site, bodies, now),
+            motion: MotionChecks::new(site, robots, now),
             work: WorkChecks::new(site, now),
             digest: DefaultHasher::new(),
         }
     }
 
-    /// Nothing can be said of anything while the backend is down, so the time to say it begins anew.
+    /// No task can say why it waits while the backend is down, so the time for that begins anew.
     pub(crate) fn note_outage(&mut self, now: DateTime) {
         self.work.backend_up_since = now;
     }
@@ -112,48 +121,44 @@ impl<'a> Checker<'a> {
         self.open_orders() > 0
     }
 
-    pub(crate) fn check(&mut self, now: DateTime, log: &mut Log, bodies: &[Body]) {
-        self.motion
-            .check(now, &log.fleet, bodies, &mut self.breaches);
+    pub(crate) fn check(&mut self, now: DateTime, log: &mut Log, robots: &[SimRobot]) {
+        let snapshot = Snapshot {
+            now,
+            fleet: &log.fleet,
+            robots,
+        };
+        self.motion.check(&snapshot, &mut self.breaches);
+
         for event in std::mem::take(&mut log.new_events) {
             event.payload.hash(&mut self.digest);
             self.work.read_event(now, &event, &mut self.breaches);
         }
-        // After the events, because a report that has only just been stored can't have had a part in them.
+        // These come after the events, because a report that has only just been stored can't have
+        // had a part in them.
         for sample in std::mem::take(&mut log.new_states) {
             self.work.read_state(&sample);
         }
-        self.work
-            .check(now, &log.fleet, bodies, &self.motion, &mut self.breaches);
+        self.work.check(&snapshot, &self.motion, &mut self.breaches);
     }
 
     pub(crate) fn outcome(
         mut self,
         log: &Log,
-        bodies: &[Body],
+        robots: &[SimRobot],
         simulated_seconds: f64,
         traffic_time: Duration,
     ) -> Outcome {
-        for spot in bodies.iter().map(Body::true_spot) {
+        for spot in robots.iter().map(SimRobot::true_spot) {
             [spot.x.to_bits(), spot.y.to_bits()].hash(&mut self.digest);
         }
-        let describe = |task: &Task| {
-            format!(
-                "{} {} of {:?}: {:?}",
-                task.status, task.task_type, task.robot_id, task.waiting_reason
-            )
-        };
+
+        let open_orders = log.fleet.all::<Task>().filter(|task| !task.makes_way());
         Outcome {
             breaches: self.breaches.list,
             completed: self.work.completed,
             failed: self.work.failed,
             canceled: self.work.canceled,
-            open: log
-                .fleet
-                .all::<Task>()
-                .filter(|task| !task.makes_way())
-                .map(describe)
-                .collect(),
+            open: open_orders.map(describe_open_task).collect(),
             alerts: self.work.alerts,
             closest_meters: self.motion.closest_meters,
             simulated_seconds,
@@ -161,4 +166,11 @@ impl<'a> Checker<'a> {
             digest: self.digest.finish(),
         }
     }
+}
+
+fn describe_open_task(task: &Task) -> String {
+    format!(
+        "{} {} of {:?}: {:?}",
+        task.status, task.task_type, task.robot_id, task.waiting_reason
+    )
 }

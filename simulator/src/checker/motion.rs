@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use chrono::TimeDelta;
 use retrace_domain::{
-    DateTime, ElementId,
+    DateTime, ElementId, MapVersionId, RobotId,
     control::{GRANT_LIFETIME, WorkingSet},
     map::{MapSummary, Spot},
     robot::turn_rad,
@@ -12,70 +12,80 @@ use retrace_domain::{
     traffic::{CLEARANCE_METERS, LOOK_AHEAD_METERS, hold::TrafficHold},
 };
 
-use super::{Breaches, Rule};
-use crate::{Site, body::Body};
+use super::{Breaches, Rule, Snapshot};
+use crate::{Site, robot::SimRobot};
 
-/// In one tick.
+/// A robot that moves or turns less than this in one tick is at rest.
 const MOVED_METERS: f64 = 0.002;
 const TURNED_RAD: f64 = 0.01;
 /// A robot this close to a node has entered it, with any pose error.
 const ENTERED_METERS: f64 = 0.15;
+/// Added to the longest grant that there can be.
+const GRANT_MARGIN_METERS: f64 = 1.0;
+const BRAKING_TIME: TimeDelta = TimeDelta::milliseconds(1500);
 /// If every message is lost, a robot stops when its grant lapses. Then it has to brake.
 const TIME_TO_STOP: TimeDelta = GRANT_LIFETIME
-    .checked_add(&TimeDelta::milliseconds(1500))
+    .checked_add(&BRAKING_TIME)
     .expect("a few seconds");
+/// A halt is only checked on a robot that had been at rest for longer than this.
+const REST_BEFORE_HALT: TimeDelta = TimeDelta::seconds(1);
 /// A robot that is halted at rest must stay so for as long as the session goes on.
-const HALT_LASTS: TimeDelta = TimeDelta::seconds(3);
-
-#[derive(Clone)]
-struct Track {
-    spot: Spot,
-    odometer: f64,
-    heading_rad: f64,
-    /// Turning on the spot counts.
-    moved_at: DateTime,
-    halted_at: Option<DateTime>,
-}
-
-/// A node that is held or in maintenance, and how far each robot had driven when it became so.
-struct ClosedNode {
-    spot: Spot,
-    odometers: Vec<f64>,
-}
+const HALT_DURATION: TimeDelta = TimeDelta::seconds(3);
+/// A move this soon after a person handled the robot was that person's doing.
+const HANDLING_TIME: TimeDelta = TimeDelta::milliseconds(100);
 
 pub(super) struct MotionChecks<'a> {
     site: &'a Site,
+    /// One for each robot.
     tracks: Vec<Track>,
-    closed: BTreeMap<ElementId, ClosedNode>,
-    /// The active version's closures, with the sequence that they were read at.
-    in_maintenance: (Option<(retrace_domain::MapVersionId, i64)>, Vec<ElementId>),
-    /// Since when each robot's last task has been paused or has ended.
-    stopped_since: Vec<Option<DateTime>>,
+    closed_nodes: BTreeMap<ElementId, ClosedNode>,
+    /// The active version's closures. They are read again only when the map has changed.
+    in_maintenance: Vec<ElementId>,
+    maintenance_read_at: Option<MapRevision>,
     pub(super) closest_meters: f64,
 }
 
+/// How one robot has truly moved.
+struct Track {
+    spot: Spot,
+    heading_rad: f64,
+    /// How far it has driven by itself.
+    odometer_meters: f64,
+    /// Turning on the spot counts.
+    moved_at: DateTime,
+    halted_at: Option<DateTime>,
+    /// Since when its last task has been paused or has ended.
+    stopped_since: Option<DateTime>,
+}
+
+/// A node that is held or in maintenance.
+struct ClosedNode {
+    spot: Spot,
+    /// How far each robot had driven when the node was closed.
+    odometers_meters: Vec<f64>,
+}
+
+#[derive(PartialEq)]
+struct MapRevision {
+    version: MapVersionId,
+    sequence: i64,
+}
+
 impl<'a> MotionChecks<'a> {
-    pub(super) fn new(site: &'a Site, bodies: &[Body], now: DateTime) -> Self {
-        let track = |body: &Body| Track {
-            spot: body.true_spot(),
-            heading_rad: 0.0,
-            odometer: 0.0,
-            moved_at: now,
-            halted_at: None,
-        };
+    pub(super) fn new(site: &'a Site, robots: &[SimRobot], now: DateTime) -> Self {
         Self {
             site,
-            tracks: bodies.iter().map(track).collect(),
-            closed: BTreeMap::new(),
-            in_maintenance: (None, Vec::new()),
-            stopped_since: vec![None; bodies.len()],
+            tracks: robots.iter().map(|robot| Track::new(robot, now)).collect(),
+            closed_nodes: BTreeMap::new(),
+            in_maintenance: Vec::new(),
+            maintenance_read_at: None,
             closest_meters: f64::MAX,
         }
     }
 
     pub(super) fn note_halt(&mut self, robot: usize, now: DateTime) {
         let track = &mut self.tracks[robot];
-        if now - track.moved_at > TimeDelta::seconds(1) {
+        if now - track.moved_at > REST_BEFORE_HALT {
             track.halted_at = Some(now);
         }
     }
@@ -84,47 +94,24 @@ impl<'a> MotionChecks<'a> {
         self.tracks[robot].moved_at
     }
 
-    pub(super) fn check(
-        &mut self,
-        now: DateTime,
-        fleet: &WorkingSet,
-        bodies: &[Body],
-        breaches: &mut Breaches,
-    ) {
-        self.follow_closures(fleet, now);
-        for (robot, body) in bodies.iter().enumerate() {
-            let before = self.tracks[robot].spot;
-            let has_driven = self.follow(robot, body, now);
-            self.check_stops(robot, body, has_driven, fleet, now, breaches);
+    pub(super) fn check(&mut self, snapshot: &Snapshot<'_>, breaches: &mut Breaches) {
+        self.follow_closures(snapshot);
+
+        for (index, robot) in snapshot.robots.iter().enumerate() {
+            let track = &mut self.tracks[index];
+            let previous_spot = track.spot;
+            track.follow_task(&robot.id, snapshot);
+            let has_driven = track.follow_motion(robot, snapshot.now);
             if has_driven {
-                self.check_closures(robot, body, before, fleet, now, breaches);
+                self.check_stops(index, snapshot, breaches);
+                self.check_closures(index, previous_spot, snapshot, breaches);
             }
         }
-        self.check_clearance(bodies, now, breaches);
+
+        self.check_clearance(snapshot, breaches);
     }
 
-    /// Says whether it has moved by itself.
-    fn follow(&mut self, robot: usize, body: &Body, now: DateTime) -> bool {
-        let track = &mut self.tracks[robot];
-        let meters = track.spot.distance(body.true_spot());
-        track.spot = body.true_spot();
-        let heading_rad = body.runtime.true_pose().heading_rad;
-        if turn_rad(track.heading_rad, heading_rad) > TURNED_RAD {
-            track.moved_at = now;
-        }
-        track.heading_rad = heading_rad;
-        if meters < MOVED_METERS {
-            return false;
-        }
-        track.moved_at = now;
-        let was_moved_by_hand = now - body.handled_at <= TimeDelta::milliseconds(100);
-        if !was_moved_by_hand {
-            track.odometer += meters;
-        }
-        !was_moved_by_hand
-    }
-
-    fn check_clearance(&mut self, bodies: &[Body], now: DateTime, breaches: &mut Breaches) {
+    fn check_clearance(&mut self, snapshot: &Snapshot<'_>, breaches: &mut Breaches) {
         for (robot, track) in self.tracks.iter().enumerate() {
             for (other, others_track) in self.tracks[..robot].iter().enumerate() {
                 let meters = track.spot.distance(others_track.spot);
@@ -132,117 +119,163 @@ impl<'a> MotionChecks<'a> {
                 if meters < CLEARANCE_METERS {
                     let detail = format!(
                         "{} is {meters:.3} m from {}, at {:?}",
-                        bodies[robot].id, bodies[other].id, track.spot
+                        snapshot.robots[robot].id, snapshot.robots[other].id, track.spot
                     );
-                    breaches.add(Rule::SpaceIsKept, now, detail);
+                    breaches.add(Rule::SpaceIsKept, snapshot.now, detail);
                 }
             }
         }
     }
 
-    fn check_stops(
-        &mut self,
-        robot: usize,
-        body: &Body,
-        has_driven: bool,
-        fleet: &WorkingSet,
-        now: DateTime,
-        breaches: &mut Breaches,
-    ) {
-        let may_drive = fleet
-            .active_task_of(&body.id)
-            .is_some_and(|task| task.status != TaskStatus::Paused);
-        let stopped_since = &mut self.stopped_since[robot];
-        *stopped_since = if may_drive {
-            None
-        } else {
-            stopped_since.or(Some(now))
-        };
+    /// Checks that a robot which has just driven was not to stand still.
+    fn check_stops(&self, robot: usize, snapshot: &Snapshot<'_>, breaches: &mut Breaches) {
+        let now = snapshot.now;
         let track = &self.tracks[robot];
-        let is_halted = track.halted_at.is_some_and(|at| now - at < HALT_LASTS);
-        if has_driven
-            && (is_halted || stopped_since.is_some_and(|since| now - since > TIME_TO_STOP))
-        {
-            breaches.add(
-                Rule::StopWins,
-                now,
-                format!(
-                    "{} drives after it was stopped, at {:?}",
-                    body.id, track.spot
-                ),
-            );
+        let is_halted = track.halted_at.is_some_and(|at| now - at < HALT_DURATION);
+        let has_had_time_to_stop = track
+            .stopped_since
+            .is_some_and(|since| now - since > TIME_TO_STOP);
+
+        if is_halted || has_had_time_to_stop {
+            let id = &snapshot.robots[robot].id;
+            let detail = format!("{id} drives after it was stopped, at {:?}", track.spot);
+            breaches.add(Rule::StopWins, now, detail);
         }
     }
 
-    fn follow_closures(&mut self, fleet: &WorkingSet, now: DateTime) {
-        let Some(active) = fleet
-            .all::<MapSummary>()
-            .find(|map| map.is_active)
-            .map(|map| map.map_version_id)
-        else {
-            return;
-        };
-        let Some(graph) = fleet.graph(active) else {
-            return;
-        };
-        let state = Some((active, fleet.sequence::<MapSummary>(&active)));
-        if self.in_maintenance.0 != state {
-            self.in_maintenance = (state, graph.map.closures().map(|(id, _)| id).collect());
-        }
-        let held = fleet
-            .all::<TrafficHold>()
-            .filter_map(|hold| hold.closes(now));
-        let nodes: Vec<ElementId> = held.chain(self.in_maintenance.1.iter().copied()).collect();
-        self.closed.retain(|node, _| nodes.contains(node));
-        for (id, node) in nodes
-            .into_iter()
-            .filter_map(|id| Some((id, graph.map.node(id)?)))
-        {
-            let odometers = || self.tracks.iter().map(|track| track.odometer).collect();
-            self.closed.entry(id).or_insert_with(|| ClosedNode {
-                spot: node.spot(),
-                odometers: odometers(),
-            });
-        }
-    }
-
-    /// A robot may finish what it had been granted.
+    /// Checks that a robot which has just driven has entered no closed node.
     fn check_closures(
         &self,
         robot: usize,
-        body: &Body,
-        before: Spot,
-        fleet: &WorkingSet,
-        now: DateTime,
+        previous_spot: Spot,
+        snapshot: &Snapshot<'_>,
         breaches: &mut Breaches,
     ) {
-        let longest_grant = LOOK_AHEAD_METERS + self.site.longest_path_meters + 1.0;
+        let id = &snapshot.robots[robot].id;
         let track = &self.tracks[robot];
-        // A path may pass over a node that it has nothing to do with.
-        let route = fleet
-            .active_task_of(&body.id)
-            .and_then(|task| fleet.route_of(task));
-        let only_passes_over = |id: ElementId| {
-            route.is_some_and(|route| {
-                route
-                    .segments
-                    .iter()
-                    .all(|segment| segment.to_node_id != id)
-            })
-        };
-        for (&id, node) in &self.closed {
-            let has_entered = node.spot.project(&[before, track.spot]).distance < ENTERED_METERS
-                && before.distance(node.spot) >= ENTERED_METERS;
-            if has_entered
-                && track.odometer - node.odometers[robot] > longest_grant
-                && !only_passes_over(id)
+        let longest_grant_meters =
+            LOOK_AHEAD_METERS + self.site.longest_path_meters + GRANT_MARGIN_METERS;
+
+        for (&node_id, node) in &self.closed_nodes {
+            // A robot may finish what it had been granted.
+            let meters_since_closure = track.odometer_meters - node.odometers_meters[robot];
+            let is_past_its_grant = meters_since_closure > longest_grant_meters;
+
+            if is_past_its_grant
+                && node.is_entered_between(previous_spot, track.spot)
+                && !only_passes_over(snapshot.fleet, id, node_id)
             {
-                breaches.add(
-                    Rule::OneFloor,
-                    now,
-                    format!("{} has entered the closed node at {:?}", body.id, node.spot),
-                );
+                let detail = format!("{id} has entered the closed node at {:?}", node.spot);
+                breaches.add(Rule::OneFloor, snapshot.now, detail);
             }
         }
     }
+
+    /// Brings `closed_nodes` up to date with the holds and with the active version of the map.
+    fn follow_closures(&mut self, snapshot: &Snapshot<'_>) {
+        let fleet = snapshot.fleet;
+        let Some(active) = fleet.all::<MapSummary>().find(|map| map.is_active) else {
+            return;
+        };
+        let version = active.map_version_id;
+        let Some(graph) = fleet.graph(version) else {
+            return;
+        };
+
+        let sequence = fleet.sequence::<MapSummary>(&version);
+        let revision = Some(MapRevision { version, sequence });
+        if self.maintenance_read_at != revision {
+            self.in_maintenance = graph.map.closures().map(|(id, _)| id).collect();
+            self.maintenance_read_at = revision;
+        }
+
+        let mut closed_ids: Vec<ElementId> = fleet
+            .all::<TrafficHold>()
+            .filter_map(|hold| hold.closes(snapshot.now))
+            .collect();
+        closed_ids.extend(&self.in_maintenance);
+
+        self.closed_nodes.retain(|id, _| closed_ids.contains(id));
+        for id in closed_ids {
+            if let Some(node) = graph.map.node(id) {
+                self.closed_nodes
+                    .entry(id)
+                    .or_insert_with(|| ClosedNode::new(node.spot(), &self.tracks));
+            }
+        }
+    }
+}
+
+impl Track {
+    fn new(robot: &SimRobot, now: DateTime) -> Self {
+        Self {
+            spot: robot.true_spot(),
+            heading_rad: 0.0,
+            odometer_meters: 0.0,
+            moved_at: now,
+            halted_at: None,
+            stopped_since: None,
+        }
+    }
+
+    fn follow_task(&mut self, robot_id: &RobotId, snapshot: &Snapshot<'_>) {
+        let task = snapshot.fleet.active_task_of(robot_id);
+        let may_drive = task.is_some_and(|task| task.status != TaskStatus::Paused);
+        if may_drive {
+            self.stopped_since = None;
+        } else if self.stopped_since.is_none() {
+            self.stopped_since = Some(snapshot.now);
+        }
+    }
+
+    /// Says whether the robot has driven by itself since the last tick.
+    fn follow_motion(&mut self, robot: &SimRobot, now: DateTime) -> bool {
+        let heading_rad = robot.runtime.true_pose().heading_rad;
+        if turn_rad(self.heading_rad, heading_rad) > TURNED_RAD {
+            self.moved_at = now;
+        }
+        self.heading_rad = heading_rad;
+
+        let spot = robot.true_spot();
+        let meters = self.spot.distance(spot);
+        self.spot = spot;
+        if meters < MOVED_METERS {
+            return false;
+        }
+        self.moved_at = now;
+
+        let was_moved_by_hand = now - robot.handled_at <= HANDLING_TIME;
+        if was_moved_by_hand {
+            return false;
+        }
+        self.odometer_meters += meters;
+        true
+    }
+}
+
+impl ClosedNode {
+    fn new(spot: Spot, tracks: &[Track]) -> Self {
+        Self {
+            spot,
+            odometers_meters: tracks.iter().map(|track| track.odometer_meters).collect(),
+        }
+    }
+
+    /// Whether a straight move comes into the node from outside it.
+    fn is_entered_between(&self, from: Spot, to: Spot) -> bool {
+        let comes_close = self.spot.project(&[from, to]).distance < ENTERED_METERS;
+        let was_outside = from.distance(self.spot) >= ENTERED_METERS;
+        comes_close && was_outside
+    }
+}
+
+/// Whether a robot has a route that does not lead through the node. A path may pass over a node
+/// that it has nothing to do with.
+fn only_passes_over(fleet: &WorkingSet, robot_id: &RobotId, node_id: ElementId) -> bool {
+    let task = fleet.active_task_of(robot_id);
+    let Some(route) = task.and_then(|task| fleet.route_of(task)) else {
+        return false;
+    };
+    let mut segments = route.segments.iter();
+    segments.all(|segment| segment.to_node_id != node_id)
 }

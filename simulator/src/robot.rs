@@ -1,4 +1,5 @@
-//! One robot: our runtime on its simulated PLC, with a link, and with a pose that is never quite true.
+//! One robot: our runtime on its simulated PLC, with a link, and with a pose that is never quite
+//! true.
 
 use std::f64::consts::TAU;
 
@@ -9,18 +10,20 @@ use retrace_robot::{Config, Runtime};
 
 use crate::link::{Lane, Link, Packet};
 
-pub(crate) struct Body {
+pub(crate) struct SimRobot {
     pub(crate) id: RobotId,
     pub(crate) dialect: Dialect,
     pub(crate) runtime: Runtime,
     pub(crate) link: Link,
-    /// How far it really is from where it believes it is. This is all the error that the guarantee allows for.
+    /// How far it really is from where it believes it is. This is all the error that the guarantee
+    /// allows for.
     pose_error: Spot,
     /// When a person last moved it, or last restarted it.
     pub(crate) handled_at: DateTime,
 }
 
-impl Body {
+impl SimRobot {
+    /// Robots with even numbers speak the V1 dialect, and the others the classic one.
     pub(crate) fn new(
         number: usize,
         start: Spot,
@@ -41,24 +44,29 @@ impl Body {
             heading_rad: 0.0,
         };
         config.map_version_id = Some(map.to_string());
-        let direction = random.random_range(0.0..TAU);
+
+        let id = config
+            .robot_id
+            .parse()
+            .expect("a letter and digits are an id");
+        let dialect = config.dialect;
+        let runtime =
+            Runtime::new(config, now).expect("only a state file can be refused, and it has none");
+        let error_direction_rad = random.random_range(0.0..TAU);
         Self {
-            id: config
-                .robot_id
-                .parse()
-                .expect("a letter and digits are an id"),
-            dialect: config.dialect,
-            runtime: Runtime::new(config, now)
-                .expect("only a state file can be refused, and it has none"),
+            id,
+            dialect,
+            runtime,
             link: Link::default(),
             pose_error: Spot {
-                x: POSE_ERROR_METERS * direction.cos(),
-                y: POSE_ERROR_METERS * direction.sin(),
+                x: POSE_ERROR_METERS * error_direction_rad.cos(),
+                y: POSE_ERROR_METERS * error_direction_rad.sin(),
             },
             handled_at: DateTime::UNIX_EPOCH,
         }
     }
 
+    /// Where its runtime has it, which knows nothing of the pose error.
     pub(crate) fn believed_spot(&self) -> Spot {
         let pose = self.runtime.true_pose();
         Spot {
@@ -75,6 +83,7 @@ impl Body {
         }
     }
 
+    /// Its pose if it were put at a spot without being turned.
     pub(crate) fn pose_at(&self, spot: Spot) -> Pose {
         Pose {
             x: spot.x,
@@ -84,29 +93,32 @@ impl Body {
     }
 
     pub(crate) fn step(&mut self, now: DateTime, random: &mut SmallRng) {
-        if self.link.is_cut && now >= self.link.stalled_until {
+        let has_reconnected = self.link.is_cut && now >= self.link.stalled_until;
+        if has_reconnected {
             self.link.is_cut = false;
             self.runtime.announce();
         }
+
         for packet in self.link.arriving_at_robot(now) {
             self.runtime.receive(&packet.subject, &packet.body, now);
         }
         self.runtime.step(now);
+
         for message in self.runtime.take_outgoing() {
-            let lane = if message.fact_id.is_some() {
-                Lane::Facts
-            } else {
-                Lane::Telemetry
+            let lane = match message.fact_id {
+                Some(_) => Lane::Facts,
+                None => Lane::Telemetry,
             };
-            self.link.send(
-                lane,
-                Packet {
-                    subject: message.subject,
-                    body: message.body,
-                },
-                now,
-                random,
-            );
+            let packet = Packet {
+                subject: message.subject,
+                body: message.body,
+            };
+            self.link.send(lane, packet, now, random);
         }
     }
+}
+
+/// Finds a robot among robots that are in order of id.
+pub(crate) fn index_of(robots: &[SimRobot], id: &RobotId) -> Option<usize> {
+    robots.binary_search_by(|robot| robot.id.cmp(id)).ok()
 }
