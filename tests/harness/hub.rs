@@ -1,79 +1,101 @@
+//! A client for the real-time hub, which speaks just enough of SignalR's JSON protocol.
+
 use futures::{SinkExt, StreamExt};
+use serde_json::{Value, json};
+use tokio::{
+    net::TcpStream,
+    time::{Instant, timeout, timeout_at},
+};
 use tokio_tungstenite::{
-    MaybeTlsStream, WebSocketStream,
+    MaybeTlsStream, WebSocketStream, connect_async,
     tungstenite::{Message, Utf8Bytes},
 };
 
-use super::{Api, PATIENCE, Value, has, json};
+use super::{Api, PATIENCE, has};
 
-/// Speaks just enough SignalR.
+/// SignalR ends each frame with this character.
+const RECORD_SEPARATOR: char = '\x1e';
+const PING_FRAME: &str = "{\"type\":6}\x1e";
+
+// SignalR's frame types.
+const INVOCATION: u8 = 1;
+const COMPLETION: u8 = 3;
+const PING: u8 = 6;
+
+/// How many of the latest frames are printed when a wait fails.
+const FRAMES_SHOWN: usize = 5;
+
+/// One connection to the hub. It reads only while the test waits on it.
 pub(crate) struct HubClient {
-    socket: WebSocketStream<MaybeTlsStream<tokio::net::TcpStream>>,
+    socket: WebSocketStream<MaybeTlsStream<TcpStream>>,
+    /// Every frame that [`HubClient::frame`] has read, oldest first.
     pub(crate) frames: Vec<Value>,
 }
 
 impl HubClient {
+    /// Connects as the user of `api`, and completes the handshake.
     pub(crate) async fn connect(api: &Api) -> Self {
-        let url = format!(
-            "{}/hubs/realtime?access_token={}",
-            api.url.replace("http", "ws"),
-            api.token
-        );
+        let address = api.url.replace("http", "ws");
+        let url = format!("{address}/hubs/realtime?access_token={}", api.token);
+        let (socket, _response) = connect_async(url).await.unwrap();
         let mut client = Self {
-            socket: tokio_tungstenite::connect_async(url).await.unwrap().0,
+            socket,
             frames: Vec::new(),
         };
+
         client.send(json!({"protocol": "json", "version": 1})).await;
         client.frame(json!({})).await;
         client
     }
 
-    async fn send(&mut self, frame: Value) {
-        self.socket
-            .send(Message::text(format!("{frame}\x1e")))
-            .await
-            .unwrap();
-    }
-
-    /// Returns the error, if there is one.
+    /// Calls a method of the hub, and returns its error if there is one.
     pub(crate) async fn invoke(&mut self, method: &str, arguments: Value) -> Option<String> {
         let id = uuid::Uuid::now_v7();
-        self.send(json!({"type": 1, "invocationId": id, "target": method, "arguments": arguments}))
-            .await;
-        self.frame(json!({"type": 3, "invocationId": id})).await["error"]
-            .as_str()
-            .map(Into::into)
+        let invocation = json!({
+            "type": INVOCATION,
+            "invocationId": id,
+            "target": method,
+            "arguments": arguments,
+        });
+        self.send(invocation).await;
+
+        let expected = json!({"type": COMPLETION, "invocationId": id});
+        let completion = self.frame(expected).await;
+        completion["error"].as_str().map(str::to_owned)
     }
 
+    /// Calls a method that must succeed, such as `JoinFleet`.
     pub(crate) async fn join(&mut self, method: &str, arguments: Value) {
-        assert_eq!(self.invoke(method, arguments).await, None);
+        let error = self.invoke(method, arguments).await;
+        assert_eq!(error, None);
     }
 
-    /// The next frame, unless the connection has ended. A ping is returned, or the server would take us for gone.
+    /// The text of the next frame, unless the connection has ended. It is not added to `frames`.
     pub(crate) async fn text(&mut self) -> Option<Utf8Bytes> {
-        let Message::Text(text) = self.socket.next().await?.ok()? else {
+        let Some(Ok(Message::Text(text))) = self.socket.next().await else {
             return None;
         };
-        if text.as_str() == "{\"type\":6}\x1e" {
-            self.send(json!({"type": 6})).await;
+        // The server closes a connection that stays silent, so a ping is answered.
+        if text.as_str() == PING_FRAME {
+            self.send(json!({"type": PING})).await;
         }
         Some(text)
     }
 
-    /// Reads on until a frame has all of `expected`, unless one has already come.
+    /// The first frame that has all of `expected`. Reads on if none has come yet.
     pub(crate) async fn frame(&mut self, expected: Value) -> Value {
         if let Some(frame) = self.frames.iter().find(|frame| has(frame, &expected)) {
             return frame.clone();
         }
-        let deadline = tokio::time::Instant::now() + PATIENCE;
+
+        let deadline = Instant::now() + PATIENCE;
         loop {
-            let Ok(Some(text)) = tokio::time::timeout_at(deadline, self.text()).await else {
-                panic!(
-                    "no {expected}; the last were {}",
-                    json!(self.frames.iter().rev().take(5).collect::<Vec<_>>())
-                )
+            let Ok(Some(text)) = timeout_at(deadline, self.text()).await else {
+                let latest: Vec<&Value> = self.frames.iter().rev().take(FRAMES_SHOWN).collect();
+                panic!("no {expected}; the last were {}", json!(latest));
             };
-            let frame: Value = serde_json::from_str(text.trim_end_matches('\x1e')).unwrap();
+            let text = text.trim_end_matches(RECORD_SEPARATOR);
+            let frame: Value = serde_json::from_str(text).unwrap();
             self.frames.push(frame.clone());
             if has(&frame, &expected) {
                 return frame;
@@ -81,12 +103,17 @@ impl HubClient {
         }
     }
 
+    /// Waits for a message on a topic whose payload has all of `payload`, and returns the message.
     pub(crate) async fn message(&mut self, topic: &str, payload: Value) -> Value {
-        self.frame(json!({"target": topic, "arguments": [{"topic": topic, "payload": payload}]}))
-            .await["arguments"][0]
-            .take()
+        let expected = json!({
+            "target": topic,
+            "arguments": [{"topic": topic, "payload": payload}],
+        });
+        let mut frame = self.frame(expected).await;
+        frame["arguments"][0].take()
     }
 
+    /// The messages on a topic that have been read so far, oldest first.
     pub(crate) fn messages(&self, topic: &str) -> Vec<&Value> {
         self.frames
             .iter()
@@ -95,12 +122,14 @@ impl HubClient {
             .collect()
     }
 
-    /// Reads to the end, and says whether the server ended it within the test's patience.
+    /// Reads to the end, and says whether the server ended the connection within [`PATIENCE`].
     pub(crate) async fn is_closed(&mut self) -> bool {
-        tokio::time::timeout(PATIENCE, async {
-            while let Some(Ok(_)) = self.socket.next().await {}
-        })
-        .await
-        .is_ok()
+        let read_to_end = async { while let Some(Ok(_)) = self.socket.next().await {} };
+        timeout(PATIENCE, read_to_end).await.is_ok()
+    }
+
+    async fn send(&mut self, frame: Value) {
+        let message = Message::text(format!("{frame}{RECORD_SEPARATOR}"));
+        self.socket.send(message).await.unwrap();
     }
 }

@@ -1,9 +1,6 @@
-//! Maps to drive on.
+//! Map files to drive on: grids that a test draws, and the public maps.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    path::PathBuf,
-};
+use std::{collections::BTreeMap, path::PathBuf};
 
 use retrace_domain::{
     ElementId, Entity, Stamp,
@@ -11,93 +8,148 @@ use retrace_domain::{
 };
 use serde_json::{Value, json};
 
+/// The `(x, y)` of a grid's cell: its column and its row.
+pub(crate) type Cell = (i32, i32);
+
+// The symbols of a grid.
+const OBSTACLE: char = 'T';
+const FLOOR: char = '.';
+const CHARGER: char = 'C';
+
+/// Turns a drawing into a LIF file, with `meters` between neighbouring cells.
+///
+/// Each cell but an obstacle, `T`, is a node named `X,Y`. Neighbours are joined in both directions
+/// by paths named `X,Y>X,Y`. A `.` is plain floor. Any other symbol is also a station of that name,
+/// and the station `C` is a charger:
+///
+/// ```ignore
+/// grid(&["A..B", "TT.C"], 1.0)
+/// ```
+pub(crate) fn grid(rows: &[&str], meters: f64) -> String {
+    let cells = open_cells(rows);
+    let mut nodes = Vec::new();
+    let mut edges = Vec::new();
+    let mut stations = Vec::new();
+
+    for (&cell, &symbol) in &cells {
+        nodes.push(lif_node(cell, symbol, meters));
+        if symbol != FLOOR {
+            stations.push(json!({"stationId": symbol, "interactionNodeIds": [node_id(cell)]}));
+        }
+        for neighbour in neighbours(cell) {
+            if cells.contains_key(&neighbour) {
+                edges.push(lif_edge(cell, neighbour));
+            }
+        }
+    }
+
+    let layout = json!({"layoutId": "Grid", "nodes": nodes, "edges": edges, "stations": stations});
+    json!({"layouts": [layout]}).to_string()
+}
+
+/// Gives each path of a grid more fields, which are chosen by the cells at its start and its end.
+pub(crate) fn with_paths(grid: &str, fields: impl Fn([Cell; 2]) -> Value) -> String {
+    let mut file: Value = serde_json::from_str(grid).unwrap();
+    for edge in file["layouts"][0]["edges"].as_array_mut().unwrap() {
+        let start = cell_of(&edge["startNodeId"]);
+        let end = cell_of(&edge["endNodeId"]);
+        edge["retrace"] = fields([start, end]);
+    }
+    file.to_string()
+}
+
+/// The text of a file in the folder of public maps, which `RETRACE_TEST_DATA` names.
 pub(crate) fn public_map(name: &str) -> String {
     let folder = std::env::var_os("RETRACE_TEST_DATA")
         .expect("RETRACE_TEST_DATA names the folder of the public maps");
     std::fs::read_to_string(PathBuf::from(folder).join(name)).unwrap()
 }
 
-/// A grid as LIF: a node `X,Y` for each cell that is not `T`, and both directions between neighbours.
-/// A letter is also a station of that name, and `C` is a charger.
-pub(crate) fn grid(rows: &[&str], meters: f64) -> String {
-    let cells: HashMap<(i32, i32), char> = (0..)
-        .zip(rows)
-        .flat_map(|(y, row)| (0..).zip(row.chars()).map(move |(x, cell)| ((x, y), cell)))
-        .filter(|(_, cell)| *cell != 'T')
-        .collect();
-    let (mut nodes, mut edges, mut stations) = (Vec::new(), Vec::new(), Vec::new());
-    for (x, y) in cells.keys().copied().collect::<BTreeSet<_>>() {
-        let (id, cell) = (format!("{x},{y}"), cells[&(x, y)]);
-        let actions = json!([{"actions": [{"actionType": if cell == 'C' { "startCharging" } else { "pick" }}]}]);
-        nodes.push(json!({"nodeId": id, "nodePosition": {"x": f64::from(x) * meters, "y": f64::from(y) * meters}, "vehicleTypeNodeProperties": actions}));
-        stations
-            .extend((cell != '.').then(|| json!({"stationId": cell, "interactionNodeIds": [id]})));
-        for (x, y) in [(x + 1, y), (x - 1, y), (x, y + 1), (x, y - 1)]
-            .into_iter()
-            .filter(|next| cells.contains_key(next))
-        {
-            edges.push(json!({"edgeId": format!("{id}>{x},{y}"), "startNodeId": id, "endNodeId": format!("{x},{y}")}));
-        }
-    }
-    json!({"layouts": [{"layoutId": "Grid", "nodes": nodes, "edges": edges, "stations": stations}]})
-        .to_string()
-}
-
-pub(crate) type Cell = (i32, i32);
-
-/// Gives each path of a grid more fields, by the cells at its ends.
-pub(crate) fn with_paths(grid: &str, fields: impl Fn([Cell; 2]) -> Value) -> String {
-    let mut file: Value = serde_json::from_str(grid).unwrap();
-    for edge in file["layouts"][0]["edges"].as_array_mut().unwrap() {
-        edge["retrace"] = fields(["startNodeId", "endNodeId"].map(|end| {
-            let (x, y) = edge[end].as_str().unwrap().split_once(',').unwrap();
-            (x.parse().unwrap(), y.parse().unwrap())
-        }));
-    }
-    file.to_string()
-}
-
+/// A public grid map as a LIF file, with cells of one metre.
 pub(crate) fn public_grid(name: &str) -> String {
-    grid(
-        &public_map(name)
-            .lines()
-            .skip_while(|line| *line != "map")
-            .skip(1)
-            .collect::<Vec<_>>(),
-        1.0,
-    )
+    let file = public_map(name);
+    // The header ends with the line `map`.
+    let rows: Vec<&str> = file
+        .lines()
+        .skip_while(|line| *line != "map")
+        .skip(1)
+        .collect();
+    grid(&rows, 1.0)
 }
 
-/// A file as a map, with no database.
+/// A map file as a graph, with no database.
 pub(crate) fn graph_of(file: &str) -> Graph {
     let stamp = Stamp {
         at: chrono::Utc::now(),
         by: None,
     };
-    let new = map::NewMap {
+    let created = map::Event::MapCreated(map::NewMap {
         map_version_id: uuid::Uuid::nil().into(),
         name: "M".into(),
         version: 1,
         change_summary: None,
         derived_from: None,
+    });
+    let filled = map::Event::ElementsAdded {
+        elements: elements_of(file),
     };
-    let mut map = MapVersion::begin(map::Event::MapCreated(new), stamp).unwrap();
-    map.evolve(
-        map::Event::ElementsAdded {
-            elements: elements_of(file),
-        },
-        stamp,
-    );
+
+    let mut map = MapVersion::begin(created, stamp).unwrap();
+    map.evolve(filled, stamp);
     Graph::new(map)
 }
 
-/// A file as the fleet simulator's site.
+/// A map file as the fleet simulator's site.
 pub(crate) fn simulated_site(file: &str) -> retrace_simulator::Site {
     retrace_simulator::Site::new(elements_of(file))
 }
 
 fn elements_of(file: &str) -> Vec<(ElementId, map::Element)> {
-    retrace_map_formats::read_layout(file.as_bytes(), None)
-        .unwrap()
-        .elements
+    let layout = retrace_map_formats::read_layout(file.as_bytes(), None).unwrap();
+    layout.elements
+}
+
+/// The symbol of each cell that can be driven on.
+fn open_cells(rows: &[&str]) -> BTreeMap<Cell, char> {
+    let mut cells = BTreeMap::new();
+    for (y, row) in (0..).zip(rows) {
+        for (x, symbol) in (0..).zip(row.chars()) {
+            if symbol != OBSTACLE {
+                cells.insert((x, y), symbol);
+            }
+        }
+    }
+    cells
+}
+
+fn neighbours((x, y): Cell) -> [Cell; 4] {
+    [(x + 1, y), (x - 1, y), (x, y + 1), (x, y - 1)]
+}
+
+fn node_id((x, y): Cell) -> String {
+    format!("{x},{y}")
+}
+
+fn cell_of(node_id: &Value) -> Cell {
+    let (x, y) = node_id.as_str().unwrap().split_once(',').unwrap();
+    (x.parse().unwrap(), y.parse().unwrap())
+}
+
+fn lif_node(cell: Cell, symbol: char, meters: f64) -> Value {
+    let (x, y) = cell;
+    let action = match symbol {
+        CHARGER => "startCharging",
+        _ => "pick",
+    };
+    json!({
+        "nodeId": node_id(cell),
+        "nodePosition": {"x": f64::from(x) * meters, "y": f64::from(y) * meters},
+        "vehicleTypeNodeProperties": [{"actions": [{"actionType": action}]}],
+    })
+}
+
+fn lif_edge(start: Cell, end: Cell) -> Value {
+    let start = node_id(start);
+    let end = node_id(end);
+    json!({"edgeId": format!("{start}>{end}"), "startNodeId": start, "endNodeId": end})
 }

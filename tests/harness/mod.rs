@@ -1,121 +1,68 @@
-//! A node, a client for it, and robots that are written from the protocol alone.
+//! What the system tests are written with. A test starts the real binary, with a Postgres and a
+//! NATS of its own, and uses it from outside:
+//!
+//! ```ignore
+//! use crate::harness::*;
+//!
+//! #[tokio::test]
+//! async fn a_published_mission_runs_to_its_end() {
+//!     let node = Node::start().await;
+//!     let _robots = node.simulate("sim", 1, &[]).await;
+//!     let mission = node.mission("Pause", json!([wait_step(0.1)])).await;
+//!
+//!     let execution = node.run(&mission, "sim-001").await;
+//!
+//!     assert_has(&node.ended(&execution).await, json!({"status": "DONE"}));
+//! }
+//! ```
+//!
+//! | Piece | What it is for |
+//! |---|---|
+//! | [`Node`] | A running `retrace serve`, with its database, its command line and robots for it |
+//! | [`Api`] | An HTTP client that is logged in. A node derefs to its administrator's |
+//! | [`Site`], [`grid`] | A published map whose elements are known by name, and a way to draw one |
+//! | [`WireRobot`] | A robot whose every answer the test gives |
+//! | [`Tap`] | Publishing and hearing raw messages on NATS |
+//! | [`HubClient`] | Receiving what the real-time hub pushes |
+//! | [`Servers`] | Postgres and NATS apart from any node, for tests of outages and of clusters |
+//! | [`eventually`], [`assert_has`] | Waiting for a condition, and comparing a part of some JSON |
+//!
+//! Three conventions hold throughout:
+//!
+//! - Whatever goes wrong panics, so a test has no errors to handle.
+//! - A process stops when its value is dropped. Bind it to a name such as `_robots`, not to `_`.
+//! - A test waits for a condition, never for a time. Every wait gives up after [`PATIENCE`].
 
 mod api;
+mod assertions;
+mod environment;
 mod hub;
 mod layouts;
 mod node;
+mod process;
 mod servers;
+mod shortcuts;
 mod site;
+mod tap;
 mod wire;
 
-use std::{
-    fmt::Debug,
-    path::{Path, PathBuf},
-    time::{Duration, Instant},
-};
-
-pub(crate) use api::{Api, id_of, wait_step};
+#[allow(
+    unused_imports,
+    reason = "most tests use an answer without naming its type"
+)]
+pub(crate) use api::Answer;
+pub(crate) use api::{Api, id_of};
+pub(crate) use assertions::{PATIENCE, assert_has, eventually, has};
+pub(crate) use environment::{repository, setting};
 pub(crate) use hub::HubClient;
 pub(crate) use layouts::{
     Cell, graph_of, grid, public_grid, public_map, simulated_site, with_paths,
 };
-pub(crate) use node::{Node, PASSWORD, Process, retrace};
+pub(crate) use node::Node;
+pub(crate) use process::{PASSWORD, Process, browse, output_of, python_tool, retrace};
 pub(crate) use serde_json::{Value, json};
 pub(crate) use servers::{Servers, nats_server, spare_database};
+pub(crate) use shortcuts::wait_step;
 pub(crate) use site::Site;
-pub(crate) use wire::{Tap, WireRobot};
-
-pub(crate) const PATIENCE: Duration = Duration::from_secs(90);
-
-/// Waits for a condition. An error is what was seen instead.
-pub(crate) async fn eventually<T, E: Debug>(probe: impl AsyncFn() -> Result<T, E>) -> T {
-    let started = Instant::now();
-    loop {
-        match probe().await {
-            Ok(value) => return value,
-            Err(seen) => assert!(
-                started.elapsed() < PATIENCE,
-                "never came true; last seen: {seen:#?}"
-            ),
-        }
-        tokio::time::sleep(Duration::from_millis(50)).await;
-    }
-}
-
-/// A number from the environment.
-pub(crate) fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |value| {
-        value
-            .parse()
-            .unwrap_or_else(|_| panic!("{name} must be a number"))
-    })
-}
-
-pub(crate) fn repository() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .parent()
-        .unwrap()
-        .to_owned()
-}
-
-/// A program from the Python environment that `scripts/test` makes.
-pub(crate) fn python_tool(name: &str) -> tokio::process::Command {
-    let program = repository().join("target/venv/bin").join(name);
-    assert!(
-        program.exists(),
-        "{} is missing; scripts/test installs it",
-        program.display()
-    );
-    let mut command = tokio::process::Command::new(program);
-    command.kill_on_drop(true);
-    command
-}
-
-/// Runs a command that must succeed, and returns what it printed.
-pub(crate) async fn output_of(command: &mut tokio::process::Command) -> String {
-    let output = command.output().await.unwrap();
-    let printed = String::from_utf8_lossy(&output.stdout).into_owned();
-    assert!(
-        output.status.success(),
-        "{command:?} failed:\n{printed}\n{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    printed
-}
-
-/// Runs a script of `tests/clients` against the console.
-pub(crate) async fn browse(node: &Node, script: &str) -> String {
-    output_of(
-        tokio::process::Command::new("node")
-            .arg(repository().join("tests/clients").join(script))
-            .args([&node.url, PASSWORD])
-            .kill_on_drop(true),
-    )
-    .await
-}
-
-/// Asserts that `actual` has everything that `expected` has.
-#[track_caller]
-pub(crate) fn assert_has(actual: &Value, expected: Value) {
-    assert!(
-        has(actual, &expected),
-        "expected at least {expected:#}\nbut got {actual:#}"
-    );
-}
-
-pub(crate) fn has(actual: &Value, expected: &Value) -> bool {
-    match (actual, expected) {
-        (Value::Object(actual), Value::Object(expected)) => expected
-            .iter()
-            .all(|(key, wanted)| has(actual.get(key).unwrap_or(&Value::Null), wanted)),
-        (Value::Array(actual), Value::Array(expected)) => {
-            actual.len() == expected.len()
-                && actual
-                    .iter()
-                    .zip(expected)
-                    .all(|(item, wanted)| has(item, wanted))
-        }
-        (Value::Number(actual), Value::Number(expected)) => actual.as_f64() == expected.as_f64(),
-        _ => actual == expected,
-    }
-}
+pub(crate) use tap::Tap;
+pub(crate) use wire::WireRobot;

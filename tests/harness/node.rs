@@ -1,66 +1,34 @@
+//! A running node: starting and restarting it, and reaching its database, command line and robots.
+
 use std::{
     fs,
     io::{BufRead, BufReader},
     path::{Path, PathBuf},
-    process::{Child, Command, Stdio},
+    process::Stdio,
     sync::Arc,
 };
 
-use nix::{
-    sys::signal::{Signal, kill},
-    unistd::Pid,
-};
+use nix::{sys::signal::Signal, unistd::Pid};
+use serde_json::{Value, json};
+use sqlx::PgPool;
 use tempfile::TempDir;
 
-use super::{Api, eventually, json};
+use super::{Api, PASSWORD, Process, eventually, process::free_port, retrace, spare_database};
 
-pub(crate) const PASSWORD: &str = "correct horse battery";
+/// A node prints this, and then its address, once it accepts requests.
+const SERVING_AT: &str = "Retrace is serving at ";
 
-pub(crate) fn retrace() -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_retrace"));
-    command
-        .env_clear()
-        .env("PATH", std::env::var_os("PATH").unwrap())
-        .env("RETRACE_ADMIN_PASSWORD", PASSWORD);
-    command
-}
-
-/// Below the ports that the system hands out, so that no connection takes it while its server is down.
-pub(super) fn free_port() -> u16 {
-    let mut candidates = std::iter::repeat_with(|| rand::random_range(10_000..20_000));
-    candidates
-        .find(|port| std::net::TcpListener::bind(("127.0.0.1", *port)).is_ok())
-        .unwrap()
-}
-
-/// A child that is stopped when the test ends.
-pub(crate) struct Process(pub(crate) Child);
-
-impl Process {
-    pub(crate) fn signal(&self, signal: Signal) {
-        kill(Pid::from_raw(self.0.id() as i32), signal).unwrap();
-    }
-
-    pub(crate) fn stop(&mut self, signal: Signal) {
-        if self.0.try_wait().unwrap().is_none() {
-            self.signal(signal);
-            self.signal(Signal::SIGCONT);
-        }
-        self.0.wait().unwrap();
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        self.stop(Signal::SIGINT);
-    }
-}
-
+/// A node that runs until this is dropped. If the test fails, the node's log is printed.
+///
+/// It derefs to its administrator's [`Api`], so `node.get("/robots")` works.
 pub(crate) struct Node {
     pub(crate) process: Process,
+    /// A client that is logged in as `admin`.
     pub(crate) api: Api,
+    /// The data directory, which is deleted once nothing shares it.
     pub(crate) folder: Arc<TempDir>,
     pub(crate) log_file: PathBuf,
+    /// The command line but for `--listen`, which is kept for restarts.
     arguments: Vec<String>,
 }
 
@@ -73,11 +41,12 @@ impl std::ops::Deref for Node {
 }
 
 impl Node {
+    /// Starts a node with the default settings, and with a Postgres and a NATS of its own.
     pub(crate) async fn start() -> Self {
         Self::with(&[]).await
     }
 
-    /// Short waits, for tests of what happens when they run out.
+    /// Starts a node with short timeouts, for tests of what happens when they run out.
     pub(crate) async fn impatient() -> Self {
         Self::with(&[
             "--ack-timeout=2s",
@@ -88,139 +57,100 @@ impl Node {
         .await
     }
 
+    /// Starts a node with these flags of `retrace serve`.
     pub(crate) async fn with(flags: &[&str]) -> Self {
-        Self::within(Arc::new(TempDir::new().unwrap()), "serve", flags).await
+        let folder = Arc::new(TempDir::new().unwrap());
+        Self::within(folder, "serve", flags).await
     }
 
+    /// Starts a subcommand that serves HTTP, with `folder` as its data directory.
     pub(crate) async fn within(folder: Arc<TempDir>, command: &str, flags: &[&str]) -> Self {
-        let arguments: Vec<String> = [command, "--data-dir", folder.path().to_str().unwrap()]
-            .iter()
-            .chain(flags)
-            .map(|&word| word.into())
-            .collect();
-        let log_file = folder
-            .path()
-            .join(format!("node-{}.log", uuid::Uuid::now_v7()));
-        let (process, url) =
-            Self::spawn(&arguments, &format!("127.0.0.1:{}", free_port()), &log_file);
+        let mut words = vec![command, "--data-dir", folder.path().to_str().unwrap()];
+        words.extend(flags);
+        let arguments: Vec<String> = words.into_iter().map(str::to_owned).collect();
+
+        let log_name = format!("node-{}.log", uuid::Uuid::now_v7());
+        let log_file = folder.path().join(log_name);
+        let address = format!("127.0.0.1:{}", free_port());
+
+        let mut process = spawn(&arguments, &address, &log_file);
+        let url = wait_until_serving(&mut process, &log_file);
+        let api = Api::log_in(&url, "admin", PASSWORD).await;
         Self {
             process,
-            api: Api::log_in(&url, "admin", PASSWORD).await,
+            api,
             folder,
             log_file,
             arguments,
         }
     }
 
-    fn spawn(arguments: &[String], listen: &str, log_file: &Path) -> (Process, String) {
-        let log = fs::File::options()
-            .create(true)
-            .append(true)
-            .open(log_file)
-            .unwrap();
-        let mut process = Process(
-            retrace()
-                .args(arguments)
-                .args(["--listen", listen])
-                .stdout(Stdio::piped())
-                .stderr(log)
-                .spawn()
-                .unwrap(),
-        );
-        let mut lines = BufReader::new(process.0.stdout.take().unwrap())
-            .lines()
-            .map_while(Result::ok);
-        let url =
-            lines.find_map(|line| Some(line.strip_prefix("Retrace is serving at ")?.to_owned()));
-        std::thread::spawn(move || lines.count());
-        (
-            process,
-            url.unwrap_or_else(|| {
-                panic!(
-                    "it did not start:\n{}",
-                    fs::read_to_string(log_file).unwrap()
-                )
-            }),
-        )
-    }
-
-    /// Another node on this one's Postgres and NATS.
+    /// Starts another node on this one's Postgres and NATS.
     pub(crate) async fn peer(&self, flags: &[&str]) -> Self {
-        Self::within(
-            self.folder.clone(),
-            "serve",
-            &[
-                &[
-                    "--database-url",
-                    &self.database_url(),
-                    "--nats-url",
-                    &self.nats_url(),
-                ],
-                flags,
-            ]
-            .concat(),
-        )
-        .await
+        let database_url = self.database_url();
+        let nats_url = self.nats_url();
+        let mut all_flags = vec!["--database-url", &database_url, "--nats-url", &nats_url];
+        all_flags.extend(flags);
+        Self::within(self.folder.clone(), "serve", &all_flags).await
     }
 
-    /// Starts it again at the same address, after `process.stop`.
+    /// Starts the node again at the same address, after `process.stop`.
     pub(crate) fn resume(&mut self) {
-        self.process = Self::spawn(
-            &self.arguments,
-            self.api.url.trim_start_matches("http://"),
-            &self.log_file,
-        )
-        .0;
+        let address = self.api.url.trim_start_matches("http://");
+        let mut process = spawn(&self.arguments, address, &self.log_file);
+        wait_until_serving(&mut process, &self.log_file);
+        self.process = process;
     }
 
+    /// Stops the node with a signal, and starts it again at the same address.
     pub(crate) fn restart(&mut self, signal: Signal) {
         self.process.stop(signal);
         self.resume();
     }
 
-    fn read(&self, file: &str) -> String {
-        fs::read_to_string(self.folder.path().join(file))
-            .unwrap()
-            .trim()
-            .to_owned()
-    }
-
+    /// The URL of the database that belongs to the data directory.
     pub(crate) fn database_url(&self) -> String {
-        self.read("database.url")
+        self.read_data_file("database.url")
     }
 
+    /// The URL of the NATS that belongs to the data directory.
     pub(crate) fn nats_url(&self) -> String {
-        self.read("nats.url")
+        self.read_data_file("nats.url")
     }
 
-    /// The process ids of its private Postgres and NATS.
+    /// The process ids of the node's private Postgres and NATS, in that order.
     pub(crate) fn servers(&self) -> [Pid; 2] {
-        ["postgres/data/postmaster.pid", "nats.pid"]
-            .map(|file| Pid::from_raw(self.read(file).lines().next().unwrap().parse().unwrap()))
+        let postgres = self.read_pid_file("postgres/data/postmaster.pid");
+        let nats = self.read_pid_file("nats.pid");
+        [postgres, nats]
     }
 
-    pub(crate) async fn database(&self) -> sqlx::PgPool {
-        sqlx::PgPool::connect(&self.database_url()).await.unwrap()
+    /// Connects to the node's database.
+    pub(crate) async fn database(&self) -> PgPool {
+        PgPool::connect(&self.database_url()).await.unwrap()
     }
 
+    /// The URL of a new, empty database on the node's Postgres.
     pub(crate) async fn spare_database(&self) -> String {
-        super::spare_database(&self.database_url()).await
+        spare_database(&self.database_url()).await
     }
 
+    /// Runs one or more SQL statements on the node's database.
     pub(crate) async fn sql(&self, statements: &str) {
-        sqlx::raw_sql(statements)
-            .execute(&self.database().await)
-            .await
-            .unwrap();
+        let database = self.database().await;
+        sqlx::raw_sql(statements).execute(&database).await.unwrap();
     }
 
+    /// Counts rows. `from` is what follows `FROM`, such as `facts WHERE kind = 'alarm'`.
     pub(crate) async fn count(&self, from: &str) -> i64 {
+        let database = self.database().await;
         sqlx::query_scalar(&format!("SELECT count(*) FROM {from}"))
-            .fetch_one(&self.database().await)
+            .fetch_one(&database)
             .await
             .unwrap()
     }
 
+    /// Waits until [`Node::count`] gives exactly `wanted`.
     pub(crate) async fn until_count(&self, from: &str, wanted: i64) {
         eventually(async || {
             let count = self.count(from).await;
@@ -233,7 +163,8 @@ impl Node {
         .await;
     }
 
-    /// Runs a command on its data, and returns the exit code and all that was printed.
+    /// Runs a subcommand on the node's data. Returns the exit code, and the standard output
+    /// followed by the standard error.
     pub(crate) async fn cli(&self, arguments: &[&str]) -> (i32, String) {
         let output = tokio::process::Command::from(retrace())
             .args(arguments)
@@ -242,72 +173,113 @@ impl Node {
             .output()
             .await
             .unwrap();
-        (
-            output.status.code().unwrap(),
-            String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned(),
-        )
+
+        let code = output.status.code().unwrap();
+        let printed = [output.stdout, output.stderr].concat();
+        (code, String::from_utf8_lossy(&printed).into_owned())
     }
 
+    /// Runs a subcommand that must succeed on the node's data, and returns all that it printed.
     pub(crate) async fn cli_ok(&self, arguments: &[&str]) -> String {
         let (code, printed) = self.cli(arguments).await;
         assert_eq!(code, 0, "{printed}");
         printed
     }
 
-    /// Starts simulated robots `PREFIX-001` and on, and waits until they are known.
+    /// Starts simulated robots named `PREFIX-001` and on, and waits until each has reported.
     pub(crate) async fn simulate(&self, prefix: &str, robots: usize, flags: &[&str]) -> Process {
-        let arguments = [
-            "sim",
-            "--nats-url",
-            &self.nats_url(),
-            "--prefix",
-            prefix,
-            "--robots",
-            &robots.to_string(),
-            "--log=error",
-        ];
-        let process = Process(retrace().args(arguments).args(flags).spawn().unwrap());
+        let mut command = retrace();
+        command
+            .arg("sim")
+            .args(["--nats-url", &self.nats_url()])
+            .args(["--prefix", prefix])
+            .args(["--robots", &robots.to_string()])
+            .arg("--log=error")
+            .args(flags);
+        let process = Process::spawn(&mut command);
+
         for number in 1..=robots {
-            self.await_robot(&format!("{prefix}-{number:03}")).await;
+            self.until_reporting(&format!("{prefix}-{number:03}")).await;
         }
         process
     }
 
-    /// Runs `retrace robot` with this config.
-    pub(crate) async fn run_robot(&self, mut config: super::Value) -> Process {
-        let id = config["robotId"].as_str().unwrap().to_owned();
-        let file = self.folder.path().join(format!("{id}.json"));
-        config["natsUrl"] = config
-            .get("natsUrl")
-            .cloned()
-            .unwrap_or_else(|| json!(self.nats_url()));
-        fs::write(&file, config.to_string()).unwrap();
-        let process = Process(
-            retrace()
-                .args(["robot", "--log=error", "--config"])
-                .arg(file)
-                .spawn()
-                .unwrap(),
-        );
-        self.await_robot(&id).await;
+    /// Runs `retrace robot` with this config, and waits until the robot has reported. It connects
+    /// to the node's NATS, unless the config has a `natsUrl`.
+    pub(crate) async fn run_robot(&self, mut config: Value) -> Process {
+        if config.get("natsUrl").is_none() {
+            config["natsUrl"] = json!(self.nats_url());
+        }
+        let id = config["robotId"].as_str().unwrap();
+        let config_file = self.folder.path().join(format!("{id}.json"));
+        fs::write(&config_file, config.to_string()).unwrap();
+
+        let mut command = retrace();
+        command
+            .args(["robot", "--log=error", "--config"])
+            .arg(config_file);
+        let process = Process::spawn(&mut command);
+
+        self.until_reporting(id).await;
         process
     }
 
-    async fn await_robot(&self, id: &str) {
+    /// Waits until a robot is connected, and its position and battery are known.
+    async fn until_reporting(&self, id: &str) {
         self.until_that(&format!("/robots/{id}"), |robot| {
             robot["connected"] == true && robot["x"].is_number() && robot["battery"].is_number()
         })
         .await;
+    }
+
+    fn read_data_file(&self, name: &str) -> String {
+        let text = fs::read_to_string(self.folder.path().join(name)).unwrap();
+        text.trim().to_owned()
+    }
+
+    fn read_pid_file(&self, name: &str) -> Pid {
+        let text = self.read_data_file(name);
+        let first_line = text.lines().next().unwrap();
+        Pid::from_raw(first_line.parse().unwrap())
     }
 }
 
 impl Drop for Node {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            eprintln!(
-                "--- the node's log ---\n{}",
-                fs::read_to_string(&self.log_file).unwrap_or_default()
-            );
+            let log = fs::read_to_string(&self.log_file).unwrap_or_default();
+            eprintln!("--- the node's log ---\n{log}");
         }
     }
+}
+
+fn spawn(arguments: &[String], address: &str, log_file: &Path) -> Process {
+    let log = fs::File::options()
+        .create(true)
+        .append(true)
+        .open(log_file)
+        .unwrap();
+
+    let mut command = retrace();
+    command
+        .args(arguments)
+        .args(["--listen", address])
+        .stdout(Stdio::piped())
+        .stderr(log);
+    Process::spawn(&mut command)
+}
+
+/// Blocks until the node says that it is serving, and returns its URL.
+fn wait_until_serving(Process(child): &mut Process, log_file: &Path) -> String {
+    let stdout = BufReader::new(child.stdout.take().unwrap());
+    let mut lines = stdout.lines().map_while(Result::ok);
+    let url = lines.find_map(|line| line.strip_prefix(SERVING_AT).map(str::to_owned));
+
+    // The rest is read and discarded, so that the node never writes to a full or closed pipe.
+    std::thread::spawn(move || lines.count());
+
+    url.unwrap_or_else(|| {
+        let log = fs::read_to_string(log_file).unwrap();
+        panic!("it did not start:\n{log}")
+    })
 }
