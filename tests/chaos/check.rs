@@ -1,216 +1,338 @@
-//! Holds the installation against the ledger and against NATS, through SQL, HTTP and the command line.
+//! Compares the installation with the ledger and with NATS, through SQL, HTTP and the command
+//! line. Each check returns a line for every violation that it finds.
 
 use std::collections::{BTreeMap, HashMap};
 
-use async_nats::jetstream::consumer::pull::OrderedConfig;
+use async_nats::jetstream::{self, consumer::pull::OrderedConfig};
 use futures::StreamExt;
 use retrace_contracts::{Subject, classic, v1};
-use retrace_domain::robot::{Report, TaskUpdate};
+use retrace_domain::{
+    DateTime,
+    robot::{Report, TaskUpdate},
+};
 use sqlx::PgPool;
+use tokio::time::timeout;
 
 use super::{
     Installation,
-    workload::{BY_HAND, Ledger, PROBE, STEPS, WORKERS},
+    ledger::Ledger,
+    workload::{MANUAL_ROBOTS, MISSION_ROBOTS, PROBE_ROBOT, STEP_IDS},
 };
 use crate::harness::*;
 
+const STREAMS: [&str; 3] = ["RETRACE_FACTS", "RETRACE_TASKS", "RETRACE_TELEMETRY"];
+
+/// The ways in which a guarantee can be broken.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Breach {
-    /// It was acknowledged and is not there exactly once, or it got an answer that no fault excuses.
+    /// A command was acknowledged and is not there exactly once, or it got an answer that no fault
+    /// excuses.
     Command,
+    /// A robot's message was lost, or was stored twice.
     Message,
+    /// The log's hash chain does not verify.
     Chain,
+    /// A read model differs from what the log gives.
     Projection,
+    /// An execution never ended.
     OpenExecution,
+    /// A task went back a step, or was run by two robots.
     TaskRunTwice,
-    /// It was obeyed after it had expired, or reached its robot twice.
+    /// A motion command was obeyed after it had expired, or reached its robot twice.
     Motion,
 }
 
-pub(super) async fn check(site: &Installation, ledger: &Ledger) -> Vec<(Breach, String)> {
-    let (node, database) = (&site.nodes[0], site.nodes[0].database().await);
+/// Runs every check, and returns each breach with its description.
+pub(super) async fn check(installation: &Installation, ledger: &Ledger) -> Vec<(Breach, String)> {
+    let node = &installation.nodes[0];
+    let database = node.database().await;
     node.until_ingested().await;
-    let fails = async |command: [&str; 2]| {
-        let (code, printed) = node.cli(&command).await;
-        Vec::from_iter((code != 0).then_some(printed))
-    };
-    let findings = [
-        (Breach::Command, commands(&database, ledger).await),
-        (Breach::Message, messages(site, ledger).await),
-        (Breach::Chain, fails(["log", "verify"]).await),
-        (Breach::Projection, fails(["projections", "check"]).await),
-        (Breach::OpenExecution, executions(node).await),
-        (Breach::TaskRunTwice, runs(&database).await),
-        (Breach::Motion, motions(&database).await),
-    ];
+
+    let commands = check_commands(&database, ledger).await;
+    let messages = check_messages(installation, ledger).await;
+    let chain = check_with_cli(node, &["log", "verify"]).await;
+    let projections = check_with_cli(node, &["projections", "check"]).await;
+    let executions = check_executions(node).await;
+    let task_runs = check_task_runs(&database).await;
+    let motions = check_motions(&database).await;
+
+    let mut findings = Vec::new();
+    for (breach, descriptions) in [
+        (Breach::Command, commands),
+        (Breach::Message, messages),
+        (Breach::Chain, chain),
+        (Breach::Projection, projections),
+        (Breach::OpenExecution, executions),
+        (Breach::TaskRunTwice, task_runs),
+        (Breach::Motion, motions),
+    ] {
+        for description in descriptions {
+            findings.push((breach, description));
+        }
+    }
     findings
-        .into_iter()
-        .flat_map(|(breach, all)| all.into_iter().map(move |text| (breach, text)))
-        .collect()
 }
 
-async fn commands(database: &PgPool, ledger: &Ledger) -> Vec<String> {
-    let counts: Vec<(String, Option<String>, i64)> = sqlx::query_as(
+/// A subcommand that checks the data must succeed.
+async fn check_with_cli(node: &Node, arguments: &[&str]) -> Vec<String> {
+    let (code, printed) = node.cli(arguments).await;
+    if code == 0 { Vec::new() } else { vec![printed] }
+}
+
+/// Each acknowledged command is stored exactly once, as an event or as a message to a robot.
+async fn check_commands(database: &PgPool, ledger: &Ledger) -> Vec<String> {
+    let rows: Vec<(String, Option<String>, i64)> = sqlx::query_as(
         "SELECT correlation_id, event_type, count(*) FROM history.events GROUP BY 1, 2
-          UNION ALL SELECT request_id, NULL, count(*) FROM facts WHERE request_id IS NOT NULL GROUP BY 1",
+         UNION ALL
+         SELECT request_id, NULL, count(*) FROM facts WHERE request_id IS NOT NULL GROUP BY 1",
     )
     .fetch_all(database)
     .await
     .unwrap();
-    let counts: HashMap<_, _> = counts
-        .iter()
-        .map(|(key, event, count)| ((key, event.as_deref()), *count))
-        .collect();
+    let mut counts = HashMap::new();
+    for (correlation_id, event_type, count) in &rows {
+        counts.insert((correlation_id, event_type.as_deref()), *count);
+    }
     println!(
         "{} acknowledged commands, after {} retries",
         ledger.commands.len(),
         ledger.retries
     );
-    let miscounted = ledger.commands.iter().filter_map(|(key, event)| {
-        let count = counts.get(&(key, *event)).copied().unwrap_or(0);
-        (count != 1).then(|| format!("{key} ({event:?}) is there {count} times"))
-    });
-    miscounted.chain(ledger.wrong_answers.clone()).collect()
+
+    let mut findings = Vec::new();
+    for command in &ledger.commands {
+        let id = &command.correlation_id;
+        let event_type = command.event_type;
+        let count = counts.get(&(id, event_type)).copied().unwrap_or(0);
+        if count != 1 {
+            findings.push(format!("{id} ({event_type:?}) is there {count} times"));
+        }
+    }
+    findings.extend_from_slice(&ledger.wrong_answers);
+    findings
 }
 
-/// A message is known by its subject, its content, and the microsecond at which NATS received it.
-async fn messages(site: &Installation, ledger: &Ledger) -> Vec<String> {
-    let (mut stored, mut probes) = (HashMap::<_, usize>::new(), HashMap::<_, usize>::new());
-    for robot in WORKERS.iter().chain(&BY_HAND).chain([&PROBE]) {
-        for line in site.nodes[0]
-            .cli_ok(&["replay", "--robot", robot])
-            .await
-            .lines()
+/// What identifies a message, both in NATS and in the log.
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct MessageKey {
+    subject: String,
+    /// The JSON, parsed and written again, so that its formatting does not matter.
+    body: String,
+    /// When NATS received the message, in microseconds since the epoch.
+    received_at_us: i64,
+}
+
+impl MessageKey {
+    /// The key of a line that `retrace replay` printed.
+    fn of_replayed(message: &Value) -> Self {
+        let received_at: DateTime = id_of(message, "timestamp").parse().unwrap();
+        Self {
+            subject: id_of(message, "subject"),
+            body: message["payload"].to_string(),
+            received_at_us: received_at.timestamp_micros(),
+        }
+    }
+
+    fn of_retained(message: &jetstream::Message) -> Self {
+        let body: Value = serde_json::from_slice(&message.payload).unwrap();
+        let received_at = message.info().unwrap().published;
+        Self {
+            subject: message.subject.to_string(),
+            body: body.to_string(),
+            received_at_us: (received_at.unix_timestamp_nanos() / 1000) as i64,
+        }
+    }
+}
+
+/// How many times each message is in the log.
+#[derive(Default)]
+struct StoredMessages {
+    by_key: HashMap<MessageKey, usize>,
+    probes_by_id: HashMap<String, usize>,
+}
+
+/// A robot's message that a stream still has.
+struct RetainedMessage {
+    stream_sequence: u64,
+    key: MessageKey,
+}
+
+/// No message is stored twice, and each that NATS confirmed or still has is stored.
+async fn check_messages(installation: &Installation, ledger: &Ledger) -> Vec<String> {
+    let stored = stored_messages(&installation.nodes[0]).await;
+    let mut findings = Vec::new();
+
+    for (key, count) in &stored.by_key {
+        if *count > 1 {
+            findings.push(format!("{key:?} is stored twice"));
+        }
+    }
+
+    for id in &ledger.confirmed_probes {
+        if stored.probes_by_id.get(id) != Some(&1) {
+            findings.push(format!("probe {id} is not stored once"));
+        }
+    }
+
+    let jetstream = installation.servers.jetstream().await;
+    let mut retained_count = 0;
+    for stream in STREAMS {
+        let retained = retained_messages(&jetstream, stream).await;
+        retained_count += retained.len();
+        for RetainedMessage {
+            stream_sequence,
+            key,
+        } in retained
         {
-            let message: Value = serde_json::from_str(line).unwrap();
-            let at = id_of(&message, "timestamp")
-                .parse::<retrace_domain::DateTime>()
-                .unwrap()
-                .timestamp_micros();
-            *stored
-                .entry((
-                    id_of(&message, "subject"),
-                    message["payload"].to_string(),
-                    at,
-                ))
-                .or_default() += 1;
-            if *robot == PROBE {
-                *probes.entry(id_of(&message, "messageId")).or_default() += 1;
+            if !stored.by_key.contains_key(&key) {
+                findings.push(format!("{stream} {stream_sequence}: {key:?} is not stored"));
             }
         }
     }
-    let twice = stored
-        .iter()
-        .filter(|(_, count)| **count > 1)
-        .map(|(key, _)| format!("{key:?} is stored twice"));
-    let lost = ledger
-        .confirmed
-        .iter()
-        .filter(|id| probes.get(*id) != Some(&1));
-    let mut findings: Vec<String> = twice
-        .chain(lost.map(|id| format!("probe {id} is not stored once")))
-        .collect();
-    let (jetstream, mut kept) = (site.servers.jetstream().await, 0);
-    for name in ["RETRACE_FACTS", "RETRACE_TASKS", "RETRACE_TELEMETRY"] {
-        let stream = jetstream.get_stream(name).await.unwrap();
-        let held = stream.cached_info().state.messages as usize;
-        let consumer = stream
-            .create_consumer(OrderedConfig::default())
-            .await
-            .unwrap();
-        let mut all = consumer.messages().await.unwrap().take(held);
-        while let Some(Ok(message)) = tokio::time::timeout(PATIENCE, all.next()).await.unwrap() {
-            let (kind, info) = (
-                Subject::parse(&message.subject).unwrap().kind,
-                message.info().unwrap(),
-            );
-            // Ours were stored before they were sent.
-            if !v1::ToRobot::KINDS.contains(&kind) && !classic::ToRobot::KINDS.contains(&kind) {
-                let body = serde_json::from_slice::<Value>(&message.payload)
-                    .unwrap()
-                    .to_string();
-                let key = (
-                    message.subject.to_string(),
-                    body,
-                    (info.published.unix_timestamp_nanos() / 1000) as i64,
-                );
-                findings
-                    .extend((!stored.contains_key(&key)).then(|| {
-                        format!("{name} {}: {key:?} is not stored", info.stream_sequence)
-                    }));
-                kept += 1;
-            }
-            if info.pending == 0 {
-                break;
-            }
-        }
-    }
+
     println!(
-        "{} stored messages, held against {kept} that NATS has and {} that it confirmed",
-        stored.len(),
-        ledger.confirmed.len()
+        "{} stored messages, held against {retained_count} that NATS has and {} that it confirmed",
+        stored.by_key.len(),
+        ledger.confirmed_probes.len()
     );
     findings
 }
 
-async fn executions(node: &Node) -> Vec<String> {
-    let (all, mut ends) = (
-        node.items("/executions?limit=1000").await,
-        BTreeMap::<_, usize>::new(),
-    );
-    for execution in &all {
-        let end = execution["errorCode"]
-            .as_str()
-            .or(execution["status"].as_str())
-            .unwrap();
-        *ends.entry(end).or_default() += 1;
+async fn stored_messages(node: &Node) -> StoredMessages {
+    let mut stored = StoredMessages::default();
+    let robots = [&MISSION_ROBOTS[..], &MANUAL_ROBOTS, &[PROBE_ROBOT]].concat();
+    for robot in robots {
+        let replay = node.cli_ok(&["replay", "--robot", robot]).await;
+        for line in replay.lines() {
+            let message: Value = serde_json::from_str(line).unwrap();
+            let key = MessageKey::of_replayed(&message);
+            *stored.by_key.entry(key).or_default() += 1;
+
+            if robot == PROBE_ROBOT {
+                let id = id_of(&message, "messageId");
+                *stored.probes_by_id.entry(id).or_default() += 1;
+            }
+        }
     }
-    println!("{} executions: {ends:?}", all.len());
-    all.iter()
+    stored
+}
+
+/// Reads a stream to its end. Messages to robots are left out, as they were stored before they
+/// were sent.
+async fn retained_messages(jetstream: &jetstream::Context, name: &str) -> Vec<RetainedMessage> {
+    let stream = jetstream.get_stream(name).await.unwrap();
+    let length = stream.cached_info().state.messages as usize;
+    let consumer = stream
+        .create_consumer(OrderedConfig::default())
+        .await
+        .unwrap();
+    let mut messages = consumer.messages().await.unwrap().take(length);
+
+    let mut retained = Vec::new();
+    while let Some(Ok(message)) = timeout(PATIENCE, messages.next()).await.unwrap() {
+        let info = message.info().unwrap();
+        if !is_to_robot(&message.subject) {
+            retained.push(RetainedMessage {
+                stream_sequence: info.stream_sequence,
+                key: MessageKey::of_retained(&message),
+            });
+        }
+        if info.pending == 0 {
+            break;
+        }
+    }
+    retained
+}
+
+fn is_to_robot(subject: &str) -> bool {
+    let kind = Subject::parse(subject).unwrap().kind;
+    v1::ToRobot::KINDS.contains(&kind) || classic::ToRobot::KINDS.contains(&kind)
+}
+
+/// Every execution has ended, in whatever way.
+async fn check_executions(node: &Node) -> Vec<String> {
+    let executions = node.items("/executions?limit=1000").await;
+
+    let mut outcomes: BTreeMap<&str, usize> = BTreeMap::new();
+    for execution in &executions {
+        let error_code = execution["errorCode"].as_str();
+        let outcome = error_code.or(execution["status"].as_str()).unwrap();
+        *outcomes.entry(outcome).or_default() += 1;
+    }
+    println!("{} executions: {outcomes:?}", executions.len());
+
+    executions
+        .iter()
         .filter(|execution| execution["finishedAt"].is_null())
         .map(Value::to_string)
         .collect()
 }
 
+/// Who last reported on a task, and how far it had come.
+struct TaskProgress {
+    robot: String,
+    step: usize,
+}
+
 /// By its own reports, one robot takes a task's steps in order, and none after the end.
-async fn runs(database: &PgPool) -> Vec<String> {
+async fn check_task_runs(database: &PgPool) -> Vec<String> {
     let reports: Vec<(String, String, Vec<u8>)> = sqlx::query_as(
-        "SELECT robot_id, subject, body FROM facts WHERE about IS NOT NULL AND NOT outgoing AND NOT repeated ORDER BY position",
+        "SELECT robot_id, subject, body
+           FROM facts
+          WHERE about IS NOT NULL AND NOT outgoing AND NOT repeated
+          ORDER BY position",
     )
     .fetch_all(database)
     .await
     .unwrap();
-    let (mut reached, mut findings) = (HashMap::new(), Vec::new());
+
+    let mut progress: HashMap<_, TaskProgress> = HashMap::new();
+    let mut findings = Vec::new();
     for (robot, subject, body) in reports {
-        let Some(Report::Task { task_id, update }) = retrace_robot_link::read(&subject, &body)
-        else {
+        let report = retrace_robot_link::read(&subject, &body);
+        let Some(Report::Task { task_id, update }) = report else {
             continue;
         };
-        let step = match update {
-            TaskUpdate::Running { step_id, .. } => STEPS
-                .iter()
-                .position(|id| Some(*id) == step_id.as_deref())
-                .unwrap_or(0),
-            TaskUpdate::Done | TaskUpdate::Failed(_) | TaskUpdate::Canceled => STEPS.len(),
-            TaskUpdate::Paused | TaskUpdate::Delayed(_) => continue,
+        let Some(step) = step_reached(&update) else {
+            continue;
         };
-        if let Some(before) = reached.insert(task_id.clone(), (robot.clone(), step))
-            && (before.0 != robot || before.1 > step)
+
+        if let Some(before) = progress.get(&task_id)
+            && (before.robot != robot || before.step > step)
         {
             findings.push(format!(
-                "task {task_id}: {robot} is at step {step}, after {before:?}"
+                "task {task_id}: {robot} is at step {step}, after ({:?}, {})",
+                before.robot, before.step
             ));
         }
+        progress.insert(task_id, TaskProgress { robot, step });
     }
     findings
 }
 
-/// The robots share our clock, and acknowledge every command that they don't ignore.
-async fn motions(database: &PgPool) -> Vec<String> {
+/// The index of the step that an update tells of, if any. The end comes after the last step.
+fn step_reached(update: &TaskUpdate) -> Option<usize> {
+    match update {
+        TaskUpdate::Running { step_id, .. } => {
+            let step_id = step_id.as_deref();
+            let index = STEP_IDS.iter().position(|id| Some(*id) == step_id);
+            Some(index.unwrap_or(0))
+        }
+        TaskUpdate::Done | TaskUpdate::Failed(_) | TaskUpdate::Canceled => Some(STEP_IDS.len()),
+        TaskUpdate::Paused | TaskUpdate::Delayed(_) => None,
+    }
+}
+
+/// No motion command is acknowledged twice, or after it expired. This is enough because the robots
+/// share our clock, and acknowledge every command that they don't ignore.
+async fn check_motions(database: &PgPool) -> Vec<String> {
     sqlx::query_scalar(
-        "SELECT command.message_id FROM facts command JOIN facts ack ON ack.correlation_id = command.message_id
+        "SELECT command.message_id
+           FROM facts command
+           JOIN facts ack ON ack.correlation_id = command.message_id
           WHERE command.expires_at IS NOT NULL AND NOT ack.outgoing AND NOT ack.repeated
-          GROUP BY 1 HAVING count(*) > 1 OR bool_or(ack.robot_time > command.expires_at)",
+          GROUP BY 1
+         HAVING count(*) > 1 OR bool_or(ack.robot_time > command.expires_at)",
     )
     .fetch_all(database)
     .await

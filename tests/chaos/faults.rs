@@ -1,6 +1,6 @@
-//! What goes wrong, and for how long.
+//! What goes wrong during a round, and for how long.
 
-use std::time::Duration;
+use std::{ops::Range, time::Duration};
 
 use nix::sys::signal::Signal;
 use rand::{RngExt, rngs::SmallRng, seq::SliceRandom};
@@ -8,12 +8,17 @@ use sqlx::{Connection, Executor, PgConnection};
 use tokio::time::sleep;
 
 use super::Installation;
+use crate::harness::*;
 
-/// A lease lasts 4 s.
+/// A lease lasts 4 s, so a leader that is paused for this long loses it.
 const PAST_THE_LEASE: Duration = Duration::from_secs(5);
+const DELAY_MS: Range<u64> = 0..2500;
+const OUTAGE_MS: Range<u64> = 0..1500;
+/// How likely a fault of a node is to hit the leader.
+const LEADER_PROBABILITY: f64 = 0.75;
 
 #[derive(Debug, Clone, Copy)]
-enum Fault {
+enum FaultKind {
     KillNode,
     PauseNode,
     RestartPostgres,
@@ -22,71 +27,106 @@ enum Fault {
     KillNats,
 }
 
-/// Each kind comes once in every six. The next may come before the last has been got over.
-pub(super) async fn inflict(site: &mut Installation, random: &mut SmallRng, count: usize) {
-    use Fault::*;
-    let mut kinds = [
-        KillNode,
-        PauseNode,
-        RestartPostgres,
-        CrashPostgres,
-        CutConnections,
-        KillNats,
+impl FaultKind {
+    const ALL: [Self; 6] = [
+        Self::KillNode,
+        Self::PauseNode,
+        Self::RestartPostgres,
+        Self::CrashPostgres,
+        Self::CutConnections,
+        Self::KillNats,
     ];
+}
+
+/// One fault. Every field is drawn for every kind, whether or not the kind uses it.
+struct Fault {
+    kind: FaultKind,
+    /// The time from the end of the previous fault until this one.
+    delay: Duration,
+    outage: Duration,
+    hits_leader: bool,
+    nats_server: usize,
+}
+
+/// Injects faults one after another. Each kind comes once in every six, and the next may come
+/// before the installation has recovered from the last.
+pub(super) async fn inject(installation: &mut Installation, random: &mut SmallRng, count: usize) {
+    let nats_servers = installation.servers.nats_urls.len();
+    let mut kinds = FaultKind::ALL;
     for number in 0..count {
-        if number % kinds.len() == 0 {
+        let turn = number % kinds.len();
+        if turn == 0 {
             kinds.shuffle(random);
         }
-        let [calm, outage] =
-            [2500, 1500].map(|most| Duration::from_millis(random.random_range(0..most)));
-        let (fault, hits_leader, nats) = (
-            kinds[number % kinds.len()],
-            random.random_bool(0.75),
-            random.random_range(0..site.servers.nats_urls.len()),
-        );
-        sleep(calm).await;
-        println!(
-            "{} fault {} of {count}: {fault:?}",
-            chrono::Utc::now().format("%T%.3f"),
-            number + 1
-        );
-        let second_leads = site.nodes[1].metric("retrace_leader").await == Some(1.0);
-        let node = &mut site.nodes[usize::from(second_leads == hits_leader)];
-        match fault {
-            KillNode => {
+        let fault = Fault::draw(kinds[turn], nats_servers, random);
+
+        sleep(fault.delay).await;
+        let time = chrono::Utc::now().format("%T%.3f");
+        println!("{time} fault {} of {count}: {:?}", number + 1, fault.kind);
+        fault.apply(installation).await;
+    }
+}
+
+impl Fault {
+    fn draw(kind: FaultKind, nats_servers: usize, random: &mut SmallRng) -> Self {
+        Self {
+            kind,
+            delay: Duration::from_millis(random.random_range(DELAY_MS)),
+            outage: Duration::from_millis(random.random_range(OUTAGE_MS)),
+            hits_leader: random.random_bool(LEADER_PROBABILITY),
+            nats_server: random.random_range(0..nats_servers),
+        }
+    }
+
+    /// Breaks something, and brings it back after the outage.
+    async fn apply(&self, installation: &mut Installation) {
+        let Installation { nodes, servers } = installation;
+        let node = self.target_node(nodes).await;
+        match self.kind {
+            FaultKind::KillNode => {
                 node.process.stop(Signal::SIGKILL);
-                sleep(outage).await;
+                sleep(self.outage).await;
                 node.resume();
             }
-            PauseNode => {
+            FaultKind::PauseNode => {
                 node.process.signal(Signal::SIGSTOP);
-                sleep(PAST_THE_LEASE + outage).await;
+                sleep(PAST_THE_LEASE + self.outage).await;
                 node.process.signal(Signal::SIGCONT);
             }
-            RestartPostgres | CrashPostgres => {
-                let signal = if matches!(fault, CrashPostgres) {
-                    Signal::SIGQUIT
-                } else {
-                    Signal::SIGINT
-                };
-                site.servers.stop_postgres(signal).await;
-                sleep(outage).await;
-                site.servers.start_postgres().await;
-            }
-            CutConnections => {
-                let cut = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'retrace'";
-                PgConnection::connect(&site.servers.database_url)
-                    .await
-                    .unwrap()
-                    .execute(cut)
-                    .await
-                    .unwrap();
-            }
-            KillNats => {
-                site.servers.kill_nats(nats);
-                sleep(outage).await;
-                site.servers.start_nats(nats);
+            FaultKind::RestartPostgres => self.interrupt_postgres(servers, Signal::SIGINT).await,
+            FaultKind::CrashPostgres => self.interrupt_postgres(servers, Signal::SIGQUIT).await,
+            FaultKind::CutConnections => cut_connections(&servers.database_url).await,
+            FaultKind::KillNats => {
+                servers.kill_nats(self.nats_server);
+                sleep(self.outage).await;
+                servers.start_nats(self.nats_server);
             }
         }
     }
+
+    /// The first node counts as the leader, unless the second says that it leads.
+    async fn target_node<'a>(&self, nodes: &'a mut [Node; 2]) -> &'a mut Node {
+        let [first, second] = nodes;
+        let second_leads = second.metric("retrace_leader").await == Some(1.0);
+        if second_leads == self.hits_leader {
+            second
+        } else {
+            first
+        }
+    }
+
+    async fn interrupt_postgres(&self, servers: &mut Servers, signal: Signal) {
+        servers.stop_postgres(signal).await;
+        sleep(self.outage).await;
+        servers.start_postgres().await;
+    }
+}
+
+/// Ends every connection that the nodes have to Postgres.
+async fn cut_connections(database_url: &str) {
+    let terminate = "SELECT pg_terminate_backend(pid)
+                       FROM pg_stat_activity
+                      WHERE application_name = 'retrace'";
+    let mut connection = PgConnection::connect(database_url).await.unwrap();
+    connection.execute(terminate).await.unwrap();
 }
