@@ -1,43 +1,57 @@
 //! The frame rate of the fleet map, with 200 robots at work in the warehouse.
 
-use crate::{figures::row, harness::*};
+use crate::{WAREHOUSE, figures::Row, harness::*};
 
 const ROBOTS: usize = 200;
+const TASKS: usize = 1000;
+const NODES_PER_STATION: usize = 11;
 
-pub(crate) async fn frames() -> Value {
-    let mut file: Value =
-        serde_json::from_str(&public_grid("grid/warehouse-10-20-10-2-1.map")).unwrap();
-    let nodes = file["layouts"][0]["nodes"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .step_by(11);
-    let stations = nodes
-        .map(|node| json!({"stationId": node["nodeId"], "interactionNodeIds": [node["nodeId"]]}));
-    file["layouts"][0]["stations"] = stations.collect();
-
+/// Frames a second on the fleet map, against the login page.
+pub(crate) async fn frames() -> Row {
+    let file = warehouse_with_stations();
     let node = Node::start().await;
-    let map = id_of(&node.post("/maps/import", file).await, "mapVersionId");
-    node.post(&format!("/maps/{map}/publish"), Value::Null)
-        .await;
-    let sim = node
-        .post(
-            "/sim/sessions",
-            json!({"mapVersionId": map, "config": {"robots": ROBOTS, "tasks": 1000}}),
-        )
-        .await;
-    node.post(
-        &format!("/sim/sessions/{}/start", id_of(&sim, "simSessionId")),
-        Value::Null,
-    )
-    .await;
+    start_simulation(&node, file).await;
     node.until("/fleet/summary", json!({"activeTaskCount": ROBOTS}))
         .await;
 
-    let seen: Value = serde_json::from_str(&browse(&node, "frames.js").await).unwrap();
+    let printed = browse(&node, "frames.js").await;
+    let seen: Value = serde_json::from_str(&printed).unwrap();
     assert_eq!(seen["robotsPushed"], ROBOTS, "{seen}");
-    let [ours, baseline] = ["map", "baseline"].map(|page| seen[page]["fps"].as_f64().unwrap());
-    let details =
-        json!({"p95FrameMs": seen["map"]["p95Ms"], "pushesPerSecond": seen["pushesPerSecond"]});
-    row(ours, baseline, "frames/s", details)
+
+    Row {
+        ours: seen["map"]["fps"].as_f64().unwrap(),
+        baseline: seen["baseline"]["fps"].as_f64().unwrap(),
+        unit: "frames/s",
+        details: json!({
+            "p95FrameMs": seen["map"]["p95Ms"],
+            "pushesPerSecond": seen["pushesPerSecond"],
+        }),
+    }
+}
+
+fn warehouse_with_stations() -> Value {
+    let mut file: Value = serde_json::from_str(&public_grid(WAREHOUSE)).unwrap();
+    let layout = &mut file["layouts"][0];
+
+    let nodes = layout["nodes"].as_array().unwrap();
+    let mut stations = Vec::new();
+    for node in nodes.iter().step_by(NODES_PER_STATION) {
+        let id = &node["nodeId"];
+        stations.push(json!({"stationId": id, "interactionNodeIds": [id]}));
+    }
+    layout["stations"] = Value::Array(stations);
+    file
+}
+
+async fn start_simulation(api: &Api, file: Value) {
+    let map = api.post("/maps/import", file).await;
+    let map_id = id_of(&map, "mapVersionId");
+    api.post(&format!("/maps/{map_id}/publish"), Value::Null)
+        .await;
+
+    let request = json!({"mapVersionId": map_id, "config": {"robots": ROBOTS, "tasks": TASKS}});
+    let session = api.post("/sim/sessions", request).await;
+    let session_id = id_of(&session, "simSessionId");
+    api.post(&format!("/sim/sessions/{session_id}/start"), Value::Null)
+        .await;
 }

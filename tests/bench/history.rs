@@ -1,10 +1,12 @@
-//! Makes a long history quickly. The aggregates decide its events, and the log appends them.
+//! Makes a long history quickly. The aggregates decide its events, and the log appends them in
+//! large batches, with no use case in between.
 
 use chrono::TimeDelta;
+use retrace_contracts::Subject;
 use retrace_domain::{
-    DateTime, Entity, Faults, Reason, Stamp, Stamped,
+    DateTime, Entity, Reason, Stamp, Stamped,
     execution::{self, Execution, NewExecution},
-    mission::{self, Mission, read_steps},
+    mission::Mission,
     robot::TaskUpdate,
     task::{self, NewTask, Task, TaskParameters, TaskType},
 };
@@ -12,200 +14,24 @@ use retrace_eventlog::{Append, Batch, Fact, Log, Metadata, NewEvent, Sample, Str
 use uuid::Uuid;
 
 use crate::{
-    commands::{details, steps},
+    missions,
     swarm::{Swarm, robot_id},
 };
 
 /// This many runs are under way at once, so that their events interleave.
-const AT_ONCE: usize = 100;
+const CONCURRENT_RUNS: usize = 100;
 const RUNS_PER_MISSION: usize = 2;
-const ROBOTS: usize = 10;
+const EDITS_PER_MISSION: usize = 2;
+const STEPS_PER_MISSION: u8 = 3;
+const DRIVING_ROBOTS: usize = 10;
 /// Ingestion stores telemetry twice a second.
 const TICKS_PER_BATCH: usize = 25;
 
-struct Story<E> {
-    entity: E,
-    sequence: i64,
-    metadata: Metadata,
-}
-
-impl<E: Entity> Story<E> {
-    fn begin(append: &mut Append, event: E::Event) -> Self {
-        let entity = E::begin(
-            event.clone(),
-            Stamp {
-                at: now(),
-                by: None,
-            },
-        )
-        .unwrap();
-        let metadata = Metadata {
-            actor: "system".into(),
-            correlation_id: Uuid::now_v7().into(),
-            ..Metadata::default()
-        };
-        let mut story = Self {
-            entity,
-            sequence: 0,
-            metadata,
-        };
-        story.record(append, event);
-        story
-    }
-
-    fn go_on(&mut self, append: &mut Append, command: E::Command) {
-        for event in self.entity.decide(command, now()).unwrap() {
-            self.entity.evolve(
-                event.clone(),
-                Stamp {
-                    at: now(),
-                    by: None,
-                },
-            );
-            self.record(append, event);
-        }
-    }
-
-    fn record(&mut self, append: &mut Append, change: E::Event) {
-        self.metadata.robot_id = self.entity.audience().0.map(ToString::to_string);
-        let events = vec![
-            NewEvent::new(
-                &Stamped {
-                    at: now(),
-                    by: None,
-                    change,
-                },
-                &self.metadata,
-            )
-            .unwrap(),
-        ];
-        let (aggregate_id, expected) = (self.entity.id().to_string(), self.sequence);
-        append.streams.push(Stream {
-            aggregate_type: E::TYPE,
-            aggregate_id,
-            expected,
-            events,
-        });
-        self.sequence += 1;
-    }
-}
-
-fn new_id<T: From<Uuid>>() -> T {
-    Uuid::now_v7().into()
-}
-
-fn publish(append: &mut Append) -> Mission {
-    let read = |variant| read_steps(steps(variant), &mut Faults::default());
-    let created = mission::Event::MissionCreated {
-        mission_id: new_id(),
-        details: details(),
-        version_id: new_id(),
-        steps: read(0).into(),
-        taught_in: None,
-    };
-    let mut story = Story::<Mission>::begin(append, created);
-    (1..=2).for_each(|edit| {
-        story.go_on(
-            append,
-            mission::Command::SetDraft {
-                id: new_id(),
-                steps: read(edit),
-            },
-        )
-    });
-    story.go_on(
-        append,
-        mission::Command::Publish {
-            taught_on: None,
-            steps: read(2).into(),
-            derived: Default::default(),
-        },
-    );
-    story.entity
-}
-
-fn request(append: &mut Append, mission: &Mission) -> (Story<Task>, Story<Execution>) {
-    let (task_id, execution_id, mission_id) = (new_id(), new_id(), mission.mission_id);
-    let execution = NewExecution {
-        execution_id,
-        mission_id,
-        mission_version_id: mission.newest().mission_version_id,
-        version: 1,
-        step_count: 3,
-        robot_id: None,
-        task_id,
-        priority: 0,
-    };
-    let task = NewTask {
-        task_id,
-        task_type: TaskType::RunMission,
-        parameters: TaskParameters {
-            mission_id: Some(mission_id),
-            version: Some(1),
-            ..TaskParameters::default()
-        },
-        priority: 0,
-        robot_id: None,
-        map_version_id: None,
-        execution_id: Some(execution_id),
-        correlation_id: Uuid::now_v7().into(),
-    };
-    (
-        Story::begin(append, task::Event::TaskCreated(task)),
-        Story::begin(append, execution::Event::ExecutionRequested(execution)),
-    )
-}
-
-/// What happens to a task at each stage, until it is done.
-fn stage(stage: usize, robot: usize) -> Option<task::Command> {
-    let robot_id = robot_id(robot).parse().unwrap();
-    let update = match stage {
-        0 => {
-            return Some(task::Command::Wait(Reason::new(
-                "dispatching",
-                "it is about to be given to a robot",
-            )));
-        }
-        1 => {
-            return Some(task::Command::Assign {
-                robot_id,
-                map_version_id: None,
-            });
-        }
-        2..5 => TaskUpdate::Running {
-            step_id: None,
-            progress: Some((stage - 2) as f64 / 3.0),
-            eta_seconds: None,
-        },
-        5 => TaskUpdate::Done,
-        _ => return None,
-    };
-    Some(task::Command::Report {
-        robot_id,
-        update,
-        plan: None,
-    })
-}
-
-/// Publishes missions and runs them until the log has this many events, and says how many it then has.
+/// Publishes missions and runs them until the log has at least this many events. Returns how many
+/// it then has.
 pub(crate) async fn write_events(log: &Log, events: usize) -> usize {
     loop {
-        let mut append = Append::default();
-        let missions =
-            Vec::from_iter((0..AT_ONCE / RUNS_PER_MISSION).map(|_| publish(&mut append)));
-        let mut runs = Vec::from_iter(
-            missions
-                .iter()
-                .cycle()
-                .take(AT_ONCE)
-                .map(|mission| request(&mut append, mission)),
-        );
-        for number in (0..).take_while(|number| stage(*number, 0).is_some()) {
-            for (robot, (task, execution)) in runs.iter_mut().enumerate() {
-                task.go_on(&mut append, stage(number, robot).unwrap());
-                execution.go_on(&mut append, task.entity.clone());
-            }
-        }
+        let append = batch_of_runs();
         let position = log.append(append).await.unwrap() as usize;
         if position >= events {
             return position;
@@ -213,45 +39,236 @@ pub(crate) async fn write_events(log: &Log, events: usize) -> usize {
     }
 }
 
-/// Stores what a few robots said while they drove for this long, up to now. Returns the middle of that time.
-pub(crate) async fn write_messages(log: &Log, lasting: TimeDelta) -> DateTime {
+/// Stores what a few robots said while they drove for this long, up to now. Returns the middle of
+/// that time.
+pub(crate) async fn write_messages(log: &Log, duration: TimeDelta) -> DateTime {
     let end = now();
-    let mut swarm = Swarm::new(ROBOTS, end - lasting);
+    let mut swarm = Swarm::new(DRIVING_ROBOTS, end - duration);
     while swarm.now < end {
-        let (mut facts, mut samples) = (Vec::new(), Vec::new());
-        for _ in 0..TICKS_PER_BATCH {
-            for message in swarm.step() {
-                let subject = retrace_contracts::Subject::parse(&message.subject).unwrap();
-                let (robot_id, kind) = (subject.robot_id.to_owned(), subject.kind.to_owned());
-                let (subject, received_at, body) = (message.subject, swarm.now, message.body);
-                match message.fact_id {
-                    None => samples.push(Sample {
-                        robot_id,
-                        subject,
-                        received_at,
-                        body,
-                    }),
-                    message_id => facts.push(Fact {
-                        robot_id,
-                        subject,
-                        kind,
-                        message_id,
-                        received_at,
-                        body,
-                        ..Fact::default()
-                    }),
-                }
+        let append = batch_of_messages(&mut swarm);
+        log.append(append).await.unwrap();
+    }
+    end - duration / 2
+}
+
+/// The events of some new missions, and of their runs from the request to the end.
+fn batch_of_runs() -> Append {
+    let mut append = Append::default();
+
+    let mut missions = Vec::new();
+    for _ in 0..CONCURRENT_RUNS / RUNS_PER_MISSION {
+        missions.push(publish_mission(&mut append));
+    }
+
+    let mut runs = Vec::new();
+    for mission in missions.iter().cycle().take(CONCURRENT_RUNS) {
+        runs.push(Run::request(&mut append, mission));
+    }
+
+    for stage in Stage::ALL {
+        for (robot_number, run) in runs.iter_mut().enumerate() {
+            run.task.execute(&mut append, stage.command(robot_number));
+            // An execution follows the state of its task.
+            run.execution.execute(&mut append, run.task.entity.clone());
+        }
+    }
+    append
+}
+
+fn publish_mission(append: &mut Append) -> Mission {
+    let mut mission = StreamWriter::<Mission>::begin(append, missions::created(Uuid::now_v7()));
+    for edit in 1..=EDITS_PER_MISSION {
+        mission.execute(append, missions::edit(edit));
+    }
+    mission.execute(append, missions::publish(EDITS_PER_MISSION));
+    mission.entity
+}
+
+/// One run of a mission.
+struct Run {
+    task: StreamWriter<Task>,
+    execution: StreamWriter<Execution>,
+}
+
+impl Run {
+    fn request(append: &mut Append, mission: &Mission) -> Self {
+        let task_id = Uuid::now_v7().into();
+        let execution_id = Uuid::now_v7().into();
+        let execution = NewExecution {
+            execution_id,
+            mission_id: mission.mission_id,
+            mission_version_id: mission.newest().mission_version_id,
+            version: 1,
+            step_count: STEPS_PER_MISSION.into(),
+            robot_id: None,
+            task_id,
+            priority: 0,
+        };
+        let task = NewTask {
+            task_id,
+            task_type: TaskType::RunMission,
+            parameters: TaskParameters {
+                mission_id: Some(mission.mission_id),
+                version: Some(1),
+                ..TaskParameters::default()
+            },
+            priority: 0,
+            robot_id: None,
+            map_version_id: None,
+            execution_id: Some(execution_id),
+            correlation_id: Uuid::now_v7().into(),
+        };
+        Self {
+            task: StreamWriter::begin(append, task::Event::TaskCreated(task)),
+            execution: StreamWriter::begin(append, execution::Event::ExecutionRequested(execution)),
+        }
+    }
+}
+
+/// What happens to a task between its creation and its end.
+#[derive(Clone, Copy)]
+enum Stage {
+    Waiting,
+    Assigned,
+    Running { steps_done: u8 },
+    Done,
+}
+
+impl Stage {
+    const ALL: [Self; 6] = [
+        Self::Waiting,
+        Self::Assigned,
+        Self::Running { steps_done: 0 },
+        Self::Running { steps_done: 1 },
+        Self::Running { steps_done: 2 },
+        Self::Done,
+    ];
+
+    /// The command that brings a task to this stage.
+    fn command(self, robot_number: usize) -> task::Command {
+        let robot_id = robot_id(robot_number).parse().unwrap();
+        match self {
+            Self::Waiting => {
+                let reason = Reason::new("dispatching", "it is about to be given to a robot");
+                task::Command::Wait(reason)
+            }
+            Self::Assigned => task::Command::Assign {
+                robot_id,
+                map_version_id: None,
+            },
+            Self::Running { steps_done } => task::Command::Report {
+                robot_id,
+                update: TaskUpdate::Running {
+                    step_id: None,
+                    progress: Some(f64::from(steps_done) / f64::from(STEPS_PER_MISSION)),
+                    eta_seconds: None,
+                },
+                plan: None,
+            },
+            Self::Done => task::Command::Report {
+                robot_id,
+                update: TaskUpdate::Done,
+                plan: None,
+            },
+        }
+    }
+}
+
+/// An aggregate in memory, which adds each of its events to a pending append.
+struct StreamWriter<E> {
+    entity: E,
+    /// How many events it has written.
+    sequence: i64,
+    metadata: Metadata,
+}
+
+impl<E: Entity> StreamWriter<E> {
+    fn begin(append: &mut Append, event: E::Event) -> Self {
+        let entity = E::begin(event.clone(), stamp()).unwrap();
+        let metadata = Metadata {
+            actor: "system".into(),
+            correlation_id: Uuid::now_v7().into(),
+            ..Metadata::default()
+        };
+        let mut writer = Self {
+            entity,
+            sequence: 0,
+            metadata,
+        };
+        writer.record(append, event);
+        writer
+    }
+
+    fn execute(&mut self, append: &mut Append, command: E::Command) {
+        for event in self.entity.decide(command, now()).unwrap() {
+            self.entity.evolve(event.clone(), stamp());
+            self.record(append, event);
+        }
+    }
+
+    fn record(&mut self, append: &mut Append, change: E::Event) {
+        let (robot_id, _user_id) = self.entity.audience();
+        self.metadata.robot_id = robot_id.map(ToString::to_string);
+
+        let stamped = Stamped {
+            at: now(),
+            by: None,
+            change,
+        };
+        let event = NewEvent::new(&stamped, &self.metadata).unwrap();
+        append.streams.push(Stream {
+            aggregate_type: E::TYPE,
+            aggregate_id: self.entity.id().to_string(),
+            expected: self.sequence,
+            events: vec![event],
+        });
+        self.sequence += 1;
+    }
+}
+
+fn stamp() -> Stamp {
+    Stamp {
+        at: now(),
+        by: None,
+    }
+}
+
+/// Drives the swarm on, and packs its messages as ingestion would.
+fn batch_of_messages(swarm: &mut Swarm) -> Append {
+    let mut facts = Vec::new();
+    let mut samples = Vec::new();
+    for _ in 0..TICKS_PER_BATCH {
+        for message in swarm.step() {
+            let subject = Subject::parse(&message.subject).unwrap();
+            let robot_id = subject.robot_id.to_owned();
+            let kind = subject.kind.to_owned();
+
+            if message.fact_id.is_some() {
+                facts.push(Fact {
+                    robot_id,
+                    subject: message.subject,
+                    kind,
+                    message_id: message.fact_id,
+                    received_at: swarm.now,
+                    body: message.body,
+                    ..Fact::default()
+                });
+            } else {
+                samples.push(Sample {
+                    robot_id,
+                    subject: message.subject,
+                    received_at: swarm.now,
+                    body: message.body,
+                });
             }
         }
-        let telemetry = Batch::pack(samples.iter().collect()).unwrap();
-        log.append(Append {
-            facts,
-            telemetry,
-            latest: samples,
-            ..Append::default()
-        })
-        .await
-        .unwrap();
     }
-    end - lasting / 2
+
+    let telemetry = Batch::pack(samples.iter().collect()).unwrap();
+    Append {
+        facts,
+        telemetry,
+        latest: samples,
+        ..Append::default()
+    }
 }

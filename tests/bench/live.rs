@@ -1,4 +1,6 @@
-//! A node under a live fleet: how late its watchers are told, and what its commands take.
+//! A node under a live fleet: how late its watchers are told, and how long its commands take.
+//!
+//! A pose identifies itself: whoever receives one looks up when the robot sent those very numbers.
 
 use std::{
     collections::{HashMap, VecDeque},
@@ -9,272 +11,282 @@ use std::{
 use futures::StreamExt;
 use retrace_domain::robot::Report;
 use retrace_eventlog::now;
+use retrace_robot::Outgoing;
 use serde::Deserialize;
-use tokio::{task::JoinSet, time::interval};
+use sqlx::PgPool;
+use tokio::{
+    task::JoinSet,
+    time::{interval, timeout},
+};
 
 use crate::{
-    commands::{details, steps},
-    figures::{median, peak_mib, quantile, rounded, row, seconds, spread},
+    figures::{Row, Samples, elapsed_ms, median, peak_mib, query_number, rounded, spread},
     harness::*,
-    inside,
+    load::{pace, pace_motion_commands, pooled_client},
+    missions::{details, steps},
     swarm::{Swarm, is_pose, robot_id},
 };
 
-const WATCHED: usize = 1000;
+const WATCHED_ROBOTS: usize = 1000;
 const WATCHERS: usize = 100;
 const WARM_UP: Duration = Duration::from_secs(10);
-const LASTING: Duration = Duration::from_secs(120);
-const COMMAND_EVERY: Duration = Duration::from_millis(20);
-const MOTION_EVERY: Duration = Duration::from_millis(200);
-const FLOOD_LASTING: Duration = Duration::from_secs(20);
-/// A flood's messages in each 10 ms.
-const FLOOD_BURST: usize = 200;
+const MEASURED_TIME: Duration = Duration::from_secs(120);
+const COMMAND_INTERVAL: Duration = Duration::from_millis(20);
+const LAG_SAMPLE_INTERVAL: Duration = Duration::from_millis(170);
+const POSES_REMEMBERED_PER_ROBOT: usize = 600;
 
-type Pose = [f64; 3];
-type Milliseconds = Arc<Mutex<Vec<f64>>>;
+/// The time for a pose to reach a hub client, against the time to reach a bare NATS subscriber.
+pub(crate) async fn live() -> Row {
+    let servers = Servers::start(1).await;
+    let node = servers.node(&[]).await;
+    let swarm_client = servers.client().await;
+    let _robot = node.simulate("sim", 1, &[]).await;
+    let api = pooled_client(&node);
+    let database = node.database().await;
 
-/// When each robot's recent poses were sent.
-#[derive(Default)]
-struct Sent(Mutex<HashMap<String, VecDeque<(Pose, Instant)>>>);
+    let sent = Arc::new(SentPoses::default());
+    let recorders = Recorders::default();
+    let mut tasks = JoinSet::new();
 
-impl Sent {
-    fn note(&self, robot: &str, pose: Pose) {
-        let mut all = self.0.lock().unwrap();
-        let recent = all.entry(robot.to_owned()).or_default();
-        recent.push_front((pose, Instant::now()));
-        recent.truncate(600);
+    let robots = WATCHED_ROBOTS.max(setting("RETRACE_BENCH_ROBOTS", 0) as usize);
+    tasks.spawn(drive_swarm(swarm_client, robots, sent.clone()));
+    node.until("/fleet/summary", json!({"onlineCount": robots + 1}))
+        .await;
+
+    for watcher in 0..WATCHERS {
+        let hub = connect_watcher(&api, watcher).await;
+        tasks.spawn(watch_hub(hub, sent.clone(), recorders.hub_ms.clone()));
     }
+    let bare_client = servers.client().await;
+    let poses = bare_client.subscribe("robots.telemetry.*").await.unwrap();
+    tasks.spawn(watch_nats(poses, sent, recorders.bare_ms.clone()));
 
-    fn age(&self, robot: &str, pose: Pose) -> Option<f64> {
-        let (_, at) = *self
-            .0
-            .lock()
-            .unwrap()
-            .get(robot)?
-            .iter()
-            .find(|(sent, _)| *sent == pose)?;
-        Some(at.elapsed().as_secs_f64() * 1000.0)
+    tasks.spawn(pace_motion_commands(
+        api.clone(),
+        recorders.motion_ack_ms.clone(),
+    ));
+    tasks.spawn(pace_mission_commands(api, recorders.command_ms.clone()));
+    tasks.spawn(sample_storage_lag(
+        database,
+        recorders.storage_lag_ms.clone(),
+    ));
+
+    measure(&node, &mut tasks, &recorders, WARM_UP).await;
+    let measured = measure(&node, &mut tasks, &recorders, MEASURED_TIME).await;
+    let row = measured.row(peak_mib(node.process.id()));
+    tasks.shutdown().await;
+    row
+}
+
+/// Where the background tasks put their samples.
+#[derive(Default)]
+struct Recorders {
+    hub_ms: Samples,
+    bare_ms: Samples,
+    command_ms: Samples,
+    motion_ack_ms: Samples,
+    storage_lag_ms: Samples,
+}
+
+/// What was measured in one period.
+struct Measured {
+    messages_ingested: f64,
+    hub_ms: Vec<f64>,
+    bare_ms: Vec<f64>,
+    command_ms: Vec<f64>,
+    motion_ack_ms: Vec<f64>,
+    storage_lag_ms: Vec<f64>,
+}
+
+/// Lets the tasks run for a time in which none may end, and takes their samples.
+async fn measure(
+    node: &Node,
+    tasks: &mut JoinSet<()>,
+    recorders: &Recorders,
+    duration: Duration,
+) -> Measured {
+    let ingested_before = node.metric("retrace_ingested_total").await.unwrap();
+    let ended = timeout(duration, tasks.join_next()).await;
+    assert!(ended.is_err(), "{ended:?}");
+    let ingested_after = node.metric("retrace_ingested_total").await.unwrap();
+
+    Measured {
+        messages_ingested: ingested_after - ingested_before,
+        hub_ms: recorders.hub_ms.take(),
+        bare_ms: recorders.bare_ms.take(),
+        command_ms: recorders.command_ms.take(),
+        motion_ack_ms: recorders.motion_ack_ms.take(),
+        storage_lag_ms: recorders.storage_lag_ms.take(),
     }
 }
 
-fn pose_in<'a>(subject: &'a str, body: &[u8]) -> (&'a str, Pose) {
+impl Measured {
+    fn row(&self, peak_mib: Option<f64>) -> Row {
+        let per_second = |count: f64| rounded(count / MEASURED_TIME.as_secs_f64());
+        // A lag that grows shows as a difference between the first quarter and the last.
+        let quarter = self.storage_lag_ms.len() / 4;
+        Row {
+            ours: median(&self.hub_ms),
+            baseline: median(&self.bare_ms),
+            unit: "ms",
+            details: json!({
+                "hubMs": spread(&self.hub_ms),
+                "bareMs": spread(&self.bare_ms),
+                "commandMs": spread(&self.command_ms),
+                "motionAckMs": spread(&self.motion_ack_ms),
+                "storedAfterMs": {
+                    "firstQuarter": spread(&self.storage_lag_ms[..quarter]),
+                    "lastQuarter": spread(&self.storage_lag_ms[3 * quarter..]),
+                },
+                "storedPerSecond": per_second(self.messages_ingested),
+                "posesPushedPerSecond": per_second(self.hub_ms.len() as f64),
+                "peakMiB": peak_mib,
+            }),
+        }
+    }
+}
+
+/// A robot's x, y and heading.
+type Pose = [f64; 3];
+
+struct SentPose {
+    pose: Pose,
+    sent_at: Instant,
+}
+
+/// Each robot's recent poses, newest first.
+#[derive(Default)]
+struct SentPoses {
+    by_robot: Mutex<HashMap<String, VecDeque<SentPose>>>,
+}
+
+impl SentPoses {
+    fn record(&self, robot: &str, pose: Pose) {
+        let mut by_robot = self.by_robot.lock().unwrap();
+        let recent = by_robot.entry(robot.to_owned()).or_default();
+        recent.push_front(SentPose {
+            pose,
+            sent_at: Instant::now(),
+        });
+        recent.truncate(POSES_REMEMBERED_PER_ROBOT);
+    }
+
+    /// When the robot last sent this pose, if it is remembered.
+    fn sent_at(&self, robot: &str, pose: Pose) -> Option<Instant> {
+        let by_robot = self.by_robot.lock().unwrap();
+        let recent = by_robot.get(robot)?;
+        let sent = recent.iter().find(|sent| sent.pose == pose)?;
+        Some(sent.sent_at)
+    }
+}
+
+/// The robot and the pose of a telemetry message.
+fn read_pose<'a>(subject: &'a str, body: &[u8]) -> (&'a str, Pose) {
     let Some(Report::State(state)) = retrace_robot_link::read(subject, body) else {
         panic!("{subject} has no state")
     };
     let pose = state.pose.unwrap();
-    (
-        subject.rsplit('.').next().unwrap(),
-        [pose.x, pose.y, pose.heading_rad],
-    )
+    let robot = subject.rsplit('.').next().unwrap();
+    (robot, [pose.x, pose.y, pose.heading_rad])
 }
 
-// The watchers share the machine with the node, so they read no more than they need.
+async fn drive_swarm(client: async_nats::Client, robots: usize, sent: Arc<SentPoses>) {
+    let record_pose = |message: &Outgoing| {
+        if is_pose(message) {
+            let (robot, pose) = read_pose(&message.subject, &message.body);
+            sent.record(robot, pose);
+        }
+    };
+    let longer_than_the_benchmark = MEASURED_TIME * 10;
+    let mut swarm = Swarm::new(robots, now());
+    swarm
+        .drive(&client, longer_than_the_benchmark, record_pose)
+        .await;
+}
+
+/// A hub client that watches its share of the robots, the fleet and the missions.
+async fn connect_watcher(api: &Api, watcher: usize) -> HubClient {
+    let mut hub = HubClient::connect(api).await;
+    for robot in (watcher..WATCHED_ROBOTS).step_by(WATCHERS) {
+        hub.join("JoinRobot", json!([robot_id(robot)])).await;
+    }
+    hub.join("JoinFleet", json!([])).await;
+    hub.join("JoinMissions", json!([])).await;
+    hub
+}
+
+/// A frame of the hub with a robot's telemetry. The watchers share the machine with the node, so
+/// they parse no more of it than they need.
 #[derive(Deserialize)]
-struct Push {
-    arguments: [Pushed; 1],
+struct TelemetryFrame {
+    arguments: [TelemetryMessage; 1],
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Pushed {
+struct TelemetryMessage {
     robot_id: String,
-    payload: Shown,
+    payload: TelemetryPayload,
 }
 
 #[derive(Deserialize)]
-struct Shown {
+struct TelemetryPayload {
     pose: retrace_contracts::mission::Pose,
 }
 
-async fn watch(mut hub: HubClient, sent: Arc<Sent>, delays: Milliseconds) {
-    let mut shown = HashMap::new();
+/// Records how old each pose is when the hub pushes it.
+async fn watch_hub(mut hub: HubClient, sent: Arc<SentPoses>, delays_ms: Samples) {
+    let mut last_poses = HashMap::new();
     loop {
         let text = hub.text().await.expect("the hub closed a connection");
         if !text.contains("robot.telemetry.updated") {
             continue;
         }
-        let Push {
-            arguments:
-                [
-                    Pushed {
-                        robot_id: robot,
-                        payload: Shown { pose },
-                    },
-                ],
-        } = serde_json::from_str(text.trim_end_matches('\x1e')).unwrap();
-        let pose = [pose.x, pose.y, pose.heading_rad];
+        let frame: TelemetryFrame = serde_json::from_str(text.trim_end_matches('\x1e')).unwrap();
+        let [message] = frame.arguments;
+        let pushed = message.payload.pose;
+        let pose = [pushed.x, pushed.y, pushed.heading_rad];
 
         // A push for a new status repeats the last pose.
-        if shown.insert(robot.clone(), pose) != Some(pose) {
-            delays.lock().unwrap().extend(sent.age(&robot, pose));
+        let last_pose = last_poses.insert(message.robot_id.clone(), pose);
+        if last_pose == Some(pose) {
+            continue;
+        }
+        if let Some(sent_at) = sent.sent_at(&message.robot_id, pose) {
+            delays_ms.push(elapsed_ms(sent_at));
         }
     }
 }
 
-/// Starts the work at a steady pace, however long each takes.
-async fn pace<F: Future<Output = ()> + Send + 'static>(
-    every: Duration,
-    took: Milliseconds,
-    work: impl Fn() -> F,
-) {
-    let (mut ticks, mut started) = (interval(every), JoinSet::new());
+/// Records how old each pose is when it comes straight from NATS.
+async fn watch_nats(mut poses: async_nats::Subscriber, sent: Arc<SentPoses>, delays_ms: Samples) {
+    while let Some(message) = poses.next().await {
+        let (robot, pose) = read_pose(&message.subject, &message.payload);
+        if let Some(sent_at) = sent.sent_at(robot, pose) {
+            delays_ms.push(elapsed_ms(sent_at));
+        }
+    }
+}
+
+async fn pace_mission_commands(api: Api, durations_ms: Samples) {
+    pace(COMMAND_INTERVAL, durations_ms, move || {
+        create_mission(api.clone())
+    })
+    .await;
+}
+
+async fn create_mission(api: Api) {
+    api.draft(&details().name, json!(steps(0))).await;
+}
+
+/// Keeps recording the age of the newest stored telemetry.
+async fn sample_storage_lag(database: PgPool, lags_ms: Samples) {
+    let newest = "SELECT position FROM checkpoints WHERE name = 'stream:RETRACE_TELEMETRY:time'";
+    let mut ticks = interval(LAG_SAMPLE_INTERVAL);
     loop {
         ticks.tick().await;
-        let (work, took) = (work(), took.clone());
-        started.spawn(async move {
-            let seconds = seconds(work).await;
-            took.lock().unwrap().push(seconds * 1000.0);
-        });
-        std::iter::from_fn(|| started.try_join_next()).for_each(Result::unwrap);
+        let stored_until_us = query_number(&database, newest).await;
+        let lag_us = now().timestamp_micros() - stored_until_us;
+        lags_ms.push(lag_us as f64 / 1000.0);
     }
-}
-
-/// From the request until the robot's ack is stored.
-fn move_by_hand(api: Api, took: Milliseconds) -> impl Future<Output = ()> {
-    pace(MOTION_EVERY, took, move || {
-        let api = api.clone();
-        async move {
-            // One that times out counts with the 5 s that it took.
-            let answer = api
-                .try_post("/robots/sim-001/commands/hoist", json!({"target": 0}))
-                .await;
-            assert!([200, 504].contains(&answer.status), "{answer:?}");
-        }
-    })
-}
-
-pub(crate) async fn live() -> Value {
-    let servers = Servers::start(1).await;
-    let (node, client, sent) = (
-        servers.node(&[]).await,
-        servers.client().await,
-        Arc::<Sent>::default(),
-    );
-    let (_robot, api, database) = (
-        node.simulate("sim", 1, &[]).await,
-        inside::client_of(&node),
-        node.database().await,
-    );
-    let (mut tasks, measured) = (JoinSet::new(), <[Milliseconds; 5]>::default());
-    let [hub, bare, commands, motions, lags] = measured.clone();
-
-    let (log, robots) = (
-        sent.clone(),
-        WATCHED.max(setting("RETRACE_BENCH_ROBOTS", 0) as usize),
-    );
-    tasks.spawn(async move {
-        let note = |message: &_| {
-            if is_pose(message) {
-                let (robot, pose) = pose_in(&message.subject, &message.body);
-                log.note(robot, pose);
-            }
-        };
-        Swarm::new(robots, now())
-            .drive(&client, LASTING * 10, note)
-            .await;
-    });
-    node.until("/fleet/summary", json!({"onlineCount": robots + 1}))
-        .await;
-    for watcher in 0..WATCHERS {
-        let mut client = HubClient::connect(&api).await;
-        for robot in (watcher..WATCHED).step_by(WATCHERS) {
-            client.join("JoinRobot", json!([robot_id(robot)])).await;
-        }
-        client.join("JoinFleet", json!([])).await;
-        client.join("JoinMissions", json!([])).await;
-        tasks.spawn(watch(client, sent.clone(), hub.clone()));
-    }
-    let mut subscription = servers
-        .client()
-        .await
-        .subscribe("robots.telemetry.*")
-        .await
-        .unwrap();
-    tasks.spawn(async move {
-        while let Some(message) = subscription.next().await {
-            let (robot, pose) = pose_in(&message.subject, &message.payload);
-            bare.lock().unwrap().extend(sent.age(robot, pose));
-        }
-    });
-    tasks.spawn(move_by_hand(api.clone(), motions));
-    tasks.spawn(pace(COMMAND_EVERY, commands, move || {
-        let api = api.clone();
-        async move { drop(api.draft(&details().name, json!(steps(0))).await) }
-    }));
-    tasks.spawn(async move {
-        let mut ticks = interval(Duration::from_millis(170));
-        loop {
-            ticks.tick().await;
-            let newest = sqlx::query_scalar(
-                "SELECT position FROM checkpoints WHERE name = 'stream:RETRACE_TELEMETRY:time'",
-            );
-            let stored_until: i64 = newest.fetch_one(&database).await.unwrap();
-            lags.lock()
-                .unwrap()
-                .push((now().timestamp_micros() - stored_until) as f64 / 1000.0);
-        }
-    });
-
-    let mut run = async |lasting| {
-        let before = node.metric("retrace_ingested_total").await.unwrap();
-        let ended = tokio::time::timeout(lasting, tasks.join_next()).await;
-        assert!(ended.is_err(), "{ended:?}");
-        let ingested = node.metric("retrace_ingested_total").await.unwrap() - before;
-        (
-            ingested,
-            measured
-                .each_ref()
-                .map(|values| std::mem::take(&mut *values.lock().unwrap())),
-        )
-    };
-    run(WARM_UP).await;
-    let (ingested, [hub, bare, commands, motions, lags]) = run(LASTING).await;
-    let (per_second, quarter) = (
-        |count: f64| rounded(count / LASTING.as_secs_f64()),
-        lags.len() / 4,
-    );
-    let details = json!({
-        "hubMs": spread(&hub), "bareMs": spread(&bare), "commandMs": spread(&commands), "motionAckMs": spread(&motions),
-        "storedAfterMs": {"firstQuarter": spread(&lags[..quarter]), "lastQuarter": spread(&lags[3 * quarter..])},
-        "storedPerSecond": per_second(ingested), "posesPushedPerSecond": per_second(hub.len() as f64),
-        "peakMiB": peak_mib(node.process.0.id()),
-    });
-    tasks.shutdown().await;
-    row(median(&hub), median(&bare), "ms", details)
-}
-
-/// One robot's acks while another floods their stream, against its acks before.
-pub(crate) async fn flood() -> Value {
-    let servers = Servers::start(1).await;
-    let (node, client) = (servers.node(&[]).await, servers.client().await);
-    let _robot = node.simulate("sim", 1, &[]).await;
-    let [calm, flooded] = <[Milliseconds; 2]>::default();
-    let _ = tokio::time::timeout(
-        FLOOD_LASTING,
-        move_by_hand(inside::client_of(&node), calm.clone()),
-    )
-    .await;
-    let flood = tokio::spawn(async move {
-        let mut ticks = interval(Duration::from_millis(10));
-        loop {
-            ticks.tick().await;
-            for _ in 0..FLOOD_BURST {
-                let alarm = json!({"messageId": uuid::Uuid::now_v7(), "payload": {"severity": "WARN", "code": "LOUD"}});
-                client
-                    .publish("robots.alarm.loud", alarm.to_string().into())
-                    .await
-                    .unwrap();
-            }
-        }
-    });
-    let _ = tokio::time::timeout(
-        FLOOD_LASTING,
-        move_by_hand(inside::client_of(&node), flooded.clone()),
-    )
-    .await;
-    flood.abort();
-    let [calm, flooded] = [calm, flooded].map(|took| took.lock().unwrap().clone());
-    let details =
-        json!({"slowestMs": quantile(&flooded, 1.0), "peakMiB": peak_mib(node.process.0.id())});
-    row(median(&flooded), median(&calm), "ms", details)
 }

@@ -11,76 +11,72 @@ use tokio::time::{Instant, interval};
 use crate::harness::*;
 
 const TELEMETRY_HZ: f64 = 10.0;
-/// A swarm of over 1,000 robots reports less often, and so sends no more poses than this a second.
-const MAX_POSES: f64 = 10_000.0;
-/// Each takes about a minute. Only small swarms drive for long.
+/// A swarm of over 1,000 robots reports less often, so that it stays within this.
+const MAX_POSES_PER_SECOND: f64 = 10_000.0;
+/// The robots share these out. Each takes about a minute, and only small swarms drive for long.
 const WAYPOINTS: usize = 2000;
+const MIN_WAYPOINTS_PER_ROBOT: usize = 10;
+const FLOOR_WIDTH_METERS: f64 = 160.0;
+const FLOOR_DEPTH_METERS: f64 = 60.0;
+/// Real robots don't report in step, so their starts are spread over this many ticks.
+const STAGGER_TICKS: usize = 50;
 
 pub(crate) struct Swarm {
     robots: Vec<Runtime>,
+    /// The simulated time.
     pub(crate) now: DateTime,
 }
 
-pub(crate) fn robot_id(number: usize) -> String {
-    format!("swarm-{number:04}")
-}
-
 impl Swarm {
-    pub(crate) fn new(robots: usize, now: DateTime) -> Self {
+    /// Sets robots off on random routes, which are the same in every run.
+    pub(crate) fn new(robot_count: usize, now: DateTime) -> Self {
+        let telemetry_hz = TELEMETRY_HZ.min(MAX_POSES_PER_SECOND / robot_count as f64);
+        let waypoints = (WAYPOINTS / robot_count).max(MIN_WAYPOINTS_PER_ROBOT);
         let mut random = SmallRng::seed_from_u64(1);
-        let start = |number| {
+
+        let mut robots = Vec::with_capacity(robot_count);
+        for number in 0..robot_count {
             let mut config = Config::default();
-            (config.robot_id, config.telemetry_hz) = (
-                robot_id(number),
-                TELEMETRY_HZ.min(MAX_POSES / robots as f64),
-            );
+            config.robot_id = robot_id(number);
+            config.telemetry_hz = telemetry_hz;
             let mut robot = Runtime::new(config, now).unwrap();
-            let steps = Vec::from_iter((0..(WAYPOINTS / robots).max(10)).map(|step| {
-                let [x, y] = [160.0, 60.0].map(|meters| random.random_range(0.0..meters));
-                json!({"stepId": step.to_string(), "type": "moveToPoint", "payload": {"x": x, "y": y}})
-            }));
-            let mission = json!({"missionId": "roam", "version": 1, "steps": steps});
-            let assignment =
-                json!({"payload": {"taskId": "roam", "taskType": "MISSION", "mission": mission}});
-            robot.receive(
-                &format!("robots.task.assign.{}", robot_id(number)),
-                assignment.to_string().as_bytes(),
-                now,
-            );
-            // Real robots don't report in step.
-            (0..number % 50).for_each(|_| robot.step(now));
-            robot
-        };
-        Self {
-            robots: (0..robots).map(start).collect(),
-            now,
+
+            let subject = format!("robots.task.assign.{}", robot_id(number));
+            let assignment = random_assignment(waypoints, &mut random);
+            robot.receive(&subject, assignment.as_bytes(), now);
+
+            for _ in 0..number % STAGGER_TICKS {
+                robot.step(now);
+            }
+            robots.push(robot);
         }
+        Self { robots, now }
     }
 
-    /// Moves on by one tick of simulated time.
+    /// Moves on by one tick of simulated time, and returns what the robots have to send.
     pub(crate) fn step(&mut self) -> Vec<Outgoing> {
-        self.now += TimeDelta::from_std(Duration::from_secs_f64(TICK_SECONDS)).unwrap();
-        let said = self.robots.iter_mut().flat_map(|robot| {
+        self.now += TimeDelta::from_std(tick()).unwrap();
+
+        let mut messages = Vec::new();
+        for robot in &mut self.robots {
             robot.step(self.now);
-            robot.take_outgoing()
-        });
-        said.collect()
+            messages.extend(robot.take_outgoing());
+        }
+        messages
     }
 
-    /// Runs by the clock. `sending` sees each message just before it is published.
+    /// Runs in real time, and publishes each message just after `before_publish` has seen it.
     pub(crate) async fn drive(
         &mut self,
         client: &async_nats::Client,
-        lasting: Duration,
-        mut sending: impl FnMut(&Outgoing),
+        duration: Duration,
+        mut before_publish: impl FnMut(&Outgoing),
     ) {
-        let (end, mut ticks) = (
-            Instant::now() + lasting,
-            interval(Duration::from_secs_f64(TICK_SECONDS)),
-        );
+        let end = Instant::now() + duration;
+        let mut ticks = interval(tick());
         while ticks.tick().await < end {
             for message in self.step() {
-                sending(&message);
+                before_publish(&message);
                 client
                     .publish(message.subject, message.body.into())
                     .await
@@ -90,6 +86,32 @@ impl Swarm {
     }
 }
 
+/// The id of a swarm's robot. They are numbered from 0.
+pub(crate) fn robot_id(number: usize) -> String {
+    format!("swarm-{number:04}")
+}
+
 pub(crate) fn is_pose(message: &Outgoing) -> bool {
     message.subject.starts_with("robots.telemetry.")
+}
+
+fn tick() -> Duration {
+    Duration::from_secs_f64(TICK_SECONDS)
+}
+
+/// The message that assigns a mission through random points of the floor.
+fn random_assignment(waypoints: usize, random: &mut SmallRng) -> String {
+    let mut steps = Vec::new();
+    for step in 0..waypoints {
+        let x = random.random_range(0.0..FLOOR_WIDTH_METERS);
+        let y = random.random_range(0.0..FLOOR_DEPTH_METERS);
+        steps.push(json!({
+            "stepId": step.to_string(),
+            "type": "moveToPoint",
+            "payload": {"x": x, "y": y},
+        }));
+    }
+
+    let mission = json!({"missionId": "roam", "version": 1, "steps": steps});
+    json!({"payload": {"taskId": "roam", "taskType": "MISSION", "mission": mission}}).to_string()
 }
