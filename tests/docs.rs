@@ -140,6 +140,26 @@ fn every_page_opens_with_an_example_that_a_test_runs() {
     }
 }
 
+fn without_indentation(code: &str) -> String {
+    let lines: Vec<&str> = code.lines().map(str::trim).collect();
+    lines.join("\n")
+}
+
+/// Each of its Rust blocks begins with a comment that names a file.
+#[test]
+fn the_guide_for_contributors_quotes_the_code_as_it_is() {
+    let quotations = blocks("../CONTRIBUTING.md", "rust");
+    assert!(!quotations.is_empty());
+
+    for quotation in quotations {
+        let (comment, quoted) = quotation.split_once('\n').unwrap();
+        let file = comment.trim_start_matches("// ");
+        let source = fs::read_to_string(repository().join(file)).unwrap();
+        let is_current = without_indentation(&source).contains(&without_indentation(quoted));
+        assert!(is_current, "{quotation}");
+    }
+}
+
 #[tokio::test]
 async fn the_schemas_in_the_repository_are_those_of_the_code() {
     let generated = tempfile::tempdir().unwrap();
