@@ -102,6 +102,7 @@ impl Runtime {
             TaskAction::Cancel => {
                 if matches!(self.memory.task(&task_id), TaskRecord::Unknown) {
                     self.memory.record_end(&task_id, Outcome::Canceled);
+                    self.needs_saving = true;
                 }
             }
             TaskAction::Pause => self.early_pause_task_id = Some(task_id),

@@ -49,6 +49,16 @@ fn settings_and_an_interrupted_task_outlive_a_restart() {
 }
 
 #[test]
+fn a_cancellation_that_overtakes_its_assignment_is_saved_for_after_a_restart() {
+    let mut robot = TestRobot::with_config(json!({}));
+    assert!(!robot.runtime.needs_saving);
+
+    robot.send("task.cancel", json!({"taskId": "not-yet-assigned"}));
+
+    assert!(robot.runtime.needs_saving);
+}
+
+#[test]
 fn a_state_file_is_written_back_as_it_was_read() {
     let state = json!({
         "applied": {"schemaVersion": 1, "limits": {"hoist": {"maxMm": 400.0}}},
