@@ -1,4 +1,7 @@
 //! Tests of the real binary against real Postgres and NATS. Each test has servers of its own.
+//!
+//! A module covers one feature, and `harness` holds what they share: a running node, a client for
+//! its API, maps and robots. `planner`, `simulator` and `released` need no servers.
 #![allow(clippy::unwrap_used)]
 
 mod access;
