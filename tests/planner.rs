@@ -1,23 +1,26 @@
 //! The traffic planner alone, in simulated time.
+//!
+//! A map is drawn as rows of cells that are 1 m apart: `.` is a node and `T` is a wall. A cell is
+//! written `(x, y)`, and `y` counts the rows from the top.
 
 use std::sync::Arc;
 
 use retrace_domain::{
     RobotId,
     map::{Place, Spot},
-    traffic::{Intent, Planner},
+    traffic::{Intent, Planner, Standing},
 };
 
 use crate::harness::*;
 
 /// Robots that stand on the cells of a grid, and are known by their number.
-struct Given {
+struct Floor {
     planner: Planner,
     starts: Vec<Cell>,
 }
 
-fn robot(number: usize) -> RobotId {
-    format!("r{number}").parse().unwrap()
+fn robot_id(robot: usize) -> RobotId {
+    format!("r{robot}").parse().unwrap()
 }
 
 fn spot((x, y): Cell) -> Spot {
@@ -27,174 +30,276 @@ fn spot((x, y): Cell) -> Spot {
     }
 }
 
-impl Given {
-    fn new(rows: &[&str], paths: impl Fn([Cell; 2]) -> Value, starts: &[Cell]) -> Self {
-        let graph = Arc::new(graph_of(&with_paths(&grid(rows, 1.0), paths)));
-        let mut planner = Planner::new(graph);
-        for (number, cell) in starts.iter().enumerate() {
-            planner.place(&robot(number), spot(*cell));
-        }
-        Self {
-            planner,
-            starts: starts.to_vec(),
-        }
+impl Floor {
+    /// Robot 0 stands on the first of `starts`, robot 1 on the second, and so on.
+    fn new(rows: &[&str], starts: &[Cell]) -> Self {
+        Self::with_path_fields(rows, starts, |_| json!({}))
     }
 
-    fn send(&mut self, number: usize, goal: Cell) {
+    /// `fields` gives the settings of a path, from the cells at its ends.
+    fn with_path_fields(
+        rows: &[&str],
+        starts: &[Cell],
+        fields: impl Fn([Cell; 2]) -> Value,
+    ) -> Self {
+        let map = with_paths(&grid(rows, 1.0), fields);
+        let mut floor = Self {
+            planner: Planner::new(Arc::new(graph_of(&map))),
+            starts: starts.to_vec(),
+        };
+        for (robot, cell) in starts.iter().enumerate() {
+            floor.place(robot, spot(*cell));
+        }
+        floor
+    }
+
+    fn place(&mut self, robot: usize, spot: Spot) {
+        self.planner.place(&robot_id(robot), spot);
+    }
+
+    /// Gives a robot a cell to drive to, and runs a tick.
+    fn send(&mut self, robot: usize, goal: Cell) {
+        self.send_to_place(robot, Place::Near(spot(goal)));
+    }
+
+    fn send_to_place(&mut self, robot: usize, goal: Place) {
         let intent = Intent {
-            goal: Some(Place::Near(spot(goal))),
+            goal: Some(goal),
             ..Intent::default()
         };
-        self.planner.direct(&robot(number), intent);
+        self.planner.direct(&robot_id(robot), intent);
         self.tick(0.0);
     }
 
-    fn tick(&mut self, now: f64) {
-        self.planner.plan(now);
+    fn tick(&mut self, now_seconds: f64) {
+        self.planner.plan(now_seconds);
         self.planner.grant();
     }
 
-    /// Where the space that it holds ends, and where its plan does.
-    fn ends(&self, number: usize) -> [Cell; 2] {
-        let standing = self.planner.standing(&robot(number)).unwrap();
-        let segments = self.planner.segments(&robot(number));
-        [standing.reserved, standing.planned].map(|count| match segments[..count].last() {
-            Some(segment) => (segment.end().x as i32, segment.end().y as i32),
-            None => self.starts[number],
-        })
+    fn standing(&self, robot: usize) -> Standing {
+        self.planner.standing(&robot_id(robot)).unwrap()
     }
 
-    fn permitted(&self, number: usize) -> usize {
-        self.planner.standing(&robot(number)).unwrap().permitted
+    /// Where the space that a robot holds ends.
+    fn reserved_to(&self, robot: usize) -> Cell {
+        self.cell_after(robot, self.standing(robot).reserved)
+    }
+
+    /// Where a robot's plan ends.
+    fn planned_to(&self, robot: usize) -> Cell {
+        self.cell_after(robot, self.standing(robot).planned)
+    }
+
+    fn cell_after(&self, robot: usize, steps: usize) -> Cell {
+        let segments = self.planner.segments(&robot_id(robot));
+        match segments[..steps].last() {
+            Some(segment) => (segment.end().x as i32, segment.end().y as i32),
+            None => self.starts[robot],
+        }
     }
 }
 
 #[test]
 fn a_robot_that_appears_on_a_grant_cuts_it_back() {
-    for (intruder, permitted) in [((3, 0), 2), ((2, 0), 1), ((1, 0), 0), ((2, 1), 3)] {
-        let mut given = Given::new(&["......", "......"], |_| json!({}), &[(0, 0)]);
-        given.send(0, (5, 0));
-        assert_eq!(given.permitted(0), 3);
-        given.planner.place(&robot(1), spot(intruder));
-        given.tick(0.1);
+    struct Case {
+        appears_at: Cell,
+        permitted_steps: usize,
+    }
+    #[rustfmt::skip]
+    let cases = [
+        Case { appears_at: (3, 0), permitted_steps: 2 },
+        Case { appears_at: (2, 0), permitted_steps: 1 },
+        Case { appears_at: (1, 0), permitted_steps: 0 },
+        // This one is in the next lane, and so in nobody's way.
+        Case { appears_at: (2, 1), permitted_steps: 3 },
+    ];
+
+    for case in cases {
+        let mut floor = Floor::new(&["......", "......"], &[(0, 0)]);
+        floor.send(0, (5, 0));
+        assert_eq!(floor.standing(0).permitted, 3);
+
+        floor.place(1, spot(case.appears_at));
+        floor.tick(0.1);
+
         assert_eq!(
-            given.permitted(0),
-            permitted,
-            "with a robot at {intruder:?}"
+            floor.standing(0).permitted,
+            case.permitted_steps,
+            "with a robot at {:?}",
+            case.appears_at
         );
     }
 }
 
 #[test]
 fn an_idle_robot_beside_a_node_makes_way_for_a_last_stretch_from_that_node() {
-    let mut given = Given::new(&["......"], |_| json!({}), &[(0, 0)]);
-    given.planner.place(&robot(1), Spot { x: 2.6, y: 0.0 });
-    let goal = Some(Place::Exactly(Spot { x: 3.2, y: 0.3 }));
+    let mut floor = Floor::new(&["......"], &[(0, 0)]);
+    floor.place(1, Spot { x: 2.6, y: 0.0 });
 
-    given.planner.direct(
-        &robot(0),
-        Intent {
-            goal,
-            ..Intent::default()
-        },
-    );
-    given.tick(0.0);
+    floor.send_to_place(0, Place::Exactly(Spot { x: 3.2, y: 0.3 }));
 
-    assert!(given.planner.standing(&robot(1)).unwrap().planned > 0);
+    assert!(floor.standing(1).planned > 0);
 }
 
 #[test]
 fn a_robot_that_hems_in_one_that_must_make_way_goes_first() {
-    let mut given = Given::new(&["......"; 4], |_| json!({}), &[(5, 3)]);
-    given.planner.place(&robot(1), Spot { x: 2.3, y: 1.3 });
-    given.planner.place(&robot(2), Spot { x: 1.3, y: 1.3 });
+    let mut floor = Floor::new(&["......"; 4], &[(5, 3)]);
+    floor.place(1, Spot { x: 2.3, y: 1.3 });
+    floor.place(2, Spot { x: 1.3, y: 1.3 });
 
-    given.send(0, (3, 1));
+    floor.send(0, (3, 1));
 
-    assert!(given.planner.standing(&robot(2)).unwrap().planned > 0);
+    assert!(floor.standing(2).planned > 0);
 }
 
 #[test]
 fn a_grant_ends_the_following_distance_short_of_the_robot_ahead() {
-    for (meters, granted_to) in [(0.0, 3), (1.0, 3), (1.5, 2), (3.0, 1), (4.0, 0)] {
+    struct Case {
+        following_meters: f64,
+        reserved_to: Cell,
+    }
+    #[rustfmt::skip]
+    let cases = [
+        Case { following_meters: 0.0, reserved_to: (3, 0) },
+        Case { following_meters: 1.0, reserved_to: (3, 0) },
+        Case { following_meters: 1.5, reserved_to: (2, 0) },
+        Case { following_meters: 3.0, reserved_to: (1, 0) },
+        Case { following_meters: 4.0, reserved_to: (0, 0) },
+    ];
+
+    for case in cases {
+        let meters = case.following_meters;
         let lane = |_| json!({"minFollowingDistanceMeters": meters});
-        let mut given = Given::new(&["............"], lane, &[(4, 0), (0, 0)]);
-        given.send(0, (11, 0));
-        given.send(1, (6, 0));
-        assert_eq!(given.ends(1), [(granted_to, 0), (6, 0)], "{meters} m");
+        let mut floor = Floor::with_path_fields(&["............"], &[(4, 0), (0, 0)], lane);
+
+        floor.send(0, (11, 0));
+        floor.send(1, (6, 0));
+
+        assert_eq!(floor.reserved_to(1), case.reserved_to, "{meters} m");
+        assert_eq!(floor.planned_to(1), (6, 0), "{meters} m");
     }
 }
 
 #[test]
 fn a_silent_robot_keeps_its_space_and_the_others_go_round_it() {
-    let mut given = Given::new(
-        &["......", ".TTTT.", "......"],
-        |_| json!({}),
-        &[(1, 0), (0, 0)],
-    );
-    given.send(0, (5, 1));
-    given.send(1, (5, 0));
-    assert_eq!(
-        [given.ends(0), given.ends(1)],
-        [[(4, 0), (5, 1)], [(0, 0), (5, 0)]]
-    );
+    const SILENT: usize = 0;
+    const FOLLOWER: usize = 1;
+    #[rustfmt::skip]
+    let ring = [
+        "......",
+        ".TTTT.",
+        "......",
+    ];
+
+    // Both plan along the top row, one behind the other.
+    let mut floor = Floor::new(&ring, &[(1, 0), (0, 0)]);
+    floor.send(SILENT, (5, 1));
+    floor.send(FOLLOWER, (5, 0));
+    assert_eq!(floor.reserved_to(SILENT), (4, 0));
+    assert_eq!(floor.planned_to(SILENT), (5, 1));
+    assert_eq!(floor.reserved_to(FOLLOWER), (0, 0));
+    assert_eq!(floor.planned_to(FOLLOWER), (5, 0));
+
     // One tick finds that the plan behind it can no longer be kept, and the next makes another.
-    given.tick(11.0);
-    given.tick(11.1);
-    assert_eq!(
-        [given.ends(0), given.ends(1)],
-        [[(4, 0); 2], [(1, 2), (5, 0)]]
-    );
+    floor.tick(11.0);
+    floor.tick(11.1);
+
+    assert_eq!(floor.reserved_to(SILENT), (4, 0));
+    assert_eq!(floor.planned_to(SILENT), (4, 0));
+    assert_eq!(floor.reserved_to(FOLLOWER), (1, 2));
+    assert_eq!(floor.planned_to(FOLLOWER), (5, 0));
 }
 
 #[test]
 fn a_robot_is_followed_round_a_bend_but_not_into_a_siding() {
-    for (first_row, granted_to) in [("...TTT", 0), ("......", 2)] {
+    struct Case {
+        top_row: &'static str,
+        reserved_to: Cell,
+    }
+    let bend = Case {
+        top_row: "...TTT",
+        reserved_to: (0, 0),
+    };
+    let siding = Case {
+        top_row: "......",
+        reserved_to: (2, 0),
+    };
+
+    for case in [bend, siding] {
+        let top_row = case.top_row;
+        let rows = [top_row, "TT.TTT", "TT.TTT", "TT.TTT", "TT.TTT"];
         let lane = |_| json!({"minFollowingDistanceMeters": 3});
-        let mut given = Given::new(
-            &[first_row, "TT.TTT", "TT.TTT", "TT.TTT", "TT.TTT"],
-            lane,
-            &[(2, 1), (0, 0)],
-        );
-        given.send(0, (2, 4));
-        given.send(1, (2, 0));
-        assert_eq!(given.ends(1), [(granted_to, 0), (2, 0)], "{first_row}");
+        let mut floor = Floor::with_path_fields(&rows, &[(2, 1), (0, 0)], lane);
+
+        floor.send(0, (2, 4));
+        floor.send(1, (2, 0));
+
+        assert_eq!(floor.reserved_to(1), case.reserved_to, "{top_row}");
+        assert_eq!(floor.planned_to(1), (2, 0), "{top_row}");
     }
 }
 
+/// A lane with two places to get out of the way: a siding, and a bay that is two cells deep.
+#[rustfmt::skip]
+const LANE_WITH_SIDING_AND_BAY: [&str; 3] = [
+    ".........",
+    "TT.TTT.TT",
+    "TTTTTT.TT",
+];
+const SIDING: Cell = (2, 1);
+const MOUTH_OF_BAY: Cell = (6, 0);
+const BAY: Cell = (6, 1);
+const BACK_OF_BAY: Cell = (6, 2);
+
 #[test]
 fn an_idle_robot_makes_way_onto_a_rest_path_if_that_has_room() {
-    let (siding, bay, back_of_bay) = ((2, 1), (6, 1), (6, 2));
-    for (capacity, resting, expected) in [
-        (None, None, bay),
-        (Some(0), None, siding),
-        (Some(1), None, bay),
-        (Some(1), Some(back_of_bay), siding),
-        (Some(2), Some(back_of_bay), bay),
-    ] {
-        let paths = |[from, to]: [Cell; 2]| json!({"isRestPath": from == bay || to == bay, "restCapacity": capacity});
-        let starts = Vec::from_iter([(0, 0), (3, 0)].into_iter().chain(resting));
-        let mut given = Given::new(&[".........", "TT.TTT.TT", "TTTTTT.TT"], paths, &starts);
-        given.send(0, (8, 0));
-        assert_eq!(
-            [given.ends(0)[1], given.ends(1)[1]],
-            [(8, 0), expected],
-            "{capacity:?} with {resting:?}"
-        );
+    #[derive(Debug)]
+    struct Case {
+        capacity: Option<u32>,
+        /// Where a third robot already rests.
+        resting: Option<Cell>,
+        makes_way_to: Cell,
+    }
+    #[rustfmt::skip]
+    let cases = [
+        Case { capacity: None, resting: None, makes_way_to: BAY },
+        Case { capacity: Some(0), resting: None, makes_way_to: SIDING },
+        Case { capacity: Some(1), resting: None, makes_way_to: BAY },
+        Case { capacity: Some(1), resting: Some(BACK_OF_BAY), makes_way_to: SIDING },
+        Case { capacity: Some(2), resting: Some(BACK_OF_BAY), makes_way_to: BAY },
+    ];
+
+    for case in cases {
+        let mut starts = vec![(0, 0), (3, 0)];
+        if let Some(cell) = case.resting {
+            starts.push(cell);
+        }
+        let paths = |ends: [Cell; 2]| {
+            let is_rest_path = ends.contains(&BAY);
+            json!({"isRestPath": is_rest_path, "restCapacity": case.capacity})
+        };
+        let mut floor = Floor::with_path_fields(&LANE_WITH_SIDING_AND_BAY, &starts, paths);
+
+        floor.send(0, (8, 0));
+
+        assert_eq!(floor.planned_to(0), (8, 0), "{case:?}");
+        assert_eq!(floor.planned_to(1), case.makes_way_to, "{case:?}");
     }
 }
 
 #[test]
 fn any_one_full_rest_path_closes_a_place_to_rest() {
-    let (siding, bay) = ((2, 1), (6, 1));
-    for beyond_full in [(6, 0), (6, 2)] {
-        let paths = |ends: [Cell; 2]| json!({"isRestPath": ends.contains(&bay), "restCapacity": if ends.contains(&beyond_full) { 0 } else { 2 }});
-        let mut given = Given::new(
-            &[".........", "TT.TTT.TT", "TTTTTT.TT"],
-            paths,
-            &[(0, 0), (3, 0), (6, 2)],
-        );
-        given.send(0, (8, 0));
-        assert_eq!(given.ends(1)[1], siding, "{beyond_full:?}");
+    // Of the rest paths on either side of the bay, those toward this cell have no room.
+    for full_toward in [MOUTH_OF_BAY, BACK_OF_BAY] {
+        let paths = |ends: [Cell; 2]| {
+            let capacity = if ends.contains(&full_toward) { 0 } else { 2 };
+            json!({"isRestPath": ends.contains(&BAY), "restCapacity": capacity})
+        };
+        let starts = [(0, 0), (3, 0), BACK_OF_BAY];
+        let mut floor = Floor::with_path_fields(&LANE_WITH_SIDING_AND_BAY, &starts, paths);
+
+        floor.send(0, (8, 0));
+
+        assert_eq!(floor.planned_to(1), SIDING, "{full_toward:?}");
     }
 }

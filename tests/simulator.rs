@@ -1,4 +1,7 @@
 //! The controllers, the adapters and the runtimes together, in the fleet simulator.
+//!
+//! A run is determined by its seed. The simulator checks the safety rules as it goes, and reports
+//! each breach and each task that never ended.
 
 use retrace_simulator::{Rule, Scenario, Site, run};
 
@@ -6,159 +9,213 @@ use crate::harness::*;
 
 const HALL: [&str; 8] = [".........."; 8];
 
+/// An open floor of 10 by 8 nodes.
 fn hall() -> Site {
     simulated_site(&grid(&HALL, 1.0))
 }
 
-fn assert_no_rule_breaks(site: &Site, robots: usize, seconds: f64, seeds: u64) {
-    for seed in 0..seeds {
-        let outcome = run(site, Scenario::with_faults(seed, robots, seconds));
-        assert!(
-            outcome.breaches.is_empty(),
-            "{robots} robots, seed {seed}: {:#?}",
-            outcome.breaches
-        );
-        assert!(
-            outcome.open.is_empty(),
-            "{robots} robots, seed {seed}: {:#?}",
-            outcome.open
-        );
-        assert!(outcome.completed + outcome.failed + outcome.canceled > 0);
+/// The demo plant of openTCS.
+fn plant() -> Site {
+    simulated_site(&public_map("opentcs/Demo-01.xml"))
+}
+
+fn kiva() -> Site {
+    simulated_site(&public_grid("grid/kiva-21x35.map"))
+}
+
+fn warehouse() -> Site {
+    simulated_site(&public_grid("grid/warehouse-10-20-10-2-1.map"))
+}
+
+/// Runs with all faults on, one for each of the first few seeds.
+struct FaultyRuns {
+    robots: usize,
+    seconds: f64,
+    seeds: u64,
+}
+
+fn assert_no_rule_breaks(site: &Site, runs: FaultyRuns) {
+    for seed in 0..runs.seeds {
+        let outcome = run(site, Scenario::with_faults(seed, runs.robots, runs.seconds));
+
+        let case = format!("{} robots, seed {seed}", runs.robots);
+        let breaches = &outcome.breaches;
+        assert!(breaches.is_empty(), "{case}: {breaches:#?}");
+        assert!(outcome.open.is_empty(), "{case}: {:#?}", outcome.open);
+        let ended_tasks = outcome.completed + outcome.failed + outcome.canceled;
+        assert!(ended_tasks > 0);
     }
+}
+
+/// A minute with all faults on, whose seed is known to make some of them coincide.
+struct Coincidence<'a> {
+    site: &'a Site,
+    robots: usize,
+    seed: u64,
+}
+
+fn assert_ends_cleanly(case: Coincidence<'_>) {
+    let scenario = Scenario::with_faults(case.seed, case.robots, 60.0);
+    let outcome = run(case.site, scenario);
+    assert!(
+        outcome.breaches.is_empty() && outcome.open.is_empty(),
+        "seed {}: {outcome:#?}",
+        case.seed
+    );
 }
 
 #[test]
 #[ignore = "needs the public maps in RETRACE_TEST_DATA"]
 fn with_all_faults_no_rule_breaks_on_the_public_maps() {
-    assert_no_rule_breaks(
-        &simulated_site(&public_map("opentcs/Demo-01.xml")),
-        4,
-        120.0,
-        3,
-    );
-    assert_no_rule_breaks(
-        &simulated_site(&public_grid("grid/kiva-21x35.map")),
-        12,
-        60.0,
-        2,
-    );
-    assert_no_rule_breaks(
-        &simulated_site(&public_grid("grid/warehouse-10-20-10-2-1.map")),
-        12,
-        60.0,
-        1,
-    );
+    let in_plant = FaultyRuns {
+        robots: 4,
+        seconds: 120.0,
+        seeds: 3,
+    };
+    assert_no_rule_breaks(&plant(), in_plant);
+
+    let in_kiva = FaultyRuns {
+        robots: 12,
+        seconds: 60.0,
+        seeds: 2,
+    };
+    assert_no_rule_breaks(&kiva(), in_kiva);
+
+    let in_warehouse = FaultyRuns {
+        robots: 12,
+        seconds: 60.0,
+        seeds: 1,
+    };
+    assert_no_rule_breaks(&warehouse(), in_warehouse);
 }
 
-/// In these, a route is lost or taken for another task's, a robot says twice in a row that it is done, and one is
-/// pushed off its path beside a node that another then takes.
+/// In these, a route is lost or taken for another task's, a robot says twice in a row that it is
+/// done, and one is pushed off its path beside a node that another then takes.
 #[test]
 #[ignore = "needs the public maps in RETRACE_TEST_DATA"]
 fn rare_coincidences_break_no_rule() {
-    let plant = simulated_site(&public_map("opentcs/Demo-01.xml"));
+    let plant = plant();
     let hall = hall();
-    for (site, robots, seed) in [
-        (&plant, 4, 77),
-        (&plant, 4, 481),
-        (&plant, 4, 716),
-        (&hall, 6, 29),
-        (&hall, 6, 58),
-        (&hall, 6, 236),
-    ] {
-        let outcome = run(site, Scenario::with_faults(seed, robots, 60.0));
-        assert!(
-            outcome.breaches.is_empty() && outcome.open.is_empty(),
-            "seed {seed}: {outcome:#?}"
-        );
+
+    for seed in [77, 481, 716] {
+        assert_ends_cleanly(Coincidence {
+            site: &plant,
+            robots: 4,
+            seed,
+        });
+    }
+    for seed in [29, 58, 236] {
+        assert_ends_cleanly(Coincidence {
+            site: &hall,
+            robots: 6,
+            seed,
+        });
     }
 }
 
-/// In the first, a robot's route has no segments and its goal lies off the node. In the second, a resumption is lost
-/// while the last that was heard of the robot is that it moves.
 #[test]
 #[ignore = "needs the public maps in RETRACE_TEST_DATA"]
 fn rare_coincidences_leave_no_task_open() {
-    for (map, robots, seed) in [
-        ("grid/kiva-21x35.map", 12, 941),
-        ("grid/warehouse-10-20-10-2-1.map", 8, 356),
-    ] {
-        let outcome = run(
-            &simulated_site(&public_grid(map)),
-            Scenario::with_faults(seed, robots, 60.0),
-        );
-        assert!(
-            outcome.breaches.is_empty() && outcome.open.is_empty(),
-            "seed {seed}: {outcome:#?}"
-        );
-    }
+    // A robot's route has no segments, and its goal lies off the node.
+    assert_ends_cleanly(Coincidence {
+        site: &kiva(),
+        robots: 12,
+        seed: 941,
+    });
+
+    // A resumption is lost while the last that was heard of the robot is that it moves.
+    assert_ends_cleanly(Coincidence {
+        site: &warehouse(),
+        robots: 8,
+        seed: 356,
+    });
 }
 
 #[test]
 #[ignore = "needs the public maps in RETRACE_TEST_DATA"]
 fn a_long_queue_behind_a_working_robot_raises_no_alert() {
-    let plant = simulated_site(&public_map("opentcs/Demo-01.xml"));
-    assert_eq!(run(&plant, Scenario::undisturbed(0, 4, 300.0)).alerts, 0);
+    let outcome = run(&plant(), Scenario::undisturbed(0, 4, 300.0));
+
+    assert_eq!(outcome.alerts, 0);
 }
 
 #[test]
 fn with_all_faults_no_rule_breaks_in_a_small_hall() {
-    assert_no_rule_breaks(&hall(), 6, 60.0, 4);
+    let runs = FaultyRuns {
+        robots: 6,
+        seconds: 60.0,
+        seeds: 4,
+    };
+    assert_no_rule_breaks(&hall(), runs);
 }
 
 #[test]
 fn following_distances_and_rest_paths_lock_nobody_up() {
-    let aisles = [
+    const FIRST_ROW_OF_BAYS: i32 = 3;
+    let aisles_with_bays = [
         "............",
         ".TT.TTTT.TT.",
         "............",
         "T.TT.TT.TT.T",
         "T.TT.TT.TT.T",
     ];
-    for (rows, robots, has_bays) in [(&aisles[..], 5, true), (&HALL, 8, false)] {
-        let paths = |[(_, from_row), (_, to_row)]: [Cell; 2]| match from_row.max(to_row) {
-            3.. if has_bays => json!({"isRestPath": true, "restCapacity": 1}),
-            _ => json!({"minFollowingDistanceMeters": 2.5}),
-        };
-        assert_no_rule_breaks(
-            &simulated_site(&with_paths(&grid(rows, 1.0), paths)),
-            robots,
-            60.0,
-            2,
-        );
-    }
+    let lane = json!({"minFollowingDistanceMeters": 2.5});
+    let bay = json!({"isRestPath": true, "restCapacity": 1});
+    let runs_with = |robots| FaultyRuns {
+        robots,
+        seconds: 60.0,
+        seeds: 2,
+    };
+
+    let aisles = with_paths(&grid(&aisles_with_bays, 1.0), |ends| {
+        let is_in_bay = ends.iter().any(|&(_, y)| y >= FIRST_ROW_OF_BAYS);
+        if is_in_bay { bay.clone() } else { lane.clone() }
+    });
+    assert_no_rule_breaks(&simulated_site(&aisles), runs_with(5));
+
+    let hall_of_lanes = with_paths(&grid(&HALL, 1.0), |_| lane.clone());
+    assert_no_rule_breaks(&simulated_site(&hall_of_lanes), runs_with(8));
 }
 
 #[test]
 fn the_same_seed_gives_the_same_run() {
     let site = hall();
-    let [first, again, other] =
-        [1, 1, 2].map(|seed| run(&site, Scenario::with_faults(seed, 4, 30.0)).digest);
-    assert_eq!(first, again);
-    assert_ne!(first, other);
+    let digest_of = |seed| run(&site, Scenario::with_faults(seed, 4, 30.0)).digest;
+
+    let first = digest_of(1);
+    let same_seed = digest_of(1);
+    let other_seed = digest_of(2);
+
+    assert_eq!(first, same_seed);
+    assert_ne!(first, other_seed);
 }
 
 #[test]
 fn a_healthy_shift_fails_no_task_and_raises_no_alert() {
     let outcome = run(&hall(), Scenario::undisturbed(0, 6, 180.0));
+
     assert!(outcome.breaches.is_empty(), "{:#?}", outcome.breaches);
-    assert_eq!((outcome.failed, outcome.alerts), (0, 0));
+    assert_eq!(outcome.failed, 0);
+    assert_eq!(outcome.alerts, 0);
     assert!(outcome.completed >= 12, "{outcome:?}");
+}
+
+/// Whether the checker reports a breach of a rule, in a run without the code that upholds it.
+fn is_breached_without_its_guard(site: &Site, rule: Rule, seed: u64) -> bool {
+    let scenario = Scenario {
+        unguarded: Some(rule),
+        ..Scenario::with_faults(seed, 4, 120.0)
+    };
+    let outcome = run(site, scenario);
+    outcome.breaches.iter().any(|breach| breach.rule == rule)
 }
 
 #[test]
 fn the_checker_catches_each_rule_whose_guard_is_removed() {
     let site = hall();
+
     for rule in Rule::ALL {
-        let is_caught = (0..40).any(|seed| {
-            let unguarded = Scenario {
-                unguarded: Some(rule),
-                ..Scenario::with_faults(seed, 4, 120.0)
-            };
-            run(&site, unguarded)
-                .breaches
-                .iter()
-                .any(|breach| breach.rule == rule)
-        });
+        let is_caught = (0..40).any(|seed| is_breached_without_its_guard(&site, rule, seed));
         assert!(is_caught, "{rule:?}");
     }
 }
