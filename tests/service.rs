@@ -2,14 +2,11 @@
 
 use crate::harness::*;
 
+/// Returns the robot as it is after the change.
 async fn set_service(api: &Api, robot: &str, service: &str) -> Value {
-    api.call(
-        "PATCH",
-        &format!("/robots/{robot}"),
-        json!({"service": service}),
-    )
-    .await
-    .ok()
+    let path = format!("/robots/{robot}");
+    let answer = api.call("PATCH", &path, json!({"service": service})).await;
+    answer.ok()
 }
 
 #[tokio::test]
@@ -22,20 +19,17 @@ async fn a_draining_robot_finishes_its_task_and_takes_no_more() {
     node.until("/robots/r1", json!({"activity": "WORKING"}))
         .await;
 
-    assert_eq!(
-        set_service(&operator, "r1", "DRAINING").await["service"],
-        "DRAINING"
-    );
+    let draining = set_service(&operator, "r1", "DRAINING").await;
+    assert_eq!(draining["service"], "DRAINING");
     let second = site.task(&node, Some("r1"), "GO_TO_POINT", &["A"]).await;
 
     assert_eq!(node.ended(&first).await["status"], "COMPLETED");
     node.until_waiting(&second, "robot_draining").await;
+
+    // An operator may put it back in service, but may not rename it along the way.
+    let with_new_name = json!({"service": "IN_SERVICE", "name": "Mine"});
     operator
-        .call(
-            "PATCH",
-            "/robots/r1",
-            json!({"service": "IN_SERVICE", "name": "Mine"}),
-        )
+        .call("PATCH", "/robots/r1", with_new_name)
         .await
         .refused(403, "forbidden");
     set_service(&operator, "r1", "IN_SERVICE").await;
@@ -48,16 +42,18 @@ async fn a_robot_out_of_service_is_an_obstacle_until_it_is_carried_away() {
     let site = Site::import(&node, grid(&["....B", "TTT.T"], 1.0)).await;
     let _driver = site.robot_at(&node, "driver", (0, 0)).await;
     let broken = site.robot_at(&node, "broken", (2, 0)).await;
-    assert_eq!(
-        set_service(&node, "broken", "OUT_OF_SERVICE").await["activity"],
-        "OUT_OF_SERVICE"
-    );
+    let out_of_service = set_service(&node, "broken", "OUT_OF_SERVICE").await;
+    assert_eq!(out_of_service["activity"], "OUT_OF_SERVICE");
 
+    // An idle robot would be sent into the siding. This one stays where it is.
     let task = site
         .task(&node, Some("driver"), "GO_TO_POINT", &["B"])
         .await;
     node.until_waiting(&task, "traffic_blocked").await;
-    assert_has(&node.get("/robots/broken").await, json!({"x": 2, "y": 0}));
+    let obstacle = node.get("/robots/broken").await;
+    assert_has(&obstacle, json!({"x": 2, "y": 0}));
+
+    // Its space is not freed while it still reports from there.
     node.try_post("/robots/broken/remove-from-floor", Value::Null)
         .await
         .refused(409, "robot_online");
@@ -83,15 +79,16 @@ async fn a_retired_robot_leaves_lists_and_counts_and_its_messages_raise_an_alert
 
     assert_eq!(node.items("/robots").await.len(), 0);
     assert_eq!(node.items("/robots?retired=true").await.len(), 1);
+
+    // Its work ends and it gets no more, but its history stays.
     assert_eq!(node.ended(&queued).await["errorCode"], "robot_retired");
-    node.try_post(
-        "/executions",
-        json!({"missionId": mission, "robotId": "r1"}),
-    )
-    .await
-    .refused(409, "robot_retired");
+    let another_run = json!({"missionId": mission, "robotId": "r1"});
+    node.try_post("/executions", another_run)
+        .await
+        .refused(409, "robot_retired");
     assert!(!node.items("/robots/r1/messages").await.is_empty());
 
+    // When it speaks again, an alert is open until someone registers it anew.
     robot.come_back();
     let alert = node.alert("retired_robot").await;
     node.post("/robots", json!({"robotId": "r1"})).await;

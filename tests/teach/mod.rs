@@ -1,0 +1,4 @@
+//! Teach sessions, and each way in which one can go wrong.
+
+mod failures;
+mod recording;
