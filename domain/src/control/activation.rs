@@ -5,8 +5,10 @@ use utoipa::ToSchema;
 
 use super::{Transaction, WorkingSet};
 use crate::{
-    ElementId, Entity, Faults, HoldId, MapVersionId, Reason, Refusal, RefusalKind, RobotId, TaskId,
+    DateTime, ElementId, Faults, HoldId, MapVersionId, Reason, Refusal, RefusalKind, RobotId,
+    TaskId,
     map::{self, ElementKind, MapName, MapVersion, Place},
+    mission::Plan,
     robot::{self, Registration, Robot},
     task::{self, Task},
     traffic::hold::{self, TrafficHold},
@@ -45,40 +47,35 @@ pub struct LostElement {
     pub detail: String,
 }
 
-fn has_node_or_path(map: &MapVersion, id: ElementId) -> bool {
-    map.node(id).is_some() || map.path(id).is_some()
-}
-
 impl Activation {
-    /// `outgoing` are the versions that are in use until then.
+    /// What activating `incoming` would do. `outgoing` are the versions in use until then.
     pub fn plan<'a>(
         fleet: &WorkingSet,
         incoming: &MapVersion,
         outgoing: impl IntoIterator<Item = &'a MapVersion>,
-        now: crate::DateTime,
+        now: DateTime,
     ) -> Self {
         let name = MapName::new(&incoming.header.name);
         let incoming_id = incoming.header.map_version_id;
-        let is_on_another_version =
+        let is_other_version =
             |id: Option<MapVersionId>| id != Some(incoming_id) && fleet.map_name(id) == Some(&name);
-        let is_live = |robot: &Robot| robot.simulation.is_none() && robot.retired_at.is_none();
         let mut activation = Self::default();
 
-        let robots = fleet
-            .all::<Robot>()
-            .filter(|robot| is_live(robot) && is_on_another_version(robot.map()));
-        activation.robot_ids = robots.map(Entity::id).collect();
-        for task in fleet
-            .all::<Task>()
-            .filter(|task| task.is_open() && is_on_another_version(task.map_version_id))
-        {
-            let robot = task.robot_id.as_ref().and_then(|id| fleet.get::<Robot>(id));
-            if robot.is_none_or(is_live) {
+        for robot in fleet.all::<Robot>() {
+            if follows_activations(robot) && is_other_version(robot.map()) {
+                activation.robot_ids.push(robot.robot_id.clone());
+            }
+        }
+        for task in fleet.all::<Task>() {
+            if task.is_open()
+                && is_other_version(task.map_version_id)
+                && fleet.robot_of(task).is_none_or(follows_activations)
+            {
                 activation.add_task(fleet, task, incoming);
             }
         }
         for hold in fleet.all::<TrafficHold>() {
-            if !hold.is_over(now) && is_on_another_version(Some(hold.map_version_id)) {
+            if !hold.is_over(now) && is_other_version(Some(hold.map_version_id)) {
                 activation.add_hold(hold, incoming);
             }
         }
@@ -89,33 +86,10 @@ impl Activation {
     }
 
     fn add_task(&mut self, fleet: &WorkingSet, task: &Task, incoming: &MapVersion) {
-        let plan = fleet.plan_of(task);
-        let current_step = task.current_step.as_ref().map_or(0, |step| step.index);
-        let still_to_make = plan
-            .iter()
-            .flat_map(|plan| plan.moves())
-            .filter(|planned| planned.index >= current_step);
-        let is_there = |id| {
-            incoming.point(id).is_some() || incoming.node(id).is_some_and(|node| node.is_active)
-        };
-        let missing = still_to_make
-            .map(|planned| planned.goal)
-            .find_map(|goal| match goal {
-                Place::Element(id) if !is_there(id) => Some(id),
-                Place::Element(_) | Place::Near(_) | Place::Exactly(_) => None,
-            });
-        match missing {
-            Some(id) => {
-                let detail = format!(
-                    "version {} of the map was activated, and has no point {id}",
-                    incoming.header.version
-                );
-                self.stranded_tasks.push(StrandedTask {
-                    task_id: task.task_id,
-                    reason: Reason::new("map_changed", detail),
-                });
-            }
-            None => self.task_ids.push(task.task_id),
+        let task_id = task.task_id;
+        match why_stranded(fleet, task, incoming) {
+            Some(reason) => self.stranded_tasks.push(StrandedTask { task_id, reason }),
+            None => self.task_ids.push(task_id),
         }
     }
 
@@ -125,17 +99,18 @@ impl Activation {
         };
         if has_node_or_path(incoming, element_id) {
             self.hold_ids.push(hold.hold_id);
-        } else {
-            let detail = format!(
-                "this version lacks what the hold \"{}\" closes; release the hold first",
-                hold.reason
-            );
-            self.lost.push(LostElement {
-                element_id,
-                hold_id: Some(hold.hold_id),
-                detail,
-            });
+            return;
         }
+
+        let detail = format!(
+            "this version lacks what the hold \"{}\" closes; release the hold first",
+            hold.reason
+        );
+        self.lost.push(LostElement {
+            element_id,
+            hold_id: Some(hold.hold_id),
+            detail,
+        });
     }
 
     fn add_closures(&mut self, outgoing: &MapVersion, incoming: &MapVersion) {
@@ -158,18 +133,13 @@ impl Activation {
     fn require_nothing_lost(&self) -> Result<(), Refusal> {
         let mut faults = Faults::default();
         for lost in &self.lost {
-            match lost.hold_id {
-                Some(hold) => faults.add(
-                    &format!("/holds/{hold}"),
-                    "hold_not_carried_over",
-                    &lost.detail,
-                ),
-                None => faults.add(
-                    &format!("/closures/{}", lost.element_id),
-                    "closure_not_carried_over",
-                    &lost.detail,
-                ),
-            };
+            if let Some(hold_id) = lost.hold_id {
+                let pointer = format!("/holds/{hold_id}");
+                faults.add(&pointer, "hold_not_carried_over", &lost.detail);
+            } else {
+                let pointer = format!("/closures/{}", lost.element_id);
+                faults.add(&pointer, "closure_not_carried_over", &lost.detail);
+            }
         }
         if faults.is_empty() {
             Ok(())
@@ -177,6 +147,40 @@ impl Activation {
             Err(faults.refusal(RefusalKind::Conflict))
         }
     }
+}
+
+/// A simulated robot stays on the version of its session.
+fn follows_activations(robot: &Robot) -> bool {
+    robot.simulation.is_none() && robot.retired_at.is_none()
+}
+
+pub(super) fn has_node_or_path(map: &MapVersion, id: ElementId) -> bool {
+    map.node(id).is_some() || map.path(id).is_some()
+}
+
+/// Why a task can't go on on a version of its map, if it can't.
+fn why_stranded(fleet: &WorkingSet, task: &Task, map: &MapVersion) -> Option<Reason> {
+    let plan = fleet.plan_of(task).ok()?;
+    let current_index = task.current_step.as_ref().map_or(0, |step| step.index);
+    let id = first_missing_goal(&plan, current_index, map)?;
+
+    let version = map.header.version;
+    let detail = format!("version {version} of the map was activated, and has no point {id}");
+    Some(Reason::new("map_changed", detail))
+}
+
+/// The first point or node that the plan goes to from some step on, and that the map lacks.
+fn first_missing_goal(plan: &Plan, from_index: usize, map: &MapVersion) -> Option<ElementId> {
+    for planned in plan.moves().filter(|planned| planned.index >= from_index) {
+        let Place::Element(id) = planned.goal else {
+            continue;
+        };
+        let is_on_map = map.point(id).is_some() || map.node(id).is_some_and(|node| node.is_active);
+        if !is_on_map {
+            return Some(id);
+        }
+    }
+    None
 }
 
 /// A version of a map, with the sequence of its last event.
@@ -187,7 +191,8 @@ pub struct LoadedMap {
 }
 
 impl Transaction {
-    /// Makes `incoming` the active version in place of the `outgoing` ones, and leaves them all as they then stand.
+    /// Makes `incoming` the active version in place of the `outgoing` ones. The arguments are
+    /// changed to how they then stand.
     pub fn activate_map(
         &mut self,
         incoming: &mut LoadedMap,
@@ -214,6 +219,7 @@ impl Transaction {
         Ok(activation)
     }
 
+    /// Runs a command on a map. The working set has only summaries, so the caller keeps the map.
     pub fn change_map(
         &mut self,
         loaded: &mut LoadedMap,
@@ -223,8 +229,8 @@ impl Transaction {
         Ok(())
     }
 
-    /// Tasks follow by themselves, through [`Self::follow_active_version`].
-    /// So neither a deep queue nor a busy fleet can keep an activation from committing.
+    /// Moves robots and holds to the version. Tasks follow by [`Self::follow_active_version`],
+    /// so that neither a deep queue nor a busy fleet can keep an activation from committing.
     fn carry_over(
         &mut self,
         activation: &Activation,
@@ -243,24 +249,20 @@ impl Transaction {
         Ok(())
     }
 
-    /// Fails a task whose places the active version of its map lacks. One that a robot has is moved to that version,
-    /// and a queued one is when it is assigned.
+    /// Fails a task whose places the active version of its map lacks. Otherwise an active task is
+    /// moved to that version now, and a queued one when it is assigned.
     pub(super) fn follow_active_version(
         &mut self,
         task: &Task,
         active: &MapVersion,
     ) -> Result<(), Refusal> {
-        let mut activation = Activation::default();
-        activation.add_task(&self.fleet, task, active);
-        match activation.stranded_tasks.pop() {
-            Some(stranded) => self.fail_task(task.task_id, stranded.reason),
-            None if task.is_active() => self
-                .change_task(
-                    task.task_id,
-                    task::Command::MoveTo(active.header.map_version_id),
-                )
-                .map(drop),
-            None => Ok(()),
+        if let Some(reason) = why_stranded(&self.fleet, task, active) {
+            return self.fail_task(task.task_id, reason);
         }
+        if task.is_active() {
+            let command = task::Command::MoveTo(active.header.map_version_id);
+            self.change_task(task.task_id, command)?;
+        }
+        Ok(())
     }
 }

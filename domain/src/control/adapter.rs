@@ -1,4 +1,4 @@
-//! The one trait behind which a dialect stands. Nothing else asks which dialect a robot speaks.
+//! The interface to a robot's dialect. No controller asks which dialect a robot speaks.
 
 use chrono::TimeDelta;
 
@@ -7,16 +7,17 @@ use crate::{
     robot::{Report, Robot, RobotCommand, Settings},
 };
 
+/// Translates between one dialect and the domain.
 pub trait Adapter: Sync {
     fn abilities(&self) -> Abilities;
 
     /// Reads a robot's message of some kind. An error says why it is a dead letter.
     fn decode(&self, kind: &str, body: &[u8]) -> Result<Received, String>;
 
-    /// Most orders make one message. One that the robot needs none for makes none.
+    /// Most commands make one message. One that the robot has no need of makes none.
     fn encode(
         &self,
-        order: &RobotCommand,
+        command: &RobotCommand,
         sending: &mut Sending<'_>,
     ) -> Result<Vec<Message>, Refusal>;
 }
@@ -24,6 +25,7 @@ pub trait Adapter: Sync {
 /// Finds the adapter for a robot.
 pub type Adapters = fn(&Robot) -> &'static dyn Adapter;
 
+/// The differences between dialects that the controllers have to allow for.
 #[derive(Debug, Clone, Copy)]
 pub struct Abilities {
     /// Otherwise it must be sent its routes unasked.
@@ -35,6 +37,7 @@ pub struct Abilities {
     pub grants: GrantTerm,
 }
 
+/// How long a grant holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum GrantTerm {
     /// The robot stops by itself unless its grant is renewed.
@@ -43,7 +46,7 @@ pub enum GrantTerm {
     Permanent,
 }
 
-/// A robot's message, in no dialect.
+/// A robot's message, decoded from its dialect.
 #[derive(Debug, Clone)]
 pub struct Received {
     /// The robot that the envelope names. Empty if it names none.
@@ -51,11 +54,12 @@ pub struct Received {
     /// Empty if the message can't be told from a repeat.
     pub message_id: String,
     pub correlation_id: Option<String>,
+    /// When it was made, by the robot's clock.
     pub robot_time: Option<DateTime>,
     pub report: Report,
 }
 
-/// To whom and when an order is sent.
+/// To whom and when a command is sent.
 pub struct Sending<'a> {
     pub robot: &'a Robot,
     pub now: DateTime,
@@ -66,6 +70,7 @@ pub struct Sending<'a> {
     pub ids: &'a mut IdSource,
 }
 
+/// The guarantee with which a message is delivered.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Delivery {
     /// At most once, and never after it has expired.

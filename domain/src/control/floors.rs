@@ -1,21 +1,20 @@
-//! A map is its name: whatever versions robots and tasks name, they share one floor, on one version.
+//! Which robots share a floor, and which version of its map they drive on.
+//!
+//! A map is known by its name. Whatever versions of it robots and tasks name, they are in the same
+//! building, so they share one floor and drive on one version.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{WorkingSet, tracked::Versioned};
+use super::{WorkingSet, activation::has_node_or_path};
 use crate::{
     DateTime, ElementId, MapVersionId, RobotId, SimSessionId,
     map::{Graph, MapName, MapSummary, Place},
     robot::Robot,
     sim::SimSession,
-    task::Task,
     traffic::hold::TrafficHold,
 };
 
-/// Simulated robots share a floor only with those of their own session.
+/// Identifies a floor. Simulated robots share one only with those of their own session.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct FloorKey {
     pub map: MapName,
@@ -28,7 +27,14 @@ pub struct Floor {
     pub version: MapVersionId,
     /// While no version is active, robots may be on others too.
     pub other_versions: BTreeSet<MapVersionId>,
+    /// In the order of their ids.
     pub robots: Vec<RobotId>,
+}
+
+/// A robot that takes up space, and the version that it is on.
+struct Occupant<'a> {
+    robot: &'a Robot,
+    map: &'a MapSummary,
 }
 
 impl WorkingSet {
@@ -37,7 +43,8 @@ impl WorkingSet {
     }
 
     pub fn map_name(&self, id: Option<MapVersionId>) -> Option<&MapName> {
-        Some(&self.get::<MapSummary>(&id?)?.name)
+        let map = self.get::<MapSummary>(&id?)?;
+        Some(&map.name)
     }
 
     pub fn active_version(&self, name: &MapName) -> Option<MapVersionId> {
@@ -46,151 +53,108 @@ impl WorkingSet {
             .map(|map| map.map_version_id)
     }
 
-    /// Where a robot takes up space: on its task's map, on its own, or where it last drove.
-    fn map_under(&self, robot: &Robot) -> Option<&MapSummary> {
+    /// A robot is on its task's map, or else on its own, or else where it last drove.
+    fn as_occupant<'a>(&'a self, robot: &'a Robot) -> Option<Occupant<'a>> {
+        if !self.takes_up_space(robot) {
+            return None;
+        }
         let id = &robot.robot_id;
         let of_task = self.active_task_of(id).and_then(|task| task.map_version_id);
         let of_last_route = self.last_routes.get(id).map(|route| route.map_version_id);
-        self.published_map(of_task.or(robot.map()).or(of_last_route)?)
+        let version = of_task.or(robot.map()).or(of_last_route)?;
+        let map = self.published_map(version)?;
+        Some(Occupant { robot, map })
     }
 
     fn takes_up_space(&self, robot: &Robot) -> bool {
-        let is_running = |session| {
-            self.get::<SimSession>(&session)
-                .is_some_and(SimSession::is_live)
-        };
-        !robot.is_off_floor && robot.retired_at.is_none() && robot.simulation.is_none_or(is_running)
+        if robot.is_off_floor || robot.retired_at.is_some() {
+            return false;
+        }
+        match robot.simulation {
+            Some(id) => self.get::<SimSession>(&id).is_some_and(SimSession::is_live),
+            None => true,
+        }
     }
 
-    /// Every floor that has a robot. It is on the active version, or with none, on the newest that a robot is on.
+    /// Every floor that has a robot.
     pub fn floors(&self) -> BTreeMap<FloorKey, Floor> {
-        let mut members: BTreeMap<FloorKey, Vec<(&RobotId, &MapSummary)>> = BTreeMap::new();
-        for robot in self
-            .all::<Robot>()
-            .filter(|robot| self.takes_up_space(robot))
-        {
-            let Some(map) = self.map_under(robot) else {
+        let mut occupants_by_floor: BTreeMap<FloorKey, Vec<Occupant<'_>>> = BTreeMap::new();
+        for robot in self.all::<Robot>() {
+            let Some(occupant) = self.as_occupant(robot) else {
                 continue;
             };
             let key = FloorKey {
-                map: map.name.clone(),
+                map: occupant.map.name.clone(),
                 simulation: robot.simulation,
             };
-            members.entry(key).or_default().push((&robot.robot_id, map));
+            occupants_by_floor.entry(key).or_default().push(occupant);
         }
+
         let mut floors = BTreeMap::new();
-        for (key, members) in members {
-            let Some((_, newest)) = members.iter().max_by_key(|(_, map)| map.version) else {
-                continue;
-            };
-            let active = self
-                .active_version(&key.map)
-                .filter(|_| key.simulation.is_none());
-            let version = active.unwrap_or(newest.map_version_id);
-            let versions = members.iter().map(|(_, map)| map.map_version_id);
-            let other_versions = versions
-                .filter(|&other| active.is_none() && other != version)
-                .collect();
-            let robots = members
-                .into_iter()
-                .map(|(robot, _)| robot.clone())
-                .collect();
-            floors.insert(
-                key,
-                Floor {
-                    version,
-                    other_versions,
-                    robots,
-                },
-            );
+        for (key, occupants) in occupants_by_floor {
+            if let Some(floor) = self.floor_of(&key, &occupants) {
+                floors.insert(key, floor);
+            }
         }
         floors
     }
 
+    /// A real floor is on the active version. Any other is on the newest that a robot is on.
+    fn floor_of(&self, key: &FloorKey, occupants: &[Occupant<'_>]) -> Option<Floor> {
+        let robots = occupants
+            .iter()
+            .map(|occupant| occupant.robot.robot_id.clone())
+            .collect();
+        if key.simulation.is_none()
+            && let Some(active) = self.active_version(&key.map)
+        {
+            return Some(Floor {
+                version: active,
+                other_versions: BTreeSet::new(),
+                robots,
+            });
+        }
+
+        let maps = occupants.iter().map(|occupant| occupant.map);
+        let newest = maps.clone().max_by_key(|map| map.version)?.map_version_id;
+        let versions = maps.map(|map| map.map_version_id);
+        Some(Floor {
+            version: newest,
+            other_versions: versions.filter(|&version| version != newest).collect(),
+            robots,
+        })
+    }
+
     /// The version that a robot drives on when it, or its task, names this one.
     pub fn version_in_use(&self, robot: &Robot, named: MapVersionId) -> MapVersionId {
-        let Some(map) = self
-            .published_map(named)
-            .filter(|map| !map.is_active && robot.simulation.is_none())
-        else {
+        let Some(map) = self.published_map(named) else {
             return named;
         };
-        if let Some(active) = self.active_version(&map.name) {
-            return active;
+        if map.is_active || robot.simulation.is_some() {
+            return named;
         }
-        let live = self
+        match self.active_version(&map.name) {
+            Some(active) => active,
+            None => self.newest_occupied_version(&map.name).unwrap_or(named),
+        }
+    }
+
+    /// The newest version of a map that a real robot is on.
+    fn newest_occupied_version(&self, name: &MapName) -> Option<MapVersionId> {
+        let real_robots = self
             .all::<Robot>()
-            .filter(|other| other.simulation.is_none() && self.takes_up_space(other));
-        let versions = live
-            .filter_map(|other| self.map_under(other))
-            .filter(|other| other.name == map.name);
-        versions
-            .max_by_key(|other| other.version)
-            .map_or(named, |newest| newest.map_version_id)
+            .filter(|robot| robot.simulation.is_none());
+        let newest = real_robots
+            .filter_map(|robot| self.as_occupant(robot))
+            .filter(|occupant| occupant.map.name == *name)
+            .max_by_key(|occupant| occupant.map.version)?;
+        Some(newest.map.map_version_id)
     }
 
-    pub fn graph(&self, version: MapVersionId) -> Option<&Arc<Graph>> {
-        self.graphs.get(&version).map(|versioned| &versioned.entity)
-    }
-
-    /// `sequence` is that of the last event of the map that the graph has.
-    pub fn add_graph(&mut self, graph: Arc<Graph>, sequence: i64) {
-        let version = graph.map.header.map_version_id;
-        if self
-            .graphs
-            .get(&version)
-            .is_none_or(|known| known.sequence < sequence)
-        {
-            self.graphs.insert(
-                version,
-                Versioned {
-                    entity: graph,
-                    sequence,
-                },
-            );
-        }
-    }
-
-    /// The versions that robots are on, or that queued tasks may take them to.
-    pub fn wanted_graphs(&self) -> BTreeSet<MapVersionId> {
-        let mut wanted = BTreeSet::new();
-        for floor in self.floors().into_values() {
-            wanted.insert(floor.version);
-            wanted.extend(floor.other_versions);
-        }
-        let named_tasks = self.all::<Task>().filter(|task| task.robot_id.is_some());
-        let named_maps: BTreeSet<MapVersionId> =
-            named_tasks.filter_map(|task| task.map_version_id).collect();
-        for map in named_maps
-            .into_iter()
-            .filter_map(|id| self.published_map(id))
-        {
-            wanted.insert(self.active_version(&map.name).unwrap_or(map.map_version_id));
-        }
-        wanted
-    }
-
-    /// Whether the version's graph is there, with all its closures.
-    pub fn has_current_graph(&self, version: MapVersionId) -> bool {
-        self.graphs
-            .get(&version)
-            .is_some_and(|graph| graph.sequence >= self.sequence::<MapSummary>(&version))
-    }
-
-    pub fn keep_only_graphs(&mut self, wanted: &BTreeSet<MapVersionId>) {
-        let unwanted: Vec<MapVersionId> = self
-            .graphs
-            .keys()
-            .filter(|id| !wanted.contains(id))
-            .copied()
-            .collect();
-        for id in unwanted {
-            self.graphs.remove(&id);
-        }
-    }
-
-    /// A place of the version `named` on the graph that is driven on. Versions that were imported one by one share no
-    /// ids, so until one of them is activated, such a place goes by where it is.
+    /// Translates a place of the version `named` to the graph that is driven on.
+    ///
+    /// Versions that were imported one by one share no ids. So until one of them is activated, a
+    /// place that the graph lacks is found by its coordinates.
     pub(super) fn place_on(
         &self,
         graph: &Graph,
@@ -200,11 +164,17 @@ impl WorkingSet {
         if graph.map.header.is_active || graph.node_of(place).is_ok() {
             return place;
         }
-        let spot = named.and_then(|version| self.graph(version)?.spot_of(place).ok());
-        spot.map_or(place, Place::Near)
+        let Some(named_graph) = named.and_then(|version| self.graph(version)) else {
+            return place;
+        };
+        match named_graph.spot_of(place) {
+            Ok(spot) => Place::Near(spot),
+            Err(_) => place,
+        }
     }
 
-    /// The nodes and paths of a floor that holds close now, with what is closed on its other versions.
+    /// The nodes and paths of a floor that holds close now, and those that are in maintenance on
+    /// its other versions.
     pub(super) fn held_elements(
         &self,
         key: &FloorKey,
@@ -212,47 +182,49 @@ impl WorkingSet {
         graph: &Graph,
         now: DateTime,
     ) -> BTreeSet<ElementId> {
-        let mut closed: Vec<(MapVersionId, ElementId)> = Vec::new();
+        let mut held = BTreeSet::new();
         for hold in self.all::<TrafficHold>() {
             if key.simulation.is_none()
                 && self.map_name(Some(hold.map_version_id)) == Some(&key.map)
+                && let Some(element) = hold.closes(now)
             {
-                closed.extend(
-                    hold.closes(now)
-                        .map(|element| (hold.map_version_id, element)),
-                );
+                held.extend(self.counterparts(graph, hold.map_version_id, element));
             }
         }
+
         for &version in &floor.other_versions {
-            let closures = self
-                .graph(version)
-                .into_iter()
-                .flat_map(|other| other.map.closures());
-            closed.extend(closures.map(|(element, _)| (version, element)));
+            let Some(other_graph) = self.graph(version) else {
+                continue;
+            };
+            for (element, _) in other_graph.map.closures() {
+                held.extend(self.counterparts(graph, version, element));
+            }
         }
-        closed
-            .into_iter()
-            .flat_map(|(version, element)| self.counterparts(graph, version, element))
-            .collect()
+        held
     }
 
-    /// What closes a node or a path of some version on the graph that is driven on.
+    /// What to close on the graph that is driven on, for a node or a path of some version: the same
+    /// element if the graph has it, and otherwise the nodes that are nearest to its ends.
     fn counterparts(
         &self,
         graph: &Graph,
         version: MapVersionId,
         element: ElementId,
     ) -> Vec<ElementId> {
-        let is_shared = graph.map.node(element).is_some() || graph.map.path(element).is_some();
-        let Some(own) = self.graph(version).filter(|_| !is_shared) else {
+        if has_node_or_path(&graph.map, element) {
+            return vec![element];
+        }
+        let Some(own_graph) = self.graph(version) else {
             return vec![element];
         };
-        let nodes = own.map.path(element).map_or(vec![element], |path| {
-            vec![path.from_node_id, path.to_node_id]
-        });
-        nodes
-            .into_iter()
-            .filter_map(|node| graph.nearest(own.map.node(node)?.spot()))
+
+        let ends = match own_graph.map.path(element) {
+            Some(path) => vec![path.from_node_id, path.to_node_id],
+            None => vec![element],
+        };
+        ends.into_iter()
+            .filter_map(|id| own_graph.map.node(id))
+            .filter_map(|node| graph.nearest(node.spot()))
             .collect()
     }
 }

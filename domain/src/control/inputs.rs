@@ -5,25 +5,35 @@ use std::cell::Cell;
 use chrono::TimeDelta;
 
 use super::{
-    Abilities, Adapters, Decision, Observation, Observations, TrafficReport, Transaction,
-    WorkingSet,
+    Abilities, Adapter, Adapters, Decision, Observation, Observations, Tracked, TrafficReport,
+    Transaction, WorkingSet,
 };
 use crate::{
-    DateTime, IdSource, Refusal, Stamp, UserId,
+    DateTime, IdSource, Reason, Refusal, Stamp, UserId,
+    map::Spot,
     robot::{Condition, Robot},
+    task::Task,
 };
+
+/// Robots' messages are up to date if they have been watched until less than this long ago.
+const MAX_WATCH_LAG: TimeDelta = TimeDelta::seconds(3);
+/// The seeds of two sources of ids are this far apart.
+const SEEDS_PER_SOURCE: u64 = 1 << 16;
 
 /// How long the backend waits for a robot, and what it asks of one.
 #[derive(Debug, Clone, Copy)]
 pub struct Settings {
-    /// A motion command also expires after it.
+    /// How long a robot has to acknowledge a command. A motion command also expires after this.
     pub ack_timeout: TimeDelta,
-    /// Of silence, before a robot is offline.
+    /// A robot that has been silent for this long is offline.
     pub robot_timeout: TimeDelta,
+    /// How long a robot has to take up a task that it was assigned.
     pub task_pickup_timeout: TimeDelta,
+    /// A task fails when its robot has been offline for this long.
     pub robot_lost_timeout: TimeDelta,
-    /// Without progress, beyond the mission's own action time.
+    /// A task fails when it makes no progress for this long, beyond its mission's own action time.
     pub task_stall_timeout: TimeDelta,
+    /// A task fails when it has not ended this long after it was created.
     pub task_lifetime: TimeDelta,
     /// A robot that is farther from every path gets no work that drives.
     pub max_join_meters: f64,
@@ -46,16 +56,13 @@ impl Default for Settings {
     }
 }
 
-/// The stretch of time in which every robot message has been stored and reacted to. Only silence within it counts
-/// against a robot, so neither downtime nor a backlog makes one look lost.
+/// The stretch of time in which every robot message has been stored and reacted to. Only silence
+/// within it counts against a robot, so neither downtime nor a backlog makes one look lost.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Watched {
     pub since: DateTime,
     pub until: DateTime,
 }
-
-/// What is watched up to this long ago counts as up to date.
-const CURRENT: TimeDelta = TimeDelta::seconds(3);
 
 pub struct Inputs {
     pub now: DateTime,
@@ -69,7 +76,8 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    /// Ids are made from `seed`, which must be random. Nothing is observed or watched until that is set.
+    /// Ids are made from `seed`, which must be random. The observations, the traffic report and
+    /// the watched time start out empty.
     pub fn new(
         fleet: WorkingSet,
         settings: Settings,
@@ -89,8 +97,8 @@ impl Inputs {
         }
     }
 
+    /// Each call takes the next seed, so the order of calls decides which ids are made.
     pub(super) fn id_source(&self) -> IdSource {
-        const SEEDS_PER_SOURCE: u64 = 1 << 16;
         let seed = self.next_seed.get();
         self.next_seed.set(seed.wrapping_add(SEEDS_PER_SOURCE));
         IdSource::new(seed)
@@ -98,26 +106,38 @@ impl Inputs {
 
     /// Begins a transaction of a user, or with none, of the backend.
     pub fn begin(&self, by: Option<UserId>) -> Transaction {
-        Transaction::new(
-            self.fleet.clone(),
-            self.settings,
-            self.adapters,
-            Stamp { at: self.now, by },
-            self.id_source(),
-        )
+        let fleet = self.fleet.clone();
+        let stamp = Stamp { at: self.now, by };
+        Transaction::new(fleet, self.settings, self.adapters, stamp, self.id_source())
     }
 
-    /// What the steps decide, if anything. A refusal means that the world has moved on, and decides nothing.
-    pub(super) fn decide(
+    /// Runs some steps in a transaction of the backend, and returns what they decide, if anything.
+    /// A refusal means that things have changed meanwhile, and decides nothing.
+    pub(super) fn decide<T>(
         &self,
-        steps: impl FnOnce(&mut Transaction) -> Result<(), Refusal>,
+        steps: impl FnOnce(&mut Transaction) -> Result<T, Refusal>,
     ) -> Option<Decision> {
         let mut transaction = self.begin(None);
         steps(&mut transaction).ok()?;
-        Some(transaction.finish()).filter(|decision| !decision.is_empty())
+
+        let decision = transaction.finish();
+        if decision.is_empty() {
+            return None;
+        }
+        Some(decision)
     }
 
-    pub(super) fn adapter(&self, robot: &Robot) -> &'static dyn super::Adapter {
+    /// The decision that runs one command on one aggregate.
+    pub(super) fn execute<E: Tracked>(&self, id: &E::Id, command: E::Command) -> Option<Decision> {
+        self.decide(|transaction| transaction.execute::<E>(id, command))
+    }
+
+    /// The decision that fails a task.
+    pub(super) fn fail_task(&self, task: &Task, reason: Reason) -> Option<Decision> {
+        self.decide(|transaction| transaction.fail_task(task.task_id, reason))
+    }
+
+    pub(super) fn adapter(&self, robot: &Robot) -> &'static dyn Adapter {
         (self.adapters)(robot)
     }
 
@@ -129,6 +149,11 @@ impl Inputs {
         self.observations.of(&robot.robot_id)
     }
 
+    /// Where a robot last reported to be.
+    pub(super) fn spot_of(&self, robot: &Robot) -> Option<Spot> {
+        self.observation(robot).spot()
+    }
+
     pub(super) fn condition<'a>(&'a self, robot: &'a Robot) -> Condition<'a> {
         Condition {
             robot,
@@ -136,15 +161,22 @@ impl Inputs {
         }
     }
 
+    /// Whether something has happened, and less than `span` ago.
+    pub(super) fn is_recent(&self, happened_at: Option<DateTime>, span: TimeDelta) -> bool {
+        happened_at.is_some_and(|at| self.now - at < span)
+    }
+
     /// Whether more than `limit` has passed since `start`, counting only the time that was watched.
     pub(super) fn has_outlasted(&self, start: DateTime, limit: TimeDelta) -> bool {
-        self.watched
-            .is_some_and(|watched| watched.until - start.max(watched.since) > limit)
+        let Some(watched) = self.watched else {
+            return false;
+        };
+        watched.until - start.max(watched.since) > limit
     }
 
     /// Whether it is known who is online, and in what state.
     pub fn is_current(&self) -> bool {
-        self.watched
-            .is_some_and(|watched| self.now - watched.until < CURRENT)
+        let watched_until = self.watched.map(|watched| watched.until);
+        self.is_recent(watched_until, MAX_WATCH_LAG)
     }
 }

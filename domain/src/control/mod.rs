@@ -3,18 +3,25 @@
 //! | Controller | Decides |
 //! |---|---|
 //! | [`TrafficController`], one for each floor | Who may move where |
-//! | [`Vehicles`], with one controller for each robot | What to tell a robot, and what its reports mean |
+//! | [`Vehicles`], one for each robot | What to tell a robot, and what its reports mean |
 //! | [`Dispatcher`] | Which robot gets which task |
 //! | [`Watchdog`] | Deadlines, waiting reasons and alerts |
 //! | [`Simulations`] | The tasks and the report of each simulation session |
 //!
-//! They share nothing but the log, which each sees as a [`WorkingSet`], and what robots report. The leader runs each as
-//! a job of its own, and the fleet simulator steps the same ones in simulated time.
+//! They share nothing but the log, which each sees as a [`WorkingSet`], and what robots report,
+//! which each sees as [`Observations`]. A controller makes a decision in a [`Transaction`], as a
+//! user's request does.
+//!
+//! The leader runs each controller as a job of its own, and the fleet simulator steps the same ones
+//! in simulated time.
 
 mod activation;
 mod adapter;
+mod battery;
+mod decision;
 mod dispatch;
 mod floors;
+mod graphs;
 mod inputs;
 mod observation;
 mod sessions;
@@ -30,6 +37,7 @@ mod working_set;
 
 pub use activation::{Activation, LoadedMap, LostElement, StrandedTask};
 pub use adapter::{Abilities, Adapter, Adapters, Delivery, GrantTerm, Message, Received, Sending};
+pub use decision::{Decision, Entry, Origin, Record, RecordedEvent};
 pub use dispatch::{Candidate, Dispatcher, candidates};
 pub use floors::{Floor, FloorKey};
 pub use inputs::{Inputs, Settings, Watched};
@@ -37,7 +45,7 @@ pub use observation::{Observation, Observations};
 pub use simulation::Simulations;
 pub use tracked::{FOLLOWED_TYPES, Tracked};
 pub use traffic::{GRANT_LIFETIME, TrafficController, TrafficOutput, TrafficReport};
-pub use transaction::{Decision, Entry, Origin, Record, RecordedEvent, Transaction};
+pub use transaction::Transaction;
 pub use vehicle::{Fact, Vehicles};
 pub use watchdog::Watchdog;
 pub use working_set::{Applied, WorkingSet};

@@ -1,4 +1,5 @@
-//! What each robot has reported, kept in memory as it comes in, so that no controller waits for a read model.
+//! What each robot has reported. It is kept in memory as it comes in, so that no controller waits
+//! for a read model.
 
 use std::sync::{Arc, LazyLock};
 
@@ -12,30 +13,38 @@ use crate::{
     robot::{Reading, Report, RobotState},
 };
 
-/// Robots that are heard beyond this many are not kept track of, whether they are registered or not.
+/// No more robots than this are kept track of, whether they are registered or not.
 const MAX_ROBOTS: usize = 50_000;
 /// A robot's clock that is off by more than this says nothing about when a pose was measured.
-const PLAUSIBLE_CLOCK_ERROR: TimeDelta = TimeDelta::minutes(5);
-/// A pose from before the last one is a late copy if it comes this soon after. Otherwise the clock was set back.
-const REORDERING: TimeDelta = TimeDelta::seconds(5);
+const MAX_PLAUSIBLE_CLOCK_ERROR: TimeDelta = TimeDelta::minutes(5);
+/// A pose that is stamped before the last one is a late copy if it comes this soon after that.
+/// Otherwise the robot's clock was set back.
+const REORDERING_WINDOW: TimeDelta = TimeDelta::seconds(5);
 /// Grants and commands expire by the clock, so one that is off by more than this matters.
 const TOLERATED_SKEW: TimeDelta = TimeDelta::milliseconds(1500);
-/// Poses come from two robots if they jump this far to and fro, this often, each time within this long of the last.
-const JUMP_METERS: f64 = 0.5;
-const JUMPS_OF_A_DUPLICATE: u32 = 8;
-const JUMP_INTERVAL: TimeDelta = TimeDelta::milliseconds(2200);
 
+/// Two poses in a row that are at least this far apart are a jump.
+const JUMP_METERS: f64 = 0.5;
+/// Poses come from two robots if they jump back this many times in a row.
+const RETURNS_OF_A_DUPLICATE: u32 = 8;
+/// Two such returns are in a row if less than this lies between them.
+const MAX_RETURN_INTERVAL: TimeDelta = TimeDelta::milliseconds(2200);
+
+/// All that is known from one robot's messages.
 #[derive(Debug, Clone, Default)]
 pub struct Observation {
     pub state: RobotState,
     /// When NATS last received a message from it.
     pub heard_at: Option<DateTime>,
+    /// When it last reported on a task, or asked for a route.
     pub(super) task_mentioned_at: Option<DateTime>,
     pub(super) skew: Option<ClockSkew>,
-    /// When its last pose was measured. By its own clock if that is earlier, because its grants lapse by that.
+    /// When its last pose was measured. This goes by its own clock if that is earlier, because its
+    /// grants lapse by that.
     pub(super) pose_measured_at: Option<DateTime>,
+    /// The time that the robot stamped on its last pose.
     pose_robot_time: Option<DateTime>,
-    jumps: Jumps,
+    duplicate_detector: DuplicateDetector,
 }
 
 /// Every message since some time has been stamped too far from when it arrived.
@@ -45,35 +54,40 @@ pub(super) struct ClockSkew {
     pub(super) robot_is_ahead_by: TimeDelta,
 }
 
+/// Finds two robots that report under one id, by their poses jumping to and fro.
 #[derive(Debug, Clone, Default)]
-struct Jumps {
+struct DuplicateDetector {
     last_spot: Option<Spot>,
-    before_last_jump: Option<Spot>,
-    /// How often in a row it has jumped back to where it was before the last jump, and when last.
+    spot_before_last_jump: Option<Spot>,
+    /// How often in a row the pose has jumped back to where it was before the last jump.
     returns: u32,
     returned_at: Option<DateTime>,
 }
 
-impl Jumps {
-    fn follow(&mut self, at: DateTime, spot: Spot) {
-        let Some(last) = self.last_spot.replace(spot) else {
+impl DuplicateDetector {
+    fn observe(&mut self, at: DateTime, spot: Spot) {
+        let Some(last_spot) = self.last_spot.replace(spot) else {
             return;
         };
-        let jump = last.distance(spot);
-        if jump < JUMP_METERS {
+        let jump_meters = last_spot.distance(spot);
+        if jump_meters < JUMP_METERS {
             return;
         }
-        if self
-            .before_last_jump
-            .is_some_and(|before| before.distance(spot) < jump / 2.0)
+
+        if let Some(before) = self.spot_before_last_jump
+            && before.distance(spot) < jump_meters / 2.0
         {
-            let is_in_a_row = self
-                .returned_at
-                .is_some_and(|earlier| at - earlier < JUMP_INTERVAL);
-            self.returns = if is_in_a_row { self.returns + 1 } else { 1 };
-            self.returned_at = Some(at);
+            self.count_return(at);
         }
-        self.before_last_jump = Some(last);
+        self.spot_before_last_jump = Some(last_spot);
+    }
+
+    fn count_return(&mut self, at: DateTime) {
+        let is_in_a_row = self
+            .returned_at
+            .is_some_and(|earlier| at - earlier < MAX_RETURN_INTERVAL);
+        self.returns = if is_in_a_row { self.returns + 1 } else { 1 };
+        self.returned_at = Some(at);
     }
 }
 
@@ -84,9 +98,34 @@ impl Observation {
 
     /// When its poses last looked like those of two robots.
     pub(super) fn seen_twice_at(&self) -> Option<DateTime> {
-        self.jumps
-            .returned_at
-            .filter(|_| self.jumps.returns >= JUMPS_OF_A_DUPLICATE)
+        if self.duplicate_detector.returns < RETURNS_OF_A_DUPLICATE {
+            return None;
+        }
+        self.duplicate_detector.returned_at
+    }
+
+    fn hear(&mut self, at: DateTime) {
+        self.heard_at = self.heard_at.max(Some(at));
+    }
+
+    fn record(&mut self, at: DateTime, message: Received) {
+        self.hear(at);
+        if let Some(robot_time) = message.robot_time {
+            self.compare_clocks(at, robot_time);
+        }
+
+        match message.report {
+            Report::State(reading) => {
+                if let Some(pose) = reading.pose {
+                    self.duplicate_detector.observe(at, pose.into());
+                }
+                self.take_reading(at, message.robot_time, reading);
+            }
+            Report::Task { .. } | Report::RouteRequest(_) => {
+                self.task_mentioned_at = self.task_mentioned_at.max(Some(at));
+            }
+            Report::Identity(..) | Report::Settings(_) | Report::Ack { .. } | Report::Alarm(_) => {}
+        }
     }
 
     fn take_reading(&mut self, at: DateTime, robot_time: Option<DateTime>, mut reading: Reading) {
@@ -95,42 +134,49 @@ impl Observation {
             reading.linear_mps = None;
             reading.route_id = None;
         }
-        if reading.pose.is_some() && self.state.pose.is_none_or(|(known_at, _)| known_at <= at) {
-            let plausible = robot_time.filter(|time| at - *time < PLAUSIBLE_CLOCK_ERROR);
-            self.pose_measured_at = Some(plausible.map_or(at, |time| time.min(at)));
+
+        let is_latest = self.state.pose.is_none_or(|(known_at, _)| known_at <= at);
+        if reading.pose.is_some() && is_latest {
+            self.pose_measured_at = match robot_time {
+                Some(stamped) if at - stamped < MAX_PLAUSIBLE_CLOCK_ERROR => Some(stamped.min(at)),
+                Some(_) | None => Some(at),
+            };
             self.pose_robot_time = robot_time;
         }
         self.state.observe(at, reading);
     }
 
     fn is_late_copy(&self, at: DateTime, robot_time: Option<DateTime>) -> bool {
-        let is_older = robot_time
-            .zip(self.pose_robot_time)
-            .is_some_and(|(own, last)| own < last);
-        is_older
-            && self
-                .state
-                .pose
-                .is_some_and(|(known_at, _)| at - known_at < REORDERING)
+        let Some((known_at, _)) = self.state.pose else {
+            return false;
+        };
+        let is_stamped_earlier = robot_time.is_some() && robot_time < self.pose_robot_time;
+        is_stamped_earlier && at - known_at < REORDERING_WINDOW
     }
 
     fn compare_clocks(&mut self, at: DateTime, robot_time: DateTime) {
         let robot_is_ahead_by = robot_time - at;
+        if robot_is_ahead_by.abs() <= TOLERATED_SKEW {
+            self.skew = None;
+            return;
+        }
         let since = self.skew.map_or(at, |skew| skew.since);
-        self.skew = (robot_is_ahead_by.abs() > TOLERATED_SKEW).then_some(ClockSkew {
+        self.skew = Some(ClockSkew {
             since,
             robot_is_ahead_by,
         });
     }
 }
 
-/// A copy costs next to nothing, and is not changed by what comes in later.
+/// The observations of all robots. A copy costs next to nothing, and is not changed by what comes
+/// in later.
 #[derive(Debug, Clone, Default)]
 pub struct Observations {
     by_robot: OrdMap<RobotId, Arc<Observation>>,
 }
 
 impl Observations {
+    /// It is empty for a robot that has not been heard.
     pub fn of(&self, robot: &RobotId) -> &Observation {
         static NOTHING: LazyLock<Observation> = LazyLock::new(Observation::default);
         self.by_robot.get(robot).map_or(&NOTHING, Arc::as_ref)
@@ -140,6 +186,7 @@ impl Observations {
         self.by_robot.keys()
     }
 
+    /// A text that is no robot id is ignored, and so is a new robot beyond the limit.
     fn change(&mut self, robot: &str, change: impl FnOnce(&mut Observation)) {
         if let Some(observation) = self.by_robot.get_mut(robot) {
             change(Arc::make_mut(observation));
@@ -154,34 +201,12 @@ impl Observations {
 
     /// Notes a message that takes no effect, such as a repeat or a dead letter.
     pub fn hear(&mut self, robot: &str, at: DateTime) {
-        self.change(robot, |observation| {
-            observation.heard_at = observation.heard_at.max(Some(at))
-        });
+        self.change(robot, |observation| observation.hear(at));
     }
 
-    /// Takes in a message that NATS received at some time. Each comes here once, on its way to the log.
+    /// Takes in a message that NATS received at some time. Each comes once, on its way to the log.
     pub fn record(&mut self, robot: &str, at: DateTime, message: Received) {
-        self.change(robot, |observation| {
-            observation.heard_at = observation.heard_at.max(Some(at));
-            if let Some(robot_time) = message.robot_time {
-                observation.compare_clocks(at, robot_time);
-            }
-            match message.report {
-                Report::State(reading) => {
-                    if let Some(pose) = reading.pose {
-                        observation.jumps.follow(at, pose.into());
-                    }
-                    observation.take_reading(at, message.robot_time, reading);
-                }
-                Report::Task { .. } | Report::RouteRequest(_) => {
-                    observation.task_mentioned_at = observation.task_mentioned_at.max(Some(at));
-                }
-                Report::Identity(..)
-                | Report::Settings(_)
-                | Report::Ack { .. }
-                | Report::Alarm(_) => {}
-            }
-        });
+        self.change(robot, |observation| observation.record(at, message));
     }
 
     /// Takes in a state ahead of [`Self::record`], which may be held up by the database.
@@ -212,56 +237,59 @@ mod tests {
         DateTime::UNIX_EPOCH + TimeDelta::milliseconds(milliseconds)
     }
 
-    fn pose(x: f64, robot_time: DateTime) -> Received {
+    fn pose_message(x: f64, robot_time: DateTime) -> Received {
+        let pose = Pose {
+            x,
+            ..Pose::default()
+        };
+        let reading = Reading {
+            pose: Some(pose),
+            ..Reading::default()
+        };
         Received {
             robot_id: String::new(),
             message_id: String::new(),
             correlation_id: None,
             robot_time: Some(robot_time),
-            report: Report::State(Reading {
-                pose: Some(Pose {
-                    x,
-                    ..Pose::default()
-                }),
-                ..Reading::default()
-            }),
+            report: Report::State(reading),
         }
     }
 
-    fn after_poses(xs: impl Iterator<Item = f64>) -> Observation {
+    fn robot_id() -> RobotId {
+        "r1".parse().unwrap()
+    }
+
+    /// The observation of a robot that has reported these places, ten a second.
+    fn after_poses(places: impl Iterator<Item = f64>) -> Observation {
         let mut observations = Observations::default();
-        for (nth, x) in (0..).zip(xs) {
-            observations.record("r1", at(nth * 100), pose(x, at(nth * 100)));
+        for (index, x) in (0..).zip(places) {
+            let time = at(index * 100);
+            observations.record("r1", time, pose_message(x, time));
         }
-        observations.of(&"r1".parse().unwrap()).clone()
+        observations.of(&robot_id()).clone()
     }
 
     #[test]
     fn poses_that_jump_to_and_fro_are_two_robots() {
-        assert!(
-            after_poses([0.0, 8.0].into_iter().cycle().take(20))
-                .seen_twice_at()
-                .is_some()
-        );
+        let to_and_fro = [0.0, 8.0].into_iter().cycle().take(20);
+        assert!(after_poses(to_and_fro).seen_twice_at().is_some());
     }
 
     #[test]
     fn a_fast_robot_with_rare_poses_is_one_robot() {
-        let there_and_back = (0..10)
-            .chain((0..10).rev())
-            .cycle()
-            .take(60)
-            .map(|step| f64::from(step) * 3.0);
-        assert!(after_poses(there_and_back).seen_twice_at().is_none());
+        let there_and_back = (0..10).chain((0..10).rev());
+        let steps = there_and_back.cycle().take(60);
+        let places = steps.map(|step| f64::from(step) * 3.0);
+        assert!(after_poses(places).seen_twice_at().is_none());
     }
 
     #[test]
     fn a_late_copy_of_a_pose_does_not_move_the_robot_back() {
         let mut observations = Observations::default();
-        observations.record("r1", at(1000), pose(2.0, at(1000)));
-        observations.record("r1", at(1100), pose(1.0, at(300)));
+        observations.record("r1", at(1000), pose_message(2.0, at(1000)));
+        observations.record("r1", at(1100), pose_message(1.0, at(300)));
         assert_eq!(
-            observations.of(&"r1".parse().unwrap()).spot(),
+            observations.of(&robot_id()).spot(),
             Some(Spot { x: 2.0, y: 0.0 })
         );
     }

@@ -1,6 +1,8 @@
 //! The exchange with a robot that starts and stops a teach session.
+//!
+//! Each message is encoded first, because the session records the id whose answer it waits for.
 
-use super::Transaction;
+use super::{Message, Transaction};
 use crate::{
     Reason, Refusal, TeachSessionId,
     robot::{self, Robot, RobotCommand, TeachMode},
@@ -13,12 +15,12 @@ impl Transaction {
         id: TeachSessionId,
         correlation_id: String,
     ) -> Result<(), Refusal> {
-        self.ask_robot(id, RobotCommand::StartTeaching(id), |message_id| {
-            Command::Start {
-                message_id,
-                correlation_id,
-            }
-        })
+        let message = self.encode_for_session(id, &RobotCommand::StartTeaching(id))?;
+        let start = Command::Start {
+            message_id: message.message_id.clone(),
+            correlation_id,
+        };
+        self.change_session_and_send(id, start, message)
     }
 
     pub fn stop_session(
@@ -26,39 +28,35 @@ impl Transaction {
         id: TeachSessionId,
         correlation_id: String,
     ) -> Result<(), Refusal> {
-        self.ask_robot(id, RobotCommand::StopTeaching(id), |message_id| {
-            Command::Stop {
-                message_id,
-                correlation_id,
-            }
-        })
+        let message = self.encode_for_session(id, &RobotCommand::StopTeaching(id))?;
+        let stop = Command::Stop {
+            message_id: message.message_id.clone(),
+            correlation_id,
+        };
+        self.change_session_and_send(id, stop, message)
     }
 
+    /// Fails a session, and tells its robot to leave teach mode.
     pub fn fail_session(&mut self, id: TeachSessionId, reason: Reason) -> Result<(), Refusal> {
-        self.ask_robot(id, RobotCommand::StopTeaching(id), |release| {
-            Command::Fail { reason, release }
-        })
+        let message = self.encode_for_session(id, &RobotCommand::StopTeaching(id))?;
+        let fail = Command::Fail {
+            reason,
+            release: message.message_id.clone(),
+        };
+        self.change_session_and_send(id, fail, message)
     }
 
-    /// Records a command on the session together with the message that it sends, if it changes anything.
-    fn ask_robot(
-        &mut self,
-        id: TeachSessionId,
-        order: RobotCommand,
-        command: impl FnOnce(String) -> Command,
-    ) -> Result<(), Refusal> {
-        let robot = self.load::<Robot>(&self.fleet.require::<TeachSession>(&id)?.robot_id)?;
-        let message = self.encode_one(&robot, &order)?;
-        let sequence_before = self.fleet.sequence::<TeachSession>(&id);
-        self.change_session(id, command(message.message_id.clone()))?;
-        if self.fleet.sequence::<TeachSession>(&id) > sequence_before {
-            self.send(message);
-        }
-        Ok(())
+    fn ask_for_teach_mode(&mut self, id: TeachSessionId) -> Result<(), Refusal> {
+        let set_mode = RobotCommand::SetTeachMode(TeachMode::Teach, id);
+        let message = self.encode_for_session(id, &set_mode)?;
+        let ask_mode = Command::AskMode {
+            message_id: message.message_id.clone(),
+        };
+        self.change_session_and_send(id, ask_mode, message)
     }
 
     /// Moves a session on after its robot has answered what it was waiting for.
-    pub(super) fn session_answered(
+    pub(super) fn take_session_answer(
         &mut self,
         id: TeachSessionId,
         refusal: Option<String>,
@@ -68,47 +66,81 @@ impl Transaction {
             return Ok(());
         };
         let robot = self.load::<Robot>(&session.robot_id)?;
+
         match (awaited.ask, refusal) {
             (Ask::Start | Ask::Mode | Ask::Stop, Some(reason)) => {
                 self.fail_session(id, Reason::new("robot_refused", reason))
             }
-            (Ask::Start, None) if self.abilities(&robot).sets_teach_mode_apart => self.ask_robot(
-                id,
-                RobotCommand::SetTeachMode(TeachMode::Teach, id),
-                |message_id| Command::AskMode { message_id },
-            ),
-            (Ask::Start | Ask::Mode | Ask::Stop | Ask::Release, _) => self.confirm_session(id),
+            (Ask::Start, None) if self.abilities(&robot).sets_teach_mode_apart => {
+                self.ask_for_teach_mode(id)
+            }
+            (Ask::Start | Ask::Mode | Ask::Stop, None) | (Ask::Release, _) => {
+                self.confirm_session(id)
+            }
         }
     }
 
     /// Takes what the session waits for as answered.
     pub fn confirm_session(&mut self, id: TeachSessionId) -> Result<(), Refusal> {
-        match self.load::<TeachSession>(&id)?.awaited {
-            Some(awaited) => self.change_session(
-                id,
-                Command::Confirm {
-                    message_id: awaited.message_id,
-                },
-            ),
-            None => Ok(()),
+        let Some(awaited) = self.load::<TeachSession>(&id)?.awaited else {
+            return Ok(());
+        };
+        let message_id = awaited.message_id;
+        self.change_session(id, Command::Confirm { message_id })
+    }
+
+    fn encode_for_session(
+        &mut self,
+        id: TeachSessionId,
+        command: &RobotCommand,
+    ) -> Result<Message, Refusal> {
+        let session = self.fleet.require::<TeachSession>(&id)?;
+        let robot = self.load::<Robot>(&session.robot_id)?;
+        self.encode_one(&robot, command)
+    }
+
+    /// The message is sent only if the command changes the session.
+    fn change_session_and_send(
+        &mut self,
+        id: TeachSessionId,
+        command: Command,
+        message: Message,
+    ) -> Result<(), Refusal> {
+        let sequence_before = self.fleet.sequence::<TeachSession>(&id);
+        self.change_session(id, command)?;
+        if self.fleet.sequence::<TeachSession>(&id) > sequence_before {
+            self.send(message);
         }
+        Ok(())
     }
 
     fn change_session(&mut self, id: TeachSessionId, command: Command) -> Result<(), Refusal> {
         let before = self.load::<TeachSession>(&id)?;
-        self.continuing(&before.correlation_id);
+        self.correlate_with(&before.correlation_id);
         let after = self.execute::<TeachSession>(&id, command)?;
-        let has_ended = after.finished_at != before.finished_at && after.finished_at.is_some();
-        let is_in_fleet = self
-            .fleet
-            .get::<Robot>(&after.robot_id)
-            .is_some_and(|robot| robot.retired_at.is_none());
-        if has_ended && is_in_fleet {
-            // A robot may show its mode as soon as it is asked to start, which the ack timeout bounds.
-            let recorded_since = after.spans.last().map_or(self.now(), |(from, _)| *from);
-            let since = recorded_since - self.settings.ack_timeout * 2;
-            self.execute::<Robot>(&after.robot_id, robot::Command::LeaveTeaching { since })?;
+
+        let has_just_ended = after.finished_at.is_some() && after.finished_at != before.finished_at;
+        if has_just_ended {
+            self.note_end_of_teaching(&after)?;
         }
+        Ok(())
+    }
+
+    /// Notes on the robot when it was taught, so that the modes it showed then no longer count.
+    fn note_end_of_teaching(&mut self, session: &TeachSession) -> Result<(), Refusal> {
+        let robot = self.fleet.get::<Robot>(&session.robot_id);
+        if robot.is_none_or(|robot| robot.retired_at.is_some()) {
+            return Ok(());
+        }
+
+        let recorded_since = match session.spans.last() {
+            Some(&(from, _until)) => from,
+            None => self.now(),
+        };
+        // A robot may show its mode as soon as it is asked to start. Recording begins at most two
+        // acknowledgements later.
+        let since = recorded_since - self.settings.ack_timeout * 2;
+        self.execute::<Robot>(&session.robot_id, robot::Command::LeaveTeaching { since })?;
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! Sending a robot its settings.
+//! Sending a robot its settings. Each message stays pending on the robot until it is answered.
 
 use super::Transaction;
 use crate::{
@@ -10,26 +10,20 @@ impl Transaction {
     /// Sends a robot all the settings that are desired. An offline one gets them when it returns.
     pub fn desire_settings(&mut self, id: &RobotId, settings: Settings) -> Result<Robot, Refusal> {
         let robot = self.load::<Robot>(id)?;
-        let outgoing = self.encode(
-            &robot,
-            &RobotCommand::ApplySettings(Box::new(settings.clone())),
-            None,
-        )?;
-        let pending = outgoing.iter().map(|message| Pending {
+        let apply = RobotCommand::ApplySettings(Box::new(settings.clone()));
+        let messages = self.encode(&robot, &apply, None)?;
+
+        let pending = messages.iter().map(|message| Pending {
             message_id: message.message_id.clone(),
             settings: message.settings.clone(),
             reset: None,
         });
-        let changed = self.execute(
-            id,
-            Command::Desire {
-                settings,
-                messages: pending.collect(),
-            },
-        )?;
-        for message in outgoing {
-            self.send(message);
-        }
+        let desire = Command::Desire {
+            settings,
+            messages: pending.collect(),
+        };
+        let changed = self.execute(id, desire)?;
+        self.send_all(messages);
         Ok(changed)
     }
 
@@ -40,30 +34,28 @@ impl Transaction {
     ) -> Result<Robot, Refusal> {
         let robot = self.load::<Robot>(id)?;
         let message = self.encode_one(&robot, &RobotCommand::ResetSettings(reset_type))?;
-        let changed = self.execute(
-            id,
-            Command::Reset {
-                reset_type,
-                message_id: message.message_id.clone(),
-            },
-        )?;
+
+        let reset = Command::Reset {
+            reset_type,
+            message_id: message.message_id.clone(),
+        };
+        let changed = self.execute(id, reset)?;
         self.send(message);
         Ok(changed)
     }
 
+    /// Sends again what the robot has not answered.
     pub(super) fn repeat_pending_settings(&mut self, robot: &Robot) {
-        for Pending {
-            message_id,
-            settings,
-            reset,
-        } in &robot.pending
-        {
-            let order = match reset {
-                Some(reset_type) => RobotCommand::ResetSettings(*reset_type),
-                None => RobotCommand::ApplySettings(Box::new(settings.clone().unwrap_or_default())),
+        for pending in &robot.pending {
+            let command = match pending.reset {
+                Some(reset_type) => RobotCommand::ResetSettings(reset_type),
+                None => {
+                    let settings = pending.settings.clone().unwrap_or_default();
+                    RobotCommand::ApplySettings(Box::new(settings))
+                }
             };
-            // What was pending in another dialect may have no words in this one, and is then left out.
-            let _ = self.tell_again(robot, &order, Some(message_id));
+            // What was sent in another dialect is left out if this one can't express it.
+            let _ = self.tell_again(robot, &command, &pending.message_id);
         }
     }
 }

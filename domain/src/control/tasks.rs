@@ -1,4 +1,7 @@
-//! Every change to a task goes through here, so that its robot is told and all that follows it keeps up.
+//! Every change to a task goes through here, so that its robot is told, and its execution, its
+//! alerts and its simulation's report keep up.
+
+use uuid::Uuid;
 
 use super::Transaction;
 use crate::{
@@ -17,46 +20,67 @@ pub(super) enum InternalTask {
     Carry { from: ElementId, to: ElementId },
 }
 
+impl InternalTask {
+    fn task_type(&self) -> TaskType {
+        match self {
+            Self::GoTo(_) => TaskType::GoToPoint,
+            Self::Carry { .. } => TaskType::PickDrop,
+        }
+    }
+
+    fn parameters(&self) -> TaskParameters {
+        match *self {
+            Self::GoTo(place) => TaskParameters {
+                point_id: Some(place),
+                ..TaskParameters::default()
+            },
+            Self::Carry { from, to } => TaskParameters {
+                from_point_id: Some(from),
+                to_point_id: Some(to),
+                ..TaskParameters::default()
+            },
+        }
+    }
+}
+
 impl Transaction {
-    /// Never needs the robot's answer.
+    /// Pauses, resumes or cancels a task. That takes effect without the robot's answer.
     pub fn control_task(&mut self, id: TaskId, action: TaskAction) -> Result<Task, Refusal> {
-        let robot_has_it = self.fleet.require::<Task>(&id)?.is_active();
+        let was_active = self.fleet.require::<Task>(&id)?.is_active();
         let task = self.change_task(id, Command::Control(action))?;
-        if robot_has_it {
+        if was_active {
             self.tell_robot_of(&task, &RobotCommand::ControlTask(id, action))?;
         }
         Ok(task)
     }
 
+    /// Fails a task, and tells its robot to drop it.
     pub fn fail_task(&mut self, id: TaskId, reason: Reason) -> Result<(), Refusal> {
-        let robot_has_it = self.fleet.require::<Task>(&id)?.is_active();
+        let was_active = self.fleet.require::<Task>(&id)?.is_active();
         let task = self.change_task(id, Command::Fail(reason))?;
-        if robot_has_it {
+        if was_active {
             self.tell_robot_of(&task, &RobotCommand::ControlTask(id, TaskAction::Cancel))?;
         }
         Ok(())
     }
 
-    /// A task whose assignment can't be sent fails, with the cause.
+    /// Gives a task to a robot. If the assignment can't be sent, the task fails with that cause.
     pub(super) fn assign_task(
         &mut self,
         id: TaskId,
         robot: &Robot,
         map_version_id: Option<MapVersionId>,
     ) -> Result<(), Refusal> {
-        let task = self.change_task(
-            id,
-            Command::Assign {
-                robot_id: robot.robot_id.clone(),
-                map_version_id,
-            },
-        )?;
-        match self.send_assignment(&task) {
-            Ok(()) => Ok(()),
-            Err(refusal) => self
-                .change_task(id, Command::Fail(refusal.into()))
-                .map(drop),
+        let assign = Command::Assign {
+            robot_id: robot.robot_id.clone(),
+            map_version_id,
+        };
+        let task = self.change_task(id, assign)?;
+
+        if let Err(refusal) = self.send_assignment(&task) {
+            self.change_task(id, Command::Fail(refusal.into()))?;
         }
+        Ok(())
     }
 
     pub(super) fn send_assignment(&mut self, task: &Task) -> Result<(), Refusal> {
@@ -64,34 +88,31 @@ impl Transaction {
         self.tell_robot_of(task, &RobotCommand::Assign(Box::new(task.clone()), plan))
     }
 
-    /// The message goes out only if the task has not changed meanwhile.
+    /// Sends a command to a task's robot. It goes out only if the task has not changed meanwhile.
     pub(super) fn tell_robot_of(
         &mut self,
         task: &Task,
-        order: &RobotCommand,
+        command: &RobotCommand,
     ) -> Result<(), Refusal> {
-        let Some(robot) = task
-            .robot_id
-            .as_ref()
-            .and_then(|id| self.fleet.get::<Robot>(id))
-            .cloned()
-        else {
+        let Some(robot) = self.fleet.robot_of(task).cloned() else {
             return Ok(());
         };
-        self.continuing(&task.correlation_id);
+        self.correlate_with(&task.correlation_id);
         if task.is_open() {
             self.rely_on::<Task>(&task.task_id)?;
         }
-        self.tell(&robot, order)
+        self.tell(&robot, command)
     }
 
+    /// Runs a command on a task, with all that follows from it but the messages to its robot.
     pub fn change_task(&mut self, id: TaskId, command: Command) -> Result<Task, Refusal> {
         let before = self.load::<Task>(&id)?;
-        self.continuing(&before.correlation_id);
+        self.correlate_with(&before.correlation_id);
         let task = self.execute::<Task>(&id, command)?;
         if !before.is_open() {
             return Ok(task);
         }
+
         self.advance_execution(&task)?;
         if matches!(task.status, TaskStatus::Failed | TaskStatus::Canceled) {
             self.report_unfinished(&task)?;
@@ -99,95 +120,80 @@ impl Transaction {
         Ok(task)
     }
 
-    /// What a mission does next is decided here, with the change of its task that calls for it. An execution has one
-    /// task, and follows that.
+    /// What a mission does next is decided here, with the change of its task that calls for it. An
+    /// execution has one task, and follows that.
     fn advance_execution(&mut self, task: &Task) -> Result<(), Refusal> {
-        match task.execution_id {
-            Some(id) => self.execute::<Execution>(&id, task.clone()).map(drop),
-            None => Ok(()),
+        if let Some(id) = task.execution_id {
+            self.execute::<Execution>(&id, task.clone())?;
         }
+        Ok(())
     }
 
+    /// A simulated task counts in its session's report. A real one raises an alert if it failed.
     fn report_unfinished(&mut self, task: &Task) -> Result<(), Refusal> {
         if task.makes_way() {
             return Ok(());
         }
-        let robot = task
-            .robot_id
-            .as_ref()
-            .and_then(|id| self.fleet.get::<Robot>(id));
-        match robot.and_then(|robot| robot.simulation) {
-            Some(session) if self.fleet.get::<SimSession>(&session).is_some() => self
-                .execute::<SimSession>(&session, sim::Command::CountFailure)
-                .map(drop),
-            None if task.status == TaskStatus::Failed => {
-                let code = task.error_code.as_deref().unwrap_or_default();
-                let detail = task.error_message.as_deref().unwrap_or_default();
-                let message = format!("A {} task failed with {code}: {detail}", task.task_type);
-                self.raise(Cause::of_task(AlertKind::TaskFailed, task), message)
+
+        let simulation = self.fleet.robot_of(task).and_then(|robot| robot.simulation);
+        if let Some(session_id) = simulation {
+            if self.fleet.get::<SimSession>(&session_id).is_some() {
+                self.execute::<SimSession>(&session_id, sim::Command::CountFailure)?;
             }
-            Some(_) | None => Ok(()),
+        } else if task.status == TaskStatus::Failed {
+            let code = task.error_code.as_deref().unwrap_or_default();
+            let detail = task.error_message.as_deref().unwrap_or_default();
+            let message = format!("A {} task failed with {code}: {detail}", task.task_type);
+            self.raise_alert(Cause::of_task(AlertKind::TaskFailed, task), message)?;
         }
+        Ok(())
     }
 
-    /// Gives an idle robot a task at once.
+    /// Creates a task, and assigns it to an idle robot at once.
     pub(super) fn give_internal_task(
         &mut self,
         robot: &Robot,
         map: MapVersionId,
         internal_task: InternalTask,
     ) -> Result<(), Refusal> {
-        let none = TaskParameters::default();
-        let (task_type, parameters) = match internal_task {
-            InternalTask::GoTo(place) => (
-                TaskType::GoToPoint,
-                TaskParameters {
-                    point_id: Some(place),
-                    ..none
-                },
-            ),
-            InternalTask::Carry { from, to } => (
-                TaskType::PickDrop,
-                TaskParameters {
-                    from_point_id: Some(from),
-                    to_point_id: Some(to),
-                    ..none
-                },
-            ),
-        };
         let task_id: TaskId = self.new_id();
-        let correlation_id = self.new_id::<uuid::Uuid>().to_string();
-        self.continuing(&correlation_id);
+        let correlation_id = self.new_id::<Uuid>().to_string();
+        self.correlate_with(&correlation_id);
         self.rely_on::<Robot>(&robot.robot_id)?;
-        self.create::<Task>(Event::TaskCreated(NewTask {
+
+        let new_task = NewTask {
             task_id,
-            task_type,
-            parameters,
+            task_type: internal_task.task_type(),
+            parameters: internal_task.parameters(),
             priority: 0,
             robot_id: Some(robot.robot_id.clone()),
             map_version_id: Some(map),
             execution_id: None,
             correlation_id,
-        }))?;
+        };
+        self.create::<Task>(Event::TaskCreated(new_task))?;
         self.assign_task(task_id, robot, Some(map))
     }
 
-    /// Stores a robot's route, notes it on its task, and sends it. `step_id` is the move that it is for.
+    /// Stores a route, notes it on its task, and sends the command that carries it to the robot.
+    /// `step_id` is the move that it is for.
     pub(super) fn give_route(
         &mut self,
         robot: &Robot,
         route: Route,
         step_id: Option<String>,
-        order: impl FnOnce(Box<Route>) -> RobotCommand,
+        command: &RobotCommand,
     ) -> Result<(), Refusal> {
-        let message = self.encode_one(robot, &order(Box::new(route.clone())))?;
-        let routed = Command::Route {
-            route_id: route.route_id,
-            step_id,
-            eta: route.estimated_arrival_time,
-        };
-        if let Some(task) = route.task_id {
-            self.change_task(task, routed)?;
+        // This comes first, so that a route which can't be sent is not stored.
+        let message = self.encode_one(robot, command)?;
+
+        if let Some(task_id) = route.task_id {
+            let note_route = Command::Route {
+                route_id: route.route_id,
+                step_id,
+                eta: route.estimated_arrival_time,
+            };
+            self.change_task(task_id, note_route)?;
         }
         self.create::<Route>(RouteEvent::RoutePlanned(route))?;
         self.send(message);

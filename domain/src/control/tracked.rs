@@ -19,6 +19,7 @@ use crate::{
     user::User,
 };
 
+/// The aggregate types whose events [`WorkingSet::apply`] takes in.
 pub const FOLLOWED_TYPES: [&str; 12] = [
     Robot::TYPE,
     Task::TYPE,
@@ -34,6 +35,7 @@ pub const FOLLOWED_TYPES: [&str; 12] = [
     MapSummary::TYPE,
 ];
 
+/// A state of an aggregate, with how many events it has.
 #[derive(Debug, Clone)]
 pub struct Versioned<E> {
     pub(super) entity: Arc<E>,
@@ -43,19 +45,22 @@ pub struct Versioned<E> {
 
 pub(super) type Table<E> = OrdMap<<E as Entity>::Id, Versioned<E>>;
 
+/// An aggregate that the working set keeps while it needs attention.
 pub trait Tracked: Entity<Id: Ord> {
-    /// After an event of one of these types, it needs no attention. A new leader need not even load it.
+    /// The types of event after which it needs no attention, so that a new leader need not even
+    /// load it. They are looked up in the log by name, and a test checks that each name exists.
     const CLOSING_EVENTS: &'static [&'static str];
 
-    /// Once it needs none, it leaves memory.
+    /// Whether a controller may still have to act on it. If not, it leaves memory.
     fn needs_attention(&self) -> bool;
 
+    /// Where the working set keeps the aggregates of this type.
     fn table(fleet: &WorkingSet) -> &Table<Self>;
 
     fn table_mut(fleet: &mut WorkingSet) -> &mut Table<Self>;
 
-    /// Keeps the working set's indexes up with its new state.
-    fn index(self: &Arc<Self>, _: &mut WorkingSet) {}
+    /// Brings the working set's indexes up to date with its new state.
+    fn index(self: &Arc<Self>, _fleet: &mut WorkingSet) {}
 }
 
 impl Tracked for Robot {
@@ -118,7 +123,7 @@ impl Tracked for Execution {
     }
 }
 
-/// Only each robot's last route is kept, and that by its robot.
+/// A route leaves its table at once. Only the last that each robot had for a task is kept.
 impl Tracked for Route {
     const CLOSING_EVENTS: &'static [&'static str] = &["RoutePlanned"];
 
@@ -135,7 +140,9 @@ impl Tracked for Route {
     }
 
     fn index(self: &Arc<Self>, fleet: &mut WorkingSet) {
-        if let (Some(robot), Some(_)) = (&self.robot_id, self.task_id) {
+        if self.task_id.is_some()
+            && let Some(robot) = &self.robot_id
+        {
             fleet.last_routes.insert(robot.clone(), self.clone());
         }
     }
@@ -280,5 +287,43 @@ impl Tracked for MapSummary {
 
     fn table_mut(fleet: &mut WorkingSet) -> &mut Table<Self> {
         &mut fleet.maps
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use strum::VariantNames;
+
+    use super::*;
+
+    /// Returns the type of the aggregate that it has checked.
+    fn assert_closing_events_exist<E: Tracked>() -> &'static str {
+        for name in E::CLOSING_EVENTS {
+            assert!(
+                E::Event::VARIANTS.contains(name),
+                "{} has no event {name}",
+                E::TYPE
+            );
+        }
+        E::TYPE
+    }
+
+    #[test]
+    fn every_closing_event_is_an_event_of_its_aggregate() {
+        let checked_types = [
+            assert_closing_events_exist::<Robot>(),
+            assert_closing_events_exist::<Task>(),
+            assert_closing_events_exist::<Execution>(),
+            assert_closing_events_exist::<Route>(),
+            assert_closing_events_exist::<TeachSession>(),
+            assert_closing_events_exist::<ReplaySession>(),
+            assert_closing_events_exist::<SimSession>(),
+            assert_closing_events_exist::<TrafficHold>(),
+            assert_closing_events_exist::<TrafficIncident>(),
+            assert_closing_events_exist::<Alert>(),
+            assert_closing_events_exist::<User>(),
+            assert_closing_events_exist::<MapSummary>(),
+        ];
+        assert_eq!(checked_types, FOLLOWED_TYPES);
     }
 }

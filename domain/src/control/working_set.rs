@@ -1,4 +1,6 @@
-//! The part of the log that is still going on, in memory. A copy costs next to nothing, so each controller has its own.
+//! The aggregates that are still going on, in memory.
+//!
+//! The collections are persistent, so a copy costs next to nothing and each controller has its own.
 
 use std::{cmp::Reverse, collections::BTreeSet, sync::Arc};
 
@@ -6,7 +8,7 @@ use imbl::{OrdMap, OrdSet};
 
 use super::tracked::{Table, Tracked, Versioned};
 use crate::{
-    AlertId, DateTime, Entity, MapVersionId, Refusal, RobotId, Stamp, Stamped, TaskId,
+    AlertId, DateTime, Entity, HoldId, MapVersionId, Refusal, RobotId, Stamp, Stamped, TaskId,
     alert::{Alert, AlertKind, Cause},
     execution::Execution,
     map::{Graph, MapSummary, Route},
@@ -20,9 +22,9 @@ use crate::{
     user::User,
 };
 
-/// Orders the queue: the most urgent first, and then the oldest.
+/// A task's place in the queue, which has the most urgent first, and then the oldest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct QueuePlace {
+pub(super) struct QueuePosition {
     priority: Reverse<i32>,
     created_at: DateTime,
     pub(super) task_id: TaskId,
@@ -30,6 +32,7 @@ pub(super) struct QueuePlace {
 
 #[derive(Debug, Clone, Default)]
 pub struct WorkingSet {
+    // The aggregates.
     pub(super) robots: Table<Robot>,
     pub(super) tasks: Table<Task>,
     pub(super) executions: Table<Execution>,
@@ -42,13 +45,16 @@ pub struct WorkingSet {
     pub(super) alerts: Table<Alert>,
     pub(super) users: Table<User>,
     pub(super) maps: Table<MapSummary>,
-    /// These two are worked out from the log by whoever keeps the working set.
+
+    // What whoever keeps the working set works out from the log, and adds.
     pub(super) graphs: OrdMap<MapVersionId, Versioned<Graph>>,
     plans: OrdMap<Pin, Plan>,
 
-    pub(super) queue: OrdSet<QueuePlace>,
-    /// Each robot's last task and route, also when they have ended.
+    // Indexes, which `Tracked::index` keeps up to date.
+    pub(super) queue: OrdSet<QueuePosition>,
+    /// Each robot's last task, also when that has ended.
     last_tasks: OrdMap<RobotId, Arc<Task>>,
+    /// Each robot's last route for a task, also when that has ended.
     pub(super) last_routes: OrdMap<RobotId, Arc<Route>>,
     pub(super) open_alerts: OrdMap<Cause, AlertId>,
 }
@@ -56,8 +62,9 @@ pub struct WorkingSet {
 /// What came of an event from the log.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Applied {
+    /// It has been taken in, or was of no concern.
     Yes,
-    /// Its aggregate had left memory. It has to be loaded, and handed to [`WorkingSet::track`].
+    /// Its aggregate had left memory, and has to be loaded and handed to [`WorkingSet::track`].
     AggregateMissing,
 }
 
@@ -77,7 +84,7 @@ impl WorkingSet {
             .map_or(0, |versioned| versioned.sequence)
     }
 
-    /// In the order of their ids.
+    /// All aggregates of a type, in the order of their ids.
     pub fn all<E: Tracked>(&self) -> impl Iterator<Item = &E> {
         E::table(self).values().map(|versioned| &*versioned.entity)
     }
@@ -137,66 +144,67 @@ impl WorkingSet {
         if self.sequence::<E>(&id) >= sequence {
             return Ok(Applied::Yes);
         }
+
         let Stamped { at, by, change } = serde_json::from_str::<Stamped<E::Event>>(payload)?;
-        let entity = match self.get::<E>(&id).cloned() {
-            Some(mut entity) => {
-                entity.evolve(change, Stamp { at, by });
-                Some(entity)
-            }
-            None if sequence == 1 => E::begin(change, Stamp { at, by }),
-            None => None,
-        };
-        let Some(entity) = entity else {
+        let stamp = Stamp { at, by };
+        if let Some(mut entity) = self.get::<E>(&id).cloned() {
+            entity.evolve(change, stamp);
+            self.track(entity, sequence);
+        } else if sequence == 1
+            && let Some(entity) = E::begin(change, stamp)
+        {
+            self.track(entity, sequence);
+        } else {
             return Ok(Applied::AggregateMissing);
-        };
-        self.track(entity, sequence);
+        }
         Ok(Applied::Yes)
     }
 
-    /// A graph that is there follows the event at once, so that no grant crosses a closure that is in the log.
+    /// A graph that is there follows the event at once, so that no grant crosses a closure that is
+    /// in the log.
     fn apply_to_map(
         &mut self,
         id: &str,
         sequence: i64,
         payload: &str,
     ) -> serde_json::Result<Applied> {
-        let graph = id
-            .parse::<MapVersionId>()
-            .ok()
-            .and_then(|id| self.graphs.get(&id));
-        if let Some(graph) = graph.filter(|graph| graph.sequence + 1 == sequence) {
+        if let Ok(version) = id.parse::<MapVersionId>()
+            && let Some(graph) = self.graphs.get(&version)
+            && graph.sequence + 1 == sequence
+        {
             let Stamped { at, by, change } = serde_json::from_str(payload)?;
             let mut map = graph.entity.map.clone();
             map.evolve(change, Stamp { at, by });
-            self.add_graph(Arc::new(graph.entity.updated(map)), sequence);
+            let updated = graph.entity.updated(map);
+            self.add_graph(Arc::new(updated), sequence);
         }
         self.apply_to::<MapSummary>(id, sequence, payload)
     }
 
-    /// Lets go of the holds that have run out, and of the plans that no task has.
+    /// Drops what ends without an event: holds that have run out, and plans that no task has.
     pub fn forget_what_has_ended(&mut self, now: DateTime) {
-        let ended: Vec<_> = self
+        self.forget_expired_holds(now);
+        self.forget_unused_plans();
+    }
+
+    fn forget_expired_holds(&mut self, now: DateTime) {
+        let expired: Vec<HoldId> = self
             .all::<TrafficHold>()
             .filter(|hold| hold.is_over(now))
-            .map(Entity::id)
+            .map(|hold| hold.hold_id)
             .collect();
-        for id in ended {
+        for id in expired {
             self.holds.remove(&id);
         }
+    }
+
+    fn forget_unused_plans(&mut self) {
         let last_tasks = self.last_tasks.values().map(Arc::as_ref);
-        let in_use: BTreeSet<Pin> = self
-            .all::<Task>()
-            .chain(last_tasks)
-            .filter_map(Task::pin)
-            .collect();
-        let unused: Vec<Pin> = self
-            .plans
-            .keys()
-            .filter(|pin| !in_use.contains(pin))
-            .copied()
-            .collect();
-        for pin in unused {
-            self.plans.remove(&pin);
+        let tasks = self.all::<Task>().chain(last_tasks);
+        let in_use: BTreeSet<Pin> = tasks.filter_map(Task::pin).collect();
+        let known: BTreeSet<Pin> = self.plans.keys().copied().collect();
+        for unused in known.difference(&in_use) {
+            self.plans.remove(unused);
         }
     }
 
@@ -206,33 +214,37 @@ impl WorkingSet {
     }
 
     pub(super) fn index_task(&mut self, task: &Arc<Task>) {
-        let place = QueuePlace {
+        let position = QueuePosition {
             priority: Reverse(task.priority),
             created_at: task.created_at,
             task_id: task.task_id,
         };
         if task.status == TaskStatus::Queued {
-            self.queue.insert(place);
+            self.queue.insert(position);
         } else {
-            self.queue.remove(&place);
+            self.queue.remove(&position);
         }
-        let Some(robot) = task
-            .robot_id
-            .as_ref()
-            .filter(|_| task.assigned_at.is_some())
-        else {
-            return;
-        };
-        let takes_over = |last: &Arc<Task>| {
-            last.task_id == task.task_id
-                || task.is_active()
-                || (!last.is_active() && last.assigned_at < task.assigned_at)
-        };
-        if self.last_tasks.get(robot).is_none_or(takes_over) {
+
+        if task.assigned_at.is_some()
+            && let Some(robot) = &task.robot_id
+            && self
+                .last_task_of(robot)
+                .is_none_or(|last| supersedes(task, last))
+        {
             self.last_tasks.insert(robot.clone(), task.clone());
         }
     }
 
+    /// The robot that a task names or was assigned to, unless that has been retired.
+    pub(super) fn robot_of(&self, task: &Task) -> Option<&Robot> {
+        self.get(task.robot_id.as_ref()?)
+    }
+
+    pub(super) fn creator_of(&self, task: &Task) -> Option<&User> {
+        self.get(task.created_by.as_ref()?)
+    }
+
+    /// The task that a robot was last assigned, which may have ended.
     pub fn last_task_of(&self, robot: &RobotId) -> Option<&Task> {
         self.last_tasks.get(robot).map(Arc::as_ref)
     }
@@ -254,11 +266,11 @@ impl WorkingSet {
         (task.current_route_id == Some(route.route_id)).then_some(route)
     }
 
+    /// A session has its robot until that has acknowledged the stop.
     pub fn is_in_teach_session(&self, robot: &RobotId) -> bool {
-        let has_robot =
-            |session: &TeachSession| session.holds_robot() || session.ask() == Some(Ask::Stop);
         self.all::<TeachSession>()
-            .any(|session| session.robot_id == *robot && has_robot(session))
+            .filter(|session| session.robot_id == *robot)
+            .any(|session| session.holds_robot() || session.ask() == Some(Ask::Stop))
     }
 
     pub(super) fn is_busy(&self, robot: &RobotId) -> bool {
@@ -269,9 +281,10 @@ impl WorkingSet {
         self.get(self.open_alerts.get(cause)?)
     }
 
+    /// Whether an alert says that two robots report under this id.
     pub(super) fn is_duplicate(&self, robot: &RobotId) -> bool {
-        self.open_alerts
-            .contains_key(&Cause::of_robot(AlertKind::DuplicateRobot, robot))
+        let cause = Cause::of_robot(AlertKind::DuplicateRobot, robot);
+        self.open_alerts.contains_key(&cause)
     }
 
     pub fn add_plan(&mut self, pin: Pin, plan: Plan) {
@@ -289,12 +302,21 @@ impl WorkingSet {
     /// The steps of a task: those of its mission, or those that follow from its type and its robot.
     pub fn plan_of(&self, task: &Task) -> Result<Plan, Refusal> {
         let Some(pin) = task.pin() else {
-            let robot = task.robot_id.as_ref().and_then(|id| self.get::<Robot>(id));
-            return Ok(task.built_in_plan(robot.is_some_and(|robot| robot.capabilities().has_grip)));
+            let robot = self.robot_of(task);
+            let has_grip = robot.is_some_and(|robot| robot.capabilities().has_grip);
+            return Ok(task.built_in_plan(has_grip));
         };
-        self.plans
-            .get(&pin)
-            .cloned()
-            .ok_or_else(|| Refusal::not_found("plan of mission", pin.mission_id))
+        match self.plans.get(&pin) {
+            Some(plan) => Ok(plan.clone()),
+            None => Err(Refusal::not_found("plan of mission", pin.mission_id)),
+        }
     }
+}
+
+/// Whether a task takes the place of its robot's last. Tasks may be loaded in any order.
+fn supersedes(task: &Task, last: &Task) -> bool {
+    if task.task_id == last.task_id || task.is_active() {
+        return true;
+    }
+    !last.is_active() && last.assigned_at < task.assigned_at
 }

@@ -1,4 +1,4 @@
-//! Nothing waits in silence: says why each queued task waits, and fails those that never can run.
+//! Says why each queued task waits, and fails those that never can run.
 //!
 //! The reasons name no robot, because whoever reads them may not be allowed to know of it.
 
@@ -8,13 +8,13 @@ use chrono::TimeDelta;
 use imbl::OrdSet;
 
 use super::{
-    eligibility::{self, Ground, Obstacle},
-    is_still_permitted,
-    reach::Reach,
+    TaskDecision,
+    eligibility::{self, Obstacle, TaskMap},
+    reachability::Reachability,
 };
 use crate::{
     DateTime, MapVersionId, Reason, RobotId, UserId,
-    control::{Decision, Inputs, working_set::QueuePlace},
+    control::{Decision, Inputs, working_set::QueuePosition},
     mission::{Pin, Plan},
     robot::{Robot, Unfitness},
     task::{Command, Task, TaskType},
@@ -25,8 +25,104 @@ const DECISIONS_PER_TICK: usize = 200;
 /// However busy the fleet is, the whole queue is gone through no more often than this.
 const REVIEW_INTERVAL: TimeDelta = TimeDelta::seconds(1);
 
+#[derive(Default)]
+pub(super) struct Explainer {
+    /// The tasks that have yet to be looked at.
+    due: OrdSet<QueuePosition>,
+    is_review_requested: bool,
+    reviewed_at: Option<DateTime>,
+}
+
+impl Explainer {
+    pub(super) fn add_task(&mut self, position: QueuePosition) {
+        self.due.insert(position);
+    }
+
+    /// Has the whole queue looked at again soon.
+    pub(super) fn request_review(&mut self) {
+        self.is_review_requested = true;
+    }
+
+    /// `assigned` are the tasks that have been given a robot in this tick.
+    pub(super) fn tick(
+        &mut self,
+        inputs: &Inputs,
+        reachability: &mut Reachability,
+        assigned: &OrdSet<QueuePosition>,
+    ) -> Vec<TaskDecision> {
+        self.start_review_if_due(inputs);
+
+        let mut surveys = BTreeMap::new();
+        let mut decisions = Vec::new();
+        for _ in 0..TASKS_PER_TICK {
+            if decisions.len() >= DECISIONS_PER_TICK || !reachability.has_budget_left() {
+                break;
+            }
+            let Some(position) = self.due.remove_min() else {
+                break;
+            };
+            if assigned.contains(&position) || !inputs.fleet.queue.contains(&position) {
+                continue;
+            }
+            if let Some(task) = inputs.fleet.get::<Task>(&position.task_id)
+                && let Some(decision) = explain(inputs, reachability, &mut surveys, task)
+            {
+                decisions.push(TaskDecision { position, decision });
+            }
+        }
+        decisions
+    }
+
+    /// A review waits until the last is nearly through, so the end of a deep queue is reached.
+    fn start_review_if_due(&mut self, inputs: &Inputs) {
+        let is_due = self.is_review_requested
+            && !inputs.is_recent(self.reviewed_at, REVIEW_INTERVAL)
+            && self.due.len() <= TASKS_PER_TICK;
+        if is_due {
+            self.due = inputs.fleet.queue.clone();
+            self.is_review_requested = false;
+            self.reviewed_at = Some(inputs.now);
+        }
+    }
+}
+
+/// The decision that gives a task a new waiting reason or fails it, if either is called for.
+fn explain<'a>(
+    inputs: &'a Inputs,
+    reachability: &mut Reachability,
+    surveys: &mut BTreeMap<TaskClass, RobotSurvey<'a>>,
+    task: &Task,
+) -> Option<Decision> {
+    if let Some(decision) = follow_active_version(inputs, task) {
+        return Some(decision);
+    }
+
+    let plan = inputs.fleet.plan_of(task).ok()?;
+    let survey = surveys
+        .entry(TaskClass::of(task))
+        .or_insert_with(|| RobotSurvey::of(inputs, task, &plan));
+    match survey.verdict(inputs, reachability, task, &plan) {
+        Verdict::Unchanged => None,
+        Verdict::Wait(reason) if task.waiting_reason.as_ref() == Some(&reason) => None,
+        Verdict::Wait(reason) => inputs
+            .decide(|transaction| transaction.change_task(task.task_id, Command::Wait(reason))),
+        Verdict::Fail(reason) => inputs.fail_task(task, reason),
+    }
+}
+
+/// Fails a task if another version of its map has been activated, and lacks one of its places.
+fn follow_active_version(inputs: &Inputs, task: &Task) -> Option<Decision> {
+    let named = inputs.fleet.published_map(task.map_version_id?)?;
+    if named.is_active {
+        return None;
+    }
+    let active_version = inputs.fleet.active_version(&named.name)?;
+    let active = inputs.fleet.graph(active_version)?;
+    inputs.decide(|transaction| transaction.follow_active_version(task, &active.map))
+}
+
 enum Verdict {
-    /// A robot can take it, or it is too early to say.
+    /// A robot can take the task, or it is too early to say.
     Unchanged,
     Wait(Reason),
     Fail(Reason),
@@ -42,99 +138,6 @@ struct TaskClass {
     mission: Option<Pin>,
 }
 
-/// How the robots stand towards a class of tasks.
-#[derive(Default)]
-struct Prospects<'a> {
-    eligible: Vec<(&'a Robot, Option<Ground>)>,
-    passing: BTreeSet<Unfitness>,
-    lasting: Option<Reason>,
-    is_incomplete: bool,
-}
-
-#[derive(Default)]
-pub(super) struct Explainer {
-    due: OrdSet<QueuePlace>,
-    is_review_wanted: bool,
-    reviewed_at: Option<DateTime>,
-}
-
-impl Explainer {
-    pub(super) fn add(&mut self, place: QueuePlace) {
-        self.due.insert(place);
-    }
-
-    pub(super) fn review_queue(&mut self) {
-        self.is_review_wanted = true;
-    }
-
-    pub(super) fn tick(
-        &mut self,
-        inputs: &Inputs,
-        reach: &mut Reach,
-        assigned: &OrdSet<QueuePlace>,
-    ) -> Vec<(QueuePlace, Decision)> {
-        let has_rested = self
-            .reviewed_at
-            .is_none_or(|at| inputs.now - at >= REVIEW_INTERVAL);
-        if self.is_review_wanted && has_rested && self.due.len() <= TASKS_PER_TICK {
-            self.due = inputs.fleet.queue.clone();
-            self.is_review_wanted = false;
-            self.reviewed_at = Some(inputs.now);
-        }
-        let mut prospects_by_class = BTreeMap::new();
-        let mut decisions = Vec::new();
-        for _ in 0..TASKS_PER_TICK {
-            if decisions.len() >= DECISIONS_PER_TICK || reach.effort >= super::EFFORT_PER_TICK {
-                break;
-            }
-            let Some(place) = self.due.remove_min() else {
-                break;
-            };
-            if assigned.contains(&place) || !inputs.fleet.queue.contains(&place) {
-                continue;
-            }
-            let Some(task) = inputs.fleet.get::<Task>(&place.task_id) else {
-                continue;
-            };
-            let decision = follow_map(inputs, task).or_else(|| {
-                let plan = inputs.fleet.plan_of(task).ok()?;
-                let prospects = prospects_by_class
-                    .entry(TaskClass::of(task))
-                    .or_insert_with(|| Prospects::of(inputs, task, &plan));
-                carry_out(inputs, task, prospects.verdict(inputs, reach, task, &plan))
-            });
-            decisions.extend(decision.map(|decision| (place, decision)));
-        }
-        decisions
-    }
-}
-
-fn follow_map(inputs: &Inputs, task: &Task) -> Option<Decision> {
-    let named = inputs
-        .fleet
-        .published_map(task.map_version_id?)
-        .filter(|map| !map.is_active)?;
-    let active = inputs
-        .fleet
-        .graph(inputs.fleet.active_version(&named.name)?)?;
-    inputs.decide(|transaction| transaction.follow_active_version(task, &active.map))
-}
-
-fn carry_out(inputs: &Inputs, task: &Task, verdict: Verdict) -> Option<Decision> {
-    match verdict {
-        Verdict::Unchanged => None,
-        Verdict::Wait(reason) if task.waiting_reason.as_ref() == Some(&reason) => None,
-        Verdict::Wait(reason) => inputs.decide(|transaction| {
-            transaction
-                .change_task(task.task_id, Command::Wait(reason))
-                .map(drop)
-        }),
-        Verdict::Fail(reason) => {
-            inputs.decide(|transaction| transaction.fail_task(task.task_id, reason))
-        }
-    }
-}
-
 impl TaskClass {
     fn of(task: &Task) -> Self {
         Self {
@@ -147,80 +150,126 @@ impl TaskClass {
     }
 }
 
-impl<'a> Prospects<'a> {
+/// Which robots are eligible for a class of tasks, and what keeps the others from it.
+#[derive(Default)]
+struct RobotSurvey<'a> {
+    eligible: Vec<EligibleRobot<'a>>,
+    temporary_obstacles: BTreeSet<Unfitness>,
+    /// That of the last robot which has one.
+    permanent_obstacle: Option<Reason>,
+    /// Some robot can't be judged yet.
+    is_incomplete: bool,
+}
+
+struct EligibleRobot<'a> {
+    robot: &'a Robot,
+    map: Option<TaskMap>,
+}
+
+impl<'a> RobotSurvey<'a> {
     fn of(inputs: &'a Inputs, task: &Task, plan: &Plan) -> Self {
-        let robots: Vec<&Robot> = match &task.robot_id {
-            Some(named) => Vec::from_iter(inputs.fleet.get(named)),
-            None => inputs.fleet.all().collect(),
-        };
-        let mut prospects = Self::default();
-        for robot in robots {
-            match eligibility::check(inputs, robot, task, plan) {
-                Ok(ground) => prospects.eligible.push((robot, ground)),
-                Err(Obstacle::Passing(cause)) => drop(prospects.passing.insert(cause)),
-                Err(Obstacle::Lasting(reason)) => prospects.lasting = Some(reason),
-                Err(Obstacle::NotYetKnown) => prospects.is_incomplete = true,
+        let mut survey = Self::default();
+        if task.robot_id.is_none() {
+            for robot in inputs.fleet.all::<Robot>() {
+                survey.add(inputs, robot, task, plan);
             }
+        } else if let Some(robot) = inputs.fleet.robot_of(task) {
+            survey.add(inputs, robot, task, plan);
         }
-        prospects
+        survey
     }
 
-    fn verdict(&self, inputs: &Inputs, reach: &mut Reach, task: &Task, plan: &Plan) -> Verdict {
-        if !is_still_permitted(inputs, task) {
-            return Verdict::Fail(Reason::new(
-                "not_permitted",
-                "its creator may no longer run tasks",
-            ));
+    fn add(&mut self, inputs: &Inputs, robot: &'a Robot, task: &Task, plan: &Plan) {
+        match eligibility::check(inputs, robot, task, plan) {
+            Ok(map) => self.eligible.push(EligibleRobot { robot, map }),
+            Err(Obstacle::Temporary(cause)) => {
+                self.temporary_obstacles.insert(cause);
+            }
+            Err(Obstacle::Permanent(reason)) => self.permanent_obstacle = Some(reason),
+            Err(Obstacle::MapNotLoaded) => self.is_incomplete = true,
+        }
+    }
+
+    fn verdict(
+        &self,
+        inputs: &Inputs,
+        reachability: &mut Reachability,
+        task: &Task,
+        plan: &Plan,
+    ) -> Verdict {
+        if !eligibility::is_still_permitted(inputs, task) {
+            let reason = Reason::new("not_permitted", "its creator may no longer run tasks");
+            return Verdict::Fail(reason);
         }
         if self.is_incomplete {
             return Verdict::Unchanged;
         }
+
         let mut no_route = None;
-        for (robot, ground) in &self.eligible {
-            if let Some(ground) = ground.as_ref().filter(|_| task.map_version_id.is_some())
-                && let Err(hopeless) = reach.require_moves_connected(inputs, plan, ground)
+        for EligibleRobot { robot, map } in &self.eligible {
+            // On the map that the task names, its moves are no more possible for another robot.
+            if task.map_version_id.is_some()
+                && let Some(map) = map
+                && let Err(reason) = reachability.require_moves_connected(inputs, plan, map)
             {
-                return Verdict::Fail(hopeless);
+                return Verdict::Fail(reason);
             }
-            match reach.seconds_to_start(inputs, robot, plan, ground.as_ref()) {
+            match reachability.seconds_to_start(inputs, robot, plan, map.as_ref()) {
                 Ok(_) => return Verdict::Unchanged,
                 Err(reason) => no_route = Some(reason),
             }
         }
-        match no_route {
-            Some(reason) if self.passing.is_empty() => Verdict::Fail(reason),
-            Some(reason) if !self.passing.contains(&Unfitness::Busy) => Verdict::Wait(reason),
-            Some(_) | None if task.robot_id.is_some() => self.verdict_for_named_robot(),
-            Some(_) | None => Verdict::Wait(self.why_no_robot()),
+
+        if let Some(reason) = no_route {
+            if self.temporary_obstacles.is_empty() {
+                return Verdict::Fail(reason);
+            }
+            if !self.is_some_robot_busy() {
+                return Verdict::Wait(reason);
+            }
         }
+        if task.robot_id.is_some() {
+            self.verdict_for_named_robot()
+        } else {
+            Verdict::Wait(self.why_no_robot())
+        }
+    }
+
+    fn is_some_robot_busy(&self) -> bool {
+        self.temporary_obstacles.contains(&Unfitness::Busy)
     }
 
     fn verdict_for_named_robot(&self) -> Verdict {
-        match (self.passing.first(), &self.lasting) {
-            (Some(cause), _) => Verdict::Wait(cause.reason()),
-            (None, Some(reason)) => Verdict::Fail(reason.clone()),
-            (None, None) => Verdict::Fail(Reason::new("robot_retired", "its robot was retired")),
+        if let Some(cause) = self.temporary_obstacles.first() {
+            return Verdict::Wait(cause.reason());
+        }
+        match &self.permanent_obstacle {
+            Some(reason) => Verdict::Fail(reason.clone()),
+            None => Verdict::Fail(Reason::new("robot_retired", "its robot was retired")),
         }
     }
 
-    /// While some robot works, that is all that is said, so that the reasons of a deep queue do not keep changing.
     fn why_no_robot(&self) -> Reason {
-        if self.passing.is_empty() {
+        if self.temporary_obstacles.is_empty() {
             return Reason::new(
                 "no_capable_robot",
                 "no robot that its creator may use can do it",
             );
         }
-        if self.passing.contains(&Unfitness::Busy) {
+        // No more is said while a robot works, so that a deep queue's reasons do not keep changing.
+        if self.is_some_robot_busy() {
             return Reason::new(
                 "no_robot_available",
                 "the robots that can do it now are busy",
             );
         }
-        let causes: Vec<String> = self.passing.iter().map(Unfitness::to_string).collect();
-        Reason::new(
-            "no_robot_available",
-            format!("every robot that could do it is {}", causes.join(", or ")),
-        )
+
+        let causes: Vec<String> = self
+            .temporary_obstacles
+            .iter()
+            .map(Unfitness::to_string)
+            .collect();
+        let message = format!("every robot that could do it is {}", causes.join(", or "));
+        Reason::new("no_robot_available", message)
     }
 }

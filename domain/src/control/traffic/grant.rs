@@ -6,176 +6,216 @@ use chrono::TimeDelta;
 
 use super::{
     GRANT_LIFETIME,
-    guidance::{AT_END_METERS, Course, Guidance},
+    course::{AT_END_METERS, Course},
+    guidance::Guidance,
 };
 use crate::{
     DateTime, ElementId, RouteId,
     control::{Inputs, Message, Sending},
-    map::Route,
+    map::{Graph, Route, Spot},
     robot::{Grant, GrantEnd, Robot, RobotCommand},
     traffic::{Planner, Standing},
 };
 
-const RENEWAL: TimeDelta = TimeDelta::milliseconds(400);
+/// Grants that have not changed are sent again this often.
+const RENEWAL_INTERVAL: TimeDelta = TimeDelta::milliseconds(400);
 
+/// What one robot has been granted.
 #[derive(Default)]
 pub(super) struct Grants {
     /// When the last grant that let the robot move lapses.
     pub(super) expire_at: Option<DateTime>,
-    /// What was last sent: how many segments of which routes.
-    sent: Vec<(RouteId, usize)>,
-    sent_at: Option<DateTime>,
+    last_sent: Vec<Extent>,
+    last_sent_at: Option<DateTime>,
     /// The route of a task that has ended while the robot may still drive.
     revoked: Option<Arc<Route>>,
 }
 
+/// How far a grant reaches.
+#[derive(PartialEq)]
+struct Extent {
+    route_id: RouteId,
+    segments: usize,
+}
+
+impl Extent {
+    fn of(grant: &Grant) -> Self {
+        Self {
+            route_id: grant.route_id,
+            segments: grant.segments,
+        }
+    }
+}
+
 impl Grants {
+    /// Has the robot told to stand still on this route, for as long as it could drive on it.
     pub(super) fn revoke(&mut self, route: Arc<Route>) {
         self.revoked = Some(route);
     }
 }
 
 impl Guidance {
+    /// The messages with the robot's grants, if those have changed or are due to be renewed.
     pub(super) fn renew_grants(
         &mut self,
         planner: &Planner,
         inputs: &Inputs,
         robot: &Robot,
     ) -> Vec<Message> {
-        let Some(standing) = planner.standing(&self.id) else {
+        let Some(standing) = planner.standing(&self.robot_id) else {
             return Vec::new();
         };
-        let grants = self.grants_now(planner, &standing, inputs, robot);
-        let extents: Vec<(RouteId, usize)> = grants
-            .iter()
-            .map(|grant| (grant.route_id, grant.segments))
-            .collect();
-        if extents == self.grants.sent
-            && self
-                .grants
-                .sent_at
-                .is_some_and(|at| inputs.now - at < RENEWAL)
-        {
+        let grants = self.current_grants(planner.graph(), &standing, inputs, robot);
+        let extents: Vec<Extent> = grants.iter().map(Extent::of).collect();
+        let is_unchanged = extents == self.grants.last_sent;
+        if is_unchanged && inputs.is_recent(self.grants.last_sent_at, RENEWAL_INTERVAL) {
             return Vec::new();
         }
-        self.grants.sent = extents;
-        self.grants.sent_at = Some(inputs.now);
+
+        self.grants.last_sent = extents;
+        self.grants.last_sent_at = Some(inputs.now);
         if standing.permitted > 0 {
             self.grants.expire_at = Some(inputs.now + GRANT_LIFETIME);
         }
-        let mut ids = inputs.id_source();
-        let mut sending = Sending {
-            robot,
-            now: inputs.now,
-            lifetime: GRANT_LIFETIME,
-            repeats: None,
-            ids: &mut ids,
-        };
-        let encode = |grant| {
-            inputs
-                .adapter(robot)
-                .encode(&RobotCommand::Grant(grant), &mut sending)
-                .unwrap_or_default()
-        };
-        grants.into_iter().flat_map(encode).collect()
+        encode(grants, inputs, robot)
     }
 
-    /// The robot may switch to a proposed route at any moment, so that is granted too.
-    fn grants_now(
+    /// One grant for each route that the robot may be following.
+    fn current_grants(
         &mut self,
-        planner: &Planner,
+        graph: &Graph,
         standing: &Standing,
         inputs: &Inputs,
         robot: &Robot,
     ) -> Vec<Grant> {
-        let Some(spot) = inputs.observation(robot).spot() else {
+        let Some(spot) = inputs.spot_of(robot) else {
             return Vec::new();
         };
-        let stand_still = |route: &Route| Grant {
-            route_id: route.route_id,
-            segments: 0,
-            enter: None,
-            hold_at: planner.graph().nearest(spot).unwrap_or(route.goal_node_id),
-            meters: 0.0,
-            speed_mps: 0.0,
-            is_last: false,
-        };
-        self.grants
-            .revoked
-            .take_if(|_| !standing.halted || self.grants.expire_at < Some(inputs.now));
-        let mut grants: Vec<Grant> = self
-            .grants
-            .revoked
-            .iter()
-            .map(|route| stand_still(route))
-            .collect();
+        let mut grants = Vec::new();
+
+        let may_still_drive = standing.halted && self.grants.expire_at >= Some(inputs.now);
+        if !may_still_drive {
+            self.grants.revoked = None;
+        }
+        if let Some(route) = &self.grants.revoked {
+            grants.push(stop_grant(graph, route, spot));
+        }
+
+        // The robot may switch to a proposed route at any moment, so that is granted too.
         for course in self.course.iter().chain(&self.proposal) {
-            let at_end = course.passed(standing) >= Some(course.route.segments.len());
-            if at_end && spot.distance(course.route.end()) > AT_END_METERS {
+            let is_at_end = course.segments_passed(standing) >= Some(course.route.segments.len());
+            if is_at_end && spot.distance(course.route.end()) > AT_END_METERS {
                 continue;
             }
-            let may_go = standing.permitted > 0 || (at_end && standing.reserved == 0);
-            let grant = may_go
-                .then(|| grant_along(course, standing, inputs, robot))
-                .flatten();
-            grants.push(grant.unwrap_or_else(|| {
-                waiting_grant(course, standing).unwrap_or_else(|| stand_still(&course.route))
-            }));
+
+            let may_go = standing.permitted > 0 || (is_at_end && standing.reserved == 0);
+            if may_go && let Some(grant) = driving_grant(course, standing, inputs, robot) {
+                grants.push(grant);
+            } else if let Some(grant) = waiting_grant(course, standing) {
+                grants.push(grant);
+            } else {
+                grants.push(stop_grant(graph, &course.route, spot));
+            }
         }
         grants
     }
 }
 
-/// A robot that waits at a node may still come right up to it. One that is being stopped may not go on at all.
-fn waiting_grant(course: &Course, standing: &Standing) -> Option<Grant> {
-    let passed = course.passed(standing).filter(|_| standing.reserved == 0)?;
-    let reached = course.route.segments.get(passed.checked_sub(1)?)?;
-    Some(Grant {
-        route_id: course.route.route_id,
-        segments: passed,
-        enter: None,
-        hold_at: reached.to_node_id,
-        meters: 0.0,
-        speed_mps: 0.0,
-        is_last: false,
-    })
-}
-
-fn grant_along(
+/// Lets the robot drive the steps that the planner permits.
+fn driving_grant(
     course: &Course,
     standing: &Standing,
     inputs: &Inputs,
     robot: &Robot,
 ) -> Option<Grant> {
     let route = &course.route;
-    let passed = course.passed(standing)?;
-    let granted = route.segments.get(passed..passed + standing.permitted)?;
-    let last_node = granted
-        .last()
-        .map(|last| last.to_node_id)
-        .filter(|&node| node != ElementId::OFF_PATHS);
+    let passed = course.segments_passed(standing)?;
+    let end = passed + standing.permitted;
+    let granted = route.segments.get(passed..end)?;
 
-    let state = &inputs.observation(robot).state;
-    let seconds_since_pose = state
-        .pose
-        .map_or(0.0, |(at, _)| (inputs.now - at).as_seconds_f64());
-    let driven_since_pose = state
-        .linear_mps
-        .map_or(0.0, |(_, speed)| speed.abs() * seconds_since_pose);
+    let hold_at = match granted.last() {
+        Some(last) if last.to_node_id != ElementId::OFF_PATHS => last.to_node_id,
+        Some(_) | None => route.goal_node_id,
+    };
+    let enter = granted.last().map(|last| GrantEnd {
+        path_id: last.path_id,
+        node_id: hold_at,
+    });
+    let meters_left = standing.permitted_meters - meters_driven_since_pose(inputs, robot);
+    let speeds_mps = granted.iter().map(|segment| segment.speed_mps);
+
     Some(Grant {
         route_id: route.route_id,
-        segments: passed + granted.len(),
-        enter: granted.last().map(|last| GrantEnd {
-            path_id: last.path_id,
-            node_id: last_node.unwrap_or(route.goal_node_id),
-        }),
-        hold_at: last_node.unwrap_or(route.goal_node_id),
-        meters: (standing.permitted_meters - driven_since_pose).max(0.0),
-        speed_mps: granted
-            .iter()
-            .map(|segment| segment.speed_mps)
-            .reduce(f64::min)
-            .unwrap_or(0.0),
-        is_last: passed + granted.len() == route.segments.len(),
+        segments: end,
+        enter,
+        hold_at,
+        meters: meters_left.max(0.0),
+        speed_mps: speeds_mps.reduce(f64::min).unwrap_or(0.0),
+        is_last: end == route.segments.len(),
     })
+}
+
+/// An estimate, from the last speed that the robot reported.
+fn meters_driven_since_pose(inputs: &Inputs, robot: &Robot) -> f64 {
+    let state = &inputs.observation(robot).state;
+    let seconds = match state.pose {
+        Some((seen_at, _)) => (inputs.now - seen_at).as_seconds_f64(),
+        None => 0.0,
+    };
+    match state.linear_mps {
+        Some((_, speed)) => speed.abs() * seconds,
+        None => 0.0,
+    }
+}
+
+/// Lets a robot that waits at a node come right up to it. One that is being stopped gets none.
+fn waiting_grant(course: &Course, standing: &Standing) -> Option<Grant> {
+    let passed = course.segments_passed(standing)?;
+    if standing.reserved > 0 || passed == 0 {
+        return None;
+    }
+    let last_passed = course.route.segments.get(passed - 1)?;
+    Some(Grant {
+        route_id: course.route_id(),
+        segments: passed,
+        enter: None,
+        hold_at: last_passed.to_node_id,
+        meters: 0.0,
+        speed_mps: 0.0,
+        is_last: false,
+    })
+}
+
+/// Tells the robot to stand still where it is.
+fn stop_grant(graph: &Graph, route: &Route, spot: Spot) -> Grant {
+    Grant {
+        route_id: route.route_id,
+        segments: 0,
+        enter: None,
+        hold_at: graph.nearest(spot).unwrap_or(route.goal_node_id),
+        meters: 0.0,
+        speed_mps: 0.0,
+        is_last: false,
+    }
+}
+
+/// A grant that the robot's dialect refuses is left out.
+fn encode(grants: Vec<Grant>, inputs: &Inputs, robot: &Robot) -> Vec<Message> {
+    let adapter = inputs.adapter(robot);
+    let mut ids = inputs.id_source();
+    let mut sending = Sending {
+        robot,
+        now: inputs.now,
+        lifetime: GRANT_LIFETIME,
+        repeats: None,
+        ids: &mut ids,
+    };
+
+    let mut messages = Vec::new();
+    for grant in grants {
+        if let Ok(encoded) = adapter.encode(&RobotCommand::Grant(grant), &mut sending) {
+            messages.extend(encoded);
+        }
+    }
+    messages
 }

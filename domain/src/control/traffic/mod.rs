@@ -1,11 +1,28 @@
-//! Traffic control for one floor: it feeds the planner with where robots are and want to go, keeps each robot's route
-//! equal to its plan, and renews the grants.
+//! Traffic control for one floor: who may move where.
 //!
-//! Grants wait for no commit. While a new route is on its way into the log, its robot is granted what the two share.
+//! The [`Planner`] has a *plan* for each robot, and the robot drives a *route*, which is in the
+//! log. This controller stands between the two. Each tick has four phases:
+//!
+//! 1. `sensing` tells the planner where each robot is and where it wants to go.
+//! 2. The planner plans, and reserves the next steps of each plan.
+//! 3. `steering` gives a robot a new route where its plan parts from its route.
+//! 4. `grant` tells it how far along its route it may drive.
+//!
+//! **Inputs:** the floor's graph, holds, tasks and routes, and the robots' poses.
+//!
+//! **Outputs:** grants, decisions about routes and tasks, and a [`TrafficReport`].
+//!
+//! **Invariant:** a robot is granted only steps that its plan shares with every route that it may
+//! be following. So grants wait for no commit: while a new route is on its way into the log, the
+//! robot is granted what the old and the new one share.
 
+mod course;
 mod grant;
 mod guidance;
 mod report;
+mod sensing;
+mod steering;
+mod takeover;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -26,13 +43,14 @@ pub(super) use report::Wait;
 /// A robot must stop this long after its last grant.
 pub const GRANT_LIFETIME: TimeDelta = TimeDelta::seconds(2);
 /// The time after that for a robot to brake, and to say where it stands.
-const SETTLING: TimeDelta = TimeDelta::seconds(2);
+const SETTLING_TIME: TimeDelta = TimeDelta::seconds(2);
 
+/// What one tick of traffic control has decided.
 #[derive(Default)]
 pub struct TrafficOutput {
     /// To be sent at once, and never later.
     pub grants: Vec<Message>,
-    /// Each stands by itself, and nothing need wait for it to commit.
+    /// Each commits independently of the others, and nothing need wait for that.
     pub decisions: Vec<Decision>,
     pub report: TrafficReport,
 }
@@ -41,9 +59,13 @@ pub struct TrafficController {
     key: FloorKey,
     /// Until then, another controller may have given grants on this floor.
     took_over_at: DateTime,
+    /// `None` until the floor's graph has been built.
     planner: Option<Planner>,
-    guidances: BTreeMap<RobotId, Guidance>,
+    guidances: Guidances,
 }
+
+/// One for each robot that the planner has.
+type Guidances = BTreeMap<RobotId, Guidance>;
 
 impl TrafficController {
     pub fn new(key: FloorKey, took_over_at: DateTime) -> Self {
@@ -51,16 +73,20 @@ impl TrafficController {
             key,
             took_over_at,
             planner: None,
-            guidances: BTreeMap::new(),
+            guidances: Guidances::new(),
         }
     }
 
     pub fn tick(&mut self, inputs: &Inputs, floor: &Floor) -> TrafficOutput {
-        let mut output = TrafficOutput::default();
-        // While the graph of a newly activated version is being built, robots carry on on the one before.
-        let current_graph = self.planner.as_ref().map(Planner::graph);
-        let Some(graph) = inputs.fleet.graph(floor.version).or(current_graph).cloned() else {
-            return output;
+        // While the graph of a newly activated version is being built, robots keep to the old one.
+        let previous_graph = self.planner.as_ref().map(Planner::graph);
+        let Some(graph) = inputs
+            .fleet
+            .graph(floor.version)
+            .or(previous_graph)
+            .cloned()
+        else {
+            return TrafficOutput::default();
         };
         let robots: Vec<&Robot> = floor
             .robots
@@ -68,70 +94,65 @@ impl TrafficController {
             .filter_map(|id| inputs.fleet.get(id))
             .collect();
         let closed = self.closed_elements(inputs, floor, &graph, &robots);
-        let is_paused = self.is_paused(inputs);
+        let is_floor_paused = self.is_paused(inputs);
 
         let planner = self
             .planner
             .get_or_insert_with(|| Planner::new(graph.clone()));
         planner.update(&graph, closed);
-        self.guidances.retain(|id, _| {
-            let is_member = floor.robots.binary_search(id).is_ok();
-            if !is_member {
-                planner.remove(id);
-            }
-            is_member
-        });
+        remove_departed_robots(planner, &mut self.guidances, floor);
+
         for robot in &robots {
-            let Some(spot) = inputs.observation(robot).spot() else {
+            let Some(spot) = inputs.spot_of(robot) else {
                 continue;
             };
-            let enrol = || Guidance::enrol(planner, inputs, robot, spot, self.took_over_at);
             let guidance = self
                 .guidances
                 .entry(robot.robot_id.clone())
-                .or_insert_with(enrol);
-            guidance.sense(planner, inputs, robot, spot, is_paused);
+                .or_insert_with(|| {
+                    Guidance::enrol(planner, inputs, robot, spot, self.took_over_at)
+                });
+            guidance.observe_pose(planner, inputs, robot, spot);
+            guidance.update_intent(planner, inputs, robot, spot, is_floor_paused);
         }
-        // The grants of an earlier controller have to run out before it is known where everybody will stand.
-        let is_quiet_time = inputs.now < self.took_over_at + GRANT_LIFETIME + SETTLING;
-        if is_quiet_time
-            && self
-                .guidances
-                .values()
-                .any(Guidance::may_drive_on_an_inherited_grant)
-        {
-            return output;
+        if takeover::must_wait(&self.guidances, self.took_over_at, inputs.now) {
+            return TrafficOutput::default();
         }
 
+        // The planner's clock starts at the takeover.
         planner.plan((inputs.now - self.took_over_at).as_seconds_f64());
         for guidance in self.guidances.values() {
             guidance.limit_grant(planner);
         }
         planner.grant();
+
+        let mut output = TrafficOutput::default();
         for robot in &robots {
-            if let Some(guidance) = self.guidances.get_mut(&robot.robot_id) {
-                output
-                    .decisions
-                    .extend(guidance.steer(planner, inputs, robot));
-                output
-                    .grants
-                    .extend(guidance.renew_grants(planner, inputs, robot));
-            }
+            let Some(guidance) = self.guidances.get_mut(&robot.robot_id) else {
+                continue;
+            };
+            output
+                .decisions
+                .extend(guidance.steer(planner, inputs, robot));
+            output
+                .grants
+                .extend(guidance.renew_grants(planner, inputs, robot));
         }
         output.report =
             TrafficReport::of_floor(planner, inputs, &self.guidances, self.took_over_at);
         output
     }
 
+    /// Whether the floor is that of a simulation session which is paused.
     fn is_paused(&self, inputs: &Inputs) -> bool {
-        let session = self
-            .key
-            .simulation
-            .and_then(|id| inputs.fleet.get::<SimSession>(&id));
+        let Some(session_id) = self.key.simulation else {
+            return false;
+        };
+        let session = inputs.fleet.get::<SimSession>(&session_id);
         session.is_some_and(|session| session.status == SimStatus::Paused)
     }
 
-    /// What holds and teach sessions close.
+    /// The nodes and paths that holds and teach sessions close.
     fn closed_elements(
         &self,
         inputs: &Inputs,
@@ -139,19 +160,25 @@ impl TrafficController {
         graph: &Graph,
         robots: &[&Robot],
     ) -> BTreeSet<ElementId> {
-        let mut closed = inputs
-            .fleet
-            .held_elements(&self.key, floor, graph, inputs.now);
-        for robot in robots
-            .iter()
-            .filter(|robot| inputs.fleet.is_in_teach_session(&robot.robot_id))
-        {
-            let spot = inputs.observation(robot).spot();
-            closed.extend(
-                spot.into_iter()
-                    .flat_map(|spot| graph.around(spot, TEACH_LOCK_METERS)),
-            );
+        let fleet = &inputs.fleet;
+        let mut closed = fleet.held_elements(&self.key, floor, graph, inputs.now);
+        for robot in robots {
+            if fleet.is_in_teach_session(&robot.robot_id)
+                && let Some(spot) = inputs.spot_of(robot)
+            {
+                closed.extend(graph.around(spot, TEACH_LOCK_METERS));
+            }
         }
         closed
     }
+}
+
+fn remove_departed_robots(planner: &mut Planner, guidances: &mut Guidances, floor: &Floor) {
+    guidances.retain(|id, _| {
+        let is_on_floor = floor.robots.binary_search(id).is_ok();
+        if !is_on_floor {
+            planner.remove(id);
+        }
+        is_on_floor
+    });
 }

@@ -1,24 +1,31 @@
-//! What traffic control tells the other controllers: who waits where, and whether that will pass by itself.
+//! What traffic control tells the other controllers: who waits where, and whether that will pass
+//! by itself.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use chrono::TimeDelta;
 use imbl::OrdMap;
 
-use super::guidance::Guidance;
+use super::{Guidances, guidance::Guidance};
 use crate::{
-    DateTime, ElementId, MapVersionId, RobotId, control::Inputs, map::seconds_after, robot::Robot,
-    task::TaskStatus, traffic::Planner,
+    DateTime, ElementId, MapVersionId, RobotId,
+    control::Inputs,
+    map::seconds_after,
+    robot::Robot,
+    task::TaskStatus,
+    traffic::{NoWay, Planner},
 };
 
-/// A robot that has had no way for this long is blocked, unless it only queues behind robots that work.
-const PATIENCE: TimeDelta = TimeDelta::seconds(10);
-/// Behind robots that have no way themselves, it is blocked after this long: they may be waiting for each other.
-const PATIENCE_IN_A_JAM: TimeDelta = TimeDelta::seconds(60);
+/// A robot that has had no way for this long is blocked, unless it queues behind robots that work.
+const BLOCKED_AFTER: TimeDelta = TimeDelta::seconds(10);
+/// The same behind robots that have no way themselves, and so may be waiting for each other.
+const BLOCKED_IN_A_JAM_AFTER: TimeDelta = TimeDelta::seconds(60);
 
+/// A robot wants to drive, and has been granted nothing.
 #[derive(Debug, Clone)]
 pub(in crate::control) struct Wait {
     pub(in crate::control) map_version_id: MapVersionId,
+    /// The node that is nearest to the robot.
     pub(in crate::control) node_id: ElementId,
     pub(in crate::control) node_name: String,
     /// It has no plan at all. Otherwise it only waits for its turn.
@@ -28,34 +35,36 @@ pub(in crate::control) struct Wait {
     pub(in crate::control) is_blocked: bool,
 }
 
-/// It has an entry for each robot that traffic control has placed.
 #[derive(Debug, Clone, Default)]
 pub struct TrafficReport {
+    /// Has an entry for each robot that traffic control has placed, whether it waits or not.
     waits: OrdMap<RobotId, Option<Wait>>,
 }
 
 impl TrafficReport {
+    /// `epoch` is when the planner's clock started.
     pub(super) fn of_floor(
         planner: &Planner,
         inputs: &Inputs,
-        guidances: &BTreeMap<RobotId, Guidance>,
+        guidances: &Guidances,
         epoch: DateTime,
     ) -> Self {
-        let wait = |guidance: &Guidance| wait_of(planner, inputs, guidance, epoch);
-        Self {
-            waits: guidances
-                .iter()
-                .map(|(id, guidance)| (id.clone(), wait(guidance)))
-                .collect(),
+        let mut waits = OrdMap::new();
+        for (id, guidance) in guidances {
+            waits.insert(id.clone(), find_wait(planner, inputs, guidance, epoch));
         }
+        Self { waits }
     }
 
+    /// One report from those of several floors.
     pub fn combining<'a>(reports: impl IntoIterator<Item = &'a Self>) -> Self {
+        let waits_by_floor = reports.into_iter().map(|report| report.waits.clone());
         Self {
-            waits: OrdMap::unions(reports.into_iter().map(|report| report.waits.clone())),
+            waits: OrdMap::unions(waits_by_floor),
         }
     }
 
+    /// Whether traffic control has placed the robot.
     pub(in crate::control) fn knows(&self, robot: &RobotId) -> bool {
         self.waits.contains_key(robot)
     }
@@ -65,57 +74,51 @@ impl TrafficReport {
     }
 }
 
-fn wait_of(
+fn find_wait(
     planner: &Planner,
     inputs: &Inputs,
     guidance: &Guidance,
     epoch: DateTime,
 ) -> Option<Wait> {
-    let standing = planner.standing(&guidance.id)?;
+    let standing = planner.standing(&guidance.robot_id)?;
     if !guidance.is_under_way || standing.reserved > 0 {
         return None;
     }
+
     let graph = planner.graph();
-    let node_id = graph.nearest(inputs.observations.of(&guidance.id).spot()?)?;
-    let is_blocked = standing.no_way.as_ref().is_some_and(|no_way| {
-        let waited = inputs.now - seconds_after(epoch, no_way.since);
-        patience_behind(planner, inputs, &no_way.blockers).is_some_and(|patience| waited > patience)
-    });
-    Some(Wait {
+    let spot = inputs.observations.of(&guidance.robot_id).spot()?;
+    let node_id = graph.nearest(spot)?;
+    let node_name = graph.map.node(node_id).map(|node| node.name.clone());
+    let mut wait = Wait {
         map_version_id: graph.map.header.map_version_id,
         node_id,
-        node_name: graph
-            .map
-            .node(node_id)
-            .map(|node| node.name.clone())
-            .unwrap_or_default(),
-        has_no_way: standing.no_way.is_some(),
-        blockers: standing
-            .no_way
-            .map(|no_way| no_way.blockers)
-            .unwrap_or_default(),
-        is_blocked,
-    })
+        node_name: node_name.unwrap_or_default(),
+        has_no_way: false,
+        blockers: Vec::new(),
+        is_blocked: false,
+    };
+
+    if let Some(no_way) = standing.no_way {
+        wait.has_no_way = true;
+        wait.is_blocked = is_blocked(planner, inputs, &no_way, epoch);
+        wait.blockers = no_way.blockers;
+    }
+    Some(wait)
 }
 
-/// How long a wait behind these robots is ordinary. In a queue that has a working robot at its head, any is.
-fn patience_behind(planner: &Planner, inputs: &Inputs, blockers: &[RobotId]) -> Option<TimeDelta> {
-    let is_fit = |id: &RobotId| {
-        inputs
-            .fleet
-            .get::<Robot>(id)
-            .is_some_and(|robot| inputs.condition(robot).immobility().is_none())
-    };
-    let is_held_still =
-        |id: &RobotId| !is_fit(id) || (inputs.fleet.is_busy(id) && !has_work(inputs, id));
-    if blockers.iter().any(is_held_still) || !blockers.iter().any(|id| has_work(inputs, id)) {
-        return Some(PATIENCE);
+/// Whether a robot has had no way for longer than is ordinary behind those that are in its way.
+fn is_blocked(planner: &Planner, inputs: &Inputs, no_way: &NoWay, epoch: DateTime) -> bool {
+    let waited = inputs.now - seconds_after(epoch, no_way.since);
+    let blockers = &no_way.blockers;
+
+    let is_any_held_still = blockers.iter().any(|id| is_held_still(inputs, id));
+    let has_any_work = blockers.iter().any(|id| has_work(inputs, id));
+    if is_any_held_still || !has_any_work {
+        return waited > BLOCKED_AFTER;
     }
-    if queue_has_a_working_head(planner, inputs, blockers) {
-        None
-    } else {
-        Some(PATIENCE_IN_A_JAM)
-    }
+
+    // In a queue that has a working robot at its head, any wait is ordinary.
+    !queue_has_a_working_head(planner, inputs, blockers) && waited > BLOCKED_IN_A_JAM_AFTER
 }
 
 /// Follows who waits for whom, until it comes to a robot that has work and a way.
@@ -123,20 +126,28 @@ fn queue_has_a_working_head(planner: &Planner, inputs: &Inputs, blockers: &[Robo
     let mut to_visit = blockers.to_vec();
     let mut visited = BTreeSet::new();
     while let Some(id) = to_visit.pop() {
-        if !has_work(inputs, &id) || !visited.insert(id.clone()) {
+        if !has_work(inputs, &id) || visited.contains(&id) {
             continue;
         }
         match planner.standing(&id).and_then(|standing| standing.no_way) {
             Some(no_way) => to_visit.extend(no_way.blockers),
             None => return true,
         }
+        visited.insert(id);
     }
     false
 }
 
-fn has_work(inputs: &Inputs, robot: &RobotId) -> bool {
-    inputs
-        .fleet
-        .active_task_of(robot)
-        .is_some_and(|task| task.status != TaskStatus::Paused)
+/// Whether a robot can't be driven, or is kept in place by a paused task or a teach session.
+fn is_held_still(inputs: &Inputs, id: &RobotId) -> bool {
+    let Some(robot) = inputs.fleet.get::<Robot>(id) else {
+        return true;
+    };
+    let is_immobile = inputs.condition(robot).immobility().is_some();
+    is_immobile || (inputs.fleet.is_busy(id) && !has_work(inputs, id))
+}
+
+fn has_work(inputs: &Inputs, id: &RobotId) -> bool {
+    let task = inputs.fleet.active_task_of(id);
+    task.is_some_and(|task| task.status != TaskStatus::Paused)
 }

@@ -1,71 +1,85 @@
-//! Evidence beats a report: a robot that says that it is done has to be seen at its goal.
+//! Checks a robot's report that its task is done against its poses, and raises an alert if they
+//! show it elsewhere than at the goal.
 
 use chrono::TimeDelta;
 
-use super::VehicleController;
 use crate::{
     DateTime, Refusal,
     alert::{AlertKind, Cause},
-    control::{Inputs, Transaction},
+    control::{Inputs, Transaction, WorkingSet},
     map::{Place, Spot},
     robot::Robot,
     task::Task,
 };
 
-/// Beyond any pose error, and any robot's own docking.
+/// This is beyond any pose error, and beyond any robot's own docking.
 const AT_GOAL_METERS: f64 = 0.5;
-/// A pose contradicts the report if it was received between these two times after it. An earlier one may be from the
-/// last of the way, and by a later one the robot may have left.
-const FIRST_EVIDENCE: TimeDelta = TimeDelta::milliseconds(300);
-const LAST_EVIDENCE: TimeDelta = TimeDelta::seconds(5);
-/// A robot that sends no further pose is judged by its last, if that is no older than this.
-const FRESH: TimeDelta = TimeDelta::seconds(2);
+/// A pose can contradict the report if it was received between these two times after it. An earlier
+/// one may be from the last of the way, and by a later one the robot may have left.
+const EVIDENCE_FROM: TimeDelta = TimeDelta::milliseconds(300);
+const EVIDENCE_UNTIL: TimeDelta = TimeDelta::seconds(5);
+/// A robot that sends no further pose for this long is judged by its last, if that is from no
+/// longer than this before the report.
+const POSE_TIMEOUT: TimeDelta = TimeDelta::seconds(2);
 
-#[derive(Debug, Clone)]
-pub(super) struct ArrivalCheck {
-    cause: Cause,
-    goal: Spot,
-    done_at: DateTime,
+/// The reports of one robot that have yet to be checked.
+#[derive(Debug, Clone, Default)]
+pub(super) struct ArrivalChecks {
+    /// Each is settled within seconds, but a robot may end its next task sooner than that.
+    pending: Vec<ArrivalCheck>,
 }
 
-impl VehicleController {
-    pub(super) fn expect_arrival(
+impl ArrivalChecks {
+    /// Simulated robots are not checked, and nor are tasks that go nowhere.
+    pub(super) fn add(
         &mut self,
-        transaction: &Transaction,
+        fleet: &WorkingSet,
         robot: &Robot,
         task: &Task,
         done_at: DateTime,
     ) {
-        let cause = Cause::of_task(AlertKind::PositionMismatch, task);
-        let goal = goal_of(transaction, robot, task).filter(|_| robot.simulation.is_none());
-        self.arrival_checks.extend(goal.map(|goal| ArrivalCheck {
-            cause,
-            goal,
-            done_at,
-        }));
+        if robot.simulation.is_none()
+            && let Some(goal) = final_goal(fleet, robot, task)
+        {
+            self.pending.push(ArrivalCheck {
+                cause: Cause::of_task(AlertKind::PositionMismatch, task),
+                goal,
+                done_at,
+            });
+        }
     }
 
-    pub(super) fn check_arrival(
+    /// Ends the checks for which there is evidence enough.
+    pub(super) fn settle(
         &mut self,
         transaction: &mut Transaction,
         inputs: &Inputs,
         robot: &Robot,
     ) -> Result<(), Refusal> {
-        for check in std::mem::take(&mut self.arrival_checks) {
+        for check in std::mem::take(&mut self.pending) {
             match check.verdict(inputs, robot) {
                 Verdict::NotContradicted => {}
-                Verdict::TooEarlyToSay => self.arrival_checks.push(check),
+                Verdict::TooEarlyToSay => self.pending.push(check),
                 Verdict::Elsewhere { meters } => {
                     let message = format!(
                         "{} said that its task is done, and is {meters:.1} m from the goal",
                         robot.name()
                     );
-                    transaction.raise(check.cause, message)?;
+                    transaction.raise_alert(check.cause, message)?;
                 }
             }
         }
         Ok(())
     }
+}
+
+#[derive(Debug, Clone)]
+struct ArrivalCheck {
+    /// That of the alert, should one be raised.
+    cause: Cause,
+    goal: Spot,
+    /// When the report was received.
+    done_at: DateTime,
 }
 
 enum Verdict {
@@ -81,15 +95,19 @@ impl ArrivalCheck {
         };
         let meters = self.goal.distance(pose.into());
         let after_report = seen_at - self.done_at;
-        if meters <= AT_GOAL_METERS || after_report > LAST_EVIDENCE {
+        if meters <= AT_GOAL_METERS || after_report > EVIDENCE_UNTIL {
             return Verdict::NotContradicted;
         }
-        if after_report < FIRST_EVIDENCE && !inputs.has_outlasted(self.done_at, FRESH) {
+        if after_report >= EVIDENCE_FROM {
+            return Verdict::Elsewhere { meters };
+        }
+
+        // The pose is too early. It counts only if no other comes, and the robot stood still.
+        if !inputs.has_outlasted(self.done_at, POSE_TIMEOUT) {
             return Verdict::TooEarlyToSay;
         }
-        if after_report < -FRESH
-            || (after_report < FIRST_EVIDENCE && inputs.condition(robot).is_moving())
-        {
+        let is_stale = after_report < -POSE_TIMEOUT;
+        if is_stale || inputs.condition(robot).is_moving() {
             return Verdict::NotContradicted;
         }
         Verdict::Elsewhere { meters }
@@ -97,14 +115,14 @@ impl ArrivalCheck {
 }
 
 /// Where the last move of a task ends.
-fn goal_of(transaction: &Transaction, robot: &Robot, task: &Task) -> Option<Spot> {
-    let fleet = &transaction.fleet;
-    let place = fleet.plan_of(task).ok()?.moves().last()?.goal;
-    if let Place::Exactly(spot) = place {
+fn final_goal(fleet: &WorkingSet, robot: &Robot, task: &Task) -> Option<Spot> {
+    let plan = fleet.plan_of(task).ok()?;
+    let goal = plan.moves().last()?.goal;
+    if let Place::Exactly(spot) = goal {
         return Some(spot);
     }
-    let graph = fleet.graph(fleet.version_in_use(robot, task.map_version_id?))?;
-    graph
-        .spot_of(fleet.place_on(graph, place, task.map_version_id))
-        .ok()
+
+    let graph = fleet.graph_in_use(robot, task.map_version_id?)?;
+    let place = fleet.place_on(graph, goal, task.map_version_id);
+    graph.spot_of(place).ok()
 }

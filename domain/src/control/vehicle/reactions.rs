@@ -1,11 +1,11 @@
 //! What each kind of fact from a robot does.
 
-use super::{Fact, VehicleController, navigation};
+use super::{Fact, VehicleController, connection, reminders, routing};
 use crate::{
-    Refusal, RobotId, TaskId,
+    MapVersionId, Refusal, RobotId,
     control::{Inputs, Transaction},
-    robot::{self, Identity, Registration, Report, Robot, RobotCommand, Settings, TaskUpdate},
-    task::{self, Hindrance, Task, TaskAction, TaskStatus},
+    robot::{Command, Reading, Report, Robot, Settings, TaskUpdate},
+    task::{self, Task},
     teach::TeachSession,
 };
 
@@ -17,67 +17,52 @@ impl VehicleController {
         fact: &Fact,
     ) -> Result<(), Refusal> {
         let id = &fact.robot_id;
-        transaction
-            .fleet
-            .get::<Robot>(id)
-            .map_or(Ok(()), Robot::require_in_fleet)?;
+        if let Some(robot) = transaction.fleet.get::<Robot>(id) {
+            robot.require_in_fleet()?;
+        }
+
         match fact.report.clone() {
             Report::Identity(identity, settings) => {
-                identify(transaction, inputs, fact, identity, settings)
+                connection::identify(transaction, inputs, fact, identity, settings)
             }
-            Report::Settings(settings) => {
-                // A robot may report its settings before its identity.
-                register(transaction, id)?;
-                transaction
-                    .execute::<Robot>(id, robot::Command::ReportSettings(settings))
-                    .map(drop)
-            }
+            Report::Settings(settings) => on_settings(transaction, id, settings),
             Report::Ack {
                 command_id,
                 refusal,
-            } => take_ack(transaction, id, command_id, refusal),
-            Report::Task { update, .. } => match fact.task_id() {
-                Some(task_id) => self.take_task_report(transaction, inputs, fact, task_id, update),
-                None => Ok(()),
-            },
-            Report::RouteRequest(ask) => navigation::answer_route_request(transaction, fact, ask),
-            Report::State(state) => {
-                let reported = state.map_version_id.and_then(|id| id.parse().ok());
-                let known = transaction.fleet.require::<Robot>(id)?.reported_map;
-                match reported.filter(|&map| known != Some(map)) {
-                    Some(map) => transaction
-                        .execute::<Robot>(id, robot::Command::ReportMap(map))
-                        .map(drop),
-                    None => Ok(()),
-                }
-            }
+            } => on_ack(transaction, id, command_id, refusal),
+            Report::Task { update, .. } => self.on_task_update(transaction, inputs, fact, update),
+            Report::RouteRequest(request) => routing::answer_request(transaction, fact, &request),
+            Report::State(reading) => on_state(transaction, id, &reading),
             Report::Alarm(_) => Ok(()),
         }
     }
 
-    fn take_task_report(
+    fn on_task_update(
         &mut self,
         transaction: &mut Transaction,
         inputs: &Inputs,
         fact: &Fact,
-        id: TaskId,
         update: TaskUpdate,
     ) -> Result<(), Refusal> {
-        let task = transaction.load::<Task>(&id)?;
+        let Some(task_id) = fact.task_id() else {
+            return Ok(());
+        };
+        let task = transaction.load::<Task>(&task_id)?;
         if task.robot_id.as_ref() != Some(&fact.robot_id) {
             return Ok(());
         }
         let robot = transaction.load::<Robot>(&fact.robot_id)?;
-        let mut step_id = None;
+
+        let mut running_step_id = None;
         match &update {
-            TaskUpdate::Running {
-                step_id: reported, ..
-            } => {
-                step_id.clone_from(reported);
-                repeat_missed_control(transaction, &task)?;
+            TaskUpdate::Running { step_id, .. } => {
+                running_step_id.clone_from(step_id);
+                // A robot that carries on with a task that is paused or has ended has missed that.
+                reminders::repeat_pause_or_cancel(transaction, &task)?;
             }
             TaskUpdate::Done if task.is_active() => {
-                self.expect_arrival(transaction, &robot, &task, fact.received_at)
+                self.arrival_checks
+                    .add(&transaction.fleet, &robot, &task, fact.received_at);
             }
             TaskUpdate::Done
             | TaskUpdate::Paused
@@ -88,142 +73,71 @@ impl VehicleController {
         if !task.is_open() {
             return Ok(());
         }
-        let plan = transaction.fleet.plan_of(&task).ok();
-        let task = transaction.change_task(
-            id,
-            task::Command::Report {
-                robot_id: fact.robot_id.clone(),
-                update,
-                plan,
-            },
-        )?;
-        self.check_arrival(transaction, inputs, &robot)?;
-        match step_id {
-            Some(step_id) => {
-                navigation::push_route(transaction, inputs, &robot, &task, Some(&step_id))
-            }
-            None => Ok(()),
+
+        let command = task::Command::Report {
+            robot_id: fact.robot_id.clone(),
+            update,
+            plan: transaction.fleet.plan_of(&task).ok(),
+        };
+        let task = transaction.change_task(task_id, command)?;
+        self.arrival_checks.settle(transaction, inputs, &robot)?;
+        if let Some(step_id) = running_step_id {
+            routing::push_route(transaction, inputs, &robot, &task, Some(&step_id))?;
         }
+        Ok(())
     }
 }
 
-/// A robot that carries on against our word has missed it.
-fn repeat_missed_control(transaction: &mut Transaction, task: &Task) -> Result<(), Refusal> {
-    let action = match task.status {
-        TaskStatus::Canceled | TaskStatus::Failed => TaskAction::Cancel,
-        TaskStatus::Paused => TaskAction::Pause,
-        TaskStatus::Queued | TaskStatus::Assigned | TaskStatus::Running | TaskStatus::Completed => {
-            return Ok(());
-        }
-    };
-    transaction.tell_robot_of(task, &RobotCommand::ControlTask(task.task_id, action))
-}
-
-fn register(transaction: &mut Transaction, id: &RobotId) -> Result<Robot, Refusal> {
-    match transaction.fleet.get::<Robot>(id) {
-        Some(robot) => Ok(robot.clone()),
-        None => transaction.create(Robot::register(id.clone(), Registration::default())?),
-    }
-}
-
-fn identify(
-    transaction: &mut Transaction,
-    inputs: &Inputs,
-    fact: &Fact,
-    identity: Identity,
-    settings: Settings,
-) -> Result<(), Refusal> {
-    let id = &fact.robot_id;
-    let before = register(transaction, id)?;
-    let keeps_its_dialect = before
-        .identity
-        .is_some_and(|known| known.dialect == identity.dialect);
-    let robot = transaction.execute::<Robot>(id, robot::Command::Identify(identity, settings))?;
-    if !keeps_its_dialect && robot.desired != Settings::default() {
-        // What was sent so far was in the wrong dialect. This one may have no words for it, which is no reason to stop.
-        let _ = transaction.desire_settings(id, robot.desired.clone());
-    } else if robot.connected {
-        // It may have restarted too quickly to be missed.
-        transaction.repeat_pending_settings(&robot);
-    }
-    if inputs.now - fact.received_at < inputs.settings.robot_timeout {
-        welcome(transaction, id)?;
-    }
-    doubt_task(transaction, inputs, fact)
-}
-
-/// A robot that announces itself anew may have lost its task. The watchdog ends that, unless the robot mentions it.
-fn doubt_task(
-    transaction: &mut Transaction,
-    inputs: &Inputs,
-    announcement: &Fact,
-) -> Result<(), Refusal> {
-    let Some(task) = transaction.fleet.active_task_of(&announcement.robot_id) else {
-        return Ok(());
-    };
-    // Reports of tasks come through another stream, so a later one may have been read already.
-    let mentioned_at = inputs
-        .observations
-        .of(&announcement.robot_id)
-        .task_mentioned_at;
-    if task.started_at.is_none() || mentioned_at >= Some(announcement.received_at) {
-        return Ok(());
-    }
-    let reason = Hindrance::TaskUnconfirmed
-        .because("the robot has announced itself anew, and not mentioned the task since");
-    transaction
-        .change_task(task.task_id, task::Command::Wait(reason))
-        .map(drop)
-}
-
-/// Marks a robot as online, and repeats what it may have missed.
-pub(super) fn welcome(transaction: &mut Transaction, id: &RobotId) -> Result<(), Refusal> {
-    let robot = transaction.load::<Robot>(id)?;
-    if robot.connected {
-        return Ok(());
-    }
-    transaction.execute::<Robot>(id, robot::Command::ComeOnline)?;
-    transaction.repeat_pending_settings(&robot);
-    let last_task = transaction.fleet.last_task_of(id).cloned();
-    match last_task.filter(|task| {
-        task.status == TaskStatus::Paused || Some(task.updated_at) > robot.last_state.at
-    }) {
-        Some(task) => repeat_missed_control(transaction, &task),
-        None => Ok(()),
-    }
-}
-
-fn take_ack(
+fn on_settings(
     transaction: &mut Transaction,
     id: &RobotId,
-    command_id: String,
+    settings: Settings,
+) -> Result<(), Refusal> {
+    // A robot may report its settings before its identity.
+    connection::ensure_registered(transaction, id)?;
+    transaction.execute::<Robot>(id, Command::ReportSettings(settings))?;
+    Ok(())
+}
+
+/// Of a robot's state, only a change of its map makes an event.
+fn on_state(transaction: &mut Transaction, id: &RobotId, reading: &Reading) -> Result<(), Refusal> {
+    let known_map = transaction.fleet.require::<Robot>(id)?.reported_map;
+    if let Some(reported) = &reading.map_version_id
+        && let Ok(map) = reported.parse::<MapVersionId>()
+        && known_map != Some(map)
+    {
+        transaction.execute::<Robot>(id, Command::ReportMap(map))?;
+    }
+    Ok(())
+}
+
+/// An acknowledgement answers a message of a teach session, or else one with settings.
+fn on_ack(
+    transaction: &mut Transaction,
+    id: &RobotId,
+    message_id: String,
     refusal: Option<String>,
 ) -> Result<(), Refusal> {
-    let awaits_it = |session: &&TeachSession| {
-        session.robot_id == *id
-            && session
-                .awaited
-                .as_ref()
-                .is_some_and(|awaited| awaited.message_id == command_id)
-    };
     let session = transaction
         .fleet
         .all::<TeachSession>()
-        .find(awaits_it)
-        .map(|session| session.teach_session_id);
+        .find(|session| session.robot_id == *id && awaits_answer_to(session, &message_id));
     if let Some(session) = session {
-        return transaction.session_answered(session, refusal);
+        return transaction.take_session_answer(session.teach_session_id, refusal);
     }
-    if transaction.fleet.require::<Robot>(id)?.pending.is_empty() {
-        return Ok(());
+
+    let has_pending_settings = !transaction.fleet.require::<Robot>(id)?.pending.is_empty();
+    if has_pending_settings {
+        let command = Command::Answer {
+            message_id,
+            refusal,
+        };
+        transaction.execute::<Robot>(id, command)?;
     }
-    transaction
-        .execute::<Robot>(
-            id,
-            robot::Command::Answer {
-                message_id: command_id,
-                refusal,
-            },
-        )
-        .map(drop)
+    Ok(())
+}
+
+fn awaits_answer_to(session: &TeachSession, message_id: &str) -> bool {
+    let awaited = session.awaited.as_ref();
+    awaited.is_some_and(|awaited| awaited.message_id == message_id)
 }

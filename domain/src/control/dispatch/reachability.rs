@@ -1,0 +1,193 @@
+//! Whether a robot can make the moves of a plan, and how soon it would be at the first.
+//!
+//! The searches behind that are cached, so comparing a robot with a whole queue takes one of them.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use super::eligibility::TaskMap;
+use crate::{
+    MapVersionId, Reason, Refusal, RobotId,
+    control::Inputs,
+    map::{Constraints, DEFAULT_SPEED_MPS, Graph, Place, Spot, TravelTimes},
+    mission::Plan,
+    robot::Robot,
+};
+
+/// A robot that has moved less than this is where it was.
+pub(super) const SAME_PLACE_METERS: f64 = 0.25;
+/// Only so many moves of a plan are checked. Later ones fail when the robot comes to them.
+const MAX_CHECKED_MOVES: usize = 20;
+/// The cached searches cover at most this many nodes in all.
+const MAX_CACHED_NODES: usize = 4_000_000;
+/// A tick takes up no further task once its searches have covered this many nodes.
+const SEARCHED_NODES_PER_TICK: usize = 2_000_000;
+/// Ranks a robot whose travel time is not known behind all others.
+const UNKNOWN_SECONDS: f64 = f64::MAX;
+
+/// The travel times from where a robot stood to every node.
+struct RobotSearch {
+    graph: Arc<Graph>,
+    start: Spot,
+    times: TravelTimes,
+}
+
+impl RobotSearch {
+    fn is_valid_for(&self, graph: &Arc<Graph>, spot: Spot) -> bool {
+        Arc::ptr_eq(&self.graph, graph) && self.start.distance(spot) < SAME_PLACE_METERS
+    }
+}
+
+/// The strongly connected components of a graph's open paths.
+struct Components {
+    graph: Arc<Graph>,
+    /// Nodes with the same number can be driven between in both directions.
+    number_by_node: Vec<usize>,
+}
+
+#[derive(Default)]
+pub(super) struct Reachability {
+    searches: BTreeMap<RobotId, RobotSearch>,
+    components: BTreeMap<MapVersionId, Components>,
+    /// How many nodes the searches of this tick have covered.
+    searched_nodes: usize,
+}
+
+impl Reachability {
+    pub(super) fn renew_budget(&mut self) {
+        self.searched_nodes = 0;
+    }
+
+    pub(super) fn has_budget_left(&self) -> bool {
+        self.searched_nodes < SEARCHED_NODES_PER_TICK
+    }
+
+    /// Drops what is cached for robots that are not free, and for maps that have changed.
+    pub(super) fn forget_stale_searches(
+        &mut self,
+        inputs: &Inputs,
+        is_free: impl Fn(&RobotId) -> bool,
+    ) {
+        self.searches.retain(|robot, _| is_free(robot));
+        self.components.retain(|&version, components| {
+            let current = inputs.fleet.graph(version);
+            current.is_some_and(|graph| Arc::ptr_eq(graph, &components.graph))
+        });
+    }
+
+    /// How long the robot would take to the goal of the plan's first move.
+    pub(super) fn seconds_to_start(
+        &mut self,
+        inputs: &Inputs,
+        robot: &Robot,
+        plan: &Plan,
+        map: Option<&TaskMap>,
+    ) -> Result<f64, Reason> {
+        let Some(first_move) = plan.moves().next() else {
+            return Ok(0.0);
+        };
+        if let Some(map) = map {
+            self.require_moves_connected(inputs, plan, map)?;
+        }
+        let Some(spot) = inputs.spot_of(robot) else {
+            return Ok(UNKNOWN_SECONDS);
+        };
+
+        let constraints = robot.within_speed_limit(Constraints::default());
+        let Some(map) = map else {
+            return Ok(seconds_in_a_straight_line(
+                spot,
+                first_move.goal,
+                &constraints,
+            ));
+        };
+        let goal = node_of(inputs, map, first_move.goal)?;
+        let times = self.travel_times(robot, spot, &map.graph, &constraints)?;
+        times.to(goal).ok_or_else(|| {
+            Reason::new(
+                "no_route",
+                "no open paths lead from the robot to the task's first place",
+            )
+        })
+    }
+
+    /// Searches only if no cached search still holds.
+    fn travel_times(
+        &mut self,
+        robot: &Robot,
+        spot: Spot,
+        graph: &Arc<Graph>,
+        constraints: &Constraints,
+    ) -> Result<&TravelTimes, Reason> {
+        let cached = self.searches.get(&robot.robot_id);
+        if !cached.is_some_and(|search| search.is_valid_for(graph, spot)) {
+            let node_count = graph.network.nodes.len();
+            if self.searches.len() * node_count > MAX_CACHED_NODES {
+                self.searches.pop_last();
+            }
+            self.searched_nodes += node_count;
+
+            let search = RobotSearch {
+                graph: graph.clone(),
+                start: spot,
+                times: graph.travel_times(Place::Exactly(spot), constraints)?,
+            };
+            self.searches.insert(robot.robot_id.clone(), search);
+        }
+        Ok(&self.searches[&robot.robot_id].times)
+    }
+
+    /// Refuses a plan whose moves no robot can make one after the other.
+    pub(super) fn require_moves_connected(
+        &mut self,
+        inputs: &Inputs,
+        plan: &Plan,
+        map: &TaskMap,
+    ) -> Result<(), Reason> {
+        let mut previous = None;
+        for planned in plan.moves().take(MAX_CHECKED_MOVES) {
+            let node = node_of(inputs, map, planned.goal)?;
+            if let Some(previous) = previous {
+                self.require_way(&map.graph, previous, node)?;
+            }
+            previous = Some(node);
+        }
+        Ok(())
+    }
+
+    fn require_way(&mut self, graph: &Arc<Graph>, from: usize, to: usize) -> Result<(), Refusal> {
+        let version = graph.map.header.map_version_id;
+        let components = self
+            .components
+            .entry(version)
+            .or_insert_with(|| Components {
+                graph: graph.clone(),
+                number_by_node: graph.open_part_numbers(),
+            });
+        if components.number_by_node[from] == components.number_by_node[to] {
+            return Ok(());
+        }
+
+        // One-way paths may still lead from one component to the other.
+        let nodes = &graph.network.nodes;
+        self.searched_nodes += nodes.len();
+        let start = Place::Element(nodes[from].id);
+        let goal = Place::Element(nodes[to].id);
+        graph.way(start, goal, &Constraints::default())?;
+        Ok(())
+    }
+}
+
+/// The index of the node from which a place of the task is served.
+fn node_of(inputs: &Inputs, map: &TaskMap, place: Place) -> Result<usize, Refusal> {
+    let place = inputs.fleet.place_on(&map.graph, place, Some(map.version));
+    map.graph.node_of(place)
+}
+
+/// The estimate for a robot that is on no map.
+fn seconds_in_a_straight_line(start: Spot, goal: Place, constraints: &Constraints) -> f64 {
+    let speed_mps = constraints.max_speed_mps.unwrap_or(DEFAULT_SPEED_MPS);
+    match goal {
+        Place::Exactly(goal) => start.distance(goal) / speed_mps,
+        Place::Element(_) | Place::Near(_) => UNKNOWN_SECONDS,
+    }
+}

@@ -1,0 +1,261 @@
+//! Keeps a robot's route equal to its plan.
+//!
+//! Where the plan parts from the route, a new route is proposed to the log. A route that the robot
+//! seems to lack is sent again. An idle robot that the planner has to move gets a task to make way.
+
+use std::sync::Arc;
+
+use chrono::TimeDelta;
+
+use super::{course::Course, guidance::Guidance};
+use crate::{
+    DateTime, Refusal, Stamp,
+    control::{Decision, Inputs, tasks::InternalTask},
+    map::{Graph, Place, Route},
+    robot::{Robot, RobotCommand},
+    task::Task,
+    traffic::{Planner, Standing},
+};
+
+/// A decision that has not shown up in the log after this long is made again.
+const COMMIT_TIMEOUT: TimeDelta = TimeDelta::seconds(1);
+/// A route that the robot shows no sign of having is sent again after this long, so many times.
+const QUICK_REPEAT_INTERVAL: TimeDelta = TimeDelta::seconds(3);
+const QUICK_REPEATS: u32 = 5;
+/// After those, it is repeated only for a robot that says it waits.
+const SLOW_REPEAT_INTERVAL: TimeDelta = TimeDelta::seconds(20);
+/// How often it is checked that maintenance leaves a waiting robot any way at all.
+const WAY_CHECK_INTERVAL: TimeDelta = TimeDelta::seconds(3);
+/// A robot that has had no route for its plan for this long is set aside for a while. The others
+/// are then planned around it, so that none waits for it.
+const ROUTE_TIMEOUT: TimeDelta = TimeDelta::seconds(10);
+const SET_ASIDE_FOR: TimeDelta = TimeDelta::seconds(10);
+
+#[derive(Default)]
+pub(super) struct SteeringTimers {
+    lacks_route_since: Option<DateTime>,
+    set_aside_until: Option<DateTime>,
+    asked_to_make_way_at: Option<DateTime>,
+    way_checked_at: Option<DateTime>,
+}
+
+impl SteeringTimers {
+    pub(super) fn is_set_aside(&self, now: DateTime) -> bool {
+        self.set_aside_until.is_some_and(|until| until > now)
+    }
+}
+
+impl Guidance {
+    /// What has to go into the log so that the robot can follow its plan.
+    pub(super) fn steer(
+        &mut self,
+        planner: &Planner,
+        inputs: &Inputs,
+        robot: &Robot,
+    ) -> Option<Decision> {
+        let standing = planner.standing(&self.robot_id)?;
+        self.set_aside_if_unresponsive(planner, &standing, inputs.now);
+
+        let Some(task) = inputs.fleet.active_task_of(&self.robot_id) else {
+            return self.ask_to_make_way(planner.graph(), &standing, inputs, robot);
+        };
+        if self.is_under_way {
+            return match self.match_route_to_plan(planner, &standing, inputs, robot, task) {
+                Ok(decision) => decision,
+                Err(refusal) => inputs.fail_task(task, refusal.into()),
+            };
+        }
+
+        // If the route that ends here was lost, it may stand a few centimetres short on an old one.
+        let has_stopped_short = self.has_arrived && inputs.condition(robot).waits_for_grant();
+        if has_stopped_short {
+            return self.repeat_route_if_due(&standing, inputs, robot, task);
+        }
+        None
+    }
+
+    fn set_aside_if_unresponsive(&mut self, planner: &Planner, standing: &Standing, now: DateTime) {
+        let lacks_route = standing.planned > 0
+            && standing.reserved == 0
+            && self.steps_on_course(planner, standing) == 0;
+        if !lacks_route {
+            self.timers.lacks_route_since = None;
+            return;
+        }
+
+        let since = *self.timers.lacks_route_since.get_or_insert(now);
+        if now - since > ROUTE_TIMEOUT {
+            self.timers.set_aside_until = Some(now + SET_ASIDE_FOR);
+        }
+    }
+
+    /// Gives an idle robot a task to go where the planner wants it.
+    fn ask_to_make_way(
+        &mut self,
+        graph: &Graph,
+        standing: &Standing,
+        inputs: &Inputs,
+        robot: &Robot,
+    ) -> Option<Decision> {
+        let has_to_move = standing.planned > 0 && !standing.halted;
+        if !has_to_move || inputs.is_recent(self.timers.asked_to_make_way_at, COMMIT_TIMEOUT) {
+            return None;
+        }
+        self.timers.asked_to_make_way_at = Some(inputs.now);
+
+        let node_id = graph.nearest(standing.destination)?;
+        let version = graph.map.header.map_version_id;
+        inputs.decide(|transaction| {
+            transaction.give_internal_task(robot, version, InternalTask::GoTo(node_id))
+        })
+    }
+
+    /// A refusal means that the task can't go on.
+    fn match_route_to_plan(
+        &mut self,
+        planner: &Planner,
+        standing: &Standing,
+        inputs: &Inputs,
+        robot: &Robot,
+        task: &Task,
+    ) -> Result<Option<Decision>, Refusal> {
+        let Some(course) = &self.course else {
+            return Ok(None);
+        };
+        let graph = planner.graph();
+        let goal = course.goal(graph, inputs, task);
+        // The map may have lost the goal since the route was planned.
+        graph.node_of(goal)?;
+
+        if let Some(proposal) = &mut self.proposal {
+            if inputs.now - proposal.sent_at < COMMIT_TIMEOUT {
+                return Ok(None);
+            }
+            proposal.sent_at = inputs.now;
+            let decision = reroute(inputs, robot, task, &proposal.route)?;
+            return Ok(Some(decision));
+        }
+
+        if standing.halted || self.does_plan_follow(course, planner, standing) {
+            self.require_some_way(graph, standing, inputs, goal)?;
+            return Ok(self.repeat_route_if_due(standing, inputs, robot, task));
+        }
+
+        let route = self.route_along_plan(planner, standing, inputs, &course.route, goal)?;
+        let decision = reroute(inputs, robot, task, &route)?;
+        self.proposal = Some(Course::starting_now(Arc::new(route), standing, inputs.now));
+        Ok(Some(decision))
+    }
+
+    /// Whether all of the plan lies on the course. If it reaches the goal, both must end together.
+    fn does_plan_follow(&self, course: &Course, planner: &Planner, standing: &Standing) -> bool {
+        let shared_steps = course.steps_shared_with_plan(planner, &self.robot_id, standing);
+        if shared_steps != standing.planned {
+            return false;
+        }
+        if !standing.plan_reaches_goal {
+            return true;
+        }
+        course
+            .segments_ahead(standing)
+            .is_some_and(|ahead| ahead.len() == shared_steps)
+    }
+
+    /// A route always leads to the goal, even where the plan as yet only leads aside.
+    fn route_along_plan(
+        &self,
+        planner: &Planner,
+        standing: &Standing,
+        inputs: &Inputs,
+        old_route: &Route,
+        goal: Place,
+    ) -> Result<Route, Refusal> {
+        let graph = planner.graph();
+        let constraints = &old_route.constraints;
+        let mut segments = planner.segments(&self.robot_id);
+        if !standing.plan_reaches_goal {
+            let end_of_plan = Place::Exactly(standing.destination);
+            segments.extend(graph.way(end_of_plan, goal, constraints)?);
+        }
+
+        let route_id = inputs.id_source().next(inputs.now);
+        let stamp = Stamp {
+            at: inputs.now,
+            by: None,
+        };
+        let route = graph.route(route_id, segments, goal, constraints.clone(), stamp)?;
+        Ok(Route {
+            robot_id: old_route.robot_id.clone(),
+            task_id: old_route.task_id,
+            ..route
+        })
+    }
+
+    /// Refuses if maintenance leaves no way to the goal. A hold, in contrast, is waited for.
+    fn require_some_way(
+        &mut self,
+        graph: &Graph,
+        standing: &Standing,
+        inputs: &Inputs,
+        goal: Place,
+    ) -> Result<(), Refusal> {
+        let Some(course) = &self.course else {
+            return Ok(());
+        };
+        let is_way_closed = standing
+            .no_way
+            .as_ref()
+            .is_some_and(|no_way| no_way.blockers.is_empty());
+        if !is_way_closed || inputs.is_recent(self.timers.way_checked_at, WAY_CHECK_INTERVAL) {
+            return Ok(());
+        }
+        self.timers.way_checked_at = Some(inputs.now);
+
+        let end_of_plan = Place::Exactly(standing.destination);
+        graph.way(end_of_plan, goal, &course.route.constraints)?;
+        Ok(())
+    }
+
+    fn repeat_route_if_due(
+        &mut self,
+        standing: &Standing,
+        inputs: &Inputs,
+        robot: &Robot,
+        task: &Task,
+    ) -> Option<Decision> {
+        let course = self.course.as_mut()?;
+        let may_lack_route = match &inputs.observation(robot).state.route_id {
+            Some((_, reported_id)) => *reported_id != course.route_id().to_string(),
+            None => standing.halted || self.has_arrived,
+        };
+        let since_sent = inputs.now - course.sent_at;
+        let is_due = if course.repeats < QUICK_REPEATS {
+            since_sent > QUICK_REPEAT_INTERVAL
+        } else {
+            since_sent > SLOW_REPEAT_INTERVAL && inputs.condition(robot).waits_for_grant()
+        };
+        if !may_lack_route || !is_due || !course.is_tracked() {
+            return None;
+        }
+
+        course.sent_at = inputs.now;
+        course.repeats += 1;
+        let command = RobotCommand::UpdateRoute(Box::new(Route::clone(&course.route)));
+        inputs.decide(|transaction| transaction.tell_robot_of(task, &command))
+    }
+}
+
+/// The decision that gives the robot another route for its current move.
+fn reroute(
+    inputs: &Inputs,
+    robot: &Robot,
+    task: &Task,
+    route: &Route,
+) -> Result<Decision, Refusal> {
+    let step_id = task.routed_step_id.clone();
+    let command = RobotCommand::UpdateRoute(Box::new(route.clone()));
+
+    let mut transaction = inputs.begin(None);
+    transaction.give_route(robot, route.clone(), step_id, &command)?;
+    Ok(transaction.finish())
+}

@@ -1,0 +1,244 @@
+//! Gives a robot the first route for each move of its task. Traffic control may find it others.
+//!
+//! Some robots ask for their routes, and get an answer. To the others, routes are pushed.
+
+use chrono::TimeDelta;
+
+use super::Fact;
+use crate::{
+    MapVersionId, Refusal, TaskId,
+    control::{Inputs, Transaction},
+    map::{Constraints, Place, Route, Spot},
+    mission::PlannedMove,
+    robot::{Robot, RobotCommand, RouteAsk},
+    task::Task,
+};
+
+/// A route that is called for again after this long is taken to have been lost.
+const LOST_AFTER: TimeDelta = TimeDelta::seconds(3);
+
+/// What a robot's route is planned for.
+struct Trip {
+    map: MapVersionId,
+    start: Spot,
+    goal: Place,
+    constraints: Constraints,
+}
+
+fn plan_route(
+    transaction: &mut Transaction,
+    robot: &Robot,
+    task: Option<&Task>,
+    trip: Trip,
+) -> Result<Route, Refusal> {
+    let Some(graph) = transaction.fleet.graph_in_use(robot, trip.map).cloned() else {
+        return Err(no_route("there is no such published map"));
+    };
+    let goal = transaction
+        .fleet
+        .place_on(&graph, trip.goal, Some(trip.map));
+    let constraints = robot.within_speed_limit(trip.constraints);
+    let segments = graph.way(Place::Exactly(trip.start), goal, &constraints)?;
+
+    let route_id = transaction.new_id();
+    let route = graph.route(route_id, segments, goal, constraints, transaction.stamp)?;
+    Ok(Route {
+        robot_id: Some(robot.robot_id.clone()),
+        task_id: task.map(|task| task.task_id),
+        ..route
+    })
+}
+
+fn no_route(detail: &str) -> Refusal {
+    Refusal::invalid("", "no_route", detail)
+}
+
+/// A robot that asks always gets an answer. If there is no way, its task fails.
+pub(super) fn answer_request(
+    transaction: &mut Transaction,
+    fact: &Fact,
+    request: &RouteAsk,
+) -> Result<(), Refusal> {
+    let robot = transaction.load::<Robot>(&fact.robot_id)?;
+    let task = requested_task(transaction, &robot, request).cloned();
+    if let Some(task) = &task {
+        transaction.correlate_with(&task.correlation_id);
+    }
+
+    if let Err(refusal) = give_requested_route(transaction, &robot, task.as_ref(), fact, request) {
+        let error = format!("no_route: {}", refusal.detail);
+        transaction.tell(&robot, &answer(fact, request, Err(error)))?;
+        if let Some(task) = task {
+            transaction.fail_task(task.task_id, refusal.into())?;
+        }
+    }
+    Ok(())
+}
+
+/// The robot's active task, if that is the one that the request names.
+fn requested_task<'a>(
+    transaction: &'a Transaction,
+    robot: &Robot,
+    request: &RouteAsk,
+) -> Option<&'a Task> {
+    let named: TaskId = request.task_id.as_ref()?.parse().ok()?;
+    let active = transaction.fleet.active_task_of(&robot.robot_id);
+    active.filter(|task| task.task_id == named)
+}
+
+fn give_requested_route(
+    transaction: &mut Transaction,
+    robot: &Robot,
+    task: Option<&Task>,
+    fact: &Fact,
+    request: &RouteAsk,
+) -> Result<(), Refusal> {
+    let step_id = task.and_then(|task| requested_step_id(transaction, task, request));
+    let trip = requested_trip(request)?;
+    let route = plan_route(transaction, robot, task, trip)?;
+    let command = answer(fact, request, Ok(Box::new(route.clone())));
+    transaction.give_route(robot, route, step_id, &command)
+}
+
+/// A request may be read before the report of the step that made it, so its move is found by its
+/// destination.
+fn requested_step_id(transaction: &Transaction, task: &Task, request: &RouteAsk) -> Option<String> {
+    let plan = transaction.fleet.plan_of(task).ok()?;
+    let current_index = task.current_step.as_ref().map_or(0, |step| step.index);
+    let requested = plan
+        .moves()
+        .find(|planned| planned.index >= current_index && Some(planned.goal) == request.goal)?;
+    Some(requested.step_id.to_owned())
+}
+
+fn requested_trip(request: &RouteAsk) -> Result<Trip, Refusal> {
+    let Some(map) = request.map_version_id else {
+        return Err(no_route("the request names no map version"));
+    };
+    let Some(goal) = request.goal else {
+        return Err(no_route("the request names no destination on the map"));
+    };
+    Ok(Trip {
+        map,
+        start: request.start,
+        goal,
+        constraints: request.constraints.clone(),
+    })
+}
+
+fn answer(fact: &Fact, request: &RouteAsk, route: Result<Box<Route>, String>) -> RobotCommand {
+    RobotCommand::AnswerRoute {
+        answers: Some(fact.correlation_id.clone()),
+        task_id: request.task_id.clone(),
+        extra_seconds: request.action_seconds,
+        route,
+    }
+}
+
+/// Sends a robot that can't ask the route for a move of its task, by default the first. If there
+/// is no way, the task fails.
+pub(super) fn push_route(
+    transaction: &mut Transaction,
+    inputs: &Inputs,
+    robot: &Robot,
+    task: &Task,
+    step_id: Option<&str>,
+) -> Result<(), Refusal> {
+    let Some(map) = task.map_version_id else {
+        return Ok(());
+    };
+    if !task.is_active()
+        || transaction.abilities(robot).asks_for_routes
+        || transaction.fleet.graph_in_use(robot, map).is_none()
+    {
+        return Ok(());
+    }
+
+    let plan = transaction.fleet.plan_of(task)?;
+    let wanted = match step_id {
+        Some(step_id) => plan.move_named(step_id),
+        None => plan.moves().next(),
+    };
+    let Some(wanted) = wanted else {
+        return Ok(());
+    };
+
+    let routed_step_id = task.routed_step_id.as_deref();
+    match routed_step_id.and_then(|step_id| plan.move_named(step_id)) {
+        Some(routed) if routed.index > wanted.index => Ok(()),
+        Some(routed) if routed.index == wanted.index => {
+            repeat_route_if_lost(transaction, inputs, robot, task)
+        }
+        Some(_) | None => push_first_route(transaction, inputs, robot, task, map, &wanted),
+    }
+}
+
+fn repeat_route_if_lost(
+    transaction: &mut Transaction,
+    inputs: &Inputs,
+    robot: &Robot,
+    task: &Task,
+) -> Result<(), Refusal> {
+    let Some(route) = transaction.fleet.route_of(task) else {
+        return Ok(());
+    };
+    // A robot that had it a while ago may have dropped it since, with the task that it then had.
+    let has_route = match &inputs.observation(robot).state.route_id {
+        Some((reported_at, id)) => {
+            *id == route.route_id.to_string() && inputs.now - *reported_at <= LOST_AFTER
+        }
+        None => false,
+    };
+    let was_just_sent = inputs.now - route.estimated_start_time <= LOST_AFTER;
+    if has_route || was_just_sent {
+        return Ok(());
+    }
+
+    let command = RobotCommand::AssignRoute(Box::new(Route::clone(route)));
+    transaction.tell_robot_of(task, &command)
+}
+
+fn push_first_route(
+    transaction: &mut Transaction,
+    inputs: &Inputs,
+    robot: &Robot,
+    task: &Task,
+    map: MapVersionId,
+    planned: &PlannedMove<'_>,
+) -> Result<(), Refusal> {
+    // A robot that has only just connected gets its route once it has said where it is.
+    let Some(spot) = inputs.spot_of(robot) else {
+        return Ok(());
+    };
+    // The report of a step may be ahead of the pose at the end of the move before.
+    let start = match transaction.fleet.route_of(task) {
+        Some(previous) if !previous.segments.is_empty() => previous.end(),
+        Some(_) | None => spot,
+    };
+    let trip = Trip {
+        map,
+        start,
+        goal: planned.goal,
+        constraints: Constraints {
+            max_speed_mps: planned.speed_mps,
+            ..Constraints::default()
+        },
+    };
+
+    if let Err(refusal) = assign_route(transaction, robot, task, planned.step_id, trip) {
+        transaction.fail_task(task.task_id, refusal.into())?;
+    }
+    Ok(())
+}
+
+fn assign_route(
+    transaction: &mut Transaction,
+    robot: &Robot,
+    task: &Task,
+    step_id: &str,
+    trip: Trip,
+) -> Result<(), Refusal> {
+    let route = plan_route(transaction, robot, Some(task), trip)?;
+    let command = RobotCommand::AssignRoute(Box::new(route.clone()));
+    transaction.give_route(robot, route, Some(step_id.to_owned()), &command)
+}

@@ -1,0 +1,182 @@
+//! Finds all that a person should act on now, and words its alert. Simulated robots raise none.
+
+use std::collections::BTreeMap;
+
+use chrono::TimeDelta;
+
+use super::standstill::Diagnosis;
+use crate::{
+    alert::{AlertKind, Cause},
+    control::{Inputs, battery},
+    robot::{Robot, Service},
+    task::TaskType,
+};
+
+/// Two robots with one id, or a retired one, count as gone when nothing has shown them this long.
+pub(super) const GONE_AFTER: TimeDelta = TimeDelta::seconds(15);
+/// A low battery's alert resolves at this much more, so that a flickering reading raises only one.
+const BATTERY_HYSTERESIS_PCT: f64 = 3.0;
+/// A robot's clock has to be off for this long before it raises an alert.
+const MIN_SKEW_DURATION: TimeDelta = TimeDelta::seconds(5);
+
+/// Each cause with the message for its alert.
+type Causes = BTreeMap<Cause, String>;
+
+pub(super) fn find(inputs: &Inputs, diagnoses: &[Diagnosis<'_>], retired: &[Robot]) -> Causes {
+    let mut causes = Causes::new();
+    for robot in inputs.fleet.all::<Robot>() {
+        if robot.simulation.is_none() {
+            add_causes_of_robot(&mut causes, inputs, robot);
+        }
+    }
+    for diagnosis in diagnoses {
+        if diagnosis.robot.simulation.is_none() {
+            add_cause_of_task(&mut causes, diagnosis);
+        }
+    }
+    for robot in retired {
+        if robot.simulation.is_none()
+            && let Some(message) = retired_robot_message(inputs, robot)
+        {
+            causes.insert(
+                Cause::of_robot(AlertKind::RetiredRobot, &robot.robot_id),
+                message,
+            );
+        }
+    }
+    causes
+}
+
+fn add_causes_of_robot(causes: &mut Causes, inputs: &Inputs, robot: &Robot) {
+    let name = robot.name();
+    let mut add = |kind, message| causes.insert(Cause::of_robot(kind, &robot.robot_id), message);
+
+    if let Some(message) = duplicate_message(inputs, robot) {
+        add(AlertKind::DuplicateRobot, message);
+    }
+    // Whoever took it out of service knows that something is wrong with it.
+    if robot.service == Service::OutOfService || robot.is_off_floor || robot.identity.is_none() {
+        return;
+    }
+    if !robot.connected {
+        add(AlertKind::RobotOffline, format!("{name} is offline"));
+        return;
+    }
+
+    if inputs.condition(robot).is_estopped() {
+        add(AlertKind::Estop, format!("{name} is e-stopped"));
+    }
+    if let Some(message) = fault_message(inputs, robot) {
+        add(AlertKind::RobotFault, message);
+    }
+    if let Some(message) = low_battery_message(inputs, robot) {
+        add(AlertKind::BatteryLow, message);
+    }
+    if let Some(message) = clock_skew_message(inputs, robot) {
+        add(AlertKind::ClockSkew, message);
+    }
+}
+
+fn add_cause_of_task(causes: &mut Causes, diagnosis: &Diagnosis<'_>) {
+    let name = diagnosis.robot.name();
+    let reason = match &diagnosis.reason {
+        Some(reason) => reason.message.as_str(),
+        None => "",
+    };
+    if diagnosis.is_blocked {
+        let cause = Cause::of_task(AlertKind::TrafficBlocked, diagnosis.task);
+        causes.insert(cause, format!("{name} is blocked: {reason}"));
+    } else if diagnosis.is_stuck {
+        let cause = Cause::of_task(AlertKind::TaskStuck, diagnosis.task);
+        causes.insert(cause, format!("The task of {name} is stuck: {reason}"));
+    }
+}
+
+fn duplicate_message(inputs: &Inputs, robot: &Robot) -> Option<String> {
+    let seen_twice_at = inputs.observation(robot).seen_twice_at()?;
+    if inputs.has_outlasted(seen_twice_at, GONE_AFTER) {
+        return None;
+    }
+    let id = &robot.robot_id;
+    Some(format!(
+        "Two robots report as {id}. Neither is driven until one is renamed"
+    ))
+}
+
+fn fault_message(inputs: &Inputs, robot: &Robot) -> Option<String> {
+    let name = robot.name();
+    let condition = inputs.condition(robot);
+
+    let motors: Vec<&str> = condition.motor_faults().collect();
+    if !motors.is_empty() {
+        return Some(format!(
+            "{name} has a motor in error: {}",
+            motors.join(", ")
+        ));
+    }
+    if condition.lacks_its_plc() {
+        return Some(format!(
+            "{name} runs on a simulated PLC in place of its own"
+        ));
+    }
+    if condition.is_faulted() {
+        return Some(match &condition.state.error_message {
+            Some((_, detail)) if !detail.is_empty() => format!("{name} is in error: {detail}"),
+            Some(_) | None => format!("{name} is in error"),
+        });
+    }
+    if !condition.is_localized() {
+        return Some(format!("{name} does not know where it is"));
+    }
+    None
+}
+
+fn low_battery_message(inputs: &Inputs, robot: &Robot) -> Option<String> {
+    let charge_pct = inputs.condition(robot).battery_pct()?;
+    let cause = Cause::of_robot(AlertKind::BatteryLow, &robot.robot_id);
+    let threshold_pct = match inputs.fleet.open_alert(&cause) {
+        Some(_) => battery::LOW_PCT + BATTERY_HYSTERESIS_PCT,
+        None => battery::LOW_PCT,
+    };
+    let task = inputs.fleet.active_task_of(&robot.robot_id);
+    let goes_to_charge = task.is_some_and(|task| task.task_type == TaskType::Charge);
+
+    if charge_pct < threshold_pct && !goes_to_charge {
+        let name = robot.name();
+        return Some(format!(
+            "{name} has {charge_pct:.0}% charge, and is not charging"
+        ));
+    }
+    None
+}
+
+fn clock_skew_message(inputs: &Inputs, robot: &Robot) -> Option<String> {
+    let observation = inputs.observation(robot);
+    let skew = observation.skew?;
+    if observation.heard_at? <= skew.since + MIN_SKEW_DURATION {
+        return None;
+    }
+
+    let seconds_ahead = skew.robot_is_ahead_by.as_seconds_f64();
+    let direction = if seconds_ahead > 0.0 {
+        "ahead"
+    } else {
+        "behind, or its messages are that late"
+    };
+    Some(format!(
+        "The clock of {} is {:.1} s {direction}. Grants expire by the clock",
+        robot.name(),
+        seconds_ahead.abs()
+    ))
+}
+
+fn retired_robot_message(inputs: &Inputs, robot: &Robot) -> Option<String> {
+    let heard_at = inputs.observation(robot).heard_at?;
+    if Some(heard_at) <= robot.retired_at || inputs.has_outlasted(heard_at, GONE_AFTER) {
+        return None;
+    }
+    Some(format!(
+        "{} is retired, and still sends messages. Nothing keeps other robots clear of it",
+        robot.name()
+    ))
+}
