@@ -1,64 +1,78 @@
-//! What commands print.
+//! How commands print: lines, JSON and progress bars.
 
 use std::{
     fmt::Display,
-    fs,
     io::{self, Write},
-    path::Path,
     time::Duration,
 };
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use retrace_contracts::Dialect;
+use retrace_domain::DateTime;
+use retrace_replay_tools::EventRecord;
 use serde::Serialize;
 
-/// Unlike `println!`, it does not panic when the reader has gone.
-pub(crate) fn say(line: impl Display) -> Result<()> {
-    Ok(writeln!(io::stdout(), "{line}")?)
+const REDRAW_INTERVAL: Duration = Duration::from_millis(200);
+
+/// Whether a command reports to a person or to a program.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum ReportFormat {
+    Text,
+    Json,
 }
 
-pub(crate) fn say_json(value: &impl Serialize) -> Result<()> {
-    say(serde_json::to_string_pretty(value)?)
+/// Unlike `println!`, it does not panic when the reader has gone.
+pub(crate) fn print_line(line: impl Display) -> Result<()> {
+    writeln!(io::stdout(), "{line}")?;
+    Ok(())
+}
+
+pub(crate) fn print_json(value: &impl Serialize) -> Result<()> {
+    print_line(serde_json::to_string_pretty(value)?)
+}
+
+/// Prints what happened to which aggregate on one line, without the payload.
+pub(crate) fn print_event(event: &EventRecord) -> Result<()> {
+    print_line(format_args!(
+        "{:>8}  {}  {} {}  {}  by {}",
+        event.position,
+        format_time(event.recorded_at),
+        event.aggregate_type,
+        event.aggregate_id,
+        event.event_type,
+        event.actor
+    ))
+}
+
+/// In UTC, to the millisecond.
+pub(crate) fn format_time(time: DateTime) -> impl Display {
+    time.format("%FT%T%.3fZ")
 }
 
 /// Keeps what a robot or a user wrote from steering the terminal.
-pub(crate) fn printable(text: &str) -> String {
+pub(crate) fn replace_control_characters(text: &str) -> String {
     text.replace(char::is_control, "\u{fffd}")
 }
 
-/// Shows only on a terminal.
-pub(crate) fn progress(what: &str, length: Option<u64>) -> ProgressBar {
-    let template = if length.is_some() {
-        "{msg} {wide_bar} {percent}%, {eta} left"
-    } else {
-        "{spinner} {msg}: {human_pos} rows"
-    };
-    let bar = length
-        .map_or_else(ProgressBar::no_length, ProgressBar::new)
-        .with_message(what.to_owned())
-        .with_finish(ProgressFinish::AndClear);
-    bar.set_style(
-        ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()),
-    );
-    bar.enable_steady_tick(Duration::from_millis(200));
-    bar
+/// Shows how many of `steps` are done, until it is dropped. It shows only on a terminal.
+pub(crate) fn progress_bar(activity: &str, steps: u64) -> ProgressBar {
+    let template = "{msg} {wide_bar} {percent}%, {eta} left";
+    show_progress(ProgressBar::new(steps), activity, template)
 }
 
-pub(crate) fn schemas(folder: &Path) -> Result<()> {
-    fs::create_dir_all(folder)?;
-    fs::write(
-        folder.join("openapi.json"),
-        format!("{:#}\n", retrace_api::openapi()),
-    )?;
-    for (dialect, name) in [(Dialect::V1, "v1"), (Dialect::Classic, "classic")] {
-        fs::create_dir_all(folder.join(name))?;
-        for (message_type, schema) in dialect.schemas() {
-            fs::write(
-                folder.join(name).join(format!("{message_type}.json")),
-                format!("{:#}\n", schema.as_value()),
-            )?;
-        }
-    }
-    Ok(())
+/// Like [`progress_bar`], for work whose length is not known.
+pub(crate) fn row_counter(activity: &str) -> ProgressBar {
+    let template = "{spinner} {msg}: {human_pos} rows";
+    show_progress(ProgressBar::no_length(), activity, template)
+}
+
+fn show_progress(bar: ProgressBar, activity: &str, template: &str) -> ProgressBar {
+    let style =
+        ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    let bar = bar
+        .with_message(activity.to_owned())
+        .with_finish(ProgressFinish::AndClear);
+    bar.set_style(style);
+    bar.enable_steady_tick(REDRAW_INTERVAL);
+    bar
 }

@@ -16,135 +16,165 @@ use retrace_domain::{
     teach::TeachSession,
     traffic::{hold::TrafficHold, incident::TrafficIncident},
 };
-use retrace_eventlog::{Event, EventFilter, Log, now};
+use retrace_eventlog::{Event, EventFilter, Events, Follower, Log, now};
 use retrace_workflows::Fleet;
 
-use crate::{Result, recovery::track, term::Term};
+use crate::{error::Result, load::track, term::Term};
 
-const BATCH: usize = 1000;
-const TIDY_INTERVAL: TimeDelta = TimeDelta::seconds(5);
+const BATCH_SIZE: usize = 1000;
+const EVICTION_INTERVAL: TimeDelta = TimeDelta::seconds(5);
 
-pub(crate) async fn follow_the_log(term: Arc<Term>) -> Result<()> {
-    let mut news = term.fleet.log.subscribe(&FOLLOWED_TYPES);
+pub(crate) async fn run(term: Arc<Term>) -> Result<()> {
+    let log = &term.fleet.log;
     let mut snapshot = term.snapshot.borrow().clone();
-    let mut tidied_at = now();
+    let mut follower = follow(log, &FOLLOWED_TYPES, snapshot.position);
+    let mut evicted_at = now();
+
     loop {
         snapshot.confirmed_at = now();
-        let head = term.fleet.log.head().await?.event_position;
+        let head = log.head().await?.event_position;
         for graph in term.take_built_graphs() {
-            snapshot.fleet.add_graph(graph.value, graph.sequence);
+            snapshot.working_set.add_graph(graph.value, graph.sequence);
         }
+
+        // The head is the end of a commit, so no controller sees half of one.
         if head > snapshot.position {
-            let aggregate_types = FOLLOWED_TYPES.map(String::from).into();
-            let events = EventFilter {
-                after: snapshot.position,
-                until: Some(head),
-                aggregate_types,
-                ..EventFilter::default()
-            };
-            apply_events(&term.fleet, &mut snapshot.fleet, events).await?;
+            apply_events_until(&term.fleet, &mut snapshot.working_set, &mut follower, head).await?;
             snapshot.position = head;
         }
-        if now() - tidied_at > TIDY_INTERVAL {
-            snapshot.fleet.forget_what_has_ended(now());
-            snapshot
-                .fleet
-                .keep_only_graphs(&snapshot.fleet.wanted_graphs());
-            tidied_at = now();
+
+        if now() - evicted_at > EVICTION_INTERVAL {
+            evict_unused(&mut snapshot.working_set);
+            evicted_at = now();
         }
-        // The head is the end of a commit, so no controller sees half of one.
+
         term.snapshot.send_replace(snapshot.clone());
         tokio::select! {
-            () = news.wait() => {}
-            () = term.follower_wanted.notified() => {}
+            () = follower.wait() => {}
+            () = term.wake_follower.notified() => {}
         }
     }
 }
 
-pub(crate) async fn apply_events(
-    fleet: &Fleet,
-    set: &mut WorkingSet,
-    filter: EventFilter,
-) -> Result<()> {
-    let mut filter = EventFilter {
+/// Follows the events of these aggregate types, but for the one that the working set ignores.
+pub(crate) fn follow(log: &Log, aggregate_types: &[&str], after: i64) -> Follower<Events> {
+    let filter = EventFilter {
+        after,
+        aggregate_types: aggregate_types.iter().map(ToString::to_string).collect(),
         except_event_type: Some(MapSummary::IGNORED_EVENT.into()),
-        ..filter
+        ..EventFilter::default()
     };
-    let mut has_new_runs = false;
-    loop {
-        let events = fleet.log.events(&filter, BATCH).await?;
-        for event in &events {
-            apply(&fleet.log, set, event).await?;
-            has_new_runs |= event.aggregate_type == Execution::TYPE && event.sequence == 1;
-        }
-        match events.last().filter(|_| events.len() == BATCH) {
-            Some(last) => filter.after = last.position,
-            None if has_new_runs => return add_missing_plans(fleet, set).await,
-            None => return Ok(()),
-        }
-    }
+    Follower::events(log, aggregate_types, filter)
 }
 
-async fn apply(log: &Log, set: &mut WorkingSet, event: &Event) -> Result<()> {
-    let payload = log.current_payload(&event.event_type, &event.event_version, &event.payload)?;
-    match set.apply(
-        &event.aggregate_type,
-        &event.aggregate_id,
-        event.sequence,
-        &payload,
-    ) {
-        Ok(Applied::Yes) => {}
-        Ok(Applied::AggregateMissing) => track_again(log, set, event).await?,
-        // One aggregate that can't be read must not stop the whole fleet.
-        Err(error) => {
-            tracing::error!(%error, position = event.position, "fleet control can't read an event")
+/// Applies the follower's events up to `position`, and leaves the follower there.
+pub(crate) async fn apply_events_until(
+    fleet: &Fleet,
+    working_set: &mut WorkingSet,
+    follower: &mut Follower<Events>,
+    position: i64,
+) -> Result<()> {
+    follower.stop_at(position);
+    let mut has_new_executions = false;
+    loop {
+        let events = follower.next_batch(BATCH_SIZE).await?;
+        for event in &events {
+            apply_event(&fleet.log, working_set, event).await?;
+            if is_creation_of(Execution::TYPE, event) {
+                has_new_executions = true;
+            }
+        }
+        if events.len() < BATCH_SIZE {
+            break;
         }
     }
-    if event.aggregate_type == Alert::TYPE && event.sequence == 1 {
-        announce_alert(set, &event.aggregate_id);
+    follower.move_to(position);
+
+    if has_new_executions {
+        add_missing_plans(fleet, working_set).await?;
     }
     Ok(())
 }
 
+/// Expands the missions that tasks run, where the working set has no plan for them yet.
+pub(crate) async fn add_missing_plans(fleet: &Fleet, working_set: &mut WorkingSet) -> Result<()> {
+    for pin in working_set.missing_plans() {
+        match fleet.missions.plan(pin).await {
+            Ok(plan) => working_set.add_plan(pin, plan),
+            Err(error @ retrace_workflows::Error::Unavailable { .. }) => return Err(error.into()),
+            Err(error) => tracing::error!(
+                %error,
+                mission = %pin.mission_id,
+                "a mission that a task runs can't be expanded"
+            ),
+        }
+    }
+    Ok(())
+}
+
+async fn apply_event(log: &Log, working_set: &mut WorkingSet, event: &Event) -> Result<()> {
+    let payload = log.current_payload(&event.event_type, &event.event_version, &event.payload)?;
+    let applied = working_set.apply(
+        &event.aggregate_type,
+        &event.aggregate_id,
+        event.sequence,
+        &payload,
+    );
+    match applied {
+        Ok(Applied::Yes) => {}
+        Ok(Applied::AggregateMissing) => track_again(log, working_set, event).await?,
+        // One aggregate that can't be read must not stop the whole fleet.
+        Err(error) => {
+            tracing::error!(%error, position = event.position, "fleet control can't read an event");
+        }
+    }
+
+    if is_creation_of(Alert::TYPE, event) {
+        announce_alert(working_set, &event.aggregate_id);
+    }
+    Ok(())
+}
+
+fn is_creation_of(aggregate_type: &str, event: &Event) -> bool {
+    event.aggregate_type == aggregate_type && event.sequence == 1
+}
+
 /// Loads an aggregate that had left memory, and has changed again.
-async fn track_again(log: &Log, set: &mut WorkingSet, event: &Event) -> Result<()> {
+async fn track_again(log: &Log, working_set: &mut WorkingSet, event: &Event) -> Result<()> {
     let ids = vec![event.aggregate_id.clone()];
     match event.aggregate_type.as_str() {
-        Robot::TYPE => track::<Robot>(log, set, ids).await,
-        Task::TYPE => track::<Task>(log, set, ids).await,
-        Execution::TYPE => track::<Execution>(log, set, ids).await,
-        TeachSession::TYPE => track::<TeachSession>(log, set, ids).await,
-        ReplaySession::TYPE => track::<ReplaySession>(log, set, ids).await,
-        SimSession::TYPE => track::<SimSession>(log, set, ids).await,
-        TrafficHold::TYPE => track::<TrafficHold>(log, set, ids).await,
-        TrafficIncident::TYPE => track::<TrafficIncident>(log, set, ids).await,
-        Alert::TYPE => track::<Alert>(log, set, ids).await,
+        Robot::TYPE => track::<Robot>(log, working_set, ids).await,
+        Task::TYPE => track::<Task>(log, working_set, ids).await,
+        Execution::TYPE => track::<Execution>(log, working_set, ids).await,
+        TeachSession::TYPE => track::<TeachSession>(log, working_set, ids).await,
+        ReplaySession::TYPE => track::<ReplaySession>(log, working_set, ids).await,
+        SimSession::TYPE => track::<SimSession>(log, working_set, ids).await,
+        TrafficHold::TYPE => track::<TrafficHold>(log, working_set, ids).await,
+        TrafficIncident::TYPE => track::<TrafficIncident>(log, working_set, ids).await,
+        Alert::TYPE => track::<Alert>(log, working_set, ids).await,
         // Users and maps never leave, and a route never changes.
         _ => Ok(()),
     }
 }
 
-pub(crate) async fn add_missing_plans(fleet: &Fleet, set: &mut WorkingSet) -> Result<()> {
-    for pin in set.missing_plans() {
-        match fleet.missions.plan(pin).await {
-            Ok(plan) => set.add_plan(pin, plan),
-            Err(error @ retrace_workflows::Error::Unavailable { .. }) => return Err(error.into()),
-            Err(error) => {
-                tracing::error!(%error, mission = %pin.mission_id, "a mission that a task runs can't be expanded")
-            }
-        }
-    }
-    Ok(())
-}
-
 /// Each alert is a log line and a metric too.
-fn announce_alert(set: &WorkingSet, id: &str) {
-    let Some(alert) = id.parse().ok().and_then(|id| set.get::<Alert>(&id)) else {
+fn announce_alert(working_set: &WorkingSet, id: &str) {
+    let Ok(alert_id) = id.parse() else {
         return;
     };
+    let Some(alert) = working_set.get::<Alert>(&alert_id) else {
+        return;
+    };
+
     let kind = alert.cause.kind.to_string();
     let robot = alert.cause.robot_id.as_ref().map(ToString::to_string);
-    let task = alert.cause.task_id.map(|id| id.to_string());
+    let task = alert.cause.task_id.as_ref().map(ToString::to_string);
     tracing::warn!(alert = id, kind, robot, task, "{}", alert.message);
     metrics::counter!("retrace_alerts_total", "kind" => kind).increment(1);
+}
+
+fn evict_unused(working_set: &mut WorkingSet) {
+    working_set.forget_what_has_ended(now());
+    let wanted_graphs = working_set.wanted_graphs();
+    working_set.keep_only_graphs(&wanted_graphs);
 }

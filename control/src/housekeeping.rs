@@ -7,7 +7,7 @@ use retrace_domain::{Entity, control::Tracked, execution::Execution, task::Task}
 use retrace_eventlog::now;
 use tokio::time::sleep;
 
-use crate::{Result, term::Term};
+use crate::{error::Result, term::Term};
 
 const INTERVAL: Duration = Duration::from_secs(600);
 const RECEIPT_LIFETIME: TimeDelta = TimeDelta::days(7);
@@ -19,8 +19,11 @@ pub(crate) async fn run(term: Arc<Term>, telemetry_retention: Option<TimeDelta>)
             log.expire_telemetry(now() - retention).await?;
         }
         log.expire_receipts(now() - RECEIPT_LIFETIME).await?;
+
         sleep(INTERVAL).await;
-        // Each search for open streams lets the next begin later in the log.
+
+        // The results are not needed. Each search for open streams lets the next, which may be a
+        // new leader's, begin later in the log.
         log.open_streams(Task::TYPE, Task::CLOSING_EVENTS).await?;
         log.open_streams(Execution::TYPE, Execution::CLOSING_EVENTS)
             .await?;

@@ -1,4 +1,5 @@
-//! Work that was open at another installation is not ours to carry on. It ends here, and no robot is told.
+//! Ends the work that was open in an imported history. It was another installation's, so it is not
+//! ours to carry on, and no robot is told.
 
 use retrace_domain::{
     Reason, Refusal,
@@ -6,30 +7,29 @@ use retrace_domain::{
     task::Task,
     teach::TeachSession,
 };
-use retrace_eventlog::CheckpointUpdate;
+use retrace_eventlog::Checkpoint;
 
 use crate::{
-    Result,
-    term::{Outcome, Term},
+    error::Result,
+    term::{CommitOutcome, Term},
 };
 
-/// This checkpoint is set while an imported history still has open work.
+/// This checkpoint serves as a flag. An import sets it, and ending the open work clears it.
 pub(crate) const UNSETTLED: &str = "import:unsettled";
+const CLEARED: i64 = 0;
 
+/// Returns when no imported work is open, and the working set shows that.
 pub(crate) async fn settle(term: &Term) -> Result<()> {
     loop {
-        let mark = term.fleet.log.checkpoint(UNSETTLED).await?;
-        if mark == 0 {
-            return term.catch_up().await;
-        }
+        let flag = Checkpoint::load(&term.fleet.log, UNSETTLED).await?;
         term.catch_up().await?;
+        if flag.position() == CLEARED {
+            return Ok(());
+        }
+
         let decision = end_open_work(&term.inputs())?;
-        let checkpoint = CheckpointUpdate {
-            name: UNSETTLED.into(),
-            from: mark,
-            to: 0,
-        };
-        if let Outcome::Committed(position) = term.commit(decision, Some(checkpoint)).await? {
+        let outcome = term.commit(decision, Some(flag.update_to(CLEARED))).await?;
+        if let CommitOutcome::Committed { position } = outcome {
             term.catch_up_to(position).await;
             return Ok(());
         }
@@ -46,6 +46,7 @@ fn end_open_work(inputs: &Inputs) -> Result<Decision, Refusal> {
         transaction.fail_session(session.teach_session_id, reason.clone())?;
         transaction.confirm_session(session.teach_session_id)?;
     }
+
     let mut decision = transaction.finish();
     decision.drop_messages();
     Ok(decision)

@@ -1,4 +1,5 @@
-//! What the jobs of one term as the leader share: the working set, a few reports for each other, and the way to commit.
+//! What the jobs of one term as the leader share: the working set, a few reports for each other,
+//! and the way to commit.
 
 use std::{
     collections::BTreeMap,
@@ -11,27 +12,27 @@ use retrace_domain::{
     control::{Decision, FloorKey, Inputs, TrafficReport, Watched, WorkingSet},
     map::Graph,
 };
-use retrace_eventlog::{CheckpointUpdate, Conflict, Lease};
+use retrace_eventlog::{CheckpointUpdate, Conflict, Error as LogError, Lease};
 use retrace_workflows::{Fleet, Versioned, append_for};
 use tokio::sync::{Notify, watch};
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 const CONCURRENT_COMMITS: usize = 128;
 
+/// The working set as of one position in the log.
 #[derive(Clone)]
 pub(crate) struct Snapshot {
-    pub(crate) fleet: WorkingSet,
+    pub(crate) working_set: WorkingSet,
     /// It has every event up to this one.
     pub(crate) position: i64,
-    /// When that was last seen to be the end of the log.
+    /// When that position was last seen to be the end of the log.
     pub(crate) confirmed_at: DateTime,
 }
 
-#[derive(Debug, PartialEq)]
-pub(crate) enum Outcome {
-    /// With the position that the working set must reach to show it.
-    Committed(i64),
+pub(crate) enum CommitOutcome {
+    /// The working set shows the decision once it has reached `position`.
+    Committed { position: i64 },
     /// Something that it was decided on has changed, and nothing of it was written.
     Outdated,
 }
@@ -41,14 +42,13 @@ pub(crate) struct Term {
     pub(crate) lease: Lease,
     /// Only the follower changes it.
     pub(crate) snapshot: watch::Sender<Snapshot>,
-    pub(crate) follower_wanted: Notify,
+    /// Makes the follower look for changes at once.
+    pub(crate) wake_follower: Notify,
+    /// Graphs that wait for the follower to add them to the working set.
     built_graphs: Mutex<Vec<Versioned<Arc<Graph>>>>,
+    /// The span of time for which all that robots said has been reacted to.
     watched: Mutex<Option<Watched>>,
     traffic_reports: Mutex<BTreeMap<FloorKey, TrafficReport>>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Term {
@@ -57,7 +57,7 @@ impl Term {
             fleet,
             lease,
             snapshot: watch::Sender::new(snapshot),
-            follower_wanted: Notify::new(),
+            wake_follower: Notify::new(),
             built_graphs: Mutex::default(),
             watched: Mutex::default(),
             traffic_reports: Mutex::default(),
@@ -65,13 +65,15 @@ impl Term {
     }
 
     pub(crate) fn working_set(&self) -> WorkingSet {
-        self.snapshot.borrow().fleet.clone()
+        self.snapshot.borrow().working_set.clone()
     }
 
+    /// All that a controller needs in order to decide now.
     pub(crate) fn inputs(&self) -> Inputs {
         // This comes first, so that the rest holds all that was watched.
         let watched = *lock(&self.watched);
         let observations = self.fleet.link.presence().observations().clone();
+
         let mut inputs = self.fleet.inputs(self.working_set());
         inputs.watched = watched;
         inputs.observations = observations;
@@ -83,17 +85,18 @@ impl Term {
         *lock(&self.watched) = watched;
     }
 
-    pub(crate) fn report_traffic(&self, floor: &FloorKey, report: Option<TrafficReport>) {
-        let mut reports = lock(&self.traffic_reports);
-        match report {
-            Some(report) => reports.insert(floor.clone(), report),
-            None => reports.remove(floor),
-        };
+    pub(crate) fn report_traffic(&self, floor: &FloorKey, report: TrafficReport) {
+        lock(&self.traffic_reports).insert(floor.clone(), report);
     }
 
+    pub(crate) fn withdraw_traffic_report(&self, floor: &FloorKey) {
+        lock(&self.traffic_reports).remove(floor);
+    }
+
+    /// Hands a graph to the follower, which adds it to the working set.
     pub(crate) fn offer_graph(&self, graph: Versioned<Arc<Graph>>) {
         lock(&self.built_graphs).push(graph);
-        self.follower_wanted.notify_one();
+        self.wake_follower.notify_one();
     }
 
     pub(crate) fn take_built_graphs(&self) -> Vec<Versioned<Arc<Graph>>> {
@@ -105,36 +108,43 @@ impl Term {
         &self,
         decision: Decision,
         checkpoint: Option<CheckpointUpdate>,
-    ) -> Result<Outcome> {
+    ) -> Result<CommitOutcome> {
         let mut append = append_for(decision)?;
         append.checkpoints.push(self.lease.fence());
-        append.checkpoints.extend(checkpoint);
+        if let Some(checkpoint) = checkpoint {
+            append.checkpoints.push(checkpoint);
+        }
+
         match self.fleet.log.append(append).await {
-            Ok(position) => Ok(Outcome::Committed(position)),
-            Err(retrace_eventlog::Error::Conflict(
-                Conflict::Stream(_) | Conflict::Claim { .. },
-            )) => Ok(Outcome::Outdated),
+            Ok(position) => Ok(CommitOutcome::Committed { position }),
+            Err(LogError::Conflict(Conflict::Stream(_) | Conflict::Claim { .. })) => {
+                Ok(CommitOutcome::Outdated)
+            }
             Err(error) => Err(error.into()),
         }
     }
 
-    /// Commits each decision by itself, and waits until the working set shows what came of them. Its controller makes
-    /// an outdated one again, if it still holds.
+    /// Commits each decision by itself, and waits until the working set shows what came of them.
+    /// Its controller makes an outdated one again, if it still holds.
     pub(crate) async fn commit_each(&self, decisions: Vec<Decision>) -> Result<()> {
         if decisions.is_empty() {
             return Ok(());
         }
-        let commits = stream::iter(decisions).map(|decision| self.commit(decision, None));
-        let outcomes: Vec<Result<Outcome>> =
-            commits.buffer_unordered(CONCURRENT_COMMITS).collect().await;
+
+        let outcomes: Vec<Result<CommitOutcome>> = stream::iter(decisions)
+            .map(|decision| self.commit(decision, None))
+            .buffer_unordered(CONCURRENT_COMMITS)
+            .collect()
+            .await;
         self.catch_up().await?;
+
         for outcome in outcomes {
             match outcome {
+                Ok(_) => {}
                 Err(Error::Log(error)) if error.is_transient() => return Err(error.into()),
                 Err(error) => {
-                    tracing::error!(%error, "a controller's decision could not be stored")
+                    tracing::error!(%error, "a controller's decision could not be stored");
                 }
-                Ok(_) => {}
             }
         }
         Ok(())
@@ -142,35 +152,27 @@ impl Term {
 
     /// Waits until the working set has all that has committed so far.
     pub(crate) async fn catch_up(&self) -> Result<()> {
-        self.catch_up_to(self.fleet.log.head().await?.event_position)
-            .await;
+        let head = self.fleet.log.head().await?;
+        self.catch_up_to(head.event_position).await;
         Ok(())
     }
 
+    /// Waits until the working set has every event up to `position`.
     pub(crate) async fn catch_up_to(&self, position: i64) {
-        if self.snapshot.borrow().position < position {
-            self.follower_wanted.notify_one();
-            let _ = self
-                .snapshot
-                .subscribe()
-                .wait_for(|snapshot| snapshot.position >= position)
-                .await;
+        if self.snapshot.borrow().position >= position {
+            return;
         }
+
+        self.wake_follower.notify_one();
+        let mut snapshots = self.snapshot.subscribe();
+        // This fails only without a sender, and the term holds that.
+        let _ = snapshots
+            .wait_for(|snapshot| snapshot.position >= position)
+            .await;
     }
 }
 
-/// Lets a controller decide off the async threads, and hands it back with the result.
-pub(crate) async fn think<C, T>(
-    mut controller: C,
-    decide: impl FnOnce(&mut C) -> T + Send + 'static,
-) -> Result<(C, T)>
-where
-    C: Send + 'static,
-    T: Send + 'static,
-{
-    let thinking = tokio::task::spawn_blocking(move || {
-        let result = decide(&mut controller);
-        (controller, result)
-    });
-    Ok(thinking.await?)
+/// A job that panicked while it held the lock must not take the others with it.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,193 +1,253 @@
-//! Runs the vehicle controllers. The effects of facts commit with the checkpoint that passes them: once, and never lost.
+//! Runs the vehicle controllers, which react to what robots say and to the passing of time.
+//!
+//! The effects of facts commit together with the checkpoint that passes them, so each fact takes
+//! effect once, and none is lost.
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, mem, sync::Arc, time::Duration};
 
 use retrace_domain::{
-    control::{Fact, Inputs, Vehicles, Watched},
+    MapVersionId,
+    control::{Fact, Inputs, Vehicles, WorkingSet},
     robot::Robot,
     task::Task,
 };
-use retrace_eventlog::{CheckpointUpdate, FACTS};
+use retrace_eventlog::{Checkpoint, Facts, Follower, Log};
 use retrace_robot_link::news_of;
-use retrace_workflows::Versioned;
+use retrace_workflows::Fleet;
 use tokio::time::{Instant, timeout};
 
 use crate::{
-    Error, Result,
-    recovery::load_all,
-    term::{Outcome, Term, think},
+    error::{Error, Result},
+    isolation::decide_off_thread,
+    load::load_all,
+    term::{CommitOutcome, Term},
 };
 
 pub(crate) const CHECKPOINT: &str = "reactor:facts";
 
 const TICK: Duration = Duration::from_millis(100);
-const BATCH: usize = 200;
-/// A checkpoint that has passed only facts with no effect is saved this rarely.
-const IDLE_SAVE: i64 = 2000;
-
-struct Job {
-    term: Arc<Term>,
-    vehicles: Vehicles,
-    /// The last fact that was reacted to, and the last that the checkpoint knows of.
-    reacted: i64,
-    saved: i64,
-    /// It is halved when a batch fails, so that one robot's trouble can't keep the others' facts from committing.
-    batch_size: usize,
-}
+const MAX_BATCH_SIZE: usize = 200;
+/// A checkpoint that has passed only facts with no effect is saved once it is this far behind.
+const MAX_UNSAVED_FACTS: i64 = 2000;
 
 pub(crate) async fn run(term: Arc<Term>) -> Result<()> {
-    let mut news = term.fleet.log.subscribe(&[FACTS]);
-    let saved = term.fleet.log.checkpoint(CHECKPOINT).await?;
-    let mut job = Job {
-        term,
-        vehicles: Vehicles::default(),
-        reacted: saved,
-        saved,
-        batch_size: BATCH,
-    };
+    let mut job = VehicleJob::resume(term).await?;
     let mut next_tick = Instant::now();
     loop {
-        let is_drained = job.react_to_next_facts().await?;
+        let backlog = job.react_to_next_batch().await?;
+
         if Instant::now() >= next_tick {
             job.tick().await?;
             next_tick = Instant::now() + TICK;
         }
-        if is_drained {
-            let _ = timeout(TICK, news.wait()).await;
+
+        if backlog == Backlog::Drained {
+            let _ = timeout(TICK, job.follower.wait()).await;
         }
     }
 }
 
-impl Job {
-    /// Says whether there are no more.
-    async fn react_to_next_facts(&mut self) -> Result<bool> {
-        let stored = self.term.fleet.link.presence().watched();
-        let facts = self
-            .term
-            .fleet
-            .log
-            .facts_after(self.reacted, self.batch_size)
-            .await?;
-        let is_drained = facts.len() < self.batch_size;
-        let Some(last) = facts.last() else {
-            self.term.report_watched(stored);
-            return Ok(true);
-        };
-        if !self
-            .react(facts.iter().filter_map(news_of).collect(), last.position)
-            .await?
-        {
-            self.batch_size = facts.len().div_ceil(2);
-            return Ok(false);
-        }
-        self.reacted = last.position;
-        self.batch_size = BATCH.min(self.batch_size * 2);
-        let until_last_fact = |watched: Watched| Watched {
-            until: watched.until.min(last.received_at),
-            ..watched
-        };
-        self.term.report_watched(if is_drained {
-            stored
-        } else {
-            stored.map(until_last_fact)
-        });
-        Ok(is_drained)
+/// Whether more facts are waiting.
+#[derive(PartialEq)]
+enum Backlog {
+    Drained,
+    Remaining,
+}
+
+#[derive(PartialEq)]
+enum BatchOutcome {
+    /// The facts have taken effect, or are passed over for good.
+    Done,
+    /// Nothing of the batch has taken effect.
+    TryAgain,
+}
+
+struct VehicleJob {
+    term: Arc<Term>,
+    vehicles: Vehicles,
+    /// It stands at the last fact that was reacted to.
+    follower: Follower<Facts>,
+    checkpoint: Checkpoint,
+    /// It is halved when a batch fails, so that one robot's trouble can't keep the others' facts
+    /// from committing.
+    batch_size: usize,
+}
+
+impl VehicleJob {
+    async fn resume(term: Arc<Term>) -> Result<Self> {
+        let checkpoint = Checkpoint::load(&term.fleet.log, CHECKPOINT).await?;
+        let follower = Follower::facts(&term.fleet.log, checkpoint.position());
+        Ok(Self {
+            term,
+            vehicles: Vehicles::default(),
+            follower,
+            checkpoint,
+            batch_size: MAX_BATCH_SIZE,
+        })
     }
 
-    /// Says whether the facts have taken effect.
-    async fn react(&mut self, facts: Vec<Fact>, last_position: i64) -> Result<bool> {
-        if facts.is_empty() && last_position - self.saved < IDLE_SAVE {
-            return Ok(true);
+    async fn react_to_next_batch(&mut self) -> Result<Backlog> {
+        // This is read first, so that every fact of its span is already in the log.
+        let mut watched = self.term.fleet.link.presence().watched();
+        let batch = self.follower.peek(self.batch_size).await?;
+        let is_drained = batch.len() < self.batch_size;
+        let Some(last) = batch.last() else {
+            self.term.report_watched(watched);
+            return Ok(Backlog::Drained);
+        };
+
+        let facts = batch.iter().filter_map(news_of).collect();
+        let outcome = self.react(facts, last.position).await?;
+        if outcome == BatchOutcome::TryAgain {
+            self.batch_size = batch.len().div_ceil(2);
+            return Ok(Backlog::Remaining);
         }
-        let is_single = facts.len() == 1;
-        // After the facts were read, so that whatever they answer is known.
+        self.follower.move_to(last.position);
+        self.batch_size = MAX_BATCH_SIZE.min(self.batch_size * 2);
+
+        if is_drained {
+            self.term.report_watched(watched);
+            return Ok(Backlog::Drained);
+        }
+        // What robots said after this batch has not been reacted to yet.
+        if let Some(watched) = &mut watched {
+            watched.until = watched.until.min(last.received_at);
+        }
+        self.term.report_watched(watched);
+        Ok(Backlog::Remaining)
+    }
+
+    async fn react(&mut self, facts: Vec<Fact>, last_position: i64) -> Result<BatchOutcome> {
+        let is_save_due = last_position - self.checkpoint.position() >= MAX_UNSAVED_FACTS;
+        if facts.is_empty() && !is_save_due {
+            return Ok(BatchOutcome::Done);
+        }
+        let is_single_fact = facts.len() == 1;
+
+        // This comes after the facts were read, so that whatever they answer is known.
         self.term.catch_up().await?;
         let inputs = self.inputs_for(&facts).await?;
-        let (vehicles, decision) = match think(self.vehicles.clone(), move |vehicles| {
+
+        // A copy reacts, so that the controllers stay as they are if nothing commits.
+        let reaction = decide_off_thread(self.vehicles.clone(), move |vehicles| {
             vehicles.react(&inputs, &facts)
-        })
-        .await
-        {
+        });
+        let decided = match reaction.await {
+            Ok(decided) => decided,
             Err(Error::Panicked(error)) if error.is_panic() => {
-                tracing::error!(%error, position = last_position, passed_over = is_single, "a fact could not be reacted to");
-                return Ok(is_single);
+                tracing::error!(
+                    %error,
+                    position = last_position,
+                    passed_over = is_single_fact,
+                    "a fact could not be reacted to"
+                );
+                // Batches shrink until the fact at fault is alone, and then it is passed over.
+                if is_single_fact {
+                    return Ok(BatchOutcome::Done);
+                }
+                return Ok(BatchOutcome::TryAgain);
             }
-            thought => thought?,
+            Err(error) => return Err(error),
         };
-        if !decision.is_empty() || last_position - self.saved >= IDLE_SAVE {
-            let checkpoint = CheckpointUpdate {
-                name: CHECKPOINT.into(),
-                from: self.saved,
-                to: last_position,
+
+        let decision = decided.output;
+        if !decision.is_empty() || is_save_due {
+            let update = self.checkpoint.update_to(last_position);
+            let outcome = self.term.commit(decision, Some(update)).await?;
+            let CommitOutcome::Committed { position } = outcome else {
+                return Ok(BatchOutcome::TryAgain);
             };
-            let Outcome::Committed(position) = self.term.commit(decision, Some(checkpoint)).await?
-            else {
-                return Ok(false);
-            };
-            self.saved = last_position;
+            self.checkpoint.mark_saved(last_position);
             self.term.catch_up_to(position).await;
         }
-        self.vehicles = vehicles;
-        Ok(true)
+        self.vehicles = decided.controller;
+        Ok(BatchOutcome::Done)
     }
 
-    /// A robot may speak of what the working set does not have: an ended task, itself when retired, or any map.
+    /// A robot may speak of what the working set does not have: itself when retired, an ended
+    /// task, or any map.
     async fn inputs_for(&self, facts: &[Fact]) -> Result<Inputs> {
-        let log = &self.term.fleet.log;
+        let fleet = &self.term.fleet;
         let mut inputs = self.term.inputs();
-        let fleet = &mut inputs.fleet;
-        let robots: BTreeSet<_> = facts
-            .iter()
-            .map(|fact| &fact.robot_id)
-            .filter(|id| fleet.get::<Robot>(id).is_none())
-            .collect();
-        for Versioned { value, sequence } in
-            load_all::<Robot>(log, robots.iter().map(ToString::to_string).collect()).await?
-        {
-            fleet.include(value, sequence);
-        }
-        let tasks: BTreeSet<_> = facts
-            .iter()
-            .filter_map(Fact::task_id)
-            .filter(|id| fleet.get::<Task>(id).is_none())
-            .collect();
-        for Versioned { value, sequence } in
-            load_all::<Task>(log, tasks.iter().map(ToString::to_string).collect()).await?
-        {
-            if !value.is_open() {
-                fleet.include(value, sequence);
-            }
-        }
-        for fact in facts {
-            let Some(robot) = fleet.get::<Robot>(&fact.robot_id) else {
-                continue;
-            };
-            let of_task = fleet
-                .active_task_of(&fact.robot_id)
-                .and_then(|task| task.map_version_id);
-            let Some(named) = fact
-                .map_asked_about()
-                .or(of_task)
-                .filter(|&id| fleet.published_map(id).is_some())
-            else {
-                continue;
-            };
-            let version = fleet.version_in_use(robot, named);
-            if fact.may_need_a_route() && !fleet.has_current_graph(version) {
-                let graph = self.term.fleet.maps.graph(version).await?;
-                fleet.add_graph(graph.value, graph.sequence);
-            }
-        }
+        include_missing_robots(&fleet.log, &mut inputs.fleet, facts).await?;
+        include_ended_tasks(&fleet.log, &mut inputs.fleet, facts).await?;
+        include_missing_graphs(fleet, &mut inputs.fleet, facts).await?;
         Ok(inputs)
     }
 
     async fn tick(&mut self) -> Result<()> {
         let inputs = self.term.inputs();
-        let (vehicles, decisions) = think(std::mem::take(&mut self.vehicles), move |vehicles| {
-            vehicles.tick(&inputs)
-        })
-        .await?;
-        self.vehicles = vehicles;
-        self.term.commit_each(decisions).await
+        let vehicles = mem::take(&mut self.vehicles);
+        let decided = decide_off_thread(vehicles, move |vehicles| vehicles.tick(&inputs)).await?;
+        self.vehicles = decided.controller;
+        self.term.commit_each(decided.output).await
     }
+}
+
+async fn include_missing_robots(
+    log: &Log,
+    working_set: &mut WorkingSet,
+    facts: &[Fact],
+) -> Result<()> {
+    let missing: BTreeSet<_> = facts
+        .iter()
+        .map(|fact| &fact.robot_id)
+        .filter(|id| working_set.get::<Robot>(id).is_none())
+        .collect();
+    let ids = missing.iter().map(ToString::to_string).collect();
+
+    let robots = load_all::<Robot>(log, ids).await?;
+    for robot in robots {
+        working_set.include(robot.value, robot.sequence);
+    }
+    Ok(())
+}
+
+async fn include_ended_tasks(
+    log: &Log,
+    working_set: &mut WorkingSet,
+    facts: &[Fact],
+) -> Result<()> {
+    let missing: BTreeSet<_> = facts
+        .iter()
+        .filter_map(Fact::task_id)
+        .filter(|id| working_set.get::<Task>(id).is_none())
+        .collect();
+    let ids = missing.iter().map(ToString::to_string).collect();
+
+    let tasks = load_all::<Task>(log, ids).await?;
+    for task in tasks {
+        if !task.value.is_open() {
+            working_set.include(task.value, task.sequence);
+        }
+    }
+    Ok(())
+}
+
+async fn include_missing_graphs(
+    fleet: &Fleet,
+    working_set: &mut WorkingSet,
+    facts: &[Fact],
+) -> Result<()> {
+    for fact in facts {
+        let Some(version) = map_version_for(working_set, fact) else {
+            continue;
+        };
+        if fact.may_need_a_route() && !working_set.has_current_graph(version) {
+            let graph = fleet.maps.graph(version).await?;
+            working_set.add_graph(graph.value, graph.sequence);
+        }
+    }
+    Ok(())
+}
+
+/// The version in use of the map that the fact asks about, or else of the map of its robot's task.
+fn map_version_for(working_set: &WorkingSet, fact: &Fact) -> Option<MapVersionId> {
+    let robot = working_set.get::<Robot>(&fact.robot_id)?;
+    let active_task = working_set.active_task_of(&fact.robot_id);
+    let map_of_task = active_task.and_then(|task| task.map_version_id);
+    let named = fact.map_asked_about().or(map_of_task)?;
+
+    let is_published = working_set.published_map(named).is_some();
+    is_published.then(|| working_set.version_in_use(robot, named))
 }

@@ -1,7 +1,10 @@
 //! Sends what was stored for robots. Motion commands and durable messages have a lane each.
+//!
+//! A lane follows the facts from its own checkpoint. Whether it saves that checkpoint before or
+//! after it sends decides what a crash does: a motion command is lost, a durable message repeated.
 
 use async_nats::jetstream::{message::PublishMessage, response::Response};
-use retrace_eventlog::{Append, CheckpointUpdate, FACTS, Fact, Lease, now};
+use retrace_eventlog::{Append, Checkpoint, Fact, Facts, Follower, Lease, Log, now};
 use serde::de::IgnoredAny;
 use serde_json::json;
 
@@ -11,96 +14,25 @@ pub(crate) const MOTION: &str = "outbox:motion";
 pub(crate) const DURABLE: &str = "outbox:durable";
 pub const CHECKPOINTS: [&str; 2] = [MOTION, DURABLE];
 
-const BATCH: usize = 500;
-/// A checkpoint that has passed only other facts is saved this rarely.
-const IDLE_SAVE: i64 = 5000;
-
-/// A lane's place in the facts.
-struct Cursor<'a> {
-    link: &'a Link,
-    lease: &'a Lease,
-    lane: &'static str,
-    saved: i64,
-    read: i64,
-    news: retrace_eventlog::Subscription,
-}
-
-impl<'a> Cursor<'a> {
-    async fn open(link: &'a Link, lease: &'a Lease, lane: &'static str) -> Result<Self> {
-        let saved = link.log.checkpoint(lane).await?;
-        Ok(Self {
-            link,
-            lease,
-            lane,
-            saved,
-            read: saved,
-            news: link.log.subscribe(&[FACTS]),
-        })
-    }
-
-    /// Waits for facts that `wanted` accepts.
-    async fn next(&mut self, wanted: impl Fn(&Fact) -> bool) -> Result<Vec<Fact>> {
-        loop {
-            let mut facts = self.link.log.facts_after(self.read, BATCH).await?;
-            let drained = facts.len() < BATCH / 2;
-            self.read = facts.last().map_or(self.read, |fact| fact.position);
-            facts.retain(&wanted);
-            if !facts.is_empty() {
-                return Ok(facts);
-            }
-            if self.read - self.saved > IDLE_SAVE {
-                self.save().await?;
-            }
-            if drained {
-                self.news.wait().await;
-            }
-        }
-    }
-
-    async fn save(&mut self) -> Result<()> {
-        let checkpoints = vec![
-            self.lease.fence(),
-            CheckpointUpdate {
-                name: self.lane.into(),
-                from: self.saved,
-                to: self.read,
-            },
-        ];
-        self.link
-            .log
-            .append(Append {
-                checkpoints,
-                ..Append::default()
-            })
-            .await?;
-        self.saved = self.read;
-        Ok(())
-    }
-}
+const BATCH_SIZE: usize = 500;
+/// A checkpoint that has passed only other lanes' facts is saved once it is this far behind.
+const MAX_UNSAVED_FACTS: i64 = 5000;
+/// The headers count towards the size that NATS allows a message.
+const HEADER_ALLOWANCE_BYTES: usize = 200;
 
 impl Link {
-    /// At most once: the checkpoint moves first, because a jog that is sent twice moves a robot twice.
+    /// Sends each motion command at most once. Never returns.
     pub(crate) async fn send_motion(&self, lease: &Lease) {
-        restart_on_failure::<crate::Error, _>(MOTION, || async {
-            let mut cursor = Cursor::open(self, lease, MOTION).await?;
-            loop {
-                let facts = cursor
-                    .next(|fact| fact.lane.as_deref() == Some(MOTION))
-                    .await?;
-                self.require_connected()?;
-                cursor.save().await?;
-                for fact in facts
-                    .into_iter()
-                    .filter(|fact| fact.expires_at.is_some_and(|expiry| now() < expiry))
-                {
-                    self.publish_unless_stopped(fact).await?;
-                }
-            }
-        })
-        .await;
+        restart_on_failure(MOTION, || self.run_motion_lane(lease)).await;
     }
 
-    /// The client would hold a message until it has reconnected, and then send it late.
+    /// Sends each durable message at least once. Never returns.
+    pub(crate) async fn send_durable(&self, lease: &Lease) {
+        restart_on_failure(DURABLE, || self.run_durable_lane(lease)).await;
+    }
+
+    /// Fails while NATS is away. The client would hold the message until it has reconnected, and
+    /// then send it late.
     pub(crate) async fn publish(&self, subject: String, body: Vec<u8>) -> Result<()> {
         self.require_connected()?;
         self.client
@@ -109,93 +41,198 @@ impl Link {
             .map_err(nats)
     }
 
-    /// At least once: the checkpoint moves after JetStream has the message.
-    pub(crate) async fn send_durable(&self, lease: &Lease) {
-        restart_on_failure::<crate::Error, _>(DURABLE, || async {
-            let mut cursor = Cursor::open(self, lease, DURABLE).await?;
-            loop {
-                let facts = cursor
-                    .next(|fact| fact.lane.as_deref() == Some(DURABLE) || dialect::ends_task(fact))
-                    .await?;
-                self.require_connected()?;
-                for (index, fact) in facts.iter().enumerate() {
-                    let ended = || {
-                        facts[index..]
-                            .iter()
-                            .any(|later| later.about == fact.about && dialect::ends_task(later))
-                    };
-                    if dialect::ends_task(fact) {
-                        self.withdraw(fact).await?;
-                    }
-                    if fact.outgoing && !(fact.kind == dialect::ASSIGN && ended()) {
-                        self.deliver(fact).await?;
-                    }
+    async fn run_motion_lane(&self, lease: &Lease) -> Result<()> {
+        let mut reader = LaneReader::open(&self.log, lease, Lane::Motion).await?;
+        loop {
+            let commands = reader.wait_for_facts().await?;
+            self.require_connected()?;
+
+            // The checkpoint moves first, because a jog that is sent twice moves a robot twice.
+            reader.save_checkpoint().await?;
+            for command in commands {
+                let is_in_time = command.expires_at.is_some_and(|expiry| now() < expiry);
+                if is_in_time {
+                    self.publish_unless_stopped(command).await?;
                 }
-                cursor.save().await?;
             }
-        })
-        .await;
+        }
     }
 
-    async fn deliver(&self, fact: &Fact) -> Result<()> {
-        if fact.body.len() + 200 > self.client.server_info().max_payload {
+    async fn run_durable_lane(&self, lease: &Lease) -> Result<()> {
+        let mut reader = LaneReader::open(&self.log, lease, Lane::Durable).await?;
+        loop {
+            let facts = reader.wait_for_facts().await?;
+            self.require_connected()?;
+
+            for (index, fact) in facts.iter().enumerate() {
+                if dialect::ends_task(fact) {
+                    self.withdraw_assignment(fact).await?;
+                }
+                if fact.outgoing && !assigns_ended_task(fact, &facts[index..]) {
+                    self.publish_to_stream(fact).await?;
+                }
+            }
+            // The checkpoint moves only after JetStream has the messages, so that none is lost.
+            reader.save_checkpoint().await?;
+        }
+    }
+
+    /// Returns when JetStream has stored the message.
+    async fn publish_to_stream(&self, fact: &Fact) -> Result<()> {
+        if fact.body.len() + HEADER_ALLOWANCE_BYTES > self.client.server_info().max_payload {
             tracing::error!(
                 subject = fact.subject,
                 "a message is larger than NATS allows, and was not sent"
             );
             return Ok(());
         }
-        // The position tells a deliberate repeat, which must reach the stream, from a retry of this send.
-        let id = format!(
-            "{}:{}",
-            fact.message_id.as_deref().unwrap_or_default(),
-            fact.position
-        );
+
+        // The position tells a deliberate repeat, which must reach the stream, from a retry of
+        // this send.
+        let message_id = fact.message_id.as_deref().unwrap_or_default();
+        let deduplication_id = format!("{message_id}:{}", fact.position);
         let message = PublishMessage::build()
             .payload(fact.body.clone().into())
-            .message_id(id);
-        self.jetstream
+            .message_id(deduplication_id);
+
+        let ack = self
+            .jetstream
             .send_publish(fact.subject.clone(), message)
             .await
-            .map_err(nats)?
-            .await
             .map_err(nats)?;
+        ack.await.map_err(nats)?;
         Ok(())
     }
 
-    /// Takes an ended task's assignment out of its stream, so that a returning robot never starts it.
-    async fn withdraw(&self, end: &Fact) -> Result<()> {
-        let Some(subject) = dialect::assignment_subject(end) else {
+    /// Takes an ended task's assignment out of its stream, so that a returning robot never starts
+    /// it.
+    async fn withdraw_assignment(&self, task_end: &Fact) -> Result<()> {
+        let Some(subject) = dialect::assignment_subject(task_end) else {
             return Ok(());
         };
-        let name = self
+        let stream_name = self
             .jetstream
             .stream_by_subject(&subject)
             .await
             .map_err(nats)?;
         let stream = self
             .jetstream
-            .get_stream_no_info(&name)
+            .get_stream_no_info(&stream_name)
             .await
             .map_err(nats)?;
-        // One copy at a time: on NATS 2.9, a purge by subject makes the stream's consumers skip other messages.
-        while let Ok(last) = stream.get_last_raw_message_by_subject(&subject).await
-            && end
-                .about
-                .as_ref()
-                .is_some_and(|task| String::from_utf8_lossy(&last.payload).contains(task))
-        {
+
+        // Copies go one at a time. On NATS 2.9, a purge by subject makes the stream's consumers
+        // skip other messages.
+        while let Ok(last) = stream.get_last_raw_message_by_subject(&subject).await {
+            if !mentions_task_of(task_end, &last.payload) {
+                break;
+            }
             let deletion = json!({"seq": last.sequence, "no_erase": true});
-            let answer = self
+            let response: Response<IgnoredAny> = self
                 .jetstream
-                .request(format!("STREAM.MSG.DELETE.{name}"), &deletion)
+                .request(format!("STREAM.MSG.DELETE.{stream_name}"), &deletion)
                 .await
                 .map_err(nats)?;
-            if let Response::<IgnoredAny>::Err { error } = answer {
+            if let Response::Err { error } = response {
                 tracing::warn!(%error, subject, "could not withdraw an assignment");
                 break;
             }
         }
+        Ok(())
+    }
+}
+
+/// Whether the fact assigns a task that ends in the rest of its batch.
+fn assigns_ended_task(fact: &Fact, rest_of_batch: &[Fact]) -> bool {
+    fact.kind == dialect::ASSIGN
+        && rest_of_batch
+            .iter()
+            .any(|later| later.about == fact.about && dialect::ends_task(later))
+}
+
+/// Whether a message has the id of the task that the fact is about.
+fn mentions_task_of(fact: &Fact, payload: &[u8]) -> bool {
+    let Some(task_id) = &fact.about else {
+        return false;
+    };
+    String::from_utf8_lossy(payload).contains(task_id)
+}
+
+#[derive(Clone, Copy)]
+enum Lane {
+    Motion,
+    Durable,
+}
+
+impl Lane {
+    /// What its facts and its checkpoint are stored under.
+    fn name(self) -> &'static str {
+        match self {
+            Self::Motion => MOTION,
+            Self::Durable => DURABLE,
+        }
+    }
+
+    fn acts_on(self, fact: &Fact) -> bool {
+        let is_in_lane = fact.lane.as_deref() == Some(self.name());
+        match self {
+            Self::Motion => is_in_lane,
+            Self::Durable => is_in_lane || dialect::ends_task(fact),
+        }
+    }
+}
+
+/// Reads the facts that one lane acts on, and saves how far it has read.
+struct LaneReader<'a> {
+    log: &'a Log,
+    lease: &'a Lease,
+    lane: Lane,
+    checkpoint: Checkpoint,
+    follower: Follower<Facts>,
+}
+
+impl<'a> LaneReader<'a> {
+    async fn open(log: &'a Log, lease: &'a Lease, lane: Lane) -> Result<Self> {
+        let checkpoint = Checkpoint::load(log, lane.name()).await?;
+        let follower = Follower::facts(log, checkpoint.position());
+        Ok(Self {
+            log,
+            lease,
+            lane,
+            checkpoint,
+            follower,
+        })
+    }
+
+    /// Returns at least one fact.
+    async fn wait_for_facts(&mut self) -> Result<Vec<Fact>> {
+        loop {
+            let mut facts = self.follower.next_batch(BATCH_SIZE).await?;
+            let is_drained = facts.len() < BATCH_SIZE / 2;
+            facts.retain(|fact| self.lane.acts_on(fact));
+            if !facts.is_empty() {
+                return Ok(facts);
+            }
+
+            let unsaved_facts = self.follower.position() - self.checkpoint.position();
+            if unsaved_facts > MAX_UNSAVED_FACTS {
+                self.save_checkpoint().await?;
+            }
+            if is_drained {
+                self.follower.wait().await;
+            }
+        }
+    }
+
+    /// Moves the checkpoint past all that was read. It fails if this node no longer leads.
+    async fn save_checkpoint(&mut self) -> Result<()> {
+        let position = self.follower.position();
+        let append = Append {
+            checkpoints: vec![self.lease.fence(), self.checkpoint.update_to(position)],
+            ..Append::default()
+        };
+        self.log.append(append).await?;
+        self.checkpoint.mark_saved(position);
         Ok(())
     }
 }

@@ -1,0 +1,75 @@
+//! `retrace demo` runs a node with simulated robots. It teaches, nests and runs a first mission,
+//! and then keeps the robots at work in a small warehouse.
+
+mod client;
+mod first_mission;
+mod teaching;
+mod warehouse;
+mod workload;
+
+use anyhow::Result;
+use clap::Args;
+use retrace_contracts::Dialect;
+
+use crate::{
+    node::{self, Node, NodeArgs},
+    output::print_line,
+    simulated_robots::{self, REAL_TIME},
+};
+use client::Client;
+
+const ROBOT_PREFIX: &str = "sim";
+
+#[derive(Args)]
+pub(crate) struct DemoArgs {
+    #[command(flatten)]
+    options: DemoOptions,
+    #[command(flatten)]
+    node: NodeArgs,
+}
+
+#[derive(Args)]
+struct DemoOptions {
+    /// How many simulated robots
+    #[arg(long, env = "RETRACE_ROBOTS", default_value_t = 3)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=1000))]
+    robots: u16,
+    /// Stop after the first mission
+    #[arg(long, env = "RETRACE_EXIT")]
+    exit: bool,
+}
+
+pub(super) async fn run(args: DemoArgs) -> Result<()> {
+    let options = args.options;
+    let foreground: node::Foreground = Box::new(|node| Box::pin(demonstrate(node, options)));
+    node::run(&args.node, foreground).await
+}
+
+async fn demonstrate(node: Node, options: DemoOptions) -> Result<()> {
+    let configs = simulated_robots::configs_in_a_row(ROBOT_PREFIX, options.robots, Dialect::V1);
+    let _robots = simulated_robots::launch(&node.credentials, configs, REAL_TIME).await?;
+    let api = Client::as_admin(&node).await?;
+
+    // The first robot is taught, and afterwards stays free for whoever wants to teach it more.
+    let workers: Vec<String> = (2..=options.robots)
+        .map(|number| simulated_robots::robot_id(ROBOT_PREFIX, number))
+        .collect();
+    let runner = workers.first().map_or(teaching::ROBOT, String::as_str);
+
+    let outcome = first_mission::run_once(&api, runner).await;
+    // This is said after a failure too, because a generated password is shown only once.
+    node.announce()?;
+    outcome?;
+    if options.exit {
+        return Ok(());
+    }
+
+    warehouse::open(&api, &workers).await?;
+    print_line(format_args!(
+        "The other robots now carry totes in the \"{}\". {} is yours to teach.",
+        warehouse::NAME,
+        teaching::ROBOT
+    ))?;
+    workload::keep_busy(&api, workers.len()).await;
+    Ok(())
+}

@@ -1,0 +1,80 @@
+//! The subcommands. Each has a module with its arguments and a `run`, and none imports another.
+
+mod demo;
+mod history;
+mod log;
+mod map;
+mod projections;
+mod replay;
+mod robot;
+mod schemas;
+mod serve;
+mod sim;
+mod trace;
+mod user;
+
+use anyhow::Result;
+use clap::Subcommand;
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Migrate and serve. For each URL that is left out, start a private server
+    Serve(serve::ServeArgs),
+    /// Serve with simulated robots, and on first start teach and run a mission
+    Demo(demo::DemoArgs),
+    /// Run one robot
+    Robot(robot::RobotArgs),
+    /// Run simulated robots
+    Sim(sim::SimArgs),
+    /// Show, rebuild or check the read models
+    Projections(projections::ProjectionsArgs),
+    /// Verify, follow, export or import the logs
+    Log(log::LogArgs),
+    /// Show one aggregate's events and state
+    History(history::HistoryArgs),
+    /// Show everything that followed from a correlation, execution, task or session id
+    Trace(trace::TraceArgs),
+    /// Write a robot's messages as JSON Lines, CSV or MCAP
+    Replay(replay::ReplayArgs),
+    /// Import or export a map
+    Map(map::MapArgs),
+    /// Recover access from the server's shell
+    User(user::UserArgs),
+    /// Write the OpenAPI document and the JSON Schemas of both robot dialects
+    Schemas(schemas::SchemasArgs),
+}
+
+impl Command {
+    pub(crate) async fn run(self) -> Result<()> {
+        match self {
+            Self::Serve(args) => serve::run(args).await,
+            Self::Demo(args) => demo::run(args).await,
+            Self::Robot(args) => robot::run(args).await,
+            Self::Sim(args) => sim::run(args).await,
+            Self::Projections(args) => projections::run(args).await,
+            Self::Log(args) => log::run(args).await,
+            Self::History(args) => history::run(args).await,
+            Self::Trace(args) => trace::run(args).await,
+            Self::Replay(args) => replay::run(args).await,
+            Self::Map(args) => map::run(args).await,
+            Self::User(args) => user::run(args).await,
+            Self::Schemas(args) => schemas::run(&args),
+        }
+    }
+
+    /// A command that prints its own results logs only what went wrong.
+    pub(crate) fn default_log_level(&self) -> &'static str {
+        match self {
+            Self::Serve(_) | Self::Robot(_) | Self::Sim(_) => "info",
+            Self::Demo(_)
+            | Self::Projections(_)
+            | Self::Log(_)
+            | Self::History(_)
+            | Self::Trace(_)
+            | Self::Replay(_)
+            | Self::Map(_)
+            | Self::User(_)
+            | Self::Schemas(_) => "warn",
+        }
+    }
+}

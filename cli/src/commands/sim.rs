@@ -1,0 +1,157 @@
+//! `retrace sim` runs simulated robots against any NATS server.
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use retrace_contracts::{Dialect, is_robot_id};
+use retrace_robot::{Config, ScheduledFault};
+use retrace_robot_link::Credentials;
+use serde::de::DeserializeOwned;
+
+use crate::{
+    nats::NatsArgs, signals::run_until_stopped, simulated_robots, starting_places,
+    time::parse_duration,
+};
+
+#[derive(Args)]
+pub(crate) struct SimArgs {
+    #[command(flatten)]
+    nats: NatsArgs,
+
+    /// How many
+    #[arg(long, env = "RETRACE_ROBOTS", default_value_t = 1)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=10_000))]
+    robots: u16,
+
+    /// v1 or classic
+    #[arg(long, env = "RETRACE_DIALECT", default_value = "v1")]
+    #[arg(value_parser = parse_variant::<Dialect>)]
+    dialect: Dialect,
+
+    /// Ids are this, a dash and a number
+    #[arg(long, env = "RETRACE_PREFIX", default_value = "sim")]
+    prefix: String,
+
+    /// Start them on free nodes of this map, given by its name or by the id of a version
+    #[arg(long, env = "RETRACE_MAP")]
+    map: Option<String>,
+
+    /// Reports of the pose a second
+    #[arg(long, env = "RETRACE_TELEMETRY_HZ", default_value_t = 5)]
+    #[arg(value_parser = clap::value_parser!(u8).range(1..=50))]
+    telemetry_hz: u8,
+
+    /// How much faster than the clock they live
+    #[arg(long, env = "RETRACE_SPEED", default_value_t = 1)]
+    #[arg(value_parser = clap::value_parser!(u8).range(1..=100))]
+    speed: u8,
+
+    /// ROBOT:KIND[@AFTER[+FOR]], as in sim-001:estop@10s+5s. KIND is estop, obstacle, motor-error,
+    /// hoist-error, lost-link or flat-battery
+    #[arg(long, env = "RETRACE_FAULT", value_delimiter = ',')]
+    #[arg(value_parser = parse_fault)]
+    fault: Vec<RobotFault>,
+}
+
+#[derive(Clone)]
+struct RobotFault {
+    robot_id: String,
+    fault: ScheduledFault,
+}
+
+pub(super) async fn run(args: SimArgs) -> Result<()> {
+    run_until_stopped(Box::pin(simulate(args))).await
+}
+
+async fn simulate(args: SimArgs) -> Result<()> {
+    let url = args
+        .nats
+        .url()
+        .context("give --nats-url; a private server's is in nats.url in its data folder")?;
+    let credentials = args.nats.credentials(url);
+
+    let mut configs = robot_configs(&args)?;
+    if let Some(map) = &args.map {
+        place_on_map(&mut configs, map, &credentials).await?;
+    }
+    schedule_faults(&mut configs, args.fault)?;
+
+    let mut robots = simulated_robots::launch(&credentials, configs, args.speed.into()).await?;
+    tracing::info!(robots = args.robots, "simulating");
+    while let Some(ended) = robots.join_next().await {
+        ended??;
+    }
+    Ok(())
+}
+
+fn robot_configs(args: &SimArgs) -> Result<Vec<Config>> {
+    let mut configs = simulated_robots::configs_in_a_row(&args.prefix, args.robots, args.dialect);
+    for config in &mut configs {
+        ensure!(
+            is_robot_id(&config.robot_id),
+            "a prefix is up to 58 of A-Z, a-z, 0-9, _ and -"
+        );
+        config.telemetry_hz = args.telemetry_hz.into();
+    }
+    Ok(configs)
+}
+
+async fn place_on_map(configs: &mut [Config], map: &str, credentials: &Credentials) -> Result<()> {
+    let robot_ids = configs
+        .iter()
+        .map(|config| config.robot_id.clone())
+        .collect();
+    let places = starting_places::ask(credentials, map, robot_ids).await?;
+
+    for (config, spot) in configs.iter_mut().zip(places.spots) {
+        config.start_pose = simulated_robots::pose_at(spot);
+        config.map_version_id = Some(places.map_version_id.to_string());
+    }
+    Ok(())
+}
+
+fn schedule_faults(configs: &mut [Config], faults: Vec<RobotFault>) -> Result<()> {
+    for RobotFault { robot_id, fault } in faults {
+        let config = configs
+            .iter_mut()
+            .find(|config| config.robot_id == robot_id)
+            .with_context(|| {
+                format!("--fault names {robot_id}, which is not one of these robots")
+            })?;
+        config.faults.push(fault);
+    }
+    Ok(())
+}
+
+/// Reads a variant of an enum by the name that it has in JSON, in any case.
+fn parse_variant<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+    let name = serde_json::Value::String(text.to_lowercase());
+    serde_json::from_value(name).map_err(|error| error.to_string())
+}
+
+fn parse_fault(text: &str) -> Result<RobotFault, String> {
+    let (robot_id, schedule) = text
+        .split_once(':')
+        .ok_or("expected ROBOT:KIND[@AFTER[+FOR]]")?;
+
+    let mut parts = schedule.split(['@', '+']);
+    let kind = parse_variant(parts.next().unwrap_or_default())?;
+    let after_seconds = parse_seconds(parts.next())?;
+    let for_seconds = parse_seconds(parts.next())?;
+
+    Ok(RobotFault {
+        robot_id: robot_id.to_owned(),
+        fault: ScheduledFault {
+            fault: kind,
+            after_seconds: after_seconds.unwrap_or(0.0),
+            for_seconds,
+        },
+    })
+}
+
+fn parse_seconds(text: Option<&str>) -> Result<Option<f64>, String> {
+    let Some(text) = text else {
+        return Ok(None);
+    };
+    let duration = parse_duration(text)?;
+    Ok(Some(duration.as_seconds_f64()))
+}

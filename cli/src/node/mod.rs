@@ -1,0 +1,131 @@
+//! Wires a node together, and runs it until it is told to stop.
+
+mod args;
+mod http;
+mod jobs;
+mod servers;
+mod simulator;
+
+use anyhow::{Context, Result, anyhow};
+use futures::future::LocalBoxFuture;
+use metrics_exporter_prometheus::PrometheusBuilder;
+use retrace_robot_link::{Credentials, Link};
+use retrace_workflows::{Fleet, user::generate_secret};
+use tokio::net::TcpListener;
+
+use crate::{output::print_line, signals::StopSignals, store};
+use http::HttpServer;
+use servers::Servers;
+
+pub(crate) use args::NodeArgs;
+
+const HISTOGRAM_BUCKETS_SECONDS: [f64; 10] =
+    [0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5, 10.0];
+const ADMIN_PASSWORD_LENGTH: usize = 20;
+
+/// A node that is serving.
+pub(crate) struct Node {
+    pub(crate) fleet: Fleet,
+    pub(crate) credentials: Credentials,
+    /// Where HTTP listens.
+    pub(crate) url: String,
+    login_hint: String,
+}
+
+impl Node {
+    /// Tells the user where the node is, and how to log in.
+    pub(crate) fn announce(&self) -> Result<()> {
+        print_line(format_args!(
+            "Retrace is serving at {}\n{}",
+            self.url, self.login_hint
+        ))
+    }
+}
+
+/// What a command does while its node serves. The node stops when that ends.
+pub(crate) type Foreground = Box<dyn FnOnce(Node) -> LocalBoxFuture<'static, Result<()>>>;
+
+pub(crate) async fn run(args: &NodeArgs, foreground: Foreground) -> Result<()> {
+    let stop_signals = StopSignals::listen()?;
+    let listener = TcpListener::bind(args.listen).await.with_context(|| {
+        format!(
+            "can't listen on {}; choose another address with --listen",
+            args.listen
+        )
+    })?;
+
+    let mut servers = Servers::new(args)?;
+    let outcome = serve(args, &mut servers, listener, stop_signals, foreground).await;
+    servers.stop().await;
+    outcome
+}
+
+async fn serve(
+    args: &NodeArgs,
+    servers: &mut Servers,
+    listener: TcpListener,
+    mut stop_signals: StopSignals,
+    foreground: Foreground,
+) -> Result<()> {
+    let urls = servers.start(args).await?;
+    let metrics = PrometheusBuilder::new()
+        .set_buckets(&HISTOGRAM_BUCKETS_SECONDS)?
+        .install_recorder()?;
+
+    let credentials = args.nats.credentials(urls.nats);
+    let fleet = connect(args, &urls.database, &credentials).await?;
+    let login_hint = ensure_admin(&fleet, args.admin_password.as_deref()).await?;
+
+    let http_server = HttpServer::new(args, &fleet, metrics.clone(), listener).await?;
+    let url = http_server.url()?;
+    let mut jobs = jobs::start(&fleet, &credentials, metrics, args.telemetry_retention);
+    let http_server = http_server.start();
+
+    let node = Node {
+        fleet,
+        credentials,
+        url,
+        login_hint,
+    };
+    let outcome = tokio::select! {
+        () = stop_signals.received() => Ok(()),
+        outcome = foreground(node) => outcome,
+        error = servers.failure() => Err(error),
+        ended = jobs.join_next() => Err(anyhow!("a background job ended: {ended:?}")),
+    };
+
+    http_server.stop().await;
+    jobs.shutdown().await;
+    outcome
+}
+
+async fn connect(args: &NodeArgs, database_url: &str, credentials: &Credentials) -> Result<Fleet> {
+    let history = store::open(database_url).await?;
+    let link = Link::connect(history.log.clone(), credentials, args.nats_replicas.into()).await?;
+    let settings = args.control_settings();
+    Ok(Fleet::new(history.log, history.views, link, settings))
+}
+
+/// Gives `admin` a password on the first start. Returns the sentence that says how to log in.
+async fn ensure_admin(fleet: &Fleet, given_password: Option<&str>) -> Result<String> {
+    let password = match given_password {
+        Some(password) => password.to_owned(),
+        None => generate_secret(ADMIN_PASSWORD_LENGTH),
+    };
+    let is_first_start = fleet
+        .users
+        .ensure_admin(&password)
+        .await
+        .context("can't set the password of admin")?;
+
+    let which_password = if !is_first_start {
+        "from the first start. `retrace user reset-password admin` sets a new one".to_owned()
+    } else if given_password.is_some() {
+        "that you gave".to_owned()
+    } else {
+        format!("{password} (it is shown only this once)")
+    };
+    Ok(format!(
+        "Log in as admin with the password {which_password}"
+    ))
+}

@@ -1,0 +1,105 @@
+//! Starts the leader's jobs, and starts each again whenever it fails or panics.
+
+use std::sync::Arc;
+
+use chrono::TimeDelta;
+use futures::future::BoxFuture;
+use retrace_eventlog::Lease;
+use retrace_robot_link::restart_on_failure;
+use retrace_workflows::Fleet;
+use tokio::task::JoinSet;
+
+use crate::{
+    dispatch, error::Result, follower, graphs, housekeeping, import, isolation::catch_panic,
+    recovery, simulations, term::Term, traffic, vehicles, watchdog,
+};
+
+/// Never returns. It starts over as a whole only if the working set can't be read, because no
+/// controller can do without that.
+pub(crate) async fn run_all(fleet: Fleet, lease: Lease, telemetry_retention: Option<TimeDelta>) {
+    restart_on_failure("fleet control", || {
+        recover_and_run(&fleet, &lease, telemetry_retention)
+    })
+    .await;
+}
+
+async fn recover_and_run(
+    fleet: &Fleet,
+    lease: &Lease,
+    telemetry_retention: Option<TimeDelta>,
+) -> Result<()> {
+    let snapshot = recovery::recover(fleet).await?;
+    let term = Arc::new(Term::new(fleet.clone(), lease.clone(), snapshot));
+
+    // Imported work must have ended before a controller sees it, and ending it needs the follower.
+    let mut tasks = JoinSet::new();
+    tasks.spawn(Job::Follower.keep_running(term.clone()));
+    import::settle(&term).await?;
+
+    for job in [
+        Job::Graphs,
+        Job::Vehicles,
+        Job::Traffic,
+        Job::Dispatch,
+        Job::Watchdog,
+        Job::Simulations,
+        Job::Housekeeping {
+            telemetry_retention,
+        },
+    ] {
+        tasks.spawn(job.keep_running(term.clone()));
+    }
+    if let Some(ended) = tasks.join_next().await {
+        ended?;
+    }
+    Ok(())
+}
+
+#[derive(Clone, Copy)]
+enum Job {
+    Follower,
+    Graphs,
+    Vehicles,
+    Traffic,
+    Dispatch,
+    Watchdog,
+    Simulations,
+    Housekeeping {
+        telemetry_retention: Option<TimeDelta>,
+    },
+}
+
+impl Job {
+    async fn keep_running(self, term: Arc<Term>) {
+        restart_on_failure(self.name(), || catch_panic(self.run(term.clone()))).await;
+    }
+
+    /// What log lines call it.
+    fn name(self) -> &'static str {
+        match self {
+            Self::Follower => "working set",
+            Self::Graphs => "graphs",
+            Self::Vehicles => "vehicles",
+            Self::Traffic => "traffic",
+            Self::Dispatch => "dispatch",
+            Self::Watchdog => "watchdog",
+            Self::Simulations => "simulations",
+            Self::Housekeeping { .. } => "housekeeping",
+        }
+    }
+
+    fn run(self, term: Arc<Term>) -> BoxFuture<'static, Result<()>> {
+        match self {
+            Self::Follower => Box::pin(follower::run(term)),
+            Self::Graphs => Box::pin(graphs::run(term)),
+            Self::Vehicles => Box::pin(vehicles::run(term)),
+            Self::Traffic => Box::pin(traffic::run(term)),
+            Self::Dispatch => Box::pin(dispatch::run(term)),
+            Self::Watchdog => Box::pin(watchdog::run(term)),
+            Self::Simulations => Box::pin(simulations::run(term)),
+            Self::Housekeeping {
+                telemetry_retention,
+            } => Box::pin(housekeeping::run(term, telemetry_retention)),
+        }
+    }
+}
