@@ -224,7 +224,7 @@ fn every_event_type_has_a_stored_fixture_that_still_reads() {
         event_types_without_fixture::<Alert>(&fixtures),
     ];
 
-    let aggregate_count = retrace_replay_tools::AGGREGATE_TYPES.len();
+    let aggregate_count = retrace_replay_tools::aggregate_type_names().len();
     assert_eq!(missing_by_aggregate.len(), aggregate_count);
     assert_eq!(missing_by_aggregate.concat(), [""; 0]);
 }

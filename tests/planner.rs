@@ -8,7 +8,7 @@ use std::sync::Arc;
 use retrace_domain::{
     RobotId,
     map::{Place, Spot},
-    traffic::{Intent, Planner, Standing},
+    traffic::{Intent, PlanStatus, Planner},
 };
 
 use crate::harness::*;
@@ -67,7 +67,7 @@ impl Floor {
             goal: Some(goal),
             ..Intent::default()
         };
-        self.planner.direct(&robot_id(robot), intent);
+        self.planner.set_intent(&robot_id(robot), intent);
         self.tick(0.0);
     }
 
@@ -76,18 +76,18 @@ impl Floor {
         self.planner.grant();
     }
 
-    fn standing(&self, robot: usize) -> Standing {
-        self.planner.standing(&robot_id(robot)).unwrap()
+    fn plan_status(&self, robot: usize) -> PlanStatus {
+        self.planner.plan_status(&robot_id(robot)).unwrap()
     }
 
     /// Where the space that a robot holds ends.
     fn reserved_to(&self, robot: usize) -> Cell {
-        self.cell_after(robot, self.standing(robot).reserved)
+        self.cell_after(robot, self.plan_status(robot).reserved)
     }
 
     /// Where a robot's plan ends.
     fn planned_to(&self, robot: usize) -> Cell {
-        self.cell_after(robot, self.standing(robot).planned)
+        self.cell_after(robot, self.plan_status(robot).planned)
     }
 
     fn cell_after(&self, robot: usize, steps: usize) -> Cell {
@@ -117,13 +117,13 @@ fn a_robot_that_appears_on_a_grant_cuts_it_back() {
     for case in cases {
         let mut floor = Floor::new(&["......", "......"], &[(0, 0)]);
         floor.send(0, (5, 0));
-        assert_eq!(floor.standing(0).permitted, 3);
+        assert_eq!(floor.plan_status(0).permitted, 3);
 
         floor.place(1, spot(case.appears_at));
         floor.tick(0.1);
 
         assert_eq!(
-            floor.standing(0).permitted,
+            floor.plan_status(0).permitted,
             case.permitted_steps,
             "with a robot at {:?}",
             case.appears_at
@@ -138,7 +138,7 @@ fn an_idle_robot_beside_a_node_makes_way_for_a_last_stretch_from_that_node() {
 
     floor.send_to_place(0, Place::Exactly(Spot { x: 3.2, y: 0.3 }));
 
-    assert!(floor.standing(1).planned > 0);
+    assert!(floor.plan_status(1).planned > 0);
 }
 
 #[test]
@@ -149,7 +149,7 @@ fn a_robot_that_hems_in_one_that_must_make_way_goes_first() {
 
     floor.send(0, (3, 1));
 
-    assert!(floor.standing(2).planned > 0);
+    assert!(floor.plan_status(2).planned > 0);
 }
 
 #[test]

@@ -169,7 +169,8 @@ async fn list_messages(call: Call) -> Result<List<Message>> {
 async fn export(call: Call) -> Result<Download> {
     let query = message_query(&call).await?;
     let format = call.query_value("format")?.unwrap_or(Format::Jsonl);
-    let (extension, media_type) = format.names();
+    let extension = format.extension();
+    let media_type = format.media_type();
     let file_name = format!("{}.{extension}", query.robot_id);
 
     let exporter = Exporter::new(call.history().clone(), query, format)?;
@@ -184,7 +185,7 @@ async fn export(call: Call) -> Result<Download> {
 async fn next_piece(
     mut exporter: Exporter,
 ) -> retrace_replay_tools::Result<Option<(Vec<u8>, Exporter)>> {
-    let piece = exporter.next().await?;
+    let piece = exporter.next_piece().await?;
     Ok(piece.map(|piece| (piece, exporter)))
 }
 

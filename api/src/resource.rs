@@ -3,7 +3,7 @@
 use retrace_domain::{DateTime, Refusal, Root, user::Role};
 use retrace_eventlog::EventFilter;
 use retrace_projections::{Listed, Match, Query};
-use retrace_replay_tools::EventRecord;
+use retrace_replay_tools::{EventRecord, LogPoint};
 use retrace_workflows::{Fleet, Versioned};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -86,7 +86,7 @@ pub(crate) async fn find<E: Listed>(call: &Call) -> Result<Found<E>> {
         });
     };
 
-    let (position, time) = call.history().resolve(as_of).await?;
+    let LogPoint { position, time } = call.history().resolve(as_of).await?;
     let log = &call.fleet().log;
     let past = log.load_at::<Root<E>>(&id.to_string(), position).await?;
     Ok(Found {
@@ -117,7 +117,7 @@ pub(crate) async fn created<E: Resource>(call: &Call, new: Versioned<E>) -> Resu
 }
 
 async fn reply_with<E: Resource>(call: &Call, found: Found<E>) -> Result<Reply<E::View>> {
-    let (robot_id, _) = found.entity.audience();
+    let robot_id = found.entity.audience().robot_id;
     call.notes().audit.robot_id = robot_id.cloned();
 
     let mut views = E::views(call.fleet(), vec![found.entity], found.past_time).await?;

@@ -1,4 +1,5 @@
-//! NATS subjects and wire types for robots that talk to Retrace, in the [`v1`] and [`classic`] dialects.
+//! NATS subjects and wire types for robots that talk to Retrace, in the [`v1`] and [`classic`]
+//! dialects.
 //!
 //! ```
 //! use retrace_contracts::{Subject, v1};

@@ -9,7 +9,7 @@ use std::{
 use futures::{StreamExt, stream};
 use retrace_domain::{
     DateTime,
-    control::{Decision, FloorKey, Inputs, TrafficReport, Watched, WorkingSet},
+    control::{Decision, FloorKey, Inputs, TrafficReport, WatchedSpan, WorkingSet},
     map::Graph,
 };
 use retrace_eventlog::{CheckpointUpdate, Conflict, Error as LogError, Lease};
@@ -47,7 +47,7 @@ pub(crate) struct Term {
     /// Graphs that wait for the follower to add them to the working set.
     built_graphs: Mutex<Vec<Versioned<Arc<Graph>>>>,
     /// The span of time for which all that robots said has been reacted to.
-    watched: Mutex<Option<Watched>>,
+    watched: Mutex<Option<WatchedSpan>>,
     traffic_reports: Mutex<BTreeMap<FloorKey, TrafficReport>>,
 }
 
@@ -81,7 +81,7 @@ impl Term {
         inputs
     }
 
-    pub(crate) fn report_watched(&self, watched: Option<Watched>) {
+    pub(crate) fn report_watched(&self, watched: Option<WatchedSpan>) {
         *lock(&self.watched) = watched;
     }
 

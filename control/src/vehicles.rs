@@ -12,7 +12,7 @@ use retrace_domain::{
     task::Task,
 };
 use retrace_eventlog::{Checkpoint, Facts, Follower, Log};
-use retrace_robot_link::news_of;
+use retrace_robot_link::controller_fact;
 use retrace_workflows::Fleet;
 use tokio::time::{Instant, timeout};
 
@@ -96,7 +96,7 @@ impl VehicleJob {
             return Ok(Backlog::Drained);
         };
 
-        let facts = batch.iter().filter_map(news_of).collect();
+        let facts = batch.iter().filter_map(controller_fact).collect();
         let outcome = self.react(facts, last.position).await?;
         if outcome == BatchOutcome::TryAgain {
             self.batch_size = batch.len().div_ceil(2);

@@ -7,7 +7,8 @@ use strum::{AsRefStr, Display, EnumIter, EnumString, VariantNames};
 use utoipa::ToSchema;
 
 use crate::{
-    AlertId, DateTime, Entity, Refusal, RobotId, Stamp, TaskId, UnknownWord, UserId, task::Task,
+    AlertId, Audience, DateTime, Entity, Refusal, RobotId, Stamp, TaskId, UnknownWord, UserId,
+    task::Task,
 };
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -211,8 +212,11 @@ impl Entity for Alert {
         self.alert_id
     }
 
-    fn audience(&self) -> (Option<&RobotId>, Option<UserId>) {
-        (self.cause.robot_id.as_ref(), self.task_creator)
+    fn audience(&self) -> Audience<'_> {
+        Audience {
+            robot_id: self.cause.robot_id.as_ref(),
+            owner: self.task_creator,
+        }
     }
 }
 

@@ -9,8 +9,8 @@ use strum::{AsRefStr, Display, EnumString, VariantNames};
 use utoipa::ToSchema;
 
 use crate::{
-    DateTime, Entity, ExecutionId, MissionId, MissionVersionId, Reason, Refusal, RobotId, Stamp,
-    TaskId, UnknownWord, UserId,
+    Audience, DateTime, Entity, ExecutionId, MissionId, MissionVersionId, Reason, Refusal, RobotId,
+    Stamp, TaskId, UnknownWord, UserId,
     task::{CurrentStep, Task, TaskStatus},
 };
 
@@ -216,7 +216,10 @@ impl Entity for Execution {
         self.execution_id
     }
 
-    fn audience(&self) -> (Option<&RobotId>, Option<UserId>) {
-        (self.robot_id.as_ref(), self.requested_by)
+    fn audience(&self) -> Audience<'_> {
+        Audience {
+            robot_id: self.robot_id.as_ref(),
+            owner: self.requested_by,
+        }
     }
 }

@@ -23,7 +23,7 @@ pub mod user;
 mod word;
 
 pub use claim::Claim;
-pub use entity::{DateTime, Entity, Request, Root, Stamp, Stamped, upcasters};
+pub use entity::{Audience, DateTime, Entity, Request, Root, Stamp, Stamped, upcasters};
 pub use id::{
     AlertId, ElementId, ExecutionId, HoldId, IdSource, IncidentId, MapVersionId, MissionId,
     MissionVersionId, ReplaySessionId, RobotId, RouteId, SimSessionId, TaskId, TeachPointId,

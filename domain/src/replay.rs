@@ -12,7 +12,8 @@ use strum::{AsRefStr, Display, EnumString, VariantNames};
 use utoipa::ToSchema;
 
 use crate::{
-    DateTime, Entity, Faults, Refusal, ReplaySessionId, RobotId, Stamp, UnknownWord, UserId,
+    Audience, DateTime, Entity, Faults, Refusal, ReplaySessionId, RobotId, Stamp, UnknownWord,
+    UserId,
 };
 
 const PLAYBACK_SPEEDS: RangeInclusive<f64> = 0.01..=1000.0;
@@ -104,7 +105,7 @@ impl ReplaySession {
             faults.add("/toTime", "invalid_value", "must be after fromTime");
         }
 
-        faults.or(Event::ReplayCreated {
+        faults.into_result(Event::ReplayCreated {
             replay_session_id,
             robot_id,
             from_time,
@@ -196,7 +197,7 @@ impl ReplaySession {
 }
 
 fn check_speed(speed: f64, faults: &mut Faults) {
-    faults.within("/playbackSpeed", speed, PLAYBACK_SPEEDS);
+    faults.check_range("/playbackSpeed", speed, PLAYBACK_SPEEDS);
 }
 
 impl Entity for ReplaySession {
@@ -278,7 +279,10 @@ impl Entity for ReplaySession {
         self.replay_session_id
     }
 
-    fn audience(&self) -> (Option<&RobotId>, Option<UserId>) {
-        (Some(&self.robot_id), None)
+    fn audience(&self) -> Audience<'_> {
+        Audience {
+            robot_id: Some(&self.robot_id),
+            owner: None,
+        }
     }
 }

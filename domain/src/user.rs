@@ -11,7 +11,9 @@ use strum::{AsRefStr, Display, EnumString, VariantNames};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::{Claim, DateTime, Entity, Faults, Refusal, RobotId, Stamp, UnknownWord, UserId};
+use crate::{
+    Audience, Claim, DateTime, Entity, Faults, Refusal, RobotId, Stamp, UnknownWord, UserId,
+};
 
 const PASSWORD_CHARS: RangeInclusive<usize> = 8..=1024;
 
@@ -45,7 +47,8 @@ pub enum Role {
     Admin,
 }
 
-/// With neither list the user may use every robot. Otherwise those that are named, or are at a named site.
+/// With neither list the user may use every robot. Otherwise those that are named, or are at a
+/// named site.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Access {
@@ -128,12 +131,12 @@ impl User {
         password: &str,
     ) -> Result<Event, Refusal> {
         let mut faults = Faults::default();
-        let username = faults.name("/username", username);
-        let display_name = faults.name("/displayName", display_name);
+        let username = faults.check_name("/username", username);
+        let display_name = faults.check_name("/displayName", display_name);
         check_roles(&roles, &mut faults);
         check_password(password, &mut faults);
 
-        faults.or(Event::UserCreated {
+        faults.into_result(Event::UserCreated {
             user_id,
             username,
             display_name,
@@ -160,7 +163,7 @@ impl User {
         let mut events = Vec::new();
 
         if let Some(display_name) = display_name {
-            let display_name = faults.name("/displayName", &display_name);
+            let display_name = faults.check_name("/displayName", &display_name);
             if display_name != self.display_name {
                 events.push(Event::UserRenamed { display_name });
             }
@@ -171,7 +174,7 @@ impl User {
             Some(_) | None => {}
         }
 
-        faults.or(events)
+        faults.into_result(events)
     }
 
     fn set_roles(&self, roles: BTreeSet<Role>) -> Result<Vec<Event>, Refusal> {
@@ -296,7 +299,10 @@ impl Entity for User {
     }
 
     /// Other users' access lists name robots, so a limited user sees only their own record.
-    fn audience(&self) -> (Option<&RobotId>, Option<UserId>) {
-        (None, Some(self.user_id))
+    fn audience(&self) -> Audience<'_> {
+        Audience {
+            robot_id: None,
+            owner: Some(self.user_id),
+        }
     }
 }

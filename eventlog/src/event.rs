@@ -59,7 +59,8 @@ impl Event {
     }
 }
 
-/// Who caused an event, and why. It holds strings only, because `cqrs-es` reads it as a map of them.
+/// Who caused an event, and why. It holds strings only, because `cqrs-es` reads it as a map of
+/// them.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Metadata {

@@ -1,4 +1,5 @@
-//! Knows whether Postgres is there, so that nobody has to wait out a timeout to learn that it is not.
+//! Knows whether Postgres is there, so that nobody has to wait out a timeout to learn that it is
+//! not.
 
 use std::time::Duration;
 

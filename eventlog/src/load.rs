@@ -102,7 +102,8 @@ impl Log {
         })
     }
 
-    /// Brings an aggregate up to the end of the tail, unless that starts with an unreadable snapshot.
+    /// Brings an aggregate up to the end of the tail, unless that starts with an unreadable
+    /// snapshot.
     fn apply_tail<A: Aggregate>(
         &self,
         current: &mut WeightedAggregate<A>,
@@ -147,7 +148,8 @@ impl Log {
         self.cache.insert(stream, entry);
     }
 
-    /// What a stream has after a sequence, in order. From 0, it starts at the snapshot if there is one.
+    /// What a stream has after a sequence, in order. From 0, it starts at the snapshot if there is
+    /// one.
     async fn read_tail(&self, stream: &StreamId, after: i64) -> Result<Vec<TailRow>> {
         let request = TailRequest {
             stream: stream.clone(),

@@ -96,7 +96,8 @@ impl Notifier {
                 self.relay_until_disconnected(listener).await;
             }
             sleep(POLL_INTERVAL).await;
-            // A listener that failed is not used again: it would reconnect by itself, without the lock.
+            // A listener that failed is not used again: it would reconnect by itself, without the
+            // lock.
             listener = self.connect(&pool).await.ok();
         }
     }

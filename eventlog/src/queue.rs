@@ -1,5 +1,5 @@
-//! Turns many small requests into few round trips: a worker takes whatever queued while it was busy,
-//! and serves it as one group.
+//! Turns many small requests into few round trips: a worker takes whatever queued while it was
+//! busy, and serves it as one group.
 
 use std::{slice, time::Duration};
 
@@ -164,7 +164,8 @@ impl<W: Worker> BatchWorker<W> {
         if answers.is_ok() {
             self.connection = Some(connection);
         } else {
-            // It may be in the middle of a statement or a transaction, so it never returns to the pool.
+            // It may be in the middle of a statement or a transaction, so it never returns to the
+            // pool.
             drop(connection.detach());
         }
         answers

@@ -47,8 +47,8 @@ pub struct VerificationReport {
 impl Log {
     /// Checks every chain, and calls `progress` for each record.
     ///
-    /// `expected` is the position and the hexadecimal hash that an event had in an earlier run. Only
-    /// that can show a log which was cut off or rewritten together with its head.
+    /// `expected` is the position and the hexadecimal hash that an event had in an earlier run.
+    /// Only that can show a log which was cut off or rewritten together with its head.
     pub async fn verify(
         &self,
         expected: Option<(i64, String)>,

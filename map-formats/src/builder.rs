@@ -1,6 +1,7 @@
 //! Gathers the elements of a file as it is read.
 //!
-//! Reading goes on after a fault, so that one refusal lists them all. A fault's `pointer` says where in the file it is.
+//! Reading goes on after a fault, so that one refusal lists them all. A fault's `pointer` says
+//! where in the file it is.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -15,7 +16,8 @@ use crate::{Layout, invalid_file};
 const DEFAULT_NAME: &str = "Imported map";
 /// A warning names this many elements, and counts the rest.
 const NAMES_PER_WARNING: usize = 10;
-/// Stands in for a number that can't be read. It is valid in every field, so it causes no second fault.
+/// Stands in for a number that can't be read. It is valid in every field, so it causes no second
+/// fault.
 const PLACEHOLDER_NUMBER: f64 = 1.0;
 
 #[derive(Default)]
@@ -99,7 +101,7 @@ impl LayoutBuilder {
             "" => DEFAULT_NAME,
             name => name,
         };
-        self.faults.or(Layout {
+        self.faults.into_result(Layout {
             name: name.to_owned(),
             elements: self.elements,
             warnings: warnings(self.not_imported),

@@ -27,7 +27,8 @@ fn unmarked_encoding(bytes: &[u8]) -> &'static Encoding {
     if bytes.starts_with(&[0]) {
         return UTF_16BE;
     }
-    // Editors save as UTF-8 and leave the declaration. Other encodings are hardly ever valid UTF-8 by chance.
+    // Editors save as UTF-8 and leave the declaration. Other encodings are hardly ever valid UTF-8
+    // by chance.
     if std::str::from_utf8(bytes).is_ok() {
         return UTF_8;
     }

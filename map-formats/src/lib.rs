@@ -20,7 +20,8 @@ pub struct Layout {
     pub warnings: Vec<Fault>,
 }
 
-/// Reads a file, and tells its format from its content. `layout_id` chooses among the layouts of a LIF file.
+/// Reads a file, and tells its format from its content. `layout_id` chooses among the layouts of a
+/// LIF file.
 pub fn read_layout(bytes: &[u8], layout_id: Option<&str>) -> Result<Layout, Refusal> {
     if bytes.len() > MAX_LAYOUT_BYTES {
         return Err(invalid_file("too_large", "a layout is at most 64 MiB"));

@@ -1,7 +1,7 @@
 //! Read models, their queries, and the runner that keeps and rebuilds them.
 //!
-//! A projection turns one source, the events of an aggregate type or the facts, into rows of its own
-//! tables. Those hold nothing that the log does not, so they can be built again at any time.
+//! A projection turns one source, the events of an aggregate type or the facts, into rows of its
+//! own tables. Those hold nothing that the log does not, so they can be built again at any time.
 //! [`Views`] holds every projection, runs them, and answers queries from their tables.
 
 mod check;
@@ -55,8 +55,8 @@ use crate::{
 
 /// All read models. Every query first waits until its model has what was committed before it began.
 ///
-/// Public methods that run SQL return a boxed future. The body of an `async fn` is compiled again in each
-/// crate that awaits it, and a boxed one only here.
+/// Public methods that run SQL return a boxed future. The body of an `async fn` is compiled again
+/// in each crate that awaits it, and a boxed one only here.
 #[derive(Clone)]
 pub struct Views {
     log: Log,

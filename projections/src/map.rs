@@ -1,7 +1,7 @@
 //! Map elements as rows, for SQL and GIS tools.
 //!
-//! Each has its shape as well-known text (WKT). Where PostGIS can be used, they also have a `geom` in
-//! SRID 0.
+//! Each has its shape as well-known text (WKT). Where PostGIS can be used, they also have a `geom`
+//! in SRID 0.
 
 use futures::{FutureExt, future::BoxFuture};
 use retrace_domain::{

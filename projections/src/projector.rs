@@ -226,8 +226,8 @@ impl<'a> Projector<'a> {
         }
     }
 
-    /// Rows and checkpoint commit together. Moving the checkpoint first locks out, and fences, every
-    /// other node.
+    /// Rows and checkpoint commit together. Moving the checkpoint first locks out, and fences,
+    /// every other node.
     async fn commit(&self, batch: &Batch, from: i64, to: i64) -> Result<()> {
         // The log is already on disk, and a batch that a crash undoes is simply applied again.
         let mut transaction = self

@@ -50,7 +50,8 @@ impl Views {
         })
     }
 
-    /// Rebuilds a projection and swaps it in. It carries on from where an interrupted rebuild stopped.
+    /// Rebuilds a projection and swaps it in. It carries on from where an interrupted rebuild
+    /// stopped.
     pub fn rebuild<'a>(&'a self, name: &'a str) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
             let mut rebuild = Rebuild::new(&self.log, self.named(name)?);

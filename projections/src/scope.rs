@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use retrace_domain::{Entity, RobotId, UserId, robot::Robot, user::User};
+use retrace_domain::{Audience, Entity, RobotId, UserId, robot::Robot, user::User};
 
 use crate::{Query, Result, Views};
 
@@ -30,14 +30,13 @@ impl Scope {
     }
 
     /// Whether it admits an entity with this [`Entity::audience`].
-    pub fn admits_audience(&self, audience: (Option<&RobotId>, Option<UserId>)) -> bool {
+    pub fn admits_audience(&self, audience: Audience<'_>) -> bool {
         let Self::Limited { user, .. } = self else {
             return true;
         };
-        let (robot, owner) = audience;
-        match robot {
+        match audience.robot_id {
             Some(robot) => self.admits_robot(robot.as_str()),
-            None => owner == Some(*user),
+            None => audience.owner == Some(*user),
         }
     }
 

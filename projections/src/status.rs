@@ -113,7 +113,8 @@ impl Status {
             if copy.schema == Schema::Live.name() {
                 status.version = copy.version;
                 status.lag = copy.lag;
-                // The checkpoint stays at the source's last row, though the log has others after it.
+                // The checkpoint stays at the source's last row, though the log has others after
+                // it.
                 status.position = if copy.lag == 0 {
                     copy.position.max(log_end)
                 } else {

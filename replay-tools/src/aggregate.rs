@@ -37,17 +37,10 @@ const ALL_TYPES: &[AggregateType] = &[
     AggregateType::of::<SimSession>(),
 ];
 
-/// Each type of aggregate, and whether access to it follows access to a robot.
-pub const AGGREGATE_TYPES: &[(&str, bool)] = &{
-    // Iterators can't be used in a constant.
-    let mut pairs = [("", false); ALL_TYPES.len()];
-    let mut index = 0;
-    while index < pairs.len() {
-        pairs[index] = (ALL_TYPES[index].name, ALL_TYPES[index].is_confined);
-        index += 1;
-    }
-    pairs
-};
+/// The name of every type of aggregate.
+pub fn aggregate_type_names() -> Vec<&'static str> {
+    ALL_TYPES.iter().map(|known| known.name).collect()
+}
 
 struct AggregateType {
     name: &'static str,

@@ -69,6 +69,12 @@ fn visible_payload(event: &Event, scope: &Scope) -> Value {
     payload
 }
 
+/// A position in the log, and the time that belongs to it.
+pub struct LogPoint {
+    pub position: i64,
+    pub time: DateTime,
+}
+
 impl History {
     /// The events that match the filter, of those that the scope may see.
     pub fn events<'a>(
@@ -87,19 +93,22 @@ impl History {
         })
     }
 
-    /// The position and the time that belong together. A position past the end is read as the end.
-    pub fn resolve(&self, as_of: AsOf) -> BoxFuture<'_, Result<(i64, DateTime)>> {
+    /// A position past the end is read as the end.
+    pub fn resolve(&self, as_of: AsOf) -> BoxFuture<'_, Result<LogPoint>> {
         Box::pin(async move {
             match as_of {
                 AsOf::Time(moment) => {
                     let position = self.log.position_at(moment.time).await?;
-                    Ok((position, moment.time))
+                    Ok(LogPoint {
+                        position,
+                        time: moment.time,
+                    })
                 }
                 AsOf::Position(position) => {
                     let head = self.log.head().await?;
                     let position = position.min(head.event_position);
                     let time = self.time_at(position).await?;
-                    Ok((position, time))
+                    Ok(LogPoint { position, time })
                 }
             }
         })

@@ -8,7 +8,7 @@ use retrace_domain::{
 };
 use retrace_projections::{Query, Scope};
 
-use crate::{AsOf, History, Result};
+use crate::{AsOf, History, LogPoint, Result};
 
 /// How many robots are read from the log at a time.
 const CONCURRENT_LOADS: usize = 8;
@@ -70,11 +70,14 @@ impl History {
     }
 
     async fn read_fleet_state(&self, scope: &Scope, as_of: Option<AsOf>) -> Result<FleetState> {
-        let (position, time) = match as_of {
+        let LogPoint { position, time } = match as_of {
             Some(as_of) => self.resolve(as_of).await?,
             None => {
                 let head = self.log.head().await?;
-                (head.event_position, retrace_eventlog::now())
+                LogPoint {
+                    position: head.event_position,
+                    time: retrace_eventlog::now(),
+                }
             }
         };
         // The present is read from the projections, and only the past from the log.

@@ -18,9 +18,9 @@ mod trace;
 use retrace_eventlog::Log;
 use retrace_projections::Views;
 
-pub use aggregate::AGGREGATE_TYPES;
+pub use aggregate::aggregate_type_names;
 pub use archive::{export_log, import_log};
-pub use event::EventRecord;
+pub use event::{EventRecord, LogPoint};
 pub use export::{Exporter, Format};
 pub use fleet_state::{FleetState, RobotMoment};
 pub use message::{Cursor, Direction, Message, MessageQuery};

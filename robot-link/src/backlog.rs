@@ -42,7 +42,7 @@ impl Link {
     }
 
     /// Waits until all that NATS has received so far is in the log.
-    pub async fn settle(&self, within: Duration) -> Result<()> {
+    pub async fn wait_for_ingestion(&self, within: Duration) -> Result<()> {
         let deadline = Instant::now() + within;
         let statuses = self.stream_statuses().await?;
         for status in statuses {

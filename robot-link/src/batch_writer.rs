@@ -1,4 +1,5 @@
-//! Commits a stream's batches to the log together with its cursor, and then lets NATS drop what is stored.
+//! Commits a stream's batches to the log together with its cursor, and then lets NATS drop what is
+//! stored.
 
 use std::{collections::HashMap, time::Duration};
 
@@ -15,8 +16,8 @@ use crate::{
     streams::kept_after_storing,
 };
 
-/// What is stored is purged from our own streams this often. On NATS 2.9, each purge holds up whoever publishes to
-/// that stream, and a small one takes as long as a large one.
+/// What is stored is purged from our own streams this often. On NATS 2.9, each purge holds up
+/// whoever publishes to that stream, and a small one takes as long as a large one.
 const PURGE_INTERVAL: Duration = Duration::from_secs(60);
 
 pub(crate) struct BatchWriter<'a> {

@@ -8,8 +8,8 @@ use percent_encoding::percent_decode_str;
 use crate::{Result, nats};
 
 const PING_INTERVAL: Duration = Duration::from_secs(2);
-/// The first attempt to reconnect is made at once. Each further one waits this much longer, for a limited number of
-/// steps.
+/// The first attempt to reconnect is made at once. Each further one waits this much longer, for a
+/// limited number of steps.
 const RECONNECT_DELAY_STEP: Duration = Duration::from_millis(100);
 const MAX_RECONNECT_DELAY_STEPS: usize = 10;
 
@@ -77,7 +77,8 @@ impl Credentials {
         Ok(options)
     }
 
-    /// A user and a password in the URL come first, then the configured token, and then a token in the URL.
+    /// A user and a password in the URL come first, then the configured token, and then a token in
+    /// the URL.
     fn with_login(&self, options: ConnectOptions, server: &ServerAddr) -> ConnectOptions {
         if let Some(user) = server.username()
             && let Some(password) = server.password()
@@ -94,7 +95,8 @@ impl Credentials {
     }
 }
 
-/// The client reports a rejected certificate as an I/O error, but trying again would not help there.
+/// The client reports a rejected certificate as an I/O error, but trying again would not help
+/// there.
 fn is_unanswered(error: &ConnectError) -> bool {
     let is_network_error = matches!(
         error.kind(),

@@ -5,7 +5,8 @@ use retrace_domain::DateTime;
 
 use crate::{Result, nats};
 
-/// After a crash, the replicas of a NATS 2.9 stream can number one message differently. We allow for this many off.
+/// After a crash, the replicas of a NATS 2.9 stream can number one message differently. We allow
+/// for this many off.
 const MAX_REPLICA_DRIFT: u64 = 100;
 const NANOS_PER_MICRO: i64 = 1000;
 
@@ -51,8 +52,8 @@ pub(crate) fn max_drift(stream: &Stream) -> u64 {
 
 /// The first message at or after a sequence.
 ///
-/// A server that does not answer is an error. Taken for a missing message, it would move the cursor back, and
-/// messages would be stored twice.
+/// A server that does not answer is an error. Taken for a missing message, it would move the cursor
+/// back, and messages would be stored twice.
 pub(crate) async fn first_message_from(stream: &Stream, sequence: u64) -> Result<Option<Cursor>> {
     match stream.get_first_raw_message_by_subject(">", sequence).await {
         Ok(message) => Ok(Some(Cursor {

@@ -18,7 +18,8 @@ use tokio::sync::watch;
 
 use crate::{Link, read};
 
-/// All that the robot has said since somebody began to watch it. A slow reader sees only the latest.
+/// All that the robot has said since somebody began to watch it. A slow reader sees only the
+/// latest.
 pub type Feed = watch::Receiver<RobotState>;
 type FeedSender = watch::Sender<RobotState>;
 
@@ -33,8 +34,8 @@ impl Feeds {
         self.by_robot.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Says whether the feed was removed. Somebody may have begun to watch since the last one left, so the receivers
-    /// are counted under the lock.
+    /// Says whether the feed was removed. Somebody may have begun to watch since the last one left,
+    /// so the receivers are counted under the lock.
     fn remove_if_unwatched(&self, robot: &RobotId, sender: &FeedSender) -> bool {
         let mut feeds = self.lock();
         let is_unwatched = sender.receiver_count() == 0;

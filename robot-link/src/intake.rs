@@ -1,7 +1,8 @@
-//! Sorts what came from NATS into facts, telemetry and dead letters, and notes what it says of each robot.
+//! Sorts what came from NATS into facts, telemetry and dead letters, and notes what it says of each
+//! robot.
 //!
-//! Telemetry takes effect as it is added. A fact takes effect when its batch is taken, because only the log can tell
-//! whether it is a repeat.
+//! Telemetry takes effect as it is added. A fact takes effect when its batch is taken, because only
+//! the log can tell whether it is a repeat.
 
 use std::{collections::HashMap, mem};
 
@@ -151,7 +152,8 @@ impl Intake {
         }
     }
 
-    /// The ids of the facts that were added, and from when on a fact under one of them may have been repeated.
+    /// The ids of the facts that were added, and from when on a fact under one of them may have
+    /// been repeated.
     pub fn message_ids(&self) -> (Vec<&str>, DateTime) {
         let ids = self
             .facts
@@ -164,7 +166,8 @@ impl Intake {
         (ids.collect(), first_at - REPEAT_WINDOW)
     }
 
-    /// Takes out all that was added. `stored` are the facts in the log that [`Self::message_ids`] describes.
+    /// Takes out all that was added. `stored` are the facts in the log that [`Self::message_ids`]
+    /// describes.
     pub fn take(&mut self, stored: Vec<Fact>, observations: &mut Observations) -> IngestBatch {
         let mut earlier_facts = EarlierFacts::new(stored);
         let mut batch = IngestBatch {

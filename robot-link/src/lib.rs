@@ -1,8 +1,8 @@
 //! The only backend code that touches NATS: ingestion, delivery, presence and dialect mapping.
 //!
-//! Inbound, `ingest` follows each stream: a `reader` takes its messages, an `intake` sorts them, and a `batch_writer`
-//! commits them together with the stream's `cursor`. Outbound, the `outbox` sends what was stored for robots. Only
-//! `stop` and `live` send ahead of the log.
+//! Inbound, `ingest` follows each stream: a `reader` takes its messages, an `intake` sorts them,
+//! and a `batch_writer` commits them together with the stream's `cursor`. Outbound, the `outbox`
+//! sends what was stored for robots. Only `stop` and `live` send ahead of the log.
 
 mod backlog;
 mod batch_writer;
@@ -28,7 +28,7 @@ mod streams;
 
 pub use backlog::StreamStatus;
 pub use connection::Credentials;
-pub use dialect::{adapter_for, fact_of, news_of, read};
+pub use dialect::{adapter_for, controller_fact, fact_of, read};
 use error::nats;
 pub use error::{Error, Result};
 pub use feed::Feed;

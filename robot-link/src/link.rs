@@ -26,7 +26,8 @@ pub struct Link {
 }
 
 impl Link {
-    /// Connects, and makes sure that streams cover every subject. If NATS is away, it keeps trying in the background.
+    /// Connects, and makes sure that streams cover every subject. If NATS is away, it keeps trying
+    /// in the background.
     pub async fn connect(log: Log, credentials: &Credentials, replicas: usize) -> Result<Self> {
         let client = credentials.connect().await?;
         let mut jetstream = jetstream::new(client.clone());
@@ -60,7 +61,8 @@ impl Link {
                 self.complete_streams(&existing).await?;
                 Ok(())
             }
-            // A cluster does not answer while it elects a leader. Ingestion sets up the streams later.
+            // A cluster does not answer while it elects a leader. Ingestion sets up the streams
+            // later.
             Err(error) if self.client.server_info().jetstream => {
                 tracing::warn!(%error, "JetStream is not ready");
                 Ok(())

@@ -1,5 +1,5 @@
-//! The channel between traffic control and the robots. It has a connection of its own and bypasses the database, so
-//! that neither a busy node nor a slow commit holds up a pose or a grant.
+//! The channel between traffic control and the robots. It has a connection of its own and bypasses
+//! the database, so that neither a busy node nor a slow commit holds up a pose or a grant.
 
 use std::sync::Arc;
 
@@ -71,8 +71,8 @@ impl LiveChannel {
         Err(nats("the connection was closed"))
     }
 
-    /// A grant is stored as telemetry, when it comes back through its stream. While NATS is away it is dropped, because
-    /// the client would send it late.
+    /// A grant is stored as telemetry, when it comes back through its stream. While NATS is away it
+    /// is dropped, because the client would send it late.
     pub async fn send_grant(&self, grant: Message) -> Result<()> {
         if self.client.connection_state() != State::Connected {
             return Ok(());

@@ -7,16 +7,16 @@ use std::{
 
 use retrace_domain::{
     DateTime,
-    control::{Observations, Watched},
+    control::{Observations, WatchedSpan},
 };
 use retrace_eventlog::now;
 
 #[derive(Default)]
 pub struct Presence {
     observations: Mutex<Observations>,
-    /// For each stream, since when it has been followed without a break, and the time up to which all is stored. That
-    /// is `None` until its first batch is stored or it is found empty.
-    streams: Mutex<HashMap<String, Option<Watched>>>,
+    /// For each stream, since when it has been followed without a break, and the time up to which
+    /// all is stored. That is `None` until its first batch is stored or it is found empty.
+    streams: Mutex<HashMap<String, Option<WatchedSpan>>>,
 }
 
 impl Presence {
@@ -27,7 +27,7 @@ impl Presence {
     }
 
     /// The stretch of time of which every stream is stored.
-    pub fn watched(&self) -> Option<Watched> {
+    pub fn watched(&self) -> Option<WatchedSpan> {
         let streams = self.streams();
         let mut spans = streams.values().copied();
 
@@ -64,7 +64,7 @@ impl Presence {
         match watched {
             Some(span) => span.until = until,
             None => {
-                *watched = Some(Watched {
+                *watched = Some(WatchedSpan {
                     since: now(),
                     until,
                 })
@@ -72,7 +72,7 @@ impl Presence {
         }
     }
 
-    fn streams(&self) -> MutexGuard<'_, HashMap<String, Option<Watched>>> {
+    fn streams(&self) -> MutexGuard<'_, HashMap<String, Option<WatchedSpan>>> {
         self.streams.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

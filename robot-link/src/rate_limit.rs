@@ -1,8 +1,8 @@
-//! Limits how many facts one subject may bring. Every follower of the log reads every fact, so a flood would delay all
-//! robots.
+//! Limits how many facts one subject may bring. Every follower of the log reads every fact, so a
+//! flood would delay all robots.
 //!
-//! Each subject has a token bucket, kept as the time at which it will be full again. It goes by the time that NATS
-//! received each message, so that a backlog is no flood.
+//! Each subject has a token bucket, kept as the time at which it will be full again. It goes by the
+//! time that NATS received each message, so that a backlog is no flood.
 
 use std::collections::HashMap;
 

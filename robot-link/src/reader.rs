@@ -1,4 +1,5 @@
-//! Takes a stream's messages from NATS in batches, and makes sure that none is left out or comes twice.
+//! Takes a stream's messages from NATS in batches, and makes sure that none is left out or comes
+//! twice.
 
 use std::time::Duration;
 
@@ -23,9 +24,11 @@ use crate::{
 const CONSUMER: &str = "retrace";
 const MAX_BATCH_MESSAGES: usize = 10_000;
 const MAX_BATCH_BYTES: usize = 8 * 1024 * 1024;
-/// Telemetry gathers for this long, because larger chunks compress better. A fact is stored at once.
+/// Telemetry gathers for this long, because larger chunks compress better. A fact is stored at
+/// once.
 const GATHER_TIME: Duration = Duration::from_millis(500);
-/// NATS 2.9 can silently drop a pull just as it expires. That is noticed, but costs seconds, so it is made rare.
+/// NATS 2.9 can silently drop a pull just as it expires. That is noticed, but costs seconds, so it
+/// is made rare.
 const PULL_LIFETIME: Duration = Duration::from_secs(3600);
 /// A consumer that has messages for us and delivers none for this many batches is given up.
 const MAX_EMPTY_BATCHES: usize = 5;
@@ -61,8 +64,8 @@ pub(crate) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    /// The consumer may read another replica than the one that `cursor` counts in. It therefore starts early in a
-    /// replicated stream, and skips by time.
+    /// The consumer may read another replica than the one that `cursor` counts in. It therefore
+    /// starts early in a replicated stream, and skips by time.
     pub(crate) async fn open(link: &'a Link, stream: &'a Stream, cursor: Cursor) -> Result<Self> {
         let start_after = cursor.sequence.saturating_sub(max_drift(stream));
         let starts_early = start_after < cursor.sequence;
@@ -133,7 +136,8 @@ impl<'a> Reader<'a> {
         Ok(end)
     }
 
-    /// Takes a message that has already arrived. It waits for one, until the deadline, only if no fact is held up.
+    /// Takes a message that has already arrived. It waits for one, until the deadline, only if no
+    /// fact is held up.
     async fn next_message(
         &mut self,
         intake: &Intake,
@@ -173,7 +177,8 @@ impl<'a> Reader<'a> {
         })
     }
 
-    /// Whether a message is already stored. Skipping ends with the last stored message, or with any newer one.
+    /// Whether a message is already stored. Skipping ends with the last stored message, or with any
+    /// newer one.
     fn skip_if_stored(&mut self, message: Cursor) -> bool {
         let Some(last_stored) = self.skip_until else {
             return false;
@@ -202,8 +207,9 @@ impl<'a> Reader<'a> {
         Ok(is_drained)
     }
 
-    /// Fails if the stream has a message after the last delivered one and before `sequence`. A consumer should pass
-    /// over only those that were removed, but a purge by subject makes that of NATS 2.9 skip others too.
+    /// Fails if the stream has a message after the last delivered one and before `sequence`. A
+    /// consumer should pass over only those that were removed, but a purge by subject makes that of
+    /// NATS 2.9 skip others too.
     async fn require_none_skipped_before(&self, sequence: u64) -> Result<()> {
         let next = first_message_from(self.stream, self.stream_sequence + 1).await?;
         if next.is_some_and(|next| next.sequence < sequence) {
@@ -217,7 +223,8 @@ async fn recreate_consumer(stream: &Stream, start_sequence: u64) -> Result<PullC
     // There may be none to delete.
     let _ = stream.delete_consumer(CONSUMER).await;
 
-    // Without acks the server tracks nothing for each message. Only a stream that waits for them needs them.
+    // Without acks the server tracks nothing for each message. Only a stream that waits for them
+    // needs them.
     let ack_policy = match stream.cached_info().config.retention {
         RetentionPolicy::Limits => AckPolicy::None,
         RetentionPolicy::Interest | RetentionPolicy::WorkQueue => AckPolicy::All,

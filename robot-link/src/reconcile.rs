@@ -1,8 +1,8 @@
 //! Checks the saved cursor against its stream before ingestion carries on.
 //!
-//! Since we last followed it, a stream may have been made anew, lost its tail in a crash, or dropped messages from its
-//! head. Sequences can't be trusted in the first two cases, so the cursor is found again by time. Whatever may have
-//! been lost is recorded as a gap.
+//! Since we last followed it, a stream may have been made anew, lost its tail in a crash, or
+//! dropped messages from its head. Sequences can't be trusted in the first two cases, so the cursor
+//! is found again by time. Whatever may have been lost is recorded as a gap.
 
 use async_nats::jetstream::stream::Stream;
 use retrace_eventlog::{Append, CheckpointUpdate, Lease};
@@ -138,8 +138,8 @@ async fn find_resumption(stream: &Stream, saved: Saved) -> Result<Resumption> {
 
 /// Whether the saved sequence still means what it did.
 ///
-/// A replicated stream may tell another creation time after a change of leader, but it still has our last message. So
-/// the creation time decides only if that message is gone.
+/// A replicated stream may tell another creation time after a change of leader, but it still has
+/// our last message. So the creation time decides only if that message is gone.
 async fn is_continuous(stream: &Stream, saved: Saved) -> Result<bool> {
     let found = first_message_from(stream, saved.cursor.sequence.max(1)).await?;
     if let Some(found) = found

@@ -33,7 +33,8 @@ impl EarlierFacts {
         earlier
     }
 
-    /// Sets `repeated` on a repeat. Any other fact is remembered, because a later one of its batch may repeat it.
+    /// Sets `repeated` on a repeat. Any other fact is remembered, because a later one of its batch
+    /// may repeat it.
     pub(crate) fn mark_if_repeated(&mut self, fact: &mut Fact) {
         if fact.message_id.is_none() {
             return;

@@ -1,7 +1,8 @@
-//! A stop wins. It is sent at once, ahead of the log, and no motion that was asked for before it may follow it out.
+//! A stop wins. It is sent at once, ahead of the log, and no motion that was asked for before it
+//! may follow it out.
 //!
-//! Stops and motion commands are both published under one lock, so that no stop comes between the check of a command
-//! and its sending.
+//! Stops and motion commands are both published under one lock, so that no stop comes between the
+//! check of a command and its sending.
 
 use std::{
     collections::{HashMap, VecDeque},
@@ -64,7 +65,8 @@ impl Stops {
 }
 
 impl Link {
-    /// Sends a stop at once and stores it afterwards, so that it gets through while Postgres is away.
+    /// Sends a stop at once and stores it afterwards, so that it gets through while Postgres is
+    /// away.
     pub async fn send_stop(&self, fact: Fact) -> Result<()> {
         self.publish_stop(&fact).await?;
 
@@ -101,7 +103,8 @@ impl Link {
         }
     }
 
-    /// Publishes a command of the motion lane, unless it is manual motion that a stop has overtaken.
+    /// Publishes a command of the motion lane, unless it is manual motion that a stop has
+    /// overtaken.
     pub(crate) async fn publish_unless_stopped(&self, command: Fact) -> Result<()> {
         let mut stops = self.stops.lock().await;
         if stops.has_overtaken(&command) && dialect::is_manual_motion(&command) {
@@ -117,8 +120,9 @@ impl Link {
         stops.has_voided(message_id)
     }
 
-    /// Whether the log has motion for a robot since some time that may reach it after a stop: it had not answered that
-    /// when the stop was sent. Another node's outbox knows nothing of this node's stops.
+    /// Whether the log has motion for a robot since some time that may reach it after a stop: it
+    /// had not answered that when the stop was sent. Another node's outbox knows nothing of this
+    /// node's stops.
     pub async fn has_motion_in_flight(
         &self,
         robot: &str,

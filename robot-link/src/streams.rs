@@ -12,8 +12,8 @@ const TELEMETRY: &str = "RETRACE_TELEMETRY";
 const HOUR: Duration = Duration::from_secs(3600);
 const MONTH: Duration = Duration::from_secs(30 * 86_400);
 
-/// Facts that stay in their stream can fill the gap after a restore. A month of them would be too many, because a `v1`
-/// robot's periodic status is among them.
+/// Facts that stay in their stream can fill the gap after a restore. A month of them would be too
+/// many, because a `v1` robot's periodic status is among them.
 const KEPT_FACTS: u64 = 1_000_000;
 
 /// One of our streams, as it is created where no other stream has its subjects.
@@ -48,8 +48,8 @@ const STREAMS: [StreamSpec; 5] = [
             "robot.*.log.event",
         ],
     },
-    // `robots.task.*.*` holds both directions, so that one consumer filter gives a robot its assignments and
-    // cancellations in order.
+    // `robots.task.*.*` holds both directions, so that one consumer filter gives a robot its
+    // assignments and cancellations in order.
     StreamSpec {
         name: "RETRACE_TASKS",
         max_age: MONTH,
@@ -245,7 +245,8 @@ enum Coverage {
     Full,
 }
 
-/// How much of `subject` is matched by `pattern`. Both may hold `*`, but only `pattern` may end in `>`.
+/// How much of `subject` is matched by `pattern`. Both may hold `*`, but only `pattern` may end in
+/// `>`.
 fn coverage(pattern: &str, subject: &str) -> Coverage {
     let mut pattern_tokens = pattern.split('.');
     let mut subject_tokens = subject.split('.');

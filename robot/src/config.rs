@@ -14,8 +14,8 @@ use crate::{settings::Settings, tick::TICK_SECONDS};
 
 const DEFAULT_POLL_HZ: f64 = 50.0;
 const DEFAULT_CONNECT_TIMEOUT_MS: u64 = 1000;
-/// A real PLC hears of a reading one poll later, and keeps that speed for another. Such a loop settles
-/// without overshoot if it looks this many polls ahead.
+/// A real PLC hears of a reading one poll later, and keeps that speed for another. Such a loop
+/// settles without overshoot if it looks this many polls ahead.
 const REAL_PLC_LAG_POLLS: f64 = 4.0;
 /// The mock answers within the tick.
 const MOCK_LAG_TICKS: f64 = 1.5;
@@ -99,7 +99,8 @@ impl Default for Config {
 }
 
 impl Config {
-    /// Reads and checks a config file. A relative `stateFile` is taken from the folder of that file.
+    /// Reads and checks a config file. A relative `stateFile` is taken from the folder of that
+    /// file.
     pub fn load(file: &Path) -> Result<Self, ConfigError> {
         let mut config = Self::read(file).map_err(|reason| ConfigError::new(file, reason))?;
         config

@@ -1,8 +1,8 @@
 //! Drives the body along waypoints: it turns on the spot at sharp corners, and otherwise steers for
 //! the next waypoint.
 //!
-//! It asks for no more speed than it can shed before the next sharp corner, the last waypoint or the
-//! end of its allowance.
+//! It asks for no more speed than it can shed before the next sharp corner, the last waypoint or
+//! the end of its allowance.
 
 use std::{collections::VecDeque, f64::consts::FRAC_PI_2};
 
@@ -113,7 +113,8 @@ impl Drive {
         self.waypoints.front()?.segment
     }
 
-    /// The length of the way from `start` through the waypoints, for as long as they are `included`.
+    /// The length of the way from `start` through the waypoints, for as long as they are
+    /// `included`.
     pub(crate) fn meters_ahead(&self, start: Point, included: impl Fn(&Waypoint) -> bool) -> f64 {
         let mut from = start;
         let mut meters = 0.0;

@@ -33,7 +33,8 @@ pub(crate) enum FailureCode {
     RobotTeaching,
     UnsupportedStep,
     VerificationFailed,
-    /// A code that another version left in the state file. It must not keep the robot from starting.
+    /// A code that another version left in the state file. It must not keep the robot from
+    /// starting.
     #[serde(untagged)]
     Other(String),
 }

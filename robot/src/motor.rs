@@ -1,4 +1,5 @@
-//! The five motors of a robot, which are the drive and four actuators, and a value for each of them.
+//! The five motors of a robot, which are the drive and four actuators, and a value for each of
+//! them.
 
 use std::ops::{Index, IndexMut};
 

@@ -12,7 +12,8 @@ use crate::{
 /// What is older than the last of its kind by more than this comes from a backend whose clock was
 /// set back.
 const LONGEST_OVERTAKING: TimeDelta = TimeDelta::minutes(10);
-/// A robot with no route gets nowhere, so a clock that was set back must not keep it from one for long.
+/// A robot with no route gets nowhere, so a clock that was set back must not keep it from one for
+/// long.
 const LONGEST_ROUTE_OVERTAKING: TimeDelta = TimeDelta::seconds(30);
 /// A grant lapses sooner than this anyway.
 const LONGEST_GRANT_OVERTAKING: TimeDelta = TimeDelta::seconds(5);

@@ -6,7 +6,8 @@ use crate::{drive::Waypoint, geometry::distance_to_line};
 
 /// Farther than this from its route, a robot goes to where that begins.
 pub(crate) const ON_ROUTE_METERS: f64 = 0.35;
-/// Where a route passes one place twice, the earlier pass counts unless the later is this much nearer.
+/// Where a route passes one place twice, the earlier pass counts unless the later is this much
+/// nearer.
 const TIE_METERS: f64 = 0.02;
 
 pub(crate) struct Route {
@@ -24,8 +25,8 @@ pub(crate) enum RouteKind {
 }
 
 impl Route {
-    /// The waypoints that are still ahead of a robot at `position`. It joins the route where that is
-    /// nearest, because it may have moved on since the route was planned.
+    /// The waypoints that are still ahead of a robot at `position`. It joins the route where that
+    /// is nearest, because it may have moved on since the route was planned.
     pub(crate) fn waypoints_from(&self, position: Point, max_speed_mps: f64) -> Vec<Waypoint> {
         let mut waypoints = self.waypoints(max_speed_mps);
         let passed = count_passed(&waypoints, position);

@@ -3,8 +3,8 @@
 /// An actuator is at its target within this many mm or degrees.
 const ARRIVAL_TOLERANCE: f64 = 0.2;
 
-/// The limits of one motor, in seconds and in its own unit of position: meters for the drive, and mm
-/// or degrees for an actuator.
+/// The limits of one motor, in seconds and in its own unit of position: meters for the drive, and
+/// mm or degrees for an actuator.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Limits {
     pub(crate) min_position: f64,

@@ -1,4 +1,5 @@
-//! A run: the progress through the steps of a task, or of a mission that is replayed while teaching.
+//! A run: the progress through the steps of a task, or of a mission that is replayed while
+//! teaching.
 
 use std::collections::VecDeque;
 
@@ -127,7 +128,8 @@ impl Run {
     }
 }
 
-/// The mission that was last replayed in a teach session. It outlives its run, to say how that ended.
+/// The mission that was last replayed in a teach session. It outlives its run, to say how that
+/// ended.
 pub(crate) struct Replay {
     pub(crate) mission_id: String,
     pub(crate) mission_version: u32,

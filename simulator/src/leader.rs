@@ -11,11 +11,11 @@ use retrace_domain::{
     DateTime, RobotId,
     control::{
         Decision, Dispatcher, Fact, Floor, FloorKey, Inputs, Message, Observations, Settings,
-        TrafficController, TrafficReport, Vehicles, Watchdog, Watched,
+        TrafficController, TrafficReport, Vehicles, Watchdog, WatchedSpan,
     },
     robot::{Report, Robot, RobotState},
 };
-use retrace_robot_link::{Intake, adapter_for, news_of, read};
+use retrace_robot_link::{Intake, adapter_for, controller_fact, read};
 
 use crate::{Scenario, guards::Guards, link::ReceivedPacket, log::Log};
 
@@ -41,7 +41,7 @@ pub(crate) struct Leader {
     intake: Intake,
     pub(crate) observations: Observations,
     /// The time that ingestion has covered. `None` until it has run once.
-    watched: Option<Watched>,
+    watched: Option<WatchedSpan>,
     vehicles: Vehicles,
     dispatcher: Dispatcher,
     watchdog: Watchdog,
@@ -98,7 +98,7 @@ impl Leader {
         }
         self.ingest(tick.log, stream);
         self.react(tick);
-        self.watched = Some(Watched {
+        self.watched = Some(WatchedSpan {
             since: self.began_at,
             until: tick.now,
         });
@@ -148,7 +148,7 @@ impl Leader {
             .log
             .unreacted
             .drain(..)
-            .filter_map(|fact| news_of(&fact))
+            .filter_map(|fact| controller_fact(&fact))
             .collect();
         if facts.is_empty() {
             return;

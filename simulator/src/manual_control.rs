@@ -5,7 +5,7 @@ use rand::RngExt;
 use retrace_contracts::Dialect;
 use retrace_domain::{
     IdSource, TeachSessionId,
-    control::Sending,
+    control::SendContext,
     robot::{Mode, Pose, Robot, RobotCommand, Service},
 };
 use retrace_robot_link::adapter_for;
@@ -105,14 +105,14 @@ impl World<'_> {
     fn encode(&mut self, robot: usize, command: &RobotCommand) -> Option<Packet> {
         let robot = self.log.fleet.get::<Robot>(&self.robots[robot].id)?;
         let mut ids = IdSource::new(self.random.random());
-        let mut sending = Sending {
+        let mut context = SendContext {
             robot,
             now: self.now,
             lifetime: COMMAND_LIFETIME,
             repeats: None,
             ids: &mut ids,
         };
-        let mut messages = adapter_for(robot).encode(command, &mut sending).ok()?;
+        let mut messages = adapter_for(robot).encode(command, &mut context).ok()?;
         messages.pop().map(Packet::from)
     }
 }

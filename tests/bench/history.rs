@@ -207,7 +207,7 @@ impl<E: Entity> StreamWriter<E> {
     }
 
     fn record(&mut self, append: &mut Append, change: E::Event) {
-        let (robot_id, _user_id) = self.entity.audience();
+        let robot_id = self.entity.audience().robot_id;
         self.metadata.robot_id = robot_id.map(ToString::to_string);
 
         let stamped = Stamped {

@@ -69,7 +69,9 @@ fn compare_routes(file: &str, coverage: Coverage, random: &mut SmallRng) {
 fn routed_micros(graph: &Graph, start: ElementId, goal: ElementId) -> Option<i64> {
     let start = Place::Element(start);
     let goal = Place::Element(goal);
-    let segments = graph.way(start, goal, &Constraints::default()).ok()?;
+    let segments = graph
+        .quickest_way(start, goal, &Constraints::default())
+        .ok()?;
 
     let seconds = segments.iter().map(|segment| segment.seconds()).sum();
     Some(to_micros(seconds))

@@ -22,7 +22,8 @@ use crate::{
     user::Users,
 };
 
-/// Everything that can be done with the fleet, by feature. Clones share their connections and caches.
+/// Everything that can be done with the fleet, by feature. Clones share their connections and
+/// caches.
 #[derive(Clone)]
 pub struct Fleet {
     pub log: Log,
@@ -60,8 +61,8 @@ impl Fleet {
         Self::assemble(log, views, link, settings, caches)
     }
 
-    /// The same fleet, reading the log through connections of its own. So no request that waits for a read model can
-    /// hold it up.
+    /// The same fleet, reading the log through connections of its own. So no request that waits for
+    /// a read model can hold it up.
     pub fn with_own_connections(&self, count: u32) -> Self {
         let log = self.log.with_own_connections(count);
         let link = self.link.with_log(log.clone());

@@ -1,8 +1,8 @@
 //! Use cases: what one request does.
 //!
-//! [`Fleet`] has a field for each feature, and each feature has a module here. A use case takes the [`Context`] of its
-//! request, asks aggregates of the domain to decide, and appends the result to the log. The private module `command`
-//! is the machinery that they all share for this.
+//! [`Fleet`] has a field for each feature, and each feature has a module here. A use case takes the
+//! [`Context`] of its request, asks aggregates of the domain to decide, and appends the result to
+//! the log. The private module `command` is the machinery that they all share for this.
 
 pub mod alert;
 mod command;

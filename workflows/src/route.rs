@@ -1,4 +1,5 @@
-//! Planning a route because somebody asks for one. The controllers plan the routes that robots drive.
+//! Planning a route because somebody asks for one. The controllers plan the routes that robots
+//! drive.
 
 use std::sync::Arc;
 
@@ -46,7 +47,7 @@ impl Routes {
         }
 
         let graph = self.graphs.get(&unit, search.map_version_id).await?.value;
-        let segments = graph.way(search.start, search.goal, &constraints)?;
+        let segments = graph.quickest_way(search.start, search.goal, &constraints)?;
 
         let route_id = new_id();
         let mut route = graph.route(route_id, segments, search.goal, constraints, unit.stamp())?;

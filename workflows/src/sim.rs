@@ -22,7 +22,8 @@ pub struct Simulations {
 }
 
 impl Simulations {
-    /// Its robots are registered as simulated before they first speak, so no live task can reach one.
+    /// Its robots are registered as simulated before they first speak, so no live task can reach
+    /// one.
     pub async fn create(
         &self,
         context: &Context,

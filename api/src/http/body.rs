@@ -46,7 +46,7 @@ pub(super) fn read<T: DeserializeOwned>(json: Value) -> Result<T> {
         faults.add("", "invalid_value", "expected a JSON object");
         None
     };
-    faults.or(())?;
+    faults.require_none()?;
     request.ok_or_else(unreadable)
 }
 

@@ -182,10 +182,10 @@ fn audience_of<E: Entity>(entity: &E) -> Audience {
     if !E::CONFINED {
         return Audience::Everybody;
     }
-    let (robot_id, user_id) = entity.audience();
+    let audience = entity.audience();
     Audience::Confined {
-        robot_id: robot_id.cloned(),
-        user_id,
+        robot_id: audience.robot_id.cloned(),
+        user_id: audience.owner,
     }
 }
 

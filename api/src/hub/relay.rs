@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 
 use futures::{StreamExt, TryStreamExt, stream};
 use retrace_eventlog::{EventFilter, Events, Facts, Follower, Head};
-use retrace_replay_tools::AGGREGATE_TYPES;
+use retrace_replay_tools::aggregate_type_names;
 use tokio::time::sleep;
 
 use super::change::{self, Change};
@@ -48,7 +48,7 @@ pub(crate) async fn relay_changes(app: Arc<App>, start: Head) {
 impl Relay {
     fn new(app: Arc<App>, start: Head) -> Self {
         let log = &app.fleet.log;
-        let all_types: Vec<&str> = AGGREGATE_TYPES.iter().map(|&(name, _)| name).collect();
+        let all_types: Vec<&str> = aggregate_type_names();
         let from_start = EventFilter {
             after: start.event_position,
             ..EventFilter::default()

@@ -251,10 +251,14 @@ impl Subscriptions {
     fn is_among(&self, audience: &Audience) -> bool {
         match audience {
             Audience::Everybody => true,
-            Audience::Confined { robot_id, user_id } => self
-                .principal
-                .scope
-                .admits_audience((robot_id.as_ref(), *user_id)),
+            Audience::Confined { robot_id, user_id } => {
+                self.principal
+                    .scope
+                    .admits_audience(retrace_domain::Audience {
+                        robot_id: robot_id.as_ref(),
+                        owner: *user_id,
+                    })
+            }
         }
     }
 

@@ -196,7 +196,7 @@ impl<V: ElementView> ElementBody<V> {
         }
         let fields = faults.read::<V::Fields>("", Value::Object(self.json));
 
-        let Some(fields) = faults.or(fields)? else {
+        let Some(fields) = faults.into_result(fields)? else {
             let detail = "the body could not be read";
             return Err(Refusal::invalid("", "invalid_value", detail).into());
         };

@@ -150,7 +150,7 @@ async fn load_whole_map(call: &Call) -> Result<MapVersion> {
     let log = &call.fleet().log;
     let loaded = match call.as_of()? {
         Some(as_of) => {
-            let (position, _) = call.history().resolve(as_of).await?;
+            let position = call.history().resolve(as_of).await?.position;
             log.load_at::<Root<MapVersion>>(&id, position).await?
         }
         None => log.load::<Root<MapVersion>>(&id).await?,

@@ -7,7 +7,8 @@ use retrace_domain::{
 use serde::Serialize;
 use utoipa::ToSchema;
 
-/// All but the elements. It follows the same events, so a list of maps costs nothing for their size.
+/// All but the elements. It follows the same events, so a list of maps costs nothing for their
+/// size.
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 #[schema(as = MapVersion)]

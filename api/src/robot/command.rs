@@ -163,8 +163,8 @@ async fn send(
         let detail = "is not the robot that the path names";
         faults.add("/robotId", "invalid_value", detail);
     }
-    let correlation_id = correlation_id.map(|given| faults.name("/correlationId", &given));
-    faults.or(())?;
+    let correlation_id = correlation_id.map(|given| faults.check_name("/correlationId", &given));
+    faults.require_none()?;
 
     // A correlation id in the body takes the place of one in the header.
     if let Some(correlation_id) = correlation_id {

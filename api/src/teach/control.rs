@@ -40,8 +40,9 @@ async fn control(call: Call, mut body: TeachControl) -> Result<Reply<CommandAck>
     Ok(Reply::new(ack))
 }
 
-/// `setMode` takes `mode`. `jog` takes `axis`, `direction`, `speed` and `durationMs`. `goToPose` takes `x`, `y`
-/// and `headingRad`. `replayMission` takes `missionId` and `missionVersion`. `requestSnapshot` and `stop` take nothing.
+/// `setMode` takes `mode`. `jog` takes `axis`, `direction`, `speed` and `durationMs`. `goToPose`
+/// takes `x`, `y` and `headingRad`. `replayMission` takes `missionId` and `missionVersion`.
+/// `requestSnapshot` and `stop` take nothing.
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct TeachControl {
@@ -56,8 +57,8 @@ struct TeachControl {
     heading_rad: Option<f64>,
     mission_id: Option<MissionId>,
     mission_version: Option<u32>,
-    /// By the server's clock, which answers show in `Retrace-Time`. Motion is not started after it. A stop is obeyed
-    /// however late, and voids all motion that expires no later than it.
+    /// By the server's clock, which answers show in `Retrace-Time`. Motion is not started after it.
+    /// A stop is obeyed however late, and voids all motion that expires no later than it.
     expires_at: Option<String>,
 }
 

@@ -211,7 +211,7 @@ fn teach_locks(
             locks.push(TeachLock {
                 traffic_lock_id: session.teach_session_id,
                 robot_id: robot.robot_id.clone(),
-                node_ids: graph.around(pose.into(), TEACH_LOCK_METERS).collect(),
+                node_ids: graph.nodes_around(pose.into(), TEACH_LOCK_METERS).collect(),
             });
         }
     }

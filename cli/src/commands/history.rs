@@ -5,7 +5,7 @@ use chrono::Local;
 use clap::Args;
 use retrace_eventlog::{EventFilter, now};
 use retrace_projections::Scope;
-use retrace_replay_tools::{AGGREGATE_TYPES, AsOf, History};
+use retrace_replay_tools::{AsOf, History, aggregate_type_names};
 use serde_json::json;
 
 use crate::{
@@ -43,7 +43,7 @@ async fn show(history: &History, args: &HistoryArgs) -> Result<()> {
     if let AsOf::Time(moment) = as_of {
         warn_if_zone_assumed(moment);
     }
-    let (position, _time) = history.resolve(as_of).await?;
+    let position = history.resolve(as_of).await?.position;
 
     let filter = EventFilter {
         until: Some(position),
@@ -73,7 +73,7 @@ async fn show(history: &History, args: &HistoryArgs) -> Result<()> {
 /// Reads a type's name in any case, and with or without dashes and underscores.
 fn parse_aggregate_type(text: &str) -> Result<&'static str, String> {
     let wanted = text.replace(['-', '_'], "");
-    let names: Vec<&'static str> = AGGREGATE_TYPES.iter().map(|(name, _)| *name).collect();
+    let names: Vec<&'static str> = aggregate_type_names();
     match names.iter().find(|name| name.eq_ignore_ascii_case(&wanted)) {
         Some(name) => Ok(name),
         None => Err(format!("expected one of {}", names.join(", "))),

@@ -13,7 +13,7 @@ use indicatif::ProgressBar;
 use retrace_control::FACT_FOLLOWERS;
 use retrace_eventlog::{EventFilter, Follower, Head, Log, VerificationReport};
 use retrace_projections::Scope;
-use retrace_replay_tools::{AGGREGATE_TYPES, EventRecord, History, export_log, import_log};
+use retrace_replay_tools::{EventRecord, History, aggregate_type_names, export_log, import_log};
 use serde_json::json;
 
 use crate::{
@@ -128,7 +128,7 @@ async fn tail(log: &Log, after: Option<i64>, format: ReportFormat) -> Result<()>
         after: after.unwrap_or(head.event_position - TAIL_PAST_EVENTS),
         ..EventFilter::default()
     };
-    let all_types: Vec<&str> = AGGREGATE_TYPES.iter().map(|(name, _)| *name).collect();
+    let all_types: Vec<&str> = aggregate_type_names();
     let mut follower = Follower::events(log, &all_types, filter);
 
     loop {
@@ -162,7 +162,11 @@ async fn export(log: &Log, file: &Path, format: ReportFormat) -> Result<()> {
     print_totals("exported", &head, format)
 }
 
-async fn write_export(log: &Log, output: &mut dyn Write, counter: &ProgressBar) -> Result<Head> {
+async fn write_export(
+    log: &Log,
+    output: &mut (dyn Write + Send),
+    counter: &ProgressBar,
+) -> Result<Head> {
     let head = export_log(log, BufWriter::new(output), || counter.inc(1)).await?;
     Ok(head)
 }

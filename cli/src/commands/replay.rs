@@ -61,7 +61,7 @@ async fn export(history: History, args: &ReplayArgs) -> Result<()> {
         None => ProgressBar::hidden(),
     };
 
-    while let Some(chunk) = exporter.next().await? {
+    while let Some(chunk) = exporter.next_piece().await? {
         output.write_all(&chunk)?;
         counter.set_position(exporter.count);
     }

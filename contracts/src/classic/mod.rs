@@ -1,6 +1,7 @@
 //! The `classic` dialect, on `robot.<robotId>.<kind>`.
 //!
-//! Start at [`FromRobot`] and [`ToRobot`], which list the messages. Each travels in an [`Envelope`].
+//! Start at [`FromRobot`] and [`ToRobot`], which list the messages. Each travels in an
+//! [`Envelope`].
 
 mod command;
 mod config;

@@ -43,7 +43,8 @@ pub struct TrafficSchedule {
     // It runs out this long after `generated_at`.
     pub horizon_ms: i64,
     pub points: Vec<SchedulePoint>,
-    /// The route that this is for, and how many of its segments the robot may drive, counted from its start.
+    /// The route that this is for, and how many of its segments the robot may drive, counted from
+    /// its start.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub route_id: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

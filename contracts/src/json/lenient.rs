@@ -1,6 +1,7 @@
 //! A deserializer that reads field names and enum variants in any case, and `null` as absent.
 //!
-//! It matches names against those that the target type asks for, so free-form parts stay as they are.
+//! It matches names against those that the target type asks for, so free-form parts stay as they
+//! are.
 
 use serde::{
     Deserializer,

@@ -1,6 +1,7 @@
 //! The `v1` dialect, on `robots.<kind>.<robotId>`.
 //!
-//! Start at [`FromRobot`] and [`ToRobot`], which list the messages. Each travels in an [`Envelope`].
+//! Start at [`FromRobot`] and [`ToRobot`], which list the messages. Each travels in an
+//! [`Envelope`].
 
 mod command;
 mod envelope;

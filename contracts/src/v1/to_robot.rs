@@ -19,7 +19,8 @@ use crate::{
 
 /// A message that the backend sends to a robot.
 ///
-/// Teach commands share one subject, and so do `cmd` commands. The envelope's `type` tells them apart.
+/// Teach commands share one subject, and so do `cmd` commands. The envelope's `type` tells them
+/// apart.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(untagged)]
 #[allow(clippy::large_enum_variant)]

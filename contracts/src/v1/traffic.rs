@@ -49,7 +49,8 @@ pub struct TrafficControl {
     pub reservation_window: Option<Window>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub action_window: Option<Window>,
-    /// The route that this is for, and how many of its segments the robot may drive, counted from its start.
+    /// The route that this is for, and how many of its segments the robot may drive, counted from
+    /// its start.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub route_id: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

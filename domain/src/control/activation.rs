@@ -27,7 +27,8 @@ pub struct Activation {
     pub closed_element_ids: Vec<ElementId>,
     /// The tasks that fail, because this version lacks a place that they go to.
     pub stranded_tasks: Vec<StrandedTask>,
-    /// The holds and closures whose node or path this version lacks. While there is one, the activation is refused.
+    /// The holds and closures whose node or path this version lacks. While there is one, the
+    /// activation is refused.
     pub lost: Vec<LostElement>,
 }
 

@@ -18,7 +18,7 @@ pub trait Adapter: Sync {
     fn encode(
         &self,
         command: &RobotCommand,
-        sending: &mut Sending<'_>,
+        context: &mut SendContext<'_>,
     ) -> Result<Vec<Message>, Refusal>;
 }
 
@@ -60,7 +60,7 @@ pub struct Received {
 }
 
 /// To whom and when a command is sent.
-pub struct Sending<'a> {
+pub struct SendContext<'a> {
     pub robot: &'a Robot,
     pub now: DateTime,
     /// How long a motion command may be obeyed.

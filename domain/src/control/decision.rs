@@ -83,7 +83,7 @@ impl Record {
     ) -> Self {
         let claims_before = before.map(E::claims).unwrap_or_default();
         let claims = ClaimChanges::between(claims_before, after.claims());
-        let (robot_id, _user_id) = after.audience();
+        let robot_id = after.audience().robot_id;
         Self {
             aggregate_type: E::TYPE,
             aggregate_id: after.id().to_string(),

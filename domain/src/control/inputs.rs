@@ -59,7 +59,7 @@ impl Default for Settings {
 /// The stretch of time in which every robot message has been stored and reacted to. Only silence
 /// within it counts against a robot, so neither downtime nor a backlog makes one look lost.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Watched {
+pub struct WatchedSpan {
     pub since: DateTime,
     pub until: DateTime,
 }
@@ -69,7 +69,7 @@ pub struct Inputs {
     pub fleet: WorkingSet,
     pub observations: Observations,
     pub traffic: TrafficReport,
-    pub watched: Option<Watched>,
+    pub watched: Option<WatchedSpan>,
     pub settings: Settings,
     adapters: Adapters,
     next_seed: Cell<u64>,

@@ -36,11 +36,13 @@ mod watchdog;
 mod working_set;
 
 pub use activation::{Activation, LoadedMap, LostElement, StrandedTask};
-pub use adapter::{Abilities, Adapter, Adapters, Delivery, GrantTerm, Message, Received, Sending};
+pub use adapter::{
+    Abilities, Adapter, Adapters, Delivery, GrantTerm, Message, Received, SendContext,
+};
 pub use decision::{Decision, Entry, Origin, Record, RecordedEvent};
 pub use dispatch::{Candidate, Dispatcher, candidates};
 pub use floors::{Floor, FloorKey};
-pub use inputs::{Inputs, Settings, Watched};
+pub use inputs::{Inputs, Settings, WatchedSpan};
 pub use observation::{Observation, Observations};
 pub use simulation::Simulations;
 pub use tracked::{FOLLOWED_TYPES, Tracked};

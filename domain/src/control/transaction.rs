@@ -6,7 +6,7 @@
 use uuid::Uuid;
 
 use super::{
-    Abilities, Adapters, Decision, Entry, Message, Origin, Record, Sending, Settings, Tracked,
+    Abilities, Adapters, Decision, Entry, Message, Origin, Record, SendContext, Settings, Tracked,
     WorkingSet,
 };
 use crate::{
@@ -154,14 +154,14 @@ impl Transaction {
         repeats: Option<&str>,
     ) -> Result<Vec<Message>, Refusal> {
         let adapter = (self.adapters)(robot);
-        let mut sending = Sending {
+        let mut context = SendContext {
             robot,
             now: self.stamp.at,
             lifetime: self.settings.ack_timeout,
             repeats,
             ids: &mut self.ids,
         };
-        let messages = adapter.encode(command, &mut sending)?;
+        let messages = adapter.encode(command, &mut context)?;
 
         for message in &messages {
             self.settings.require_sendable(message)?;

@@ -64,10 +64,18 @@ pub trait Entity: Clone + Debug + Serialize + DeserializeOwned + Send + Sync + '
         Vec::new()
     }
 
-    /// The robot that it concerns, and the user who may see it while there is none.
-    fn audience(&self) -> (Option<&RobotId>, Option<UserId>) {
-        (None, None)
+    fn audience(&self) -> Audience<'_> {
+        Audience::default()
     }
+}
+
+/// Who may see an aggregate, among the users who are limited to some robots.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Audience<'a> {
+    /// The robot that it concerns.
+    pub robot_id: Option<&'a RobotId>,
+    /// The user who may see it while it concerns no robot.
+    pub owner: Option<UserId>,
 }
 
 /// When something was decided, and by which user. No user means a robot or the backend.

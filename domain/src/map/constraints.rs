@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::network::Edge;
-use crate::{ElementId, Faults, Refusal, robot::HUGE};
+use crate::{ElementId, Faults, Refusal, robot::MAX_MAGNITUDE};
 
 pub(crate) const DEFAULT_SPEED_MPS: f64 = 1.0;
 /// The speeds that a path or a request may give as its limit.
-pub(super) const SPEED_RANGE_MPS: RangeInclusive<f64> = 0.001..=HUGE;
+pub(super) const SPEED_RANGE_MPS: RangeInclusive<f64> = 0.001..=MAX_MAGNITUDE;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
@@ -25,12 +25,12 @@ pub struct Constraints {
 impl Constraints {
     pub(super) fn check(&self) -> Result<(), Refusal> {
         let mut faults = Faults::default();
-        faults.within(
+        faults.check_range(
             "/constraints/maxSpeedMps",
             self.max_speed_mps,
             SPEED_RANGE_MPS,
         );
-        faults.or(())
+        faults.require_none()
     }
 
     pub(crate) fn top_speed(&self) -> f64 {

@@ -1,7 +1,8 @@
 //! Dijkstra's search by travel time, from several origins at once.
 //!
-//! Nodes leave the queue in the order of their times, so the time of a node that has left it is final. Of two nodes
-//! with the same time, the one with the lower index leaves first, which makes the result repeatable.
+//! Nodes leave the queue in the order of their times, so the time of a node that has left it is
+//! final. Of two nodes with the same time, the one with the lower index leaves first, which makes
+//! the result repeatable.
 
 use std::{cmp::Reverse, collections::BinaryHeap};
 

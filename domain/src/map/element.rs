@@ -1,4 +1,5 @@
-//! What a map is made of: nodes, the paths between them, points of work and QR anchors. Lengths are in m.
+//! What a map is made of: nodes, the paths between them, points of work and QR anchors. Lengths are
+//! in m.
 
 use std::ops::RangeInclusive;
 
@@ -9,11 +10,11 @@ use strum::{Display, EnumIter, EnumString, VariantNames};
 use utoipa::ToSchema;
 
 use super::{Spot, constraints::SPEED_RANGE_MPS, line_length};
-use crate::{ElementId, Faults, UnknownWord, robot::HUGE};
+use crate::{ElementId, Faults, UnknownWord, robot::MAX_MAGNITUDE};
 
 const MAX_POLYLINE_POINTS: usize = 10_000;
-const COORDINATE_RANGE_METERS: RangeInclusive<f64> = -HUGE..=HUGE;
-const LENGTH_RANGE_METERS: RangeInclusive<f64> = 0.0..=HUGE;
+const COORDINATE_RANGE_METERS: RangeInclusive<f64> = -MAX_MAGNITUDE..=MAX_MAGNITUDE;
+const LENGTH_RANGE_METERS: RangeInclusive<f64> = 0.0..=MAX_MAGNITUDE;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
@@ -183,7 +184,8 @@ impl Path {
         }
     }
 
-    /// The line from node to node, so that it follows a node that is moved. An end whose node is missing is left out.
+    /// The line from node to node, so that it follows a node that is moved. An end whose node is
+    /// missing is left out.
     pub fn polyline(&self, from: Option<Spot>, to: Option<Spot>) -> Vec<Spot> {
         let is_an_end = |point: Spot| from == Some(point) || to == Some(point);
         let corners = self
@@ -209,18 +211,18 @@ impl Path {
             );
         }
 
-        faults.within("/speedLimit", self.speed_limit, SPEED_RANGE_MPS);
-        faults.within("/lengthMeters", self.length_meters, LENGTH_RANGE_METERS);
-        faults.within(
+        faults.check_range("/speedLimit", self.speed_limit, SPEED_RANGE_MPS);
+        faults.check_range("/lengthMeters", self.length_meters, LENGTH_RANGE_METERS);
+        faults.check_range(
             "/minFollowingDistanceMeters",
             self.min_following_distance_meters,
             LENGTH_RANGE_METERS,
         );
 
-        faults.at_most("/points", self.points.len(), MAX_POLYLINE_POINTS);
+        faults.check_length("/points", self.points.len(), MAX_POLYLINE_POINTS);
         for point in &self.points {
-            faults.within("/points", point.x, COORDINATE_RANGE_METERS);
-            faults.within("/points", point.y, COORDINATE_RANGE_METERS);
+            faults.check_range("/points", point.x, COORDINATE_RANGE_METERS);
+            faults.check_range("/points", point.y, COORDINATE_RANGE_METERS);
         }
     }
 }
@@ -292,9 +294,9 @@ impl Element {
                 check_position(point.x, point.y, faults);
             }
             Self::Anchor(anchor) => {
-                faults.name("/qrCode", &anchor.qr_code);
+                faults.check_name("/qrCode", &anchor.qr_code);
                 check_position(anchor.x, anchor.y, faults);
-                faults.within(
+                faults.check_range(
                     "/distanceAlongPath",
                     anchor.distance_along_path,
                     LENGTH_RANGE_METERS,
@@ -306,11 +308,11 @@ impl Element {
 
 fn check_optional_name(name: &str, faults: &mut Faults) {
     if !name.is_empty() {
-        faults.name("/name", name);
+        faults.check_name("/name", name);
     }
 }
 
 fn check_position(x: f64, y: f64, faults: &mut Faults) {
-    faults.within("/x", x, COORDINATE_RANGE_METERS);
-    faults.within("/y", y, COORDINATE_RANGE_METERS);
+    faults.check_range("/x", x, COORDINATE_RANGE_METERS);
+    faults.check_range("/y", y, COORDINATE_RANGE_METERS);
 }

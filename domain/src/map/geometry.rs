@@ -1,5 +1,5 @@
-//! Spots and polylines in the plane. A polyline is a slice of spots, and a *piece* is the straight line between two
-//! that follow each other. Lengths are in m.
+//! Spots and polylines in the plane. A polyline is a slice of spots, and a *piece* is the straight
+//! line between two that follow each other. Lengths are in m.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -88,8 +88,9 @@ impl Spot {
         }
     }
 
-    /// Whether driving the line brings a robot within `margin` of this spot, and nearer than it was at the start.
-    /// Driving away does not count, or two robots that stand too close could never part.
+    /// Whether driving the line brings a robot within `margin` of this spot, and nearer than it was
+    /// at the start. Driving away does not count, or two robots that stand too close could never
+    /// part.
     pub(crate) fn is_approached_by(self, line: &[Self], margin: f64) -> bool {
         let nearest = self.project(line).distance;
         nearest < margin && nearest < self.distance(line[0]) - ROUNDING_METERS

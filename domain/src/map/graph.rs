@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     ElementId, Refusal,
-    robot::HUGE,
+    robot::MAX_MAGNITUDE,
     traffic::{Layout, PLANNED_GAP_METERS},
 };
 
@@ -44,7 +44,8 @@ impl Graph {
         Self::on_network(map, network)
     }
 
-    /// The graph of a later state of the same version. Once that is published, only its closures can change.
+    /// The graph of a later state of the same version. Once that is published, only its closures
+    /// can change.
     pub fn updated(&self, map: MapVersion) -> Self {
         match self.map.header.status {
             MapStatus::Published => Self::on_network(map, self.network.clone()),
@@ -65,7 +66,8 @@ impl Graph {
         }
     }
 
-    /// Works out what traffic control needs of this map. That takes long for a large one, and is done once.
+    /// Works out what traffic control needs of this map. That takes long for a large one, and is
+    /// done once.
     pub fn prepare_for_traffic(&self) {
         self.layout();
     }
@@ -134,7 +136,7 @@ impl Graph {
     }
 
     pub(super) fn node_near(&self, spot: Spot) -> Result<usize, Refusal> {
-        let is_in_range = spot.x.abs() <= HUGE && spot.y.abs() <= HUGE;
+        let is_in_range = spot.x.abs() <= MAX_MAGNITUDE && spot.y.abs() <= MAX_MAGNITUDE;
         if !is_in_range {
             return Err(no_route("that place is far off any map"));
         }
@@ -155,7 +157,7 @@ impl Graph {
     }
 
     /// The nodes within a distance of a spot.
-    pub fn around(&self, spot: Spot, meters: f64) -> impl Iterator<Item = ElementId> {
+    pub fn nodes_around(&self, spot: Spot, meters: f64) -> impl Iterator<Item = ElementId> {
         self.network
             .nodes_within(spot, meters)
             .map(|node| self.network.nodes[node].id)
@@ -179,8 +181,8 @@ impl Graph {
         }
     }
 
-    /// Places for robots to start at: nodes that can be left, each clear of `taken` and of those before it.
-    /// `choose` picks an index below the number that it is given.
+    /// Places for robots to start at: nodes that can be left, each clear of `taken` and of those
+    /// before it. `choose` picks an index below the number that it is given.
     pub fn starting_spots(
         &self,
         count: usize,

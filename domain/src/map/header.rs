@@ -20,7 +20,8 @@ pub enum MapStatus {
     Published,
 }
 
-/// All but the elements. It follows the same events, so a list of maps costs nothing for their size.
+/// All but the elements. It follows the same events, so a list of maps costs nothing for their
+/// size.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct MapHeader {

@@ -1,4 +1,5 @@
-//! Robots that stand off the nodes: how they get onto the graph, and off it again to an exact place.
+//! Robots that stand off the nodes: how they get onto the graph, and off it again to an exact
+//! place.
 
 use super::{Constraints, Graph, Place, Segment, Spot, geometry::ROUNDING_METERS};
 use crate::{ElementId, Refusal};
@@ -7,7 +8,8 @@ use crate::{ElementId, Refusal};
 pub const AT_NODE_METERS: f64 = 0.1;
 /// A robot that is this close to a path drives on along it.
 const ON_PATH_METERS: f64 = 0.25;
-/// A robot off the paths returns by the nearest node, as it came, unless a path is this much nearer.
+/// A robot off the paths returns by the nearest node, as it came, unless a path is this much
+/// nearer.
 const NODE_PREFERENCE_METERS: f64 = 1.0;
 
 /// Where a robot stands on the graph.
@@ -35,7 +37,8 @@ impl Graph {
         }
     }
 
-    /// A robot is at a node, or drives straight to the nearest, or follows the nearest paths to their ends.
+    /// A robot is at a node, or drives straight to the nearest, or follows the nearest paths to
+    /// their ends.
     pub(crate) fn locate(
         &self,
         spot: Spot,

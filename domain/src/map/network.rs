@@ -56,7 +56,8 @@ pub(crate) struct Network {
     pub(crate) entering: Vec<Vec<usize>>,
     node_indexes: HashMap<ElementId, usize>,
     node_tree: RTree<NodeEntry>,
-    // These two are built on first use: they are costly, and only a map with robots on it needs them.
+    // These two are built on first use: they are costly, and only a map with robots on it needs
+    // them.
     piece_tree: OnceLock<RTree<PieceEntry>>,
     pub(super) layout: OnceLock<Layout>,
 }

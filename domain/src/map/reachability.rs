@@ -1,6 +1,7 @@
 //! Which parts of a map can be driven between.
 //!
-//! A *part* is a strongly connected component: a robot can drive from each of its nodes to every other, and back.
+//! A *part* is a strongly connected component: a robot can drive from each of its nodes to every
+//! other, and back.
 
 use petgraph::{algo::kosaraju_scc, graph::NodeIndex};
 
@@ -8,7 +9,8 @@ use super::{Constraints, ElementKind, Graph, Origin, Place, Search, SearchDirect
 use crate::{Fault, Faults};
 
 impl Graph {
-    /// For each node, a number that it shares with all nodes that it can drive to and back from now.
+    /// For each node, a number that it shares with all nodes that it can drive to and back from
+    /// now.
     pub(crate) fn open_part_numbers(&self) -> Vec<usize> {
         let parts = self.parts(|edge| self.is_edge_open(edge));
 

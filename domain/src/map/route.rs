@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 use super::{Constraints, Place, Spot, line_length};
 use crate::{
-    DateTime, ElementId, Entity, MapVersionId, Refusal, RobotId, RouteId, Stamp, TaskId,
+    Audience, DateTime, ElementId, Entity, MapVersionId, Refusal, RobotId, RouteId, Stamp, TaskId,
     UnknownWord, UserId,
 };
 
@@ -25,7 +25,8 @@ pub enum Direction {
     Reverse,
 }
 
-/// On the way onto the paths, and on the last stretch off them, the ids of what is not there are the nil UUID.
+/// On the way onto the paths, and on the last stretch off them, the ids of what is not there are
+/// the nil UUID.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schema(as = RouteSegment)]
@@ -159,7 +160,10 @@ impl Entity for Route {
         self.route_id
     }
 
-    fn audience(&self) -> (Option<&RobotId>, Option<UserId>) {
-        (self.robot_id.as_ref(), self.created_by)
+    fn audience(&self) -> Audience<'_> {
+        Audience {
+            robot_id: self.robot_id.as_ref(),
+            owner: self.created_by,
+        }
     }
 }

@@ -1,7 +1,8 @@
 //! The quickest ways through a map, with no other robot in mind.
 //!
-//! A way has up to three parts: a join from the start to a node, edges from there to the goal's node, and a last
-//! stretch to an exact goal. Each join is an origin of the search, so the search also picks the best of them.
+//! A way has up to three parts: a join from the start to a node, edges from there to the goal's
+//! node, and a last stretch to an exact goal. Each join is an origin of the search, so the search
+//! also picks the best of them.
 
 use super::{
     Constraints, Graph, Location, Origin, Place, Route, Search, SearchDirection, Seconds, Segment,
@@ -27,7 +28,7 @@ impl Graph {
     }
 
     /// The segments of the quickest way.
-    pub fn way(
+    pub fn quickest_way(
         &self,
         start: Place,
         goal: Place,
@@ -127,7 +128,8 @@ impl Graph {
         self.map.node(id).is_some_and(|node| !node.is_maintenance)
     }
 
-    /// The segments from the start to the goal's node, found by following the search back from there.
+    /// The segments from the start to the goal's node, found by following the search back from
+    /// there.
     fn trace_back(
         &self,
         times: &TravelTimes,

@@ -1,4 +1,5 @@
-//! A version of a map. Once it is published its geometry never changes, though its maintenance flags may.
+//! A version of a map. Once it is published its geometry never changes, though its maintenance
+//! flags may.
 
 use imbl::OrdMap;
 use serde::{Deserialize, Serialize};
@@ -136,7 +137,7 @@ impl MapVersion {
                 elements: chunk.to_vec(),
             })
             .collect();
-        faults.or(events)
+        faults.into_result(events)
     }
 
     fn check_room_for(&self, elements: &[(ElementId, Element)], faults: &mut Faults) {
@@ -152,7 +153,7 @@ impl MapVersion {
             };
             if count > limit {
                 let what = format!("the number of {kind}s");
-                faults.beyond("", "map_too_large", &what, count as f64, limit as f64);
+                faults.add_over_limit("", "map_too_large", &what, count as f64, limit as f64);
             }
         }
     }
@@ -163,7 +164,7 @@ impl MapVersion {
 
         let mut faults = Faults::default();
         element.check(&mut faults);
-        faults.or(())?;
+        faults.require_none()?;
 
         if *current == element {
             return Ok(Vec::new());
@@ -206,7 +207,7 @@ impl MapVersion {
         for (&id, element) in self.elements() {
             self.check_references(id, element, &mut faults);
         }
-        faults.or(vec![Event::MapPublished { change_summary }])
+        faults.into_result(vec![Event::MapPublished { change_summary }])
     }
 
     fn check_references(&self, id: ElementId, element: &Element, faults: &mut Faults) {

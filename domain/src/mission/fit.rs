@@ -86,7 +86,7 @@ fn check_actuators(flat: &FlatStep, robot: &Robot, settings: &Settings, faults: 
             && let Some(limit) = settings.motor(actuator).overrun(position)
         {
             let what = format!("the {actuator} position");
-            let fault = faults.beyond(&pointer, "limit_exceeded", &what, position, limit);
+            let fault = faults.add_over_limit(&pointer, "limit_exceeded", &what, position, limit);
             fault.path = flat.path.clone();
         }
     }
@@ -99,7 +99,7 @@ fn check_speed(flat: &FlatStep, settings: &Settings, faults: &mut Faults) {
         && speed > limit
     {
         let pointer = pointer_to(flat, "payload/speedMps");
-        let fault = faults.beyond(&pointer, "limit_exceeded", "the speed", speed, limit);
+        let fault = faults.add_over_limit(&pointer, "limit_exceeded", "the speed", speed, limit);
         fault.path = flat.path.clone();
     }
 }

@@ -46,7 +46,7 @@ impl Plan {
     }
 
     /// Refuses a map other than the one that the plan's coordinates were taught on.
-    pub fn runs_on(&self, map: Option<&MapName>) -> Result<(), Refusal> {
+    pub fn require_map(&self, map: Option<&MapName>) -> Result<(), Refusal> {
         for taught_on in &self.taught_on {
             if map != Some(&MapName::new(taught_on)) {
                 let detail = format!(

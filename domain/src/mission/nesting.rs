@@ -31,7 +31,7 @@ pub(super) fn check(
     if size.steps > MAX_FLAT_STEPS {
         let what = "the number of expanded steps";
         let limit = MAX_FLAT_STEPS as f64;
-        faults.beyond(
+        faults.add_over_limit(
             "/steps",
             "mission_too_large",
             what,
@@ -166,7 +166,7 @@ impl Walk<'_> {
 
     fn report_too_deep(&mut self, mission: &Mission, version: u32, levels: usize) {
         let path = self.path_to(mission, version);
-        let fault = self.faults.beyond(
+        let fault = self.faults.add_over_limit(
             &self.root_pointer,
             "mission_too_deep",
             "the nesting",

@@ -164,7 +164,7 @@ fn check_encoded_size(flat_steps: &[FlatStep]) -> Result<(), Refusal> {
     if bytes > MAX_FLAT_BYTES {
         let what = "the size in bytes";
         let limit = MAX_FLAT_BYTES as f64;
-        faults.beyond("/steps", "mission_too_large", what, bytes as f64, limit);
+        faults.add_over_limit("/steps", "mission_too_large", what, bytes as f64, limit);
     }
     faults.require_none()
 }

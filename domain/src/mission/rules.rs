@@ -46,7 +46,7 @@ pub(super) fn add_taught(
     }
 
     let mut faults = Faults::default();
-    faults.at_most("/steps", steps.len(), MAX_STEPS);
+    faults.check_length("/steps", steps.len(), MAX_STEPS);
     faults.require_none()?;
 
     Ok(edit_draft(mission, version_id, steps, Some(session)))

@@ -226,14 +226,14 @@ impl Details {
     pub fn checked(mut self, faults: &mut Faults) -> Self {
         if let Some(description) = &self.description {
             let length = description.chars().count();
-            faults.at_most("/description", length, MAX_DESCRIPTION_CHARS);
+            faults.check_length("/description", length, MAX_DESCRIPTION_CHARS);
         }
         if let Some(metadata) = &self.metadata
             && !metadata.is_object()
         {
             faults.add("/metadata", "invalid_value", "expected an object");
         }
-        self.name = faults.name("/name", &self.name);
+        self.name = faults.check_name("/name", &self.name);
         self
     }
 }

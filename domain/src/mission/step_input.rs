@@ -11,19 +11,19 @@ use utoipa::ToSchema;
 use super::{Action, Expected, MAX_STEPS, Move, Step, Target, Verification, free_step_id};
 use crate::{
     Faults,
-    robot::{Actuator, HUGE},
+    robot::{Actuator, MAX_MAGNITUDE},
 };
 
 const MAX_STEP_ID_BYTES: usize = 64;
 /// Up to a day.
 const DURATIONS_SECONDS: RangeInclusive<f64> = 0.0..=86_400.0;
-const SPEEDS_MPS: RangeInclusive<f64> = 0.001..=HUGE;
-const POSITIONS: RangeInclusive<f64> = -HUGE..=HUGE;
-const TOLERANCES: RangeInclusive<f64> = 0.0..=HUGE;
-pub(super) const VERSION_NUMBERS: RangeInclusive<f64> = 1.0..=HUGE;
+const SPEEDS_MPS: RangeInclusive<f64> = 0.001..=MAX_MAGNITUDE;
+const POSITIONS: RangeInclusive<f64> = -MAX_MAGNITUDE..=MAX_MAGNITUDE;
+const TOLERANCES: RangeInclusive<f64> = 0.0..=MAX_MAGNITUDE;
+pub(super) const VERSION_NUMBERS: RangeInclusive<f64> = 1.0..=MAX_MAGNITUDE;
 
-/// A step as it is written. `NAVIGATE`, `ACTUATE` (with `payload.axis`), `WAIT`, `CALL_MISSION` and `ASSERT`
-/// are other spellings of `type`.
+/// A step as it is written. `NAVIGATE`, `ACTUATE` (with `payload.axis`), `WAIT`, `CALL_MISSION` and
+/// `ASSERT` are other spellings of `type`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct StepInput {
@@ -44,7 +44,7 @@ pub fn read_steps(inputs: Vec<Value>, faults: &mut Faults) -> Vec<Step> {
     if inputs.len() > MAX_STEPS {
         let count = inputs.len() as f64;
         let what = "the number of steps";
-        faults.beyond("/steps", "too_many_steps", what, count, MAX_STEPS as f64);
+        faults.add_over_limit("/steps", "too_many_steps", what, count, MAX_STEPS as f64);
         return Vec::new();
     }
 
@@ -71,7 +71,7 @@ fn read_step(
     step_ids.check(&step_id, &format!("{pointer}/stepId"), faults);
 
     let time_pointer = format!("{pointer}/requiredTimeSeconds");
-    faults.within(
+    faults.check_range(
         &time_pointer,
         input.required_time_seconds,
         DURATIONS_SECONDS,
@@ -199,12 +199,12 @@ fn check_action(action: &Action, pointer: &str, faults: &mut Faults) {
         Action::CamToggle(_) => {}
         Action::Wait(wait) => {
             let pointer = format!("{pointer}/seconds");
-            faults.within(&pointer, wait.seconds, DURATIONS_SECONDS);
+            faults.check_range(&pointer, wait.seconds, DURATIONS_SECONDS);
         }
         Action::Assert(assertion) => check_verification(assertion, pointer, faults),
         Action::MissionRef(pin) => {
             let pointer = format!("{pointer}/version");
-            faults.within(&pointer, f64::from(pin.version), VERSION_NUMBERS);
+            faults.check_range(&pointer, f64::from(pin.version), VERSION_NUMBERS);
         }
     }
 }
@@ -221,10 +221,10 @@ fn check_move(to: &Move, pointer: &str, faults: &mut Faults) {
         faults.add(pointer, "invalid_value", detail);
     }
 
-    faults.within(&format!("{pointer}/x"), to.x, POSITIONS);
-    faults.within(&format!("{pointer}/y"), to.y, POSITIONS);
-    faults.within(&format!("{pointer}/headingRad"), to.heading_rad, POSITIONS);
-    faults.within(&format!("{pointer}/speedMps"), to.speed_mps, SPEEDS_MPS);
+    faults.check_range(&format!("{pointer}/x"), to.x, POSITIONS);
+    faults.check_range(&format!("{pointer}/y"), to.y, POSITIONS);
+    faults.check_range(&format!("{pointer}/headingRad"), to.heading_rad, POSITIONS);
+    faults.check_range(&format!("{pointer}/speedMps"), to.speed_mps, SPEEDS_MPS);
 }
 
 fn check_target(actuator: Actuator, target: &Target, pointer: &str, faults: &mut Faults) {
@@ -251,7 +251,7 @@ fn check_target(actuator: Actuator, target: &Target, pointer: &str, faults: &mut
         faults.add(&pointer, "invalid_value", detail);
     }
 
-    faults.within(&pointer, position, POSITIONS);
+    faults.check_range(&pointer, position, POSITIONS);
 }
 
 fn check_verification(verification: &Verification, pointer: &str, faults: &mut Faults) {
@@ -262,10 +262,10 @@ fn check_verification(verification: &Verification, pointer: &str, faults: &mut F
 
     let tolerance = &verification.tolerance;
     let pointer = format!("{pointer}/tolerance");
-    faults.within(&format!("{pointer}/meters"), tolerance.meters, TOLERANCES);
-    faults.within(&format!("{pointer}/rad"), tolerance.rad, TOLERANCES);
-    faults.within(&format!("{pointer}/mm"), tolerance.mm, TOLERANCES);
-    faults.within(&format!("{pointer}/deg"), tolerance.deg, TOLERANCES);
+    faults.check_range(&format!("{pointer}/meters"), tolerance.meters, TOLERANCES);
+    faults.check_range(&format!("{pointer}/rad"), tolerance.rad, TOLERANCES);
+    faults.check_range(&format!("{pointer}/mm"), tolerance.mm, TOLERANCES);
+    faults.check_range(&format!("{pointer}/deg"), tolerance.deg, TOLERANCES);
 }
 
 fn exactly_one(conditions: &[bool]) -> bool {

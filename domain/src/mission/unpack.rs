@@ -65,12 +65,12 @@ impl Bundle {
             .sum();
         reader
             .faults
-            .at_most("/missions", version_count, MAX_VERSIONS);
+            .check_length("/missions", version_count, MAX_VERSIONS);
 
         for (index, mission) in self.missions.iter().enumerate() {
             reader.read_mission(mission, &format!("/missions/{index}"));
         }
-        reader.faults.or(reader.entries)
+        reader.faults.into_result(reader.entries)
     }
 
     /// Reviews each version against the bundle alone, and fills in what publishing derives.
@@ -190,7 +190,7 @@ impl Reader {
     ) -> Imported {
         let mut faults = Faults::default();
         let version = bundled.version;
-        faults.within("/version", f64::from(version), VERSION_NUMBERS);
+        faults.check_range("/version", f64::from(version), VERSION_NUMBERS);
 
         let is_new = self.seen_versions.insert(Pin {
             mission_id,
@@ -205,7 +205,7 @@ impl Reader {
         let taught_on = bundled
             .taught_on
             .as_ref()
-            .map(|name| faults.name("/taughtOn", name));
+            .map(|name| faults.check_name("/taughtOn", name));
 
         self.faults
             .absorb(pointer, faults.refusal(RefusalKind::Invalid));

@@ -11,7 +11,7 @@ use crate::MissionId;
 const MAX_NAME_CHARS: usize = 200;
 const MAX_FAULTS: usize = 1000;
 
-/// Gathers the faults of a request. Run every check, and then end with [`Faults::or`].
+/// Gathers the faults of a request. Run every check, and then end with [`Faults::into_result`].
 ///
 /// Each `pointer` is a JSON pointer to the part of the request that is checked.
 #[derive(Debug, Default)]
@@ -81,7 +81,7 @@ impl Faults {
     }
 
     /// Adds the fault that `what` is `value`, which is on the wrong side of `limit`.
-    pub fn beyond(
+    pub fn add_over_limit(
         &mut self,
         pointer: &str,
         code: &'static str,
@@ -99,41 +99,41 @@ impl Faults {
     }
 
     /// Checks that a number, if there is one, lies in `range`.
-    pub fn within(
+    pub fn check_range(
         &mut self,
         pointer: &str,
         value: impl Into<Option<f64>>,
         range: RangeInclusive<f64>,
     ) {
         if let Some(value) = value.into() {
-            self.check_range(pointer, value, range);
+            self.check_number(pointer, value, range);
         }
     }
 
-    fn check_range(&mut self, pointer: &str, value: f64, range: RangeInclusive<f64>) {
+    fn check_number(&mut self, pointer: &str, value: f64, range: RangeInclusive<f64>) {
         if range.contains(&value) {
             return;
         }
         let field = pointer.rsplit('/').next().unwrap_or(pointer);
         let nearest_limit = value.clamp(*range.start(), *range.end());
-        self.beyond(pointer, "out_of_range", field, value, nearest_limit);
+        self.add_over_limit(pointer, "out_of_range", field, value, nearest_limit);
     }
 
     /// Checks a name, and returns it without the space around it.
-    pub fn name(&mut self, pointer: &str, name: &str) -> String {
+    pub fn check_name(&mut self, pointer: &str, name: &str) -> String {
         let name = name.trim();
         if name.is_empty() || name.chars().any(char::is_control) {
             let detail = "must not be empty or hold control characters";
             self.add(pointer, "invalid_value", detail);
         }
-        self.at_most(pointer, name.chars().count(), MAX_NAME_CHARS);
+        self.check_length(pointer, name.chars().count(), MAX_NAME_CHARS);
         name.to_owned()
     }
 
     /// Checks the length of a text or a list.
-    pub fn at_most(&mut self, pointer: &str, length: usize, limit: usize) {
+    pub fn check_length(&mut self, pointer: &str, length: usize, limit: usize) {
         if length > limit {
-            self.beyond(
+            self.add_over_limit(
                 pointer,
                 "too_long",
                 "the length",
@@ -160,13 +160,13 @@ impl Faults {
     }
 
     /// Returns `value`, unless there were faults.
-    pub fn or<T>(self, value: T) -> Result<T, Refusal> {
+    pub fn into_result<T>(self, value: T) -> Result<T, Refusal> {
         self.require_none()?;
         Ok(value)
     }
 
     /// Refuses the request as invalid if there were faults.
-    pub(crate) fn require_none(self) -> Result<(), Refusal> {
+    pub fn require_none(self) -> Result<(), Refusal> {
         if self.is_empty() {
             Ok(())
         } else {

@@ -1,5 +1,5 @@
-//! The `Robot` aggregate's state: its registry entry, whether it is online, and its settings as desired and as
-//! reported. How it changes is in `lifecycle`.
+//! The `Robot` aggregate's state: its registry entry, whether it is online, and its settings as
+//! desired and as reported. How it changes is in `lifecycle`.
 
 use serde::{Deserialize, Serialize};
 use serde_with::DeserializeFromStr;
@@ -59,7 +59,8 @@ pub struct Registration {
     pub map_version_id: Option<MapVersionId>,
 }
 
-/// A robot that is `DRAINING` finishes its task, and takes no more. One that is `OUT_OF_SERVICE` is never moved.
+/// A robot that is `DRAINING` finishes its task, and takes no more. One that is `OUT_OF_SERVICE` is
+/// never moved.
 #[derive(
     Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema,
 )]
@@ -108,7 +109,8 @@ pub struct TeachingSpan {
 #[serde(rename_all = "camelCase")]
 pub struct Stop {
     pub at: DateTime,
-    /// The `expiresAt` of the request. Motion that expires no later was asked for earlier, however late it arrives.
+    /// The `expiresAt` of the request. Motion that expires no later was asked for earlier, however
+    /// late it arrives.
     pub expires_at: Option<DateTime>,
 }
 
@@ -117,12 +119,12 @@ impl Registration {
     pub(super) fn checked(self) -> Result<Self, Refusal> {
         let mut faults = Faults::default();
         let checked = Self {
-            name: self.name.map(|name| faults.name("/name", &name)),
-            ip: self.ip.map(|ip| faults.name("/ip", &ip)),
-            site_id: self.site_id.map(|site| faults.name("/siteId", &site)),
+            name: self.name.map(|name| faults.check_name("/name", &name)),
+            ip: self.ip.map(|ip| faults.check_name("/ip", &ip)),
+            site_id: self.site_id.map(|site| faults.check_name("/siteId", &site)),
             map_version_id: self.map_version_id,
         };
-        faults.or(checked)
+        faults.into_result(checked)
     }
 }
 

@@ -19,7 +19,8 @@ pub enum RobotCommand {
     StartTeaching(TeachSessionId),
     StopTeaching(TeachSessionId),
     SetTeachMode(TeachMode, TeachSessionId),
-    /// Moves one axis for a moment. `direction` is 1 or -1, and `speed` is in the unit of the speed limit of the axis.
+    /// Moves one axis for a moment. `direction` is 1 or -1, and `speed` is in the unit of the speed
+    /// limit of the axis.
     Jog {
         axis: Axis,
         direction: i8,
@@ -49,7 +50,8 @@ pub enum RobotCommand {
     ResetSettings(ResetType),
     Assign(Box<Task>, Plan),
     ControlTask(TaskId, TaskAction),
-    /// `answers` is the correlation id of the request, and `extra_seconds` what the robot will spend at the goal.
+    /// `answers` is the correlation id of the request, and `extra_seconds` what the robot will
+    /// spend at the goal.
     AnswerRoute {
         answers: Option<String>,
         task_id: Option<String>,

@@ -15,7 +15,8 @@ use crate::{
     task::{Task, TaskStatus},
 };
 
-/// A report that a robot made in a teach session may reach NATS this long after the session has ended.
+/// A report that a robot made in a teach session may reach NATS this long after the session has
+/// ended.
 const TEACH_REPORT_DELAY: TimeDelta = TimeDelta::milliseconds(500);
 /// A robot that is no faster than this stands still.
 const STANDSTILL_MPS: f64 = 0.001;
@@ -187,7 +188,8 @@ impl Condition<'_> {
         value_of(&self.state.localized) != Some(&false)
     }
 
-    /// A robot is meant to have a PLC if it has tried to reach one, or if an Admin has set it to run live.
+    /// A robot is meant to have a PLC if it has tried to reach one, or if an Admin has set it to
+    /// run live.
     pub fn lacks_its_plc(&self) -> bool {
         let runs_on_mock = value_of(&self.state.mock_plc) == Some(&true);
         let is_meant_to_be_live = self.robot.desired.runtime_mode == Some(RuntimeMode::Live);
@@ -212,7 +214,8 @@ impl Condition<'_> {
         }
     }
 
-    /// A mode that the robot showed in a teach session ends with the session, unless it is an error.
+    /// A mode that the robot showed in a teach session ends with the session, unless it is an
+    /// error.
     fn mode(&self) -> Option<&ReportedMode> {
         let (reported_at, mode) = self.state.mode.as_ref()?;
         if *mode != ReportedMode::Error && self.was_shown_in_teach_session(mode, *reported_at) {

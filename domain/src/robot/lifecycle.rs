@@ -8,10 +8,11 @@ use super::{
     TeachingSpan,
 };
 use crate::{
-    Claim, DateTime, Entity, Faults, MapVersionId, Refusal, RobotId, SimSessionId, Stamp, UserId,
+    Audience, Claim, DateTime, Entity, Faults, MapVersionId, Refusal, RobotId, SimSessionId, Stamp,
 };
 
-/// A change to our record of a robot. What is sent to the robot itself is a [`RobotCommand`](super::RobotCommand).
+/// A change to our record of a robot. What is sent to the robot itself is a
+/// [`RobotCommand`](super::RobotCommand).
 #[allow(clippy::large_enum_variant)]
 pub enum Command {
     /// Changes the registration.
@@ -22,7 +23,8 @@ pub enum Command {
     /// With its last known state.
     GoOffline(RobotState),
     ReportSettings(Settings),
-    /// `settings` are all that are now desired, and `messages` carry those that the robot is to apply.
+    /// `settings` are all that are now desired, and `messages` carry those that the robot is to
+    /// apply.
     Desire {
         settings: Settings,
         messages: Vec<Pending>,
@@ -238,7 +240,8 @@ impl Entity for Robot {
         self.robot_id.clone()
     }
 
-    /// A retired robot holds its own claim, so it can't be retired with work, nor get any afterwards.
+    /// A retired robot holds its own claim, so it can't be retired with work, nor get any
+    /// afterwards.
     fn claims(&self) -> Vec<Claim> {
         if self.retired_at.is_some() {
             vec![Claim::Robot(self.robot_id.clone())]
@@ -247,8 +250,11 @@ impl Entity for Robot {
         }
     }
 
-    fn audience(&self) -> (Option<&RobotId>, Option<UserId>) {
-        (Some(&self.robot_id), None)
+    fn audience(&self) -> Audience<'_> {
+        Audience {
+            robot_id: Some(&self.robot_id),
+            owner: None,
+        }
     }
 }
 
@@ -296,7 +302,7 @@ impl Robot {
     ) -> Result<Vec<Event>, Refusal> {
         let mut faults = Faults::default();
         self.reported.overlaid(&settings).check(&mut faults);
-        faults.or(vec![Event::SettingsDesired { settings, messages }])
+        faults.into_result(vec![Event::SettingsDesired { settings, messages }])
     }
 
     /// An answer to a message that is not pending is ignored.

@@ -1,12 +1,13 @@
 //! The limits and the tuning of each motor, in the units that robots report them in.
 //!
-//! Every value is optional, because a robot reports only what it has and an update gives only what it changes.
+//! Every value is optional, because a robot reports only what it has and an update gives only what
+//! it changes.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 /// No coordinate, position or limit is larger. It keeps arithmetic on them finite.
-pub const HUGE: f64 = 1e9;
+pub const MAX_MAGNITUDE: f64 = 1e9;
 /// Robots report no limit for turning on the spot, so estimates and jogs assume this one.
 pub const TURN_DEG_PER_SEC: f64 = 90.0;
 

@@ -1,5 +1,5 @@
-//! A robot: its registry entry, its settings, what it reports and what it can be told. Nothing here depends on a
-//! dialect's wire format.
+//! A robot: its registry entry, its settings, what it reports and what it can be told. Nothing here
+//! depends on a dialect's wire format.
 
 mod aggregate;
 mod axis;
@@ -26,13 +26,13 @@ pub use condition::{Activity, Condition};
 pub use identity::{Capabilities, Identity, RobotDialect};
 pub use lifecycle::{Command, Event};
 pub use limits::{
-    GripLimits, GripTuning, HUGE, Limits, LinearLimits, LinearTuning, MotorTuning, MoveLimits,
-    RotateLimits, RotateTuning, TURN_DEG_PER_SEC,
+    GripLimits, GripTuning, Limits, LinearLimits, LinearTuning, MAX_MAGNITUDE, MotorTuning,
+    MoveLimits, RotateLimits, RotateTuning, TURN_DEG_PER_SEC,
 };
 pub use motor::Motor;
 pub use pose::{Pose, Snapshot, turn_rad};
 pub use reading::{MotorStatus, Reading};
-pub use report::{Alarm, Reader, Report, RouteAsk, TaskUpdate};
+pub use report::{Alarm, Reader, Report, RouteRequest, TaskUpdate};
 pub use settings::{FeatureFlags, ResetType, RuntimeMode, Settings};
 pub use state::{RobotState, Timed};
 pub use status::{MotionState, MotorState, ReportedMode, ReportedStatus, SafetyStopReason};

@@ -1,4 +1,5 @@
-//! One motor's limits in a form that is the same for every axis, and how long a move takes under them.
+//! One motor's limits in a form that is the same for every axis, and how long a move takes under
+//! them.
 
 use super::{
     GripLimits, GripTuning, LinearLimits, LinearTuning, MoveLimits, RotateLimits, RotateTuning,
@@ -17,8 +18,8 @@ pub struct Motor {
 }
 
 impl Motor {
-    /// The time from rest to rest over a distance, if the speed limit is known. A ramp whose rate is unknown takes no
-    /// time.
+    /// The time from rest to rest over a distance, if the speed limit is known. A ramp whose rate
+    /// is unknown takes no time.
     pub fn seconds(&self, distance: f64) -> Option<f64> {
         let speed = self.speed.filter(|speed| *speed > 0.0)?;
         let distance = distance.abs();

@@ -1,7 +1,7 @@
 //! Checks a manual or teach command against a robot's capabilities, feature flags and limits.
 
 use super::{
-    Actuator, Axis, HUGE, Pose, Reading, Robot, RobotCommand, Settings, TURN_DEG_PER_SEC,
+    Actuator, Axis, MAX_MAGNITUDE, Pose, Reading, Robot, RobotCommand, Settings, TURN_DEG_PER_SEC,
     motor::MM_PER_METER,
 };
 use crate::{Fault, Faults, Refusal};
@@ -36,7 +36,7 @@ impl Robot {
                 if direction.unsigned_abs() != 1 {
                     faults.add("/direction", "invalid_value", "expected 1 or -1");
                 }
-                faults.within("/durationMs", f64::from(duration_ms), 1.0..=MAX_JOG_MS);
+                faults.check_range("/durationMs", f64::from(duration_ms), 1.0..=MAX_JOG_MS);
                 self.check_jog_speed(axis, speed, &mut faults);
             }
             RobotCommand::GoToPose(pose) => check_pose(pose, &mut faults),
@@ -65,7 +65,7 @@ impl Robot {
             | RobotCommand::UpdateRoute(_)
             | RobotCommand::Grant(_) => {}
         }
-        faults.or(())
+        faults.require_none()
     }
 
     /// Adds a fault, and returns it, if the robot lacks the actuator or may not use it.
@@ -88,14 +88,14 @@ impl Robot {
 
     fn check_move_to(&self, actuator: Actuator, target: f64, faults: &mut Faults) {
         self.require(actuator, "", faults);
-        faults.within("/target", target, -HUGE..=HUGE);
+        faults.check_range("/target", target, -MAX_MAGNITUDE..=MAX_MAGNITUDE);
         self.check_travel(actuator, target, "/target", faults);
     }
 
     /// The ends of travel can be checked only if the robot has reported where the actuator is.
     fn check_move_by(&self, actuator: Actuator, delta: f64, state: &Reading, faults: &mut Faults) {
         self.require(actuator, "", faults);
-        faults.within("/delta", delta, -HUGE..=HUGE);
+        faults.check_range("/delta", delta, -MAX_MAGNITUDE..=MAX_MAGNITUDE);
 
         let snapshot = state.snapshot(self.capabilities());
         if let Some(position) = snapshot.position(actuator) {
@@ -107,19 +107,19 @@ impl Robot {
         let motor = self.settings().motor(actuator);
         if let Some(limit) = motor.overrun(target) {
             let what = format!("the {actuator} target");
-            faults.beyond(pointer, "limit_exceeded", &what, target, limit);
+            faults.add_over_limit(pointer, "limit_exceeded", &what, target, limit);
         }
     }
 
     fn check_jog_speed(&self, axis: Axis, speed: f64, faults: &mut Faults) {
-        faults.within("/speed", speed, 0.0..=HUGE);
+        faults.check_range("/speed", speed, 0.0..=MAX_MAGNITUDE);
         if let Some(actuator) = axis.actuator() {
             self.require(actuator, "/axis", faults);
         }
         if let Some(limit) = jog_speed_limit(&self.settings(), axis)
             && speed > limit
         {
-            faults.beyond("/speed", "limit_exceeded", "the speed", speed, limit);
+            faults.add_over_limit("/speed", "limit_exceeded", "the speed", speed, limit);
         }
     }
 
@@ -138,9 +138,13 @@ impl Robot {
 }
 
 fn check_pose(pose: Pose, faults: &mut Faults) {
-    faults.within("/x", pose.x, -HUGE..=HUGE);
-    faults.within("/y", pose.y, -HUGE..=HUGE);
-    faults.within("/headingRad", pose.heading_rad, -HUGE..=HUGE);
+    faults.check_range("/x", pose.x, -MAX_MAGNITUDE..=MAX_MAGNITUDE);
+    faults.check_range("/y", pose.y, -MAX_MAGNITUDE..=MAX_MAGNITUDE);
+    faults.check_range(
+        "/headingRad",
+        pose.heading_rad,
+        -MAX_MAGNITUDE..=MAX_MAGNITUDE,
+    );
 }
 
 /// An axis's speed limit, in the unit that the robot reports it in.

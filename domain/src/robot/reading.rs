@@ -9,7 +9,8 @@ use super::{
     Snapshot,
 };
 
-/// What one message says, or all that is known. `None` says nothing, and an empty text clears a value.
+/// What one message says, or all that is known. `None` says nothing, and an empty text clears a
+/// value.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Reading {

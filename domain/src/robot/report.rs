@@ -26,7 +26,7 @@ pub enum Report {
         refusal: Option<String>,
     },
     Alarm(Alarm),
-    RouteRequest(RouteAsk),
+    RouteRequest(RouteRequest),
     Task {
         task_id: String,
         update: TaskUpdate,
@@ -45,7 +45,7 @@ pub struct Alarm {
 
 /// A robot's request for a route.
 #[derive(Debug, Clone, PartialEq)]
-pub struct RouteAsk {
+pub struct RouteRequest {
     pub task_id: Option<String>,
     /// `None` where the robot named something that can't be ours.
     pub map_version_id: Option<MapVersionId>,

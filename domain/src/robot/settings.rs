@@ -6,7 +6,7 @@ use serde_with::DeserializeFromStr;
 use strum::{Display, EnumString, IntoEnumIterator, VariantNames};
 use utoipa::ToSchema;
 
-use super::{Actuator, HUGE, Limits, Motor, MotorTuning, overlay::overlay};
+use super::{Actuator, Limits, MAX_MAGNITUDE, Motor, MotorTuning, overlay::overlay};
 use crate::{Faults, UnknownWord};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -97,7 +97,8 @@ impl Settings {
 }
 
 fn check_motor(motor: Motor, pointer: &str, faults: &mut Faults) {
-    let is_invalid = |rate: Option<f64>| rate.is_some_and(|rate| rate <= 0.0 || rate > HUGE);
+    let is_invalid =
+        |rate: Option<f64>| rate.is_some_and(|rate| rate <= 0.0 || rate > MAX_MAGNITUDE);
     if is_invalid(motor.speed) || is_invalid(motor.accel) || is_invalid(motor.decel) {
         faults.add(
             pointer,
@@ -106,7 +107,7 @@ fn check_motor(motor: Motor, pointer: &str, faults: &mut Faults) {
         );
     }
 
-    if motor.min.unwrap_or(-HUGE) > motor.max.unwrap_or(HUGE) {
+    if motor.min.unwrap_or(-MAX_MAGNITUDE) > motor.max.unwrap_or(MAX_MAGNITUDE) {
         faults.add(pointer, "out_of_range", "the minimum is above the maximum");
     }
 }

@@ -1,9 +1,10 @@
 //! A robot's state, pieced together from its messages.
 //!
-//! Each field keeps its newest value, with the time that NATS received it. Readings can therefore be added in any
-//! order, and a late one never overwrites a newer one.
+//! Each field keeps its newest value, with the time that NATS received it. Readings can therefore
+//! be added in any order, and a late one never overwrites a newer one.
 //!
-//! The methods name every field, so that a new field does not compile until each of them handles it.
+//! The methods name every field, so that a new field does not compile until each of them handles
+//! it.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

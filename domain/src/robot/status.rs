@@ -1,7 +1,8 @@
 //! The words in which robots report their mode and status.
 //!
-//! A robot may send a word that we don't know. Each enum keeps such a word in `Other`, so that it is stored and shown
-//! as it came. Build them with `From<String>`, which never puts a known word there.
+//! A robot may send a word that we don't know. Each enum keeps such a word in `Other`, so that it
+//! is stored and shown as it came. Build them with `From<String>`, which never puts a known word
+//! there.
 
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 use strum::{Display, EnumString};

@@ -40,17 +40,17 @@ impl Default for SimConfig {
 impl SimConfig {
     pub(super) fn check(&self, map: &MapVersion, faults: &mut Faults) {
         let max_robots = (map.header.node_count / NODES_PER_ROBOT).clamp(1, MAX_ROBOTS);
-        faults.within(
+        faults.check_range(
             "/config/robots",
             self.robots as f64,
             1.0..=max_robots as f64,
         );
-        faults.within("/config/tasks", self.tasks as f64, 1.0..=MAX_TASKS as f64);
+        faults.check_range("/config/tasks", self.tasks as f64, 1.0..=MAX_TASKS as f64);
 
         let last_robot = self.robots.max(1);
         for (index, injected) in self.faults.iter().enumerate() {
             let pointer = format!("/config/faults/{index}/robot");
-            faults.within(&pointer, injected.robot as f64, 1.0..=last_robot as f64);
+            faults.check_range(&pointer, injected.robot as f64, 1.0..=last_robot as f64);
         }
     }
 }

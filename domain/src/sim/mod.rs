@@ -15,8 +15,8 @@ pub use config::{SimConfig, SimDialect, SimFault, SimFaultKind};
 pub use report::{Congestion, Measurement, SimReport};
 
 use crate::{
-    DateTime, Entity, Faults, MapVersionId, Refusal, RobotId, SimSessionId, Stamp, UnknownWord,
-    UserId, map::MapVersion,
+    Audience, DateTime, Entity, Faults, MapVersionId, Refusal, RobotId, SimSessionId, Stamp,
+    UnknownWord, UserId, map::MapVersion,
 };
 
 const SPEED_MULTIPLIERS: RangeInclusive<f64> = 0.1..=20.0;
@@ -89,10 +89,10 @@ impl SimSession {
         map.header.require_published()?;
 
         let mut faults = Faults::default();
-        faults.within("/speedMultiplier", speed_multiplier, SPEED_MULTIPLIERS);
+        faults.check_range("/speedMultiplier", speed_multiplier, SPEED_MULTIPLIERS);
         config.check(map, &mut faults);
 
-        faults.or(Event::SimCreated {
+        faults.into_result(Event::SimCreated {
             sim_session_id,
             map_version_id: map.header.map_version_id,
             speed_multiplier,
@@ -218,7 +218,10 @@ impl Entity for SimSession {
         self.sim_session_id
     }
 
-    fn audience(&self) -> (Option<&RobotId>, Option<UserId>) {
-        (None, self.created_by)
+    fn audience(&self) -> Audience<'_> {
+        Audience {
+            robot_id: None,
+            owner: self.created_by,
+        }
     }
 }

@@ -8,20 +8,20 @@
 
 mod built_in_plan;
 mod events;
-mod hindrance;
 mod parameters;
 mod report;
 mod rules;
 mod state;
 #[cfg(test)]
 mod tests;
+mod wait_cause;
 
 pub use events::{Command, Event, NewTask, TaskAction};
-pub use hindrance::{Hindrance, ROBOT_PAUSED};
 pub use parameters::{TaskParameters, TaskType};
 pub use state::{AssignmentMode, CurrentStep, Resumption, Task, TaskStatus};
+pub use wait_cause::{ROBOT_PAUSED, WaitCause};
 
-use crate::{Claim, DateTime, Entity, Refusal, RobotId, Stamp, TaskId, UserId};
+use crate::{Audience, Claim, DateTime, Entity, Refusal, Stamp, TaskId};
 
 impl Entity for Task {
     const TYPE: &'static str = "Task";
@@ -167,7 +167,10 @@ impl Entity for Task {
         }
     }
 
-    fn audience(&self) -> (Option<&RobotId>, Option<UserId>) {
-        (self.robot_id.as_ref(), self.created_by)
+    fn audience(&self) -> Audience<'_> {
+        Audience {
+            robot_id: self.robot_id.as_ref(),
+            owner: self.created_by,
+        }
     }
 }

@@ -42,7 +42,8 @@ impl TaskType {
     }
 }
 
-/// `pointId` is for `GO_TO_POINT` and `CHARGE`, the two ends for `PICK_DROP`, and the mission for `RUN_MISSION`.
+/// `pointId` is for `GO_TO_POINT` and `CHARGE`, the two ends for `PICK_DROP`, and the mission for
+/// `RUN_MISSION`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct TaskParameters {

@@ -5,7 +5,7 @@
 
 use chrono::TimeDelta;
 
-use super::{CurrentStep, Event, Hindrance, ROBOT_PAUSED, Resumption, Task, TaskStatus, rules};
+use super::{CurrentStep, Event, ROBOT_PAUSED, Resumption, Task, TaskStatus, WaitCause, rules};
 use crate::{DateTime, Reason, RobotId, mission::Plan, robot::TaskUpdate};
 
 /// Within a step, a smaller change of progress is not worth an event.
@@ -32,7 +32,7 @@ pub(super) fn accept(
     let mut events = events_for_update(task, update, plan, now);
 
     // Even a report with nothing new shows that the robot still has the task.
-    if events.is_empty() && task.hindrance() == Some(Hindrance::TaskUnconfirmed) {
+    if events.is_empty() && task.wait_cause() == Some(WaitCause::TaskUnconfirmed) {
         events.push(Event::HoldUpEnded {});
     }
     if task.started_at.is_none() && !gives_up {

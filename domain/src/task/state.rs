@@ -5,7 +5,7 @@ use serde_with::DeserializeFromStr;
 use strum::{Display, EnumString, VariantNames};
 use utoipa::ToSchema;
 
-use super::{Hindrance, NewTask, TaskParameters, TaskType};
+use super::{NewTask, TaskParameters, TaskType, WaitCause};
 use crate::{
     DateTime, ExecutionId, Hop, MapVersionId, MissionId, Reason, RobotId, RouteId, Stamp, TaskId,
     UnknownWord, UserId, mission::Pin,
@@ -184,7 +184,7 @@ impl Task {
     }
 
     /// Its waiting reason, if the backend found that.
-    pub fn hindrance(&self) -> Option<Hindrance> {
+    pub fn wait_cause(&self) -> Option<WaitCause> {
         let reason = self.waiting_reason.as_ref()?;
         reason.code.parse().ok()
     }
@@ -192,6 +192,6 @@ impl Task {
     /// Whether its waiting reason is one that its robot gave, which ends with the robot's next
     /// report.
     pub fn is_held_up_by_its_robot(&self) -> bool {
-        self.waiting_reason.is_some() && self.hindrance().is_none()
+        self.waiting_reason.is_some() && self.wait_cause().is_none()
     }
 }

@@ -49,8 +49,8 @@ fn report_running(progress: Option<f64>) -> Command {
     report(OWN_ROBOT, update)
 }
 
-fn wait_for(hindrance: Hindrance) -> Command {
-    Command::Wait(hindrance.because(""))
+fn wait_for(wait_cause: WaitCause) -> Command {
+    Command::Wait(wait_cause.because(""))
 }
 
 #[test]
@@ -118,7 +118,7 @@ fn a_percentage_that_starts_at_one_does_not_stick_at_the_top() {
 
 #[test]
 fn a_report_without_progress_leaves_the_cause_that_the_backend_found() {
-    let mut task = assigned_task([report_running(None), wait_for(Hindrance::TrafficBlocked)]);
+    let mut task = assigned_task([report_running(None), wait_for(WaitCause::TrafficBlocked)]);
 
     let events = when(&mut task, report_running(None));
 
@@ -127,7 +127,7 @@ fn a_report_without_progress_leaves_the_cause_that_the_backend_found() {
 
 #[test]
 fn a_report_without_progress_confirms_an_unconfirmed_task() {
-    let mut task = assigned_task([report_running(None), wait_for(Hindrance::TaskUnconfirmed)]);
+    let mut task = assigned_task([report_running(None), wait_for(WaitCause::TaskUnconfirmed)]);
 
     let events = when(&mut task, report_running(None));
 

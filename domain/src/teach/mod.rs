@@ -16,7 +16,7 @@ mod tests;
 pub use events::{Command, Event};
 pub use state::{Ask, Awaited, Capture, TeachPoint, TeachSession, TeachStatus};
 
-use crate::{Claim, DateTime, Entity, Refusal, RobotId, Stamp, TeachSessionId, UserId};
+use crate::{Audience, Claim, DateTime, Entity, Refusal, Stamp, TeachSessionId};
 
 impl Entity for TeachSession {
     const TYPE: &'static str = "TeachSession";
@@ -158,7 +158,10 @@ impl Entity for TeachSession {
         claims
     }
 
-    fn audience(&self) -> (Option<&RobotId>, Option<UserId>) {
-        (Some(&self.robot_id), None)
+    fn audience(&self) -> Audience<'_> {
+        Audience {
+            robot_id: Some(&self.robot_id),
+            owner: None,
+        }
     }
 }

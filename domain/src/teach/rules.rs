@@ -80,8 +80,8 @@ pub(super) fn record(
         None => "/label",
     };
     let mut faults = Faults::default();
-    let label = label.map(|label| faults.name(label_pointer, &label));
-    faults.at_most("/points", session.points.len() + 1, MAX_POINTS);
+    let label = label.map(|label| faults.check_name(label_pointer, &label));
+    faults.check_length("/points", session.points.len() + 1, MAX_POINTS);
     faults.require_none()?;
 
     Ok(vec![Event::PointRecorded {

@@ -62,7 +62,8 @@ pub struct Awaited {
     pub since: DateTime,
 }
 
-/// What the robot has been asked and has not answered. `RELEASE` takes it out of teach mode after a failure.
+/// What the robot has been asked and has not answered. `RELEASE` takes it out of teach mode after a
+/// failure.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
 #[serde(rename_all = "UPPERCASE")]
 #[derive(Display, EnumString, VariantNames, DeserializeFromStr)]

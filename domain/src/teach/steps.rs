@@ -46,8 +46,8 @@ impl TeachSession {
             return Err(Refusal::conflict("no_points", detail));
         }
         let mut faults = Faults::default();
-        faults.at_most("/steps", steps.len(), MAX_STEPS);
-        faults.or(steps)
+        faults.check_length("/steps", steps.len(), MAX_STEPS);
+        faults.into_result(steps)
     }
 }
 

@@ -1,6 +1,8 @@
-//! One robot as the planner sees it: where it is, where it wants to go, and the steps that take it there.
+//! One robot as the planner sees it: where it is, where it wants to go, and the steps that take it
+//! there.
 //!
-//! Its steps are counted from the one that it is on, and `permitted <= reserved <= steps.len()` always holds.
+//! Its steps are counted from the one that it is on, and `permitted <= reserved <= steps.len()`
+//! always holds.
 
 use std::collections::VecDeque;
 
@@ -12,12 +14,14 @@ use crate::{
 
 /// A robot that is farther than this from all that it was granted has left its way.
 const STRAYED_METERS: f64 = CLEARANCE_METERS / 2.0;
-/// Where a grant passes one place twice, the earlier pass counts unless the later is this much nearer.
+/// Where a grant passes one place twice, the earlier pass counts unless the later is this much
+/// nearer.
 const TIE_METERS: f64 = 0.05;
 /// A robot has moved on only if it has driven more than this share of its step.
 const MIN_PROGRESS_SHARE: f64 = 0.001;
 
-/// The place of a robot in the planner's list of agents. It holds until a robot is added or removed.
+/// The place of a robot in the planner's list of agents. It holds until a robot is added or
+/// removed.
 pub(super) type AgentIndex = usize;
 
 /// What a robot is to do.
@@ -71,7 +75,8 @@ pub(super) struct Agent {
     pub(super) finished: usize,
     /// How much of its first step it has driven, from 0 to 1.
     pub(super) share_driven: f64,
-    /// How many steps it has been granted. It holds those until it has passed them, or is placed anew.
+    /// How many steps it has been granted. It holds those until it has passed them, or is placed
+    /// anew.
     pub(super) reserved: usize,
     /// How many of those it may drive now. An obstacle cuts this back.
     pub(super) permitted: usize,
@@ -291,8 +296,9 @@ impl Agent {
         }
     }
 
-    /// Moves it to another version of the map. It keeps the space that it was granted, and its plan as far as the
-    /// new version has the same paths. Where a granted path has changed, it is halted.
+    /// Moves it to another version of the map. It keeps the space that it was granted, and its plan
+    /// as far as the new version has the same paths. Where a granted path has changed, it is
+    /// halted.
     pub(super) fn carry_over(&mut self, old: &Graph, new: &Graph) {
         match self.carry_over_steps(old, new) {
             Some(first_changed) if first_changed < self.reserved => self.halt(),

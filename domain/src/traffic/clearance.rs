@@ -1,8 +1,8 @@
-//! Cuts grants back where a robot really is in the way, whatever was planned: one that has appeared, has drifted, or
-//! is driven by hand.
+//! Cuts grants back where a robot really is in the way, whatever was planned: one that has
+//! appeared, has drifted, or is driven by hand.
 //!
-//! It looks only at reported poses, never at resources. So no permitted step takes a robot towards another's last
-//! pose and within the reported gap of it, even if a plan is wrong.
+//! It looks only at reported poses, never at resources. So no permitted step takes a robot towards
+//! another's last pose and within the reported gap of it, even if a plan is wrong.
 
 use rstar::{RTree, primitives::GeomWithData};
 

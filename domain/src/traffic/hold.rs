@@ -41,7 +41,7 @@ impl TrafficHold {
     /// Checks a new hold against its map, and returns the event that places it.
     pub fn place(self, map: &MapVersion) -> Result<Event, Refusal> {
         let mut faults = Faults::default();
-        let reason = faults.name("/reason", &self.reason);
+        let reason = faults.check_name("/reason", &self.reason);
 
         let names_one_element = self.node_id.is_some() != self.path_id.is_some();
         if !names_one_element {
@@ -61,7 +61,7 @@ impl TrafficHold {
         if self.end_time.is_some_and(|end| end <= self.start_time) {
             faults.add("/endTime", "invalid_value", "must be after startTime");
         }
-        faults.or(Event::HoldPlaced(Self { reason, ..self }))
+        faults.into_result(Event::HoldPlaced(Self { reason, ..self }))
     }
 
     pub fn is_over(&self, now: DateTime) -> bool {

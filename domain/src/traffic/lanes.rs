@@ -1,7 +1,7 @@
 //! Following distances. A *lane* is a row of paths that each have one.
 //!
-//! A robot that drives an edge also holds the nodes of its lane that lie within that distance of the edge's end. So it
-//! can enter the edge only once the robot ahead has left them.
+//! A robot that drives an edge also holds the nodes of its lane that lie within that distance of
+//! the edge's end. So it can enter the edge only once the robot ahead has left them.
 
 use super::headings::Headings;
 use crate::map::{MapVersion, Network};
@@ -19,7 +19,8 @@ pub(super) struct Lanes<'a> {
 }
 
 impl Lanes<'_> {
-    /// The nodes of its lane at which a robot would be nearer to the end of an edge than its following distance.
+    /// The nodes of its lane at which a robot would be nearer to the end of an edge than its
+    /// following distance.
     pub(super) fn nodes_too_near_ahead(&self, index: usize) -> Vec<usize> {
         let edge = &self.network.edges[index];
         let mut nodes = Vec::new();
@@ -43,7 +44,8 @@ impl Lanes<'_> {
         nodes
     }
 
-    /// A lane goes on by the only path onward that has a following distance, or else by one that leads straight on.
+    /// A lane goes on by the only path onward that has a following distance, or else by one that
+    /// leads straight on.
     fn next_in_lane(&self, index: usize) -> Option<usize> {
         let edge = &self.network.edges[index];
         let leads_back = |next: usize| self.network.edges[next].to == edge.from;

@@ -1,7 +1,9 @@
-//! A map as resources, each of which one robot holds at a time, and what a robot needs of them to drive or to stand.
+//! A map as resources, each of which one robot holds at a time, and what a robot needs of them to
+//! drive or to stand.
 //!
-//! All geometry of the edges is worked out here, once for each map version. Two robots on the graph that could come
-//! too close to each other need a resource in common, so the rest of the planner only has to share out resources.
+//! All geometry of the edges is worked out here, once for each map version. Two robots on the graph
+//! that could come too close to each other need a resource in common, so the rest of the planner
+//! only has to share out resources.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -19,7 +21,8 @@ pub(super) enum Resource {
     Crossing(usize),
     /// Driving along an edge, or off the paths close to it.
     Passage(usize),
-    /// The room beside an edge. Robots that stand off the nodes can share it, and none can drive the edge meanwhile.
+    /// The room beside an edge. Robots that stand off the nodes can share it, and none can drive
+    /// the edge meanwhile.
     Roadside(usize),
 }
 
@@ -33,7 +36,8 @@ pub(super) struct RestPath {
 
 #[derive(Debug)]
 pub(crate) struct Layout {
-    /// For each edge: what it passes close to or would follow too closely, besides its own two nodes.
+    /// For each edge: what it passes close to or would follow too closely, besides its own two
+    /// nodes.
     conflicting_resources: Vec<Vec<Resource>>,
     /// Those of each edge.
     headings: Vec<Headings>,

@@ -1,10 +1,11 @@
-//! Plans one robot all the way to its goal or not at all, and moves aside those who stand in that way.
+//! Plans one robot all the way to its goal or not at all, and moves aside those who stand in that
+//! way.
 //!
-//! When the search finds no steps, the robots that are parked on the best way are planned to somewhere off it, and the
-//! search is tried again. They may have others make way for them in turn.
+//! When the search finds no steps, the robots that are parked on the best way are planned to
+//! somewhere off it, and the search is tried again. They may have others make way for them in turn.
 //!
-//! Plans only ever get longer at their ends, so a failed attempt is undone by cutting them back. The one thing that
-//! outlasts it is the return of a blocker from off the nodes.
+//! Plans only ever get longer at their ends, so a failed attempt is undone by cutting them back.
+//! The one thing that outlasts it is the return of a blocker from off the nodes.
 
 use super::{
     agent::{AgentIndex, Goal},
@@ -90,7 +91,8 @@ impl<'a, 'scene> Attempt<'a, 'scene> {
         parked.find(|&other| other != except && !self.scene.can_make_way(other))
     }
 
-    /// Extends a robot's plan to the target, and says whether it could. `requesters` are those that it makes way for.
+    /// Extends a robot's plan to the target, and says whether it could. `requesters` are those that
+    /// it makes way for.
     fn reach(
         &mut self,
         robot: AgentIndex,
@@ -122,8 +124,8 @@ impl<'a, 'scene> Attempt<'a, 'scene> {
         false
     }
 
-    /// Moves all robots that are parked on a way off it. It fails if one can't be moved, and also if there is none,
-    /// because another search would then fail like the last.
+    /// Moves all robots that are parked on a way off it. It fails if one can't be moved, and also
+    /// if there is none, because another search would then fail like the last.
     fn clear(&mut self, way: &Way, target: &Target, requesters: &mut Vec<AgentIndex>) -> bool {
         let blockers = way.parked_robots(self.scene);
         if blockers.is_empty() {
@@ -141,7 +143,8 @@ impl<'a, 'scene> Attempt<'a, 'scene> {
                 continue;
             }
 
-            // It also keeps off the ways that are being cleared farther up the chain, unless it is in that chain.
+            // It also keeps off the ways that are being cleared farther up the chain, unless it is
+            // in that chain.
             let mut kept_clear = on_way.clone();
             if let Target::Aside {
                 kept_clear: inherited,
@@ -157,8 +160,8 @@ impl<'a, 'scene> Attempt<'a, 'scene> {
         true
     }
 
-    /// A robot off the nodes has to be gone before another's line is planned, so its move stands by itself.
-    /// `chain` is how many robots are already waiting for each other to do so.
+    /// A robot off the nodes has to be gone before another's line is planned, so its move stands by
+    /// itself. `chain` is how many robots are already waiting for each other to do so.
     fn send_back_to_the_paths(&mut self, robot: AgentIndex, blocked_way: &Way, chain: usize) {
         let agent = &self.scene.agents[robot];
         let stands_off_node = agent.position.is_off_node() && agent.steps.is_empty();

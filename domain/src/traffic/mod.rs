@@ -1,11 +1,13 @@
 //! Who may move where. Each robot gets time windows on what it needs, between those of the others.
 //!
-//! Only the *order* of the windows is enforced, so a delay costs time and never safety. A plan always ends where its
-//! robot can stay, and time only runs forward, so no robots wait for each other in a circle. Beneath that, every grant
-//! is checked against where the other robots really are.
+//! Only the *order* of the windows is enforced, so a delay costs time and never safety. A plan
+//! always ends where its robot can stay, and time only runs forward, so no robots wait for each
+//! other in a circle. Beneath that, every grant is checked against where the other robots really
+//! are.
 //!
-//! A *plan* is a row of steps, and a *step* is a leg with its times. A *grant* is the first few steps of a plan, which
-//! the robot may drive now. A robot is *parked* where its plan ends. Each tick of the [`Planner`] has two phases:
+//! A *plan* is a row of steps, and a *step* is a leg with its times. A *grant* is the first few
+//! steps of a plan, which the robot may drive now. A robot is *parked* where its plan ends. Each
+//! tick of the [`Planner`] has two phases:
 //!
 //! 1. Planning. `making_way` plans one robot at a time. It uses `search` to find steps between the `windows` of the
 //!    others, and `way` to find who must move if there are none.
@@ -31,7 +33,7 @@ mod windows;
 
 pub use agent::{Intent, NoWay};
 pub(crate) use layout::Layout;
-pub use planner::{Planner, Standing};
+pub use planner::{PlanStatus, Planner};
 
 use crate::map::AT_NODE_METERS;
 

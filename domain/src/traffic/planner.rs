@@ -1,8 +1,10 @@
-//! The robots on one floor, their plans and their grants. Times are seconds on any clock that runs forward.
+//! The robots on one floor, their plans and their grants. Times are seconds on any clock that runs
+//! forward.
 //!
-//! On each tick, the caller reports poses and intents, calls [`Planner::plan`] and [`Planner::grant`], and reads each
-//! robot's [`Standing`]. Robots are planned one after the other, each around the plans that exist. Calls about a robot
-//! that has not been placed do nothing.
+//! On each tick, the caller reports poses and intents, calls [`Planner::plan`] and
+//! [`Planner::grant`], and reads each robot's [`PlanStatus`]. Robots are planned one after the
+//! other, each around the plans that exist. Calls about a robot that has not been placed do
+//! nothing.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -28,12 +30,13 @@ const OBSTRUCTION_SECONDS: f64 = 1.0;
 const RETRY_SECONDS: f64 = 1.0;
 /// No further robot is planned in a tick once this many states and nodes have been looked at.
 const EFFORT_PER_TICK: usize = 150_000;
-/// The search for the times to a goal covers the map, but is so cheap that this many nodes count as one state.
+/// The search for the times to a goal covers the map, but is so cheap that this many nodes count as
+/// one state.
 const MAP_NODES_PER_EFFORT: usize = 4;
 
 /// How one robot stands with the planner.
 #[derive(Debug, Clone)]
-pub struct Standing {
+pub struct PlanStatus {
     /// How many steps it has finished in all.
     pub finished: usize,
     /// How many steps its plan has left.
@@ -81,7 +84,8 @@ impl Planner {
         &self.graph
     }
 
-    /// Takes the map as it now stands, which may be another version, and the nodes and paths that holds close.
+    /// Takes the map as it now stands, which may be another version, and the nodes and paths that
+    /// holds close.
     pub fn update(&mut self, graph: &Arc<Graph>, held: BTreeSet<ElementId>) {
         if Arc::ptr_eq(graph, &self.graph) && held == self.closures.held {
             return;
@@ -116,7 +120,8 @@ impl Planner {
         }
     }
 
-    /// Keeps these segments for a robot that may have been granted them by somebody else, until it is placed anew.
+    /// Keeps these segments for a robot that may have been granted them by somebody else, until it
+    /// is placed anew.
     pub fn assume_granted(&mut self, id: &RobotId, segments: &[Segment]) {
         let Ok(index) = self.index_of(id) else { return };
         let untimed_step = |segment: &Segment| Step {
@@ -145,7 +150,7 @@ impl Planner {
     }
 
     /// Sets what a robot is to do. One that gets another goal while it has a grant is halted first.
-    pub fn direct(&mut self, id: &RobotId, intent: Intent) {
+    pub fn set_intent(&mut self, id: &RobotId, intent: Intent) {
         let Ok(index) = self.index_of(id) else { return };
         let agent = &mut self.agents[index];
         let goal = match intent.goal {
@@ -167,7 +172,8 @@ impl Planner {
         agent.intent = intent;
     }
 
-    /// Lets a robot drive no farther. It keeps what it has reserved, because it may not stop at once.
+    /// Lets a robot drive no farther. It keeps what it has reserved, because it may not stop at
+    /// once.
     pub fn halt(&mut self, id: &RobotId) {
         if let Ok(index) = self.index_of(id) {
             self.agents[index].halt();
@@ -227,7 +233,7 @@ impl Planner {
         }
     }
 
-    pub fn standing(&self, id: &RobotId) -> Option<Standing> {
+    pub fn plan_status(&self, id: &RobotId) -> Option<PlanStatus> {
         let agent = self.agent(id)?;
         let plan_reaches_goal = agent.plan_reaches_goal(&self.graph);
         // Making way for another may have taken it to its goal since its own attempt failed.
@@ -237,7 +243,7 @@ impl Planner {
             agent.no_way.clone()
         };
 
-        Some(Standing {
+        Some(PlanStatus {
             finished: agent.finished,
             planned: agent.steps.len(),
             reserved: agent.reserved,
@@ -300,7 +306,8 @@ impl Planner {
         }
     }
 
-    /// Those whose turn has been due longest go first, so that robots with no way can't use up every tick.
+    /// Those whose turn has been due longest go first, so that robots with no way can't use up
+    /// every tick.
     fn requests_oldest_first(&self) -> Vec<Request> {
         let mut requests = Vec::new();
         for (robot, agent) in self.agents.iter().enumerate() {

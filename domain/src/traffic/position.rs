@@ -55,7 +55,8 @@ impl Position {
         }
     }
 
-    /// The edges that a robot off the nodes stands too near to. On a node, holding that is enough to keep others off.
+    /// The edges that a robot off the nodes stands too near to. On a node, holding that is enough
+    /// to keep others off.
     pub(super) fn blocked_edges(&self) -> &[usize] {
         match self {
             Self::Node(_) => &[],

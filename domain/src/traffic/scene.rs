@@ -1,5 +1,5 @@
-//! The floor as one tick of planning sees it, and the questions about it that both searches ask: which legs a robot
-//! may drive, and where its plan may end.
+//! The floor as one tick of planning sees it, and the questions about it that both searches ask:
+//! which legs a robot may drive, and where its plan may end.
 
 use std::collections::BTreeSet;
 
@@ -32,7 +32,8 @@ pub(super) enum Target {
 }
 
 impl Target {
-    /// The heuristic of both searches, which never overestimates. With none, the target can't be reached from there.
+    /// The heuristic of both searches, which never overestimates. With none, the target can't be
+    /// reached from there.
     pub(super) fn least_seconds_from(&self, node: usize) -> Option<f64> {
         match self {
             Self::Goal { times_to_goal, .. } => times_to_goal.to(node),
@@ -166,8 +167,8 @@ impl<'a> Scene<'a> {
         Some(Leg::along(self.graph, segment))
     }
 
-    /// Off the nodes there are no resources to take turns on. So a line has to keep clear of every robot that stands
-    /// off the nodes, and of every line that another has planned.
+    /// Off the nodes there are no resources to take turns on. So a line has to keep clear of every
+    /// robot that stands off the nodes, and of every line that another has planned.
     pub(super) fn robots_near_line(&self, robot: AgentIndex, leg: &Leg) -> Vec<AgentIndex> {
         let line = leg.line(self.graph);
         (0..self.agents.len())
@@ -184,7 +185,8 @@ impl<'a> Scene<'a> {
         own_lines.any(|step| line_gap(line, step.leg.line(self.graph)) < STANDING_GAP_METERS)
     }
 
-    /// What it is taken to cost, in seconds, that a plan ends at a node. With none, it may not end there.
+    /// What it is taken to cost, in seconds, that a plan ends at a node. With none, it may not end
+    /// there.
     pub(super) fn cost_of_ending_at(&self, target: &Target, node: usize) -> Option<f64> {
         match target {
             Target::Goal { goal, .. } => (node == goal.node).then_some(0.0),
@@ -209,7 +211,8 @@ impl<'a> Scene<'a> {
         }
     }
 
-    /// Robots stop only at nodes, so the only one that can be resting on the path already is at its other end.
+    /// Robots stop only at nodes, so the only one that can be resting on the path already is at its
+    /// other end.
     fn has_room(&self, path: &RestPath) -> bool {
         let is_rest_node = self.graph.layout().rest_nodes.contains_key(&path.other_end);
         let is_in_use = is_rest_node && self.windows.is_parked_at_node(path.other_end);

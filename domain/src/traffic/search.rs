@@ -1,8 +1,10 @@
-//! Safe-interval search: the quickest steps for one robot between the other robots' windows, to where it can stay.
+//! Safe-interval search: the quickest steps for one robot between the other robots' windows, to
+//! where it can stay.
 //!
-//! It is A* over pairs of a node and a *safe interval*, a gap between the windows on that node. A robot can wait
-//! within an interval, so only its earliest arrival in each matters, and each pair is expanded once. The steps that
-//! are found overlap no window, and end in an interval that lasts for ever.
+//! It is A* over pairs of a node and a *safe interval*, a gap between the windows on that node. A
+//! robot can wait within an interval, so only its earliest arrival in each matters, and each pair
+//! is expanded once. The steps that are found overlap no window, and end in an interval that lasts
+//! for ever.
 
 use std::{cmp::Reverse, collections::BinaryHeap};
 
@@ -51,7 +53,8 @@ pub(super) fn find_steps(
     Some(steps)
 }
 
-/// Times a leg that ends off the nodes. It waits until everybody whom the robot would then block has passed.
+/// Times a leg that ends off the nodes. It waits until everybody whom the robot would then block
+/// has passed.
 fn step_off_the_paths(
     scene: &Scene<'_>,
     robot: AgentIndex,
@@ -235,7 +238,8 @@ impl<'a> IntervalSearch<'a> {
         }
     }
 
-    /// Adds a state for each safe interval of the leg's end node that the robot can get into in time.
+    /// Adds a state for each safe interval of the leg's end node that the robot can get into in
+    /// time.
     fn try_leg(&mut self, leg: Leg, departure: Departure) {
         let scene = self.scene;
         let Some(node) = leg.end(scene.graph).node() else {
@@ -257,7 +261,8 @@ impl<'a> IntervalSearch<'a> {
         self.taken
             .extend(passed.flat_map(|resource| scene.windows.on(resource)));
 
-        // Each visit of another robot to the node ends one interval, and the next begins when that robot has left.
+        // Each visit of another robot to the node ends one interval, and the next begins when that
+        // robot has left.
         let visits = scene.windows.on(Resource::Node(node));
         let mut free_from = departure.earliest;
         for visit in visits.iter().chain([&Window::END_OF_TIME]) {

@@ -1,8 +1,9 @@
-//! Goes through all planned steps in their order. It moves each to the earliest time that is now possible, grants
-//! those that nobody comes before, and drops the plans that counted on a robot moving on which no longer does.
+//! Goes through all planned steps in their order. It moves each to the earliest time that is now
+//! possible, grants those that nobody comes before, and drops the plans that counted on a robot
+//! moving on which no longer does.
 //!
-//! A step starts only when every earlier step that needs one of its resources has ended. So times change, but the
-//! order in which robots use a resource never does.
+//! A step starts only when every earlier step that needs one of its resources has ended. So times
+//! change, but the order in which robots use a resource never does.
 
 use rustc_hash::FxHashMap;
 
@@ -34,7 +35,8 @@ pub(super) fn advance(graph: &Graph, agents: &mut [Agent], now: f64) -> Vec<usiz
     }
 }
 
-/// One step of one agent. Steps that are reserved come first, and the others by their planned departure.
+/// One step of one agent. Steps that are reserved come first, and the others by their planned
+/// departure.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Turn {
     /// A reserved step has none.
@@ -141,7 +143,8 @@ fn comes_back_to_a_node(graph: &Graph, agent: &Agent, index: usize) -> bool {
     (0..index).any(|earlier| agent.position_before(graph, earlier).node() == Some(end))
 }
 
-/// Moves a step to the earliest time at which the robot and the resources are ready, and returns its arrival.
+/// Moves a step to the earliest time at which the robot and the resources are ready, and returns
+/// its arrival.
 fn retime(graph: &Graph, agent: &mut Agent, index: usize, resources_free_at: f64) -> f64 {
     let leg = &agent.steps[index].leg;
     let constraints = &agent.intent.constraints;

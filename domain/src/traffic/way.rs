@@ -1,7 +1,9 @@
-//! The best way for a robot if time played no part, which tells who has to move when no plan can be found.
+//! The best way for a robot if time played no part, which tells who has to move when no plan can be
+//! found.
 //!
-//! It is an A* search over the nodes. Robots that drive are ignored, because they will be gone. Each parked robot on a
-//! leg adds to its cost, so the way disturbs few of them. A way is never driven, so it books nothing.
+//! It is an A* search over the nodes. Robots that drive are ignored, because they will be gone.
+//! Each parked robot on a leg adds to its cost, so the way disturbs few of them. A way is never
+//! driven, so it books nothing.
 
 use std::{
     cmp::Reverse,
@@ -80,7 +82,8 @@ pub(super) struct WaySearch<'a> {
 }
 
 impl WaySearch<'_> {
-    /// The best way from where the robot's plan ends. Each node that is looked at adds one to `effort`.
+    /// The best way from where the robot's plan ends. Each node that is looked at adds one to
+    /// `effort`.
     pub(super) fn run(&self, effort: &mut usize) -> Option<Way> {
         let start = self.scene.final_position(self.robot);
         let legs = self.legs_to_target(&start, effort)?;
@@ -173,7 +176,8 @@ impl WaySearch<'_> {
         }
     }
 
-    /// What a leg is taken to cost with the robots that are parked on it, if it can be driven at all.
+    /// What a leg is taken to cost with the robots that are parked on it, if it can be driven at
+    /// all.
     fn cost_of(&self, leg: &Leg) -> Option<f64> {
         let scene = self.scene;
         let parked = leg
@@ -225,7 +229,8 @@ struct Arrival {
 struct Frontier<'a> {
     target: &'a Target,
     arrivals: Vec<Arrival>,
-    /// Estimates, with indexes into `arrivals`. Among equals the newest goes first, which has come farthest.
+    /// Estimates, with indexes into `arrivals`. Among equals the newest goes first, which has come
+    /// farthest.
     queue: BinaryHeap<(Reverse<Seconds>, usize)>,
 }
 

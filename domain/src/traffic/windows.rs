@@ -1,9 +1,10 @@
 //! The times at which each resource is taken by the plans so far.
 //!
-//! A robot holds a position from when it starts towards it until it has reached the next. What it has been granted it
-//! holds from the beginning of time, and where its plan ends it holds for ever.
+//! A robot holds a position from when it starts towards it until it has reached the next. What it
+//! has been granted it holds from the beginning of time, and where its plan ends it holds for ever.
 //!
-//! Windows follow from an agent's steps, so an agent must be unbooked before those change, and booked again after.
+//! Windows follow from an agent's steps, so an agent must be unbooked before those change, and
+//! booked again after.
 
 use rustc_hash::FxHashMap;
 
@@ -33,7 +34,8 @@ pub(super) struct Windows {
 }
 
 impl Window {
-    /// Comes after all others, so that the time after the last real window is a gap like those before it.
+    /// Comes after all others, so that the time after the last real window is a gap like those
+    /// before it.
     pub(super) const END_OF_TIME: Self = Self {
         start: FOREVER,
         end: FOREVER,
@@ -86,7 +88,8 @@ impl Windows {
     }
 }
 
-/// The first time from `earliest` on at which none of the windows is in the way for so many seconds.
+/// The first time from `earliest` on at which none of the windows is in the way for so many
+/// seconds.
 pub(super) fn first_gap(taken: &[Window], earliest: f64, seconds: f64) -> f64 {
     let mut start = earliest;
     while let Some(clash) = taken

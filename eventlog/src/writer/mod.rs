@@ -71,7 +71,8 @@ impl Writer {
         Ok(attempt)
     }
 
-    /// Returns `None`, with nothing written, if another node appended between the read and the write.
+    /// Returns `None`, with nothing written, if another node appended between the read and the
+    /// write.
     async fn try_write(
         &self,
         connection: &mut PgConnection,

@@ -1,4 +1,5 @@
-//! The LIF file that an export writes. Each field named `retrace` is an extension: what LIF has no field for.
+//! The LIF file that an export writes. Each field named `retrace` is an extension: what LIF has no
+//! field for.
 
 use retrace_domain::{
     DateTime,

@@ -234,7 +234,8 @@ fn edge_properties(path: &Path, line: &[Spot]) -> lif::EdgeProperties<'static> {
     }
 }
 
-/// A polyline is a curve of degree 1. Its knots run evenly from 0 to 1, with the first and the last doubled.
+/// A polyline is a curve of degree 1. Its knots run evenly from 0 to 1, with the first and the last
+/// doubled.
 fn trajectory(line: &[Spot]) -> lif::Trajectory {
     let pieces = line.len() - 1;
     let mut knot_vector = vec![0.0];

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 use super::json::Json;
 
 pub(super) const EXTENSION_KEY: &str = "retrace";
-/// Marks the second edge of a two-way path. All other keys of an element's extension are fields of that element.
+/// Marks the second edge of a two-way path. All other keys of an element's extension are fields of
+/// that element.
 const REVERSE_OF_KEY: &str = "reverseOf";
 
 /// The id of the edge that this one is the way back of.
@@ -18,7 +19,8 @@ pub(super) fn qr_anchors(layout: Json<'_>) -> Vec<Json<'_>> {
     layout.field(EXTENSION_KEY).list("qrAnchors")
 }
 
-/// Lays the extension of `source` over the element that was read from it. One that does not fit is ignored whole.
+/// Lays the extension of `source` over the element that was read from it. One that does not fit is
+/// ignored whole.
 pub(super) fn with_extension<T: Serialize + DeserializeOwned>(element: T, source: Json<'_>) -> T {
     let Value::Object(extension) = source.field(EXTENSION_KEY).value() else {
         return element;

@@ -97,7 +97,8 @@ fn choose_layout(ids: &[String], wanted: Option<&str>) -> Result<usize, Refusal>
     })
 }
 
-/// Reads nodes before what refers to them, and keeps what the later steps need to know of the earlier.
+/// Reads nodes before what refers to them, and keeps what the later steps need to know of the
+/// earlier.
 #[derive(Default)]
 struct LayoutReader {
     builder: LayoutBuilder,
@@ -159,7 +160,8 @@ impl LayoutReader {
         }
     }
 
-    /// Our exports write a two-way path as an edge and its reverse. Those two become one path again.
+    /// Our exports write a two-way path as an edge and its reverse. Those two become one path
+    /// again.
     fn add_edges(&mut self, pointer: &str, edges: &[Json<'_>]) {
         let edge_ids: HashSet<String> = edges
             .iter()

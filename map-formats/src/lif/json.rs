@@ -1,6 +1,7 @@
 //! Lenient access to JSON, because the tools that write LIF differ in the details.
 //!
-//! Keys match in any letter case, a number may stand for text, and a value of the wrong type counts as absent.
+//! Keys match in any letter case, a number may stand for text, and a value of the wrong type counts
+//! as absent.
 
 use serde_json::Value;
 

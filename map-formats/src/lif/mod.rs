@@ -1,7 +1,8 @@
 //! VDMA's Layout Interchange Format (LIF), which is JSON with lengths in m.
 //!
-//! Its *edges* are directed, and its *stations* are our points. What it has no field for, an export keeps in an
-//! *extension* under the key `retrace`, so that importing the export gives the same map.
+//! Its *edges* are directed, and its *stations* are our points. What it has no field for, an export
+//! keeps in an *extension* under the key `retrace`, so that importing the export gives the same
+//! map.
 
 mod document;
 mod export;

@@ -1,8 +1,9 @@
 //! Turns a NURBS curve, which is how LIF gives a trajectory, into a polyline.
 //!
-//! A curve of degree 1 is a polyline already. Any other is sampled by De Boor's algorithm: it takes the `degree + 1`
-//! control points that bear on a place, and blends each with its neighbour, round after round, until one is left.
-//! The blending is done in homogeneous coordinates, which is what gives the weights their effect.
+//! A curve of degree 1 is a polyline already. Any other is sampled by De Boor's algorithm: it takes
+//! the `degree + 1` control points that bear on a place, and blends each with its neighbour, round
+//! after round, until one is left. The blending is done in homogeneous coordinates, which is what
+//! gives the weights their effect.
 
 use retrace_domain::map::Spot;
 
@@ -78,7 +79,8 @@ impl Curve {
         points[degree].spot()
     }
 
-    /// The index of the last knot at or before a parameter, within the range that the curve is defined on.
+    /// The index of the last knot at or before a parameter, within the range that the curve is
+    /// defined on.
     fn span_of(&self, parameter: f64) -> usize {
         let next_knot = self.knots.partition_point(|&knot| knot <= parameter);
         next_knot.clamp(self.degree + 1, self.control_points.len()) - 1

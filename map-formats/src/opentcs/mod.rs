@@ -1,4 +1,5 @@
-//! Reads an openTCS plant model. Its *points* become nodes and its *locations* become points, and its mm become m.
+//! Reads an openTCS plant model. Its *points* become nodes and its *locations* become points, and
+//! its mm become m.
 
 mod xml;
 
@@ -209,7 +210,8 @@ impl ModelReader<'_> {
 }
 
 impl SpeedLimits {
-    /// Our paths have one limit for both directions, so a way back with a limit of its own is a path of its own.
+    /// Our paths have one limit for both directions, so a way back with a limit of its own is a
+    /// path of its own.
     fn apply_to(&self, path: Path) -> Vec<Path> {
         let allows_forward = self.forward != Some(0.0);
         let allows_reverse = self.reverse.is_some_and(|limit| limit > 0.0);

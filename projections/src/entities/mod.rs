@@ -1,7 +1,8 @@
-//! One table for each type of aggregate: a row holds its state, and the columns that it is listed by.
+//! One table for each type of aggregate: a row holds its state, and the columns that it is listed
+//! by.
 //!
-//! Generic code is compiled for each type of aggregate, so here it only decodes and applies. The SQL
-//! works from an [`EntityTable`], which describes a table without naming its type.
+//! Generic code is compiled for each type of aggregate, so here it only decodes and applies. The
+//! SQL works from an [`EntityTable`], which describes a table without naming its type.
 
 mod columns;
 mod projection;

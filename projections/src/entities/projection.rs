@@ -270,9 +270,9 @@ fn stored_value<E>(column: &Column<E>, entity: &E) -> Option<String> {
 }
 
 fn audience_of<E: Listed>(entity: &E) -> Option<String> {
-    let (robot, user) = entity.audience();
-    match robot {
+    let audience = entity.audience();
+    match audience.robot_id {
         Some(robot) => Some(robot.to_string()),
-        None => user.map(user_audience),
+        None => audience.owner.map(user_audience),
     }
 }

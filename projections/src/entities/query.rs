@@ -186,7 +186,8 @@ impl Selection {
                 sql.push(" AND id = ").push_bind(id);
             }
             Self::Page(page) => push_page(sql, page),
-            // The addition keeps the planner from walking the whole table by the index on `ordinal`.
+            // The addition keeps the planner from walking the whole table by the index on
+            // `ordinal`.
             Self::All => {
                 sql.push(" ORDER BY ordinal + 0");
             }

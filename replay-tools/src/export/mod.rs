@@ -41,17 +41,24 @@ impl FromStr for Format {
 }
 
 impl Format {
-    /// Its file extension and its media type.
-    pub fn names(self) -> (&'static str, &'static str) {
+    pub fn extension(self) -> &'static str {
         match self {
-            Self::Jsonl => ("jsonl", "application/x-ndjson"),
-            Self::Csv => ("csv", "text/csv"),
-            Self::Mcap => ("mcap", "application/octet-stream"),
+            Self::Jsonl => "jsonl",
+            Self::Csv => "csv",
+            Self::Mcap => "mcap",
+        }
+    }
+
+    pub fn media_type(self) -> &'static str {
+        match self {
+            Self::Jsonl => "application/x-ndjson",
+            Self::Csv => "text/csv",
+            Self::Mcap => "application/octet-stream",
         }
     }
 }
 
-/// Makes one file. Call [`Self::next`] for its bytes until there are no more.
+/// Makes one file. Call [`Self::next_piece`] for its bytes until there are no more.
 pub struct Exporter {
     history: History,
     /// Its cursor moves on with each page.
@@ -81,8 +88,7 @@ impl Exporter {
     }
 
     /// The next piece of the file, or `None` once it is complete.
-    #[allow(clippy::should_implement_trait, reason = "an iterator can't wait")]
-    pub fn next(&mut self) -> BoxFuture<'_, Result<Option<Vec<u8>>>> {
+    pub fn next_piece(&mut self) -> BoxFuture<'_, Result<Option<Vec<u8>>>> {
         Box::pin(async move {
             let Some(encoder) = &mut self.encoder else {
                 return Ok(None);

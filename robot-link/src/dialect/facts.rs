@@ -1,4 +1,5 @@
-//! Turns messages into rows of the log, and answers questions about stored rows that need their dialect.
+//! Turns messages into rows of the log, and answers questions about stored rows that need their
+//! dialect.
 
 use retrace_contracts::{Dialect, Subject, classic, decode, mission::TaskAction, v1};
 use retrace_domain::{
@@ -35,7 +36,8 @@ pub fn fact_of(message: Message) -> Fact {
     }
 }
 
-/// Fills in what a robot's message itself tells of its row: its ids, what it is about, and the robot's time.
+/// Fills in what a robot's message itself tells of its row: its ids, what it is about, and the
+/// robot's time.
 pub(crate) fn describe(fact: &mut Fact, received: &Received) {
     fact.message_id = stored_id(&received.message_id);
     fact.correlation_id = received.correlation_id.as_deref().and_then(stored_id);
@@ -60,7 +62,7 @@ fn stored_id(id: &str) -> Option<String> {
 }
 
 /// A stored fact as the vehicle controllers take it, unless it has no effect.
-pub fn news_of(fact: &Fact) -> Option<control::Fact> {
+pub fn controller_fact(fact: &Fact) -> Option<control::Fact> {
     if !fact.takes_effect() {
         return None;
     }

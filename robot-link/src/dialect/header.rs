@@ -1,15 +1,17 @@
-//! What a message for a robot has in either dialect: its id, its lane, its expiry, and what it is about.
+//! What a message for a robot has in either dialect: its id, its lane, its expiry, and what it is
+//! about.
 
 use retrace_contracts::{Dialect, Subject};
 use retrace_domain::{
     DateTime,
-    control::{Delivery, Message, Sending},
+    control::{Delivery, Message, SendContext},
     robot::RobotCommand,
     task::TaskAction,
 };
 use uuid::Uuid;
 
-/// Messages whose kind starts with one of these move a robot, so they expire and are sent at most once.
+/// Messages whose kind starts with one of these move a robot, so they expire and are sent at most
+/// once.
 const MOTION_KINDS: [&str; 3] = ["cmd", "teach", "traffic"];
 
 pub(super) struct Header {
@@ -27,16 +29,16 @@ impl Header {
         dialect: Dialect,
         kind: &'static str,
         command: &RobotCommand,
-        sending: &mut Sending<'_>,
+        context: &mut SendContext<'_>,
     ) -> Self {
         let about = task_or_session(command);
 
         let new_id = if is_given_once_per_task(command) {
             Uuid::new_v5(&about.unwrap_or_default(), kind.as_bytes())
         } else {
-            sending.ids.next(sending.now)
+            context.ids.next(context.now)
         };
-        let message_id = match sending.repeats {
+        let message_id = match context.repeats {
             Some(repeated_id) => repeated_id.to_owned(),
             None => new_id.to_string(),
         };
@@ -52,7 +54,7 @@ impl Header {
 
         let delivery = delivery_of(kind);
         let expires_at = match delivery {
-            Delivery::Motion => Some(sending.now + sending.lifetime),
+            Delivery::Motion => Some(context.now + context.lifetime),
             Delivery::Durable => None,
         };
         Self {
@@ -67,8 +69,8 @@ impl Header {
     }
 
     /// Joins the header with the dialect's envelope, which is given as JSON.
-    pub(super) fn into_message(self, body: Vec<u8>, sending: &Sending<'_>) -> Message {
-        let robot_id = &sending.robot.robot_id;
+    pub(super) fn into_message(self, body: Vec<u8>, context: &SendContext<'_>) -> Message {
+        let robot_id = &context.robot.robot_id;
         let subject = Subject {
             dialect: self.dialect,
             kind: self.kind,
@@ -82,7 +84,7 @@ impl Header {
             correlation_id: self.correlation_id,
             about: self.about.map(|id| id.to_string()),
             delivery: self.delivery,
-            sent_at: sending.now,
+            sent_at: context.now,
             expires_at: self.expires_at,
             body,
             settings: None,
@@ -98,8 +100,8 @@ fn delivery_of(kind: &str) -> Delivery {
     }
 }
 
-/// A task is assigned and cancelled once, however often it has to be said. The ids of those messages therefore follow
-/// from the task's.
+/// A task is assigned and cancelled once, however often it has to be said. The ids of those
+/// messages therefore follow from the task's.
 fn is_given_once_per_task(command: &RobotCommand) -> bool {
     matches!(
         command,

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use retrace_contracts::{Dialect, Subject, classic, is_robot_id, v1};
 use retrace_domain::{
     control::Received,
-    robot::{HUGE, Reading, Report},
+    robot::{MAX_MAGNITUDE, Reading, Report},
 };
 
 use super::{adapter_of, clean};
@@ -67,7 +67,7 @@ pub(crate) fn decode(subject: Subject<'_>, body: &[u8]) -> Result<Received, Stri
     if let Report::State(reading) = &received.report
         && has_huge_number(reading)
     {
-        return Err(format!("a position or speed is beyond {HUGE}"));
+        return Err(format!("a position or speed is beyond {MAX_MAGNITUDE}"));
     }
     Ok(received)
 }
@@ -114,5 +114,5 @@ fn has_huge_number(reading: &Reading) -> bool {
     numbers
         .into_iter()
         .flatten()
-        .any(|number| number.abs() > HUGE)
+        .any(|number| number.abs() > MAX_MAGNITUDE)
 }

@@ -1,6 +1,7 @@
 //! An adapter for each dialect: pure mappings between its wire format and the one robot model.
 //!
-//! `v1` and `classic` each have a `read` and a `write` module. The other modules hold what is the same in both.
+//! `v1` and `classic` each have a `read` and a `write` module. The other modules hold what is the
+//! same in both.
 
 mod classic;
 mod facts;
@@ -21,7 +22,7 @@ use retrace_domain::{
 pub(crate) use facts::{
     ASSIGN, assignment_subject, describe, ends_task, is_manual_motion, scheduled_speeds,
 };
-pub use facts::{fact_of, news_of};
+pub use facts::{controller_fact, fact_of};
 pub use inbound::read;
 pub(crate) use inbound::{Class, classify, decode};
 pub(crate) use text::clean;
@@ -29,7 +30,8 @@ pub(crate) use text::clean;
 /// The most motors that are taken from one report.
 const MAX_MOTORS: usize = 16;
 
-/// A robot's dialect is that of its latest identity. One that has never connected is spoken to in `v1`.
+/// A robot's dialect is that of its latest identity. One that has never connected is spoken to in
+/// `v1`.
 pub fn adapter_for(robot: &Robot) -> &'static dyn Adapter {
     let reported = robot.identity.as_ref().map(|identity| &identity.dialect);
     match reported {

@@ -1,6 +1,8 @@
-//! Writes a mission's steps for the wire. The dialects differ only in how they name a step's type and its axis.
+//! Writes a mission's steps for the wire. The dialects differ only in how they name a step's type
+//! and its axis.
 //!
-//! A step's teach point and the mission that it refers to mean nothing to a robot, and are left out.
+//! A step's teach point and the mission that it refers to mean nothing to a robot, and are left
+//! out.
 
 use retrace_contracts::mission as wire;
 use retrace_domain::mission::{Action, Expected, Step, Tolerance, Verification};

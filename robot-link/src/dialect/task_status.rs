@@ -4,8 +4,8 @@ use retrace_domain::{Reason, robot::TaskUpdate};
 
 use super::text::{clean, keyword};
 
-/// `None` if the task is running, which is what every other word is taken to mean. `detail` is the robot's reason for
-/// a failure or a delay.
+/// `None` if the task is running, which is what every other word is taken to mean. `detail` is the
+/// robot's reason for a failure or a delay.
 pub(super) fn update_unless_running(status: &str, detail: Option<&str>) -> Option<TaskUpdate> {
     let reason = |code| {
         let message = detail.unwrap_or("the robot gave no reason");

@@ -1,6 +1,7 @@
 //! Prepares the texts that robots send for events and indexes.
 
-/// The most of a robot's text that is carried into events and indexes. The stored message has it all.
+/// The most of a robot's text that is carried into events and indexes. The stored message has it
+/// all.
 const MAX_TEXT_BYTES: usize = 500;
 
 /// Makes a robot's text safe to index and to store in Postgres.
@@ -22,7 +23,8 @@ pub(super) fn clean_or_empty(text: Option<String>) -> String {
     clean_optional(text).unwrap_or_default()
 }
 
-/// Brings a mode, a status or a like keyword into the one spelling in which it is compared and stored.
+/// Brings a mode, a status or a like keyword into the one spelling in which it is compared and
+/// stored.
 pub(super) fn keyword(text: &str) -> String {
     clean(text.trim()).to_uppercase()
 }

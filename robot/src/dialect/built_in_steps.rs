@@ -15,8 +15,8 @@ pub(super) fn charge_step() -> Step {
     built_in_step("charge", "charge", StepPayload::default())
 }
 
-/// The only step of a task whose type the dialect has no steps for. Unless that is also the type of a
-/// step, the task fails there with `unsupported_step`.
+/// The only step of a task whose type the dialect has no steps for. Unless that is also the type of
+/// a step, the task fails there with `unsupported_step`.
 pub(super) fn fallback_step(task_type: &str) -> Step {
     built_in_step("task", task_type, StepPayload::default())
 }

@@ -1,5 +1,5 @@
-//! Connects the runtime to the wire. Each dialect decodes messages into commands, and encodes notices
-//! as messages.
+//! Connects the runtime to the wire. Each dialect decodes messages into commands, and encodes
+//! notices as messages.
 
 mod built_in_steps;
 mod classic;

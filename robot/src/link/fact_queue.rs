@@ -1,6 +1,7 @@
 //! Holds a robot's facts until JetStream has confirmed them.
 //!
-//! Only one is on its way at a time, and one that fails is tried again first, so they arrive in order.
+//! Only one is on its way at a time, and one that fails is tried again first, so they arrive in
+//! order.
 
 use std::{collections::VecDeque, future, time::Duration};
 

@@ -42,8 +42,8 @@ impl Plc {
         self.real.is_some() && self.last_error.is_none()
     }
 
-    /// Hands over the outputs and takes the latest inputs, without blocking. There are none while the
-    /// real PLC is out of reach, unless the mock may stand in for it.
+    /// Hands over the outputs and takes the latest inputs, without blocking. There are none while
+    /// the real PLC is out of reach, unless the mock may stand in for it.
     pub(crate) fn exchange(&mut self, outputs: &Outputs, elapsed_seconds: f64) -> Option<Inputs> {
         if let Some(inputs) = self.exchange_with_real(outputs) {
             self.on_mock = false;

@@ -53,7 +53,8 @@ impl Runtime {
         let inputs = self.plc.exchange(&outputs, elapsed_seconds);
 
         if inputs.is_none() || self.plc.on_mock != was_on_mock {
-            // Work that began on the real robot can't be finished on the mock, nor the other way round.
+            // Work that began on the real robot can't be finished on the mock, nor the other way
+            // round.
             self.localization.restart_odometry();
             self.fail_run(Failure::new(
                 FailureCode::PlcChanged,

@@ -44,8 +44,8 @@ use condition::Condition;
 /// that they show the robot as it is at that moment.
 pub(crate) type Encoder = fn(&Runtime, Notice) -> Vec<Outgoing>;
 
-/// A robot. Give it messages with [`receive`](Self::receive) and time with [`step`](Self::step), and
-/// publish what [`take_outgoing`](Self::take_outgoing) returns.
+/// A robot. Give it messages with [`receive`](Self::receive) and time with [`step`](Self::step),
+/// and publish what [`take_outgoing`](Self::take_outgoing) returns.
 pub struct Runtime {
     pub(crate) config: Config,
     pub(crate) settings: Settings,
@@ -153,8 +153,8 @@ impl Runtime {
         }
     }
 
-    /// The same robot after it was switched off, and on again at some pose. Without `keeps_memory` it
-    /// has lost its state file.
+    /// The same robot after it was switched off, and on again at some pose. Without `keeps_memory`
+    /// it has lost its state file.
     pub fn restarted(&self, start_pose: Pose, keeps_memory: bool, now: DateTime<Utc>) -> Self {
         let config = Config {
             start_pose,

@@ -12,8 +12,8 @@ use crate::{
 
 /// How long a reset is held on the PLC, so that a slow poll still sees it.
 const RESET_SECONDS: f64 = 0.3;
-/// A target may be this many mm or degrees beyond the travel, because a position that was reached by
-/// deltas is a hair off the round number.
+/// A target may be this many mm or degrees beyond the travel, because a position that was reached
+/// by deltas is a hair off the round number.
 const TRAVEL_SLACK: f64 = 0.5;
 
 impl Runtime {

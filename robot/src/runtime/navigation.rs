@@ -1,5 +1,5 @@
-//! How a move step reaches its goal. With no map, it drives a straight line. On a map, it asks for a
-//! route, follows that, and drives straight only from the route's end to a goal that is close by.
+//! How a move step reaches its goal. With no map, it drives a straight line. On a map, it asks for
+//! a route, follows that, and drives straight only from the route's end to a goal that is close by.
 
 use retrace_contracts::mission::{Point, StepPayload};
 

@@ -1,7 +1,7 @@
 //! Carries out the steps of a run, a tick at a time.
 //!
-//! A step first gives the motors their goals. It is done when they have come to rest and its time is
-//! up, provided that the robot is then in the state that the step expects.
+//! A step first gives the motors their goals. It is done when they have come to rest and its time
+//! is up, provided that the robot is then in the state that the step expects.
 
 use retrace_contracts::mission::{Step, StepPayload};
 

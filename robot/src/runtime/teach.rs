@@ -54,7 +54,8 @@ impl Runtime {
         }
 
         let was_held = self.is_run_held();
-        // A robot with a task is not idle, and a backend would take it for one that has lost its task.
+        // A robot with a task is not idle, and a backend would take it for one that has lost its
+        // task.
         self.mode = if mode == Mode::Idle && self.has_task() {
             Mode::Auto
         } else {

@@ -148,8 +148,8 @@ fn polled_at(poll_hz: f64) -> Config {
     serde_json::from_value(json!({"plc": {"enabled": true, "pollHz": poll_hz}})).unwrap()
 }
 
-/// Where a robot truly is at each tick of a minute, if its PLC takes speeds and gives a reading only
-/// once a poll.
+/// Where a robot truly is at each tick of a minute, if its PLC takes speeds and gives a reading
+/// only once a poll.
 fn run_behind_slow_plc(
     config: &Config,
     mut control: impl FnMut(&Inputs) -> Outputs,

@@ -12,8 +12,8 @@ use uuid::Uuid;
 
 use crate::Result;
 
-/// What a controller has decided, ready for the log. With no user to ask, each part belongs to the request or the
-/// robot's message that it follows from.
+/// What a controller has decided, ready for the log. With no user to ask, each part belongs to the
+/// request or the robot's message that it follows from.
 pub fn append_for(decision: Decision) -> Result<Append> {
     let own_correlation_id = Uuid::now_v7().to_string();
     let mut builder = AppendBuilder::default();
@@ -94,7 +94,8 @@ impl AppendBuilder {
         Ok(())
     }
 
-    /// Adds a message for a robot. Its cause is the event before it, counted from 1 within this append.
+    /// Adds a message for a robot. Its cause is the event before it, counted from 1 within this
+    /// append.
     pub(super) fn add_message(&mut self, message: Message, request_id: String) {
         let cause = (self.event_count > 0).then_some(self.event_count);
         self.append.facts.push(Fact {

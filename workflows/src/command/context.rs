@@ -51,7 +51,8 @@ impl Context {
         }
     }
 
-    /// For the steps of a request that come before the one that takes effect. Only that one leaves a receipt.
+    /// For the steps of a request that come before the one that takes effect. Only that one leaves
+    /// a receipt.
     pub(crate) fn without_idempotency(&self) -> Self {
         Self {
             idempotency: None,

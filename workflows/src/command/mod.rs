@@ -1,11 +1,11 @@
 //! The one way to run a command.
 //!
-//! [`Context::run`] gives a use case a fresh [`UnitOfWork`], through which it loads and changes aggregates. All of its
-//! changes are then appended to the log, or none. If another command changed one of those aggregates first, the use
-//! case runs again with a new unit.
+//! [`Context::run`] gives a use case a fresh [`UnitOfWork`], through which it loads and changes
+//! aggregates. All of its changes are then appended to the log, or none. If another command changed
+//! one of those aggregates first, the use case runs again with a new unit.
 //!
-//! A change that the controllers can also make goes through their `Transaction`: the use case loads a small
-//! [`working_set`], and [`ControlRules`] begins a transaction on it.
+//! A change that the controllers can also make goes through their `Transaction`: the use case loads
+//! a small [`working_set`], and [`ControlRules`] begins a transaction on it.
 
 mod append;
 mod context;

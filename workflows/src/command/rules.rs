@@ -1,4 +1,5 @@
-//! Lets a request change the fleet by the same rules as the controllers, in one of their transactions.
+//! Lets a request change the fleet by the same rules as the controllers, in one of their
+//! transactions.
 
 use chrono::TimeDelta;
 use retrace_domain::control::{Inputs, Settings, Tracked, Transaction, WorkingSet};
@@ -8,7 +9,8 @@ use retrace_robot_link::{Link, adapter_for};
 use super::{UnitOfWork, Versioned};
 use crate::Result;
 
-/// Supplies what the controllers' rules take from outside: the settings, the adapters, the time and a random seed.
+/// Supplies what the controllers' rules take from outside: the settings, the adapters, the time and
+/// a random seed.
 pub(crate) struct ControlRules {
     link: Link,
     settings: Settings,
@@ -42,7 +44,8 @@ impl ControlRules {
         Inputs::new(working_set, settings, adapter_for, now(), rand::random())
     }
 
-    /// Begins a transaction in the name of the unit's user. It has no effect until [`UnitOfWork::record`] takes it.
+    /// Begins a transaction in the name of the unit's user. It has no effect until
+    /// [`UnitOfWork::record`] takes it.
     pub(crate) fn begin(&self, unit: &UnitOfWork, working_set: WorkingSet) -> Transaction {
         self.inputs(working_set).begin(unit.context.user)
     }

@@ -1,7 +1,8 @@
 //! Runs a command until it commits, and makes it take effect once.
 //!
-//! Under an idempotency key, a command's result commits with it as JSON, in a receipt. A retry reads that receipt, also
-//! after an upgrade, so the JSON shape of what a command returns must never change.
+//! Under an idempotency key, a command's result commits with it as JSON, in a receipt. A retry
+//! reads that receipt, also after an upgrade, so the JSON shape of what a command returns must
+//! never change.
 
 use std::time::{Duration, Instant};
 
@@ -25,7 +26,8 @@ enum Commit {
 }
 
 impl Context {
-    /// Runs `attempt` and commits what it did. A retry under the same key gets the first result, and does nothing.
+    /// Runs `attempt` and commits what it did. A retry under the same key gets the first result,
+    /// and does nothing.
     // This is compiled once for each use case, so its steps are not generic.
     pub(crate) async fn run<T, F>(&self, log: &Log, attempt: impl Fn(UnitOfWork) -> F) -> Result<T>
     where
@@ -89,8 +91,8 @@ impl Context {
         Ok(Some(receipt.result))
     }
 
-    /// A refusal may be due to a duplicate of this request that has just committed. Gives that duplicate's stored
-    /// result, or else the error back.
+    /// A refusal may be due to a duplicate of this request that has just committed. Gives that
+    /// duplicate's stored result, or else the error back.
     async fn result_of_duplicate(&self, log: &Log, error: Error) -> Result<String> {
         if !matches!(error, Error::Refused(_)) {
             return Err(error);
@@ -111,7 +113,8 @@ impl Context {
         }))
     }
 
-    /// Appends the unit's changes. After a lost race, it returns when it is time for the next attempt.
+    /// Appends the unit's changes. After a lost race, it returns when it is time for the next
+    /// attempt.
     async fn commit(
         &self,
         unit: &UnitOfWork,

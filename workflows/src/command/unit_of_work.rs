@@ -1,4 +1,5 @@
-//! One attempt at a command: the aggregates that it has loaded, and the changes that it wants to append.
+//! One attempt at a command: the aggregates that it has loaded, and the changes that it wants to
+//! append.
 
 use std::{
     any::Any,
@@ -26,8 +27,9 @@ pub struct Versioned<T> {
 
 /// Loads each aggregate once, and sees its own changes. Clones are handles on the same unit.
 ///
-/// Use `get`, `get_versioned` and `find` for what the caller is told about: an aggregate outside their scope does not
-/// exist for them. `peek` and `peek_versioned` ignore the scope, so they are for rules, never for answers.
+/// Use `get`, `get_versioned` and `find` for what the caller is told about: an aggregate outside
+/// their scope does not exist for them. `peek` and `peek_versioned` ignore the scope, so they are
+/// for rules, never for answers.
 #[derive(Clone)]
 pub(crate) struct UnitOfWork {
     pub(crate) log: Log,
@@ -126,7 +128,8 @@ impl UnitOfWork {
         Ok(entity.map(|value| Versioned { value, sequence }))
     }
 
-    /// The id of the aggregate that holds a claim in the log. This does not see the unit's own changes.
+    /// The id of the aggregate that holds a claim in the log. This does not see the unit's own
+    /// changes.
     pub(crate) async fn claim_owner(&self, claim: Claim) -> Result<Option<String>> {
         Ok(self.log.claim_owner(&claim.key()).await?)
     }
@@ -150,7 +153,8 @@ impl UnitOfWork {
             .await
     }
 
-    /// Has an aggregate that the caller may see decide on a command, and gives it as it then stands.
+    /// Has an aggregate that the caller may see decide on a command, and gives it as it then
+    /// stands.
     pub(crate) async fn execute<E: Entity>(
         &self,
         id: &E::Id,
@@ -175,7 +179,8 @@ impl UnitOfWork {
         self.state().changes.append.secrets.push((name, value));
     }
 
-    /// Takes over what a transaction has decided. It all belongs to this request, whatever its origin.
+    /// Takes over what a transaction has decided. It all belongs to this request, whatever its
+    /// origin.
     pub(super) fn add_decision(&self, decision: Decision) -> Result<()> {
         let mut state = self.state();
         for (_origin, entry) in decision.entries {
@@ -219,7 +224,8 @@ impl UnitOfWork {
         self.state().aggregates.insert(key, loaded);
     }
 
-    /// Applies a request to an aggregate, and adds the events that follow from it to the unit's changes.
+    /// Applies a request to an aggregate, and adds the events that follow from it to the unit's
+    /// changes.
     async fn handle<E: Entity>(
         &self,
         id: &E::Id,

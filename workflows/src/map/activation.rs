@@ -1,5 +1,5 @@
-//! Activating a version of a map. It takes the place of the versions of the same name that are in use, and the robots,
-//! tasks and holds that are on those move to it.
+//! Activating a version of a map. It takes the place of the versions of the same name that are in
+//! use, and the robots, tasks and holds that are on those move to it.
 
 use std::collections::BTreeSet;
 
@@ -135,7 +135,8 @@ impl Maps {
         Ok(version_ids)
     }
 
-    /// Adds the holds, the open tasks with their plans, and the robots that are on any of these versions.
+    /// Adds the holds, the open tasks with their plans, and the robots that are on any of these
+    /// versions.
     async fn include_occupants(
         &self,
         working_set: &mut WorkingSet,

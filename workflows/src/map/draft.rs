@@ -81,9 +81,9 @@ async fn open_draft(
 ) -> Result<Versioned<MapHeader>> {
     let id = new_id();
     let mut faults = Faults::default();
-    let name = faults.name("/name", &draft.name);
+    let name = faults.check_name("/name", &draft.name);
     let version = next_version_number(&unit.log, &name).await?;
-    faults.or(())?;
+    faults.require_none()?;
 
     let created = Event::MapCreated(NewMap {
         map_version_id: id,
@@ -97,7 +97,8 @@ async fn open_draft(
     Ok(header_of(map))
 }
 
-/// Each version claims its number, so of two drafts that are given the same one, only the first commits.
+/// Each version claims its number, so of two drafts that are given the same one, only the first
+/// commits.
 async fn next_version_number(log: &Log, map_name: &str) -> Result<u32> {
     let key_prefix = Claim::MapVersion(map_name.into(), None).key();
     let versions = log.claim_owners(&key_prefix).await?;

@@ -9,8 +9,8 @@ use serde_json::Value;
 use super::{Maps, header_of, version_in_use};
 use crate::{Context, Result, Versioned, command::UnitOfWork, new_id};
 
-/// Makes the caller's view of an element, from the map as a change has left it. Receipts store that view, and a retry
-/// gets it back.
+/// Makes the caller's view of an element, from the map as a change has left it. Receipts store that
+/// view, and a retry gets it back.
 pub type RenderElement = fn(&MapVersion, ElementId) -> Result<Value>;
 
 pub struct EditedElement {
@@ -84,7 +84,8 @@ impl Maps {
             .await
     }
 
-    /// Closing or opening something on a version that has been replaced does the same on the active one.
+    /// Closing or opening something on a version that has been replaced does the same on the active
+    /// one.
     pub async fn set_maintenance(
         &self,
         context: &Context,

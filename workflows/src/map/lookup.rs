@@ -1,4 +1,5 @@
-//! Finds the map that a version belongs to, and the version of it that is in use. Versions of one map share its name.
+//! Finds the map that a version belongs to, and the version of it that is in use. Versions of one
+//! map share its name.
 
 use retrace_domain::{
     Claim, MapVersionId,
@@ -7,7 +8,8 @@ use retrace_domain::{
 
 use crate::{Result, command::UnitOfWork};
 
-/// The active version of the map that a published version belongs to. With none, and for a draft, it is that version.
+/// The active version of the map that a published version belongs to. With none, and for a draft,
+/// it is that version.
 pub(crate) async fn version_in_use(unit: &UnitOfWork, id: MapVersionId) -> Result<MapVersion> {
     let map = unit.get::<MapVersion>(&id).await?;
     if map.header.is_active || map.header.status == MapStatus::Draft {

@@ -80,7 +80,8 @@ async fn import_bundle(unit: UnitOfWork, bundle: &Bundle) -> Result<ImportReport
     Ok(report)
 }
 
-/// The bundle's missions that are here already, and a fault for each of its names that another mission has.
+/// The bundle's missions that are here already, and a fault for each of its names that another
+/// mission has.
 async fn find_existing(unit: &UnitOfWork, bundle: &Bundle) -> Result<(Library, Faults)> {
     let mut existing = Library::default();
     let mut name_clashes = Faults::default();

@@ -1,4 +1,5 @@
-//! Loads all that a version of a mission refers to, so that the domain can expand and check it with no I/O.
+//! Loads all that a version of a mission refers to, so that the domain can expand and check it with
+//! no I/O.
 
 use futures::future::try_join_all;
 use retrace_domain::{

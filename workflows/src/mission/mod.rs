@@ -1,4 +1,5 @@
-//! Missions: creating them, editing their drafts, and archiving them. The other use cases have a file each.
+//! Missions: creating them, editing their drafts, and archiving them. The other use cases have a
+//! file each.
 
 mod bundle;
 mod library;
@@ -55,7 +56,8 @@ impl Missions {
         self.plans.get(&unit, pin).await
     }
 
-    /// The steps come as JSON, so that one refusal can name all that is wrong with them and with the details.
+    /// The steps come as JSON, so that one refusal can name all that is wrong with them and with
+    /// the details.
     pub async fn create(
         &self,
         context: &Context,
@@ -65,7 +67,7 @@ impl Missions {
         let mut faults = Faults::default();
         let details = details.checked(&mut faults);
         let steps = read_steps(steps, &mut faults);
-        faults.or(())?;
+        faults.require_none()?;
 
         let mission_id = new_id();
         let created = &Event::MissionCreated {
@@ -106,7 +108,7 @@ impl Missions {
     ) -> Result<Versioned<Mission>> {
         let mut faults = Faults::default();
         let steps = read_steps(steps, &mut faults);
-        faults.or(())?;
+        faults.require_none()?;
 
         let set_draft = || Command::SetDraft {
             id: new_id(),

@@ -12,7 +12,8 @@ use super::{Missions, load_library};
 use crate::{Context, Result, Versioned, command::UnitOfWork, map::map_name};
 
 impl Missions {
-    /// Limits are checked against the robot that is named, or else against the one that the draft was taught on.
+    /// Limits are checked against the robot that is named, or else against the one that the draft
+    /// was taught on.
     pub async fn publish(
         &self,
         context: &Context,
@@ -58,7 +59,7 @@ impl Missions {
         let robots_map = map_name(&unit, robot.map()).await?;
         let robots_map = robots_map.as_deref().map(MapName::new);
         if let Some(plan) = &plan
-            && let Err(wrong_map) = plan.runs_on(robots_map.as_ref())
+            && let Err(wrong_map) = plan.require_map(robots_map.as_ref())
         {
             faults.absorb("", wrong_map);
         }
@@ -89,7 +90,7 @@ async fn publish_draft(
     {
         plan.check(robot, &mut faults);
     }
-    faults.or(())?;
+    faults.require_none()?;
 
     let publish = Command::Publish {
         steps,
@@ -109,7 +110,8 @@ async fn robot_taught_on(unit: &UnitOfWork, draft: &Version) -> Result<Option<Ro
     unit.peek(&session.robot_id).await
 }
 
-/// A version's flat steps. A draft is reviewed as if for publishing, and has none if it can't be expanded.
+/// A version's flat steps. A draft is reviewed as if for publishing, and has none if it can't be
+/// expanded.
 async fn expand_version(
     unit: &UnitOfWork,
     mission: &Mission,

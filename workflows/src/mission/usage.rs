@@ -1,6 +1,7 @@
 //! Finds every version that runs a mission, directly or through others.
 //!
-//! The search is breadth-first, up from the mission's own versions. So each use is found by its shortest chain.
+//! The search is breadth-first, up from the mission's own versions. So each use is found by its
+//! shortest chain.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -57,7 +58,8 @@ impl Missions {
     }
 }
 
-/// The versions that were found at one depth, each with the chains by which it reaches the mission in question.
+/// The versions that were found at one depth, each with the chains by which it reaches the mission
+/// in question.
 type Level = BTreeMap<Pin, Vec<Chain>>;
 
 /// A way down to one version of the mission in question.

@@ -1,13 +1,13 @@
 //! The one way to send a robot a command and wait for its answer.
 //!
-//! A command is stored with the request's unit of work, and an outbox sends it once that has committed. The answer is
-//! read from the log, so any node can wait for it, also after a restart.
+//! A command is stored with the request's unit of work, and an outbox sends it once that has
+//! committed. The answer is read from the log, so any node can wait for it, also after a restart.
 
 use std::sync::Arc;
 
 use retrace_domain::{
     DateTime, IdSource, Refusal, RefusalKind, RobotId,
-    control::{Message, Sending},
+    control::{Message, SendContext},
     robot::{Command, Mode, Reading, Report, Robot, RobotCommand},
 };
 use retrace_eventlog::{FACTS, Fact, FactFilter, Log, now};
@@ -106,7 +106,8 @@ impl Messenger {
         self.require_permitted(robot, command).await?;
         self.link.require_connected()?;
 
-        // A stop wins over motion that was asked for before it, even a stop that commits during this attempt.
+        // A stop wins over motion that was asked for before it, even a stop that commits during
+        // this attempt.
         if command.is_manual_motion() {
             robot.require_no_stop_since(requested_at, expires_at)?;
             unit.rely_on::<Robot>(&robot.robot_id).await?;
@@ -122,7 +123,8 @@ impl Messenger {
         Ok(sent)
     }
 
-    /// The message for a command that always takes exactly one. Its time to live counts from when it was asked for.
+    /// The message for a command that always takes exactly one. Its time to live counts from when
+    /// it was asked for.
     pub(crate) fn encode(
         &self,
         robot: &Robot,
@@ -140,14 +142,14 @@ impl Messenger {
         }
 
         let mut ids = IdSource::new(rand::random());
-        let mut sending = Sending {
+        let mut context = SendContext {
             robot,
             now: requested_at,
             lifetime,
             repeats: None,
             ids: &mut ids,
         };
-        let mut messages = adapter_for(robot).encode(command, &mut sending)?;
+        let mut messages = adapter_for(robot).encode(command, &mut context)?;
         let Some(message) = messages.pop() else {
             return Err(Refusal::unsupported("such command").into());
         };
@@ -165,7 +167,8 @@ impl Messenger {
         ))
     }
 
-    /// Fails if the robot refuses the command, if a stop overtakes it, or if no answer comes in time.
+    /// Fails if the robot refuses the command, if a stop overtakes it, or if no answer comes in
+    /// time.
     pub(crate) async fn wait_for_answer(&self, sent: &SentCommand) -> Result<Answer> {
         let replies_to_it = FactFilter {
             correlation_ids: vec![sent.message_id.clone()],
@@ -218,7 +221,8 @@ fn is_pause(command: &RobotCommand) -> bool {
     )
 }
 
-/// The first ack decides, unless the command asked for the state. Then any refusal does, or else the first state.
+/// The first ack decides, unless the command asked for the state. Then any refusal does, or else
+/// the first state.
 fn find_answer(sent: &SentCommand, replies: Vec<Fact>) -> Result<Option<Answer>, Refusal> {
     let mut first_state = None;
     for reply in replies {

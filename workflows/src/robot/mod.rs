@@ -19,7 +19,8 @@ use crate::{
 pub use messenger::CommandAck;
 pub(crate) use messenger::{Messenger, SentCommand, robot_refused, robot_silent};
 
-/// What may be changed of a robot at once. `None` leaves a field as it is, and `Some(None)` clears it.
+/// What may be changed of a robot at once. `None` leaves a field as it is, and `Some(None)` clears
+/// it.
 #[derive(Clone)]
 pub struct RobotUpdate {
     pub name: Option<Option<String>>,

@@ -1,4 +1,5 @@
-//! Changing a robot's settings. A request stores what is desired, and the controllers see that it arrives.
+//! Changing a robot's settings. A request stores what is desired, and the controllers see that it
+//! arrives.
 
 use retrace_domain::{
     RobotId,
@@ -13,7 +14,8 @@ use crate::{
 };
 
 impl Robots {
-    /// Lays `changes` over what is desired, and sends the result. An offline robot gets it when it returns.
+    /// Lays `changes` over what is desired, and sends the result. An offline robot gets it when it
+    /// returns.
     pub async fn desire_settings(
         &self,
         context: &Context,
@@ -66,7 +68,8 @@ impl Robots {
     }
 }
 
-/// The desired settings that a change builds on. What the robot has refused is not tried again with every later change.
+/// The desired settings that a change builds on. What the robot has refused is not tried again with
+/// every later change.
 fn settings_to_keep(robot: Robot) -> Settings {
     let mut settings = robot.desired;
     if robot.rejection.is_some() {

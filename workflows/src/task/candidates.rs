@@ -1,6 +1,7 @@
 //! Why each robot does or does not take a task.
 //!
-//! Any node can answer: it builds a working set from the read models, and applies the dispatcher's own rules to it.
+//! Any node can answer: it builds a working set from the read models, and applies the dispatcher's
+//! own rules to it.
 
 use std::collections::BTreeSet;
 
@@ -82,7 +83,8 @@ impl Tasks {
         Ok(working_set)
     }
 
-    /// Adds a summary of every map, and the graph of each version on which a robot might run the task.
+    /// Adds a summary of every map, and the graph of each version on which a robot might run the
+    /// task.
     async fn include_maps(&self, working_set: &mut WorkingSet, task: &Task) -> Result<()> {
         for row in self.views.all::<MapHeader>(Query::default()).await? {
             working_set.include(MapSummary::from(&row.entity), row.sequence);

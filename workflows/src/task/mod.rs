@@ -1,4 +1,5 @@
-//! Tasks, and the executions that follow them. A request only queues or steers a task; the controllers run it.
+//! Tasks, and the executions that follow them. A request only queues or steers a task; the
+//! controllers run it.
 
 mod candidates;
 mod queue;
@@ -83,7 +84,8 @@ impl Tasks {
     }
 }
 
-/// A task, with all that follows its changes: its execution, its robot, and that robot's simulation.
+/// A task, with all that follows its changes: its execution, its robot, and that robot's
+/// simulation.
 async fn working_set_of_task(unit: &UnitOfWork, id: TaskId) -> Result<WorkingSet> {
     let mut working_set = WorkingSet::default();
     let task = include::<Task>(&mut working_set, unit, &id).await?;

@@ -1,5 +1,5 @@
-//! Queues a task. It refuses what can never run on the named robot and map. Whether the task can run now is for the
-//! dispatcher to say.
+//! Queues a task. It refuses what can never run on the named robot and map. Whether the task can
+//! run now is for the dispatcher to say.
 
 use retrace_domain::{
     Claim, ExecutionId, MapVersionId, MissionId, MissionVersionId, Reason, Refusal, RobotId,
@@ -188,7 +188,8 @@ async fn live_robot(unit: &UnitOfWork, id: &RobotId) -> Result<Robot> {
     Ok(robot)
 }
 
-/// The version that a task runs on: the one in use of the map that it names, or that its robot was put on.
+/// The version that a task runs on: the one in use of the map that it names, or that its robot was
+/// put on.
 async fn map_for_task(
     unit: &UnitOfWork,
     named_id: Option<MapVersionId>,
@@ -214,7 +215,8 @@ async fn map_for_task(
     Ok(Some(map))
 }
 
-/// The version that the request names by its id or else by its number. The default is the published one.
+/// The version that the request names by its id or else by its number. The default is the published
+/// one.
 fn version_to_run<'a>(mission: &'a Mission, request: &TaskRequest) -> Result<&'a Version> {
     let id_by_number = match request.parameters.version {
         Some(number) => Some(mission.version(number)?.mission_version_id),
@@ -237,7 +239,7 @@ async fn require_plan_fits(unit: &UnitOfWork, plan: &Plan, target: &Target) -> R
         let robots_map_id = target.robot.as_ref().and_then(Robot::map);
         let map = map_name(unit, target.map_version_id.or(robots_map_id)).await?;
         let map = map.as_deref().map(MapName::new);
-        plan.runs_on(map.as_ref())?;
+        plan.require_map(map.as_ref())?;
     }
     Ok(())
 }

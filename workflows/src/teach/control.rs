@@ -124,8 +124,8 @@ impl Teaching {
     }
 }
 
-/// Refuses a plan that the robot can't carry out, or that was taught on another map. A robot with no map of its own is
-/// taken to be on the session's.
+/// Refuses a plan that the robot can't carry out, or that was taught on another map. A robot with
+/// no map of its own is taken to be on the session's.
 async fn require_plan_fits(
     unit: &UnitOfWork,
     plan: &Plan,
@@ -137,6 +137,6 @@ async fn require_plan_fits(
     let session = unit.get::<TeachSession>(&session_id).await?;
     let map = map_name(unit, robot.map().or(session.map_version_id)).await?;
     let map = map.as_deref().map(MapName::new);
-    plan.runs_on(map.as_ref())?;
+    plan.require_map(map.as_ref())?;
     Ok(())
 }

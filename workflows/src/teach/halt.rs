@@ -1,7 +1,7 @@
 //! Stops the robot of a session, whatever else is down.
 //!
-//! This is the one command that is sent first and stored after, so that Postgres can't delay it. It is obeyed however
-//! late it comes.
+//! This is the one command that is sent first and stored after, so that Postgres can't delay it. It
+//! is obeyed however late it comes.
 
 use retrace_domain::{
     DateTime, Entity, Refusal, TeachSessionId,
@@ -67,8 +67,8 @@ impl Teaching {
             .encode(robot, &RobotCommand::Halt, now(), None)
     }
 
-    /// Records the stop, so that no node takes motion that was asked for before it. What was taken already, and may
-    /// still be on its way, is followed by a second stop.
+    /// Records the stop, so that no node takes motion that was asked for before it. What was taken
+    /// already, and may still be on its way, is followed by a second stop.
     async fn void_earlier_motion(
         &self,
         context: &Context,

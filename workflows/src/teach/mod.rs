@@ -1,4 +1,5 @@
-//! Teach sessions, in which an operator drives a robot by hand and records points that become a mission.
+//! Teach sessions, in which an operator drives a robot by hand and records points that become a
+//! mission.
 
 mod control;
 mod halt;

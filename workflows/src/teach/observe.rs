@@ -20,7 +20,8 @@ pub(super) struct Observation {
 }
 
 impl Teaching {
-    /// The robot's state now: asked for where the robot can be asked, else from what it has just reported.
+    /// The robot's state now: asked for where the robot can be asked, else from what it has just
+    /// reported.
     pub(super) async fn observe(
         &self,
         context: &Context,
@@ -39,7 +40,7 @@ impl Teaching {
         // The pose has to come from the robot's reports then, and the latest may not be stored yet.
         let has_pose = answer.as_ref().is_some_and(|answer| answer.pose.is_some());
         if !has_pose {
-            self.link.settle(to_duration(MAX_AGE)).await?;
+            self.link.wait_for_ingestion(to_duration(MAX_AGE)).await?;
         }
         let reported = self.views.state(&robot, None).await?;
 
@@ -65,7 +66,8 @@ impl Teaching {
     }
 }
 
-/// Lays the robot's answer, if there is one, over what it has reported. It refuses a result that is too old.
+/// Lays the robot's answer, if there is one, over what it has reported. It refuses a result that is
+/// too old.
 fn fresh_state(
     mut state: RobotState,
     answer: Option<Reading>,

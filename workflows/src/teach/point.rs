@@ -1,4 +1,5 @@
-//! Recording where the robot is as a point of the session, now or once it has carried out a command.
+//! Recording where the robot is as a point of the session, now or once it has carried out a
+//! command.
 
 use std::time::Duration;
 
@@ -30,9 +31,9 @@ pub struct StepCapture {
 impl StepCapture {
     fn check(&self) -> Result<(), Refusal> {
         let mut faults = Faults::default();
-        faults.within("/settleMs", f64::from(self.settle_ms), 0.0..=MAX_SETTLE_MS);
-        faults.name("/stepName", &self.step_name);
-        faults.or(())
+        faults.check_range("/settleMs", f64::from(self.settle_ms), 0.0..=MAX_SETTLE_MS);
+        faults.check_name("/stepName", &self.step_name);
+        faults.require_none()
     }
 }
 
@@ -130,8 +131,8 @@ impl Teaching {
         })
     }
 
-    /// The last message to a robot that mentions an id. A client may send the command and the capture side by side, so
-    /// this waits a moment for it.
+    /// The last message to a robot that mentions an id. A client may send the command and the
+    /// capture side by side, so this waits a moment for it.
     async fn find_message(&self, robot_id: &RobotId, correlation_id: &str) -> Result<Option<Fact>> {
         let filter = FactFilter {
             mentioning: vec![correlation_id.into()],

@@ -26,8 +26,8 @@ impl SaveOptions {
         let mission_name = self
             .mission_name
             .as_deref()
-            .map(|name| faults.name("/missionName", name));
-        faults.or(Self {
+            .map(|name| faults.check_name("/missionName", name));
+        faults.into_result(Self {
             mission_name,
             metadata: self.metadata.clone(),
         })
@@ -52,8 +52,8 @@ struct Taught {
 }
 
 impl Teaching {
-    /// Adds to the draft that the session was opened for, or else makes a new mission. A session that still records is
-    /// stopped first.
+    /// Adds to the draft that the session was opened for, or else makes a new mission. A session
+    /// that still records is stopped first.
     pub async fn save_mission(
         &self,
         context: &Context,
@@ -73,7 +73,8 @@ impl Teaching {
         Ok(SavedMission { mission, is_new })
     }
 
-    /// If the session can't be read, saving it will say why, or find the receipt of an earlier request.
+    /// If the session can't be read, saving it will say why, or find the receipt of an earlier
+    /// request.
     async fn is_recording_with_points(&self, context: &Context, id: TeachSessionId) -> bool {
         let unit = UnitOfWork::new(&self.log, context);
         let Ok(session) = unit.get::<TeachSession>(&id).await else {
@@ -153,7 +154,7 @@ async fn create_mission(
     };
     let mut faults = Faults::default();
     let details = details.checked(&mut faults);
-    faults.or(())?;
+    faults.require_none()?;
 
     let mission_id: MissionId = new_id();
     let created = mission::Event::MissionCreated {

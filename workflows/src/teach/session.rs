@@ -1,7 +1,7 @@
 //! Creating, starting and stopping a session.
 //!
-//! A request only asks the robot, and then watches the session. The controllers carry on from there, so a crash loses
-//! nothing.
+//! A request only asks the robot, and then watches the session. The controllers carry on from
+//! there, so a crash loses nothing.
 
 use chrono::TimeDelta;
 use retrace_domain::{
@@ -94,7 +94,8 @@ impl Teaching {
         Ok(sequence_before)
     }
 
-    /// Waits until the robot has answered a start or a stop, or the controllers have given up on it.
+    /// Waits until the robot has answered a start or a stop, or the controllers have given up on
+    /// it.
     async fn wait_for_outcome(
         &self,
         context: &Context,
@@ -171,7 +172,8 @@ async fn include_with_robot(
     include::<Robot>(working_set, unit, &session.robot_id).await
 }
 
-/// A failure that came after the request's own event is the answer to that request. An older one is not.
+/// A failure that came after the request's own event is the answer to that request. An older one is
+/// not.
 fn require_no_failure_since(
     session: &Versioned<TeachSession>,
     sequence_before: i64,

@@ -48,14 +48,14 @@ impl Users {
         unit.peek(&id).await
     }
 
-    /// A user as they stand, or as this node last saw them if Postgres does not answer at once. So a stop can be
-    /// authorised while the database is away.
+    /// A user as they stand, or as this node last saw them if Postgres does not answer at once. So
+    /// a stop can be authorised while the database is away.
     pub async fn recall(&self, id: UserId) -> Result<Option<User>> {
         recall(&self.log, &id).await
     }
 
-    /// The user, if the password is theirs and they are not disabled. It does the same work for an unknown user as for
-    /// a wrong password, so its timing tells nothing.
+    /// The user, if the password is theirs and they are not disabled. It does the same work for an
+    /// unknown user as for a wrong password, so its timing tells nothing.
     pub async fn authenticate(&self, username: &str, password: &str) -> Result<Option<User>> {
         let decoy_hash = password::decoy_hash().await?;
         let user = self.named(username).await?;
@@ -99,7 +99,7 @@ impl Users {
     ) -> Result<Versioned<User>> {
         let mut faults = Faults::default();
         check_password(password, &mut faults);
-        faults.or(())?;
+        faults.require_none()?;
         let hash = &password::hash(password).await?;
 
         context
@@ -122,7 +122,8 @@ impl Users {
             .await
     }
 
-    /// Makes sure that somebody can log in as an Admin. Returns whether it gave `admin` this password.
+    /// Makes sure that somebody can log in as an Admin. Returns whether it gave `admin` this
+    /// password.
     pub async fn ensure_admin(&self, password: &str) -> Result<bool> {
         if self.has_admin_with_password().await? {
             return Ok(false);
@@ -176,7 +177,8 @@ async fn change_user(unit: UnitOfWork, id: UserId, command: &Command) -> Result<
     Ok(after)
 }
 
-/// Of two Admins who remove each other at once, one is refused: each relies on the other staying as read.
+/// Of two Admins who remove each other at once, one is refused: each relies on the other staying as
+/// read.
 async fn require_another_admin(unit: &UnitOfWork) -> Result<()> {
     for id in admin_ids(&unit.log).await? {
         let user = unit.peek::<User>(&id).await?;

@@ -155,7 +155,7 @@ fn named_version(
     if needs_a_map && robot_version.is_none() && task.robot_id.is_none() {
         return Err(Obstacle::Temporary(Unfitness::OnNoMap));
     }
-    if let Err(refusal) = plan.runs_on(task_map.or(robot_map)) {
+    if let Err(refusal) = plan.require_map(task_map.or(robot_map)) {
         return Err(Obstacle::Permanent(refusal.into()));
     }
 

@@ -172,7 +172,7 @@ impl Reachability {
         self.searched_nodes += nodes.len();
         let start = Place::Element(nodes[from].id);
         let goal = Place::Element(nodes[to].id);
-        graph.way(start, goal, &Constraints::default())?;
+        graph.quickest_way(start, goal, &Constraints::default())?;
         Ok(())
     }
 }

@@ -10,7 +10,7 @@ use crate::{
     control::Inputs,
     map::{Graph, Place, Route, Segment},
     task::Task,
-    traffic::{Planner, Standing},
+    traffic::{PlanStatus, Planner},
 };
 
 /// A robot that is this close to the end of its route still has its grant for the last of it.
@@ -29,10 +29,10 @@ pub(super) struct Course {
 
 impl Course {
     /// For a route that begins where the robot's plan does.
-    pub(super) fn starting_now(route: Arc<Route>, standing: &Standing, now: DateTime) -> Self {
+    pub(super) fn starting_now(route: Arc<Route>, plan_status: &PlanStatus, now: DateTime) -> Self {
         Self {
             route,
-            began_at_step: Some(standing.finished),
+            began_at_step: Some(plan_status.finished),
             sent_at: now,
             repeats: 0,
         }
@@ -63,12 +63,12 @@ impl Course {
     }
 
     /// How many of its segments lie behind the robot.
-    pub(super) fn segments_passed(&self, standing: &Standing) -> Option<usize> {
-        Some(standing.finished - self.began_at_step?)
+    pub(super) fn segments_passed(&self, plan_status: &PlanStatus) -> Option<usize> {
+        Some(plan_status.finished - self.began_at_step?)
     }
 
-    pub(super) fn segments_ahead(&self, standing: &Standing) -> Option<&[Segment]> {
-        let passed = self.segments_passed(standing)?;
+    pub(super) fn segments_ahead(&self, plan_status: &PlanStatus) -> Option<&[Segment]> {
+        let passed = self.segments_passed(plan_status)?;
         self.route.segments.get(passed..)
     }
 
@@ -77,9 +77,9 @@ impl Course {
         &self,
         planner: &Planner,
         robot_id: &RobotId,
-        standing: &Standing,
+        plan_status: &PlanStatus,
     ) -> usize {
-        match self.segments_ahead(standing) {
+        match self.segments_ahead(plan_status) {
             Some(ahead) => planner.steps_in_common(robot_id, ahead),
             None => 0,
         }

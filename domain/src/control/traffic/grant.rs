@@ -11,10 +11,10 @@ use super::{
 };
 use crate::{
     DateTime, ElementId, RouteId,
-    control::{Inputs, Message, Sending},
+    control::{Inputs, Message, SendContext},
     map::{Graph, Route, Spot},
     robot::{Grant, GrantEnd, Robot, RobotCommand},
-    traffic::{Planner, Standing},
+    traffic::{PlanStatus, Planner},
 };
 
 /// Grants that have not changed are sent again this often.
@@ -62,10 +62,10 @@ impl Guidance {
         inputs: &Inputs,
         robot: &Robot,
     ) -> Vec<Message> {
-        let Some(standing) = planner.standing(&self.robot_id) else {
+        let Some(plan_status) = planner.plan_status(&self.robot_id) else {
             return Vec::new();
         };
-        let grants = self.current_grants(planner.graph(), &standing, inputs, robot);
+        let grants = self.current_grants(planner.graph(), &plan_status, inputs, robot);
         let extents: Vec<Extent> = grants.iter().map(Extent::of).collect();
         let is_unchanged = extents == self.grants.last_sent;
         if is_unchanged && inputs.is_recent(self.grants.last_sent_at, RENEWAL_INTERVAL) {
@@ -74,7 +74,7 @@ impl Guidance {
 
         self.grants.last_sent = extents;
         self.grants.last_sent_at = Some(inputs.now);
-        if standing.permitted > 0 {
+        if plan_status.permitted > 0 {
             self.grants.expire_at = Some(inputs.now + GRANT_LIFETIME);
         }
         encode(grants, inputs, robot)
@@ -84,7 +84,7 @@ impl Guidance {
     fn current_grants(
         &mut self,
         graph: &Graph,
-        standing: &Standing,
+        plan_status: &PlanStatus,
         inputs: &Inputs,
         robot: &Robot,
     ) -> Vec<Grant> {
@@ -93,7 +93,7 @@ impl Guidance {
         };
         let mut grants = Vec::new();
 
-        let may_still_drive = standing.halted && self.grants.expire_at >= Some(inputs.now);
+        let may_still_drive = plan_status.halted && self.grants.expire_at >= Some(inputs.now);
         if !may_still_drive {
             self.grants.revoked = None;
         }
@@ -103,15 +103,16 @@ impl Guidance {
 
         // The robot may switch to a proposed route at any moment, so that is granted too.
         for course in self.course.iter().chain(&self.proposal) {
-            let is_at_end = course.segments_passed(standing) >= Some(course.route.segments.len());
+            let is_at_end =
+                course.segments_passed(plan_status) >= Some(course.route.segments.len());
             if is_at_end && spot.distance(course.route.end()) > AT_END_METERS {
                 continue;
             }
 
-            let may_go = standing.permitted > 0 || (is_at_end && standing.reserved == 0);
-            if may_go && let Some(grant) = driving_grant(course, standing, inputs, robot) {
+            let may_go = plan_status.permitted > 0 || (is_at_end && plan_status.reserved == 0);
+            if may_go && let Some(grant) = driving_grant(course, plan_status, inputs, robot) {
                 grants.push(grant);
-            } else if let Some(grant) = waiting_grant(course, standing) {
+            } else if let Some(grant) = waiting_grant(course, plan_status) {
                 grants.push(grant);
             } else {
                 grants.push(stop_grant(graph, &course.route, spot));
@@ -124,13 +125,13 @@ impl Guidance {
 /// Lets the robot drive the steps that the planner permits.
 fn driving_grant(
     course: &Course,
-    standing: &Standing,
+    plan_status: &PlanStatus,
     inputs: &Inputs,
     robot: &Robot,
 ) -> Option<Grant> {
     let route = &course.route;
-    let passed = course.segments_passed(standing)?;
-    let end = passed + standing.permitted;
+    let passed = course.segments_passed(plan_status)?;
+    let end = passed + plan_status.permitted;
     let granted = route.segments.get(passed..end)?;
 
     let hold_at = match granted.last() {
@@ -141,7 +142,7 @@ fn driving_grant(
         path_id: last.path_id,
         node_id: hold_at,
     });
-    let meters_left = standing.permitted_meters - meters_driven_since_pose(inputs, robot);
+    let meters_left = plan_status.permitted_meters - meters_driven_since_pose(inputs, robot);
     let speeds_mps = granted.iter().map(|segment| segment.speed_mps);
 
     Some(Grant {
@@ -169,9 +170,9 @@ fn meters_driven_since_pose(inputs: &Inputs, robot: &Robot) -> f64 {
 }
 
 /// Lets a robot that waits at a node come right up to it. One that is being stopped gets none.
-fn waiting_grant(course: &Course, standing: &Standing) -> Option<Grant> {
-    let passed = course.segments_passed(standing)?;
-    if standing.reserved > 0 || passed == 0 {
+fn waiting_grant(course: &Course, plan_status: &PlanStatus) -> Option<Grant> {
+    let passed = course.segments_passed(plan_status)?;
+    if plan_status.reserved > 0 || passed == 0 {
         return None;
     }
     let last_passed = course.route.segments.get(passed - 1)?;
@@ -203,7 +204,7 @@ fn stop_grant(graph: &Graph, route: &Route, spot: Spot) -> Grant {
 fn encode(grants: Vec<Grant>, inputs: &Inputs, robot: &Robot) -> Vec<Message> {
     let adapter = inputs.adapter(robot);
     let mut ids = inputs.id_source();
-    let mut sending = Sending {
+    let mut context = SendContext {
         robot,
         now: inputs.now,
         lifetime: GRANT_LIFETIME,
@@ -213,7 +214,7 @@ fn encode(grants: Vec<Grant>, inputs: &Inputs, robot: &Robot) -> Vec<Message> {
 
     let mut messages = Vec::new();
     for grant in grants {
-        if let Ok(encoded) = adapter.encode(&RobotCommand::Grant(grant), &mut sending) {
+        if let Ok(encoded) = adapter.encode(&RobotCommand::Grant(grant), &mut context) {
             messages.extend(encoded);
         }
     }

@@ -8,7 +8,7 @@ use crate::{
     control::Inputs,
     map::Spot,
     robot::Robot,
-    traffic::{Planner, Standing},
+    traffic::{PlanStatus, Planner},
 };
 
 pub(super) struct Guidance {
@@ -53,21 +53,22 @@ impl Guidance {
 
     /// Lets the planner grant only steps that lie on every route that the robot may be following.
     pub(super) fn limit_grant(&self, planner: &mut Planner) {
-        let Some(standing) = planner.standing(&self.robot_id) else {
+        let Some(plan_status) = planner.plan_status(&self.robot_id) else {
             return;
         };
-        let mut steps = self.steps_on_course(planner, &standing);
+        let mut steps = self.steps_on_course(planner, &plan_status);
         if let Some(proposal) = &self.proposal {
-            let on_proposal = proposal.steps_shared_with_plan(planner, &self.robot_id, &standing);
+            let on_proposal =
+                proposal.steps_shared_with_plan(planner, &self.robot_id, &plan_status);
             steps = steps.min(on_proposal);
         }
         planner.limit_grant(&self.robot_id, steps);
     }
 
     /// How many steps of the robot's plan, from the first on, lie on its course.
-    pub(super) fn steps_on_course(&self, planner: &Planner, standing: &Standing) -> usize {
+    pub(super) fn steps_on_course(&self, planner: &Planner, plan_status: &PlanStatus) -> usize {
         match &self.course {
-            Some(course) => course.steps_shared_with_plan(planner, &self.robot_id, standing),
+            Some(course) => course.steps_shared_with_plan(planner, &self.robot_id, plan_status),
             None => 0,
         }
     }

@@ -166,7 +166,7 @@ impl TrafficController {
             if fleet.is_in_teach_session(&robot.robot_id)
                 && let Some(spot) = inputs.spot_of(robot)
             {
-                closed.extend(graph.around(spot, TEACH_LOCK_METERS));
+                closed.extend(graph.nodes_around(spot, TEACH_LOCK_METERS));
             }
         }
         closed

@@ -80,8 +80,8 @@ fn find_wait(
     guidance: &Guidance,
     epoch: DateTime,
 ) -> Option<Wait> {
-    let standing = planner.standing(&guidance.robot_id)?;
-    if !guidance.is_under_way || standing.reserved > 0 {
+    let plan_status = planner.plan_status(&guidance.robot_id)?;
+    if !guidance.is_under_way || plan_status.reserved > 0 {
         return None;
     }
 
@@ -98,7 +98,7 @@ fn find_wait(
         is_blocked: false,
     };
 
-    if let Some(no_way) = standing.no_way {
+    if let Some(no_way) = plan_status.no_way {
         wait.has_no_way = true;
         wait.is_blocked = is_blocked(planner, inputs, &no_way, epoch);
         wait.blockers = no_way.blockers;
@@ -129,7 +129,10 @@ fn queue_has_a_working_head(planner: &Planner, inputs: &Inputs, blockers: &[Robo
         if !has_work(inputs, &id) || visited.contains(&id) {
             continue;
         }
-        match planner.standing(&id).and_then(|standing| standing.no_way) {
+        match planner
+            .plan_status(&id)
+            .and_then(|plan_status| plan_status.no_way)
+        {
             Some(no_way) => to_visit.extend(no_way.blockers),
             None => return true,
         }

@@ -10,7 +10,7 @@ use crate::{
     map::{Constraints, Graph, Spot},
     robot::Robot,
     task::{Task, TaskStatus},
-    traffic::{Intent, Planner, Standing},
+    traffic::{Intent, PlanStatus, Planner},
 };
 
 impl Guidance {
@@ -24,15 +24,15 @@ impl Guidance {
         spot: Spot,
     ) {
         planner.observe(&self.robot_id, spot);
-        let Some(standing) = planner.standing(&self.robot_id) else {
+        let Some(plan_status) = planner.plan_status(&self.robot_id) else {
             return;
         };
 
-        let has_to_stop = standing.halted || self.has_inherited_grant;
+        let has_to_stop = plan_status.halted || self.has_inherited_grant;
         if has_to_stop && self.has_certainly_stopped(inputs, robot) {
             planner.place(&self.robot_id, spot);
             self.has_inherited_grant = false;
-            self.lose_track_of_begun_routes(&standing);
+            self.lose_track_of_begun_routes(&plan_status);
         }
     }
 
@@ -53,7 +53,7 @@ impl Guidance {
     }
 
     /// A robot that was placed anew in the middle of a route needs one that begins where it is.
-    fn lose_track_of_begun_routes(&mut self, before: &Standing) {
+    fn lose_track_of_begun_routes(&mut self, before: &PlanStatus) {
         for course in self.course.iter_mut().chain(&mut self.proposal) {
             if course.segments_passed(before) != Some(0) {
                 course.lose_track();
@@ -73,9 +73,9 @@ impl Guidance {
         let task = inputs.fleet.active_task_of(&self.robot_id);
         self.adopt_logged_route(planner, inputs, task);
         if let Some(task) = task
-            && let Some(standing) = planner.standing(&self.robot_id)
+            && let Some(plan_status) = planner.plan_status(&self.robot_id)
         {
-            self.notice_arrival(&standing, inputs, robot, task, spot);
+            self.notice_arrival(&plan_status, inputs, robot, task, spot);
         }
 
         let is_immobile = is_floor_paused || self.is_immobile(inputs, robot);
@@ -86,7 +86,7 @@ impl Guidance {
         intent.pinned |= is_immobile;
 
         self.is_under_way = intent.goal.is_some() && !intent.pinned;
-        planner.direct(&self.robot_id, intent);
+        planner.set_intent(&self.robot_id, intent);
     }
 
     /// Makes the route that the robot's task has in the log its course.
@@ -108,21 +108,25 @@ impl Guidance {
 
         // The route is for another move or task, so the robot first comes to rest on what it holds.
         planner.halt(&self.robot_id);
-        let Some(standing) = planner.standing(&self.robot_id) else {
+        let Some(plan_status) = planner.plan_status(&self.robot_id) else {
             return;
         };
-        self.abandon_course(&standing, task);
+        self.abandon_course(&plan_status, task);
         if let Some(route) = logged
-            && !standing.halted
+            && !plan_status.halted
         {
-            self.course = Some(Course::starting_now(route.clone(), &standing, inputs.now));
+            self.course = Some(Course::starting_now(
+                route.clone(),
+                &plan_status,
+                inputs.now,
+            ));
         }
     }
 
     /// If the robot may still be driving for a task that has ended, its grant is revoked too.
-    fn abandon_course(&mut self, standing: &Standing, task: Option<&Task>) {
+    fn abandon_course(&mut self, plan_status: &PlanStatus, task: Option<&Task>) {
         if let Some(old) = self.course.take()
-            && standing.halted
+            && plan_status.halted
             && task.map(|task| task.task_id) != old.route.task_id
         {
             self.grants.revoke(old.route);
@@ -133,7 +137,7 @@ impl Guidance {
 
     fn notice_arrival(
         &mut self,
-        standing: &Standing,
+        plan_status: &PlanStatus,
         inputs: &Inputs,
         robot: &Robot,
         task: &Task,
@@ -142,7 +146,7 @@ impl Guidance {
         let Some(course) = &mut self.course else {
             return;
         };
-        let ahead = course.segments_ahead(standing);
+        let ahead = course.segments_ahead(plan_status);
         let is_at_end = ahead.is_some_and(|segments| segments.is_empty());
         let wants_to_go_on = inputs.condition(robot).waits_for_grant();
 

@@ -14,7 +14,7 @@ use crate::{
     map::{Graph, Place, Route},
     robot::{Robot, RobotCommand},
     task::Task,
-    traffic::{Planner, Standing},
+    traffic::{PlanStatus, Planner},
 };
 
 /// A decision that has not shown up in the log after this long is made again.
@@ -53,14 +53,14 @@ impl Guidance {
         inputs: &Inputs,
         robot: &Robot,
     ) -> Option<Decision> {
-        let standing = planner.standing(&self.robot_id)?;
-        self.set_aside_if_unresponsive(planner, &standing, inputs.now);
+        let plan_status = planner.plan_status(&self.robot_id)?;
+        self.set_aside_if_unresponsive(planner, &plan_status, inputs.now);
 
         let Some(task) = inputs.fleet.active_task_of(&self.robot_id) else {
-            return self.ask_to_make_way(planner.graph(), &standing, inputs, robot);
+            return self.ask_to_make_way(planner.graph(), &plan_status, inputs, robot);
         };
         if self.is_under_way {
-            return match self.match_route_to_plan(planner, &standing, inputs, robot, task) {
+            return match self.match_route_to_plan(planner, &plan_status, inputs, robot, task) {
                 Ok(decision) => decision,
                 Err(refusal) => inputs.fail_task(task, refusal.into()),
             };
@@ -69,15 +69,20 @@ impl Guidance {
         // If the route that ends here was lost, it may stand a few centimetres short on an old one.
         let has_stopped_short = self.has_arrived && inputs.condition(robot).waits_for_grant();
         if has_stopped_short {
-            return self.repeat_route_if_due(&standing, inputs, robot, task);
+            return self.repeat_route_if_due(&plan_status, inputs, robot, task);
         }
         None
     }
 
-    fn set_aside_if_unresponsive(&mut self, planner: &Planner, standing: &Standing, now: DateTime) {
-        let lacks_route = standing.planned > 0
-            && standing.reserved == 0
-            && self.steps_on_course(planner, standing) == 0;
+    fn set_aside_if_unresponsive(
+        &mut self,
+        planner: &Planner,
+        plan_status: &PlanStatus,
+        now: DateTime,
+    ) {
+        let lacks_route = plan_status.planned > 0
+            && plan_status.reserved == 0
+            && self.steps_on_course(planner, plan_status) == 0;
         if !lacks_route {
             self.timers.lacks_route_since = None;
             return;
@@ -93,17 +98,17 @@ impl Guidance {
     fn ask_to_make_way(
         &mut self,
         graph: &Graph,
-        standing: &Standing,
+        plan_status: &PlanStatus,
         inputs: &Inputs,
         robot: &Robot,
     ) -> Option<Decision> {
-        let has_to_move = standing.planned > 0 && !standing.halted;
+        let has_to_move = plan_status.planned > 0 && !plan_status.halted;
         if !has_to_move || inputs.is_recent(self.timers.asked_to_make_way_at, COMMIT_TIMEOUT) {
             return None;
         }
         self.timers.asked_to_make_way_at = Some(inputs.now);
 
-        let node_id = graph.nearest(standing.destination)?;
+        let node_id = graph.nearest(plan_status.destination)?;
         let version = graph.map.header.map_version_id;
         inputs.decide(|transaction| {
             transaction.give_internal_task(robot, version, InternalTask::GoTo(node_id))
@@ -114,7 +119,7 @@ impl Guidance {
     fn match_route_to_plan(
         &mut self,
         planner: &Planner,
-        standing: &Standing,
+        plan_status: &PlanStatus,
         inputs: &Inputs,
         robot: &Robot,
         task: &Task,
@@ -136,28 +141,37 @@ impl Guidance {
             return Ok(Some(decision));
         }
 
-        if standing.halted || self.does_plan_follow(course, planner, standing) {
-            self.require_some_way(graph, standing, inputs, goal)?;
-            return Ok(self.repeat_route_if_due(standing, inputs, robot, task));
+        if plan_status.halted || self.does_plan_follow(course, planner, plan_status) {
+            self.require_some_way(graph, plan_status, inputs, goal)?;
+            return Ok(self.repeat_route_if_due(plan_status, inputs, robot, task));
         }
 
-        let route = self.route_along_plan(planner, standing, inputs, &course.route, goal)?;
+        let route = self.route_along_plan(planner, plan_status, inputs, &course.route, goal)?;
         let decision = reroute(inputs, robot, task, &route)?;
-        self.proposal = Some(Course::starting_now(Arc::new(route), standing, inputs.now));
+        self.proposal = Some(Course::starting_now(
+            Arc::new(route),
+            plan_status,
+            inputs.now,
+        ));
         Ok(Some(decision))
     }
 
     /// Whether all of the plan lies on the course. If it reaches the goal, both must end together.
-    fn does_plan_follow(&self, course: &Course, planner: &Planner, standing: &Standing) -> bool {
-        let shared_steps = course.steps_shared_with_plan(planner, &self.robot_id, standing);
-        if shared_steps != standing.planned {
+    fn does_plan_follow(
+        &self,
+        course: &Course,
+        planner: &Planner,
+        plan_status: &PlanStatus,
+    ) -> bool {
+        let shared_steps = course.steps_shared_with_plan(planner, &self.robot_id, plan_status);
+        if shared_steps != plan_status.planned {
             return false;
         }
-        if !standing.plan_reaches_goal {
+        if !plan_status.plan_reaches_goal {
             return true;
         }
         course
-            .segments_ahead(standing)
+            .segments_ahead(plan_status)
             .is_some_and(|ahead| ahead.len() == shared_steps)
     }
 
@@ -165,7 +179,7 @@ impl Guidance {
     fn route_along_plan(
         &self,
         planner: &Planner,
-        standing: &Standing,
+        plan_status: &PlanStatus,
         inputs: &Inputs,
         old_route: &Route,
         goal: Place,
@@ -173,9 +187,9 @@ impl Guidance {
         let graph = planner.graph();
         let constraints = &old_route.constraints;
         let mut segments = planner.segments(&self.robot_id);
-        if !standing.plan_reaches_goal {
-            let end_of_plan = Place::Exactly(standing.destination);
-            segments.extend(graph.way(end_of_plan, goal, constraints)?);
+        if !plan_status.plan_reaches_goal {
+            let end_of_plan = Place::Exactly(plan_status.destination);
+            segments.extend(graph.quickest_way(end_of_plan, goal, constraints)?);
         }
 
         let route_id = inputs.id_source().next(inputs.now);
@@ -195,14 +209,14 @@ impl Guidance {
     fn require_some_way(
         &mut self,
         graph: &Graph,
-        standing: &Standing,
+        plan_status: &PlanStatus,
         inputs: &Inputs,
         goal: Place,
     ) -> Result<(), Refusal> {
         let Some(course) = &self.course else {
             return Ok(());
         };
-        let is_way_closed = standing
+        let is_way_closed = plan_status
             .no_way
             .as_ref()
             .is_some_and(|no_way| no_way.blockers.is_empty());
@@ -211,14 +225,14 @@ impl Guidance {
         }
         self.timers.way_checked_at = Some(inputs.now);
 
-        let end_of_plan = Place::Exactly(standing.destination);
-        graph.way(end_of_plan, goal, &course.route.constraints)?;
+        let end_of_plan = Place::Exactly(plan_status.destination);
+        graph.quickest_way(end_of_plan, goal, &course.route.constraints)?;
         Ok(())
     }
 
     fn repeat_route_if_due(
         &mut self,
-        standing: &Standing,
+        plan_status: &PlanStatus,
         inputs: &Inputs,
         robot: &Robot,
         task: &Task,
@@ -226,7 +240,7 @@ impl Guidance {
         let course = self.course.as_mut()?;
         let may_lack_route = match &inputs.observation(robot).state.route_id {
             Some((_, reported_id)) => *reported_id != course.route_id().to_string(),
-            None => standing.halted || self.has_arrived,
+            None => plan_status.halted || self.has_arrived,
         };
         let since_sent = inputs.now - course.sent_at;
         let is_due = if course.repeats < QUICK_REPEATS {

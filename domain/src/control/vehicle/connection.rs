@@ -6,7 +6,7 @@ use crate::{
     Refusal, RobotId,
     control::{Decision, Inputs, Transaction},
     robot::{Command, Identity, Registration, Robot, Settings},
-    task::{self, Hindrance, TaskStatus},
+    task::{self, TaskStatus, WaitCause},
 };
 
 /// Returns the robot, which is registered first if it is new.
@@ -70,7 +70,7 @@ fn mark_task_unconfirmed(
     }
 
     let message = "the robot has announced itself anew, and not mentioned the task since";
-    let reason = Hindrance::TaskUnconfirmed.because(message);
+    let reason = WaitCause::TaskUnconfirmed.because(message);
     transaction.change_task(task.task_id, task::Command::Wait(reason))?;
     Ok(())
 }

@@ -10,7 +10,7 @@ use crate::{
     control::{Inputs, Transaction},
     map::{Constraints, Place, Route, Spot},
     mission::PlannedMove,
-    robot::{Robot, RobotCommand, RouteAsk},
+    robot::{Robot, RobotCommand, RouteRequest},
     task::Task,
 };
 
@@ -38,7 +38,7 @@ fn plan_route(
         .fleet
         .place_on(&graph, trip.goal, Some(trip.map));
     let constraints = robot.within_speed_limit(trip.constraints);
-    let segments = graph.way(Place::Exactly(trip.start), goal, &constraints)?;
+    let segments = graph.quickest_way(Place::Exactly(trip.start), goal, &constraints)?;
 
     let route_id = transaction.new_id();
     let route = graph.route(route_id, segments, goal, constraints, transaction.stamp)?;
@@ -57,7 +57,7 @@ fn no_route(detail: &str) -> Refusal {
 pub(super) fn answer_request(
     transaction: &mut Transaction,
     fact: &Fact,
-    request: &RouteAsk,
+    request: &RouteRequest,
 ) -> Result<(), Refusal> {
     let robot = transaction.load::<Robot>(&fact.robot_id)?;
     let task = requested_task(transaction, &robot, request).cloned();
@@ -79,7 +79,7 @@ pub(super) fn answer_request(
 fn requested_task<'a>(
     transaction: &'a Transaction,
     robot: &Robot,
-    request: &RouteAsk,
+    request: &RouteRequest,
 ) -> Option<&'a Task> {
     let named: TaskId = request.task_id.as_ref()?.parse().ok()?;
     let active = transaction.fleet.active_task_of(&robot.robot_id);
@@ -91,7 +91,7 @@ fn give_requested_route(
     robot: &Robot,
     task: Option<&Task>,
     fact: &Fact,
-    request: &RouteAsk,
+    request: &RouteRequest,
 ) -> Result<(), Refusal> {
     let step_id = task.and_then(|task| requested_step_id(transaction, task, request));
     let trip = requested_trip(request)?;
@@ -102,7 +102,11 @@ fn give_requested_route(
 
 /// A request may be read before the report of the step that made it, so its move is found by its
 /// destination.
-fn requested_step_id(transaction: &Transaction, task: &Task, request: &RouteAsk) -> Option<String> {
+fn requested_step_id(
+    transaction: &Transaction,
+    task: &Task,
+    request: &RouteRequest,
+) -> Option<String> {
     let plan = transaction.fleet.plan_of(task).ok()?;
     let current_index = task.current_step.as_ref().map_or(0, |step| step.index);
     let requested = plan
@@ -111,7 +115,7 @@ fn requested_step_id(transaction: &Transaction, task: &Task, request: &RouteAsk)
     Some(requested.step_id.to_owned())
 }
 
-fn requested_trip(request: &RouteAsk) -> Result<Trip, Refusal> {
+fn requested_trip(request: &RouteRequest) -> Result<Trip, Refusal> {
     let Some(map) = request.map_version_id else {
         return Err(no_route("the request names no map version"));
     };
@@ -126,7 +130,7 @@ fn requested_trip(request: &RouteAsk) -> Result<Trip, Refusal> {
     })
 }
 
-fn answer(fact: &Fact, request: &RouteAsk, route: Result<Box<Route>, String>) -> RobotCommand {
+fn answer(fact: &Fact, request: &RouteRequest, route: Result<Box<Route>, String>) -> RobotCommand {
     RobotCommand::AnswerRoute {
         answers: Some(fact.correlation_id.clone()),
         task_id: request.task_id.clone(),

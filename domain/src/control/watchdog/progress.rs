@@ -6,7 +6,7 @@ use crate::{
     DateTime,
     control::Inputs,
     robot::{Pose, Robot, RobotState, Timed, turn_rad},
-    task::{Hindrance, Task, TaskStatus},
+    task::{Task, TaskStatus, WaitCause},
 };
 
 /// Smaller changes of a pose are sensor noise.
@@ -64,7 +64,7 @@ pub(super) struct Progress {
 impl Progress {
     pub(super) fn made_now(inputs: &Inputs, robot: &Robot, task: &Task) -> Self {
         let state = &inputs.observation(robot).state;
-        let is_unconfirmed = task.hindrance() == Some(Hindrance::TaskUnconfirmed);
+        let is_unconfirmed = task.wait_cause() == Some(WaitCause::TaskUnconfirmed);
         Self {
             milestone: Milestone::of(task, state),
             pose: state.pose.map(|(_, pose)| pose),
@@ -128,7 +128,7 @@ impl Progress {
 fn is_excused(inputs: &Inputs, robot: &Robot, task: &Task) -> bool {
     let condition = inputs.condition(robot);
     inputs.traffic.wait_of(&robot.robot_id).is_some()
-        || task.hindrance() == Some(Hindrance::TrafficBlocked)
+        || task.wait_cause() == Some(WaitCause::TrafficBlocked)
         || inputs.fleet.is_duplicate(&robot.robot_id)
         || !robot.connected
         || condition.is_estopped()

@@ -7,7 +7,7 @@ use crate::{
     Reason,
     control::{Decision, Inputs, traffic::Wait},
     robot::{Robot, Unfitness},
-    task::{Command, Hindrance, ROBOT_PAUSED, Task, TaskStatus, TaskType},
+    task::{Command, ROBOT_PAUSED, Task, TaskStatus, TaskType, WaitCause},
 };
 
 /// A shorter stop is part of ordinary work, and not worth an event.
@@ -80,15 +80,15 @@ impl ActiveTask<'_> {
     /// The causes are tried in their order of precedence.
     fn waiting_reason(&self) -> Option<Reason> {
         // This lasts until the robot mentions its task, which ends it in the task itself.
-        if self.task.hindrance() == Some(Hindrance::TaskUnconfirmed) {
+        if self.task.wait_cause() == Some(WaitCause::TaskUnconfirmed) {
             return self.task.waiting_reason.clone();
         }
         if self.may_be_lost() {
             let message = "the robot says that it is idle, and does not mention the task";
-            return Some(Hindrance::TaskUnconfirmed.because(message));
+            return Some(WaitCause::TaskUnconfirmed.because(message));
         }
         if !self.robot.connected {
-            return Some(Hindrance::RobotOffline.because("the robot is offline"));
+            return Some(WaitCause::RobotOffline.because("the robot is offline"));
         }
 
         let given_by_robot = self.reason_given_by_robot();
@@ -143,10 +143,10 @@ impl ActiveTask<'_> {
     /// Why the fleet must not drive the robot, if it must not.
     fn reason_for_immobility(&self) -> Option<Reason> {
         if self.inputs.fleet.is_duplicate(&self.robot.robot_id) {
-            return Some(Hindrance::DuplicateRobot.because("two robots have its robot's id"));
+            return Some(WaitCause::DuplicateRobot.because("two robots have its robot's id"));
         }
         let cause = self.inputs.condition(self.robot).immobility()?;
-        Some(hindrance_for(cause).because(cause.reason().message))
+        Some(wait_cause_for(cause).because(cause.reason().message))
     }
 
     fn traffic_wait(&self) -> Option<&Wait> {
@@ -154,7 +154,7 @@ impl ActiveTask<'_> {
     }
 
     fn is_blocked(&self) -> bool {
-        let was_blocked = self.task.hindrance() == Some(Hindrance::TrafficBlocked);
+        let was_blocked = self.task.wait_cause() == Some(WaitCause::TrafficBlocked);
         // A new traffic controller has yet to find out who is still blocked.
         match self.traffic_wait() {
             Some(wait) => wait.is_blocked || (was_blocked && wait.has_no_way),
@@ -167,7 +167,7 @@ impl ActiveTask<'_> {
             return self.task.waiting_reason.clone();
         };
         let message = format!("it has no way on from node \"{}\"", wait.node_name);
-        Some(Hindrance::TrafficBlocked.because(message))
+        Some(WaitCause::TrafficBlocked.because(message))
     }
 
     /// Why a robot stands still that may be driven, is not blocked, and gives no reason itself.
@@ -175,27 +175,27 @@ impl ActiveTask<'_> {
         let inputs = self.inputs;
         if self.task.status == TaskStatus::Assigned {
             let message = "the robot has not yet said that it has the task";
-            return Some(Hindrance::AwaitingRobot.because(message));
+            return Some(WaitCause::AwaitingRobot.because(message));
         }
         if let Some(wait) = self.traffic_wait() {
-            return Some(Hindrance::TrafficWait.because(describe(wait)));
+            return Some(WaitCause::TrafficWait.because(describe(wait)));
         }
         if inputs.condition(self.robot).unfitness() == Some(Unfitness::SafetyStopped) {
             let message = "the robot is held by a safety stop";
-            return Some(Hindrance::RobotSafetyStopped.because(message));
+            return Some(WaitCause::RobotSafetyStopped.because(message));
         }
 
         let limit = NO_PROGRESS_AFTER + self.time_for_step();
         if self.progress.has_stood_unexcused_for(inputs, limit) {
             let message = "the robot makes no progress, and gives no reason";
-            return Some(Hindrance::NoProgress.because(message));
+            return Some(WaitCause::NoProgress.because(message));
         }
-        if self.task.hindrance() == Some(Hindrance::TrafficWait) {
+        if self.task.wait_cause() == Some(WaitCause::TrafficWait) {
             return self.task.waiting_reason.clone();
         }
         if self.progress.has_stood_for(inputs, limit) {
             let message = "the robot may go on again, and has yet to move";
-            return Some(Hindrance::AwaitingRobot.because(message));
+            return Some(WaitCause::AwaitingRobot.because(message));
         }
         None
     }
@@ -228,13 +228,13 @@ impl ActiveTask<'_> {
     }
 }
 
-/// A cause that has no hindrance of its own counts as a fault.
-fn hindrance_for(cause: Unfitness) -> Hindrance {
+/// An unfitness that has no wait cause of its own counts as a fault.
+fn wait_cause_for(cause: Unfitness) -> WaitCause {
     match cause {
-        Unfitness::Estopped => Hindrance::RobotEstopped,
-        Unfitness::ManualMode | Unfitness::TeachMode => Hindrance::RobotInManualMode,
-        Unfitness::PausedMode => Hindrance::RobotInPausedMode,
-        Unfitness::NotLocalized => Hindrance::RobotNotLocalized,
+        Unfitness::Estopped => WaitCause::RobotEstopped,
+        Unfitness::ManualMode | Unfitness::TeachMode => WaitCause::RobotInManualMode,
+        Unfitness::PausedMode => WaitCause::RobotInPausedMode,
+        Unfitness::NotLocalized => WaitCause::RobotNotLocalized,
         Unfitness::Faulted
         | Unfitness::Offline
         | Unfitness::OutOfService
@@ -246,7 +246,7 @@ fn hindrance_for(cause: Unfitness) -> Hindrance {
         | Unfitness::BatteryLow
         | Unfitness::Warning
         | Unfitness::OnNoMap
-        | Unfitness::FarFromPaths => Hindrance::RobotFaulted,
+        | Unfitness::FarFromPaths => WaitCause::RobotFaulted,
     }
 }
 

@@ -13,7 +13,7 @@ use crate::{
 fn valid_steps(inputs: Vec<Value>) -> Vec<Step> {
     let mut faults = Faults::default();
     let steps = read_steps(inputs, &mut faults);
-    faults.or(steps).unwrap()
+    faults.into_result(steps).unwrap()
 }
 
 fn wait(seconds: u32) -> Value {

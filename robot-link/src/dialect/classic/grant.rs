@@ -1,11 +1,12 @@
-//! A grant of traffic control in `classic`: a `traffic.schedule` message, with a speed for each moment.
+//! A grant of traffic control in `classic`: a `traffic.schedule` message, with a speed for each
+//! moment.
 //!
-//! Each speed is one from which the robot can still stop within the grant, even if it keeps that speed for a whole
-//! step and the schedule arrives late.
+//! Each speed is one from which the robot can still stop within the grant, even if it keeps that
+//! speed for a whole step and the schedule arrives late.
 
 use retrace_contracts::{classic as wire, decode};
 use retrace_domain::{
-    control::Sending,
+    control::SendContext,
     robot::{Grant, Robot, SchedulePoint},
 };
 use uuid::Uuid;
@@ -18,14 +19,17 @@ const STEP_SECONDS: f64 = STEP_MS as f64 / 1000.0;
 const DEFAULT_DECELERATION_MPS2: f64 = 0.5;
 const MM_PER_METER: f64 = 1000.0;
 
-pub(super) fn traffic_schedule(grant: &Grant, sending: &mut Sending<'_>) -> wire::TrafficSchedule {
-    let schedule_id: Uuid = sending.ids.next(sending.now);
-    let horizon_ms = sending.lifetime.num_milliseconds();
-    let deceleration_mps2 = deceleration_of(sending.robot);
+pub(super) fn traffic_schedule(
+    grant: &Grant,
+    context: &mut SendContext<'_>,
+) -> wire::TrafficSchedule {
+    let schedule_id: Uuid = context.ids.next(context.now);
+    let horizon_ms = context.lifetime.num_milliseconds();
+    let deceleration_mps2 = deceleration_of(context.robot);
 
     wire::TrafficSchedule {
         schedule_id: schedule_id.to_string(),
-        generated_at: sending.now,
+        generated_at: context.now,
         horizon_ms,
         points: plan_speeds(grant, deceleration_mps2, horizon_ms),
         route_id: Some(grant.route_id.to_string()),

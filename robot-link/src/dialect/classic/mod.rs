@@ -7,7 +7,7 @@ mod write;
 
 use retrace_domain::{
     Refusal,
-    control::{Abilities, Adapter, GrantTerm, Message, Received, Sending},
+    control::{Abilities, Adapter, GrantTerm, Message, Received, SendContext},
     robot::RobotCommand,
 };
 
@@ -32,8 +32,8 @@ impl Adapter for Classic {
     fn encode(
         &self,
         command: &RobotCommand,
-        sending: &mut Sending<'_>,
+        context: &mut SendContext<'_>,
     ) -> Result<Vec<Message>, Refusal> {
-        write::encode(command, sending)
+        write::encode(command, context)
     }
 }

@@ -18,7 +18,8 @@ use crate::dialect::{
     text::{clean, clean_optional, clean_or_empty, keyword, refusal_reason},
 };
 
-/// A track position is free-form. It is dropped if it is longer than this, or has more arrays and objects.
+/// A track position is free-form. It is dropped if it is longer than this, or has more arrays and
+/// objects.
 const MAX_TRACK_POSITION_BYTES: usize = 4096;
 const MAX_TRACK_POSITION_BRACKETS: usize = 32;
 
@@ -35,7 +36,8 @@ pub(super) fn decode(kind: &str, body: &[u8]) -> Result<Received, String> {
     })
 }
 
-/// The dialect has no message id, so a repeat is known by its content. Without a time, equal content may be news.
+/// The dialect has no message id, so a repeat is known by its content. Without a time, equal
+/// content may be news.
 fn derive_message_id(kind: &str, envelope: &wire::Envelope<FromRobot>) -> Option<String> {
     if kind.starts_with("telemetry") {
         return None;
@@ -141,7 +143,8 @@ impl Extent<'_> {
         }
     }
 
-    /// A text that is absent has become empty if the message covers its field. Otherwise it stays as it was.
+    /// A text that is absent has become empty if the message covers its field. Otherwise it stays
+    /// as it was.
     fn read_text(self, field: &str, text: Option<String>) -> Option<String> {
         if self.covers(field) {
             Some(clean_or_empty(text))
@@ -151,8 +154,8 @@ impl Extent<'_> {
     }
 }
 
-/// .NET writes 0 and `false` for the members of a partial state that were never set. Such a value counts only
-/// if `changedFields` names it, or names nothing.
+/// .NET writes 0 and `false` for the members of a partial state that were never set. Such a value
+/// counts only if `changedFields` names it, or names nothing.
 fn read_state_event(event: wire::StateEvent) -> Reading {
     let extent = Extent::Changed(&event.changed_fields);
     let is_unchanged = |field| !event.changed_fields.is_empty() && !extent.covers(field);

@@ -1,5 +1,5 @@
-//! Reads and writes the settings of `classic` robots, which take the drive's limits, the runtime mode and the feature
-//! flags in a message each.
+//! Reads and writes the settings of `classic` robots, which take the drive's limits, the runtime
+//! mode and the feature flags in a message each.
 
 use retrace_contracts::{
     classic::{self as wire, ToRobot},
@@ -59,7 +59,8 @@ fn has_unsupported_settings(settings: &Settings) -> bool {
     has_actuator_limits || settings.motors.is_some() || settings.io_config.is_some()
 }
 
-/// The message has all three limits, so those that do not change are taken from what the robot has reported.
+/// The message has all three limits, so those that do not change are taken from what the robot has
+/// reported.
 fn drive_limits_part(desired: &Settings, reported: &Settings) -> Result<SettingsPart, Refusal> {
     let drive = reported.overlaid(desired).drive();
     let Some(motion_limits) = write_motion_limits(drive) else {

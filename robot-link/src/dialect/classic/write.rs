@@ -6,7 +6,7 @@ use retrace_contracts::{
 };
 use retrace_domain::{
     Refusal, TeachSessionId,
-    control::{Message, Sending},
+    control::{Message, SendContext},
     mission::Plan,
     robot::{Actuator, Mode, RobotCommand, TeachMode},
     task::Task,
@@ -17,17 +17,17 @@ use crate::dialect::{header::Header, step::classic_step, to_wire};
 
 pub(super) fn encode(
     command: &RobotCommand,
-    sending: &mut Sending<'_>,
+    context: &mut SendContext<'_>,
 ) -> Result<Vec<Message>, Refusal> {
     let mut messages = Vec::new();
     if let RobotCommand::ApplySettings(desired) = command {
-        for part in write_settings(desired, &sending.robot.reported)? {
-            let mut message = wrap_in_envelope(part.payload, command, sending);
+        for part in write_settings(desired, &context.robot.reported)? {
+            let mut message = wrap_in_envelope(part.payload, command, context);
             message.settings = Some(part.settings);
             messages.push(message);
         }
-    } else if let Some(payload) = payload(command, sending)? {
-        messages.push(wrap_in_envelope(payload, command, sending));
+    } else if let Some(payload) = payload(command, context)? {
+        messages.push(wrap_in_envelope(payload, command, context));
     }
     Ok(messages)
 }
@@ -36,23 +36,26 @@ pub(super) fn encode(
 fn wrap_in_envelope(
     payload: ToRobot,
     command: &RobotCommand,
-    sending: &mut Sending<'_>,
+    context: &mut SendContext<'_>,
 ) -> Message {
-    let header = Header::new(Dialect::Classic, payload.kind(), command, sending);
+    let header = Header::new(Dialect::Classic, payload.kind(), command, context);
     let envelope = wire::Envelope {
-        robot_id: sending.robot.robot_id.to_string(),
+        robot_id: context.robot.robot_id.to_string(),
         correlation_id: header.message_id.clone(),
-        timestamp: Some(sending.now),
+        timestamp: Some(context.now),
         source: "backend".into(),
         expires_at: header.expires_at,
         payload,
     };
     let body = serde_json::to_vec(&envelope).expect("wire types are JSON");
-    header.into_message(body, sending)
+    header.into_message(body, context)
 }
 
 /// The one message for a command, if it takes exactly one.
-fn payload(command: &RobotCommand, sending: &mut Sending<'_>) -> Result<Option<ToRobot>, Refusal> {
+fn payload(
+    command: &RobotCommand,
+    context: &mut SendContext<'_>,
+) -> Result<Option<ToRobot>, Refusal> {
     let payload = match command {
         RobotCommand::StartTeaching(session_id) => start_teaching(*session_id),
         RobotCommand::StopTeaching(_) => stop_teaching(),
@@ -102,7 +105,7 @@ fn payload(command: &RobotCommand, sending: &mut Sending<'_>) -> Result<Option<T
             route_id: route.route_id.to_string(),
             segments: to_wire::segments(route),
         }),
-        RobotCommand::Grant(grant) => ToRobot::TrafficSchedule(traffic_schedule(grant, sending)),
+        RobotCommand::Grant(grant) => ToRobot::TrafficSchedule(traffic_schedule(grant, context)),
 
         // The robot reports its state all the time, so there is nothing to ask.
         RobotCommand::RequestSnapshot => return Ok(None),

@@ -1,10 +1,10 @@
-//! A grant of traffic control in `v1`: a `traffic.control` message, with the last path and node that the robot may
-//! enter.
+//! A grant of traffic control in `v1`: a `traffic.control` message, with the last path and node
+//! that the robot may enter.
 
 use retrace_contracts::{decode, v1 as wire};
 use retrace_domain::{
     DateTime,
-    control::Sending,
+    control::SendContext,
     map::seconds_after,
     robot::{Grant, SchedulePoint},
 };
@@ -12,13 +12,13 @@ use retrace_domain::{
 /// Keeps the time of arrival finite when the granted speed is 0.
 const MIN_SPEED_MPS: f64 = 0.01;
 
-pub(super) fn traffic_control(grant: &Grant, sending: &Sending<'_>) -> wire::TrafficControl {
+pub(super) fn traffic_control(grant: &Grant, context: &SendContext<'_>) -> wire::TrafficControl {
     let window_from = |start_at: DateTime| wire::Window {
         start_at,
-        end_at: start_at + sending.lifetime,
+        end_at: start_at + context.lifetime,
     };
     let seconds_to_drive = grant.meters / grant.speed_mps.max(MIN_SPEED_MPS);
-    let arrival = seconds_after(sending.now, seconds_to_drive);
+    let arrival = seconds_after(context.now, seconds_to_drive);
 
     wire::TrafficControl {
         allow_enter_path_id: grant.enter.map(|end| end.path_id.to_string()),
@@ -26,7 +26,7 @@ pub(super) fn traffic_control(grant: &Grant, sending: &Sending<'_>) -> wire::Tra
         max_speed_mps: Some(grant.speed_mps),
         target_speed_mps: Some(grant.speed_mps),
         hold_at_node_id: Some(grant.hold_at.to_string()),
-        reservation_window: Some(window_from(sending.now)),
+        reservation_window: Some(window_from(context.now)),
         action_window: grant.is_last.then(|| window_from(arrival)),
         route_id: Some(grant.route_id.to_string()),
         granted_segments: Some(grant.segments),

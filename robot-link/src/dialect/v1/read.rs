@@ -9,8 +9,8 @@ use retrace_domain::{
     control::Received,
     map::{Constraints, Place, Spot},
     robot::{
-        Alarm, Capabilities, HUGE, Identity, MotorStatus, Pose, Reading, Report, ReportedMode,
-        RobotDialect, RouteAsk, SafetyStopReason, Settings, TaskUpdate,
+        Alarm, Capabilities, Identity, MAX_MAGNITUDE, MotorStatus, Pose, Reading, Report,
+        ReportedMode, RobotDialect, RouteRequest, SafetyStopReason, Settings, TaskUpdate,
     },
 };
 
@@ -226,10 +226,10 @@ fn read_reason(code: String, message: Option<String>) -> Reason {
     }
 }
 
-fn read_route_request(request: wire::RouteRequest) -> RouteAsk {
+fn read_route_request(request: wire::RouteRequest) -> RouteRequest {
     let constraints = request.constraints.unwrap_or_default();
     let action_seconds = request.actions_at_destination_seconds.unwrap_or(0.0);
-    RouteAsk {
+    RouteRequest {
         task_id: clean_optional(request.task_id),
         map_version_id: request.map_version_id.parse().ok(),
         goal: read_goal(request.destination),
@@ -239,7 +239,7 @@ fn read_route_request(request: wire::RouteRequest) -> RouteAsk {
             avoid_node_ids: read_element_ids(constraints.avoid_node_ids).collect(),
             avoid_path_ids: read_element_ids(constraints.avoid_path_ids).collect(),
         },
-        action_seconds: action_seconds.clamp(0.0, HUGE),
+        action_seconds: action_seconds.clamp(0.0, MAX_MAGNITUDE),
     }
 }
 

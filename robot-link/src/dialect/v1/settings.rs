@@ -1,4 +1,5 @@
-//! Reads and writes the settings of `v1` robots. Their limits and tuning have the same fields as ours.
+//! Reads and writes the settings of `v1` robots. Their limits and tuning have the same fields as
+//! ours.
 
 use retrace_contracts::v1 as wire;
 use retrace_domain::robot::{
@@ -18,8 +19,8 @@ pub(super) fn read_settings(settings: wire::Settings) -> Settings {
     }
 }
 
-/// `None` if there is nothing to send. The runtime mode and the feature flags stay with the backend, which enforces
-/// them.
+/// `None` if there is nothing to send. The runtime mode and the feature flags stay with the
+/// backend, which enforces them.
 pub(super) fn write_settings(settings: &Settings) -> Option<wire::Settings> {
     if settings.limits.is_none() && settings.motors.is_none() && settings.io_config.is_none() {
         return None;

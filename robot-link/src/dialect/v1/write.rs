@@ -7,7 +7,7 @@ use retrace_contracts::{
 };
 use retrace_domain::{
     ElementId, Refusal, TaskId,
-    control::{Message, Sending},
+    control::{Message, SendContext},
     map::{Route, Spot},
     mission::Plan,
     robot::{Actuator, Axis, Pose, ResetType, RobotCommand, Settings},
@@ -21,13 +21,13 @@ const ENVELOPE_VERSION: i64 = 1;
 
 pub(super) fn encode(
     command: &RobotCommand,
-    sending: &mut Sending<'_>,
+    context: &mut SendContext<'_>,
 ) -> Result<Vec<Message>, Refusal> {
-    let Some(payload) = payload(command, sending)? else {
+    let Some(payload) = payload(command, context)? else {
         return Ok(Vec::new());
     };
 
-    let mut message = wrap_in_envelope(payload, command, sending);
+    let mut message = wrap_in_envelope(payload, command, context);
     if let RobotCommand::ApplySettings(settings) = command {
         message.settings = Some(Settings::clone(settings));
     }
@@ -37,25 +37,25 @@ pub(super) fn encode(
 fn wrap_in_envelope(
     payload: ToRobot,
     command: &RobotCommand,
-    sending: &mut Sending<'_>,
+    context: &mut SendContext<'_>,
 ) -> Message {
-    let header = Header::new(Dialect::V1, payload.kind(), command, sending);
+    let header = Header::new(Dialect::V1, payload.kind(), command, context);
     let envelope = wire::Envelope {
         schema_version: ENVELOPE_VERSION,
         r#type: payload.message_type().into(),
-        robot_id: sending.robot.robot_id.to_string(),
+        robot_id: context.robot.robot_id.to_string(),
         message_id: header.message_id.clone(),
-        ts: Some(sending.now),
+        ts: Some(context.now),
         correlation_id: Some(header.correlation_id.clone()),
         expires_at: header.expires_at,
         payload,
     };
     let body = serde_json::to_vec(&envelope).expect("wire types are JSON");
-    header.into_message(body, sending)
+    header.into_message(body, context)
 }
 
 /// `None` if the robot needs no message for this command.
-fn payload(command: &RobotCommand, sending: &Sending<'_>) -> Result<Option<ToRobot>, Refusal> {
+fn payload(command: &RobotCommand, context: &SendContext<'_>) -> Result<Option<ToRobot>, Refusal> {
     let payload = match command {
         RobotCommand::StartTeaching(id) => ToRobot::TeachStart(wire::SessionRef {
             session_id: id.to_string(),
@@ -139,7 +139,7 @@ fn payload(command: &RobotCommand, sending: &Sending<'_>) -> Result<Option<ToRob
             let task_id = route.task_id.map(|id| id.to_string());
             write_route(task_id, route, 0.0)
         }
-        RobotCommand::Grant(grant) => ToRobot::TrafficControl(traffic_control(grant, sending)),
+        RobotCommand::Grant(grant) => ToRobot::TrafficControl(traffic_control(grant, context)),
     };
     Ok(Some(payload))
 }
@@ -198,8 +198,8 @@ fn write_task_control(task_id: TaskId, action: TaskAction) -> ToRobot {
     }
 }
 
-/// The steps are the nodes on the route, each with the time at which the robot gets there. `seconds_at_goal` counts
-/// only towards the total.
+/// The steps are the nodes on the route, each with the time at which the robot gets there.
+/// `seconds_at_goal` counts only towards the total.
 fn write_route(task_id: Option<String>, route: &Route, seconds_at_goal: f64) -> ToRobot {
     let mut steps = Vec::new();
     let mut seconds = 0.0;

@@ -12,7 +12,7 @@ pub const ROBOT_PAUSED: &str = "robot_paused";
 /// Each is stored as the code of the task's waiting reason.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString)]
 #[strum(serialize_all = "snake_case")]
-pub enum Hindrance {
+pub enum WaitCause {
     RobotOffline,
     RobotEstopped,
     RobotFaulted,
@@ -33,7 +33,7 @@ pub enum Hindrance {
     NoProgress,
 }
 
-impl Hindrance {
+impl WaitCause {
     /// The waiting reason with this cause as its code.
     pub fn because(self, message: impl Into<String>) -> Reason {
         Reason::new(&self.to_string(), message)
