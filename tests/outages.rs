@@ -7,22 +7,6 @@ use tokio::{io::AsyncWriteExt, net::TcpStream};
 
 use crate::harness::*;
 
-/// Waits until `/readyz` has all of `expected`, with status 200 if and only if it says "ready".
-async fn until_readiness(node: &Node, expected: Value) {
-    let should_be_ready = expected["ready"] == true;
-    eventually(async || {
-        let request = node.http.get(format!("{}/readyz", node.url));
-        let answer = Api::send(request).await;
-        let is_ready = answer.status == 200;
-        if has(&answer.body, &expected) && is_ready == should_be_ready {
-            Ok(())
-        } else {
-            Err(answer)
-        }
-    })
-    .await;
-}
-
 #[tokio::test]
 async fn while_postgres_is_away_commands_are_refused_and_robot_messages_wait() {
     let mut servers = Servers::start(1).await;
@@ -31,7 +15,7 @@ async fn while_postgres_is_away_commands_are_refused_and_robot_messages_wait() {
 
     servers.stop_postgres(Signal::SIGQUIT).await;
     let without_postgres = json!({"ready": false, "database": false, "nats": true});
-    until_readiness(&node, without_postgres).await;
+    node.until_readiness(without_postgres).await;
     assert_eq!(node.metric("retrace_database_up").await, Some(0.0));
 
     assert_a_command_is_refused_at_once(&node).await;
@@ -41,7 +25,7 @@ async fn while_postgres_is_away_commands_are_refused_and_robot_messages_wait() {
     assert_logins_are_refused(&node).await;
 
     servers.start_postgres().await;
-    until_readiness(&node, json!({"ready": true})).await;
+    node.until_readiness(json!({"ready": true})).await;
 
     // The alarm has waited in NATS. The refused command did nothing, but is in the audit log.
     let alarms = json!({"items": [{"code": "MEANWHILE"}]});
@@ -94,7 +78,7 @@ async fn while_nats_is_away_editing_and_reads_go_on_and_a_run_waits() {
     servers.kill_nats(0);
     node.restart(Signal::SIGINT);
     let without_nats = json!({"ready": false, "database": true, "nats": false});
-    until_readiness(&node, without_nats).await;
+    node.until_readiness(without_nats).await;
 
     // A run can wait for the robot. A direct command cannot.
     let mission = node.mission("Meanwhile", json!([wait_step(0.1)])).await;
@@ -106,7 +90,7 @@ async fn while_nats_is_away_editing_and_reads_go_on_and_a_run_waits() {
         .refused(503, "nats_unavailable");
 
     servers.start_nats(0);
-    until_readiness(&node, json!({"ready": true})).await;
+    node.until_readiness(json!({"ready": true})).await;
     let ended = node.ended(&execution).await;
     assert_has(&ended, json!({"status": "DONE"}));
 }
@@ -246,12 +230,12 @@ async fn a_node_starts_while_its_nats_cluster_has_no_quorum_and_says_that_it_is_
     servers.kill_nats(1);
     servers.kill_nats(2);
     let without_nats = json!({"ready": false, "database": true, "nats": false});
-    until_readiness(&node, without_nats).await;
+    node.until_readiness(without_nats).await;
 
     node.restart(Signal::SIGINT);
     node.mission("Meanwhile", json!([wait_step(0.1)])).await;
 
     servers.start_nats(1);
     servers.start_nats(2);
-    until_readiness(&node, json!({"ready": true})).await;
+    node.until_readiness(json!({"ready": true})).await;
 }

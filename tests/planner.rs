@@ -64,6 +64,7 @@ impl Floor {
 
     fn send_to_place(&mut self, robot: usize, goal: Place) {
         let intent = Intent {
+            braking_meters: 0.0,
             goal: Some(goal),
             ..Intent::default()
         };

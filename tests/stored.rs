@@ -14,15 +14,20 @@ async fn back_up(node: &Node, dump: &Path) {
     output_of(&mut pg_dump).await;
 }
 
-/// Restores a `pg_dump` file into a new database of `host`'s Postgres, starts a node on that, and
-/// checks its log and its projections.
-async fn restore(host: &Node, dump: &Path) -> Node {
+/// Restores a `pg_dump` file into a new database of `host`'s Postgres, and returns its URL.
+async fn restore_database(host: &Node, dump: &Path) -> String {
     let database = host.spare_database().await;
     let mut pg_restore = Command::new("pg_restore");
     pg_restore
         .args(["--no-owner", "--single-transaction", "--dbname", &database])
         .arg(dump);
     output_of(&mut pg_restore).await;
+    database
+}
+
+/// Starts a node on a restored database, and checks its log and its projections.
+async fn restore(host: &Node, dump: &Path) -> Node {
+    let database = restore_database(host, dump).await;
 
     // Nothing may expire, because a fixture's open work gets older with every run.
     let node = Node::with(&[
@@ -126,4 +131,73 @@ async fn open_work_in_the_first_format_carries_on() {
 async fn assert_completes(node: &Node, task: &Value) {
     let path = format!("/tasks/{}", id_of(task, "taskId"));
     assert_eq!(node.ended(&path).await["status"], "COMPLETED");
+}
+
+/// Adds a field to each object in the JSON that has fields of ours, as a newer node might.
+fn add_unknown_fields(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(add_unknown_fields),
+        Value::Object(fields) => {
+            fields.values_mut().for_each(add_unknown_fields);
+            // An object with one key may name a variant, such as the type of an event.
+            if fields.len() > 1 {
+                fields.insert("addedLater".into(), json!({"by": "a newer node"}));
+            }
+        }
+        _ => {}
+    }
+}
+
+/// The log's hashes no longer fit afterwards, which nothing but a verification looks at.
+async fn rewrite_as_a_newer_node_would(database_url: &str) {
+    let database = sqlx::PgPool::connect(database_url).await.unwrap();
+    let unguard = sqlx::raw_sql("ALTER TABLE events DISABLE TRIGGER append_only");
+    unguard.execute(&database).await.unwrap();
+
+    let events: Vec<(i64, Value)> = sqlx::query_as("SELECT position, payload FROM events")
+        .fetch_all(&database)
+        .await
+        .unwrap();
+    for (position, mut payload) in events {
+        add_unknown_fields(&mut payload);
+        let update = sqlx::query("UPDATE events SET payload = $2::json WHERE position = $1");
+        update
+            .bind(position)
+            .bind(payload)
+            .execute(&database)
+            .await
+            .unwrap();
+    }
+}
+
+#[tokio::test]
+async fn released_data_opens_with_fields_that_a_newer_node_has_added() {
+    let host = Node::start().await;
+    let lists = [
+        "/missions",
+        "/executions",
+        "/tasks",
+        "/teach/sessions",
+        "/maps",
+        "/robots",
+    ];
+
+    for fixture in ["format-1.dump", "format-1-open-work.dump"] {
+        let dump = repository().join("tests/fixtures").join(fixture);
+        let database = restore_database(&host, &dump).await;
+        rewrite_as_a_newer_node_would(&database).await;
+
+        let rebuild = ["projections", "rebuild", "--database-url", &database];
+        host.cli_ok(&rebuild).await;
+        let node = Node::with(&["--database-url", &database]).await;
+        node.until_readiness(json!({"ready": true})).await;
+
+        let mut item_count = 0;
+        for list in lists {
+            item_count += node.items(list).await.len();
+        }
+        assert!(item_count >= 5, "{fixture}: {item_count}");
+        // Fleet control has read its working set, or no robot would come online.
+        WireRobot::connect(&node, "newcomer").await;
+    }
 }

@@ -9,6 +9,8 @@ use axum::{
     response::IntoResponse,
     routing::get,
 };
+use retrace_workflows::Readiness;
+use serde::Serialize;
 use serde_json::json;
 
 use crate::App;
@@ -20,27 +22,30 @@ pub(crate) fn router() -> Router<Arc<App>> {
         .route("/metrics", get(prometheus_metrics))
 }
 
-/// Ready means that a command and a read would both work.
-async fn readiness(State(app): State<Arc<App>>) -> impl IntoResponse {
-    let fleet = &app.fleet;
-    let are_read_models_fresh = !fleet.log.is_unreachable() && fleet.views.are_fresh().await;
-    let is_database_up = !fleet.log.is_unreachable();
-    let is_nats_ready = fleet.link.is_ready().await;
-    let is_stopping = *app.config.stopping.borrow();
+#[derive(Serialize)]
+struct ReadinessReport {
+    ready: bool,
+    stopping: bool,
+    #[serde(flatten)]
+    parts: Readiness,
+}
 
-    let is_ready = are_read_models_fresh && is_nats_ready && !is_stopping;
-    let status = if is_ready {
+/// Ready means that a read, a command and a robot's message would each be dealt with.
+async fn readiness(State(app): State<Arc<App>>) -> impl IntoResponse {
+    let parts = app.fleet.readiness().await;
+    let stopping = *app.config.stopping.borrow();
+    let ready = parts.problems.is_empty() && !stopping;
+
+    let status = if ready {
         StatusCode::OK
     } else {
         StatusCode::SERVICE_UNAVAILABLE
     };
-    let report = json!({
-        "ready": is_ready,
-        "database": is_database_up,
-        "nats": is_nats_ready,
-        "readModels": are_read_models_fresh,
-        "stopping": is_stopping,
-    });
+    let report = ReadinessReport {
+        ready,
+        stopping,
+        parts,
+    };
     (status, Json(report))
 }
 
@@ -49,6 +54,8 @@ async fn prometheus_metrics(State(app): State<Arc<App>>) -> impl IntoResponse {
     // Asking for the projections' statuses also brings their gauges up to date.
     let is_database_up = !fleet.log.is_unreachable() && fleet.views.statuses().await.is_ok();
     set_flag("retrace_database_up", is_database_up);
+    set_flag("retrace_database_writable", fleet.log.is_writable());
+    set_flag("retrace_has_leader", fleet.has_leader().await);
     set_flag("retrace_nats_up", fleet.link.is_connected());
 
     let content_type = [(header::CONTENT_TYPE, "text/plain; version=0.0.4")];

@@ -6,12 +6,14 @@
 //! clap takes `--help` from doc comments and lists flags in the order of their fields. So a note
 //! for programmers on one of its types is a plain comment.
 
+mod archive;
 mod commands;
 mod environment;
 mod nats;
 mod node;
 mod output;
 mod private;
+mod servers;
 mod signals;
 mod simulated_robots;
 mod starting_places;

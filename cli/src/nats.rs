@@ -54,6 +54,7 @@ impl NatsArgs {
             ca_file: self.nats_ca.clone(),
             identity: self.nats_cert.clone().zip(self.nats_key.clone()),
             inbox: None,
+            domain: None,
         }
     }
 }

@@ -93,10 +93,13 @@ impl StoreArgs {
         let outcome = async {
             let url = self.find_database(if_missing, &mut data_dir).await?;
             let history = open(&url).await?;
-            tokio::select! {
+            let log = history.log.clone();
+            let outcome = tokio::select! {
                 outcome = command(history) => outcome,
                 () = stop_signals.received() => Err(anyhow!("interrupted")),
-            }
+            };
+            log.close();
+            outcome
         }
         .await;
 

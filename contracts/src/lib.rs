@@ -14,6 +14,7 @@
 // The JSON Schemas are made from the wire types, and a `///` comment on one becomes a description
 // in them. Notes that are only for a reader of the code are therefore `//` comments.
 
+mod anchors;
 pub mod classic;
 mod json;
 pub mod mission;
@@ -21,5 +22,6 @@ mod schema;
 mod subject;
 pub mod v1;
 
+pub use anchors::{MapAnchor, MapAnchors};
 pub use json::{DecodeError, decode};
 pub use subject::{Dialect, Subject, is_robot_id};

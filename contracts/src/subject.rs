@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Serialize};
 
-use crate::{classic, v1};
+use crate::{MapAnchors, classic, schema::inlining_generator, v1};
 
 const MAX_ROBOT_ID_BYTES: usize = 64;
 
@@ -21,10 +21,18 @@ pub enum Dialect {
 impl Dialect {
     /// The JSON Schema of each message of both directions, by message type.
     pub fn schemas(self) -> Vec<(&'static str, Schema)> {
-        match self {
-            Self::V1 => [v1::FromRobot::schemas(), v1::ToRobot::schemas()].concat(),
-            Self::Classic => [classic::FromRobot::schemas(), classic::ToRobot::schemas()].concat(),
-        }
+        let (mut schemas, anchors) = match self {
+            Self::V1 => (
+                [v1::FromRobot::schemas(), v1::ToRobot::schemas()].concat(),
+                inlining_generator().into_root_schema_for::<v1::Envelope<MapAnchors>>(),
+            ),
+            Self::Classic => (
+                [classic::FromRobot::schemas(), classic::ToRobot::schemas()].concat(),
+                inlining_generator().into_root_schema_for::<classic::Envelope<MapAnchors>>(),
+            ),
+        };
+        schemas.push((MapAnchors::kind(self), anchors));
+        schemas
     }
 }
 

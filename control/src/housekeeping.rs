@@ -1,4 +1,4 @@
-//! Drops what has expired, and keeps the next leader's start short.
+//! Drops the receipts that have expired, and keeps the next leader's start short.
 
 use std::{sync::Arc, time::Duration};
 
@@ -12,12 +12,9 @@ use crate::{error::Result, term::Term};
 const INTERVAL: Duration = Duration::from_secs(600);
 const RECEIPT_LIFETIME: TimeDelta = TimeDelta::days(7);
 
-pub(crate) async fn run(term: Arc<Term>, telemetry_retention: Option<TimeDelta>) -> Result<()> {
+pub(crate) async fn run(term: Arc<Term>) -> Result<()> {
     let log = &term.fleet.log;
     loop {
-        if let Some(retention) = telemetry_retention {
-            log.expire_telemetry(now() - retention).await?;
-        }
         log.expire_receipts(now() - RECEIPT_LIFETIME).await?;
 
         sleep(INTERVAL).await;

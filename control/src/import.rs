@@ -7,33 +7,27 @@ use retrace_domain::{
     task::Task,
     teach::TeachSession,
 };
-use retrace_eventlog::Checkpoint;
+use retrace_eventlog::Head;
+use retrace_robot_link::OUTBOXES;
 
-use crate::{
-    error::Result,
-    term::{CommitOutcome, Term},
-};
+use crate::{error::Result, term::Term, vehicles};
 
 /// This checkpoint serves as a flag. An import sets it, and ending the open work clears it.
-pub(crate) const UNSETTLED: &str = "import:unsettled";
-const CLEARED: i64 = 0;
+const UNSETTLED: &str = "import:unsettled";
+
+/// What an import commits with the data, so that nothing acts on the old facts.
+pub fn checkpoints_after_import(head: &Head) -> Vec<(&'static str, i64)> {
+    let mut checkpoints = vec![(UNSETTLED, 1), (vehicles::CHECKPOINT, head.fact_position)];
+    for outbox in OUTBOXES {
+        checkpoints.push((outbox, head.fact_position));
+    }
+    checkpoints
+}
 
 /// Returns when no imported work is open, and the working set shows that.
 pub(crate) async fn settle(term: &Term) -> Result<()> {
-    loop {
-        let flag = Checkpoint::load(&term.fleet.log, UNSETTLED).await?;
-        term.catch_up().await?;
-        if flag.position() == CLEARED {
-            return Ok(());
-        }
-
-        let decision = end_open_work(&term.inputs())?;
-        let outcome = term.commit(decision, Some(flag.update_to(CLEARED))).await?;
-        if let CommitOutcome::Committed { position } = outcome {
-            term.catch_up_to(position).await;
-            return Ok(());
-        }
-    }
+    term.commit_once(UNSETTLED, |inputs, _| end_open_work(inputs))
+        .await
 }
 
 fn end_open_work(inputs: &Inputs) -> Result<Decision, Refusal> {

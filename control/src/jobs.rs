@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use chrono::TimeDelta;
 use futures::future::BoxFuture;
 use retrace_eventlog::Lease;
 use retrace_robot_link::restart_on_failure;
@@ -10,31 +9,32 @@ use retrace_workflows::Fleet;
 use tokio::task::JoinSet;
 
 use crate::{
-    dispatch, error::Result, follower, graphs, housekeeping, import, isolation::catch_panic,
-    recovery, simulations, term::Term, traffic, vehicles, watchdog,
+    dispatch,
+    error::Result,
+    follower, graphs, housekeeping, import,
+    isolation::catch_panic,
+    recovery, restore, simulations,
+    storage::{self, StorageLimits},
+    term::Term,
+    traffic, vehicles, watchdog,
 };
 
 /// Never returns. It starts over as a whole only if the working set can't be read, because no
 /// controller can do without that.
-pub(crate) async fn run_all(fleet: Fleet, lease: Lease, telemetry_retention: Option<TimeDelta>) {
-    restart_on_failure("fleet control", || {
-        recover_and_run(&fleet, &lease, telemetry_retention)
-    })
-    .await;
+pub(crate) async fn run_all(fleet: Fleet, lease: Lease, limits: StorageLimits) {
+    restart_on_failure("fleet control", || recover_and_run(&fleet, &lease, &limits)).await;
 }
 
-async fn recover_and_run(
-    fleet: &Fleet,
-    lease: &Lease,
-    telemetry_retention: Option<TimeDelta>,
-) -> Result<()> {
+async fn recover_and_run(fleet: &Fleet, lease: &Lease, limits: &StorageLimits) -> Result<()> {
     let snapshot = recovery::recover(fleet).await?;
     let term = Arc::new(Term::new(fleet.clone(), lease.clone(), snapshot));
 
-    // Imported work must have ended before a controller sees it, and ending it needs the follower.
+    // Imported or restored work must be settled before a controller sees it, and that needs the
+    // follower.
     let mut tasks = JoinSet::new();
     tasks.spawn(Job::Follower.keep_running(term.clone()));
     import::settle(&term).await?;
+    restore::settle(&term).await?;
 
     for job in [
         Job::Graphs,
@@ -43,9 +43,8 @@ async fn recover_and_run(
         Job::Dispatch,
         Job::Watchdog,
         Job::Simulations,
-        Job::Housekeeping {
-            telemetry_retention,
-        },
+        Job::Housekeeping,
+        Job::Storage(limits.clone()),
     ] {
         tasks.spawn(job.keep_running(term.clone()));
     }
@@ -55,7 +54,7 @@ async fn recover_and_run(
     Ok(())
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 enum Job {
     Follower,
     Graphs,
@@ -64,9 +63,8 @@ enum Job {
     Dispatch,
     Watchdog,
     Simulations,
-    Housekeeping {
-        telemetry_retention: Option<TimeDelta>,
-    },
+    Housekeeping,
+    Storage(StorageLimits),
 }
 
 impl Job {
@@ -75,7 +73,7 @@ impl Job {
     }
 
     /// What log lines call it.
-    fn name(self) -> &'static str {
+    fn name(&self) -> &'static str {
         match self {
             Self::Follower => "working set",
             Self::Graphs => "graphs",
@@ -84,11 +82,12 @@ impl Job {
             Self::Dispatch => "dispatch",
             Self::Watchdog => "watchdog",
             Self::Simulations => "simulations",
-            Self::Housekeeping { .. } => "housekeeping",
+            Self::Housekeeping => "housekeeping",
+            Self::Storage(_) => "storage",
         }
     }
 
-    fn run(self, term: Arc<Term>) -> BoxFuture<'static, Result<()>> {
+    fn run(&self, term: Arc<Term>) -> BoxFuture<'static, Result<()>> {
         match self {
             Self::Follower => Box::pin(follower::run(term)),
             Self::Graphs => Box::pin(graphs::run(term)),
@@ -97,9 +96,8 @@ impl Job {
             Self::Dispatch => Box::pin(dispatch::run(term)),
             Self::Watchdog => Box::pin(watchdog::run(term)),
             Self::Simulations => Box::pin(simulations::run(term)),
-            Self::Housekeeping {
-                telemetry_retention,
-            } => Box::pin(housekeeping::run(term, telemetry_retention)),
+            Self::Housekeeping => Box::pin(housekeeping::run(term)),
+            Self::Storage(limits) => Box::pin(storage::run(term, limits.clone())),
         }
     }
 }

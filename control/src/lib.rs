@@ -14,7 +14,9 @@ mod isolation;
 mod jobs;
 mod load;
 mod recovery;
+mod restore;
 mod simulations;
+mod storage;
 mod term;
 mod threads;
 mod traffic;
@@ -23,38 +25,29 @@ mod watchdog;
 
 use std::io;
 
-use chrono::TimeDelta;
 use futures::future::BoxFuture;
 use retrace_eventlog::Lease;
-use retrace_robot_link::{Link, OUTBOXES};
-use retrace_workflows::Fleet;
+use retrace_robot_link::Link;
+use retrace_workflows::{Fleet, LEADER_LEASE};
 use tokio::{runtime::Handle, task::JoinSet};
 
+pub use import::checkpoints_after_import;
+pub use restore::checkpoints_after_restore;
+pub use storage::{Disk, StorageLimits};
 use threads::ControlThreads;
-
-/// The checkpoints that an import moves to the end of the facts, so that nothing acts on old ones.
-pub const FACT_FOLLOWERS: [&str; 4] = [
-    vehicles::CHECKPOINT,
-    import::UNSETTLED,
-    OUTBOXES[0],
-    OUTBOXES[1],
-];
 
 const LEASE_CONNECTIONS: u32 = 1;
 const LINK_CONNECTIONS: u32 = 4;
 const CONTROL_CONNECTIONS: u32 = 4;
 
 /// Takes the lease whenever it is free, and does the leader's jobs while it holds it. Returns only
-/// if its threads can't be started. A `telemetry_retention` of `None` keeps telemetry for ever.
+/// if its threads can't be started.
 ///
 /// The future is boxed so that the jobs are compiled here, and not again in the caller's crate.
-pub fn lead(
-    fleet: Fleet,
-    telemetry_retention: Option<TimeDelta>,
-) -> BoxFuture<'static, io::Result<()>> {
+pub fn lead(fleet: Fleet, limits: StorageLimits) -> BoxFuture<'static, io::Result<()>> {
     Box::pin(async move {
         let control_threads = ControlThreads::start()?;
-        let election = lead_whenever_elected(fleet, telemetry_retention, Handle::current());
+        let election = lead_whenever_elected(fleet, limits, Handle::current());
 
         // Unlike a lone task, a set ends its task when it is dropped.
         let mut task = JoinSet::new();
@@ -67,11 +60,7 @@ pub fn lead(
 }
 
 /// Runs on the control threads, and leaves the link to `link_threads`. Never returns.
-async fn lead_whenever_elected(
-    fleet: Fleet,
-    telemetry_retention: Option<TimeDelta>,
-    link_threads: Handle,
-) {
+async fn lead_whenever_elected(fleet: Fleet, limits: StorageLimits, link_threads: Handle) {
     // Renewing the lease shares neither a task nor a connection with anything.
     let lease_log = fleet.log.with_own_connections(LEASE_CONNECTIONS);
     let link = fleet.with_own_connections(LINK_CONNECTIONS).link;
@@ -79,7 +68,7 @@ async fn lead_whenever_elected(
 
     loop {
         metrics::gauge!("retrace_leader").set(0);
-        let lease = lease_log.lease("leader").await;
+        let lease = lease_log.lease(LEADER_LEASE).await;
         metrics::gauge!("retrace_leader").set(1);
         metrics::counter!("retrace_leader_terms_total").increment(1);
         tracing::info!("this node leads");
@@ -87,11 +76,7 @@ async fn lead_whenever_elected(
 
         let mut tasks = JoinSet::new();
         tasks.spawn_on(run_link(link.clone(), lease.clone()), &link_threads);
-        tasks.spawn(jobs::run_all(
-            fleet.clone(),
-            lease.clone(),
-            telemetry_retention,
-        ));
+        tasks.spawn(jobs::run_all(fleet.clone(), lease.clone(), limits.clone()));
 
         lease.keep().await;
         tracing::warn!("this node no longer leads");

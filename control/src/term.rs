@@ -8,11 +8,11 @@ use std::{
 
 use futures::{StreamExt, stream};
 use retrace_domain::{
-    DateTime,
+    DateTime, Refusal,
     control::{Decision, FloorKey, Inputs, TrafficReport, WatchedSpan, WorkingSet},
     map::Graph,
 };
-use retrace_eventlog::{CheckpointUpdate, Conflict, Error as LogError, Lease};
+use retrace_eventlog::{Checkpoint, CheckpointUpdate, Conflict, Error as LogError, Lease};
 use retrace_workflows::{Fleet, Versioned, append_for};
 use tokio::sync::{Notify, watch};
 
@@ -148,6 +148,29 @@ impl Term {
             }
         }
         Ok(())
+    }
+
+    /// If the checkpoint `flag` is not 0, commits a decision that clears it, and waits until the
+    /// working set shows that. `decide` is given the flag's value.
+    pub(crate) async fn commit_once(
+        &self,
+        flag: &'static str,
+        decide: fn(&Inputs, i64) -> Result<Decision, Refusal>,
+    ) -> Result<()> {
+        loop {
+            let flag = Checkpoint::load(&self.fleet.log, flag).await?;
+            self.catch_up().await?;
+            if flag.position() == 0 {
+                return Ok(());
+            }
+
+            let decision = decide(&self.inputs(), flag.position())?;
+            let outcome = self.commit(decision, Some(flag.update_to(0))).await?;
+            if let CommitOutcome::Committed { position } = outcome {
+                self.catch_up_to(position).await;
+                return Ok(());
+            }
+        }
     }
 
     /// Waits until the working set has all that has committed so far.

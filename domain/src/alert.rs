@@ -35,11 +35,28 @@ pub struct Cause {
 }
 
 impl Cause {
+    pub fn of_site(kind: AlertKind) -> Self {
+        Self {
+            kind,
+            robot_id: None,
+            task_id: None,
+        }
+    }
+
     pub fn of_robot(kind: AlertKind, robot_id: &RobotId) -> Self {
         Self {
             kind,
             robot_id: Some(robot_id.clone()),
             task_id: None,
+        }
+    }
+
+    /// It names no robot, because it stays the same cause when the task is given to one.
+    pub fn of_late_task(task: &Task) -> Self {
+        Self {
+            kind: AlertKind::TaskLate,
+            robot_id: None,
+            task_id: Some(task.task_id),
         }
     }
 

@@ -15,7 +15,7 @@ use crate::{
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct Execution {
     pub execution_id: ExecutionId,
     pub mission_id: MissionId,
@@ -76,7 +76,7 @@ pub enum Event {
 
 /// What is known of an execution when it is requested.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct NewExecution {
     pub execution_id: ExecutionId,
     pub mission_id: MissionId,

@@ -20,7 +20,7 @@ const PLAYBACK_SPEEDS: RangeInclusive<f64> = 0.01..=1000.0;
 const MICROSECONDS_PER_SECOND: f64 = 1e6;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct ReplaySession {
     pub replay_session_id: ReplaySessionId,
     pub robot_id: RobotId,

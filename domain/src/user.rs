@@ -50,7 +50,7 @@ pub enum Role {
 /// With neither list the user may use every robot. Otherwise those that are named, or are at a
 /// named site.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct Access {
     pub allowed_robot_ids: Option<BTreeSet<RobotId>>,
     pub allowed_site_ids: Option<BTreeSet<String>>,

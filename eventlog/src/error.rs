@@ -31,6 +31,9 @@ pub enum Error {
     Unreachable,
     #[error("{0}")]
     Database(Arc<sqlx::Error>),
+    /// The database lacks something that we need, and nothing was changed in it.
+    #[error("{0}")]
+    Unfit(String),
     /// Data is damaged, or is not of the form that was expected.
     #[error("{0}")]
     Unreadable(String),
@@ -54,7 +57,7 @@ impl Error {
     pub fn is_transient(&self) -> bool {
         match self {
             Self::Overloaded | Self::Timeout | Self::Unreachable => true,
-            Self::Conflict(_) | Self::Unreadable(_) => false,
+            Self::Conflict(_) | Self::Unfit(_) | Self::Unreadable(_) => false,
             Self::Database(error) => is_transient(error),
         }
     }

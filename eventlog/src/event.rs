@@ -102,9 +102,19 @@ impl EventFilter {
     }
 
     fn query(&self, limit: usize) -> QueryBuilder<'_, Postgres> {
+        if let [aggregate_type] = self.aggregate_types.as_slice()
+            && !self.has_ids()
+        {
+            return self.query_by_type(aggregate_type, limit);
+        }
+
         let mut query = QueryBuilder::new(SELECT_EVENTS);
         query.push(" WHERE position > ").push_bind(self.after);
-        self.push_range(&mut query);
+        if let Some(until) = self.until {
+            query.push(" AND position <= ").push_bind(until);
+        }
+        self.push_times(&mut query);
+        and_one_of(&mut query, "aggregate_type", &self.aggregate_types);
         self.push_conditions(&mut query);
 
         let order = if self.has_ids() {
@@ -116,11 +126,30 @@ impl EventFilter {
         query
     }
 
+    /// Only the index by type fits this order. With `aggregate_type = …`, the planner may walk the
+    /// whole log for a type that was once common and has had no event since.
+    fn query_by_type<'a>(
+        &'a self,
+        aggregate_type: &'a str,
+        limit: usize,
+    ) -> QueryBuilder<'a, Postgres> {
+        let mut query = QueryBuilder::new(SELECT_EVENTS);
+        query.push(" WHERE (aggregate_type, position) > (");
+        query.push_bind(aggregate_type).push(", ");
+        query.push_bind(self.after).push(")");
+        query.push(" AND (aggregate_type, position) <= (");
+        query.push_bind(aggregate_type).push(", ");
+        query.push_bind(self.until.unwrap_or(i64::MAX)).push(")");
+        self.push_times(&mut query);
+        self.push_conditions(&mut query);
+        query.push(format_args!(
+            " ORDER BY aggregate_type, position LIMIT {limit}"
+        ));
+        query
+    }
+
     /// Times are turned into positions, because only those have an index.
-    fn push_range(&self, query: &mut QueryBuilder<'_, Postgres>) {
-        if let Some(until) = self.until {
-            query.push(" AND position <= ").push_bind(until);
-        }
+    fn push_times(&self, query: &mut QueryBuilder<'_, Postgres>) {
         if let Some(from) = self.from {
             query.push(" AND position > (SELECT position_at(");
             query.push_bind(from).push(" - interval '1 microsecond'))");
@@ -132,7 +161,6 @@ impl EventFilter {
     }
 
     fn push_conditions<'a>(&'a self, query: &mut QueryBuilder<'a, Postgres>) {
-        and_one_of(query, "aggregate_type", &self.aggregate_types);
         and_one_of(query, "aggregate_id", &self.aggregate_ids);
         if let Some(event_type) = &self.event_type {
             query.push(" AND event_type = ").push_bind(event_type);

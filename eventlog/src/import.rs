@@ -1,30 +1,71 @@
-//! Writes an exported history into an empty database, and verifies its chains on the way.
+//! Writes an export or a backup into the database, and verifies its chains on the way.
 
 use std::mem;
 
 use chrono::{DateTime, Utc};
-use sqlx::{Postgres, Transaction};
+use serde_json::Value;
+use sqlx::{Executor, Postgres, Transaction};
 
 use crate::{
-    AuditRow, Batch, Error, Head, Log, Record, Result, audit, verify::Verifier, writer::Group,
+    AuditRow, Batch, Error, Extent, Head, Log, Record, Result, SideTable, Verifier, audit,
+    writer::Group,
 };
 
 /// Records are written once about this much has gathered.
 const GROUP_BYTES: usize = 4 << 20;
 
+/// What a restore does with a history that the database already has.
+#[derive(Clone, Copy, PartialEq)]
+pub enum IfOccupied {
+    Refuse,
+    Replace,
+}
+
 /// Writes records in one transaction. Unless it is committed, nothing is imported.
 pub struct Importer {
     transaction: Transaction<'static, Postgres>,
+    extent: Extent,
     verifier: Verifier,
     /// What has been added and is not written yet.
     group: Group,
     audit_rows: Vec<AuditRow>,
+    side_rows: Vec<(SideTable, Value)>,
     unwritten_bytes: usize,
 }
 
 impl Log {
-    /// Begins an import. The head stays locked until it ends, so nothing else can append.
+    /// Begins to import a history into an empty database.
     pub async fn importer(&self) -> Result<Importer> {
+        let importer = self.begin_import(Extent::History).await?;
+        if importer.has_history() {
+            let detail = "this database already has a history; import needs an empty one";
+            return Err(Error::Unfit(detail.into()));
+        }
+        Ok(importer)
+    }
+
+    /// Begins to restore a backup. What the database has is gone only once that commits.
+    pub async fn restorer(&self, if_occupied: IfOccupied) -> Result<Importer> {
+        if self.notifier.sees_other_nodes(&self.pool).await? {
+            let detail = "another retrace is using this database; stop it first";
+            return Err(Error::Unfit(detail.into()));
+        }
+
+        let mut importer = self.begin_import(Extent::Installation).await?;
+        if importer.has_history() && if_occupied == IfOccupied::Refuse {
+            let events = importer.group.head.event_position;
+            return Err(Error::Unfit(format!(
+                "this database already has a history of {events} events; give --replace to \
+                 overwrite it"
+            )));
+        }
+        let erase = include_str!("sql/erase.sql");
+        importer.transaction.execute(erase).await?;
+        Ok(importer)
+    }
+
+    /// The head stays locked until the import ends, so nothing else can append.
+    async fn begin_import(&self, extent: Extent) -> Result<Importer> {
         let mut transaction = self
             .pool
             .begin_with("BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0")
@@ -32,18 +73,13 @@ impl Log {
         let head: Head = sqlx::query_as("SELECT * FROM log_head FOR UPDATE")
             .fetch_one(&mut *transaction)
             .await?;
-
-        let stored_rows = head.event_position + head.fact_position + head.telemetry_position;
-        if stored_rows > 0 {
-            return Err(Error::Unreadable(
-                "this database already has a history; import needs an empty one".into(),
-            ));
-        }
         Ok(Importer {
             transaction,
-            verifier: Verifier::new(),
+            extent,
+            verifier: Verifier::default(),
             group: Group::after(head),
             audit_rows: Vec::new(),
+            side_rows: Vec::new(),
             unwritten_bytes: 0,
         })
     }
@@ -68,6 +104,7 @@ impl Importer {
                 self.group.claims.insert(key, Some(owner));
             }
             Record::Audit(row) => self.audit_rows.push(row),
+            Record::SideRow { table, row } => self.side_rows.push((table, row)),
         }
 
         self.unwritten_bytes += bytes;
@@ -77,24 +114,39 @@ impl Importer {
         Ok(())
     }
 
-    /// Commits, with the named followers of the facts placed at the end, so that they act on none
-    /// of them.
-    pub async fn commit(mut self, fact_followers: &[&str]) -> Result<Head> {
+    pub fn extent(&self) -> Extent {
+        self.extent
+    }
+
+    /// Where the logs end, once the first record has been added.
+    pub fn head(&self) -> &Head {
+        &self.group.head
+    }
+
+    /// Commits, with the named checkpoints at these positions.
+    pub async fn commit(mut self, checkpoints: &[(&str, i64)]) -> Result<Head> {
         if let Some(finding) = self.verifier.check_ends().first() {
             return Err(Error::Unreadable(finding.to_string()));
         }
         self.flush().await?;
 
-        sqlx::query(
-            "INSERT INTO checkpoints SELECT unnest($1::text[]), $2
-                 ON CONFLICT (name) DO UPDATE SET position = $2",
-        )
-        .bind(fact_followers)
-        .bind(self.group.head.fact_position)
-        .execute(&mut *self.transaction)
-        .await?;
+        for (name, position) in checkpoints {
+            sqlx::query(
+                "INSERT INTO checkpoints VALUES ($1, $2)
+                     ON CONFLICT (name) DO UPDATE SET position = $2",
+            )
+            .bind(name)
+            .bind(position)
+            .execute(&mut *self.transaction)
+            .await?;
+        }
         self.transaction.commit().await?;
         Ok(self.group.head)
+    }
+
+    fn has_history(&self) -> bool {
+        let head = &self.group.head;
+        head.event_position + head.fact_position + head.telemetry_position > 0
     }
 
     /// Takes on the export's head, but keeps this database's revision.
@@ -112,11 +164,13 @@ impl Importer {
 
     /// An export does not have the latest sample on each subject, so those are found again here.
     fn add_telemetry(&mut self, batch: Batch) -> Result<()> {
-        for chunk in &batch.chunks {
-            chunk.unpack(
-                |_robot, _at| true,
-                |stored| self.group.keep_if_latest(&stored.sample),
-            )?;
+        if self.extent == Extent::History {
+            for chunk in &batch.chunks {
+                chunk.unpack(
+                    |_robot, _at| true,
+                    |stored| self.group.keep_if_latest(&stored.sample),
+                )?;
+            }
         }
         self.group.batches.push(batch.row);
         self.group.chunks.extend(batch.chunks);
@@ -129,12 +183,23 @@ impl Importer {
         group.write(&mut self.transaction, None).await?;
         let audit_rows = mem::take(&mut self.audit_rows);
         audit::insert(&mut self.transaction, &audit_rows).await?;
+        self.flush_side_rows().await?;
 
         self.group.head = Head {
             revision: group.head.revision + 1,
             ..group.head
         };
         self.unwritten_bytes = 0;
+        Ok(())
+    }
+
+    async fn flush_side_rows(&mut self) -> Result<()> {
+        let side_rows = mem::take(&mut self.side_rows);
+        for of_one_table in side_rows.chunk_by(|(first, _), (second, _)| first == second) {
+            let (table, _) = of_one_table[0];
+            let rows = of_one_table.iter().map(|(_, row)| row.clone()).collect();
+            table.insert(&mut self.transaction, rows).await?;
+        }
         Ok(())
     }
 }

@@ -45,6 +45,19 @@ impl Log {
         }
     }
 
+    /// Whether some node holds the lease, or did until less than `grace` ago.
+    pub async fn is_leased(&self, name: &str, grace: Duration) -> Result<bool> {
+        let is_leased = sqlx::query_scalar(
+            "SELECT EXISTS (SELECT FROM leases
+                             WHERE name = $1 AND until > now() - $2 * interval '1 second')",
+        )
+        .bind(name)
+        .bind(grace.as_secs_f64())
+        .fetch_one(&self.pool)
+        .await?;
+        Ok(is_leased)
+    }
+
     async fn try_lease(&self, name: &'static str) -> Result<Option<Lease>> {
         let expires_at = Instant::now() + TERM;
         let taken = sqlx::query(include_str!("sql/take_lease.sql"))

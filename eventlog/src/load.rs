@@ -8,6 +8,7 @@ use std::sync::Arc;
 use cqrs_es::{Aggregate, persist::PersistedEventRepository};
 use futures::future::BoxFuture;
 use postgres_es::PostgresEventRepository;
+use serde::{Deserialize, Serialize};
 use sqlx::PgConnection;
 
 use crate::{
@@ -18,6 +19,15 @@ use crate::{
 
 /// A load that had to apply this many events leaves a snapshot for the next.
 const SNAPSHOT_AFTER_EVENTS: usize = 500;
+/// Raise this when the state of any aggregate changes. A snapshot from a node with another format
+/// may lack what that node passed over, and would still read.
+const SNAPSHOT_FORMAT: u32 = 2;
+
+#[derive(Serialize, Deserialize)]
+struct Snapshot<A> {
+    format: u32,
+    aggregate: A,
+}
 
 #[derive(Debug, Clone, Default)]
 pub struct Loaded<A> {
@@ -58,7 +68,10 @@ impl Log {
         }
         let loaded = current.loaded;
         if tail.len() >= SNAPSHOT_AFTER_EVENTS {
-            let state = serde_json::to_string(&loaded.aggregate)?;
+            let state = serde_json::to_string(&Snapshot {
+                format: SNAPSHOT_FORMAT,
+                aggregate: &loaded.aggregate,
+            })?;
             self.save_snapshot(A::TYPE, id, loaded.sequence, state)
                 .await?;
         }
@@ -116,10 +129,14 @@ impl Log {
                 let event = self.decode_payload::<A>(event_type, version, &row.json)?;
                 current.loaded.aggregate.apply(event);
             } else {
-                let Ok(snapshot) = serde_json::from_str(&row.json) else {
+                let Ok(Snapshot {
+                    format: SNAPSHOT_FORMAT,
+                    aggregate,
+                }) = serde_json::from_str(&row.json)
+                else {
                     return Ok(TailOutcome::UnreadableSnapshot);
                 };
-                current.loaded.aggregate = snapshot;
+                current.loaded.aggregate = aggregate;
             }
             current.loaded.sequence = row.sequence;
             current.json_bytes += row.json.len() as u64;

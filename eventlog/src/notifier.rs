@@ -55,6 +55,22 @@ impl Notifier {
         self.node_id
     }
 
+    /// Whether any other process has the log open.
+    pub(crate) async fn sees_other_nodes(&self, pool: &PgPool) -> Result<bool> {
+        // Postgres shows the key of an advisory lock in two halves.
+        let sees_others = sqlx::query_scalar(
+            "SELECT EXISTS (
+                 SELECT FROM pg_locks
+                  WHERE locktype = 'advisory' AND mode = 'ShareLock'
+                    AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+                    AND (classid::bigint << 32 | objid::bigint) <> $1)",
+        )
+        .bind(self.node_id)
+        .fetch_one(pool)
+        .await?;
+        Ok(sees_others)
+    }
+
     /// The `NOTIFY` payload that tells other nodes of these topics, if there are any.
     pub(crate) fn payload_for(&self, topics: &BTreeSet<&str>) -> Option<String> {
         if topics.is_empty() {

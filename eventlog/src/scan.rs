@@ -3,10 +3,11 @@
 use chrono::{DateTime, Utc};
 use futures::{StreamExt, TryStreamExt, stream::BoxStream};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use sqlx::{FromRow, PgPool, Postgres, Transaction, postgres::PgRow};
 
 use crate::{
-    AuditRow, Batch, Error, Event, Fact, Head, Log, Result, event::SELECT_EVENTS,
+    AuditRow, Batch, Error, Event, Fact, Head, Log, Result, SideTable, event::SELECT_EVENTS,
     telemetry::BatchRow,
 };
 
@@ -35,13 +36,28 @@ pub enum Record {
         owner: String,
     },
     Audit(AuditRow),
+    /// Only a backup has these.
+    SideRow {
+        table: SideTable,
+        row: Value,
+    },
+}
+
+/// How much of the database is read or written.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    /// What can be handed to somebody else: the logs, the audit trail and the claims.
+    History,
+    /// Also the passwords, and where each job stands.
+    Installation,
 }
 
 impl Log {
     /// Visits every record as of one moment: the head, then the events, facts, telemetry, audit
-    /// trail and claims.
+    /// trail, claims and side tables.
     pub async fn scan<E: From<Error>>(
         &self,
+        extent: Extent,
         mut visit: impl FnMut(Record) -> Result<(), E>,
     ) -> Result<(), E> {
         let mut snapshot = Snapshot::begin(&self.pool).await?;
@@ -85,6 +101,17 @@ impl Log {
         let mut claims = snapshot.claims();
         while let Some(ClaimRow { key, owner }) = claims.try_next().await? {
             visit(Record::Claim { key, owner })?;
+        }
+        drop(claims);
+
+        if extent == Extent::Installation {
+            for table in SideTable::ALL {
+                let sql = table.select_sql();
+                let mut rows = snapshot.json_rows(&sql);
+                while let Some(row) = rows.try_next().await? {
+                    visit(Record::SideRow { table, row })?;
+                }
+            }
         }
         Ok(())
     }
@@ -149,6 +176,13 @@ impl Snapshot {
                 "a telemetry chunk belongs to batch {batch}, which is not in the chain"
             ))),
         }
+    }
+
+    fn json_rows<'a>(&'a mut self, sql: &'a str) -> BoxStream<'a, Result<Value>> {
+        sqlx::query_scalar(sql)
+            .fetch(&mut *self.transaction)
+            .map_err(Error::from)
+            .boxed()
     }
 
     fn claims(&mut self) -> BoxStream<'_, Result<ClaimRow>> {

@@ -5,7 +5,7 @@ use std::{cmp::Ordering, fmt};
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
-use crate::{Batch, Error, Head, Log, Record, Result};
+use crate::{Batch, Error, Extent, Head, Log, Record, Result};
 
 /// No more bad rows than this are reported.
 const MAX_ROW_FINDINGS: usize = 100;
@@ -56,7 +56,7 @@ impl Log {
     ) -> Result<VerificationReport> {
         let mut verification = Verification::new(expected);
         let scanned = self
-            .scan(|record| {
+            .scan(Extent::History, |record| {
                 verification.check(&record);
                 progress();
                 Ok(())
@@ -87,7 +87,7 @@ struct ExpectedEvent {
 impl Verification {
     fn new(expected: Option<(i64, String)>) -> Self {
         Self {
-            verifier: Verifier::new(),
+            verifier: Verifier::default(),
             findings: Vec::new(),
             unmet: expected.map(|(position, hex_hash)| ExpectedEvent { position, hex_hash }),
         }
@@ -144,7 +144,7 @@ impl Verification {
 }
 
 /// Follows the three chains through a sequence of records.
-pub(crate) struct Verifier {
+pub struct Verifier {
     head: Head,
     expired_before: Option<DateTime<Utc>>,
     events: Chain,
@@ -152,8 +152,8 @@ pub(crate) struct Verifier {
     telemetry: Chain,
 }
 
-impl Verifier {
-    pub(crate) fn new() -> Self {
+impl Default for Verifier {
+    fn default() -> Self {
         Self {
             head: Head::default(),
             expired_before: None,
@@ -162,9 +162,11 @@ impl Verifier {
             telemetry: Chain::new("telemetry"),
         }
     }
+}
 
+impl Verifier {
     /// Takes the next record, and says what is wrong with it, if anything.
-    pub(crate) fn check(&mut self, record: &Record) -> Option<Finding> {
+    pub fn check(&mut self, record: &Record) -> Option<Finding> {
         match record {
             Record::Head {
                 head,
@@ -183,7 +185,7 @@ impl Verifier {
                 self.facts.extend(fact.position, &fact.hash, &computed)
             }
             Record::Telemetry(batch) => self.check_telemetry(batch),
-            Record::Claim { .. } | Record::Audit(_) => None,
+            Record::Claim { .. } | Record::Audit(_) | Record::SideRow { .. } => None,
         }
     }
 
@@ -206,7 +208,7 @@ impl Verifier {
     }
 
     /// After the last record, checks that each chain ends where the head says.
-    pub(crate) fn check_ends(&self) -> Vec<Finding> {
+    pub fn check_ends(&self) -> Vec<Finding> {
         let head = &self.head;
         let events = self.events.check_end(head.event_position, &head.event_hash);
         let facts = self.facts.check_end(head.fact_position, &head.fact_hash);

@@ -27,7 +27,7 @@ pub(crate) struct LayoutBuilder {
     elements: Vec<(ElementId, Element)>,
     /// By the key with which the file refers to them.
     nodes: HashMap<String, AddedNode>,
-    /// For each feature that a map has no place for, the names of the elements that have it.
+    /// For each warning, the names of the elements that it concerns.
     not_imported: BTreeMap<String, Vec<String>>,
 }
 
@@ -51,11 +51,13 @@ impl LayoutBuilder {
     }
 
     /// Adds a node that the rest of the file refers to by `key`.
-    pub(crate) fn add_node(&mut self, pointer: &str, key: &str, node: Node) -> Result<(), Refusal> {
-        if self.nodes.len() >= MAX_NODES {
-            let detail = format!("a map has at most {MAX_NODES} nodes");
-            return Err(invalid_file("map_too_large", detail));
-        }
+    pub(crate) fn add_node(
+        &mut self,
+        pointer: &str,
+        key: &str,
+        node: Node,
+    ) -> Result<ElementId, Refusal> {
+        require_room_for(self.nodes.len() + 1)?;
 
         let spot = node.spot();
         let id = self.add(pointer, Element::Node(node));
@@ -64,7 +66,7 @@ impl LayoutBuilder {
             let detail = format!("two nodes are named \"{key}\"");
             self.faults.add(pointer, "duplicate_id", detail);
         }
-        Ok(())
+        Ok(id)
     }
 
     pub(crate) fn node(&self, key: &str) -> Option<AddedNode> {
@@ -86,9 +88,9 @@ impl LayoutBuilder {
         PLACEHOLDER_NUMBER
     }
 
-    /// Notes for the warnings that a feature of the named element is left out.
-    pub(crate) fn leave_out(&mut self, feature: &str, element_name: &str) {
-        let names = self.not_imported.entry(feature.to_owned()).or_default();
+    /// Notes that something of the named element is lost. `warning` is a sentence that says what.
+    pub(crate) fn warn(&mut self, warning: &str, element_name: &str) {
+        let names = self.not_imported.entry(warning.to_owned()).or_default();
         names.push(element_name.to_owned());
     }
 
@@ -109,12 +111,19 @@ impl LayoutBuilder {
     }
 }
 
-/// One warning for each feature that was left out.
+pub(crate) fn require_room_for(node_count: usize) -> Result<(), Refusal> {
+    if node_count > MAX_NODES {
+        let detail = format!("a map has at most {MAX_NODES} nodes");
+        return Err(invalid_file("map_too_large", detail));
+    }
+    Ok(())
+}
+
 fn warnings(not_imported: BTreeMap<String, Vec<String>>) -> Vec<Fault> {
     let mut warnings = Faults::default();
-    for (feature, mut names) in not_imported {
+    for (warning, mut names) in not_imported {
         names.dedup();
-        let detail = format!("{feature}: {}", abridged(&names));
+        let detail = format!("{warning}. This concerns {}.", abridged(&names));
         // Postgres can't store NUL in text.
         warnings.add("", "not_imported", detail.replace('\0', ""));
     }

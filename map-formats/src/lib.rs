@@ -3,6 +3,7 @@
 mod builder;
 mod encoding;
 mod lif;
+mod nurbs;
 mod opentcs;
 
 use retrace_domain::{ElementId, Fault, Refusal, map::Element};
@@ -20,9 +21,16 @@ pub struct Layout {
     pub warnings: Vec<Fault>,
 }
 
-/// Reads a file, and tells its format from its content. `layout_id` chooses among the layouts of a
-/// LIF file.
-pub fn read_layout(bytes: &[u8], layout_id: Option<&str>) -> Result<Layout, Refusal> {
+/// Which part of a LIF file to read. Each may be left out where the file has only one.
+#[derive(Debug, Default)]
+pub struct LayoutChoice {
+    pub layout_id: Option<String>,
+    /// One floor of that layout.
+    pub map_id: Option<String>,
+}
+
+/// Reads a file, and tells its format from its content.
+pub fn read_layout(bytes: &[u8], choice: &LayoutChoice) -> Result<Layout, Refusal> {
     if bytes.len() > MAX_LAYOUT_BYTES {
         return Err(invalid_file("too_large", "a layout is at most 64 MiB"));
     }
@@ -31,7 +39,7 @@ pub fn read_layout(bytes: &[u8], layout_id: Option<&str>) -> Result<Layout, Refu
     let content = text.trim_start();
     if content.starts_with('{') {
         // With its leading lines, so that an error names the right one.
-        lif::read(&text, layout_id)
+        lif::read(&text, choice)
     } else if content.starts_with('<') {
         opentcs::read(content)
     } else {
@@ -40,6 +48,13 @@ pub fn read_layout(bytes: &[u8], layout_id: Option<&str>) -> Result<Layout, Refu
             "the file is neither LIF (JSON) nor an openTCS plant model (XML)",
         ))
     }
+}
+
+/// Actions and operations are named freely, so this goes by a part of the word. To discharge is to
+/// unload.
+fn means_charging(action_name: &str) -> bool {
+    let name = action_name.to_lowercase();
+    name.contains("charg") && !name.contains("discharg")
 }
 
 /// Refuses the file as a whole.
@@ -61,7 +76,8 @@ mod tests {
 
     /// A line for each element of a file, or the code with which it is refused.
     fn read(bytes: &[u8]) -> Result<Vec<String>, &'static str> {
-        let layout = read_layout(bytes, None).map_err(|refusal| refusal.code)?;
+        let layout =
+            read_layout(bytes, &LayoutChoice::default()).map_err(|refusal| refusal.code)?;
         let lines = layout.elements.iter().map(|(_, element)| describe(element));
         Ok(lines.collect())
     }
@@ -114,7 +130,8 @@ mod tests {
     fn a_hostile_or_doubtful_file_is_refused_with_the_cause() {
         let nested_entities =
             r#"<!DOCTYPE model [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;&a;&a;">]><model name="&b;"/>"#;
-        let refusal = read_layout(nested_entities.as_bytes(), None).unwrap_err();
+        let refusal =
+            read_layout(nested_entities.as_bytes(), &LayoutChoice::default()).unwrap_err();
         assert!(refusal.detail.contains("DTD"));
 
         for deep in ["<a>", "<a b='/>'>", "<a><!--</a>-->"] {

@@ -64,12 +64,9 @@ impl Views {
     }
 
     async fn backlog(&self, spec: Spec) -> Result<Backlog> {
-        let unread_rows = spec.source.unread_rows_sql();
+        let last_unread = spec.source.last_unread_sql();
         let sql = format!(
-            "SELECT (SELECT unread.position FROM {unread_rows}
-                      ORDER BY unread.position DESC
-                      LIMIT 1) AS last_unread,
-                    version
+            "SELECT ({last_unread}) AS last_unread, version
                FROM projections
               WHERE schema = 'read' AND name = $1"
         );

@@ -24,7 +24,7 @@ impl Projection for MapElements {
     fn spec(&self) -> Spec {
         Spec {
             name: "map_elements",
-            version: 1,
+            version: 2,
             source: Source::Events {
                 aggregate_type: MapHeader::TYPE,
             },
@@ -59,6 +59,9 @@ async fn apply_events(
     schema: Schema,
     events: &[Event],
 ) -> Result<()> {
+    // A large import fills the table long before its statistics say so.
+    execute_script(connection, "SET LOCAL enable_seqscan = off").await?;
+
     for event in events {
         let map_id = &event.aggregate_id;
         let change = log.decode::<Root<MapHeader>>(event)?.change;

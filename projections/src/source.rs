@@ -23,6 +23,26 @@ impl Source {
         }
     }
 
+    /// A query for the position of the last row after `projections.position`.
+    pub(crate) fn last_unread_sql(self) -> String {
+        match self {
+            // Only the index by type fits this order, so the planner never walks the whole log.
+            Self::Events { aggregate_type } => format!(
+                "SELECT unread.position
+                   FROM events unread
+                  WHERE (unread.aggregate_type, unread.position)
+                        > ('{aggregate_type}', projections.position)
+                    AND unread.aggregate_type <= '{aggregate_type}'
+                  ORDER BY unread.aggregate_type DESC, unread.position DESC
+                  LIMIT 1"
+            ),
+            Self::Facts => format!(
+                "SELECT max(unread.position) FROM {}",
+                self.unread_rows_sql()
+            ),
+        }
+    }
+
     /// What to put after `FROM` to select, as `unread`, the rows after `projections.position`.
     pub(crate) fn unread_rows_sql(self) -> String {
         match self {

@@ -1,7 +1,7 @@
 //! History: time travel, traces, playback, export and import. Nothing here can reach a robot.
 //!
 //! [`History`] answers questions about the past. An [`Exporter`] writes one robot's messages for
-//! other tools to read, and [`export_log`] and [`import_log`] move a whole installation.
+//! other tools to read, and [`write_archive`] and [`read_archive`] move a whole installation.
 //!
 //! The public reads return boxed futures, so that they are compiled once, here, and not again in
 //! each crate that awaits them.
@@ -19,7 +19,7 @@ use retrace_eventlog::Log;
 use retrace_projections::Views;
 
 pub use aggregate::aggregate_type_names;
-pub use archive::{export_log, import_log};
+pub use archive::{read_archive, write_archive};
 pub use event::{EventRecord, LogPoint};
 pub use export::{Exporter, Format};
 pub use fleet_state::{FleetState, RobotMoment};
@@ -37,6 +37,8 @@ pub enum Error {
     Views(#[from] retrace_projections::Error),
     #[error(transparent)]
     Io(#[from] std::io::Error),
+    #[error("the log is not as it was written: {0}")]
+    Damaged(retrace_eventlog::Finding),
     /// An import was refused at this line, counted from 1, for this reason.
     #[error("line {0}: {1}")]
     Line(usize, String),

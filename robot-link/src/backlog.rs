@@ -6,7 +6,11 @@ use serde::Serialize;
 use tokio::time::{Instant, sleep};
 use utoipa::ToSchema;
 
-use crate::{Link, Result, cursor::sequence_checkpoint, nats};
+use crate::{
+    Link, Result,
+    cursor::{first_message_from, sequence_checkpoint},
+    nats,
+};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(25);
 
@@ -28,17 +32,30 @@ impl Link {
 
         let mut statuses = Vec::new();
         for name in names {
-            let stream = self.jetstream.get_stream(&name).await.map_err(nats)?;
-            let last_sequence = stream.cached_info().state.last_sequence;
             let cursor = self.last_stored_sequence(&name).await?;
-            statuses.push(StreamStatus {
-                stream: name,
-                cursor,
-                last_sequence,
-                backlog: last_sequence.saturating_sub(cursor),
-            });
+            statuses.push(self.status_of(&name, cursor).await?);
         }
         Ok(statuses)
+    }
+
+    /// `cursor` is the sequence of the last message that is stored.
+    pub(crate) async fn status_of(&self, name: &str, cursor: u64) -> Result<StreamStatus> {
+        let jetstream = &self.connection.jetstream;
+        let stream = jetstream.get_stream(name).await.map_err(nats)?;
+        let info = stream.cached_info();
+        let last_sequence = info.state.last_sequence;
+
+        // What was taken out of the stream before we read it is not waiting.
+        let mut backlog = last_sequence.saturating_sub(cursor);
+        if backlog > 0 && first_message_from(&stream, cursor + 1).await?.is_none() {
+            backlog = 0;
+        }
+        Ok(StreamStatus {
+            stream: info.config.name.clone(),
+            cursor,
+            last_sequence,
+            backlog,
+        })
     }
 
     /// Waits until all that NATS has received so far is in the log.
@@ -69,7 +86,7 @@ impl Link {
         Ok(())
     }
 
-    async fn last_stored_sequence(&self, stream: &str) -> Result<u64> {
+    pub(crate) async fn last_stored_sequence(&self, stream: &str) -> Result<u64> {
         let sequence = self.log.checkpoint(&sequence_checkpoint(stream)).await?;
         Ok(sequence as u64)
     }

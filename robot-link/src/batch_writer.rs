@@ -4,6 +4,7 @@
 use std::{collections::HashMap, time::Duration};
 
 use async_nats::jetstream::stream::Stream;
+use retrace_domain::DateTime;
 use retrace_eventlog::{Append, Batch, CheckpointUpdate, Lease, Sample};
 use tokio::{task::spawn_blocking, time::Instant};
 
@@ -13,12 +14,14 @@ use crate::{
     intake::IngestBatch,
     nats,
     reader::BatchEnd,
-    streams::kept_after_storing,
+    streams::StreamSpec,
 };
 
 /// What is stored is purged from our own streams this often. On NATS 2.9, each purge holds up
 /// whoever publishes to that stream, and a small one takes as long as a large one.
 const PURGE_INTERVAL: Duration = Duration::from_secs(60);
+/// The same, while JetStream's store is short of room.
+const PURGE_INTERVAL_WHEN_SHORT: Duration = Duration::from_secs(1);
 
 pub(crate) struct BatchWriter<'a> {
     link: &'a Link,
@@ -27,7 +30,9 @@ pub(crate) struct BatchWriter<'a> {
     stream: &'a Stream,
     /// The last message that is stored.
     cursor: Cursor,
-    next_purge_at: Instant,
+    purged_at: Instant,
+    /// The stream has no message before this sequence.
+    first_sequence: u64,
 }
 
 impl<'a> BatchWriter<'a> {
@@ -44,7 +49,8 @@ impl<'a> BatchWriter<'a> {
             stream_name,
             stream,
             cursor,
-            next_purge_at: Instant::now() + PURGE_INTERVAL,
+            purged_at: Instant::now(),
+            first_sequence: stream.cached_info().state.first_sequence,
         }
     }
 
@@ -56,14 +62,20 @@ impl<'a> BatchWriter<'a> {
         self.link.log.append(append).await?;
         self.cursor = end.cursor;
 
-        self.link
-            .presence
-            .stored_until(self.stream_name, end.cursor.received_at());
-        metrics::gauge!("retrace_ingestion_backlog", "stream" => self.stream_name.to_owned())
-            .set(end.backlog as f64);
-
-        if let Some(message) = end.unacknowledged {
+        for message in end.unacknowledged {
             message.ack().await.map_err(nats)?;
+        }
+        self.stored_until(end.cursor.received_at()).await
+    }
+
+    /// Acts on the news that all which the stream received up to this time is in the log.
+    pub(crate) async fn stored_until(&mut self, time: DateTime) -> Result<()> {
+        let presence = &self.link.presence;
+        // A full store drops what robots say, so their silence means nothing.
+        if self.link.health().is_store_full {
+            presence.restart_watch(self.stream_name);
+        } else {
+            presence.stored_until(self.stream_name, time);
         }
         self.purge_if_due().await
     }
@@ -85,16 +97,24 @@ impl<'a> BatchWriter<'a> {
     }
 
     async fn purge_if_due(&mut self) -> Result<()> {
-        let Some(kept) = kept_after_storing(self.stream_name) else {
+        let Some(spec) = StreamSpec::named(self.stream_name) else {
             return Ok(());
         };
-        let first_kept = self.cursor.sequence.saturating_sub(kept);
+        let (kept, interval) = match spec.kept {
+            _ if self.link.health().is_store_short => {
+                (spec.kept_when_short, PURGE_INTERVAL_WHEN_SHORT)
+            }
+            Some(kept) => (kept, PURGE_INTERVAL),
+            None => return Ok(()),
+        };
 
         // NATS takes a sequence of 0 or 1 to mean all.
-        if first_kept > 1 && Instant::now() > self.next_purge_at {
+        let first_kept = self.cursor.sequence.saturating_sub(kept);
+        if first_kept > self.first_sequence.max(1) && self.purged_at.elapsed() > interval {
             let purge = self.stream.purge().sequence(first_kept);
             purge.await.map_err(nats)?;
-            self.next_purge_at = Instant::now() + PURGE_INTERVAL;
+            self.first_sequence = first_kept;
+            self.purged_at = Instant::now();
         }
         Ok(())
     }

@@ -2,11 +2,15 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use async_nats::{Client, ConnectError, ConnectErrorKind, ConnectOptions, ServerAddr};
+use async_nats::{
+    Client, ConnectError, ConnectErrorKind, ConnectOptions, ServerAddr, connection::State,
+    jetstream,
+};
 use percent_encoding::percent_decode_str;
 
-use crate::{Result, nats};
+use crate::{Result, nats, violation::Violations};
 
+const JETSTREAM_TIMEOUT: Duration = Duration::from_secs(2);
 const PING_INTERVAL: Duration = Duration::from_secs(2);
 /// The first attempt to reconnect is made at once. Each further one waits this much longer, for a
 /// limited number of steps.
@@ -24,15 +28,50 @@ pub struct Credentials {
     pub identity: Option<(PathBuf, PathBuf)>,
     /// Replies come on subjects below this, so that permissions can keep them private.
     pub inbox: Option<String>,
+    /// The domain of JetStream, if that is not on the server that we connect to.
+    pub domain: Option<String>,
+}
+
+/// A client, with what it takes to use JetStream through it.
+#[derive(Clone)]
+pub(crate) struct Connection {
+    pub(crate) client: Client,
+    pub(crate) jetstream: jetstream::Context,
+    pub(crate) violations: Violations,
+}
+
+impl Connection {
+    pub(crate) fn is_connected(&self) -> bool {
+        self.client.connection_state() == State::Connected
+    }
 }
 
 impl Credentials {
     /// Fails at once if it is refused. If nothing answers, the client keeps trying.
     pub async fn connect(&self) -> Result<Client> {
+        self.connect_client(&Violations::new()).await
+    }
+
+    pub(crate) async fn connect_to_jetstream(&self) -> Result<Connection> {
+        let violations = Violations::new();
+        let client = self.connect_client(&violations).await?;
+        let mut jetstream = match &self.domain {
+            Some(domain) => jetstream::with_domain(client.clone(), domain),
+            None => jetstream::new(client.clone()),
+        };
+        jetstream.set_timeout(JETSTREAM_TIMEOUT);
+        Ok(Connection {
+            client,
+            jetstream,
+            violations,
+        })
+    }
+
+    async fn connect_client(&self, violations: &Violations) -> Result<Client> {
         let servers = self.servers()?;
         let first_server = &servers[0];
 
-        let options = self.options(first_server).await?;
+        let options = violations.listen_on(self.options(first_server).await?);
         match options.connect(&servers).await {
             Ok(client) => return Ok(client),
             Err(error) if is_unanswered(&error) => {
@@ -41,7 +80,7 @@ impl Credentials {
             Err(error) => return Err(nats(error)),
         }
 
-        let options = self.options(first_server).await?;
+        let options = violations.listen_on(self.options(first_server).await?);
         let retrying = options.retry_on_initial_connect();
         retrying.connect(&servers).await.map_err(nats)
     }

@@ -83,7 +83,7 @@ impl Link {
         ];
         let mut subscriptions = Vec::new();
         for subject in subjects {
-            if let Ok(subscription) = self.client.subscribe(subject).await {
+            if let Ok(subscription) = self.connection.client.subscribe(subject).await {
                 subscriptions.push(subscription);
             }
         }

@@ -15,7 +15,14 @@ use crate::{
 impl Link {
     /// Never returns.
     pub(crate) async fn ingest(&self, lease: &Lease) {
-        restart_on_failure("ingestion", || self.follow_all_streams(lease)).await;
+        restart_on_failure("ingestion", || async {
+            let outcome = self.follow_all_streams(lease).await;
+            if let Err(error) = &outcome {
+                self.monitor.record_ingestion_failure(error);
+            }
+            outcome
+        })
+        .await;
     }
 
     /// Ends, and stops the others, as soon as one stream's follower does.
@@ -43,7 +50,8 @@ impl Link {
 
     /// Returns when anything is amiss. Starting over from the cursor mends every such case.
     async fn follow(&self, name: &str, lease: &Lease) -> Result<()> {
-        let stream = self.jetstream.get_stream(name).await.map_err(nats)?;
+        let jetstream = &self.connection.jetstream;
+        let stream = jetstream.get_stream(name).await.map_err(nats)?;
         let cursor = self.reconcile(name, &stream, lease).await?;
         let mut writer = BatchWriter::new(self, lease, name, &stream, cursor);
         let mut reader = Reader::open(self, &stream, cursor).await?;
@@ -53,7 +61,7 @@ impl Link {
         loop {
             outcome = match outcome {
                 ReadOutcome::Drained(at) => {
-                    self.presence.stored_until(name, at);
+                    writer.stored_until(at).await?;
                     reader.read(&mut intake).await?
                 }
                 // One batch is stored while the next is read.

@@ -4,9 +4,11 @@
 //! and a `batch_writer` commits them together with the stream's `cursor`. Outbound, the `outbox`
 //! sends what was stored for robots. Only `stop` and `live` send ahead of the log.
 
+mod account;
 mod backlog;
 mod batch_writer;
 mod connection;
+mod consumer;
 mod cursor;
 mod dialect;
 mod error;
@@ -15,16 +17,21 @@ mod ingest;
 mod intake;
 mod link;
 mod live;
+mod monitor;
 mod outbox;
 mod presence;
+mod probe;
+mod publish;
 mod rate_limit;
 mod reader;
 mod reconcile;
 mod repeats;
+mod requirements;
 mod restart;
 mod schedule;
 mod stop;
 mod streams;
+mod violation;
 
 pub use backlog::StreamStatus;
 pub use connection::Credentials;
@@ -35,6 +42,8 @@ pub use feed::Feed;
 pub use intake::{IngestBatch, Intake};
 pub use link::Link;
 pub use live::{LiveChannel, preview};
+pub use monitor::LinkHealth;
 pub use outbox::CHECKPOINTS as OUTBOXES;
 pub use presence::Presence;
+pub use requirements::check_nats;
 pub use restart::restart_on_failure;

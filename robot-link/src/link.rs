@@ -1,21 +1,20 @@
 //! A node's handle on NATS. The other modules each add their methods to it.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use async_nats::{Client, connection::State, jetstream};
 use retrace_eventlog::{Lease, Log};
 use tokio::sync::Mutex;
 
-use crate::{Credentials, Presence, Result, feed::Feeds, nats, stop::Stops};
-
-const JETSTREAM_TIMEOUT: Duration = Duration::from_secs(2);
+use crate::{
+    Credentials, Presence, Result, connection::Connection, feed::Feeds, monitor::Monitor, nats,
+    stop::Stops,
+};
 
 /// Clones share the connection and all that the link remembers.
 #[derive(Clone)]
 pub struct Link {
     pub(crate) log: Log,
-    pub(crate) client: Client,
-    pub(crate) jetstream: jetstream::Context,
+    pub(crate) connection: Connection,
     /// Kept for opening further connections.
     pub(crate) credentials: Arc<Credentials>,
     /// How many replicas the streams have that we create.
@@ -23,25 +22,22 @@ pub struct Link {
     pub(crate) stops: Arc<Mutex<Stops>>,
     pub(crate) presence: Arc<Presence>,
     pub(crate) feeds: Arc<Feeds>,
+    pub(crate) monitor: Monitor,
 }
 
 impl Link {
     /// Connects, and makes sure that streams cover every subject. If NATS is away, it keeps trying
     /// in the background.
     pub async fn connect(log: Log, credentials: &Credentials, replicas: usize) -> Result<Self> {
-        let client = credentials.connect().await?;
-        let mut jetstream = jetstream::new(client.clone());
-        jetstream.set_timeout(JETSTREAM_TIMEOUT);
-
         let link = Self {
             log,
-            client,
-            jetstream,
+            connection: credentials.connect_to_jetstream().await?,
             credentials: Arc::new(credentials.clone()),
             replicas,
             stops: Arc::default(),
             presence: Arc::default(),
             feeds: Arc::default(),
+            monitor: Monitor::default(),
         };
         if link.is_connected() {
             link.prepare_server().await?;
@@ -50,20 +46,14 @@ impl Link {
     }
 
     async fn prepare_server(&self) -> Result<()> {
-        if self.replicas > 1 && !self.client.is_server_compatible(2, 10, 0) {
-            tracing::warn!(
-                "a cluster of NATS 2.9 can lose or repeat messages after a crash; use 2.10 or later"
-            );
-        }
-
-        match self.list_streams().await {
+        match self.connection.list_streams().await {
             Ok(existing) => {
                 self.complete_streams(&existing).await?;
                 Ok(())
             }
             // A cluster does not answer while it elects a leader. Ingestion sets up the streams
             // later.
-            Err(error) if self.client.server_info().jetstream => {
+            Err(error) if self.connection.client.server_info().jetstream => {
                 tracing::warn!(%error, "JetStream is not ready");
                 Ok(())
             }
@@ -81,14 +71,14 @@ impl Link {
 
     /// The most that NATS takes in one message, once it has said so.
     pub fn max_message_bytes(&self) -> Option<usize> {
-        match self.client.server_info().max_payload {
+        match self.connection.client.server_info().max_payload {
             0 => None,
             bytes => Some(bytes),
         }
     }
 
     pub fn is_connected(&self) -> bool {
-        self.client.connection_state() == State::Connected
+        self.connection.is_connected()
     }
 
     /// Whether JetStream answers, and has a stream for tasks.
@@ -97,6 +87,7 @@ impl Link {
             return false;
         }
         let task_stream = self
+            .connection
             .jetstream
             .stream_by_subject("robots.task.assign.any")
             .await;
@@ -120,7 +111,8 @@ impl Link {
         tokio::join!(
             self.ingest(lease),
             self.send_motion(lease),
-            self.send_durable(lease)
+            self.send_durable(lease),
+            self.record_full_store(lease)
         );
     }
 }

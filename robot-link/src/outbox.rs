@@ -3,12 +3,12 @@
 //! A lane follows the facts from its own checkpoint. Whether it saves that checkpoint before or
 //! after it sends decides what a crash does: a motion command is lost, a durable message repeated.
 
-use async_nats::jetstream::{message::PublishMessage, response::Response};
+use async_nats::jetstream::response::Response;
 use retrace_eventlog::{Append, Checkpoint, Fact, Facts, Follower, Lease, Log, now};
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use crate::{Link, Result, dialect, nats, restart_on_failure};
+use crate::{Link, Result, dialect, nats, publish::Published, restart_on_failure};
 
 pub(crate) const MOTION: &str = "outbox:motion";
 pub(crate) const DURABLE: &str = "outbox:durable";
@@ -17,8 +17,6 @@ pub const CHECKPOINTS: [&str; 2] = [MOTION, DURABLE];
 const BATCH_SIZE: usize = 500;
 /// A checkpoint that has passed only other lanes' facts is saved once it is this far behind.
 const MAX_UNSAVED_FACTS: i64 = 5000;
-/// The headers count towards the size that NATS allows a message.
-const HEADER_ALLOWANCE_BYTES: usize = 200;
 
 impl Link {
     /// Sends each motion command at most once. Never returns.
@@ -35,7 +33,8 @@ impl Link {
     /// then send it late.
     pub(crate) async fn publish(&self, subject: String, body: Vec<u8>) -> Result<()> {
         self.require_connected()?;
-        self.client
+        self.connection
+            .client
             .publish(subject, body.into())
             .await
             .map_err(nats)
@@ -64,44 +63,22 @@ impl Link {
             let facts = reader.wait_for_facts().await?;
             self.require_connected()?;
 
+            let mut refusals = Vec::new();
             for (index, fact) in facts.iter().enumerate() {
                 if dialect::ends_task(fact) {
                     self.withdraw_assignment(fact).await?;
                 }
-                if fact.outgoing && !assigns_ended_task(fact, &facts[index..]) {
-                    self.publish_to_stream(fact).await?;
+                if !fact.outgoing || assigns_ended_task(fact, &facts[index..]) {
+                    continue;
+                }
+                if let Published::Refused(cause) = self.connection.publish_durably(fact).await? {
+                    tracing::error!(cause, "a message for a robot was not sent");
+                    refusals.push(dialect::undelivered(fact, cause));
                 }
             }
             // The checkpoint moves only after JetStream has the messages, so that none is lost.
-            reader.save_checkpoint().await?;
+            reader.save_checkpoint_with(refusals).await?;
         }
-    }
-
-    /// Returns when JetStream has stored the message.
-    async fn publish_to_stream(&self, fact: &Fact) -> Result<()> {
-        if fact.body.len() + HEADER_ALLOWANCE_BYTES > self.client.server_info().max_payload {
-            tracing::error!(
-                subject = fact.subject,
-                "a message is larger than NATS allows, and was not sent"
-            );
-            return Ok(());
-        }
-
-        // The position tells a deliberate repeat, which must reach the stream, from a retry of
-        // this send.
-        let message_id = fact.message_id.as_deref().unwrap_or_default();
-        let deduplication_id = format!("{message_id}:{}", fact.position);
-        let message = PublishMessage::build()
-            .payload(fact.body.clone().into())
-            .message_id(deduplication_id);
-
-        let ack = self
-            .jetstream
-            .send_publish(fact.subject.clone(), message)
-            .await
-            .map_err(nats)?;
-        ack.await.map_err(nats)?;
-        Ok(())
     }
 
     /// Takes an ended task's assignment out of its stream, so that a returning robot never starts
@@ -110,13 +87,9 @@ impl Link {
         let Some(subject) = dialect::assignment_subject(task_end) else {
             return Ok(());
         };
-        let stream_name = self
-            .jetstream
-            .stream_by_subject(&subject)
-            .await
-            .map_err(nats)?;
-        let stream = self
-            .jetstream
+        let jetstream = &self.connection.jetstream;
+        let stream_name = jetstream.stream_by_subject(&subject).await.map_err(nats)?;
+        let stream = jetstream
             .get_stream_no_info(&stream_name)
             .await
             .map_err(nats)?;
@@ -128,8 +101,7 @@ impl Link {
                 break;
             }
             let deletion = json!({"seq": last.sequence, "no_erase": true});
-            let response: Response<IgnoredAny> = self
-                .jetstream
+            let response: Response<IgnoredAny> = jetstream
                 .request(format!("STREAM.MSG.DELETE.{stream_name}"), &deletion)
                 .await
                 .map_err(nats)?;
@@ -226,8 +198,14 @@ impl<'a> LaneReader<'a> {
 
     /// Moves the checkpoint past all that was read. It fails if this node no longer leads.
     async fn save_checkpoint(&mut self) -> Result<()> {
+        self.save_checkpoint_with(Vec::new()).await
+    }
+
+    /// Stores these facts in the same commit.
+    async fn save_checkpoint_with(&mut self, facts: Vec<Fact>) -> Result<()> {
         let position = self.follower.position();
         let append = Append {
+            facts,
             checkpoints: vec![self.lease.fence(), self.checkpoint.update_to(position)],
             ..Append::default()
         };

@@ -55,6 +55,13 @@ impl Presence {
         self.streams().clear();
     }
 
+    /// Notes that a stream may have missed messages. It counts as watched only from its next batch.
+    pub(crate) fn restart_watch(&self, stream: &str) {
+        if let Some(watched) = self.streams().get_mut(stream) {
+            *watched = None;
+        }
+    }
+
     /// Notes that all that a stream received up to this time is in the log.
     pub(crate) fn stored_until(&self, stream: &str, until: DateTime) {
         let mut streams = self.streams();

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use async_nats::jetstream::{
     Message,
-    consumer::{AckPolicy, DeliverPolicy, PullConsumer, pull},
+    consumer::{AckPolicy, PullConsumer, pull},
     message::Info,
     stream::{RetentionPolicy, Stream},
 };
@@ -15,13 +15,12 @@ use retrace_eventlog::now;
 use tokio::time::{Instant, timeout_at};
 
 use crate::{
-    Link, Result,
+    Link, Result, consumer,
     cursor::{Cursor, first_message_from, max_drift, to_micros},
     intake::Intake,
     nats,
 };
 
-const CONSUMER: &str = "retrace";
 const MAX_BATCH_MESSAGES: usize = 10_000;
 const MAX_BATCH_BYTES: usize = 8 * 1024 * 1024;
 /// Telemetry gathers for this long, because larger chunks compress better. A fact is stored at
@@ -44,10 +43,8 @@ pub(crate) enum ReadOutcome {
 /// A batch's last message.
 pub(crate) struct BatchEnd {
     pub(crate) cursor: Cursor,
-    /// How many messages the stream has after it.
-    pub(crate) backlog: u64,
-    /// The message itself, if its stream waits for an ack. That ack covers the whole batch.
-    pub(crate) unacknowledged: Option<Box<Message>>,
+    /// The messages to acknowledge once the batch is stored.
+    pub(crate) unacknowledged: Vec<Message>,
 }
 
 pub(crate) struct Reader<'a> {
@@ -65,15 +62,22 @@ pub(crate) struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     /// The consumer may read another replica than the one that `cursor` counts in. It therefore
-    /// starts early in a replicated stream, and skips by time.
+    /// starts early in a replicated stream, and skips by time. So it does in a work queue, which
+    /// still has what was stored and not acknowledged.
     pub(crate) async fn open(link: &'a Link, stream: &'a Stream, cursor: Cursor) -> Result<Self> {
-        let start_after = cursor.sequence.saturating_sub(max_drift(stream));
+        let start_after = match stream.cached_info().config.retention {
+            RetentionPolicy::WorkQueue => 0,
+            RetentionPolicy::Limits | RetentionPolicy::Interest => {
+                cursor.sequence.saturating_sub(max_drift(stream))
+            }
+        };
         let starts_early = start_after < cursor.sequence;
 
-        let consumer = recreate_consumer(stream, start_after + 1).await?;
+        let consumer = consumer::recreate(stream, start_after + 1).await?;
+        let max_pull = consumer.cached_info().config.max_batch;
         let pulls = consumer
             .stream()
-            .max_messages_per_batch(MAX_BATCH_MESSAGES)
+            .max_messages_per_batch(at_most(MAX_BATCH_MESSAGES, max_pull))
             .expires(PULL_LIFETIME);
         let messages = pulls.messages().await.map_err(nats)?;
 
@@ -105,16 +109,23 @@ impl<'a> Reader<'a> {
     /// `None` if no new message came in time.
     async fn gather(&mut self, intake: &mut Intake) -> Result<Option<BatchEnd>> {
         let deadline = Instant::now() + GATHER_TIME;
-        let needs_acks = self.consumer.cached_info().config.ack_policy == AckPolicy::All;
+        let config = &self.consumer.cached_info().config;
+        let ack_policy = config.ack_policy;
+        // The server sends only so many before an ack, and two batches are under way at once.
+        let max_messages = at_most(2 * MAX_BATCH_MESSAGES, config.max_ack_pending).div_ceil(2);
 
-        let mut end = None;
-        for _ in 0..MAX_BATCH_MESSAGES {
+        let mut last_added = None;
+        let mut unacknowledged = Vec::new();
+        for _ in 0..max_messages {
             let Some(message) = self.next_message(intake, deadline).await? else {
                 break;
             };
             let info = message.info().map_err(nats)?;
             let cursor = self.advance_to(&info).await?;
             if self.skip_if_stored(cursor) {
+                if ack_policy != AckPolicy::None {
+                    message.ack().await.map_err(nats)?;
+                }
                 continue;
             }
 
@@ -124,16 +135,20 @@ impl<'a> Reader<'a> {
                 &message.payload,
                 &mut self.link.presence.observations(),
             );
-            end = Some(BatchEnd {
-                cursor,
-                backlog: info.pending,
-                unacknowledged: needs_acks.then(|| Box::new(message)),
-            });
+            last_added = Some(cursor);
+            match ack_policy {
+                AckPolicy::None => {}
+                AckPolicy::All => unacknowledged = vec![message],
+                AckPolicy::Explicit => unacknowledged.push(message),
+            }
             if intake.bytes() >= MAX_BATCH_BYTES {
                 break;
             }
         }
-        Ok(end)
+        Ok(last_added.map(|cursor| BatchEnd {
+            cursor,
+            unacknowledged,
+        }))
     }
 
     /// Takes a message that has already arrived. It waits for one, until the deadline, only if no
@@ -219,21 +234,10 @@ impl<'a> Reader<'a> {
     }
 }
 
-async fn recreate_consumer(stream: &Stream, start_sequence: u64) -> Result<PullConsumer> {
-    // There may be none to delete.
-    let _ = stream.delete_consumer(CONSUMER).await;
-
-    // Without acks the server tracks nothing for each message. Only a stream that waits for them
-    // needs them.
-    let ack_policy = match stream.cached_info().config.retention {
-        RetentionPolicy::Limits => AckPolicy::None,
-        RetentionPolicy::Interest | RetentionPolicy::WorkQueue => AckPolicy::All,
-    };
-    let config = pull::Config {
-        durable_name: Some(CONSUMER.into()),
-        deliver_policy: DeliverPolicy::ByStartSequence { start_sequence },
-        ack_policy,
-        ..pull::Config::default()
-    };
-    stream.create_consumer(config).await.map_err(nats)
+/// A limit of the consumer, which the server fills in from its own. There is none below 1.
+fn at_most(wanted: usize, limit: i64) -> usize {
+    match usize::try_from(limit) {
+        Ok(limit) if limit > 0 => wanted.min(limit),
+        Ok(_) | Err(_) => wanted,
+    }
 }

@@ -70,7 +70,7 @@ fn repeats(fact: &Fact, earlier: &Fact) -> bool {
     };
     match report {
         // A robot may stamp a message anew each time that it sends it.
-        Report::Alarm(_) | Report::Ack { .. } | Report::Task { .. } => {
+        Report::Alarm(_) | Report::Ack { .. } | Report::Task { .. } | Report::Undelivered(_) => {
             read(&earlier.subject, &earlier.body) == Some(report)
         }
         // These say how things are now, so under a new time they are news, as after a restart.

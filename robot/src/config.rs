@@ -13,6 +13,7 @@ use serde::Deserialize;
 use crate::{settings::Settings, tick::TICK_SECONDS};
 
 const DEFAULT_POLL_HZ: f64 = 50.0;
+const DEFAULT_UNIT_ID: u8 = 1;
 const DEFAULT_CONNECT_TIMEOUT_MS: u64 = 1000;
 /// A real PLC hears of a reading one poll later, and keeps that speed for another. Such a loop
 /// settles without overshoot if it looks this many polls ahead.
@@ -161,10 +162,25 @@ pub(crate) struct PlcConfig {
     pub(crate) endpoint: Option<String>,
     connect_timeout_ms: Option<u64>,
     poll_hz: Option<f64>,
+    unit_id: Option<u8>,
+    pub(crate) word_order: WordOrder,
     pub(crate) use_mock_when_disconnected: bool,
 }
 
+/// Which half of a value that takes two registers is in the first.
+#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum WordOrder {
+    #[default]
+    HighFirst,
+    LowFirst,
+}
+
 impl PlcConfig {
+    pub(crate) fn unit_id(&self) -> u8 {
+        self.unit_id.unwrap_or(DEFAULT_UNIT_ID)
+    }
+
     pub(crate) fn connect_timeout(&self) -> Duration {
         Duration::from_millis(
             self.connect_timeout_ms

@@ -166,6 +166,7 @@ impl World<'_> {
                 map_version_id,
                 execution_id: None,
                 correlation_id: task_id.to_string(),
+                deadline_at: None,
             }))?;
             let reason = Reason::new("dispatching", "it is about to be given to a robot");
             transaction.change_task(task_id, Command::Wait(reason))

@@ -127,6 +127,7 @@ fn publish(version: u32, elements: Vec<(ElementId, Element)>) -> Arc<Graph> {
         version,
         change_summary: None,
         derived_from: None,
+        warnings: Vec::new(),
     });
     let published = map::Event::MapPublished {
         change_summary: None,

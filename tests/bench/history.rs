@@ -116,6 +116,7 @@ impl Run {
             robot_id: None,
             map_version_id: None,
             execution_id: Some(execution_id),
+            deadline_at: None,
             correlation_id: Uuid::now_v7().into(),
         };
         Self {

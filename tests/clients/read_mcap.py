@@ -1,7 +1,8 @@
 """Prints what the `mcap` package finds in a file, as one line of JSON.
 
-Argument: the file's path. The output has the name of the poses' schema, and the topic and time of
-each other message. It fails on a wrong checksum, and on a message or a schema that is not JSON.
+Argument: the file's path. The output has every schema by its topic, the name of the poses' schema,
+and the topic and time of each other message. It fails on a wrong checksum, and on a message or a
+schema that is not JSON.
 """
 
 import json
@@ -21,6 +22,7 @@ class LoggedMessage(NamedTuple):
 class Summary(NamedTuple):
     messages: list[LoggedMessage]
     pose_schema: str | None
+    schemas: dict[str, object]
 
 
 def require_json(data: bytes) -> None:
@@ -30,18 +32,19 @@ def require_json(data: bytes) -> None:
 def summarise(file: BinaryIO) -> Summary:
     messages: list[LoggedMessage] = []
     pose_schema: str | None = None
+    schemas: dict[str, object] = {}
 
     reader = make_reader(file, validate_crcs=True)
     for schema, channel, message in reader.iter_messages():
         require_json(message.data)
-        require_json(schema.data)
+        schemas[channel.topic] = json.loads(schema.data)
 
         if channel.topic.endswith("/pose"):
             pose_schema = schema.name
         else:
             messages.append(LoggedMessage(channel.topic, message.log_time))
 
-    return Summary(messages, pose_schema)
+    return Summary(messages, pose_schema, schemas)
 
 
 def main() -> None:
@@ -49,7 +52,12 @@ def main() -> None:
     with open(path, "rb") as file:
         summary = summarise(file)
 
-    print(json.dumps({"messages": summary.messages, "poseSchema": summary.pose_schema}))
+    report = {
+        "messages": summary.messages,
+        "poseSchema": summary.pose_schema,
+        "schemas": summary.schemas,
+    }
+    print(json.dumps(report))
 
 
 if __name__ == "__main__":

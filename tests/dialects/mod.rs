@@ -2,6 +2,7 @@
 //!
 //! A `v1` robot uses the subjects `robots.KIND.ID`, and a classic one `robot.ID.KIND`.
 
+mod effects;
 mod incoming;
 mod messages;
 mod mixed_fleet;

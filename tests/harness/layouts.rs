@@ -89,6 +89,7 @@ pub(crate) fn graph_of(file: &str) -> Graph {
         version: 1,
         change_summary: None,
         derived_from: None,
+        warnings: Vec::new(),
     });
     let filled = map::Event::ElementsAdded {
         elements: elements_of(file),
@@ -105,7 +106,7 @@ pub(crate) fn simulated_site(file: &str) -> retrace_simulator::Site {
 }
 
 fn elements_of(file: &str) -> Vec<(ElementId, map::Element)> {
-    let layout = retrace_map_formats::read_layout(file.as_bytes(), None).unwrap();
+    let layout = retrace_map_formats::read_layout(file.as_bytes(), &Default::default()).unwrap();
     layout.elements
 }
 

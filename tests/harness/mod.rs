@@ -59,7 +59,9 @@ pub(crate) use layouts::{
     Cell, graph_of, grid, public_grid, public_map, simulated_site, with_paths,
 };
 pub(crate) use node::Node;
-pub(crate) use process::{PASSWORD, Process, browse, output_of, python_tool, retrace};
+pub(crate) use process::{
+    PASSWORD, Process, browse, free_port, output_of, python_tool, retrace, run_retrace,
+};
 pub(crate) use serde_json::{Value, json};
 pub(crate) use servers::{Servers, nats_server, spare_database};
 pub(crate) use shortcuts::wait_step;

@@ -13,7 +13,9 @@ use serde_json::{Value, json};
 use sqlx::PgPool;
 use tempfile::TempDir;
 
-use super::{Api, PASSWORD, Process, eventually, process::free_port, retrace, spare_database};
+use super::{
+    Api, PASSWORD, Process, eventually, process::free_port, retrace, run_retrace, spare_database,
+};
 
 /// A node prints this, and then its address, once it accepts requests.
 const SERVING_AT: &str = "Retrace is serving at ";
@@ -166,17 +168,8 @@ impl Node {
     /// Runs a subcommand on the node's data. Returns the exit code, and the standard output
     /// followed by the standard error.
     pub(crate) async fn cli(&self, arguments: &[&str]) -> (i32, String) {
-        let output = tokio::process::Command::from(retrace())
-            .args(arguments)
-            .arg("--data-dir")
-            .arg(self.folder.path())
-            .output()
-            .await
-            .unwrap();
-
-        let code = output.status.code().unwrap();
-        let printed = [output.stdout, output.stderr].concat();
-        (code, String::from_utf8_lossy(&printed).into_owned())
+        let data_dir = ["--data-dir", self.folder.path().to_str().unwrap()];
+        run_retrace(&[arguments, &data_dir].concat()).await
     }
 
     /// Runs a subcommand that must succeed on the node's data, and returns all that it printed.

@@ -11,7 +11,7 @@ use nix::{
     unistd::Pid,
 };
 
-use super::{Node, repository};
+use super::{Node, PATIENCE, repository};
 
 /// The password of `admin`, and of every user that the harness adds.
 pub(crate) const PASSWORD: &str = "correct horse battery";
@@ -68,6 +68,19 @@ pub(crate) fn retrace() -> Command {
     command
 }
 
+/// Runs the binary to its end. Returns the exit code, and the standard output followed by the
+/// standard error.
+pub(crate) async fn run_retrace(arguments: &[&str]) -> (i32, String) {
+    let mut command = tokio::process::Command::from(retrace());
+    command.args(arguments).kill_on_drop(true);
+    let output = tokio::time::timeout(PATIENCE, command.output()).await;
+    let output = output.expect("it did not end").unwrap();
+
+    let code = output.status.code().unwrap();
+    let printed = [output.stdout, output.stderr].concat();
+    (code, String::from_utf8_lossy(&printed).into_owned())
+}
+
 /// A program from the Python environment that `scripts/test` makes.
 pub(crate) fn python_tool(name: &str) -> tokio::process::Command {
     let program = repository().join("target/venv/bin").join(name);
@@ -106,7 +119,7 @@ pub(crate) async fn browse(node: &Node, script: &str) -> String {
 }
 
 /// A local port that nothing listens on.
-pub(super) fn free_port() -> u16 {
+pub(crate) fn free_port() -> u16 {
     loop {
         let port = rand::random_range(SERVER_PORTS);
         if TcpListener::bind(("127.0.0.1", port)).is_ok() {

@@ -21,7 +21,7 @@ use nix::{
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::{Node, Process, eventually, process::free_port};
+use super::{Node, Process, eventually, process::free_port, run_retrace};
 
 const SHUTDOWN_POLL_INTERVAL: Duration = Duration::from_millis(20);
 
@@ -89,6 +89,23 @@ impl Servers {
         ];
         all_flags.extend(flags);
         Node::within(self.folder.clone(), "serve", &all_flags).await
+    }
+
+    /// Runs `doctor`, or a `serve` that is to fail, on these NATS servers and the given database.
+    /// Returns the exit code, and all that it printed.
+    pub(crate) async fn run(&self, command: &str, database_url: &str) -> (i32, String) {
+        let nats_url = self.nats_urls.join(",");
+        let mut arguments = vec![
+            command,
+            "--database-url",
+            database_url,
+            "--nats-url",
+            &nats_url,
+        ];
+        if command == "serve" {
+            arguments.push("--listen=127.0.0.1:0");
+        }
+        run_retrace(&arguments).await
     }
 
     /// Stops Postgres, and waits until it is gone. `SIGINT` is a fast shutdown. `SIGQUIT` is an

@@ -5,7 +5,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Api, PASSWORD, eventually, id_of};
+use super::{Api, PASSWORD, eventually, has, id_of};
 
 /// A mission step in which the robot stands still for this long.
 pub(crate) fn wait_step(seconds: f64) -> Value {
@@ -83,6 +83,23 @@ impl Api {
             match open.iter().find(|alert| alert["kind"] == kind) {
                 Some(alert) => Ok(format!("/alerts/{}", id_of(alert, "alertId"))),
                 None => Err(json!(open).to_string()),
+            }
+        })
+        .await
+    }
+
+    /// Waits until `/readyz` has all of `expected`, with status 200 if and only if that says
+    /// "ready". Returns its body.
+    pub(crate) async fn until_readiness(&self, expected: Value) -> Value {
+        let should_be_ready = expected["ready"] == true;
+        eventually(async || {
+            let request = self.http.get(format!("{}/readyz", self.url));
+            let answer = Self::send(request).await;
+            let is_ready = answer.status == 200;
+            if has(&answer.body, &expected) && is_ready == should_be_ready {
+                Ok(answer.body)
+            } else {
+                Err(answer)
             }
         })
         .await

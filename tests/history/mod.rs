@@ -3,5 +3,6 @@
 mod analysis;
 mod as_of;
 mod export;
+mod mcap;
 mod rebuild;
 mod scenario;

@@ -4,6 +4,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use retrace_domain::map::Spot;
+
+use super::formats::assert_keeps_the_rules_of_lif;
 use crate::harness::*;
 
 /// A file, or one layout of it, and what its import must give.
@@ -37,6 +40,67 @@ async fn every_public_file_imports_and_survives_a_round_trip() {
     assert_eq!(with_one_point.count(), 12);
 }
 
+#[tokio::test]
+#[ignore = "needs the public maps in RETRACE_TEST_DATA"]
+async fn every_path_of_the_demo_plant_lies_within_5_cm_of_its_drawn_curve() {
+    const METERS_PER_PIXEL: f64 = 0.05;
+    let node = Node::start().await;
+    let file = public_map("opentcs/Demo-01.xml");
+    let map = import(&node, file.clone(), "").await;
+    let map_id = id_of(&map, "mapVersionId");
+    let document = roxmltree::Document::parse(&file).unwrap();
+
+    let mut curve_count = 0;
+    for path in node.items(&format!("/maps/{map_id}/paths")).await {
+        let line: Vec<Spot> = serde_json::from_value(path["points"].clone()).unwrap();
+        let mut tags = document.root_element().children();
+        let drawn = tags.find(|tag| tag.attribute("name") == path["name"].as_str());
+
+        let mut controls = vec![line[0]];
+        for tag in drawn.unwrap().descendants() {
+            if tag.has_tag_name("controlPoint") {
+                let meters =
+                    |axis| tag.attribute(axis).unwrap().parse::<f64>().unwrap() * METERS_PER_PIXEL;
+                controls.push(Spot {
+                    x: meters("x"),
+                    y: -meters("y"),
+                });
+            }
+        }
+        controls.push(line[line.len() - 1]);
+        if controls.len() > 2 {
+            curve_count += 1;
+        }
+
+        let curve: Vec<Spot> = (0..=500)
+            .map(|step| on_bezier(&controls, f64::from(step) / 500.0))
+            .collect();
+        let gaps = curve.iter().map(|spot| spot.project(&line).distance);
+        let strays = line.iter().map(|spot| spot.project(&curve).distance);
+        let widest = gaps.chain(strays).fold(0.0, f64::max);
+        assert!(widest < 0.05, "{} is {widest} m off", path["name"]);
+    }
+    assert_eq!(curve_count, 35);
+
+    // A working station is a place that tasks can use, and a fire door is not.
+    let points = node.items(&format!("/maps/{map_id}/points")).await;
+    let type_of = |name: &str| &points.iter().find(|point| point["name"] == name).unwrap()["type"];
+    assert_eq!(type_of("Working station 01"), "PICK_DROP");
+    assert_eq!(type_of("Fire door 01"), "OTHER");
+}
+
+/// By De Casteljau's algorithm, which the product does not use.
+fn on_bezier(controls: &[Spot], share: f64) -> Spot {
+    if let [only] = controls {
+        return *only;
+    }
+    let between = controls.windows(2).map(|pair| Spot {
+        x: pair[0].x + share * (pair[1].x - pair[0].x),
+        y: pair[0].y + share * (pair[1].y - pair[0].y),
+    });
+    on_bezier(&between.collect::<Vec<_>>(), share)
+}
+
 async fn import_and_round_trip(node: &Node, example: Example) {
     let map = import(node, example.file, &example.query).await;
     assert_has(&map, example.counts);
@@ -52,6 +116,7 @@ async fn import_and_round_trip(node: &Node, example: Example) {
 
     let export_path = format!("/maps/{}/export", id_of(&map, "mapVersionId"));
     let exported = node.get(&export_path).await;
+    assert_keeps_the_rules_of_lif(&exported);
     let copy = import(node, exported.to_string(), "").await;
     assert_eq!(describe_elements(node, &copy).await, elements);
 }

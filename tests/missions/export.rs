@@ -84,3 +84,25 @@ async fn an_edited_file_is_refused(site: &Node, export: &Value) {
     let answer = Api::send(import_request(site, with_a_misspelt_field)).await;
     answer.refused(422, "unknown_field");
 }
+
+#[tokio::test]
+async fn a_whole_number_may_be_written_with_a_decimal_point() {
+    let source = Node::start().await;
+    let inner = source.mission("Inner", json!([wait_step(1.0)])).await;
+    let call = json!({"type": "missionRef", "payload": {"missionId": inner, "version": 1.0}});
+    let outer = source.mission("Outer", json!([call])).await;
+    let bundle = source.get(&format!("/missions/{outer}/export")).await;
+    let respelled = bundle
+        .to_string()
+        .replace(r#""version":1"#, r#""version":1.0"#);
+
+    let target = Node::start().await;
+    let import =
+        async |text: String| Api::send(target.request("POST", "/missions/import").body(text)).await;
+
+    import(respelled.replace(":1.0", ":1.5"))
+        .await
+        .refused(422, "invalid_value");
+    import(respelled).await.ok();
+    assert_eq!(target.items("/missions").await.len(), 2);
+}

@@ -14,14 +14,8 @@ use async_nats::{
 };
 use tokio::{process::Command, sync::mpsc, time::timeout};
 
-use super::server;
+use super::{assert_r1_runs_a_mission, server};
 use crate::{docs, harness::*};
-
-async fn assert_r1_runs_a_mission(node: &Node) {
-    let mission = node.mission("M", json!([wait_step(0.1)])).await;
-    let execution = node.run(&mission, "r1").await;
-    assert_eq!(node.ended(&execution).await["status"], "DONE");
-}
 
 #[tokio::test]
 async fn a_customers_streams_are_used_or_named_as_clashing() {
@@ -191,4 +185,57 @@ async fn the_python_robot_of_the_docs_runs_a_mission() {
 
     assert_eq!(node.ended(&execution).await["status"], "DONE");
     node.until("/robots/py-1", json!({"x": 3, "y": 4})).await;
+}
+
+#[tokio::test]
+async fn jetstream_is_reached_in_its_domain_through_a_leaf_node() {
+    let folder = Arc::new(tempfile::tempdir().unwrap());
+    let leaf_port = free_port();
+    let hub_settings = format!("leafnodes {{ listen: \"127.0.0.1:{leaf_port}\" }}");
+    let (_hub, _) = super::server_with_store(folder.path(), "domain: plant", &hub_settings).await;
+
+    let address = format!("127.0.0.1:{}", free_port());
+    let leaf_file = folder.path().join("leaf.conf");
+    let remote = format!("{{ url: \"nats://127.0.0.1:{leaf_port}\" }}");
+    let leaf_settings = format!("listen: \"{address}\"\nleafnodes {{ remotes: [{remote}] }}");
+    fs::write(&leaf_file, leaf_settings).unwrap();
+    let _leaf = nats_server(&leaf_file);
+    eventually(async || {
+        let client = async_nats::connect(&address).await.map_err(drop)?;
+        let answer = client.request("$JS.plant.API.INFO", "".into()).await;
+        answer.map_err(drop)
+    })
+    .await;
+
+    let url = format!("nats://{address}");
+    let error = startup_error(folder.path(), &url).await;
+    assert!(error.contains("--nats-domain"), "{error}");
+
+    let flags = ["--nats-url", &url, "--nats-domain", "plant"];
+    let node = Node::within(folder, "serve", &flags).await;
+    let _robot = node
+        .run_robot(json!({"robotId": "r1", "natsUrl": url}))
+        .await;
+    assert_r1_runs_a_mission(&node).await;
+}
+
+#[tokio::test]
+async fn a_port_that_another_nats_server_holds_is_refused_with_what_to_do() {
+    let folder = tempfile::tempdir().unwrap();
+    let (_server, address) = server(folder.path(), "").await;
+    let data_dir = folder.path().to_str().unwrap();
+
+    let (code, printed) = run_retrace(&[
+        "serve",
+        "--listen=127.0.0.1:0",
+        "--data-dir",
+        data_dir,
+        "--nats-listen",
+        &address,
+    ])
+    .await;
+
+    assert_eq!(code, 1);
+    assert!(printed.contains("another NATS server"), "{printed}");
+    assert!(printed.contains("systemctl disable --now"), "{printed}");
 }

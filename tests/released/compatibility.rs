@@ -7,6 +7,10 @@ use std::collections::BTreeSet;
 
 use crate::{access::ROLES, harness::*};
 
+/// The first document gave these in a form that no generator could read. Their JSON is the same as
+/// then, which the test with a generated client shows.
+const RESTATED: [&str; 1] = ["Step"];
+
 /// Describes each breaking change, a line for each.
 pub(super) fn breaking_changes(old: &Value, new: &Value) -> Vec<String> {
     let documents = Documents { old, new };
@@ -105,6 +109,13 @@ impl Documents<'_> {
                 return Vec::new();
             }
             location.push_str(&marker);
+        }
+
+        let is_restated = referenced_name(old).is_some_and(|name| RESTATED.contains(&name))
+            && resolve(self.old, old)["allOf"].is_array()
+                != resolve(self.new, new)["allOf"].is_array();
+        if is_restated {
+            return Vec::new();
         }
 
         let old = resolve(self.old, old);

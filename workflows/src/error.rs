@@ -40,7 +40,7 @@ impl From<LogError> for Error {
                     Self::Broken(error.to_string())
                 }
             }
-            LogError::Unreadable(_) => Self::Broken(error.to_string()),
+            LogError::Unfit(_) | LogError::Unreadable(_) => Self::Broken(error.to_string()),
         }
     }
 }

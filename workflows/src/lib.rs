@@ -10,6 +10,7 @@ mod error;
 mod fleet;
 pub mod map;
 pub mod mission;
+mod readiness;
 pub mod replay;
 pub mod robot;
 pub mod route;
@@ -27,6 +28,7 @@ use uuid::Uuid;
 pub use command::{Context, Idempotency, IfMatch, Versioned, append_for};
 pub use error::{Error, Result};
 pub use fleet::Fleet;
+pub use readiness::{LEADER_LEASE, Readiness};
 pub use retrace_robot_link::{Feed, StreamStatus};
 
 /// A fresh id of any kind. Ids sort by the time at which they were made.

@@ -132,7 +132,7 @@ impl From<retrace_replay_tools::Error> for Problem {
         match error {
             Error::Log(error) => error.into(),
             Error::Views(error) => error.into(),
-            Error::Io(_) | Error::Line(..) => Self::internal(error),
+            Error::Io(_) | Error::Damaged(_) | Error::Line(..) => Self::internal(error),
         }
     }
 }

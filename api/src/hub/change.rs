@@ -249,6 +249,7 @@ pub(super) fn of_fact(fact: Fact, read_report: Reader) -> Option<Change> {
         | Report::Settings(_)
         | Report::Ack { .. }
         | Report::RouteRequest(_)
+        | Report::Undelivered(_)
         | Report::Task { .. } => None,
     }
 }

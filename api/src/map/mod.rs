@@ -10,10 +10,11 @@ use retrace_domain::{
     map::{MapHeader, MapVersion},
     user::Role,
 };
-use retrace_map_formats::{export_lif, read_layout};
-use retrace_workflows::map::{CopyOptions, NewDraft};
+use retrace_map_formats::{LayoutChoice, export_lif, read_layout};
+use retrace_workflows::map::{CopyOptions, IfNameTaken, NewDraft};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use strum::VariantNames;
 use utoipa::ToSchema;
 
 use crate::{
@@ -43,6 +44,8 @@ pub(crate) fn add_routes(routes: &mut Routes) {
         .takes(&[
             Param::text("layout", "Which layout of a LIF file"),
             Param::text("name", "The default is the file's"),
+            Param::text("mapId", "Which floor of a LIF layout"),
+            Param::words("ifNameTaken", IfNameTaken::VARIANTS),
         ]);
     routes
         .get("/maps/{id}/export", Role::Viewer, export)
@@ -61,14 +64,17 @@ impl Resource for MapHeader {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct NewMapVersion {
     name: String,
+    if_name_taken: Option<IfNameTaken>,
     change_summary: Option<String>,
 }
 
 async fn create(call: Call, body: NewMapVersion) -> Result<Reply<MapView>> {
     let draft = NewDraft {
         name: body.name,
+        if_name_taken: body.if_name_taken.unwrap_or_default(),
         change_summary: body.change_summary,
         elements: Vec::new(),
+        warnings: Vec::new(),
     };
     let map = call.fleet().maps.create(&call.context, &draft).await?;
     resource::created(&call, map).await
@@ -78,12 +84,14 @@ async fn create(call: Call, body: NewMapVersion) -> Result<Reply<MapView>> {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct MapCopy {
     name: Option<String>,
+    if_name_taken: Option<IfNameTaken>,
     change_summary: Option<String>,
 }
 
 async fn copy(call: Call, body: MapCopy) -> Result<Reply<MapView>> {
     let options = CopyOptions {
         name: body.name,
+        if_name_taken: body.if_name_taken.unwrap_or_default(),
         change_summary: body.change_summary,
     };
     let maps = &call.fleet().maps;
@@ -105,31 +113,32 @@ async fn publish(call: Call, body: PublishMap) -> Result<Reply<ReviewedMap>> {
         .publish(&call.context, call.id()?, change_summary)
         .await?;
 
-    let reviewed = ReviewedMap {
-        map: published.header.value.into(),
-        warnings: published.warnings,
-    };
+    let reviewed = ReviewedMap::new(published.header.value, published.warnings);
     Ok(Reply::new(reviewed).with_etag(published.header.sequence))
 }
 
 async fn import(call: Call, UploadedFile(file): UploadedFile) -> Result<Reply<ReviewedMap>> {
-    let wanted_layout: Option<String> = call.query_value("layout")?;
+    let choice = LayoutChoice {
+        layout_id: call.query_value("layout")?,
+        map_id: call.query_value("mapId")?,
+    };
+    let if_name_taken = call.query_value("ifNameTaken")?.unwrap_or_default();
     // A large file takes seconds to read.
-    let reading = tokio::task::spawn_blocking(move || read_layout(&file, wanted_layout.as_deref()));
+    let reading = tokio::task::spawn_blocking(move || read_layout(&file, &choice));
     let layout = reading.await.map_err(Problem::internal)??;
 
     let draft = NewDraft {
         name: call.query_value("name")?.unwrap_or(layout.name),
+        if_name_taken,
         change_summary: None,
         elements: layout.elements,
+        warnings: layout.warnings,
     };
     let created = call.fleet().maps.create(&call.context, &draft).await?;
 
     let path = format!("/maps/{}", created.value.map_version_id);
-    let reviewed = ReviewedMap {
-        map: created.value.into(),
-        warnings: layout.warnings,
-    };
+    let warnings = created.value.warnings.clone();
+    let reviewed = ReviewedMap::new(created.value, warnings);
     let reply = Reply::new(reviewed).with_etag(created.sequence);
     Ok(reply.created_at(&path))
 }

@@ -20,6 +20,10 @@ pub(crate) struct MapView {
     is_active: bool,
     change_summary: Option<String>,
     derived_from_map_version_id: Option<MapVersionId>,
+    /// Those with which its draft was opened, such as what an import has left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    warnings: Vec<Fault>,
     node_count: usize,
     path_count: usize,
     point_count: usize,
@@ -39,6 +43,7 @@ impl From<MapHeader> for MapView {
             is_active: map.is_active,
             change_summary: map.change_summary,
             derived_from_map_version_id: map.derived_from_map_version_id,
+            warnings: map.warnings,
             node_count: map.node_count,
             path_count: map.path_count,
             point_count: map.point_count,
@@ -54,6 +59,17 @@ impl From<MapHeader> for MapView {
 #[derive(Serialize, ToSchema)]
 pub(super) struct ReviewedMap {
     #[serde(flatten)]
-    pub(super) map: MapView,
-    pub(super) warnings: Vec<Fault>,
+    map: MapView,
+    warnings: Vec<Fault>,
+}
+
+impl ReviewedMap {
+    /// These warnings stand in the place of those that the map was opened with.
+    pub(super) fn new(mut map: MapHeader, warnings: Vec<Fault>) -> Self {
+        map.warnings.clear();
+        Self {
+            map: map.into(),
+            warnings,
+        }
+    }
 }

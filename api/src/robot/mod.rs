@@ -11,6 +11,7 @@ mod view;
 use retrace_domain::{
     DateTime, Entity, MapVersionId, RobotId,
     control::WorkingSet,
+    map::Spot,
     robot::{Registration, Robot, RobotState, Service},
     user::Role,
 };
@@ -98,10 +99,21 @@ impl Resource for Robot {
 
         let mut views = Vec::new();
         for (robot, state) in robots.into_iter().zip(&states) {
-            views.push(RobotView::new(robot, state, &work));
+            let scanned_spot = spot_by_scan(fleet, &robot, state).await;
+            views.push(RobotView::new(robot, state, &work).placed_at(scanned_spot));
         }
         Ok(views)
     }
+}
+
+/// Where a robot that reports no pose last scanned an anchor of its map.
+async fn spot_by_scan(fleet: &Fleet, robot: &Robot, state: &RobotState) -> Option<Spot> {
+    if state.pose.is_some() {
+        return None;
+    }
+    let (_, code) = state.qr_code.as_ref()?;
+    let graph = fleet.maps.graph_in_use(robot.map()?).await.ok()?;
+    graph.spot_of_code(code)
 }
 
 /// The tasks that some robots had at a past time.

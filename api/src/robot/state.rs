@@ -50,6 +50,9 @@ pub(crate) struct RobotStateView {
     localized: Option<bool>,
     /// The robot runs on a simulated PLC.
     mock_plc: Option<bool>,
+    /// Its own PLC answers.
+    plc_connected: Option<bool>,
+    lidar_fault_code: Option<String>,
 }
 
 impl RobotStateView {
@@ -106,6 +109,8 @@ impl RobotStateView {
             error_message: unless_cleared(reading.error_message),
             localized: reading.localized,
             mock_plc: reading.mock_plc,
+            plc_connected: reading.plc_connected,
+            lidar_fault_code: unless_cleared(reading.lidar_fault),
         }
     }
 }

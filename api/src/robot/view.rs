@@ -3,6 +3,7 @@
 use retrace_domain::{
     DateTime, MapVersionId, RobotId,
     control::WorkingSet,
+    map::Spot,
     robot::{
         Activity, Condition, FeatureFlags, ReportedMode, ReportedStatus, Robot, RobotDialect,
         RobotState, RuntimeMode, Service,
@@ -86,6 +87,14 @@ impl RobotView {
             model: identity.model,
             capabilities: RobotCapabilities::of(&robot),
         }
+    }
+
+    pub(super) fn placed_at(mut self, spot: Option<Spot>) -> Self {
+        if let Some(Spot { x, y }) = spot {
+            self.x = Some(x);
+            self.y = Some(y);
+        }
+        self
     }
 }
 

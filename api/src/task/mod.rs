@@ -3,12 +3,12 @@
 mod view;
 
 use retrace_domain::{
-    MapVersionId, Refusal, RobotId,
+    DateTime, MapVersionId, Refusal, RobotId,
     control::Candidate,
     task::{AssignmentMode, Task, TaskAction, TaskParameters, TaskType},
     user::Role,
 };
-use retrace_workflows::task::TaskRequest;
+use retrace_workflows::task::{Released, TaskRequest};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
@@ -27,6 +27,12 @@ pub(crate) fn add_routes(routes: &mut Routes) {
     routes
         .post("/tasks/{id}/control", Role::Operator, control)
         .operation("controlTask", "Pause, resume or cancel it");
+    routes
+        .post("/tasks/{id}/release", Role::Admin, release)
+        .operation("releaseTask", "Let it go on after a restore");
+    routes
+        .post("/tasks/release", Role::Admin, release_all)
+        .operation("releaseTasks", "Let the held tasks go on after a restore");
     routes
         .get("/tasks/{id}/candidates", Role::Viewer, list_candidates)
         .operation(
@@ -51,6 +57,8 @@ struct TaskCreateRequest {
     robot_id: Option<RobotId>,
     map_version_id: Option<MapVersionId>,
     priority: Option<i32>,
+    /// Within a priority the nearest deadline goes first. Missing it raises `task_late`.
+    deadline_at: Option<DateTime>,
 }
 
 async fn create(call: Call, body: TaskCreateRequest) -> Result<Reply<TaskView>> {
@@ -73,6 +81,7 @@ async fn create(call: Call, body: TaskCreateRequest) -> Result<Reply<TaskView>> 
         robot_id: body.robot_id,
         map_version_id: body.map_version_id,
         priority: body.priority.unwrap_or(0),
+        deadline_at: body.deadline_at,
     };
     let task = call.fleet().tasks.create(&call.context, &request).await?;
     resource::created(&call, task).await
@@ -89,6 +98,18 @@ async fn control(call: Call, body: TaskControl) -> Result<Reply<TaskView>> {
     let tasks = &call.fleet().tasks;
     let task = tasks.control(&call.context, id, body.action).await?;
     resource::changed(&call, task).await
+}
+
+async fn release(call: Call) -> Result<Reply<TaskView>> {
+    let tasks = &call.fleet().tasks;
+    let task = tasks.release(&call.context, call.id()?).await?;
+    resource::changed(&call, task).await
+}
+
+async fn release_all(call: Call) -> Result<Reply<Released>> {
+    let tasks = &call.fleet().tasks;
+    let released = tasks.release_all(&call.context, call.scope()).await?;
+    Ok(Reply::new(released))
 }
 
 async fn list_candidates(call: Call) -> Result<List<Candidate>> {

@@ -16,7 +16,11 @@ pub(crate) struct TaskView {
     parameters: TaskParameters,
     /// Higher goes first.
     priority: i32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    deadline_at: Option<DateTime>,
     status: TaskStatus,
+    /// It was open in a restored backup, and waits for an Admin to release it.
+    held: bool,
     assignment_mode: AssignmentMode,
     robot_id: Option<RobotId>,
     map_version_id: Option<MapVersionId>,
@@ -48,10 +52,12 @@ pub(crate) struct TaskView {
 impl From<Task> for TaskView {
     fn from(task: Task) -> Self {
         Self {
+            held: task.is_held(),
             task_id: task.task_id,
             task_type: task.task_type,
             parameters: task.parameters,
             priority: task.priority,
+            deadline_at: task.deadline_at,
             status: task.status,
             assignment_mode: task.assignment_mode,
             robot_id: task.robot_id,

@@ -1,7 +1,7 @@
 //! `retrace log` verifies, follows, exports and imports the logs.
 
 use std::{
-    fs::{self, File},
+    fs::File,
     io::{self, BufReader, BufWriter, Write},
     path::{Path, PathBuf},
 };
@@ -10,13 +10,15 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
 use encoding_rs_io::DecodeReaderBytes;
 use indicatif::ProgressBar;
-use retrace_control::FACT_FOLLOWERS;
-use retrace_eventlog::{EventFilter, Follower, Head, Log, VerificationReport};
+use retrace_control::checkpoints_after_import;
+use retrace_eventlog::{EventFilter, Extent, Follower, Head, Log, VerificationReport};
 use retrace_projections::Scope;
-use retrace_replay_tools::{EventRecord, History, aggregate_type_names, export_log, import_log};
-use serde_json::json;
+use retrace_replay_tools::{
+    EventRecord, History, aggregate_type_names, read_archive, write_archive,
+};
 
 use crate::{
+    archive::{PartialFile, print_totals, rebuild_all},
     output::{ReportFormat, print_event, print_json, print_line, row_counter},
     store::{IfMissing, StoreArgs},
 };
@@ -24,6 +26,8 @@ use crate::{
 /// How many past events `tail` begins with, unless it is told where to start.
 const TAIL_PAST_EVENTS: i64 = 10;
 const TAIL_BATCH_SIZE: usize = 1000;
+/// An export has no secrets, so the user's umask decides who may read it.
+const EXPORT_MODE: u32 = 0o666;
 
 #[derive(Args)]
 pub(crate) struct LogArgs {
@@ -149,14 +153,10 @@ async fn export(log: &Log, file: &Path, format: ReportFormat) -> Result<()> {
         return Ok(());
     }
 
-    // An export that fails leaves an earlier one of the same name whole.
-    let partial_path = file.with_added_extension("partial");
+    let mut partial = PartialFile::create(file, EXPORT_MODE)?;
     let counter = row_counter("exporting");
-    let mut partial =
-        File::create(&partial_path).with_context(|| format!("can't write {}", file.display()))?;
-    let head = write_export(log, &mut partial, &counter).await?;
-    partial.sync_all()?;
-    fs::rename(partial_path, file)?;
+    let head = write_export(log, &mut partial.file, &counter).await?;
+    partial.finish()?;
     drop(counter);
 
     print_totals("exported", &head, format)
@@ -167,7 +167,8 @@ async fn write_export(
     output: &mut (dyn Write + Send),
     counter: &ProgressBar,
 ) -> Result<Head> {
-    let head = export_log(log, BufWriter::new(output), || counter.inc(1)).await?;
+    let output = BufWriter::new(output);
+    let head = write_archive(log, Extent::History, output, || counter.inc(1)).await?;
     Ok(head)
 }
 
@@ -175,32 +176,14 @@ async fn import(history: &History, file: &Path, format: ReportFormat) -> Result<
     let bytes = File::open(file).with_context(|| format!("can't read {}", file.display()))?;
     let text = BufReader::new(DecodeReaderBytes::new(bytes));
 
+    let importer = history.log.importer().await;
+    let importer = importer.context("nothing was imported")?;
     let counter = row_counter("importing");
-    let head = import_log(&history.log, text, &FACT_FOLLOWERS, || counter.inc(1))
+    let head = read_archive(importer, text, checkpoints_after_import, || counter.inc(1))
         .await
         .context("nothing was imported")?;
-    for name in history.views.names() {
-        history.views.rebuild(name).await?;
-    }
+    rebuild_all(&history.views).await?;
     drop(counter);
 
     print_totals("imported", &head, format)
-}
-
-fn print_totals(verb: &str, head: &Head, format: ReportFormat) -> Result<()> {
-    let events = head.event_position;
-    let facts = head.fact_position;
-    let batches = head.telemetry_position;
-    match format {
-        ReportFormat::Json => print_json(&json!({
-            "head": head.mark(),
-            "events": events,
-            "facts": facts,
-            "telemetryBatches": batches,
-        })),
-        ReportFormat::Text => print_line(format_args!(
-            "{verb} {events} events, {facts} facts and {batches} telemetry batches\nhead {}",
-            head.mark()
-        )),
-    }
 }

@@ -9,14 +9,14 @@ use std::{
 use anyhow::{Context as _, Result};
 use clap::{Args, Subcommand};
 use retrace_domain::{
-    Fault, MapVersionId, Root,
+    MapVersionId, Root,
     map::{MapHeader, MapVersion},
 };
 use retrace_eventlog::Log;
-use retrace_map_formats::{MAX_LAYOUT_BYTES, export_lif, read_layout};
+use retrace_map_formats::{LayoutChoice, MAX_LAYOUT_BYTES, export_lif, read_layout};
 use retrace_workflows::{
     Context,
-    map::{NewDraft, create_map},
+    map::{IfNameTaken, NewDraft, create_map},
 };
 use serde_json::json;
 
@@ -36,58 +36,70 @@ pub(crate) struct MapArgs {
 #[derive(Subcommand)]
 enum Action {
     /// Import a LIF or openTCS file as a draft
-    Import {
-        file: PathBuf,
-        /// Which layout of a LIF file
-        #[arg(long, env = "RETRACE_LAYOUT", value_name = "ID")]
-        layout: Option<String>,
-    },
+    Import(ImportArgs),
     /// Print a map version as LIF
     Export { id: MapVersionId },
+}
+
+#[derive(Args)]
+struct ImportArgs {
+    file: PathBuf,
+    /// Which layout of a LIF file
+    #[arg(long, env = "RETRACE_LAYOUT", value_name = "ID")]
+    layout: Option<String>,
+    /// Which floor of a LIF layout
+    #[arg(long, env = "RETRACE_MAP_ID", value_name = "ID")]
+    map_id: Option<String>,
+    /// The name of the map [default: the file's]
+    #[arg(long, env = "RETRACE_NAME")]
+    name: Option<String>,
+    /// If a map has that name: make its next version and `warn`, make a `newVersion`, or `refuse`
+    #[arg(long, env = "RETRACE_IF_NAME_TAKEN", default_value = "warn")]
+    if_name_taken: IfNameTaken,
 }
 
 pub(super) async fn run(args: MapArgs) -> Result<()> {
     let MapArgs { store, action } = args;
     let format = store.report_format();
     let if_missing = match action {
-        Action::Import { .. } => IfMissing::Create,
+        Action::Import(_) => IfMissing::Create,
         Action::Export { .. } => IfMissing::Fail,
     };
 
     store
         .with_history(if_missing, async |history| match &action {
-            Action::Import { file, layout } => {
-                import(&history.log, file, layout.as_deref(), format).await
-            }
+            Action::Import(args) => import(&history.log, args, format).await,
             Action::Export { id } => export(&history.log, *id).await,
         })
         .await
 }
 
-async fn import(
-    log: &Log,
-    file: &Path,
-    layout_id: Option<&str>,
-    format: ReportFormat,
-) -> Result<()> {
+async fn import(log: &Log, args: &ImportArgs, format: ReportFormat) -> Result<()> {
+    let file = &args.file;
+    let choice = LayoutChoice {
+        layout_id: args.layout.clone(),
+        map_id: args.map_id.clone(),
+    };
     let bytes = read_up_to_limit(file).with_context(|| format!("can't read {}", file.display()))?;
-    let layout = read_layout(&bytes, layout_id)
-        .with_context(|| format!("can't import {}", file.display()))?;
+    let layout =
+        read_layout(&bytes, &choice).with_context(|| format!("can't import {}", file.display()))?;
 
     let draft = NewDraft {
-        name: layout.name,
+        name: args.name.clone().unwrap_or(layout.name),
+        if_name_taken: args.if_name_taken,
         change_summary: None,
         elements: layout.elements,
+        warnings: layout.warnings,
     };
     let map = create_map(log, &Context::system(), &draft).await?.value;
 
     match format {
         ReportFormat::Json => {
             let mut report = json!(map);
-            report["warnings"] = json!(layout.warnings);
+            report["warnings"] = json!(map.warnings);
             print_json(&report)
         }
-        ReportFormat::Text => print_import(&map, &layout.warnings),
+        ReportFormat::Text => print_import(&map),
     }
 }
 
@@ -101,14 +113,14 @@ fn read_up_to_limit(path: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn print_import(map: &MapHeader, warnings: &[Fault]) -> Result<()> {
+fn print_import(map: &MapHeader) -> Result<()> {
     print_line(format_args!(
         "imported \"{}\" v{} as the draft {}: {} nodes, {} paths and {} points",
         map.name, map.version, map.map_version_id, map.node_count, map.path_count, map.point_count
     ))?;
-    for warning in warnings {
+    for warning in &map.warnings {
         let detail = replace_control_characters(&warning.detail);
-        print_line(format_args!("not imported: {detail}"))?;
+        print_line(format_args!("warning: {detail}"))?;
     }
     Ok(())
 }

@@ -1,6 +1,8 @@
 //! The subcommands. Each has a module with its arguments and a `run`, and none imports another.
 
+mod backup;
 mod demo;
+mod doctor;
 mod history;
 mod log;
 mod map;
@@ -22,6 +24,12 @@ pub(crate) enum Command {
     Serve(serve::ServeArgs),
     /// Serve with simulated robots, and on first start teach and run a mission
     Demo(demo::DemoArgs),
+    /// Check Postgres, NATS and the disk against all that Retrace needs, and say what to change
+    Doctor(doctor::DoctorArgs),
+    /// Verify the log, and write all that is stored to a file
+    Backup(backup::BackupArgs),
+    /// Read a backup into the database, all of it or nothing
+    Restore(backup::RestoreArgs),
     /// Run one robot
     Robot(robot::RobotArgs),
     /// Run simulated robots
@@ -49,6 +57,9 @@ impl Command {
         match self {
             Self::Serve(args) => serve::run(args).await,
             Self::Demo(args) => demo::run(args).await,
+            Self::Doctor(args) => doctor::run(args).await,
+            Self::Backup(args) => backup::run_backup(args).await,
+            Self::Restore(args) => backup::run_restore(args).await,
             Self::Robot(args) => robot::run(args).await,
             Self::Sim(args) => sim::run(args).await,
             Self::Projections(args) => projections::run(args).await,
@@ -67,6 +78,9 @@ impl Command {
         match self {
             Self::Serve(_) | Self::Robot(_) | Self::Sim(_) => "info",
             Self::Demo(_)
+            | Self::Doctor(_)
+            | Self::Backup(_)
+            | Self::Restore(_)
             | Self::Projections(_)
             | Self::Log(_)
             | Self::History(_)

@@ -2,12 +2,16 @@
 
 use std::net::SocketAddr;
 
+use bytesize::ByteSize;
 use chrono::TimeDelta;
 use clap::Args;
 use retrace_domain::control::Settings;
 use url::Url;
 
-use crate::{nats::NatsArgs, store::LocationArgs, time::parse_duration};
+use crate::{
+    servers::{ServerArgs, parse_size},
+    time::parse_duration,
+};
 
 /// `None` is for ever. Behind this name, clap does not take the `Option` for an optional flag.
 type Retention = Option<TimeDelta>;
@@ -19,19 +23,7 @@ pub(crate) struct NodeArgs {
     pub(super) listen: SocketAddr,
 
     #[command(flatten)]
-    pub(super) location: LocationArgs,
-
-    #[command(flatten)]
-    pub(super) nats: NatsArgs,
-
-    /// Where the private NATS server listens, so that real robots can reach it [default: loopback]
-    #[arg(long, env = "RETRACE_NATS_LISTEN", conflicts_with = "nats_url")]
-    pub(super) nats_listen: Option<SocketAddr>,
-
-    /// How many NATS servers keep each stream that Retrace creates
-    #[arg(long, env = "RETRACE_NATS_REPLICAS", default_value_t = 1)]
-    #[arg(value_parser = clap::value_parser!(u8).range(1..=5))]
-    pub(super) nats_replicas: u8,
+    pub(super) servers: ServerArgs,
 
     /// The first password of `admin` [default: generated, and printed once]
     #[arg(long, env = "RETRACE_ADMIN_PASSWORD", hide_env_values = true)]
@@ -91,6 +83,11 @@ pub(crate) struct NodeArgs {
     #[arg(long, env = "RETRACE_TELEMETRY_RETENTION", default_value = "30d")]
     #[arg(value_parser = parse_retention)]
     pub(super) telemetry_retention: Retention,
+
+    /// Drop the oldest days of telemetry while it takes more than this, such as 500GB
+    #[arg(long, env = "RETRACE_TELEMETRY_MAX_SIZE")]
+    #[arg(value_name = "SIZE", value_parser = parse_size)]
+    pub(super) telemetry_max_size: Option<ByteSize>,
 }
 
 impl NodeArgs {

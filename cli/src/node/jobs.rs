@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use chrono::TimeDelta;
 use metrics_exporter_prometheus::PrometheusHandle;
+use retrace_control::StorageLimits;
 use retrace_projections::Views;
-use retrace_robot_link::Credentials;
+use retrace_robot_link::{Credentials, Link};
 use retrace_workflows::Fleet;
 use tokio::{task::JoinSet, time::sleep};
 
@@ -19,11 +19,12 @@ pub(super) fn start(
     fleet: &Fleet,
     credentials: &Credentials,
     metrics: PrometheusHandle,
-    telemetry_retention: Option<TimeDelta>,
+    limits: StorageLimits,
 ) -> JoinSet<()> {
     let mut jobs = JoinSet::new();
     jobs.spawn(run_projections(fleet.views.clone()));
-    jobs.spawn(run_fleet_control(fleet.clone(), telemetry_retention));
+    jobs.spawn(run_fleet_control(fleet.clone(), limits));
+    jobs.spawn(monitor_link(fleet.link.clone()));
     jobs.spawn(run_metrics_upkeep(metrics));
     jobs.spawn(simulator::run(fleet.clone(), credentials.clone()));
     jobs.spawn(starting_places::answer_requests(
@@ -37,8 +38,12 @@ async fn run_projections(views: Views) {
     views.run().await;
 }
 
-async fn run_fleet_control(fleet: Fleet, telemetry_retention: Option<TimeDelta>) {
-    if let Err(error) = retrace_control::lead(fleet, telemetry_retention).await {
+async fn monitor_link(link: Link) {
+    link.monitor().await;
+}
+
+async fn run_fleet_control(fleet: Fleet, limits: StorageLimits) {
+    if let Err(error) = retrace_control::lead(fleet, limits).await {
         tracing::error!(%error, "fleet control has ended");
     }
 }

@@ -3,24 +3,27 @@
 mod args;
 mod http;
 mod jobs;
-mod servers;
+mod metrics;
 mod simulator;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use futures::future::LocalBoxFuture;
-use metrics_exporter_prometheus::PrometheusBuilder;
+use retrace_control::StorageLimits;
+use retrace_eventlog::{Check, Verdict};
 use retrace_robot_link::{Credentials, Link};
 use retrace_workflows::{Fleet, user::generate_secret};
 use tokio::net::TcpListener;
 
-use crate::{output::print_line, signals::StopSignals, store};
+use crate::{
+    output::print_line,
+    servers::{Endpoints, Servers},
+    signals::StopSignals,
+    store,
+};
 use http::HttpServer;
-use servers::Servers;
 
 pub(crate) use args::NodeArgs;
 
-const HISTOGRAM_BUCKETS_SECONDS: [f64; 10] =
-    [0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5, 10.0];
 const ADMIN_PASSWORD_LENGTH: usize = 20;
 
 /// A node that is serving.
@@ -54,7 +57,7 @@ pub(crate) async fn run(args: &NodeArgs, foreground: Foreground) -> Result<()> {
         )
     })?;
 
-    let mut servers = Servers::new(args)?;
+    let mut servers = Servers::claim(&args.servers)?;
     let outcome = serve(args, &mut servers, listener, stop_signals, foreground).await;
     servers.stop().await;
     outcome
@@ -67,23 +70,27 @@ async fn serve(
     mut stop_signals: StopSignals,
     foreground: Foreground,
 ) -> Result<()> {
-    let urls = servers.start(args).await?;
-    let metrics = PrometheusBuilder::new()
-        .set_buckets(&HISTOGRAM_BUCKETS_SECONDS)?
-        .install_recorder()?;
+    let endpoints = servers.start(&args.servers).await?;
+    require_fit_servers(&endpoints.check(&args.servers).await)?;
+    let metrics = metrics::install()?;
 
-    let credentials = args.nats.credentials(urls.nats);
-    let fleet = connect(args, &urls.database, &credentials).await?;
+    let fleet = connect(args, &endpoints).await?;
     let login_hint = ensure_admin(&fleet, args.admin_password.as_deref()).await?;
 
     let http_server = HttpServer::new(args, &fleet, metrics.clone(), listener).await?;
     let url = http_server.url()?;
-    let mut jobs = jobs::start(&fleet, &credentials, metrics, args.telemetry_retention);
+    let limits = StorageLimits {
+        telemetry_retention: args.telemetry_retention,
+        telemetry_max_size: args.telemetry_max_size,
+        disk: endpoints.disk,
+    };
+    let mut jobs = jobs::start(&fleet, &endpoints.nats, metrics, limits);
     let http_server = http_server.start();
 
+    let log = fleet.log.clone();
     let node = Node {
         fleet,
-        credentials,
+        credentials: endpoints.nats,
         url,
         login_hint,
     };
@@ -96,12 +103,28 @@ async fn serve(
 
     http_server.stop().await;
     jobs.shutdown().await;
+    log.close();
     outcome
 }
 
-async fn connect(args: &NodeArgs, database_url: &str, credentials: &Credentials) -> Result<Fleet> {
-    let history = store::open(database_url).await?;
-    let link = Link::connect(history.log.clone(), credentials, args.nats_replicas.into()).await?;
+/// Logs the warnings, and fails with the problems.
+fn require_fit_servers(checks: &[Check]) -> Result<()> {
+    let mut problems = Vec::new();
+    for check in checks {
+        match check.verdict {
+            Verdict::Ok => {}
+            Verdict::Warning => tracing::warn!("{check}"),
+            Verdict::Problem => problems.push(check.to_string()),
+        }
+    }
+    ensure!(problems.is_empty(), problems.join("\n"));
+    Ok(())
+}
+
+async fn connect(args: &NodeArgs, endpoints: &Endpoints) -> Result<Fleet> {
+    let history = store::open(&endpoints.database_url).await?;
+    let replicas = args.servers.nats_replicas.into();
+    let link = Link::connect(history.log.clone(), &endpoints.nats, replicas).await?;
     let settings = args.control_settings();
     Ok(Fleet::new(history.log, history.views, link, settings))
 }

@@ -13,6 +13,7 @@ use std::{
 use anyhow::{Context, Result, bail};
 use futures::future::{join_all, select_all};
 use retrace_workflows::user::generate_secret;
+use tokio::task::JoinSet;
 use url::Url;
 
 use super::process::Server;
@@ -29,6 +30,8 @@ const PORT_ATTEMPTS: usize = 100;
 pub(crate) struct DataDir {
     pub(super) folder: PathBuf,
     servers: Vec<Server>,
+    /// They end when this is dropped.
+    pub(super) background_jobs: JoinSet<()>,
     /// The folder is ours for as long as this is open.
     _lock: File,
 }
@@ -54,6 +57,7 @@ impl DataDir {
             Ok(()) => Ok(Some(Self {
                 folder: folder.canonicalize()?,
                 servers: Vec::new(),
+                background_jobs: JoinSet::new(),
                 _lock: lock,
             })),
             Err(TryLockError::WouldBlock) => Ok(None),

@@ -7,5 +7,6 @@ mod data_dir;
 mod nats;
 mod postgres;
 mod process;
+mod sync;
 
 pub(crate) use data_dir::DataDir;

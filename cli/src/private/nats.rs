@@ -1,21 +1,28 @@
 //! A private NATS server.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::{
+    net::{Ipv4Addr, SocketAddr},
+    time::Duration,
+};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde_json::json;
-use tokio::{net::TcpStream, process::Command};
+use tokio::{io::AsyncReadExt, net::TcpStream, process::Command, time::timeout};
 
 use super::{
     data_dir::{DataDir, Endpoint},
     process::{Server, find_program, stop_leftover},
+    sync::sync_continually,
 };
 
 const NAME: &str = "NATS";
 const CONFIG_FILE: &str = "nats.conf";
-const URL_FILE: &str = "nats.url";
+const GREETING_TIMEOUT: Duration = Duration::from_secs(1);
 
 impl DataDir {
+    /// Robots and other processes find the server through this file in the folder.
+    pub(crate) const NATS_URL_FILE: &str = "nats.url";
+
     /// Returns the server's URL once it takes connections.
     pub(crate) async fn start_nats(&mut self, listen: Option<SocketAddr>) -> Result<String> {
         let program = find_program("nats-server", vec!["/usr/sbin".into()]).context(
@@ -26,19 +33,23 @@ impl DataDir {
         let config_file = self.folder.join(CONFIG_FILE);
         stop_leftover(NAME, &pid_file, &config_file).await?;
 
-        let Endpoint { address, password } = self.choose_endpoint(URL_FILE, listen)?;
+        if let Some(wanted) = listen {
+            require_no_listener(wanted).await?;
+        }
+        let Endpoint { address, password } = self.choose_endpoint(Self::NATS_URL_FILE, listen)?;
+        let store = self.folder.join("nats");
         let config = json!({
             "host": address.ip(),
             "port": address.port(),
             "pid_file": pid_file,
             "authorization": {"user": "retrace", "password": password},
-            "jetstream": {"store_dir": self.folder.join("nats")},
+            "jetstream": {"store_dir": store},
         });
         self.write_secret(CONFIG_FILE, &format!("{config:#}"))?;
 
         let client_address = client_address(address);
         let url = format!("nats://retrace:{password}@{client_address}");
-        self.write_secret(URL_FILE, &url)?;
+        self.write_secret(Self::NATS_URL_FILE, &url)?;
 
         let mut command = Command::new(program);
         command.arg("-c").arg(config_file);
@@ -46,8 +57,32 @@ impl DataDir {
         self.adopt(server)
             .wait_until_ready(async || TcpStream::connect(client_address).await.is_ok())
             .await?;
+        self.background_jobs.spawn(sync_continually(store));
         Ok(url)
     }
+}
+
+/// Says what holds the port, as far as its greeting tells.
+async fn require_no_listener(address: SocketAddr) -> Result<()> {
+    let connecting = TcpStream::connect(client_address(address));
+    let Ok(Ok(mut connection)) = timeout(GREETING_TIMEOUT, connecting).await else {
+        return Ok(());
+    };
+    let mut greeting = [0; 4];
+    let _ = timeout(GREETING_TIMEOUT, connection.read_exact(&mut greeting)).await;
+
+    if &greeting == b"INFO" {
+        bail!(
+            "can't listen on {address}: another NATS server holds that port. Debian's package \
+             starts one, which `sudo systemctl disable --now nats-server` stops. Or choose another \
+             port with --nats-listen, or use that server with --nats-url"
+        );
+    }
+    bail!(
+        "can't listen on {address}: another program holds that port, and `sudo ss -ltnp sport = \
+         :{}` names it",
+        address.port()
+    )
 }
 
 /// A server that listens on every interface is reached over loopback.

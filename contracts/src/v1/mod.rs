@@ -28,8 +28,8 @@ pub use status::{
     AlarmEvent, Capabilities, IdentityReport, MotorStatus, PlcConnection, StatusReport,
 };
 pub use task::{
-    Destination, Mission, MoveToPoint, TaskAssign, TaskControl, TaskDelayed, TaskFailed,
-    TaskProgress, TaskRef,
+    CustomAction, CustomTaskAssign, Destination, Mission, MoveToPoint, TaskAssign, TaskControl,
+    TaskDelayed, TaskFailed, TaskProgress, TaskRef,
 };
 pub use teach::{ActuatorState, Empty, Jog, ReplayMission, ReplayState, SessionRef, TeachState};
 pub use telemetry::{LidarStatus, LocalizationStatus, QrScan, TelemetryReport, Velocity};

@@ -28,6 +28,24 @@ pub struct TaskAssign {
     pub charge: Option<bool>,
 }
 
+/// The assignment of a `CUSTOM` task. It reads as a [`TaskAssign`] too.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CustomTaskAssign {
+    #[serde(flatten)]
+    pub task: TaskAssign,
+    pub custom: CustomAction,
+}
+
+/// An action that the robot's maker has defined.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CustomAction {
+    pub action_type: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parameters: Option<serde_json::Value>,
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct MoveToPoint {

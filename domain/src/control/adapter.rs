@@ -34,6 +34,7 @@ pub struct Abilities {
     pub sets_teach_mode_apart: bool,
     /// Otherwise it reports its state all the time.
     pub answers_snapshot_requests: bool,
+    pub takes_custom_tasks: bool,
     pub grants: GrantTerm,
 }
 

@@ -53,6 +53,19 @@ impl WorkingSet {
             .map(|map| map.map_version_id)
     }
 
+    /// The version that a robot means by a `mapId`. That is the id of a version, or the name of a
+    /// map, which stands for its active version or else for the newest that is published.
+    pub(super) fn version_called(&self, map_id: &str) -> Option<MapVersionId> {
+        if let Ok(version) = map_id.parse() {
+            return Some(version);
+        }
+        let name = MapName::new(map_id.trim());
+        self.all::<MapSummary>()
+            .filter(|map| map.is_published && map.name == name)
+            .max_by_key(|map| (map.is_active, map.version))
+            .map(|map| map.map_version_id)
+    }
+
     /// A robot is on its task's map, or else on its own, or else where it last drove.
     fn as_occupant<'a>(&'a self, robot: &'a Robot) -> Option<Occupant<'a>> {
         if !self.takes_up_space(robot) {

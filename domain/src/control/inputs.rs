@@ -149,9 +149,15 @@ impl Inputs {
         self.observations.of(&robot.robot_id)
     }
 
-    /// Where a robot last reported to be.
+    /// Where a robot last reported to be. One that reports no pose is at the last anchor that it
+    /// scanned.
     pub(super) fn spot_of(&self, robot: &Robot) -> Option<Spot> {
-        self.observation(robot).spot()
+        let observation = self.observation(robot);
+        observation.spot().or_else(|| {
+            let (_, code) = observation.state.qr_code.as_ref()?;
+            let graph = self.fleet.graph_in_use(robot, robot.map()?)?;
+            graph.spot_of_code(code)
+        })
     }
 
     pub(super) fn condition<'a>(&'a self, robot: &'a Robot) -> Condition<'a> {

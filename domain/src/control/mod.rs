@@ -49,5 +49,5 @@ pub use tracked::{FOLLOWED_TYPES, Tracked};
 pub use traffic::{GRANT_LIFETIME, TrafficController, TrafficOutput, TrafficReport};
 pub use transaction::Transaction;
 pub use vehicle::{Fact, Vehicles};
-pub use watchdog::Watchdog;
+pub use watchdog::{Watchdog, report_disk};
 pub use working_set::{Applied, WorkingSet};

@@ -38,6 +38,8 @@ pub struct Observation {
     pub heard_at: Option<DateTime>,
     /// When it last reported on a task, or asked for a route.
     pub(super) task_mentioned_at: Option<DateTime>,
+    /// When it last announced itself.
+    pub(super) announced_at: Option<DateTime>,
     pub(super) skew: Option<ClockSkew>,
     /// When its last pose was measured. This goes by its own clock if that is earlier, because its
     /// grants lapse by that.
@@ -124,7 +126,11 @@ impl Observation {
             Report::Task { .. } | Report::RouteRequest(_) => {
                 self.task_mentioned_at = self.task_mentioned_at.max(Some(at));
             }
-            Report::Identity(..) | Report::Settings(_) | Report::Ack { .. } | Report::Alarm(_) => {}
+            Report::Identity(..) => self.announced_at = Some(at),
+            Report::Settings(_)
+            | Report::Ack { .. }
+            | Report::Alarm(_)
+            | Report::Undelivered(_) => {}
         }
     }
 
@@ -142,6 +148,11 @@ impl Observation {
                 Some(_) | None => Some(at),
             };
             self.pose_robot_time = robot_time;
+        }
+        // A whole state only repeats the last code, however far the robot has gone since.
+        let is_scan = reading.qr_code.is_some() && reading.mode.is_none();
+        if is_scan && self.state.pose.is_none() && reading.pose.is_none() {
+            self.pose_measured_at = Some(at);
         }
         self.state.observe(at, reading);
     }

@@ -54,6 +54,24 @@ impl Transaction {
         Ok(task)
     }
 
+    /// Keeps a task from going on until it is released. A robot that still has it pauses.
+    pub fn hold_task(&mut self, id: TaskId) -> Result<(), Refusal> {
+        let task = self.change_task(id, Command::Hold)?;
+        if task.is_active() {
+            self.tell_robot_of(&task, &RobotCommand::ControlTask(id, TaskAction::Pause))?;
+        }
+        Ok(())
+    }
+
+    pub fn release_task(&mut self, id: TaskId) -> Result<Task, Refusal> {
+        let status_before = self.fleet.require::<Task>(&id)?.status;
+        let task = self.change_task(id, Command::Release)?;
+        if task.status != status_before {
+            self.tell_robot_of(&task, &RobotCommand::ControlTask(id, TaskAction::Resume))?;
+        }
+        Ok(task)
+    }
+
     /// Fails a task, and tells its robot to drop it.
     pub fn fail_task(&mut self, id: TaskId, reason: Reason) -> Result<(), Refusal> {
         let was_active = self.fleet.require::<Task>(&id)?.is_active();
@@ -170,6 +188,7 @@ impl Transaction {
             map_version_id: Some(map),
             execution_id: None,
             correlation_id,
+            deadline_at: None,
         };
         self.create::<Task>(Event::TaskCreated(new_task))?;
         self.assign_task(task_id, robot, Some(map))

@@ -22,10 +22,12 @@ use crate::{
     user::User,
 };
 
-/// A task's place in the queue, which has the most urgent first, and then the oldest.
+/// A task's place in the queue, which has the most urgent first, then the nearest deadline, and
+/// then the oldest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct QueuePosition {
     priority: Reverse<i32>,
+    deadline_at: DateTime,
     created_at: DateTime,
     pub(super) task_id: TaskId,
 }
@@ -216,10 +218,11 @@ impl WorkingSet {
     pub(super) fn index_task(&mut self, task: &Arc<Task>) {
         let position = QueuePosition {
             priority: Reverse(task.priority),
+            deadline_at: task.deadline_at.unwrap_or(DateTime::MAX_UTC),
             created_at: task.created_at,
             task_id: task.task_id,
         };
-        if task.status == TaskStatus::Queued {
+        if task.status == TaskStatus::Queued && !task.is_held() {
             self.queue.insert(position);
         } else {
             self.queue.remove(&position);

@@ -13,7 +13,7 @@ pub(crate) const DEFAULT_SPEED_MPS: f64 = 1.0;
 pub(super) const SPEED_RANGE_MPS: RangeInclusive<f64> = 0.001..=MAX_MAGNITUDE;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+#[serde(rename_all = "camelCase", default)]
 #[schema(as = RouteConstraints)]
 pub struct Constraints {
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -41,15 +41,17 @@ pub enum ElementKind {
 
 // A place where paths meet, and where a robot can stop.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct Node {
     #[serde(default)]
     pub name: String,
     pub x: f64,
     pub y: f64,
     #[serde(default = "active_by_default")]
+    #[schema(default = true)]
     pub is_active: bool,
     #[serde(default)]
+    #[schema(default = false)]
     pub is_maintenance: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub metadata: Option<Value>,
@@ -57,17 +59,20 @@ pub struct Node {
 
 // What robots drive along from one node to another.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct Path {
     #[serde(default)]
     pub name: String,
     pub from_node_id: ElementId,
     pub to_node_id: ElementId,
     #[serde(default)]
+    #[schema(default = false)]
     pub two_way: bool,
     #[serde(default = "active_by_default")]
+    #[schema(default = true)]
     pub is_active: bool,
     #[serde(default)]
+    #[schema(default = false)]
     pub is_maintenance: bool,
     /// In m/s.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -77,6 +82,7 @@ pub struct Path {
     pub length_meters: Option<f64>,
     // A robot that makes way prefers a node that only rest paths touch.
     #[serde(default)]
+    #[schema(default = false)]
     pub is_rest_path: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rest_capacity: Option<u32>,
@@ -93,7 +99,7 @@ pub struct Path {
 
 /// A place of work. Robots serve it from its attached node, or else from the nearest.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 #[schema(as = MapPoint)]
 pub struct Point {
     #[serde(default)]
@@ -109,7 +115,7 @@ pub struct Point {
 
 // A QR code at a known place on a path.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 #[schema(as = QrAnchor)]
 pub struct Anchor {
     pub qr_code: String,
@@ -228,6 +234,15 @@ impl Path {
 }
 
 impl Point {
+    pub fn spot(&self) -> Spot {
+        Spot {
+            x: self.x,
+            y: self.y,
+        }
+    }
+}
+
+impl Anchor {
     pub fn spot(&self) -> Spot {
         Spot {
             x: self.x,

@@ -12,7 +12,7 @@ pub(super) const ROUNDING_METERS: f64 = 0.01;
 const MIN_DIVISOR: f64 = 1e-12;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct Spot {
     pub x: f64,
     pub y: f64,

@@ -2,7 +2,10 @@
 //!
 //! Within the crate, nodes and edges go by their indexes in the [`Network`].
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
 
 use super::{
     Constraints, MapStatus, MapVersion, Segment, Spot,
@@ -32,6 +35,8 @@ pub struct Graph {
     pub(crate) network: Arc<Network>,
     /// For each edge: neither its path nor the node that it leads to is in maintenance.
     open_edges: Vec<bool>,
+    /// Where each QR code is. One that is in several places says nothing, and has `None`.
+    spots_by_code: HashMap<String, Option<Spot>>,
 }
 
 pub(super) fn no_route(detail: impl Into<String>) -> Refusal {
@@ -59,7 +64,16 @@ impl Graph {
             !closed.contains(&edge.path_id) && !closed.contains(&network.nodes[edge.to].id)
         };
         let open_edges = network.edges.iter().map(is_open).collect();
+
+        let mut spots_by_code = HashMap::new();
+        for (_, anchor) in map.anchors() {
+            spots_by_code
+                .entry(anchor.qr_code.clone())
+                .and_modify(|spot| *spot = None)
+                .or_insert(Some(anchor.spot()));
+        }
         Self {
+            spots_by_code,
             map,
             network,
             open_edges,
@@ -154,6 +168,10 @@ impl Graph {
                 Ok(self.network.nodes[node].spot)
             }
         }
+    }
+
+    pub fn spot_of_code(&self, qr_code: &str) -> Option<Spot> {
+        *self.spots_by_code.get(qr_code)?
     }
 
     /// The nodes within a distance of a spot.

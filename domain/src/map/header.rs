@@ -8,7 +8,7 @@ use strum::{Display, EnumString, VariantNames};
 use utoipa::ToSchema;
 
 use super::{ElementKind, Event, MapVersion};
-use crate::{DateTime, Entity, MapVersionId, Refusal, Stamp, UnknownWord, UserId};
+use crate::{DateTime, Entity, Fault, MapVersionId, Refusal, Stamp, UnknownWord, UserId};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
 #[serde(rename_all = "UPPERCASE")]
@@ -23,7 +23,7 @@ pub enum MapStatus {
 /// All but the elements. It follows the same events, so a list of maps costs nothing for their
 /// size.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct MapHeader {
     pub map_version_id: MapVersionId,
     pub name: String,
@@ -32,6 +32,9 @@ pub struct MapHeader {
     pub is_active: bool,
     pub change_summary: Option<String>,
     pub derived_from_map_version_id: Option<MapVersionId>,
+    /// Those with which its draft was opened.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Fault>,
     pub node_count: usize,
     pub path_count: usize,
     pub point_count: usize,
@@ -112,6 +115,7 @@ impl Entity for MapHeader {
             is_active: false,
             change_summary: new.change_summary,
             derived_from_map_version_id: new.derived_from,
+            warnings: new.warnings,
             node_count: 0,
             path_count: 0,
             point_count: 0,

@@ -6,7 +6,7 @@
 use petgraph::{algo::kosaraju_scc, graph::NodeIndex};
 
 use super::{Constraints, ElementKind, Graph, Origin, Place, Search, SearchDirection, TravelTimes};
-use crate::{Fault, Faults};
+use crate::Faults;
 
 impl Graph {
     /// For each node, a number that it shares with all nodes that it can drive to and back from
@@ -24,10 +24,10 @@ impl Graph {
     }
 
     /// Warns of points that can't be reached from the largest part of the map, or left for it.
-    pub fn stranded_points(&self) -> Vec<Fault> {
+    pub(super) fn warn_of_stranded_points(&self, warnings: &mut Faults) {
         let parts = self.parts(|_| true);
         let Some(main_part) = parts.into_iter().max_by_key(Vec::len) else {
-            return Vec::new();
+            return;
         };
         let main_node = main_part[0].index();
         let from_main_part = self.search_all_edges(main_node, SearchDirection::Forward);
@@ -39,7 +39,6 @@ impl Graph {
         let can_be_left =
             |node| to_main_part.reaches(node) && !self.network.leaving[node].is_empty();
 
-        let mut warnings = Faults::default();
         for (&id, point) in self.map.of_kind(ElementKind::Point) {
             let pointer = format!("/points/{id}");
             let name = point.name();
@@ -53,7 +52,6 @@ impl Graph {
                 warnings.add(&pointer, "point_dead_end", detail);
             }
         }
-        warnings.into_list()
     }
 
     /// The nodes of each part, over the edges whose index `is_usable` accepts.

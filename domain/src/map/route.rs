@@ -28,7 +28,7 @@ pub enum Direction {
 /// On the way onto the paths, and on the last stretch off them, the ids of what is not there are
 /// the nil UUID.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 #[schema(as = RouteSegment)]
 pub struct Segment {
     pub path_id: ElementId,
@@ -43,7 +43,7 @@ pub struct Segment {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct Route {
     pub route_id: RouteId,
     pub map_version_id: MapVersionId,

@@ -5,8 +5,8 @@ use imbl::OrdMap;
 use serde::{Deserialize, Serialize};
 use strum::{AsRefStr, IntoEnumIterator, VariantNames};
 
-use super::{Element, ElementKind, MapHeader, Node, Path, Point, Spot};
-use crate::{Claim, DateTime, ElementId, Entity, Faults, MapVersionId, Refusal, Stamp};
+use super::{Anchor, Element, ElementKind, MapHeader, Node, Path, Point, Spot, moving::NodeMove};
+use crate::{Claim, DateTime, ElementId, Entity, Fault, Faults, MapVersionId, Refusal, Stamp};
 
 pub const MAX_NODES: usize = 200_000;
 /// The limit on paths, on points and on anchors.
@@ -23,7 +23,7 @@ pub struct MapVersion {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct NewMap {
     pub map_version_id: MapVersionId,
     pub name: String,
@@ -31,6 +31,9 @@ pub struct NewMap {
     pub change_summary: Option<String>,
     /// The version that this one is a clone of.
     pub derived_from: Option<MapVersionId>,
+    /// What its author should know, such as what an import has left out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Fault>,
 }
 
 #[derive(Clone)]
@@ -107,6 +110,14 @@ impl MapVersion {
         Some(point)
     }
 
+    pub fn anchors(&self) -> impl Iterator<Item = (ElementId, &Anchor)> {
+        let elements = self.of_kind(ElementKind::Anchor).iter();
+        elements.filter_map(|(&id, element)| match element {
+            Element::Anchor(anchor) => Some((id, anchor)),
+            Element::Node(_) | Element::Path(_) | Element::Point(_) => None,
+        })
+    }
+
     /// The line of a path, between where its nodes are now.
     pub fn polyline(&self, path: &Path) -> Vec<Spot> {
         let from = self.node(path.from_node_id).map(Node::spot);
@@ -169,7 +180,21 @@ impl MapVersion {
         if *current == element {
             return Ok(Vec::new());
         }
-        Ok(vec![Event::ElementChanged { id, element }])
+
+        let mut changes = vec![(id, element.clone())];
+        if let (Element::Node(before), Element::Node(after)) = (current, &element)
+            && before.spot() != after.spot()
+        {
+            changes.extend(self.followers_of(&NodeMove {
+                node_id: id,
+                from: before.spot(),
+                to: after.spot(),
+            }));
+        }
+        let events = changes
+            .into_iter()
+            .map(|(id, element)| Event::ElementChanged { id, element });
+        Ok(events.collect())
     }
 
     fn remove(&self, kind: ElementKind, id: ElementId) -> Result<Vec<Event>, Refusal> {

@@ -14,7 +14,7 @@ use super::{Step, Version};
 use crate::UnknownWord;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct Diff {
     pub from_version: u32,
     pub to_version: u32,
@@ -25,7 +25,7 @@ pub struct Diff {
 // An added step has no `from_index` and no `before`. A removed one has no `to_index` and no
 // `after`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct StepChange {
     pub step_id: String,
     pub change: StepChangeKind,

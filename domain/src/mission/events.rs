@@ -84,7 +84,7 @@ pub enum Event {
 
 /// A version that was published elsewhere.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct Imported {
     pub version_id: MissionVersionId,
     pub version: u32,

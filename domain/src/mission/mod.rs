@@ -24,6 +24,7 @@ mod rules;
 mod state;
 mod step;
 mod step_input;
+mod step_schema;
 #[cfg(test)]
 mod tests;
 mod unpack;

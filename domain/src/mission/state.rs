@@ -45,7 +45,7 @@ pub enum MissionStatus {
 
 /// What describes a mission, whichever version is meant.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct Details {
     pub name: String,
     pub description: Option<String>,
@@ -54,7 +54,7 @@ pub struct Details {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct Version {
     pub mission_version_id: MissionVersionId,
     /// Its number, from 1.
@@ -89,7 +89,7 @@ pub enum VersionStatus {
 
 /// What publishing works out, through every nested mission.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct Derived {
     pub required_capabilities: Capabilities,
     /// The required times of all steps but moves.

@@ -13,7 +13,7 @@ use crate::{
 /// The most steps that one version may have, not counting those of nested missions.
 pub(crate) const MAX_STEPS: usize = 1000;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Step {
     // Unique within its version.
@@ -28,7 +28,7 @@ pub struct Step {
     pub verification: Option<Verification>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", content = "payload", rename_all = "camelCase")]
 pub enum Action {
     MoveToPoint(Move),
@@ -46,7 +46,7 @@ pub enum Action {
 
 /// Goes to `x` and `y`, to a teach point, or to a point of the robot's map.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct Move {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub x: Option<f64>,
@@ -64,7 +64,7 @@ pub struct Move {
 
 /// `targetDeg` is for `rotate`, `targetMm` for the other axes, and `state` for `grip`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct Target {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target_mm: Option<f64>,
@@ -78,13 +78,13 @@ pub struct Target {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct Cam {
     pub cam_side: CamSide,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct Wait {
     pub seconds: f64,
 }
@@ -93,7 +93,7 @@ pub struct Wait {
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema,
 )]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct Pin {
     pub mission_id: MissionId,
     pub version: u32,
@@ -101,7 +101,7 @@ pub struct Pin {
 
 // A state that the robot must be in, and how far it may be off.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct Verification {
     pub expected: Expected,
     #[serde(default)]
@@ -110,7 +110,7 @@ pub struct Verification {
 
 // What is left out is not checked.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct Expected {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pose: Option<ExpectedPose>,
@@ -125,7 +125,7 @@ pub struct Expected {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct ExpectedPose {
     pub x: f64,
     pub y: f64,
@@ -135,7 +135,7 @@ pub struct ExpectedPose {
 
 // `meters` and `rad` are for the pose, and `mm` and `deg` for the actuators.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+#[serde(rename_all = "camelCase", default)]
 pub struct Tolerance {
     pub meters: f64,
     pub rad: f64,

@@ -23,7 +23,7 @@ pub struct Faults {
 
 // One thing that is wrong with a request.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct Fault {
     /// A JSON pointer into the request, or into the mission.
     pub pointer: String,
@@ -41,7 +41,7 @@ pub struct Fault {
 
 /// A step of one version of a mission.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct Hop {
     pub mission_id: MissionId,
     pub name: String,

@@ -77,7 +77,7 @@ impl Refusal {
 
 /// Why something ended badly, or waits.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct Reason {
     pub code: String,
     pub message: String,

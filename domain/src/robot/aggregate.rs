@@ -51,7 +51,7 @@ pub struct Robot {
 
 /// What an Admin keeps about a robot.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct Registration {
     pub name: Option<String>,
     pub ip: Option<String>,
@@ -77,7 +77,7 @@ pub enum Service {
 
 /// A message on its way to a robot, and the settings that it carries.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct Pending {
     pub message_id: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]

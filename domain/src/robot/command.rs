@@ -7,8 +7,8 @@ use utoipa::ToSchema;
 
 use super::{Actuator, Axis, CamSide, GripState, Pose, ResetType, Settings};
 use crate::{
-    ElementId, RouteId, TaskId, TeachSessionId, UnknownWord,
-    map::Route,
+    ElementId, MapVersionId, RouteId, TaskId, TeachSessionId, UnknownWord,
+    map::{Anchor, Route},
     mission::Plan,
     task::{Task, TaskAction},
 };
@@ -62,6 +62,8 @@ pub enum RobotCommand {
     /// Takes the place of the route that the robot follows.
     UpdateRoute(Box<Route>),
     Grant(Grant),
+    /// Some or all of the QR anchors of a version of its map.
+    ListAnchors(MapVersionId, Vec<(ElementId, Anchor)>),
 }
 
 impl RobotCommand {
@@ -129,7 +131,7 @@ pub struct GrantEnd {
 
 // The speed in m/s that a robot is to have from `t_ms` after its grant was made.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct SchedulePoint {
     pub t_ms: i64,
     pub target_vel: f64,

@@ -11,7 +11,8 @@ use super::{
     Service, Unfitness, state::value_of,
 };
 use crate::{
-    DateTime,
+    DateTime, RouteId,
+    map::seconds_after,
     task::{Task, TaskStatus},
 };
 
@@ -20,6 +21,8 @@ use crate::{
 const TEACH_REPORT_DELAY: TimeDelta = TimeDelta::milliseconds(500);
 /// A robot that is no faster than this stands still.
 const STANDSTILL_MPS: f64 = 0.001;
+/// A wild report must not take a whole aisle from the other robots.
+const MAX_BRAKING_METERS: f64 = 20.0;
 
 // What a robot is doing, in one word.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -170,6 +173,38 @@ impl Condition<'_> {
             || self.status() == Some(&ReportedStatus::Offline)
             || self.mode() == Some(&ReportedMode::Error)
             || self.stop_reason() == Some(&SafetyStopReason::InternalFault)
+            || self.has_lost_its_plc()
+    }
+
+    /// Its PLC does not answer, and no simulated one stands in, so it can't drive or sense.
+    pub fn has_lost_its_plc(&self) -> bool {
+        value_of(&self.state.plc_connected) == Some(&false)
+            && value_of(&self.state.mock_plc) == Some(&false)
+    }
+
+    pub fn lidar_fault(&self) -> Option<&str> {
+        let code = value_of(&self.state.lidar_fault)?;
+        (!code.is_empty()).then_some(code)
+    }
+
+    /// What it says that it needs in order to stop, or 0.
+    pub fn braking_meters(&self) -> f64 {
+        let reported = value_of(&self.state.braking_meters).copied();
+        reported.unwrap_or(0.0).clamp(0.0, MAX_BRAKING_METERS)
+    }
+
+    /// When it has said that the action which it is busy with will end.
+    pub fn action_ends_at(&self) -> Option<DateTime> {
+        let (reported_at, seconds) = self.state.action_seconds_left?;
+        (seconds > 0.0).then(|| seconds_after(reported_at, seconds))
+    }
+
+    /// When it has said that it will reach the end of this route.
+    pub fn eta_on(&self, route_id: RouteId) -> Option<DateTime> {
+        let (route_reported_at, reported_id) = self.state.route_id.as_ref()?;
+        let (eta_reported_at, eta) = self.state.route_eta?;
+        let is_for_this_route = reported_id.parse().is_ok_and(|id: RouteId| id == route_id);
+        (is_for_this_route && eta_reported_at == *route_reported_at).then_some(eta)
     }
 
     /// The names of the motors that are in error.
@@ -181,7 +216,9 @@ impl Condition<'_> {
     }
 
     pub fn shows_warning(&self) -> bool {
-        self.status() == Some(&ReportedStatus::Warning) || self.motor_faults().next().is_some()
+        self.status() == Some(&ReportedStatus::Warning)
+            || self.motor_faults().next().is_some()
+            || self.lidar_fault().is_some()
     }
 
     pub fn is_localized(&self) -> bool {

@@ -9,7 +9,7 @@ use super::Actuator;
 
 /// What a robot says of itself when it connects.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct Identity {
     /// Which protocol to speak to it. Only the robot link looks inside.
     #[schema(value_type = String)]
@@ -52,7 +52,7 @@ impl From<String> for RobotDialect {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+#[serde(rename_all = "camelCase", default)]
 pub struct Capabilities {
     pub has_hoist: bool,
     pub has_telescope: bool,

@@ -12,7 +12,7 @@ pub const MAX_MAGNITUDE: f64 = 1e9;
 pub const TURN_DEG_PER_SEC: f64 = 90.0;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct Limits {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub schema_version: Option<i64>,
@@ -29,7 +29,7 @@ pub struct Limits {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct MoveLimits {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub speed_limit_mps: Option<f64>,
@@ -40,7 +40,7 @@ pub struct MoveLimits {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct LinearLimits {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub speed_limit_mps: Option<f64>,
@@ -51,7 +51,7 @@ pub struct LinearLimits {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct RotateLimits {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub speed_limit_deg_per_sec: Option<f64>,
@@ -62,7 +62,7 @@ pub struct RotateLimits {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct GripLimits {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub speed_limit_mm_per_sec: Option<f64>,
@@ -73,7 +73,7 @@ pub struct GripLimits {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct MotorTuning {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub r#move: Option<LinearTuning>,
@@ -88,7 +88,7 @@ pub struct MotorTuning {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct LinearTuning {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub accel_limit_mps2: Option<f64>,
@@ -97,7 +97,7 @@ pub struct LinearTuning {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct RotateTuning {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub accel_limit_deg_per_sec2: Option<f64>,
@@ -106,7 +106,7 @@ pub struct RotateTuning {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct GripTuning {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub accel_limit_mm_per_sec2: Option<f64>,

@@ -32,7 +32,7 @@ pub use limits::{
 pub use motor::Motor;
 pub use pose::{Pose, Snapshot, turn_rad};
 pub use reading::{MotorStatus, Reading};
-pub use report::{Alarm, Reader, Report, RouteRequest, TaskUpdate};
+pub use report::{Alarm, Reader, Report, RouteRequest, TaskUpdate, Undelivered};
 pub use settings::{FeatureFlags, ResetType, RuntimeMode, Settings};
 pub use state::{RobotState, Timed};
 pub use status::{MotionState, MotorState, ReportedMode, ReportedStatus, SafetyStopReason};

@@ -63,6 +63,7 @@ impl Robot {
             | RobotCommand::AnswerRoute { .. }
             | RobotCommand::AssignRoute(_)
             | RobotCommand::UpdateRoute(_)
+            | RobotCommand::ListAnchors(..)
             | RobotCommand::Grant(_) => {}
         }
         faults.require_none()

@@ -9,11 +9,12 @@ use super::{Actuator, GripState, ReportedStatus};
 
 // `x` and `y` are in meters.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct Pose {
     pub x: f64,
     pub y: f64,
     #[serde(default)]
+    #[schema(default = 0.0)]
     pub heading_rad: f64,
 }
 
@@ -31,7 +32,7 @@ pub fn turn_rad(from: f64, to: f64) -> f64 {
 
 /// A robot's pose and axes at one moment.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct Snapshot {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pose: Option<Pose>,

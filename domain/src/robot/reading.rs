@@ -8,6 +8,7 @@ use super::{
     Capabilities, MotionState, MotorState, Pose, ReportedMode, ReportedStatus, SafetyStopReason,
     Snapshot,
 };
+use crate::DateTime;
 
 /// What one message says, or all that is known. `None` says nothing, and an empty text clears a
 /// value.
@@ -51,6 +52,12 @@ pub struct Reading {
     /// Why it can't reach its own PLC.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plc_error: Option<String>,
+    /// The code of a fault of its lidar.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lidar_fault: Option<String>,
+    /// Whether its own PLC answers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plc_connected: Option<bool>,
 
     // Its battery and its controller.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -69,6 +76,9 @@ pub struct Reading {
     pub localization_confidence: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub map_version_id: Option<String>,
+    /// The name of its map, or the id of a version.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub map_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub qr_code: Option<String>,
     /// Free-form, and only passed on.
@@ -84,6 +94,15 @@ pub struct Reading {
     pub segment_index: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub distance_along: Option<f64>,
+    /// How far it would travel if it braked now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub braking_meters: Option<f64>,
+    /// How long the action that it is busy with will yet take.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub action_seconds_left: Option<f64>,
+    /// When it expects to reach the end of its route.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub route_eta: Option<DateTime>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cam_side: Option<String>,
 
@@ -110,7 +129,7 @@ pub struct Reading {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct MotorStatus {
     pub motor: String,
     #[schema(value_type = String)]

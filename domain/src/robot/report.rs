@@ -31,10 +31,21 @@ pub enum Report {
         task_id: String,
         update: TaskUpdate,
     },
+    /// The broker says this in the robot's place.
+    Undelivered(Undelivered),
+}
+
+/// A message for a robot that the broker has refused to carry.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Undelivered {
+    pub message_id: String,
+    /// The task or session that it concerned.
+    pub about: Option<String>,
+    pub cause: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct Alarm {
     pub severity: String,
     pub code: String,
@@ -49,6 +60,8 @@ pub struct RouteRequest {
     pub task_id: Option<String>,
     /// `None` where the robot named something that can't be ours.
     pub map_version_id: Option<MapVersionId>,
+    /// The name of a map, for a robot that knows no version. It may be empty.
+    pub map_id: String,
     pub goal: Option<Place>,
     pub start: Spot,
     pub constraints: Constraints,

@@ -59,6 +59,10 @@ pub struct RobotState {
     pub mock_plc: Option<Timed<bool>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plc_error: Option<Timed<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lidar_fault: Option<Timed<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plc_connected: Option<Timed<bool>>,
 
     // Its battery and its controller.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -78,6 +82,8 @@ pub struct RobotState {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub map_version_id: Option<Timed<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub map_id: Option<Timed<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub qr_code: Option<Timed<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub track_position: Option<Timed<Value>>,
@@ -91,6 +97,12 @@ pub struct RobotState {
     pub segment_index: Option<Timed<i64>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub distance_along: Option<Timed<f64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub braking_meters: Option<Timed<f64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub action_seconds_left: Option<Timed<f64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub route_eta: Option<Timed<DateTime>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cam_side: Option<Timed<String>>,
 
@@ -135,6 +147,8 @@ impl RobotState {
             error_message,
             mock_plc,
             plc_error,
+            lidar_fault,
+            plc_connected,
             battery_pct,
             voltage,
             temperature,
@@ -142,6 +156,7 @@ impl RobotState {
             localized,
             localization_confidence,
             map_version_id,
+            map_id,
             qr_code,
             track_position,
             route_id,
@@ -149,6 +164,9 @@ impl RobotState {
             path_id,
             segment_index,
             distance_along,
+            braking_meters,
+            action_seconds_left,
+            route_eta,
             cam_side,
             teach_enabled,
             teach_session_id,
@@ -178,6 +196,8 @@ impl RobotState {
             error_message: timed(at, error_message),
             mock_plc: timed(at, mock_plc),
             plc_error: timed(at, plc_error),
+            lidar_fault: timed(at, lidar_fault),
+            plc_connected: timed(at, plc_connected),
             battery_pct: timed(at, battery_pct),
             voltage: timed(at, voltage),
             temperature: timed(at, temperature),
@@ -185,6 +205,7 @@ impl RobotState {
             localized: timed(at, localized),
             localization_confidence: timed(at, localization_confidence),
             map_version_id: timed(at, map_version_id),
+            map_id: timed(at, map_id),
             qr_code: timed(at, qr_code),
             track_position: timed(at, track_position),
             route_id: timed(at, route_id),
@@ -192,6 +213,9 @@ impl RobotState {
             path_id: timed(at, path_id),
             segment_index: timed(at, segment_index),
             distance_along: timed(at, distance_along),
+            braking_meters: timed(at, braking_meters),
+            action_seconds_left: timed(at, action_seconds_left),
+            route_eta: timed(at, route_eta),
             cam_side: timed(at, cam_side),
             teach_enabled: timed(at, teach_enabled),
             teach_session_id: timed(at, teach_session_id),
@@ -224,6 +248,8 @@ impl RobotState {
             error_message,
             mock_plc,
             plc_error,
+            lidar_fault,
+            plc_connected,
             battery_pct,
             voltage,
             temperature,
@@ -231,6 +257,7 @@ impl RobotState {
             localized,
             localization_confidence,
             map_version_id,
+            map_id,
             qr_code,
             track_position,
             route_id,
@@ -238,6 +265,9 @@ impl RobotState {
             path_id,
             segment_index,
             distance_along,
+            braking_meters,
+            action_seconds_left,
+            route_eta,
             cam_side,
             teach_enabled,
             teach_session_id,
@@ -266,6 +296,8 @@ impl RobotState {
         keep_newer(&mut self.error_message, error_message);
         keep_newer(&mut self.mock_plc, mock_plc);
         keep_newer(&mut self.plc_error, plc_error);
+        keep_newer(&mut self.lidar_fault, lidar_fault);
+        keep_newer(&mut self.plc_connected, plc_connected);
         keep_newer(&mut self.battery_pct, battery_pct);
         keep_newer(&mut self.voltage, voltage);
         keep_newer(&mut self.temperature, temperature);
@@ -273,6 +305,7 @@ impl RobotState {
         keep_newer(&mut self.localized, localized);
         keep_newer(&mut self.localization_confidence, localization_confidence);
         keep_newer(&mut self.map_version_id, map_version_id);
+        keep_newer(&mut self.map_id, map_id);
         keep_newer(&mut self.qr_code, qr_code);
         keep_newer(&mut self.track_position, track_position);
         keep_newer(&mut self.route_id, route_id);
@@ -280,6 +313,9 @@ impl RobotState {
         keep_newer(&mut self.path_id, path_id);
         keep_newer(&mut self.segment_index, segment_index);
         keep_newer(&mut self.distance_along, distance_along);
+        keep_newer(&mut self.braking_meters, braking_meters);
+        keep_newer(&mut self.action_seconds_left, action_seconds_left);
+        keep_newer(&mut self.route_eta, route_eta);
         keep_newer(&mut self.cam_side, cam_side);
         keep_newer(&mut self.teach_enabled, teach_enabled);
         keep_newer(&mut self.teach_session_id, teach_session_id);
@@ -311,6 +347,8 @@ impl RobotState {
             error_message,
             mock_plc,
             plc_error,
+            lidar_fault,
+            plc_connected,
             battery_pct,
             voltage,
             temperature,
@@ -318,6 +356,7 @@ impl RobotState {
             localized,
             localization_confidence,
             map_version_id,
+            map_id,
             qr_code,
             track_position,
             route_id,
@@ -325,6 +364,9 @@ impl RobotState {
             path_id,
             segment_index,
             distance_along,
+            braking_meters,
+            action_seconds_left,
+            route_eta,
             cam_side,
             teach_enabled,
             teach_session_id,
@@ -353,6 +395,8 @@ impl RobotState {
             error_message: value_of(error_message).cloned(),
             mock_plc: value_of(mock_plc).cloned(),
             plc_error: value_of(plc_error).cloned(),
+            lidar_fault: value_of(lidar_fault).cloned(),
+            plc_connected: value_of(plc_connected).cloned(),
             battery_pct: value_of(battery_pct).cloned(),
             voltage: value_of(voltage).cloned(),
             temperature: value_of(temperature).cloned(),
@@ -360,6 +404,7 @@ impl RobotState {
             localized: value_of(localized).cloned(),
             localization_confidence: value_of(localization_confidence).cloned(),
             map_version_id: value_of(map_version_id).cloned(),
+            map_id: value_of(map_id).cloned(),
             qr_code: value_of(qr_code).cloned(),
             track_position: value_of(track_position).cloned(),
             route_id: value_of(route_id).cloned(),
@@ -367,6 +412,9 @@ impl RobotState {
             path_id: value_of(path_id).cloned(),
             segment_index: value_of(segment_index).cloned(),
             distance_along: value_of(distance_along).cloned(),
+            braking_meters: value_of(braking_meters).cloned(),
+            action_seconds_left: value_of(action_seconds_left).cloned(),
+            route_eta: value_of(route_eta).cloned(),
             cam_side: value_of(cam_side).cloned(),
             teach_enabled: value_of(teach_enabled).cloned(),
             teach_session_id: value_of(teach_session_id).cloned(),

@@ -13,7 +13,7 @@ const MAX_TASKS: usize = 100_000;
 const NODES_PER_ROBOT: usize = 2;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+#[serde(rename_all = "camelCase", default)]
 pub struct SimConfig {
     pub robots: usize,
     // How many tasks are generated in all.
@@ -68,11 +68,12 @@ pub enum SimDialect {
 
 /// `robot` counts from 1. Times are simulated seconds.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct SimFault {
     pub robot: usize,
     pub fault: SimFaultKind,
     #[serde(default)]
+    #[schema(default = 0.0)]
     pub after_seconds: f64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub for_seconds: Option<f64>,

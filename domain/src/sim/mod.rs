@@ -22,7 +22,7 @@ use crate::{
 const SPEED_MULTIPLIERS: RangeInclusive<f64> = 0.1..=20.0;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct SimSession {
     pub sim_session_id: SimSessionId,
     pub map_version_id: MapVersionId,

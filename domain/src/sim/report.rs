@@ -12,7 +12,7 @@ const SECONDS_PER_HOUR: f64 = 3600.0;
 
 /// Times are simulated seconds.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct SimReport {
     pub seconds: f64,
     pub tasks_created: usize,
@@ -27,7 +27,7 @@ pub struct SimReport {
 
 // How long robots have waited at one node.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct Congestion {
     pub node_id: ElementId,
     pub name: String,

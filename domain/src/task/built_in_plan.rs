@@ -26,6 +26,8 @@ impl Task {
             TaskType::GoToPoint | TaskType::Charge | TaskType::RunMission => {
                 vec![step("move", move_to(self.parameters.point_id))]
             }
+            // What it takes is the robot's own affair.
+            TaskType::Custom => Vec::new(),
         };
 
         Plan {

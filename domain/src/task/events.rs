@@ -40,6 +40,9 @@ pub enum Command {
     },
     Control(TaskAction),
     Fail(Reason),
+    /// It was open in a backup that has been restored.
+    Hold,
+    Release,
 }
 
 // What a user can do to a task.
@@ -89,11 +92,14 @@ pub enum Event {
     TaskCompleted {},
     TaskFailed(Reason),
     TaskCanceled {},
+    /// It was open in a backup that has been restored, so it may have been done since.
+    TaskHeld {},
+    TaskReleased {},
 }
 
 /// What is known of a task when it is created.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct NewTask {
     pub task_id: TaskId,
     pub task_type: TaskType,
@@ -104,4 +110,6 @@ pub struct NewTask {
     pub map_version_id: Option<MapVersionId>,
     pub execution_id: Option<ExecutionId>,
     pub correlation_id: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deadline_at: Option<DateTime>,
 }

@@ -18,7 +18,7 @@ mod wait_cause;
 
 pub use events::{Command, Event, NewTask, TaskAction};
 pub use parameters::{TaskParameters, TaskType};
-pub use state::{AssignmentMode, CurrentStep, Resumption, Task, TaskStatus};
+pub use state::{AssignmentMode, CurrentStep, Hold, Resumption, Task, TaskStatus};
 pub use wait_cause::{ROBOT_PAUSED, WaitCause};
 
 use crate::{Audience, Claim, DateTime, Entity, Refusal, Stamp, TaskId};
@@ -46,6 +46,12 @@ impl Entity for Task {
             // An end is final. The commands below come from controllers and robots, which may not
             // have heard of it yet, so they are ignored and not refused.
             _ if !self.is_open() => Vec::new(),
+
+            Command::Hold => rules::hold(self),
+            Command::Release => rules::release(self),
+            Command::Wait(_) | Command::StopWaiting | Command::Assign { .. } if self.is_held() => {
+                Vec::new()
+            }
 
             Command::Wait(reason) => rules::hold_up(self, reason),
             Command::StopWaiting => rules::end_hold_up(self),
@@ -153,6 +159,24 @@ impl Entity for Task {
                 self.error_message = Some(reason.message);
             }
             Event::TaskCanceled {} => self.finish(TaskStatus::Canceled, stamp.at),
+            Event::TaskHeld {} => {
+                let was_paused = self.status == TaskStatus::Paused;
+                self.hold = Some(Hold { was_paused });
+            }
+            Event::TaskReleased {} => {
+                self.hold = None;
+                self.waiting_reason = None;
+                // Its robot may never have got it, and has the whole time again to take it up.
+                if self.is_active() && self.started_at.is_none() {
+                    self.assigned_at = Some(stamp.at);
+                    self.resumption = Resumption::Settled;
+                }
+            }
+        }
+
+        if self.is_held() {
+            let message = "it was open in a restored backup, and waits for an Admin to release it";
+            self.waiting_reason = Some(WaitCause::HeldAfterRestore.because(message));
         }
     }
 

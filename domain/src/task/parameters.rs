@@ -1,6 +1,7 @@
 //! What a task is asked to do: its type, and the parameters that go with that type.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use serde_with::DeserializeFromStr;
 use strum::{Display, EnumString, VariantNames};
 use utoipa::ToSchema;
@@ -9,6 +10,8 @@ use crate::{
     ElementId, Faults, MissionId, Refusal, UnknownWord,
     map::{MapVersion, PointType},
 };
+
+const MAX_ACTION_PARAMETER_BYTES: usize = 16 * 1024;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
@@ -20,6 +23,8 @@ pub enum TaskType {
     PickDrop,
     Charge,
     RunMission,
+    // An action that the robot's maker has defined.
+    Custom,
 }
 
 impl TaskType {
@@ -29,6 +34,7 @@ impl TaskType {
             Self::GoToPoint | Self::Charge => &["pointId"],
             Self::PickDrop => &["fromPointId", "toPointId"],
             Self::RunMission => &["missionId"],
+            Self::Custom => &["actionType"],
         }
     }
 
@@ -37,15 +43,15 @@ impl TaskType {
         match self {
             Self::GoToPoint | Self::PickDrop => PointType::PickDrop,
             Self::Charge => PointType::Charge,
-            Self::RunMission => PointType::Other,
+            Self::RunMission | Self::Custom => PointType::Other,
         }
     }
 }
 
-/// `pointId` is for `GO_TO_POINT` and `CHARGE`, the two ends for `PICK_DROP`, and the mission for
-/// `RUN_MISSION`.
+/// `pointId` is for `GO_TO_POINT` and `CHARGE`, the two ends for `PICK_DROP`, the mission for
+/// `RUN_MISSION`, and the action for `CUSTOM`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct TaskParameters {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub point_id: Option<ElementId>,
@@ -58,6 +64,11 @@ pub struct TaskParameters {
     // The version of the mission.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub version: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub action_type: Option<String>,
+    // The robot gets it as it is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub action_parameters: Option<Value>,
 }
 
 impl TaskParameters {
@@ -65,7 +76,8 @@ impl TaskParameters {
     /// its map and of the type that it needs.
     pub fn check(&self, task_type: TaskType, map: Option<&MapVersion>) -> Result<(), Refusal> {
         let mut faults = Faults::default();
-        if map.is_none() && task_type != TaskType::RunMission {
+        let needs_a_map = !matches!(task_type, TaskType::RunMission | TaskType::Custom);
+        if map.is_none() && needs_a_map {
             let detail = format!("{task_type} needs a map");
             faults.add("/mapVersionId", "missing_field", detail);
         }
@@ -92,7 +104,26 @@ impl TaskParameters {
                 check_point(task_type, field, point_id, map, &mut faults);
             }
         }
+        self.check_action(task_type, &mut faults);
         faults.require_none()
+    }
+
+    fn check_action(&self, task_type: TaskType, faults: &mut Faults) {
+        check_presence(task_type, "actionType", self.action_type.as_ref(), faults);
+        if let Some(action_type) = &self.action_type {
+            faults.check_name("/parameters/actionType", action_type);
+        }
+
+        let parameters = self.action_parameters.as_ref();
+        if task_type != TaskType::Custom {
+            check_presence(task_type, "actionParameters", parameters, faults);
+        }
+        let bytes = parameters.map_or(0, |parameters| parameters.to_string().len());
+        faults.check_length(
+            "/parameters/actionParameters",
+            bytes,
+            MAX_ACTION_PARAMETER_BYTES,
+        );
     }
 }
 

@@ -21,6 +21,10 @@ pub(super) fn pause(task: &Task) -> Result<Vec<Event>, Refusal> {
 }
 
 pub(super) fn resume(task: &Task) -> Result<Vec<Event>, Refusal> {
+    if task.is_held() {
+        let detail = "the task is held after a restore, and an Admin must release it";
+        return Err(Refusal::conflict("task_held", detail));
+    }
     match task.status {
         TaskStatus::Paused => Ok(vec![Event::TaskResumed {}]),
         TaskStatus::Assigned | TaskStatus::Running => Ok(Vec::new()),
@@ -38,6 +42,30 @@ pub(super) fn cancel(task: &Task) -> Result<Vec<Event>, Refusal> {
         TaskStatus::Canceled => Ok(Vec::new()),
         TaskStatus::Completed | TaskStatus::Failed => Err(wrong_state(task, TaskAction::Cancel)),
     }
+}
+
+pub(super) fn hold(task: &Task) -> Vec<Event> {
+    if task.is_held() {
+        return Vec::new();
+    }
+    let mut events = vec![Event::TaskHeld {}];
+    if matches!(task.status, TaskStatus::Assigned | TaskStatus::Running) {
+        events.push(Event::TaskPaused {});
+    }
+    events
+}
+
+/// A task that a person had paused before the backup stays paused.
+pub(super) fn release(task: &Task) -> Vec<Event> {
+    let Some(hold) = task.hold else {
+        return Vec::new();
+    };
+    let mut events = Vec::new();
+    if task.status == TaskStatus::Paused && !hold.was_paused {
+        events.push(Event::TaskResumed {});
+    }
+    events.push(Event::TaskReleased {});
+    events
 }
 
 fn wrong_state(task: &Task, action: TaskAction) -> Refusal {

@@ -12,14 +12,20 @@ use crate::{
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct Task {
     pub task_id: TaskId,
     pub task_type: TaskType,
     pub parameters: TaskParameters,
     /// Higher goes first.
     pub priority: i32,
+    /// When it should be done by. Within a priority, the nearest deadline goes first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deadline_at: Option<DateTime>,
     pub status: TaskStatus,
+    /// From a restore until an Admin releases it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hold: Option<Hold>,
     pub assignment_mode: AssignmentMode,
     /// The robot that has it, or that a `MANUAL` task is queued for.
     pub robot_id: Option<RobotId>,
@@ -48,7 +54,7 @@ pub struct Task {
     /// When the robot of a `CHARGE` task reached its charger.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub charging_since: Option<DateTime>,
-    #[serde(skip)]
+    #[serde(default, skip_serializing_if = "Resumption::is_settled")]
     pub resumption: Resumption,
     pub finished_at: Option<DateTime>,
     pub updated_at: DateTime,
@@ -90,7 +96,7 @@ pub enum AssignmentMode {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct CurrentStep {
     pub step_id: String,
     /// Among the flat steps, from 0.
@@ -99,8 +105,15 @@ pub struct CurrentStep {
     pub path: Vec<Hop>,
 }
 
+/// What a task goes back to when it is released.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Hold {
+    pub was_paused: bool,
+}
+
 /// Whether the robot has heard that its task was resumed.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub enum Resumption {
     /// The task was never resumed, or the robot has said since that it runs.
     #[default]
@@ -109,6 +122,12 @@ pub enum Resumption {
     Awaited,
     /// The robot seems to move, but that may be old news from before it paused.
     Presumed,
+}
+
+impl Resumption {
+    fn is_settled(&self) -> bool {
+        *self == Self::Settled
+    }
 }
 
 impl Task {
@@ -123,7 +142,9 @@ impl Task {
             mission_id: new.parameters.mission_id,
             parameters: new.parameters,
             priority: new.priority,
+            deadline_at: new.deadline_at,
             status: TaskStatus::Queued,
+            hold: None,
             assignment_mode,
             robot_id: new.robot_id,
             map_version_id: new.map_version_id,
@@ -153,6 +174,7 @@ impl Task {
         self.finished_at = Some(at);
         self.waiting_reason = None;
         self.eta = None;
+        self.hold = None;
     }
 
     /// Whether it has not ended.
@@ -163,6 +185,11 @@ impl Task {
     /// Whether a robot has it now.
     pub fn is_active(&self) -> bool {
         self.is_open() && self.assigned_at.is_some()
+    }
+
+    /// Whether it waits for an Admin to release it. Nothing moves for it, and no deadline runs.
+    pub fn is_held(&self) -> bool {
+        self.hold.is_some()
     }
 
     /// Whether traffic control created it, to move an idle robot aside.

@@ -24,6 +24,7 @@ fn assigned_task(commands: impl IntoIterator<Item = Command>) -> Task {
         map_version_id: None,
         execution_id: None,
         correlation_id: String::new(),
+        deadline_at: None,
     });
     let assign = Command::Assign {
         robot_id: OWN_ROBOT.parse().unwrap(),

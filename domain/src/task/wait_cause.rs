@@ -31,6 +31,8 @@ pub enum WaitCause {
     TrafficBlocked,
     /// The robot may go on, does not, and gives no reason.
     NoProgress,
+    /// It may have been done since the backup was made.
+    HeldAfterRestore,
 }
 
 impl WaitCause {

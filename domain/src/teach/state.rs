@@ -55,7 +55,7 @@ pub enum TeachStatus {
 
 /// A message to the robot that has not been acknowledged.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct Awaited {
     pub ask: Ask,
     pub message_id: String,
@@ -79,7 +79,7 @@ pub enum Ask {
 
 // The state of the robot at a moment that the operator chose.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct TeachPoint {
     pub teach_point_id: TeachPointId,
     pub teach_session_id: TeachSessionId,

@@ -32,6 +32,8 @@ pub struct Intent {
     pub constraints: Constraints,
     /// It is at work or out of reach, so it can't be moved at all.
     pub pinned: bool,
+    /// What it needs in order to stop. Its grant reaches that much farther.
+    pub braking_meters: f64,
 }
 
 /// A robot has a goal, and no plan reaches it.

@@ -7,7 +7,7 @@ use crate::{DateTime, ElementId, Entity, IncidentId, MapVersionId, Refusal, Robo
 
 /// It names several robots, so only users with access to all robots see it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct TrafficIncident {
     pub incident_id: IncidentId,
     pub map_version_id: MapVersionId,

@@ -131,7 +131,7 @@ impl<'a> Pass<'a> {
 /// Whether a grant may reach as far as this step, leaving other robots aside.
 fn may_be_granted(graph: &Graph, agent: &Agent, index: usize) -> bool {
     index < agent.grantable
-        && agent.meters_through(graph, index) < LOOK_AHEAD_METERS
+        && agent.meters_through(graph, index) < LOOK_AHEAD_METERS + agent.intent.braking_meters
         && !comes_back_to_a_node(graph, agent, index)
 }
 

@@ -30,16 +30,24 @@ pub(super) struct Layout<'a> {
     pub(super) layout_id: &'a str,
     pub(super) layout_name: &'a str,
     pub(super) layout_version: String,
+    #[serde(flatten)]
+    pub(super) track: Track<'a>,
+    pub(super) retrace: LayoutExtension<'a>,
+}
+
+#[derive(Default, Serialize)]
+pub(super) struct Track<'a> {
     pub(super) nodes: Vec<Node<'a>>,
     pub(super) edges: Vec<Edge<'a>>,
     pub(super) stations: Vec<Station<'a>>,
-    pub(super) retrace: LayoutExtension<'a>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct LayoutExtension<'a> {
     pub(super) qr_anchors: Vec<QrAnchor<'a>>,
+    /// In LIF, a vehicle may use all that a layout lists.
+    pub(super) inactive: Track<'a>,
 }
 
 #[derive(Serialize)]
@@ -150,7 +158,11 @@ pub(super) struct Station<'a> {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub(super) struct StationExtension<'a> {
+    /// Written as `null` for a point that is served from whichever node is nearest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) attached_node_id: Option<()>,
     pub(super) name: &'a str,
     pub(super) r#type: PointType,
     pub(super) metadata: Option<&'a Value>,

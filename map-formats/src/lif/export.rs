@@ -10,18 +10,20 @@ use retrace_domain::{
 };
 use serde_json::{Value, json};
 
-use super::document as lif;
+use super::{document as lif, service::Service};
 
 const LIF_VERSION: &str = "1.0.0";
 const CREATOR: &str = "Retrace";
 /// LIF gives properties for each vehicle type, and a map treats all robots alike.
 const VEHICLE_TYPE: &str = "Retrace";
+/// The way back along a two-way path has the id of the way there, and then this.
+const REVERSE_SUFFIX: &str = " (reverse)";
 
 pub fn export_lif(map: &MapVersion) -> Value {
     let writer = LayoutWriter {
         map,
         lif_ids: lif_ids(map),
-        point_types: point_types_by_node(map),
+        service: Service::on(map),
     };
 
     let header = &map.header;
@@ -41,21 +43,24 @@ struct LayoutWriter<'a> {
     map: &'a MapVersion,
     /// The id that each element has in the file.
     lif_ids: HashMap<ElementId, String>,
-    /// For each node, the type of the point that is attached to it.
-    point_types: HashMap<ElementId, PointType>,
+    service: Service,
 }
 
 impl LayoutWriter<'_> {
     fn layout(&self) -> lif::Layout<'_> {
-        let mut nodes = Vec::new();
-        let mut edges = Vec::new();
-        let mut stations = Vec::new();
+        let mut active = lif::Track::default();
+        let mut inactive = lif::Track::default();
         let mut qr_anchors = Vec::new();
         for (&id, element) in self.map.elements() {
+            let track = if self.is_active(id, element) {
+                &mut active
+            } else {
+                &mut inactive
+            };
             match element {
-                Element::Node(node) => nodes.push(self.node(id, node)),
-                Element::Path(path) => edges.extend(self.edges(id, path)),
-                Element::Point(point) => stations.push(self.station(id, point)),
+                Element::Node(node) => track.nodes.push(self.node(id, node)),
+                Element::Path(path) => track.edges.extend(self.edges(id, path)),
+                Element::Point(point) => track.stations.push(self.station(id, point)),
                 Element::Anchor(anchor) => qr_anchors.extend(self.qr_anchor(anchor)),
             }
         }
@@ -65,19 +70,37 @@ impl LayoutWriter<'_> {
             layout_id: &header.name,
             layout_name: &header.name,
             layout_version: header.version.to_string(),
-            nodes,
-            edges,
-            stations,
-            retrace: lif::LayoutExtension { qr_anchors },
+            track: active,
+            retrace: lif::LayoutExtension {
+                qr_anchors,
+                inactive,
+            },
+        }
+    }
+
+    /// An element is no more active than the nodes that it needs.
+    fn is_active(&self, id: ElementId, element: &Element) -> bool {
+        let is_active_node = |id| self.map.node(id).is_some_and(|node| node.is_active);
+        match element {
+            Element::Node(node) => node.is_active,
+            Element::Path(path) => {
+                path.is_active
+                    && is_active_node(path.from_node_id)
+                    && is_active_node(path.to_node_id)
+            }
+            Element::Point(_) => self.service.node_of(id).is_some_and(is_active_node),
+            Element::Anchor(_) => true,
         }
     }
 
     fn node<'a>(&'a self, id: ElementId, node: &'a Node) -> lif::Node<'a> {
-        let actions = match self.point_types.get(&id) {
-            Some(PointType::PickDrop) => vec![action("pick"), action("drop")],
-            Some(PointType::Charge) => vec![action("startCharging")],
-            Some(PointType::Other) | None => Vec::new(),
-        };
+        let mut actions = Vec::new();
+        if self.service.offers(id, PointType::PickDrop) {
+            actions.extend([action("pick"), action("drop")]);
+        }
+        if self.service.offers(id, PointType::Charge) {
+            actions.extend([action("startCharging"), action("stopCharging")]);
+        }
         lif::Node {
             node_id: &self.lif_ids[&id],
             node_name: &node.name,
@@ -120,7 +143,7 @@ impl LayoutWriter<'_> {
 
         line.reverse();
         let reverse = lif::Edge {
-            edge_id: format!("{edge_id} (reverse)"),
+            edge_id: format!("{edge_id}{REVERSE_SUFFIX}"),
             edge_name: &path.name,
             start_node_id: to,
             end_node_id: from,
@@ -134,7 +157,7 @@ impl LayoutWriter<'_> {
 
     fn station<'a>(&'a self, id: ElementId, point: &'a Point) -> lif::Station<'a> {
         let mut interaction_node_ids = Vec::new();
-        if let Some(node_id) = point.attached_node_id
+        if let Some(node_id) = self.service.node_of(id)
             && let Some(lif_id) = self.lif_ids.get(&node_id)
         {
             interaction_node_ids.push(lif_id.as_str());
@@ -146,6 +169,7 @@ impl LayoutWriter<'_> {
             station_position: point.spot(),
             interaction_node_ids,
             retrace: lif::StationExtension {
+                attached_node_id: point.attached_node_id.is_none().then_some(()),
                 name: &point.name,
                 r#type: point.r#type,
                 metadata: point.metadata.as_ref(),
@@ -166,7 +190,7 @@ impl LayoutWriter<'_> {
     }
 }
 
-/// A name serves as the id, unless it is empty or another element of its kind has it too.
+/// A name serves as the id, unless it is empty or could be the id of another element of its kind.
 fn lif_ids(map: &MapVersion) -> HashMap<ElementId, String> {
     let mut name_counts: HashMap<(ElementKind, &str), usize> = HashMap::new();
     for (_, element) in map.elements() {
@@ -179,7 +203,7 @@ fn lif_ids(map: &MapVersion) -> HashMap<ElementId, String> {
     for (&id, element) in map.elements() {
         let name = element.name();
         let is_unique = name_counts[&(element.kind(), name)] == 1;
-        let lif_id = if is_unique && !name.is_empty() {
+        let lif_id = if is_unique && !name.is_empty() && !name.ends_with(REVERSE_SUFFIX) {
             name.to_owned()
         } else {
             id.to_string()
@@ -187,19 +211,6 @@ fn lif_ids(map: &MapVersion) -> HashMap<ElementId, String> {
         lif_ids.insert(id, lif_id);
     }
     lif_ids
-}
-
-/// Of several points at one node, the last counts.
-fn point_types_by_node(map: &MapVersion) -> HashMap<ElementId, PointType> {
-    let mut point_types = HashMap::new();
-    for element in map.of_kind(ElementKind::Point).values() {
-        if let Element::Point(point) = element
-            && let Some(node_id) = point.attached_node_id
-        {
-            point_types.insert(node_id, point.r#type);
-        }
-    }
-    point_types
 }
 
 fn action(action_type: &str) -> lif::Action<'_> {

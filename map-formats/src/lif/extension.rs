@@ -3,7 +3,10 @@
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::json::Json;
+use super::{
+    json::Json,
+    unparsed::{Fields, Unparsed},
+};
 
 pub(super) const EXTENSION_KEY: &str = "retrace";
 /// Marks the second edge of a two-way path. All other keys of an element's extension are fields of
@@ -11,12 +14,20 @@ pub(super) const EXTENSION_KEY: &str = "retrace";
 const REVERSE_OF_KEY: &str = "reverseOf";
 
 /// The id of the edge that this one is the way back of.
-pub(super) fn reverse_of(edge: Json<'_>) -> Option<String> {
-    edge.field(EXTENSION_KEY).text(REVERSE_OF_KEY)
+pub(super) fn reverse_of(edge: &Fields<'_>) -> Option<String> {
+    edge.object(EXTENSION_KEY).text(REVERSE_OF_KEY)
 }
 
-pub(super) fn qr_anchors(layout: Json<'_>) -> Vec<Json<'_>> {
-    layout.field(EXTENSION_KEY).list("qrAnchors")
+pub(super) fn qr_anchors<'a>(layout: &Fields<'a>) -> Vec<Unparsed<'a>> {
+    layout.object(EXTENSION_KEY).list("qrAnchors")
+}
+
+/// One of a layout's lists, followed by what an export kept out of it for being inactive.
+pub(super) fn with_inactive<'a>(layout: &Fields<'a>, list_name: &str) -> Vec<Unparsed<'a>> {
+    let inactive = layout.object(EXTENSION_KEY).object("inactive");
+    let mut items = layout.list(list_name);
+    items.extend(inactive.list(list_name));
+    items
 }
 
 /// Lays the extension of `source` over the element that was read from it. One that does not fit is

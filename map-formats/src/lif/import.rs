@@ -6,15 +6,21 @@ use retrace_domain::{
     ElementId, Refusal,
     map::{Anchor, Element, Node, Path, Point, PointType, Spot},
 };
-use serde_json::{Value, json};
+use serde_json::json;
 use uuid::Uuid;
 
 use super::{
+    choice::{choose_floor, choose_layout},
     extension::{self, EXTENSION_KEY, with_extension},
     json::Json,
+    unparsed::{Fields, Unparsed},
+};
+use crate::{
+    Layout, LayoutChoice,
+    builder::{LayoutBuilder, require_room_for},
+    invalid_file, means_charging,
     nurbs::{ControlPoint, Curve},
 };
-use crate::{Layout, builder::LayoutBuilder, invalid_file};
 
 // The keys of each kind of object that give no warning.
 const NODE_KEYS: &[&str] = &[
@@ -40,61 +46,41 @@ const STATION_KEYS: &[&str] = &[
     "stationPosition",
 ];
 
-/// Reads the layout with the id `wanted`, which may be left out if the file has only one.
-pub(crate) fn read(text: &str, wanted: Option<&str>) -> Result<Layout, Refusal> {
-    let file = parse(text)?;
-    let layouts = Json::new(&file).list("layouts");
+pub(crate) fn read(text: &str, choice: &LayoutChoice) -> Result<Layout, Refusal> {
+    // Postgres can't store NUL in JSON.
+    if text.contains("\\u0000") {
+        return Err(invalid_file("malformed", "text must not hold NUL"));
+    }
+    let layouts = Unparsed::new(text)?.fields().list("layouts");
+    let layouts: Vec<Fields<'_>> = layouts.into_iter().map(Unparsed::fields).collect();
     let layout_ids: Vec<String> = layouts
         .iter()
         .map(|layout| layout.text("layoutId").unwrap_or_default())
         .collect();
 
-    let index = choose_layout(&layout_ids, wanted)?;
-    let layout = layouts[index];
+    let index = choose_layout(&layout_ids, choice.layout_id.as_deref())?;
+    let layout = &layouts[index];
     let layout_id = &layout_ids[index];
 
-    let mut reader = LayoutReader::default();
-    for other_id in layout_ids.iter().filter(|&id| id != layout_id) {
-        reader.builder.leave_out("other layouts", other_id);
-    }
-    reader.add_layout(&format!("/layouts/{index}"), layout)?;
-
-    let name = layout.text("layoutName");
-    reader.builder.finish(name.as_ref().unwrap_or(layout_id))
-}
-
-fn parse(text: &str) -> Result<Value, Refusal> {
-    // Postgres can't store NUL in JSON.
-    if text.contains("\\u0000") {
-        return Err(invalid_file("malformed", "text must not hold NUL"));
-    }
-    serde_json::from_str(text)
-        .map_err(|error| invalid_file("malformed", format!("the JSON can't be read: {error}")))
-}
-
-/// The index of the layout to read. An exact match of the id beats one in another letter case.
-fn choose_layout(ids: &[String], wanted: Option<&str>) -> Result<usize, Refusal> {
-    if ids.is_empty() {
-        return Err(invalid_file(
-            "unknown_format",
-            "the JSON is not LIF: it has no layouts",
-        ));
+    let nodes = extension::with_inactive(layout, "nodes");
+    let floor = choose_floor(&nodes, choice.map_id.as_deref())?;
+    let mut name = layout.text("layoutName").unwrap_or(layout_id.clone());
+    match &floor {
+        Some(floor) => name = format!("{name} {floor}"),
+        None => require_room_for(nodes.len())?,
     }
 
-    let Some(wanted) = wanted else {
-        if ids.len() == 1 {
-            return Ok(0);
-        }
-        let detail = format!("choose one of the file's layouts: {}", ids.join(", "));
-        return Err(Refusal::invalid("/layout", "layout_required", detail));
+    let mut reader = LayoutReader {
+        floor,
+        ..LayoutReader::default()
     };
-
-    let exact = ids.iter().position(|id| id == wanted);
-    let in_any_case = ids.iter().position(|id| id.eq_ignore_ascii_case(wanted));
-    exact.or(in_any_case).ok_or_else(|| {
-        let detail = format!("the file's layouts are: {}", ids.join(", "));
-        Refusal::invalid("/layout", "layout_not_found", detail)
-    })
+    for other_id in layout_ids.iter().filter(|&id| id != layout_id) {
+        reader
+            .builder
+            .warn("The other layouts were left out", other_id);
+    }
+    reader.add_layout(&format!("/layouts/{index}"), layout, &nodes)?;
+    reader.builder.finish(&name)
 }
 
 /// Reads nodes before what refers to them, and keeps what the later steps need to know of the
@@ -102,6 +88,8 @@ fn choose_layout(ids: &[String], wanted: Option<&str>) -> Result<usize, Refusal>
 #[derive(Default)]
 struct LayoutReader {
     builder: LayoutBuilder,
+    /// The `mapId` to keep to, if the layout has several.
+    floor: Option<String>,
     /// The ids of the vehicle types that the nodes name.
     vehicle_types: BTreeSet<String>,
     /// The file's ids of the nodes that have a charging action.
@@ -111,19 +99,27 @@ struct LayoutReader {
 }
 
 impl LayoutReader {
-    fn add_layout(&mut self, pointer: &str, layout: Json<'_>) -> Result<(), Refusal> {
-        for (index, node) in layout.list("nodes").into_iter().enumerate() {
-            self.add_node(&format!("{pointer}/nodes/{index}"), node)?;
+    fn add_layout(
+        &mut self,
+        pointer: &str,
+        layout: &Fields<'_>,
+        nodes: &[Unparsed<'_>],
+    ) -> Result<(), Refusal> {
+        for (index, node) in nodes.iter().enumerate() {
+            let node = node.parse()?;
+            self.add_node(&format!("{pointer}/nodes/{index}"), Json::new(&node))?;
         }
         self.leave_out_vehicle_types();
 
-        self.add_edges(pointer, &layout.list("edges"));
+        self.add_edges(pointer, &extension::with_inactive(layout, "edges"))?;
 
-        for (index, station) in layout.list("stations").into_iter().enumerate() {
-            self.add_station(&format!("{pointer}/stations/{index}"), station);
+        let stations = extension::with_inactive(layout, "stations");
+        for (index, station) in stations.iter().enumerate() {
+            let station = station.parse()?;
+            self.add_station(&format!("{pointer}/stations/{index}"), Json::new(&station));
         }
         for anchor in extension::qr_anchors(layout) {
-            self.add_anchor(pointer, anchor);
+            self.add_anchor(pointer, Json::new(&anchor.parse()?));
         }
         Ok(())
     }
@@ -131,6 +127,14 @@ impl LayoutReader {
     fn add_node(&mut self, pointer: &str, source: Json<'_>) -> Result<(), Refusal> {
         let id = source.text("nodeId").unwrap_or_default();
         let name = element_name(&id, source.text("nodeName"));
+
+        if let Some(map_id) = source.text("mapId")
+            && self.floor.as_ref().is_some_and(|floor| *floor != map_id)
+        {
+            let warning = "The nodes with another mapId were left out, and can be imported apart";
+            self.builder.warn(warning, &map_id);
+            return Ok(());
+        }
 
         let position = source.field("nodePosition");
         let Spot { x, y } = self.spot(&format!("{pointer}/nodePosition"), position);
@@ -154,29 +158,32 @@ impl LayoutReader {
         if self.vehicle_types.len() <= 1 {
             return;
         }
-        let feature = "differences between vehicle types, so every robot may use every path";
+        let warning = "Vehicle types are not told apart, so every robot may use every path";
         for vehicle_type in &self.vehicle_types {
-            self.builder.leave_out(feature, vehicle_type);
+            self.builder.warn(warning, vehicle_type);
         }
     }
 
     /// Our exports write a two-way path as an edge and its reverse. Those two become one path
     /// again.
-    fn add_edges(&mut self, pointer: &str, edges: &[Json<'_>]) {
-        let edge_ids: HashSet<String> = edges
-            .iter()
-            .filter_map(|edge| edge.text("edgeId"))
-            .collect();
-        let forward_edge_of =
-            |edge: &Json<'_>| extension::reverse_of(*edge).filter(|id| edge_ids.contains(id));
-        let two_way_ids: HashSet<String> = edges.iter().filter_map(forward_edge_of).collect();
+    fn add_edges(&mut self, pointer: &str, edges: &[Unparsed<'_>]) -> Result<(), Refusal> {
+        let mut edge_ids = HashSet::new();
+        let mut forward_ids = Vec::new();
+        for edge in edges {
+            let edge = edge.fields();
+            edge_ids.extend(edge.text("edgeId"));
+            forward_ids.push(extension::reverse_of(&edge));
+        }
+        let two_way_ids: HashSet<String> = forward_ids.iter().flatten().cloned().collect();
 
-        for (index, edge) in edges.iter().enumerate() {
-            let is_reverse = forward_edge_of(edge).is_some();
+        for (index, (edge, forward_id)) in edges.iter().zip(forward_ids).enumerate() {
+            let is_reverse = forward_id.is_some_and(|id| edge_ids.contains(&id));
             if !is_reverse {
-                self.add_edge(&format!("{pointer}/edges/{index}"), *edge, &two_way_ids);
+                let pointer = format!("{pointer}/edges/{index}");
+                self.add_edge(&pointer, Json::new(&edge.parse()?), &two_way_ids);
             }
         }
+        Ok(())
     }
 
     fn add_edge(&mut self, pointer: &str, source: Json<'_>, two_way_ids: &HashSet<String>) {
@@ -187,11 +194,12 @@ impl LayoutReader {
         let end = self.edge_end(source, "endNodeId");
         let (Some(from), Some(to)) = (start, end) else {
             self.builder
-                .leave_out("edges that lead out of this layout", &name);
+                .warn("An edge that leads off this map was left out", &name);
             return;
         };
         if from == to {
-            self.builder.leave_out("edges from a node to itself", &name);
+            self.builder
+                .warn("An edge from a node to itself was left out", &name);
             return;
         }
 
@@ -266,19 +274,20 @@ impl LayoutReader {
         let attached_node = node_ids.iter().find_map(|id| self.builder.node(id));
 
         let position = source.field("stationPosition");
-        let Spot { x, y } = if position.value().is_object() {
+        let is_elsewhere = attached_node.is_none() && !node_ids.is_empty();
+        let Spot { x, y } = if position.value().is_object() && !is_elsewhere {
             self.spot(&format!("{pointer}/stationPosition"), position)
         } else if let Some(node) = attached_node {
             node.spot
         } else {
-            self.builder
-                .leave_out("stations with no node in this layout", &name);
+            let warning = "A station with no node on this map was left out";
+            self.builder.warn(warning, &name);
             return;
         };
 
         if node_ids.len() > 1 {
             self.builder
-                .leave_out("interaction nodes beyond the first", &name);
+                .warn("A station keeps only its first interaction node", &name);
         }
         self.leave_out_other_keys(source, STATION_KEYS, &name);
 
@@ -336,7 +345,9 @@ impl LayoutReader {
                 .iter()
                 .any(|known| known.eq_ignore_ascii_case(key));
             if !is_known && key != EXTENSION_KEY {
-                self.builder.leave_out(key, element_name);
+                let warning =
+                    format!("A map has no place for the field `{key}`, so it was left out");
+                self.builder.warn(&warning, element_name);
             }
         }
     }
@@ -355,5 +366,5 @@ fn has_charging_action(node_properties: Json<'_>) -> bool {
         .list("actions")
         .iter()
         .filter_map(|action| action.text("actionType"))
-        .any(|action_type| action_type.to_lowercase().contains("charg"))
+        .any(|action_type| means_charging(&action_type))
 }

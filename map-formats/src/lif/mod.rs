@@ -4,12 +4,14 @@
 //! keeps in an *extension* under the key `retrace`, so that importing the export gives the same
 //! map.
 
+mod choice;
 mod document;
 mod export;
 mod extension;
 mod import;
 mod json;
-mod nurbs;
+mod service;
+mod unparsed;
 
 pub use export::export_lif;
 pub(crate) use import::read;

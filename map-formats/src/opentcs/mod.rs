@@ -1,21 +1,36 @@
 //! Reads an openTCS plant model. Its *points* become nodes and its *locations* become points, and
 //! its mm become m.
 
+mod drawing;
 mod xml;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use retrace_domain::{
     ElementId, Refusal,
     map::{Element, Node, Path, Point, PointType, Spot},
 };
 
-use self::xml::{Tag, children, has_child, is_locked, metadata_of, name_of};
-use crate::{Layout, builder::LayoutBuilder, invalid_file};
+use self::{
+    drawing::{Drawing, is_drawn_elsewhere},
+    xml::{Tag, children, has_child, is_locked, metadata_of, name_of},
+};
+use crate::{
+    Layout,
+    builder::{AddedNode, LayoutBuilder},
+    invalid_file, means_charging,
+};
 
 const MM_PER_METER: f64 = 1000.0;
 /// Any other child of `<model>` gives a warning.
-const KNOWN_TAGS: [&str; 5] = ["point", "path", "location", "locationType", "property"];
+const KNOWN_TAGS: [&str; 6] = [
+    "point",
+    "path",
+    "location",
+    "locationType",
+    "property",
+    "visualLayout",
+];
 
 pub(crate) fn read(text: &str) -> Result<Layout, Refusal> {
     let document = xml::parse(text)?;
@@ -30,6 +45,8 @@ pub(crate) fn read(text: &str) -> Result<Layout, Refusal> {
     let mut reader = ModelReader {
         builder: LayoutBuilder::default(),
         location_types: location_types(model),
+        drawing: Drawing::of(model),
+        drawn_elsewhere: HashSet::new(),
     };
     for point in children(model, "point") {
         reader.add_point(point)?;
@@ -49,6 +66,9 @@ struct ModelReader<'a> {
     builder: LayoutBuilder,
     /// By the name of a `<locationType>`.
     location_types: HashMap<&'a str, PointType>,
+    drawing: Drawing,
+    /// The nodes whose place in the drawing is not their place on the floor.
+    drawn_elsewhere: HashSet<ElementId>,
 }
 
 /// The speed limits of a `<path>`, in m/s. A limit of 0 forbids that direction.
@@ -67,10 +87,14 @@ impl ModelReader<'_> {
             metadata: metadata_of(tag),
             ..Node::new(name, x, y)
         };
-        self.builder.add_node(&pointer, name, node)?;
+        let id = self.builder.add_node(&pointer, name, node)?;
+        if is_drawn_elsewhere(tag, Spot { x, y }) {
+            self.drawn_elsewhere.insert(id);
+        }
 
         if tag.attribute("type") == Some("PARK_POSITION") {
-            self.builder.leave_out("being a parking position", name);
+            self.builder
+                .warn("A parking position became an ordinary node", name);
         }
         Ok(())
     }
@@ -94,7 +118,8 @@ impl ModelReader<'_> {
             length_meters: length_meters.filter(|&meters| meters > 0.0),
             is_maintenance: is_locked(tag),
             metadata: metadata_of(tag),
-            ..Path::new(name, from, to)
+            points: self.corners(tag, from, to),
+            ..Path::new(name, from.id, to.id)
         };
         for directed in limits.apply_to(path) {
             self.builder.add(&pointer, Element::Path(directed));
@@ -104,7 +129,7 @@ impl ModelReader<'_> {
     }
 
     /// The node that an attribute of a path names.
-    fn path_end(&mut self, pointer: &str, tag: Tag<'_>, attribute: &str) -> Option<ElementId> {
+    fn path_end(&mut self, pointer: &str, tag: Tag<'_>, attribute: &str) -> Option<AddedNode> {
         let point_name = tag.attribute(attribute).unwrap_or_default();
         let Some(node) = self.builder.node(point_name) else {
             let pointer = format!("{pointer}/{attribute}");
@@ -114,23 +139,33 @@ impl ModelReader<'_> {
                 .add(&pointer, "dangling_reference", detail);
             return None;
         };
-        Some(node.id)
+        Some(node)
+    }
+
+    fn corners(&mut self, tag: Tag<'_>, from: AddedNode, to: AddedNode) -> Vec<Spot> {
+        let is_to_scale = [from.id, to.id]
+            .iter()
+            .all(|end| !self.drawn_elsewhere.contains(end));
+        match self.drawing.corners_of(tag, from.spot, to.spot) {
+            Some(corners) if is_to_scale || corners.is_empty() => corners,
+            Some(_) | None => {
+                let warning = "A path became straight, because its drawing does not give its shape";
+                self.builder.warn(warning, name_of(tag));
+                Vec::new()
+            }
+        }
     }
 
     fn leave_out_path_details(&mut self, tag: Tag<'_>) {
         let name = name_of(tag);
-        let is_curved = tag
-            .descendants()
-            .any(|child| child.has_tag_name("controlPoint"));
-        if is_curved {
-            let feature = "curves, which became straight paths of the same length";
-            self.builder.leave_out(feature, name);
-        }
         if has_child(tag, "peripheralOperation") {
-            self.builder.leave_out("peripheral operations", name);
+            self.builder.warn(
+                "Peripheral operations were left out, so no door or gate is opened",
+                name,
+            );
         }
         if has_child(tag, "vehicleEnvelope") {
-            self.builder.leave_out("vehicle envelopes", name);
+            self.builder.warn("Vehicle envelopes were left out", name);
         }
     }
 
@@ -150,11 +185,17 @@ impl ModelReader<'_> {
         self.builder.add(&pointer, Element::Point(point));
 
         if is_locked(tag) {
-            self.builder.leave_out("being locked", name);
+            self.builder.warn(
+                "A locked location became a point of the type OTHER, which no task can use",
+                name,
+            );
         }
     }
 
     fn type_of_location(&self, location: Tag<'_>) -> PointType {
+        if is_locked(location) {
+            return PointType::Other;
+        }
         let type_name = location.attribute("type");
         let known = type_name.and_then(|name| self.location_types.get(name));
         known.copied().unwrap_or(PointType::Other)
@@ -167,8 +208,8 @@ impl ModelReader<'_> {
         let node = self.builder.node(first_link);
 
         if node.is_none() || links.next().is_some() {
-            let feature = "links beyond the first, or to unknown points";
-            self.builder.leave_out(feature, name_of(location));
+            let warning = "A location keeps only its first link, and none to an unknown point";
+            self.builder.warn(warning, name_of(location));
         }
         node.map(|node| node.id)
     }
@@ -177,8 +218,8 @@ impl ModelReader<'_> {
         for tag in model.children().filter(Tag::is_element) {
             let tag_name = tag.tag_name().name();
             if !KNOWN_TAGS.contains(&tag_name) {
-                let feature = format!("{tag_name} elements");
-                self.builder.leave_out(&feature, name_of(tag));
+                let warning = format!("Each <{tag_name}> was left out");
+                self.builder.warn(&warning, name_of(tag));
             }
         }
     }
@@ -224,6 +265,7 @@ impl SpeedLimits {
             from_node_id: path.to_node_id,
             to_node_id: path.from_node_id,
             speed_limit: self.reverse,
+            points: path.points.iter().rev().copied().collect(),
             ..path.clone()
         };
 
@@ -249,18 +291,16 @@ fn location_types(model: Tag<'_>) -> HashMap<&str, PointType> {
         .collect()
 }
 
-/// Operations are named freely, so their purpose is told from parts of words.
+/// Where vehicles have any operation, tasks may send them. A door, say, has only its own.
 fn point_type(location_type: Tag<'_>) -> PointType {
-    let operations: Vec<String> = children(location_type, "allowedOperation")
-        .map(|operation| name_of(operation).to_lowercase())
+    let operations: Vec<&str> = children(location_type, "allowedOperation")
+        .map(name_of)
         .collect();
-    let allows = |word: &str| operations.iter().any(|operation| operation.contains(word));
-
-    if allows("charg") {
+    if operations.iter().any(|name| means_charging(name)) {
         PointType::Charge
-    } else if allows("load") || allows("pick") || allows("drop") {
-        PointType::PickDrop
-    } else {
+    } else if operations.is_empty() {
         PointType::Other
+    } else {
+        PointType::PickDrop
     }
 }

@@ -5,7 +5,7 @@ use retrace_domain::Refusal;
 use roxmltree::{Document, ParsingOptions};
 use serde_json::{Map, Value, json};
 
-use crate::invalid_file;
+use crate::{builder::require_room_for, invalid_file};
 
 const MAX_DEPTH: usize = 32;
 const MAX_XML_NODES: u32 = 8_000_000;
@@ -15,7 +15,7 @@ pub(super) type Tag<'a> = roxmltree::Node<'a, 'a>;
 
 /// Refuses a DTD, whose entities can expand without bound.
 pub(super) fn parse(text: &str) -> Result<Document<'_>, Refusal> {
-    check_depth(text)?;
+    check_limits(text)?;
 
     let options = ParsingOptions {
         allow_dtd: false,
@@ -26,14 +26,23 @@ pub(super) fn parse(text: &str) -> Result<Document<'_>, Refusal> {
         .map_err(|error| invalid_file("malformed", format!("the XML can't be read: {error}")))
 }
 
-/// The tree parser recurses, so depth is checked first, by one that does not.
-fn check_depth(text: &str) -> Result<(), Refusal> {
+/// The tree parser recurses, and a tree is large. So the depth and the number of points are
+/// checked first, by a parser that builds none.
+fn check_limits(text: &str) -> Result<(), Refusal> {
     let mut reader = Reader::from_str(text);
     let mut depth = 0;
+    let mut point_count = 0;
     while depth <= MAX_DEPTH {
         let event = reader
             .read_event()
             .map_err(|error| invalid_file("malformed", format!("not well-formed XML: {error}")))?;
+        if let Event::Start(tag) | Event::Empty(tag) = &event
+            && depth == 1
+            && tag.name().as_ref() == "point"
+        {
+            point_count += 1;
+            require_room_for(point_count)?;
+        }
         match event {
             Event::Start(_) => depth += 1,
             Event::End(_) => depth = depth.saturating_sub(1),
@@ -60,8 +69,10 @@ pub(super) fn name_of(tag: Tag<'_>) -> &str {
     tag.attribute("name").unwrap_or_default()
 }
 
+/// XML Schema writes true as `true` or as `1`.
 pub(super) fn is_locked(tag: Tag<'_>) -> bool {
-    tag.attribute("locked") == Some("true")
+    let locked = tag.attribute("locked").unwrap_or_default().trim();
+    locked == "1" || locked.eq_ignore_ascii_case("true")
 }
 
 /// The `<property>` children, as the metadata of an element.

@@ -99,6 +99,7 @@ impl Listed for Execution {
 
 impl Listed for Task {
     const TABLE: &'static str = "tasks";
+    const VERSION: i32 = 2;
     const COLUMNS: &'static [Column<Self>] = &[
         column("robotId", Match::Exact, |task| {
             text(task.robot_id.as_ref()?)
@@ -118,6 +119,7 @@ impl Listed for Task {
         column("mapVersionId", Match::Exact, |task| {
             text(task.map_version_id?)
         }),
+        column("held", FLAG, |task| text(task.is_held())),
     ];
 }
 

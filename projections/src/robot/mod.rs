@@ -147,6 +147,7 @@ impl RobotStates {
                 }),
                 Report::Identity(..)
                 | Report::Settings(_)
+                | Report::Undelivered(_)
                 | Report::Ack { .. }
                 | Report::RouteRequest(_)
                 | Report::Task { .. } => {}

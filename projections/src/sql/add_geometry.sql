@@ -9,5 +9,3 @@ BEGIN
 EXCEPTION WHEN feature_not_supported OR undefined_file OR insufficient_privilege THEN
     NULL;
 END $$;
--- A large import fills the table before it has any statistics.
-SET LOCAL enable_seqscan = off;

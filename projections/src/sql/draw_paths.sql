@@ -25,9 +25,9 @@ UPDATE {schema}.map_elements path
                         LIMIT 1)
                       UNION ALL
                       SELECT ctid FROM {schema}.map_elements
-                       WHERE map_version_id = $1::uuid AND data ->> 'fromNodeId' = changed_id
+                       WHERE kind = 'path' AND map_version_id::text || (data ->> 'fromNodeId') = $1::text || changed_id
                       UNION ALL
                       SELECT ctid FROM {schema}.map_elements
-                       WHERE map_version_id = $1::uuid AND data ->> 'toNodeId' = changed_id
+                       WHERE kind = 'path' AND map_version_id::text || (data ->> 'toNodeId') = $1::text || changed_id
                   ) touched
        ))

@@ -1,4 +1,4 @@
-//! A whole installation's history as a JSON Lines file.
+//! An installation as a JSON Lines file: an export has its history, and a backup has all of it.
 //!
 //! The first line names the format, the last counts the records, and each line between holds one
 //! record. Every line carries a checksum of itself and of all lines before it, so a line that was
@@ -7,14 +7,13 @@
 mod read;
 mod write;
 
-use retrace_eventlog::Record;
+use retrace_eventlog::{Extent, Record};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-pub use read::import_log;
-pub use write::export_log;
+pub use read::read_archive;
+pub use write::write_archive;
 
-const FORMAT: &str = "retrace-log/1";
 /// A checksum is this much of a SHA-256 digest.
 const CHECKSUM_BYTES: usize = 8;
 
@@ -37,6 +36,14 @@ enum Entry {
     Record(Record),
     /// Counts the records. Without it, the file was cut off.
     End(u64),
+}
+
+/// What the first line says.
+fn format_of(extent: Extent) -> &'static str {
+    match extent {
+        Extent::History => "retrace-log/1",
+        Extent::Installation => "retrace-backup/1",
+    }
 }
 
 /// The checksum of an entry that follows the one with the checksum `previous`.

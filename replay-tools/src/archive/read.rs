@@ -1,37 +1,37 @@
-//! Reads an archive into an empty database, and checks each line on the way.
+//! Reads an archive into the database, and checks each line on the way.
 
 use std::io::{BufRead, Read};
 
 use futures::future::BoxFuture;
-use retrace_eventlog::{Head, Log};
+use retrace_eventlog::{Head, Importer};
 
-use super::{Entry, FORMAT, Line, Progress, checksum_after};
+use super::{Entry, Line, Progress, checksum_after, format_of};
 use crate::{Error, Result, without_byte_order_mark};
 
 /// Bounds the memory that a file without line ends can take.
 const MAX_LINE_BYTES: u64 = 256 * 1024 * 1024;
 
-/// Takes the whole file into an empty database, or nothing. The followers named in
-/// `fact_followers` skip the imported facts.
-pub fn import_log<'a>(
-    log: &'a Log,
+/// The checkpoints to set in the same commit, given where the logs end.
+type Checkpoints = fn(&Head) -> Vec<(&'static str, i64)>;
+
+/// Takes the whole file into the database, or nothing.
+pub fn read_archive<'a>(
+    importer: Importer,
     file: impl BufRead + Send + 'a,
-    fact_followers: &'a [&str],
+    checkpoints: Checkpoints,
     progress: impl Fn() + Send + Sync + 'a,
 ) -> BoxFuture<'a, Result<Head>> {
-    let lines = LineReader::new(Box::new(file));
-    read_archive(log, lines, fact_followers, Box::new(progress))
+    let lines = LineReader::new(Box::new(file), format_of(importer.extent()));
+    read_records(importer, lines, checkpoints, Box::new(progress))
 }
 
-fn read_archive<'a>(
-    log: &'a Log,
+fn read_records<'a>(
+    mut importer: Importer,
     mut lines: LineReader<'a>,
-    fact_followers: &'a [&str],
+    checkpoints: Checkpoints,
     progress: Progress<'a>,
 ) -> BoxFuture<'a, Result<Head>> {
     Box::pin(async move {
-        let mut importer = log.importer().await?;
-
         while let Some(CheckedEntry { entry, size_bytes }) = lines.next_entry()? {
             match entry {
                 Entry::Record(record) => {
@@ -43,7 +43,8 @@ fn read_archive<'a>(
             progress();
         }
 
-        let committed = importer.commit(fact_followers).await;
+        let checkpoints = checkpoints(importer.head());
+        let committed = importer.commit(&checkpoints).await;
         committed.map_err(|error| lines.refusal(&error.to_string()))
     })
 }
@@ -58,6 +59,8 @@ struct CheckedEntry {
 /// Reads the entries of an archive, and refuses one that is damaged or incomplete.
 struct LineReader<'a> {
     file: Box<dyn BufRead + Send + 'a>,
+    /// What the first line must say.
+    format: &'static str,
     /// The line that was read last, and its number from 1.
     line: Vec<u8>,
     line_number: usize,
@@ -67,9 +70,10 @@ struct LineReader<'a> {
 }
 
 impl<'a> LineReader<'a> {
-    fn new(file: Box<dyn BufRead + Send + 'a>) -> Self {
+    fn new(file: Box<dyn BufRead + Send + 'a>, format: &'static str) -> Self {
         Self {
             file,
+            format,
             line: Vec::new(),
             line_number: 0,
             checksum: String::new(),
@@ -115,9 +119,10 @@ impl<'a> LineReader<'a> {
         let Line { entry, check } = self.parse_line()?;
 
         let is_first = self.checksum.is_empty();
-        let names_our_format = matches!(&entry, Entry::Format(format) if format == FORMAT);
+        let names_our_format = matches!(&entry, Entry::Format(format) if format == self.format);
         if is_first && !names_our_format {
-            return Err(self.refusal(&format!("the file does not start as a {FORMAT} export")));
+            let reason = format!("the file does not start as a {} export", self.format);
+            return Err(self.refusal(&reason));
         }
 
         self.checksum = checksum_after(&self.checksum, &entry);

@@ -3,43 +3,58 @@
 use std::io::{self, Write};
 
 use futures::future::BoxFuture;
-use retrace_eventlog::{Head, Log, Record};
+use retrace_eventlog::{Extent, Head, Log, Record, Verifier};
 
-use super::{Entry, FORMAT, Line, Progress, checksum_after};
-use crate::Result;
+use super::{Entry, Line, Progress, checksum_after, format_of};
+use crate::{Error, Result};
 
-/// Writes the whole history, and returns its head. Passwords and keys are not part of it.
-pub fn export_log<'a>(
+/// Writes the database as of one moment, and returns its head.
+///
+/// A backup fails on a log that is not whole, because it could not be restored. An export does not,
+/// because it may be the evidence of that.
+pub fn write_archive<'a>(
     log: &'a Log,
+    extent: Extent,
     out: impl Write + Send + 'a,
     progress: impl Fn() + Send + Sync + 'a,
 ) -> BoxFuture<'a, Result<Head>> {
-    write_archive(log, LineWriter::new(Box::new(out)), Box::new(progress))
+    let lines = LineWriter::new(Box::new(out));
+    write_records(log, extent, lines, Box::new(progress))
 }
 
-fn write_archive<'a>(
+fn write_records<'a>(
     log: &'a Log,
+    extent: Extent,
     mut lines: LineWriter<'a>,
     progress: Progress<'a>,
 ) -> BoxFuture<'a, Result<Head>> {
     Box::pin(async move {
-        lines.write(Entry::Format(FORMAT.into()))?;
+        lines.write(Entry::Format(format_of(extent).into()))?;
 
-        let mut exported_head = Head::default();
+        let mut verifier = (extent == Extent::Installation).then(Verifier::default);
+        let mut written_head = Head::default();
         let mut record_count = 0;
-        log.scan(|record| {
+        log.scan(extent, |record| {
+            if let Some(verifier) = &mut verifier
+                && let Some(finding) = verifier.check(&record)
+            {
+                return Err(Error::Damaged(finding));
+            }
             if let Record::Head { head, .. } = &record {
-                exported_head = head.clone();
+                written_head = head.clone();
             }
             record_count += 1;
             progress();
             lines.write(Entry::Record(record))
         })
         .await?;
+        if let Some(finding) = verifier.and_then(|verifier| verifier.check_ends().pop()) {
+            return Err(Error::Damaged(finding));
+        }
 
         lines.write(Entry::End(record_count))?;
         lines.out.flush()?;
-        Ok(exported_head)
+        Ok(written_head)
     })
 }
 

@@ -8,7 +8,7 @@ use retrace_contracts::Subject;
 use retrace_domain::{DateTime, robot::Pose};
 use serde_json::{Value, json};
 
-use super::buffer::SharedBuffer;
+use super::{buffer::SharedBuffer, viewer_schema::for_viewers};
 use crate::Message;
 
 const POSE_SCHEMA_NAME: &str = "foxglove.PoseInFrame";
@@ -120,10 +120,8 @@ fn pose_in_frame(pose: Pose, time: DateTime) -> Value {
 
 /// The JSON Schema of a subject's messages. For an unknown subject, it allows any object.
 fn schema_of_subject(subject: &str) -> Value {
-    match Subject::parse(subject).and_then(Subject::schema) {
-        Some(schema) => schema.into(),
-        None => json!({"type": "object"}),
-    }
+    let schema = Subject::parse(subject).and_then(Subject::schema);
+    for_viewers(&schema.map_or(Value::Null, Value::from))
 }
 
 /// The JSON Schema of a value that is made of numbers, strings and objects.

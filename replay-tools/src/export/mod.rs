@@ -3,6 +3,7 @@
 mod buffer;
 mod csv_file;
 mod mcap_file;
+mod viewer_schema;
 
 use std::{
     io::{self, Write},

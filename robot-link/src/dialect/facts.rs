@@ -4,15 +4,18 @@
 use retrace_contracts::{Dialect, Subject, classic, decode, mission::TaskAction, v1};
 use retrace_domain::{
     control::{self, Delivery, Message, Received},
-    robot::{Report, SchedulePoint, TaskUpdate},
+    robot::{Report, SchedulePoint, TaskUpdate, Undelivered},
 };
-use retrace_eventlog::{Fact, Sample};
+use retrace_eventlog::{Fact, Sample, now};
 
 use super::{clean, read};
 use crate::outbox::{DURABLE, MOTION};
 
 /// The kind of a task's assignment, in both dialects.
 pub(crate) const ASSIGN: &str = "task.assign";
+
+/// The kind of our own note that NATS refused a message.
+const UNDELIVERED: &str = "undelivered";
 
 /// A message for a robot as a row of the log, from which an outbox sends it.
 pub fn fact_of(message: Message) -> Fact {
@@ -36,6 +39,23 @@ pub fn fact_of(message: Message) -> Fact {
     }
 }
 
+/// The dead letter which says that NATS refused a message of ours. It counts as outgoing, which no
+/// robot can bring about.
+pub(crate) fn undelivered(message: &Fact, cause: String) -> Fact {
+    Fact {
+        robot_id: message.robot_id.clone(),
+        subject: message.subject.clone(),
+        kind: UNDELIVERED.into(),
+        outgoing: true,
+        correlation_id: message.message_id.clone(),
+        about: message.about.clone(),
+        request_id: message.request_id.clone(),
+        received_at: now(),
+        fault: Some(cause),
+        ..Fact::default()
+    }
+}
+
 /// Fills in what a robot's message itself tells of its row: its ids, what it is about, and the
 /// robot's time.
 pub(crate) fn describe(fact: &mut Fact, received: &Received) {
@@ -53,7 +73,11 @@ pub(crate) fn describe(fact: &mut Fact, received: &Received) {
             }
             fact.about = request.task_id.as_deref().and_then(stored_id);
         }
-        Report::Identity(..) | Report::State(_) | Report::Settings(_) | Report::Alarm(_) => {}
+        Report::Identity(..)
+        | Report::State(_)
+        | Report::Settings(_)
+        | Report::Alarm(_)
+        | Report::Undelivered(_) => {}
     }
 }
 
@@ -63,10 +87,7 @@ fn stored_id(id: &str) -> Option<String> {
 
 /// A stored fact as the vehicle controllers take it, unless it has no effect.
 pub fn controller_fact(fact: &Fact) -> Option<control::Fact> {
-    if !fact.takes_effect() {
-        return None;
-    }
-    let report = read(&fact.subject, &fact.body)?;
+    let report = report_in(fact)?;
 
     let own_id = fact.correlation_id.as_ref().or(fact.message_id.as_ref());
     let correlation_id = match own_id {
@@ -80,6 +101,20 @@ pub fn controller_fact(fact: &Fact) -> Option<control::Fact> {
         correlation_id,
         report,
     })
+}
+
+fn report_in(fact: &Fact) -> Option<Report> {
+    if fact.takes_effect() {
+        return read(&fact.subject, &fact.body);
+    }
+    if !fact.outgoing || fact.kind != UNDELIVERED {
+        return None;
+    }
+    Some(Report::Undelivered(Undelivered {
+        message_id: fact.correlation_id.clone()?,
+        about: fact.about.clone(),
+        cause: fact.fault.clone()?,
+    }))
 }
 
 /// Whether the fact is a command of ours that sets something in motion by hand.

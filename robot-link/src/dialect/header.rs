@@ -135,6 +135,7 @@ fn task_or_session(command: &RobotCommand) -> Option<Uuid> {
         | RobotCommand::ResetMotor(_)
         | RobotCommand::ApplySettings(_)
         | RobotCommand::ResetSettings(_)
+        | RobotCommand::ListAnchors(..)
         | RobotCommand::Grant(_) => None,
     }
 }

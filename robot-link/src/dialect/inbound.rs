@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use retrace_contracts::{Dialect, Subject, classic, is_robot_id, v1};
+use retrace_contracts::{Dialect, MapAnchors, Subject, classic, is_robot_id, v1};
 use retrace_domain::{
     control::Received,
     robot::{MAX_MAGNITUDE, Reading, Report},
@@ -86,7 +86,7 @@ fn is_sent_by_backend(subject: Subject<'_>) -> bool {
         Dialect::V1 => v1::ToRobot::KINDS,
         Dialect::Classic => classic::ToRobot::KINDS,
     };
-    kinds.contains(&subject.kind)
+    kinds.contains(&subject.kind) || subject.kind == MapAnchors::kind(subject.dialect)
 }
 
 /// Postgres can't hold NUL in text or query it in JSON.

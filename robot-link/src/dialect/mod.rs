@@ -3,6 +3,7 @@
 //! `v1` and `classic` each have a `read` and a `write` module. The other modules hold what is the
 //! same in both.
 
+mod ack_status;
 mod classic;
 mod facts;
 mod header;
@@ -21,6 +22,7 @@ use retrace_domain::{
 
 pub(crate) use facts::{
     ASSIGN, assignment_subject, describe, ends_task, is_manual_motion, scheduled_speeds,
+    undelivered,
 };
 pub use facts::{controller_fact, fact_of};
 pub use inbound::read;

@@ -2,9 +2,10 @@
 //!
 //! These are functions because both sides belong to other crates, which rules out `From`.
 
-use retrace_contracts::mission as wire;
+use retrace_contracts::{MapAnchor, MapAnchors, mission as wire};
 use retrace_domain::{
-    map::{Direction, Route, Segment, Spot},
+    ElementId, MapVersionId,
+    map::{Anchor, Direction, Route, Segment, Spot},
     robot::{CamSide, GripState},
     task::TaskAction,
 };
@@ -67,6 +68,19 @@ fn point(spot: &Spot) -> wire::Point {
     wire::Point {
         x: spot.x,
         y: spot.y,
+    }
+}
+
+pub(super) fn anchors(version: MapVersionId, anchors: &[(ElementId, Anchor)]) -> MapAnchors {
+    let anchors = anchors.iter().map(|(id, anchor)| MapAnchor {
+        anchor_id: id.to_string(),
+        qr_code: anchor.qr_code.clone(),
+        x: anchor.x,
+        y: anchor.y,
+    });
+    MapAnchors {
+        map_version_id: version.to_string(),
+        anchors: anchors.collect(),
     }
 }
 

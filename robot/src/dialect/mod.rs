@@ -9,7 +9,8 @@ mod readings;
 mod v1;
 
 use chrono::{DateTime, Utc};
-use retrace_contracts::{Dialect, Subject};
+use retrace_contracts::{Dialect, MapAnchors, Subject};
+use serde::Deserialize;
 
 use crate::{
     config::{Config, ConfigError},
@@ -18,6 +19,12 @@ use crate::{
     runtime::{Encoder, Runtime},
 };
 use incoming::{Incoming, Request};
+
+/// All that matters of it is the same in both dialects.
+#[derive(Deserialize)]
+struct AnchorsEnvelope {
+    payload: MapAnchors,
+}
 
 impl Runtime {
     /// A robot that speaks the dialect of its config, and remembers what its state file holds.
@@ -52,6 +59,11 @@ impl Runtime {
             return;
         };
 
+        if kind == MapAnchors::kind(dialect) {
+            self.receive_anchors(body);
+            return;
+        }
+
         let decoded = match dialect {
             Dialect::V1 => v1::decode(self, kind, body),
             Dialect::Classic => classic::decode(self, kind, body),
@@ -62,6 +74,13 @@ impl Runtime {
                 tracing::debug!(subject, "an expired command was ignored");
             }
             Ok(incoming) => self.answer(incoming),
+        }
+    }
+
+    fn receive_anchors(&mut self, body: &[u8]) {
+        match retrace_contracts::decode(body) {
+            Ok(AnchorsEnvelope { payload }) => self.localization.learn_anchors(payload),
+            Err(error) => tracing::warn!(%error, "the anchors were not understood"),
         }
     }
 

@@ -16,12 +16,11 @@ use tokio_modbus::{
 };
 
 use super::{
-    registers::{INPUT_COUNT, InputRegisters, encode_outputs},
+    registers::{INPUT_COUNT, InputRegisters, Odometry, encode_outputs},
     signals::{Inputs, Outputs},
 };
-use crate::config::PlcConfig;
+use crate::config::{PlcConfig, WordOrder};
 
-const UNIT: Slave = Slave(1);
 const FIRST_REGISTER: u16 = 0;
 /// The PLC must answer within this, and speeds that are older than this are not sent.
 const WATCHDOG: Duration = Duration::from_millis(500);
@@ -61,6 +60,7 @@ impl ModbusPlc {
             config,
             outputs: outputs_receiver,
             reading: reading_sender,
+            odometry: Odometry::default(),
         };
         tokio::spawn(poller.run());
         Self {
@@ -79,10 +79,11 @@ struct Poller {
     config: PlcConfig,
     outputs: watch::Receiver<TimedOutputs>,
     reading: watch::Sender<Reading>,
+    odometry: Odometry,
 }
 
 impl Poller {
-    async fn run(self) {
+    async fn run(mut self) {
         while !self.reading.is_closed() {
             if let Err(error) = self.connect_and_poll().await {
                 let _ = self.reading.send(Err(error.to_string()));
@@ -92,7 +93,7 @@ impl Poller {
     }
 
     /// Polls until the connection fails, or the runtime is gone.
-    async fn connect_and_poll(&self) -> io::Result<()> {
+    async fn connect_and_poll(&mut self) -> io::Result<()> {
         let mut plc = self.connect().await?;
         let mut polls = interval(Duration::from_secs_f64(self.config.poll_seconds()));
         polls.set_missed_tick_behavior(MissedTickBehavior::Skip);
@@ -103,7 +104,8 @@ impl Poller {
             write_outputs(&mut plc, self.fresh_outputs(), heartbeat).await?;
             heartbeat = heartbeat.wrapping_add(1);
 
-            let inputs = read_inputs(&mut plc).await?;
+            let registers = read_inputs(&mut plc, self.config.word_order).await?;
+            let inputs = registers.decode(&mut self.odometry);
             if self.reading.send(Ok(inputs)).is_err() {
                 return Ok(());
             }
@@ -114,7 +116,7 @@ impl Poller {
         let endpoint = self.config.endpoint.as_deref().unwrap_or_default();
         let stream = timeout(self.config.connect_timeout(), TcpStream::connect(endpoint)).await??;
         stream.set_nodelay(true)?;
-        Ok(tcp::attach_slave(stream, UNIT))
+        Ok(tcp::attach_slave(stream, Slave(self.config.unit_id())))
     }
 
     /// The latest outputs, or a stop if the runtime has stalled.
@@ -135,15 +137,13 @@ async fn write_outputs(plc: &mut Context, outputs: Outputs, heartbeat: u16) -> i
     into_io_result(response)
 }
 
-async fn read_inputs(plc: &mut Context) -> io::Result<Inputs> {
+async fn read_inputs(plc: &mut Context, word_order: WordOrder) -> io::Result<InputRegisters> {
     let request = plc.read_input_registers(FIRST_REGISTER, INPUT_COUNT);
     let response = timeout(WATCHDOG, request).await?;
     let values = into_io_result(response)?;
 
-    let Some(registers) = InputRegisters::new(values) else {
-        return Err(io::Error::other("the PLC sent too few registers"));
-    };
-    Ok(registers.decode())
+    let registers = InputRegisters::new(values, word_order);
+    registers.ok_or_else(|| io::Error::other("the PLC sent too few registers"))
 }
 
 /// A request can fail on the connection, or be answered with a Modbus exception.

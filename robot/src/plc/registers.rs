@@ -3,7 +3,10 @@
 use retrace_contracts::mission::Pose;
 
 use super::signals::{Inputs, LidarReading, Outputs, QrScan};
-use crate::motor::{Motor, PerActuator, PerMotor};
+use crate::{
+    config::WordOrder,
+    motor::{Motor, PerActuator, PerMotor},
+};
 
 pub(super) const INPUT_COUNT: u16 = 31;
 
@@ -80,16 +83,17 @@ fn encode_reset_bits(reset_errors: &PerMotor<bool>) -> u16 {
 /// The input registers from address 0 on.
 pub(super) struct InputRegisters {
     values: [u16; INPUT_COUNT as usize],
+    word_order: WordOrder,
 }
 
 impl InputRegisters {
     /// `None` unless there are exactly [`INPUT_COUNT`] values.
-    pub(super) fn new(values: Vec<u16>) -> Option<Self> {
+    pub(super) fn new(values: Vec<u16>, word_order: WordOrder) -> Option<Self> {
         let values = values.try_into().ok()?;
-        Some(Self { values })
+        Some(Self { values, word_order })
     }
 
-    pub(super) fn decode(&self) -> Inputs {
+    pub(super) fn decode(&self, odometry: &mut Odometry) -> Inputs {
         Inputs {
             estop: self.has_flag(ESTOP_BIT),
             battery_pct: f64::from(self.values[BATTERY]) / BATTERY_SCALE,
@@ -98,11 +102,7 @@ impl InputRegisters {
                 self.lidar(SECOND_LIDAR, SECOND_LIDAR_FAULT_BIT),
             ],
             motor_errors: self.motor_errors(),
-            odometry: Pose {
-                x: self.signed_32(ODOMETRY_X) / ODOMETRY_POSITION_SCALE,
-                y: self.signed_32(ODOMETRY_Y) / ODOMETRY_POSITION_SCALE,
-                heading_rad: self.signed_32(ODOMETRY_HEADING) / ODOMETRY_HEADING_SCALE,
-            },
+            odometry: odometry.follow(self),
             positions: PerActuator {
                 hoist: self.signed_32(HOIST_POSITION) / ACTUATOR_POSITION_SCALE,
                 telescope: self.signed_32(TELESCOPE_POSITION) / ACTUATOR_POSITION_SCALE,
@@ -161,10 +161,86 @@ impl InputRegisters {
         f64::from(self.unsigned_32(address).cast_signed())
     }
 
-    /// Two registers, with the high word first.
     fn unsigned_32(&self, address: usize) -> u32 {
-        let high = u32::from(self.values[address]);
-        let low = u32::from(self.values[address + 1]);
-        (high << 16) | low
+        let first = u32::from(self.values[address]);
+        let second = u32::from(self.values[address + 1]);
+        match self.word_order {
+            WordOrder::HighFirst => (first << 16) | second,
+            WordOrder::LowFirst => (second << 16) | first,
+        }
+    }
+}
+
+/// The PLC's odometry, followed past the ends of its registers. The heading reaches one after 342
+/// turns in the same direction, and the jump from there would be no whole number of turns.
+#[derive(Default)]
+pub(super) struct Odometry {
+    x: Counter,
+    y: Counter,
+    heading: Counter,
+}
+
+impl Odometry {
+    fn follow(&mut self, registers: &InputRegisters) -> Pose {
+        let x = self.x.follow(registers.unsigned_32(ODOMETRY_X));
+        let y = self.y.follow(registers.unsigned_32(ODOMETRY_Y));
+        let heading = self.heading.follow(registers.unsigned_32(ODOMETRY_HEADING));
+        Pose {
+            x: x / ODOMETRY_POSITION_SCALE,
+            y: y / ODOMETRY_POSITION_SCALE,
+            heading_rad: heading / ODOMETRY_HEADING_SCALE,
+        }
+    }
+}
+
+/// A number of which a register has the lowest 32 bits.
+#[derive(Default)]
+struct Counter {
+    total: i64,
+}
+
+impl Counter {
+    fn follow(&mut self, register: u32) -> f64 {
+        let change = register.wrapping_sub(self.total as u32).cast_signed();
+        self.total += i64::from(change);
+        self.total as f64
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn heading_in(words: [u16; 2], word_order: WordOrder, odometry: &mut Odometry) -> f64 {
+        let mut values = [0; INPUT_COUNT as usize];
+        values[ODOMETRY_HEADING..][..2].copy_from_slice(&words);
+        let registers = InputRegisters { values, word_order };
+        registers.decode(odometry).odometry.heading_rad
+    }
+
+    #[test]
+    fn a_heading_that_overflows_its_register_goes_on_smoothly() {
+        let mut odometry = Odometry::default();
+
+        let before = heading_in([0x7fff, 0xffff], WordOrder::HighFirst, &mut odometry);
+        let after = heading_in([0x8000, 0x0009], WordOrder::HighFirst, &mut odometry);
+
+        assert!((after - before - 10e-6).abs() < 1e-9, "{before} {after}");
+    }
+
+    #[test]
+    fn either_word_may_come_first() {
+        let minus_one_radian = [0xfff0, 0xbdc0];
+        let swapped = [0xbdc0, 0xfff0];
+
+        let high_first = heading_in(
+            minus_one_radian,
+            WordOrder::HighFirst,
+            &mut Odometry::default(),
+        );
+        let low_first = heading_in(swapped, WordOrder::LowFirst, &mut Odometry::default());
+
+        assert_eq!(high_first, -1.0);
+        assert_eq!(low_first, -1.0);
     }
 }

@@ -177,6 +177,8 @@ impl<'a> WorkChecks<'a> {
             | task::Event::EtaRevised { .. }
             | task::Event::TaskProgressed { .. }
             | task::Event::TaskPaused {}
+            | task::Event::TaskHeld {}
+            | task::Event::TaskReleased {}
             | task::Event::TaskResumed {} => {}
         }
     }

@@ -23,14 +23,14 @@ use crate::{
 };
 
 pub use activation::ActivationReport;
-pub use draft::{CopyOptions, NewDraft, create_map};
+pub use draft::{CopyOptions, IfNameTaken, NewDraft, create_map};
 pub use element::{EditedElement, MaintenanceChange, RenderElement};
 pub(crate) use graph_cache::GraphCache;
 pub(crate) use lookup::{map_name, version_in_use};
 
 pub struct PublishedMap {
     pub header: Versioned<MapHeader>,
-    /// About points that are cut off from the rest of the map.
+    /// About what is likely a slip, such as a point that is cut off from the rest of the map.
     pub warnings: Vec<Fault>,
 }
 
@@ -50,6 +50,13 @@ impl Maps {
     /// The graph of a version as it now stands, with the sequence of that version.
     pub async fn graph(&self, id: MapVersionId) -> Result<Versioned<Arc<Graph>>> {
         self.graphs.current(&self.log, id).await
+    }
+
+    /// The graph that a robot drives on when it names this version.
+    pub async fn graph_in_use(&self, named: MapVersionId) -> Result<Arc<Graph>> {
+        let in_use = version_in_use(&UnitOfWork::unscoped(&self.log), named).await?;
+        let graph = self.graph(in_use.header.map_version_id).await?;
+        Ok(graph.value)
     }
 
     pub async fn publish(
@@ -76,7 +83,7 @@ async fn publish_draft(
     let map = unit.execute::<MapVersion>(&id, publish).await?;
 
     let published = map.value.clone();
-    let warnings = spawn_blocking(|| Graph::new(published).stranded_points()).await?;
+    let warnings = spawn_blocking(|| Graph::new(published).warnings()).await?;
     Ok((header_of(map), warnings))
 }
 

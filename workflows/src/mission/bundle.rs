@@ -11,7 +11,7 @@ use super::{Missions, default_version, load_library};
 use crate::{Context, Result, command::UnitOfWork};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct ImportReport {
     pub mission_id: Option<MissionId>,
     pub created: Vec<Pin>,

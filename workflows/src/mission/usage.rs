@@ -18,7 +18,7 @@ use crate::Result;
 
 /// A version that reaches the mission in question.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct Usage {
     pub mission_id: MissionId,
     pub name: String,

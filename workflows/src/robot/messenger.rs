@@ -28,7 +28,7 @@ const MAX_REPLIES: usize = 100;
 
 /// `status` is always `ACK`: a refusal is a 502.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub struct CommandAck {
     pub robot_id: RobotId,
     pub correlation_id: String,

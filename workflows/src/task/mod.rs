@@ -3,6 +3,7 @@
 
 mod candidates;
 mod queue;
+mod release;
 
 use std::sync::Arc;
 
@@ -28,6 +29,7 @@ use crate::{
 };
 
 pub use queue::{ExecutionRequest, TaskRequest};
+pub use release::Released;
 
 #[derive(Clone)]
 pub struct Tasks {
@@ -88,16 +90,21 @@ impl Tasks {
 /// simulation.
 async fn working_set_of_task(unit: &UnitOfWork, id: TaskId) -> Result<WorkingSet> {
     let mut working_set = WorkingSet::default();
-    let task = include::<Task>(&mut working_set, unit, &id).await?;
+    include_task(&mut working_set, unit, id).await?;
+    Ok(working_set)
+}
+
+async fn include_task(working_set: &mut WorkingSet, unit: &UnitOfWork, id: TaskId) -> Result<()> {
+    let task = include::<Task>(working_set, unit, &id).await?;
 
     if let Some(execution_id) = &task.execution_id {
-        include_related::<Execution>(&mut working_set, unit, execution_id).await?;
+        include_related::<Execution>(working_set, unit, execution_id).await?;
     }
     if let Some(robot_id) = &task.robot_id {
-        let robot = include_related::<Robot>(&mut working_set, unit, robot_id).await?;
+        let robot = include_related::<Robot>(working_set, unit, robot_id).await?;
         if let Some(simulation_id) = robot.and_then(|robot| robot.simulation) {
-            include_related::<SimSession>(&mut working_set, unit, &simulation_id).await?;
+            include_related::<SimSession>(working_set, unit, &simulation_id).await?;
         }
     }
-    Ok(working_set)
+    Ok(())
 }

@@ -2,8 +2,8 @@
 //! run now is for the dispatcher to say.
 
 use retrace_domain::{
-    Claim, ExecutionId, MapVersionId, MissionId, MissionVersionId, Reason, Refusal, RobotId,
-    TaskId,
+    Claim, DateTime, ExecutionId, MapVersionId, MissionId, MissionVersionId, Reason, Refusal,
+    RobotId, TaskId,
     execution::{self, Execution, NewExecution},
     map::{MapName, MapVersion},
     mission::{Mission, Pin, Plan, Version},
@@ -29,6 +29,7 @@ pub struct TaskRequest {
     /// The default is the map that the robot was put on.
     pub map_version_id: Option<MapVersionId>,
     pub priority: i32,
+    pub deadline_at: Option<DateTime>,
 }
 
 /// A shorter way to ask for a task that runs a mission.
@@ -53,6 +54,7 @@ impl From<&ExecutionRequest> for TaskRequest {
             robot_id: request.robot_id.clone(),
             map_version_id: None,
             priority: request.priority,
+            deadline_at: None,
         }
     }
 }
@@ -113,6 +115,7 @@ impl Tasks {
             map_version_id: target.map_version_id,
             execution_id: None,
             correlation_id: unit.correlation_id(),
+            deadline_at: request.deadline_at,
         };
 
         if let Some(mission_id) = request.parameters.mission_id {

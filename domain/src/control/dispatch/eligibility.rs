@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    MapVersionId, Reason,
+    MapVersionId, Reason, Refusal,
     control::{Inputs, battery},
     map::{Graph, Place},
     mission::Plan,
@@ -128,6 +128,9 @@ fn require_suited(inputs: &Inputs, robot: &Robot, task: &Task, plan: &Plan) -> R
         ));
     }
 
+    if task.task_type == TaskType::Custom && !inputs.abilities(robot).takes_custom_tasks {
+        return Err(Refusal::unsupported("CUSTOM task").into());
+    }
     if task.pin().is_some() {
         plan.fits(robot)?;
     }

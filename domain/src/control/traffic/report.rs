@@ -86,7 +86,7 @@ fn find_wait(
     }
 
     let graph = planner.graph();
-    let spot = inputs.observations.of(&guidance.robot_id).spot()?;
+    let spot = inputs.spot_of(inputs.fleet.get(&guidance.robot_id)?)?;
     let node_id = graph.nearest(spot)?;
     let node_name = graph.map.node(node_id).map(|node| node.name.clone());
     let mut wait = Wait {

@@ -187,6 +187,7 @@ impl Guidance {
                 goal: Some(course.goal(graph, inputs, task)),
                 constraints: course.route.constraints.clone(),
                 pinned: is_paused,
+                braking_meters: inputs.condition(robot).braking_meters(),
             };
         }
 
@@ -196,6 +197,7 @@ impl Guidance {
             goal: None,
             constraints: robot.within_speed_limit(Constraints::default()),
             pinned: is_paused || !is_about_to_make_way,
+            braking_meters: 0.0,
         }
     }
 }
@@ -207,6 +209,7 @@ fn idle_intent(inputs: &Inputs, robot: &Robot) -> Intent {
         goal: None,
         constraints: robot.within_speed_limit(Constraints::default()),
         pinned: battery::is_empty(condition) || condition.unfitness().is_some(),
+        braking_meters: 0.0,
     }
 }
 

@@ -11,6 +11,7 @@
 //! **Invariant:** all that must survive a restart is in the decisions. A controller remembers only
 //! what it would soon find out again.
 
+mod anchors;
 mod arrival;
 mod connection;
 mod navigation;
@@ -25,6 +26,7 @@ use crate::{
     DateTime, MapVersionId, RobotId, TaskId,
     robot::{Report, Robot},
 };
+use anchors::AnchorDelivery;
 use arrival::ArrivalChecks;
 use reminders::Reminders;
 
@@ -121,6 +123,7 @@ impl Vehicles {
 struct VehicleController {
     arrival_checks: ArrivalChecks,
     reminders: Reminders,
+    anchors: AnchorDelivery,
     /// When the robot's time of arrival was last estimated.
     estimated_at: Option<DateTime>,
 }
@@ -129,6 +132,10 @@ impl VehicleController {
     fn tick(&mut self, inputs: &Inputs, robot: &Robot) -> Option<Decision> {
         if !robot.connected {
             return connection::mark_online_if_heard(inputs, robot);
+        }
+
+        if let Some(decision) = self.anchors.tick(inputs, robot) {
+            return Some(decision);
         }
 
         let task = inputs.fleet.last_task_of(&robot.robot_id)?;

@@ -36,6 +36,10 @@ impl VehicleController {
         let Some(route) = inputs.fleet.route_of(task) else {
             return routing::push_route(transaction, inputs, robot, task, None);
         };
+        let robots_own_eta = inputs.condition(robot).eta_on(route.route_id);
+        if let Some(eta) = robots_own_eta {
+            transaction.change_task(task.task_id, Command::Estimate(eta))?;
+        }
         let Some(spot) = inputs.spot_of(robot) else {
             return Ok(());
         };
@@ -45,7 +49,10 @@ impl VehicleController {
 
         let reported_speed = inputs.observation(robot).state.linear_mps;
         let stands_still = reported_speed.is_some_and(|(_, speed)| speed == 0.0);
-        if stands_still || inputs.is_recent(self.estimated_at, ESTIMATE_INTERVAL) {
+        if robots_own_eta.is_some()
+            || stands_still
+            || inputs.is_recent(self.estimated_at, ESTIMATE_INTERVAL)
+        {
             return Ok(());
         }
         self.estimated_at = Some(inputs.now);
@@ -85,7 +92,7 @@ fn act_on_arrival(
         TaskType::PickDrop if task.current_step.is_none() && !condition.waits_for_grant() => {
             push_route_for_next_move(transaction, inputs, robot, task)?;
         }
-        TaskType::PickDrop | TaskType::GoToPoint | TaskType::RunMission => {}
+        TaskType::PickDrop | TaskType::GoToPoint | TaskType::RunMission | TaskType::Custom => {}
     }
     Ok(())
 }

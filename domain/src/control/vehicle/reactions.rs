@@ -2,9 +2,9 @@
 
 use super::{Fact, VehicleController, connection, reminders, routing};
 use crate::{
-    MapVersionId, Refusal, RobotId,
+    MapVersionId, Reason, Refusal, RobotId, TaskId,
     control::{Inputs, Transaction},
-    robot::{Command, Reading, Report, Robot, Settings, TaskUpdate},
+    robot::{Command, Reading, Report, Robot, Settings, TaskUpdate, Undelivered},
     task::{self, Task},
     teach::TeachSession,
 };
@@ -34,6 +34,7 @@ impl VehicleController {
             Report::RouteRequest(request) => routing::answer_request(transaction, fact, &request),
             Report::State(reading) => on_state(transaction, id, &reading),
             Report::Alarm(_) => Ok(()),
+            Report::Undelivered(message) => on_undelivered(transaction, id, message),
         }
     }
 
@@ -102,8 +103,11 @@ fn on_settings(
 /// Of a robot's state, only a change of its map makes an event.
 fn on_state(transaction: &mut Transaction, id: &RobotId, reading: &Reading) -> Result<(), Refusal> {
     let known_map = transaction.fleet.require::<Robot>(id)?.reported_map;
-    if let Some(reported) = &reading.map_version_id
-        && let Ok(map) = reported.parse::<MapVersionId>()
+    let map_id = reading.map_id.as_deref();
+    let by_name = || transaction.fleet.version_called(map_id?);
+    let version = reading.map_version_id.as_deref();
+    let by_version = version.and_then(|id| id.parse::<MapVersionId>().ok());
+    if let Some(map) = by_version.or_else(by_name)
         && known_map != Some(map)
     {
         transaction.execute::<Robot>(id, Command::ReportMap(map))?;
@@ -135,6 +139,21 @@ fn on_ack(
         transaction.execute::<Robot>(id, command)?;
     }
     Ok(())
+}
+
+/// A task can't go on without its message. Anything else counts as refused by the robot.
+fn on_undelivered(
+    transaction: &mut Transaction,
+    id: &RobotId,
+    message: Undelivered,
+) -> Result<(), Refusal> {
+    let task_id = message.about.and_then(|about| about.parse::<TaskId>().ok());
+    if let Some(task_id) = task_id
+        && transaction.fleet.get::<Task>(&task_id).is_some()
+    {
+        return transaction.fail_task(task_id, Reason::new("message_refused", message.cause));
+    }
+    on_ack(transaction, id, message.message_id, Some(message.cause))
 }
 
 fn awaits_answer_to(session: &TeachSession, message_id: &str) -> bool {

@@ -94,7 +94,7 @@ fn give_requested_route(
     request: &RouteRequest,
 ) -> Result<(), Refusal> {
     let step_id = task.and_then(|task| requested_step_id(transaction, task, request));
-    let trip = requested_trip(request)?;
+    let trip = requested_trip(transaction, request)?;
     let route = plan_route(transaction, robot, task, trip)?;
     let command = answer(fact, request, Ok(Box::new(route.clone())));
     transaction.give_route(robot, route, step_id, &command)
@@ -115,8 +115,9 @@ fn requested_step_id(
     Some(requested.step_id.to_owned())
 }
 
-fn requested_trip(request: &RouteRequest) -> Result<Trip, Refusal> {
-    let Some(map) = request.map_version_id else {
+fn requested_trip(transaction: &Transaction, request: &RouteRequest) -> Result<Trip, Refusal> {
+    let by_name = || transaction.fleet.version_called(&request.map_id);
+    let Some(map) = request.map_version_id.or_else(by_name) else {
         return Err(no_route("the request names no map version"));
     };
     let Some(goal) = request.goal else {

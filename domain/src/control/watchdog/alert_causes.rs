@@ -9,7 +9,7 @@ use crate::{
     alert::{AlertKind, Cause},
     control::{Inputs, battery},
     robot::{Robot, Service},
-    task::TaskType,
+    task::{Task, TaskType},
 };
 
 /// Two robots with one id, or a retired one, count as gone when nothing has shown them this long.
@@ -32,6 +32,11 @@ pub(super) fn find(inputs: &Inputs, diagnoses: &[Diagnosis<'_>], retired: &[Robo
     for diagnosis in diagnoses {
         if diagnosis.robot.simulation.is_none() {
             add_cause_of_task(&mut causes, diagnosis);
+        }
+    }
+    for task in inputs.fleet.all::<Task>() {
+        if let Some(message) = late_message(inputs, task) {
+            causes.insert(Cause::of_late_task(task), message);
         }
     }
     for robot in retired {
@@ -92,6 +97,24 @@ fn add_cause_of_task(causes: &mut Causes, diagnosis: &Diagnosis<'_>) {
     }
 }
 
+/// A task stays late until it ends, so that an estimate which wavers raises only one alert.
+fn late_message(inputs: &Inputs, task: &Task) -> Option<String> {
+    let deadline_at = task.deadline_at?;
+    let done_no_sooner_than = task.eta.map_or(inputs.now, |eta| eta.max(inputs.now));
+    let was_late = inputs
+        .fleet
+        .open_alert(&Cause::of_late_task(task))
+        .is_some();
+    if done_no_sooner_than <= deadline_at && !was_late {
+        return None;
+    }
+    let deadline = deadline_at.format("%F %T UTC");
+    Some(format!(
+        "A {} task will not be done by {deadline}",
+        task.task_type
+    ))
+}
+
 fn duplicate_message(inputs: &Inputs, robot: &Robot) -> Option<String> {
     let seen_twice_at = inputs.observation(robot).seen_twice_at()?;
     if inputs.has_outlasted(seen_twice_at, GONE_AFTER) {
@@ -113,6 +136,12 @@ fn fault_message(inputs: &Inputs, robot: &Robot) -> Option<String> {
             "{name} has a motor in error: {}",
             motors.join(", ")
         ));
+    }
+    if let Some(code) = condition.lidar_fault() {
+        return Some(format!("{name} has a lidar in error: {code}"));
+    }
+    if condition.has_lost_its_plc() {
+        return Some(format!("{name} can't reach its PLC"));
     }
     if condition.lacks_its_plc() {
         return Some(format!(

@@ -44,8 +44,9 @@ impl Alerts {
 
         let causes = alert_causes::find(inputs, diagnoses, retired);
         for alert in inputs.fleet.all::<Alert>() {
-            let has_gone =
-                !alert.cause.kind.is_about_the_past() && !causes.contains_key(&alert.cause);
+            let kind = alert.cause.kind;
+            let is_judged_here = !kind.is_about_the_past() && kind != AlertKind::DiskLow;
+            let has_gone = is_judged_here && !causes.contains_key(&alert.cause);
             if has_gone && has_watched_long_enough(inputs, alert) {
                 decisions.extend(resolve(inputs, alert));
             }
@@ -61,11 +62,7 @@ impl Alerts {
         if inputs.now - since <= INGESTION_TIMEOUT {
             return None;
         }
-        let cause = Cause {
-            kind: AlertKind::IngestionStopped,
-            robot_id: None,
-            task_id: None,
-        };
+        let cause = Cause::of_site(AlertKind::IngestionStopped);
         let message = "Robots' messages are not being stored, so no task is given out";
         raise(inputs, cause, message.to_owned())
     }
@@ -91,6 +88,15 @@ fn has_watched_long_enough(inputs: &Inputs, alert: &Alert) -> bool {
         .watched
         .is_some_and(|watched| watched.since < alert.raised_at);
     has_task_ended || was_raised_while_watching || inputs.has_outlasted(alert.raised_at, GONE_AFTER)
+}
+
+/// Keeps `disk_low` open for as long as there is a warning about the room for the data.
+pub fn report_disk(inputs: &Inputs, warning: Option<String>) -> Option<Decision> {
+    let cause = Cause::of_site(AlertKind::DiskLow);
+    match warning {
+        Some(message) => raise(inputs, cause, message),
+        None => resolve(inputs, inputs.fleet.open_alert(&cause)?),
+    }
 }
 
 /// Bounds the alerts that only an acknowledgement would resolve.

@@ -55,7 +55,8 @@ pub(super) fn complete_replays(inputs: &Inputs) -> Vec<Decision> {
 pub(super) fn expire_tasks(inputs: &Inputs) -> Vec<Decision> {
     let lifetime = inputs.settings.task_lifetime;
     let mut decisions = Vec::new();
-    for task in inputs.fleet.all::<Task>().take(EXPIRIES_PER_TICK) {
+    let tasks = inputs.fleet.all::<Task>().filter(|task| !task.is_held());
+    for task in tasks.take(EXPIRIES_PER_TICK) {
         // Ids rise with time, so all further tasks are younger still.
         if inputs.now - task.created_at <= lifetime {
             break;
@@ -81,6 +82,9 @@ pub(super) fn reason_to_fail(
     if robot.is_off_floor {
         let message = "its robot was taken off the floor";
         return Some(Reason::new("robot_removed", message));
+    }
+    if task.is_held() {
+        return None;
     }
     if is_pickup_overdue(inputs, task) {
         let timeout = format_timeout(settings.task_pickup_timeout);

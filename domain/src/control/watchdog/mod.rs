@@ -26,6 +26,7 @@ use chrono::TimeDelta;
 use super::{Decision, Inputs};
 use crate::{DateTime, TaskId, robot::Robot};
 use alerts::Alerts;
+pub use alerts::report_disk;
 use progress::Progress;
 use standstill::Diagnosis;
 use teach_sessions::SessionWatch;

@@ -79,8 +79,8 @@ struct ActiveTask<'a> {
 impl ActiveTask<'_> {
     /// The causes are tried in their order of precedence.
     fn waiting_reason(&self) -> Option<Reason> {
-        // This lasts until the robot mentions its task, which ends it in the task itself.
-        if self.task.wait_cause() == Some(WaitCause::TaskUnconfirmed) {
+        // These end in the task itself: with its release, or when its robot mentions it.
+        if self.task.is_held() || self.task.wait_cause() == Some(WaitCause::TaskUnconfirmed) {
             return self.task.waiting_reason.clone();
         }
         if self.may_be_lost() {
@@ -208,8 +208,15 @@ impl ActiveTask<'_> {
         self.progress.has_stood_unexcused_for(self.inputs, limit)
     }
 
-    /// How long the current step may take with no visible progress.
+    /// How long the current step may take with no visible progress, by its plan or by its robot.
     fn time_for_step(&self) -> TimeDelta {
+        let action_ends_at = self.inputs.condition(self.robot).action_ends_at();
+        let reported = action_ends_at.map(|ends_at| ends_at - self.progress.made_at);
+        self.planned_time_for_step()
+            .max(reported.unwrap_or_default())
+    }
+
+    fn planned_time_for_step(&self) -> TimeDelta {
         let task = self.task;
         let is_charging = task.charging_since.is_some() || self.progress.has_battery_risen;
         if task.task_type == TaskType::Charge && is_charging {

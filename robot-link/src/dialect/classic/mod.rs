@@ -21,6 +21,7 @@ impl Adapter for Classic {
             asks_for_routes: false,
             sets_teach_mode_apart: false,
             answers_snapshot_requests: false,
+            takes_custom_tasks: false,
             grants: GrantTerm::Lapsing,
         }
     }

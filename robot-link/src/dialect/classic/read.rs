@@ -8,12 +8,14 @@ use retrace_domain::{
         RobotDialect, TaskUpdate,
     },
 };
+use serde::Deserialize;
 use serde_json::Value;
 use uuid::Uuid;
 
 use super::settings::read_settings;
 use crate::dialect::{
     MAX_MOTORS,
+    ack_status::refusal_in_ack,
     task_status::update_unless_running,
     text::{clean, clean_optional, clean_or_empty, keyword, refusal_reason},
 };
@@ -24,7 +26,11 @@ const MAX_TRACK_POSITION_BYTES: usize = 4096;
 const MAX_TRACK_POSITION_BRACKETS: usize = 32;
 
 pub(super) fn decode(kind: &str, body: &[u8]) -> Result<Received, String> {
-    let envelope = FromRobot::decode(kind, body).map_err(|error| error.to_string())?;
+    let envelope = match FromRobot::decode(kind, body) {
+        Ok(envelope) => envelope,
+        Err(_) if kind == "cmd_ack" => decode_unusual_ack(body)?,
+        Err(error) => return Err(error.to_string()),
+    };
     let message_id = derive_message_id(kind, &envelope).unwrap_or_default();
     let report = read_report(envelope.payload, &envelope.correlation_id);
     Ok(Received {
@@ -33,6 +39,37 @@ pub(super) fn decode(kind: &str, body: &[u8]) -> Result<Received, String> {
         correlation_id: Some(envelope.correlation_id),
         robot_time: envelope.timestamp,
         report,
+    })
+}
+
+/// An ack whose status may be any word.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct AnyAck {
+    correlation_id: Option<String>,
+    status: String,
+    reason: Option<String>,
+}
+
+fn decode_unusual_ack(body: &[u8]) -> Result<wire::Envelope<FromRobot>, String> {
+    let envelope: wire::Envelope<AnyAck> =
+        retrace_contracts::decode(body).map_err(|error| error.to_string())?;
+    let reason = refusal_in_ack(&envelope.payload.status, envelope.payload.reason);
+    let ack = wire::CommandAck {
+        correlation_id: envelope.payload.correlation_id,
+        status: match reason {
+            Some(_) => AckStatus::Nak,
+            None => AckStatus::Ack,
+        },
+        reason,
+    };
+    Ok(wire::Envelope {
+        robot_id: envelope.robot_id,
+        correlation_id: envelope.correlation_id,
+        timestamp: envelope.timestamp,
+        source: envelope.source,
+        expires_at: envelope.expires_at,
+        payload: FromRobot::CommandAck(ack),
     })
 }
 
@@ -220,6 +257,7 @@ fn read_route_progress(progress: wire::RouteProgress) -> Reading {
         route_id: Some(clean(&progress.route_id)),
         segment_index: Some(progress.segment_index),
         distance_along: Some(progress.distance_along),
+        route_eta: progress.eta.and_then(|eta| eta.parse().ok()),
         ..Reading::default()
     }
 }

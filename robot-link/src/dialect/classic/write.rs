@@ -1,7 +1,7 @@
 //! Writes commands for `classic` robots.
 
 use retrace_contracts::{
-    Dialect,
+    Dialect, MapAnchors,
     classic::{self as wire, ToRobot},
 };
 use retrace_domain::{
@@ -11,6 +11,7 @@ use retrace_domain::{
     robot::{Actuator, Mode, RobotCommand, TeachMode},
     task::Task,
 };
+use serde::Serialize;
 
 use super::{grant::traffic_schedule, settings::write_settings};
 use crate::dialect::{header::Header, step::classic_step, to_wire};
@@ -22,23 +23,28 @@ pub(super) fn encode(
     let mut messages = Vec::new();
     if let RobotCommand::ApplySettings(desired) = command {
         for part in write_settings(desired, &context.robot.reported)? {
-            let mut message = wrap_in_envelope(part.payload, command, context);
+            let mut message = wrap_in_envelope(part.payload.kind(), part.payload, command, context);
             message.settings = Some(part.settings);
             messages.push(message);
         }
+    } else if let RobotCommand::ListAnchors(version, anchors) = command {
+        let kind = MapAnchors::kind(Dialect::Classic);
+        let payload = to_wire::anchors(*version, anchors);
+        messages.push(wrap_in_envelope(kind, payload, command, context));
     } else if let Some(payload) = payload(command, context)? {
-        messages.push(wrap_in_envelope(payload, command, context));
+        messages.push(wrap_in_envelope(payload.kind(), payload, command, context));
     }
     Ok(messages)
 }
 
 /// The envelope has no message id. An ack repeats the correlation id, so our id goes there.
 fn wrap_in_envelope(
-    payload: ToRobot,
+    kind: &'static str,
+    payload: impl Serialize,
     command: &RobotCommand,
     context: &mut SendContext<'_>,
 ) -> Message {
-    let header = Header::new(Dialect::Classic, payload.kind(), command, context);
+    let header = Header::new(Dialect::Classic, kind, command, context);
     let envelope = wire::Envelope {
         robot_id: context.robot.robot_id.to_string(),
         correlation_id: header.message_id.clone(),
@@ -109,8 +115,8 @@ fn payload(
 
         // The robot reports its state all the time, so there is nothing to ask.
         RobotCommand::RequestSnapshot => return Ok(None),
-        // Settings can take several messages, which `encode` writes.
-        RobotCommand::ApplySettings(_) => return Ok(None),
+        // `encode` writes these.
+        RobotCommand::ApplySettings(_) | RobotCommand::ListAnchors(..) => return Ok(None),
 
         RobotCommand::Jog { .. } => return Err(Refusal::unsupported("jog")),
         RobotCommand::GoToPose(_) => return Err(Refusal::unsupported("command to go to a pose")),

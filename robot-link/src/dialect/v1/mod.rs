@@ -21,6 +21,7 @@ impl Adapter for V1 {
             asks_for_routes: true,
             sets_teach_mode_apart: true,
             answers_snapshot_requests: true,
+            takes_custom_tasks: true,
             grants: GrantTerm::Lapsing,
         }
     }

@@ -13,22 +13,61 @@ use retrace_domain::{
         ReportedMode, RobotDialect, RouteRequest, SafetyStopReason, Settings, TaskUpdate,
     },
 };
+use serde::Deserialize;
 
 use super::settings::read_settings;
 use crate::dialect::{
     MAX_MOTORS,
+    ack_status::refusal_in_ack,
     task_status::update_unless_running,
     text::{clean, clean_optional, clean_or_empty, keyword, refusal_reason},
 };
 
 pub(super) fn decode(kind: &str, body: &[u8]) -> Result<Received, String> {
-    let envelope = FromRobot::decode(kind, body).map_err(|error| error.to_string())?;
+    let envelope = match FromRobot::decode(kind, body) {
+        Ok(envelope) => envelope,
+        Err(_) if matches!(kind, "cmd.ack" | "settings.ack") => decode_unusual_ack(body)?,
+        Err(error) => return Err(error.to_string()),
+    };
     Ok(Received {
         robot_id: envelope.robot_id,
         message_id: envelope.message_id,
         correlation_id: envelope.correlation_id,
         robot_time: envelope.ts,
         report: read_report(envelope.payload),
+    })
+}
+
+/// An ack whose status may be any word.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct AnyAck {
+    command_id: String,
+    status: String,
+    error: Option<String>,
+}
+
+fn decode_unusual_ack(body: &[u8]) -> Result<wire::Envelope<FromRobot>, String> {
+    let envelope: wire::Envelope<AnyAck> =
+        retrace_contracts::decode(body).map_err(|error| error.to_string())?;
+    let error = refusal_in_ack(&envelope.payload.status, envelope.payload.error);
+    let ack = wire::Ack {
+        command_id: envelope.payload.command_id,
+        status: match error {
+            Some(_) => AckStatus::Error,
+            None => AckStatus::Ok,
+        },
+        error,
+    };
+    Ok(wire::Envelope {
+        schema_version: envelope.schema_version,
+        r#type: envelope.r#type,
+        robot_id: envelope.robot_id,
+        message_id: envelope.message_id,
+        ts: envelope.ts,
+        correlation_id: envelope.correlation_id,
+        expires_at: envelope.expires_at,
+        payload: FromRobot::CommandAck(ack),
     })
 }
 
@@ -98,11 +137,13 @@ fn read_status(status: wire::StatusReport) -> Reading {
         error_code: Some(clean_or_empty(status.error_code)),
         error_message: Some(clean_or_empty(status.error_message)),
         mock_plc: status.plc.as_ref().map(|plc| plc.mock),
+        plc_connected: status.plc.as_ref().map(|plc| plc.connected),
         plc_error: status.plc.map(read_plc_error),
         battery_pct: status.battery_percent,
         localized: status.localized,
         localization_confidence: status.localization_confidence,
         map_version_id: clean_optional(status.current_map_version_id),
+        map_id: clean_optional(status.current_map_id),
         ..Reading::default()
     }
 }
@@ -147,6 +188,7 @@ fn read_telemetry(telemetry: wire::TelemetryReport) -> Reading {
         angular_rps: Some(telemetry.velocity.angular_rps),
         obstacle_detected: lidar.and_then(|lidar| lidar.obstacle_detected),
         obstacle_meters: lidar.and_then(|lidar| lidar.nearest_obstacle_meters),
+        lidar_fault: lidar.map(|lidar| clean_or_empty(lidar.fault_code.clone())),
         qr_code: telemetry.qr.map(|scan| clean(&scan.code)),
         localized: localization.and_then(|fix| fix.localized),
         localization_confidence: localization.and_then(|fix| fix.confidence),
@@ -159,6 +201,9 @@ fn read_traffic_state(state: wire::TrafficState) -> Reading {
         pose: Some(read_pose(state.pose)),
         linear_mps: state.velocity_mps,
         map_version_id: clean_optional(state.map_version_id),
+        map_id: clean_optional(state.map_id),
+        braking_meters: state.braking_distance_meters,
+        action_seconds_left: Some(state.action_time_seconds_remaining.unwrap_or(0.0)),
         route_id: Some(clean_or_empty(state.route_id)),
         node_id: Some(clean_or_empty(state.current_node_id)),
         path_id: Some(clean_or_empty(state.current_path_id)),
@@ -232,6 +277,7 @@ fn read_route_request(request: wire::RouteRequest) -> RouteRequest {
     RouteRequest {
         task_id: clean_optional(request.task_id),
         map_version_id: request.map_version_id.parse().ok(),
+        map_id: clean(&request.map_id),
         goal: read_goal(request.destination),
         start: read_pose(request.start).into(),
         constraints: Constraints {

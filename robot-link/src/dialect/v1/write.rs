@@ -1,7 +1,7 @@
 //! Writes commands for `v1` robots.
 
 use retrace_contracts::{
-    Dialect,
+    Dialect, MapAnchors,
     mission::Pose as WirePose,
     v1::{self as wire, ToRobot},
 };
@@ -13,9 +13,10 @@ use retrace_domain::{
     robot::{Actuator, Axis, Pose, ResetType, RobotCommand, Settings},
     task::{Task, TaskAction, TaskType},
 };
+use serde::Serialize;
 
 use super::{grant::traffic_control, settings::write_settings};
-use crate::dialect::{header::Header, step::v1_step, to_wire};
+use crate::dialect::{ASSIGN, header::Header, step::v1_step, to_wire};
 
 const ENVELOPE_VERSION: i64 = 1;
 
@@ -23,26 +24,46 @@ pub(super) fn encode(
     command: &RobotCommand,
     context: &mut SendContext<'_>,
 ) -> Result<Vec<Message>, Refusal> {
+    if let Some(message) = encode_extension(command, context) {
+        return Ok(vec![message]);
+    }
     let Some(payload) = payload(command, context)? else {
         return Ok(Vec::new());
     };
 
-    let mut message = wrap_in_envelope(payload, command, context);
+    let kind = payload.kind();
+    let mut message = wrap_in_envelope(kind, payload.message_type(), payload, command, context);
     if let RobotCommand::ApplySettings(settings) = command {
         message.settings = Some(Settings::clone(settings));
     }
     Ok(vec![message])
 }
 
+/// The message for a command whose payload is none of [`ToRobot`]'s.
+fn encode_extension(command: &RobotCommand, context: &mut SendContext<'_>) -> Option<Message> {
+    if let RobotCommand::ListAnchors(version, anchors) = command {
+        let kind = MapAnchors::kind(Dialect::V1);
+        let payload = to_wire::anchors(*version, anchors);
+        return Some(wrap_in_envelope(kind, kind, payload, command, context));
+    }
+    if let RobotCommand::Assign(task, _) = command {
+        let payload = write_custom_assignment(task)?;
+        return Some(wrap_in_envelope(ASSIGN, ASSIGN, payload, command, context));
+    }
+    None
+}
+
 fn wrap_in_envelope(
-    payload: ToRobot,
+    kind: &'static str,
+    message_type: &str,
+    payload: impl Serialize,
     command: &RobotCommand,
     context: &mut SendContext<'_>,
 ) -> Message {
-    let header = Header::new(Dialect::V1, payload.kind(), command, context);
+    let header = Header::new(Dialect::V1, kind, command, context);
     let envelope = wire::Envelope {
         schema_version: ENVELOPE_VERSION,
-        r#type: payload.message_type().into(),
+        r#type: message_type.into(),
         robot_id: context.robot.robot_id.to_string(),
         message_id: header.message_id.clone(),
         ts: Some(context.now),
@@ -140,18 +161,15 @@ fn payload(command: &RobotCommand, context: &SendContext<'_>) -> Result<Option<T
             write_route(task_id, route, 0.0)
         }
         RobotCommand::Grant(grant) => ToRobot::TrafficControl(traffic_control(grant, context)),
+        // `encode_extension` writes these.
+        RobotCommand::ListAnchors(..) => return Ok(None),
     };
     Ok(Some(payload))
 }
 
 /// A task that names one point on a map is sent as a move to it, and every other as a mission.
 fn write_assignment(task: &Task, plan: &Plan) -> wire::TaskAssign {
-    let mut assignment = wire::TaskAssign {
-        task_id: task.task_id.to_string(),
-        priority: Some(task.priority),
-        map_version_id: task.map_version_id.map(|id| id.to_string()),
-        ..wire::TaskAssign::default()
-    };
+    let mut assignment = write_assignment_head(task);
     if task.task_type == TaskType::Charge {
         assignment.charge = Some(true);
     }
@@ -164,6 +182,29 @@ fn write_assignment(task: &Task, plan: &Plan) -> wire::TaskAssign {
         assignment.mission = Some(write_mission(plan));
     }
     assignment
+}
+
+fn write_custom_assignment(task: &Task) -> Option<wire::CustomTaskAssign> {
+    let custom = wire::CustomAction {
+        action_type: task.parameters.action_type.clone()?,
+        parameters: task.parameters.action_parameters.clone(),
+    };
+    let task = wire::TaskAssign {
+        task_type: "CUSTOM".into(),
+        ..write_assignment_head(task)
+    };
+    Some(wire::CustomTaskAssign { task, custom })
+}
+
+/// What an assignment has whatever its type.
+fn write_assignment_head(task: &Task) -> wire::TaskAssign {
+    wire::TaskAssign {
+        task_id: task.task_id.to_string(),
+        priority: Some(task.priority),
+        deadline_at: task.deadline_at,
+        map_version_id: task.map_version_id.map(|id| id.to_string()),
+        ..wire::TaskAssign::default()
+    }
 }
 
 fn write_move_to_point(task: &Task) -> Option<wire::MoveToPoint> {

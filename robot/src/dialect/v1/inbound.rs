@@ -29,6 +29,7 @@ pub(in crate::dialect) const SUBSCRIBED_KINDS: &[&str] = &[
     "teach.control",
     "settings.apply",
     "settings.reset",
+    "settings.anchors",
     "task.assign",
     "task.cancel",
     "task.control",

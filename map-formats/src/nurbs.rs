@@ -1,4 +1,4 @@
-//! Turns a NURBS curve, which is how LIF gives a trajectory, into a polyline.
+//! Turns a NURBS curve, such as a LIF trajectory or an openTCS Bézier curve, into a polyline.
 //!
 //! A curve of degree 1 is a polyline already. Any other is sampled by De Boor's algorithm: it takes
 //! the `degree + 1` control points that bear on a place, and blends each with its neighbour, round
@@ -7,21 +7,25 @@
 
 use retrace_domain::map::Spot;
 
-/// A sampled curve becomes this many straight pieces.
-const PIECES: usize = 16;
+/// A piece is halved until the curve keeps this close to it, or it has been halved this often.
+const TOLERANCE_METERS: f64 = 0.02;
+const MAX_HALVINGS: u32 = 8;
+/// The curve is compared with a piece at these parts of it. The middle alone would miss an S.
+const CHECKED_SHARES: [f64; 3] = [0.25, 0.5, 0.75];
 const MAX_DEGREE: usize = 10;
+const MAX_CONTROL_POINTS: usize = 10_000;
 /// Stands in for the distance between two equal knots in a division.
 const MIN_KNOT_DISTANCE: f64 = 1e-12;
 
-pub(super) struct Curve {
-    pub(super) degree: usize,
-    pub(super) knots: Vec<f64>,
-    pub(super) control_points: Vec<ControlPoint>,
+pub(crate) struct Curve {
+    pub(crate) degree: usize,
+    pub(crate) knots: Vec<f64>,
+    pub(crate) control_points: Vec<ControlPoint>,
 }
 
-pub(super) struct ControlPoint {
-    pub(super) spot: Spot,
-    pub(super) weight: f64,
+pub(crate) struct ControlPoint {
+    pub(crate) spot: Spot,
+    pub(crate) weight: f64,
 }
 
 /// A control point in homogeneous coordinates: `x` and `y` are multiplied by the weight.
@@ -35,7 +39,7 @@ struct Homogeneous {
 impl Curve {
     /// There is none if the knots, the degree and the control points do not fit together.
     /// A sampled curve leaves out its two ends, which are the nodes of its path.
-    pub(super) fn polyline(&self) -> Option<Vec<Spot>> {
+    pub(crate) fn polyline(&self) -> Option<Vec<Spot>> {
         if self.degree <= 1 {
             return Some(self.control_points.iter().map(|point| point.spot).collect());
         }
@@ -43,14 +47,31 @@ impl Curve {
             return None;
         }
 
-        let start = self.knots[self.degree];
-        let end = self.knots[self.control_points.len()];
-        let mut samples = Vec::new();
-        for sample in 1..PIECES {
-            let parameter = start + (end - start) * sample as f64 / PIECES as f64;
-            samples.push(self.spot_at(parameter));
+        let mut corners = Vec::new();
+        for span in self.knots[self.degree..=self.control_points.len()].windows(2) {
+            if span[0] < span[1] {
+                self.sample(span[0], span[1], MAX_HALVINGS, &mut corners);
+            }
         }
-        Some(samples)
+        corners.pop();
+        Some(corners)
+    }
+
+    /// Adds the corners after the parameter `start`, up to and with that at `end`.
+    fn sample(&self, start: f64, end: f64, halvings_left: u32, corners: &mut Vec<Spot>) {
+        let piece = [self.spot_at(start), self.spot_at(end)];
+        let is_close_enough = CHECKED_SHARES.iter().all(|share| {
+            let on_curve = self.spot_at(start + (end - start) * share);
+            on_curve.project(&piece).distance <= TOLERANCE_METERS
+        });
+        if is_close_enough || halvings_left == 0 {
+            corners.push(piece[1]);
+            return;
+        }
+
+        let middle = start.midpoint(end);
+        self.sample(start, middle, halvings_left - 1, corners);
+        self.sample(middle, end, halvings_left - 1, corners);
     }
 
     fn is_consistent(&self) -> bool {
@@ -58,6 +79,8 @@ impl Curve {
             && self.control_points.len() > self.degree
             && self.knots.len() == self.control_points.len() + self.degree + 1
             && self.knots.is_sorted()
+            && self.control_points.len() <= MAX_CONTROL_POINTS
+            && self.control_points.iter().all(|point| point.weight > 0.0)
     }
 
     fn spot_at(&self, parameter: f64) -> Spot {
