@@ -27,7 +27,7 @@ export function NestedMission({ pin }: NestedMissionProps): ReactNode {
         {version?.steps.map((step) => (
           <li key={step.stepId}>
             {step.type === "missionRef" ? (
-              <NestedMission pin={step.payload} />
+              <NestedMission pin={step.payload as Schemas["Pin"]} />
             ) : (
               describeStep(step)
             )}
