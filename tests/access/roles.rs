@@ -34,6 +34,9 @@ fn least_role(operation: &Operation) -> &'static str {
         | ["missions", "import"]
         | ["maps" | "sim", ..] => "Planner",
 
+        // Only an admin can know that restored work is still to be done.
+        ["tasks", "release"] | ["tasks", _, "release"] => "Admin",
+
         // An operator does the day's work.
         ["missions"]
         | ["missions", _]

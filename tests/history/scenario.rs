@@ -21,8 +21,7 @@ pub(super) async fn node_after_a_run() -> (Node, Value) {
     let execution = node.ended(&execution_path).await;
 
     drop(robot);
-    node.until("/robots/sim-001", json!({"connected": false}))
-        .await;
+    node.alert("robot_offline").await;
     (node, execution)
 }
 
