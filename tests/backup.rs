@@ -39,7 +39,7 @@ async fn a_serving_demo_is_backed_up_wiped_and_restored_with_its_head_and_its_us
         url: restored.url.clone(),
         ..operator
     };
-    assert_eq!(earlier_login.items("/missions").await.len(), 2);
+    assert_eq!(earlier_login.items("/missions?name=Fetch").await.len(), 2);
 }
 
 #[tokio::test]

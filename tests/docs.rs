@@ -26,15 +26,13 @@ use tokio::process::Command;
 use crate::harness::*;
 
 /// The examples of these pages work one after the other on the same server.
-const PAGES_THAT_SHARE_A_SERVER: [&str; 13] = [
-    "missions.md",
-    "teaching.md",
+const PAGES_THAT_SHARE_A_SERVER: [&str; 11] = [
+    "glossary.md",
     "history.md",
     "maps.md",
     "alerts.md",
     "architecture.md",
     "console.md",
-    "glossary.md",
     "operations.md",
     "performance.md",
     "runtime.md",
@@ -43,7 +41,8 @@ const PAGES_THAT_SHARE_A_SERVER: [&str; 13] = [
 ];
 
 /// Each of these puts a robot on a map of its own, from where the robot starts.
-const PAGES_THAT_NEED_A_FRESH_SERVER: [&str; 2] = ["commissioning.md", "tasks.md"];
+const PAGES_THAT_NEED_A_FRESH_SERVER: [&str; 4] =
+    ["commissioning.md", "missions.md", "tasks.md", "teaching.md"];
 
 struct FencedBlock {
     language: String,

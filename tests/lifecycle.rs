@@ -11,13 +11,16 @@ async fn the_demo_teaches_and_runs_leaves_no_process_and_keeps_its_data() {
     let folder = Arc::new(tempfile::tempdir().unwrap());
     let mut node = Node::within(folder, "demo", &[]).await;
 
-    // By the time that it serves, the demo has run a mission. It then keeps its fleet at work.
+    // By the time that it serves, the demo has run a mission. It then teaches a pick, and keeps its
+    // fleet at work.
     let executions = node.items("/executions").await;
     assert_has(
         &json!(executions),
         json!([{"status": "DONE", "robotId": "sim-002"}]),
     );
     let has_any = |tasks: &Value| tasks["items"][0].is_object();
+    node.until_that("/missions?name=shelf&status=published", has_any)
+        .await;
     node.until_that("/tasks?taskType=PICK_DROP&status=completed", has_any)
         .await;
 

@@ -1,17 +1,21 @@
 //! Executions: the runs of missions.
 
 use retrace_domain::{
-    DateTime, ExecutionId, MissionId, MissionVersionId, Reason, RobotId, TaskId, UserId,
+    DateTime, ExecutionId, MapVersionId, MissionId, MissionVersionId, Reason, RobotId, TaskId,
+    UserId,
     execution::{Execution, ExecutionStatus},
-    task::CurrentStep,
+    mission::Arguments,
+    program::StepRecord,
+    task::{CurrentStep, Signal, TaskAction},
     user::Role,
 };
 use retrace_workflows::task;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::{
-    http::{Call, Reply, Result, Routes},
+    http::{Call, List, Reply, Result, Routes},
     resource::{self, Resource},
 };
 
@@ -24,6 +28,20 @@ pub(crate) fn add_routes(routes: &mut Routes) {
     routes
         .post("/executions/{id}/cancel", Role::Operator, cancel)
         .operation("cancelExecution", "Cancel it");
+    routes
+        .post("/executions/{id}/signals", Role::Operator, signal)
+        .operation("signalExecution", "Answer a wait, now or ahead of time");
+    routes
+        .post("/executions/{id}/resume", Role::Operator, resume)
+        .operation(
+            "resumeExecution",
+            "Run a failed one on from its failed step",
+        )
+        .creates();
+    routes
+        .get("/executions/{id}/steps", Role::Viewer, list_steps)
+        .operation("listExecutionSteps", "Every step that it has begun")
+        .paged();
 }
 
 impl Resource for Execution {
@@ -37,6 +55,10 @@ struct ExecutionRequest {
     mission_id: MissionId,
     mission_version_id: Option<MissionVersionId>,
     robot_id: Option<RobotId>,
+    /// Where its points are. It is needed only if no robot is named, and several maps have them.
+    map_version_id: Option<MapVersionId>,
+    #[schema(value_type = Option<BTreeMap<String, Value>>)]
+    arguments: Option<Arguments>,
     priority: Option<i32>,
 }
 
@@ -45,6 +67,8 @@ async fn run_mission(call: Call, body: ExecutionRequest) -> Result<Reply<Executi
         mission_id: body.mission_id,
         mission_version_id: body.mission_version_id,
         robot_id: body.robot_id,
+        map_version_id: body.map_version_id,
+        arguments: body.arguments,
         priority: body.priority.unwrap_or(0),
     };
     let tasks = &call.fleet().tasks;
@@ -54,8 +78,46 @@ async fn run_mission(call: Call, body: ExecutionRequest) -> Result<Reply<Executi
 
 async fn cancel(call: Call) -> Result<Reply<ExecutionView>> {
     let tasks = &call.fleet().tasks;
-    let execution = tasks.cancel_execution(&call.context, call.id()?).await?;
+    let execution = tasks
+        .control_execution(&call.context, call.id()?, TaskAction::Cancel)
+        .await?;
     resource::changed(&call, execution).await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct SignalRequest {
+    name: String,
+    /// A number, a text, true or false. The default is true.
+    value: Option<Value>,
+}
+
+async fn signal(call: Call, body: SignalRequest) -> Result<Reply<ExecutionView>> {
+    let signal = Signal {
+        name: body.name,
+        value: body.value.unwrap_or(Value::Bool(true)),
+    };
+    let tasks = &call.fleet().tasks;
+    let execution = tasks.signal(&call.context, call.id()?, &signal).await?;
+    resource::changed(&call, execution).await
+}
+
+async fn resume(call: Call) -> Result<Reply<ExecutionView>> {
+    let tasks = &call.fleet().tasks;
+    let execution = tasks.resume_execution(&call.context, call.id()?).await?;
+    resource::created(&call, execution).await
+}
+
+async fn list_steps(call: Call) -> Result<List<StepRecord>> {
+    let execution = resource::find::<Execution>(&call).await?.entity;
+    let steps = call
+        .fleet()
+        .tasks
+        .steps_of(&call.context, &execution)
+        .await?;
+    Ok(List::from_all_by_time(steps, call.page()?, |step| {
+        Some(step.started_at)
+    }))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -69,7 +131,15 @@ pub(crate) struct ExecutionView {
     robot_id: Option<RobotId>,
     task_id: TaskId,
     priority: i32,
+    /// With the defaults of those that were not given.
+    #[schema(value_type = BTreeMap<String, Value>)]
+    arguments: Arguments,
     status: ExecutionStatus,
+    /// Its task is paused.
+    paused: bool,
+    /// The failed execution that it takes over from.
+    resumes: Option<ExecutionId>,
+    resumed_by: Option<ExecutionId>,
     /// After a failure, the step that failed.
     current_step: Option<CurrentStep>,
     step_count: usize,
@@ -94,7 +164,11 @@ impl From<Execution> for ExecutionView {
             robot_id: execution.robot_id,
             task_id: execution.task_id,
             priority: execution.priority,
+            arguments: execution.arguments,
             status: execution.status,
+            paused: execution.is_paused,
+            resumes: execution.resumes,
+            resumed_by: execution.resumed_by,
             current_step: execution.current_step,
             step_count: execution.step_count,
             progress: execution.progress,

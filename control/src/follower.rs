@@ -75,13 +75,13 @@ pub(crate) async fn apply_events_until(
     position: i64,
 ) -> Result<()> {
     follower.stop_at(position);
-    let mut has_new_executions = false;
+    let mut has_new_programs = false;
     loop {
         let events = follower.next_batch(BATCH_SIZE).await?;
         for event in &events {
             apply_event(&fleet.log, working_set, event).await?;
-            if is_creation_of(Execution::TYPE, event) {
-                has_new_executions = true;
+            if is_creation_of(Execution::TYPE, event) || has_a_recipe(working_set, event) {
+                has_new_programs = true;
             }
         }
         if events.len() < BATCH_SIZE {
@@ -90,26 +90,49 @@ pub(crate) async fn apply_events_until(
     }
     follower.move_to(position);
 
-    if has_new_executions {
+    if has_new_programs {
         add_missing_plans(fleet, working_set).await?;
     }
     Ok(())
 }
 
-/// Expands the missions that tasks run, where the working set has no plan for them yet.
+fn has_a_recipe(working_set: &WorkingSet, event: &Event) -> bool {
+    if !is_creation_of(Task::TYPE, event) {
+        return false;
+    }
+    let task = event
+        .aggregate_id
+        .parse()
+        .ok()
+        .and_then(|id| working_set.get::<Task>(&id));
+    task.is_some_and(|task| task.recipe.is_some())
+}
+
+/// Expands the missions that tasks run, where the working set has no plan or program for them yet.
 pub(crate) async fn add_missing_plans(fleet: &Fleet, working_set: &mut WorkingSet) -> Result<()> {
     for pin in working_set.missing_plans() {
-        match fleet.missions.plan(pin).await {
-            Ok(plan) => working_set.add_plan(pin, plan),
-            Err(error @ retrace_workflows::Error::Unavailable { .. }) => return Err(error.into()),
-            Err(error) => tracing::error!(
-                %error,
-                mission = %pin.mission_id,
-                "a mission that a task runs can't be expanded"
-            ),
+        if let Some(plan) = unless_broken(fleet.missions.plan(pin).await)? {
+            working_set.add_plan(pin, plan);
+        }
+    }
+    for (task_id, recipe) in working_set.missing_programs() {
+        if let Some(program) = unless_broken(fleet.missions.program(&recipe).await)? {
+            working_set.add_program(task_id, program);
         }
     }
     Ok(())
+}
+
+/// One mission that can't be expanded must not stop the whole fleet.
+fn unless_broken<T>(expanded: retrace_workflows::Result<T>) -> Result<Option<T>> {
+    match expanded {
+        Ok(steps) => Ok(Some(steps)),
+        Err(error @ retrace_workflows::Error::Unavailable { .. }) => Err(error.into()),
+        Err(error) => {
+            tracing::error!(%error, "a mission that a task runs can't be expanded");
+            Ok(None)
+        }
+    }
 }
 
 async fn apply_event(log: &Log, working_set: &mut WorkingSet, event: &Event) -> Result<()> {

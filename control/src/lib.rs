@@ -15,6 +15,7 @@ mod jobs;
 mod load;
 mod recovery;
 mod restore;
+mod runs;
 mod simulations;
 mod storage;
 mod term;

@@ -45,7 +45,9 @@ fn hold_open_work(inputs: &Inputs, restored_at: DateTime) -> Result<Decision, Re
             transaction.control_task(task.task_id, TaskAction::Cancel)?;
         } else {
             transaction.hold_task(task.task_id)?;
-            held_count += 1;
+            if task.part_of.is_none() {
+                held_count += 1;
+            }
         }
     }
 

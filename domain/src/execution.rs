@@ -1,6 +1,6 @@
 //! An execution: one run of one version of a mission.
 //!
-//! The work is done by a task, and the execution only follows it. So its one command is the task's
+//! The work is done by a task, and the execution only follows it. So it is given the task's
 //! new state, and its events are whatever it needs to catch up with that.
 
 use serde::{Deserialize, Serialize};
@@ -11,6 +11,7 @@ use utoipa::ToSchema;
 use crate::{
     Audience, DateTime, Entity, ExecutionId, MissionId, MissionVersionId, Reason, Refusal, RobotId,
     Stamp, TaskId, UnknownWord, UserId,
+    mission::Arguments,
     task::{CurrentStep, Task, TaskStatus},
 };
 
@@ -25,7 +26,17 @@ pub struct Execution {
     pub robot_id: Option<RobotId>,
     pub task_id: TaskId,
     pub priority: i32,
+    /// With the defaults of those that were not given.
+    #[serde(default, skip_serializing_if = "Arguments::is_empty")]
+    pub arguments: Arguments,
     pub status: ExecutionStatus,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_paused: bool,
+    /// The failed execution that it takes over from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resumes: Option<ExecutionId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resumed_by: Option<ExecutionId>,
     /// After a failure, the step that failed.
     pub current_step: Option<CurrentStep>,
     /// With every nested mission spelled out.
@@ -72,6 +83,21 @@ pub enum Event {
     ExecutionCompleted {},
     ExecutionFailed(Reason),
     ExecutionCanceled {},
+    ExecutionPaused {},
+    ExecutionUnpaused {},
+    /// A new execution takes over from its failed step.
+    ExecutionResumed {
+        by: ExecutionId,
+    },
+}
+
+#[allow(clippy::large_enum_variant, reason = "few exist at a time")]
+pub enum Command {
+    /// Catch up with this state of the task.
+    Follow(Task),
+    Resume {
+        by: ExecutionId,
+    },
 }
 
 /// What is known of an execution when it is requested.
@@ -86,6 +112,10 @@ pub struct NewExecution {
     pub robot_id: Option<RobotId>,
     pub task_id: TaskId,
     pub priority: i32,
+    #[serde(default, skip_serializing_if = "Arguments::is_empty")]
+    pub arguments: Arguments,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resumes: Option<ExecutionId>,
 }
 
 impl Execution {
@@ -106,19 +136,31 @@ impl Execution {
             events.push(Event::ExecutionStarted {});
         }
 
+        let is_paused = task.status == TaskStatus::Paused;
+        if task.is_open() && is_paused != self.is_paused {
+            events.push(if is_paused {
+                Event::ExecutionPaused {}
+            } else {
+                Event::ExecutionUnpaused {}
+            });
+        }
+
+        // A run may fail for an earlier step than the one that it was at.
+        let has_failed_elsewhere =
+            task.status == TaskStatus::Failed && self.current_step != task.current_step;
+        if has_failed_elsewhere || (task.is_open() && self.progress_differs_from(&task)) {
+            events.push(Event::ExecutionProgressed {
+                step: task.current_step,
+                progress: task.progress,
+                waiting_reason: task.waiting_reason,
+            });
+        }
+
         match task.status {
             TaskStatus::Queued
             | TaskStatus::Assigned
             | TaskStatus::Running
-            | TaskStatus::Paused => {
-                if self.progress_differs_from(&task) {
-                    events.push(Event::ExecutionProgressed {
-                        step: task.current_step,
-                        progress: task.progress,
-                        waiting_reason: task.waiting_reason,
-                    });
-                }
-            }
+            | TaskStatus::Paused => {}
             TaskStatus::Completed => events.push(Event::ExecutionCompleted {}),
             TaskStatus::Canceled => events.push(Event::ExecutionCanceled {}),
             TaskStatus::Failed => events.push(Event::ExecutionFailed(Reason {
@@ -127,6 +169,19 @@ impl Execution {
             })),
         }
         events
+    }
+
+    /// A second resumption would repeat the steps of the first.
+    fn resume(&self, by: ExecutionId) -> Result<Vec<Event>, Refusal> {
+        if self.status != ExecutionStatus::Failed {
+            let detail = format!("can't resume an execution that is {}", self.status);
+            return Err(Refusal::conflict("wrong_state", detail));
+        }
+        if let Some(other) = self.resumed_by {
+            let detail = format!("the execution {other} has taken over from it");
+            return Err(Refusal::conflict("already_resumed", detail));
+        }
+        Ok(vec![Event::ExecutionResumed { by }])
     }
 
     fn progress_differs_from(&self, task: &Task) -> bool {
@@ -138,6 +193,7 @@ impl Execution {
     fn finish(&mut self, status: ExecutionStatus, at: DateTime) {
         self.status = status;
         self.finished_at = Some(at);
+        self.is_paused = false;
         self.waiting_reason = None;
     }
 }
@@ -146,8 +202,7 @@ impl Entity for Execution {
     const TYPE: &'static str = "Execution";
     const CONFINED: bool = true;
     type Id = ExecutionId;
-    /// Catch up with this state of the task.
-    type Command = Task;
+    type Command = Command;
     type Event = Event;
 
     fn begin(event: Event, stamp: Stamp) -> Option<Self> {
@@ -162,7 +217,11 @@ impl Entity for Execution {
             robot_id: new.robot_id,
             task_id: new.task_id,
             priority: new.priority,
+            arguments: new.arguments,
             status: ExecutionStatus::Queued,
+            is_paused: false,
+            resumes: new.resumes,
+            resumed_by: None,
             current_step: None,
             step_count: new.step_count,
             progress: 0.0,
@@ -177,8 +236,11 @@ impl Entity for Execution {
         })
     }
 
-    fn decide(&self, task: Task, _now: DateTime) -> Result<Vec<Event>, Refusal> {
-        Ok(self.catch_up_with(task))
+    fn decide(&self, command: Command, _now: DateTime) -> Result<Vec<Event>, Refusal> {
+        match command {
+            Command::Follow(task) => Ok(self.catch_up_with(task)),
+            Command::Resume { by } => self.resume(by),
+        }
     }
 
     fn evolve(&mut self, event: Event, stamp: Stamp) {
@@ -209,6 +271,9 @@ impl Entity for Execution {
                 self.error_message = Some(reason.message);
             }
             Event::ExecutionCanceled {} => self.finish(ExecutionStatus::Canceled, stamp.at),
+            Event::ExecutionPaused {} => self.is_paused = true,
+            Event::ExecutionUnpaused {} => self.is_paused = false,
+            Event::ExecutionResumed { by } => self.resumed_by = Some(by),
         }
     }
 

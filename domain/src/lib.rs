@@ -12,6 +12,7 @@ pub mod execution;
 mod id;
 pub mod map;
 pub mod mission;
+pub mod program;
 mod refusal;
 pub mod replay;
 pub mod robot;

@@ -11,7 +11,7 @@ use retrace_domain::{
     DateTime, RobotId,
     control::{
         Decision, Dispatcher, Fact, Floor, FloorKey, Inputs, Message, Observations, Settings,
-        TrafficController, TrafficReport, Vehicles, Watchdog, WatchedSpan,
+        TrafficController, TrafficReport, Vehicles, Watchdog, WatchedSpan, advance_runs,
     },
     robot::{Report, Robot, RobotState},
 };
@@ -110,6 +110,7 @@ impl Leader {
         let inputs = self.inputs(tick);
         let mut decisions = self.vehicles.tick(&inputs);
         decisions.extend(self.watchdog.tick(&inputs, &[]));
+        decisions.extend(advance_runs(&inputs));
 
         let inputs = self.inputs(tick);
         let inputs = tick.guards.filter_dispatch_inputs(inputs);

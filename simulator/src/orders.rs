@@ -158,15 +158,9 @@ impl World<'_> {
         self.request(|transaction| {
             let task_id = transaction.new_id();
             transaction.create::<Task>(Event::TaskCreated(NewTask {
-                task_id,
-                task_type,
-                parameters,
-                priority: 0,
                 robot_id,
                 map_version_id,
-                execution_id: None,
-                correlation_id: task_id.to_string(),
-                deadline_at: None,
+                ..NewTask::new(task_id, task_type, parameters, task_id.to_string())
             }))?;
             let reason = Reason::new("dispatching", "it is about to be given to a robot");
             transaction.change_task(task_id, Command::Wait(reason))

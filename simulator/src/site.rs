@@ -6,6 +6,7 @@ use retrace_domain::{
     DateTime, ElementId, Entity, Faults, MapVersionId, Stamp,
     map::{self, Element, ElementKind, Graph, MapVersion, NewMap, Spot},
     mission::{self, Details, Library, Mission, Pin, Plan},
+    program::Program,
 };
 use serde_json::json;
 use uuid::Uuid;
@@ -199,14 +200,15 @@ fn teach(number: usize, node: Spot, map_name: &str) -> TaughtMission {
             metadata: None,
         },
         version_id: Uuid::from_u128(FIRST_MISSION_VERSION_ID + number as u128).into(),
+        parameters: Vec::new(),
         steps: mission::read_steps(steps, &mut Faults::default()).into(),
         taught_in: None,
     };
     let mission = Mission::begin(created, STAMP).expect("that event begins a mission");
 
-    let mut plan = Library::default()
-        .expand(&mission, MISSION_VERSION, &mission.newest().steps)
-        .expect("two plain steps expand");
+    let mut plan = Program::preview(&Library::default(), &mission, mission.newest())
+        .expect("two plain steps expand")
+        .robot_steps;
     plan.taught_on = [map_name.to_owned()].into();
     let pin = Pin {
         mission_id,

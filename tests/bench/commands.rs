@@ -129,14 +129,14 @@ async fn open_stock_store(servers: &Servers, clients: usize) -> StockStore {
 async fn life_cycle_in_use_cases(fleet: Arc<Fleet>) {
     let missions = &fleet.missions;
     let created = missions
-        .create(&Context::system(), details(), steps(0))
+        .create(&Context::system(), details(), Vec::new(), steps(0))
         .await
         .unwrap();
     let id = created.value.mission_id;
 
     for edit in 1..=EDITS {
         missions
-            .set_draft(&Context::system(), id, steps(edit))
+            .set_draft(&Context::system(), id, None, steps(edit))
             .await
             .unwrap();
     }

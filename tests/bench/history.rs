@@ -68,8 +68,8 @@ fn batch_of_runs() -> Append {
     for stage in Stage::ALL {
         for (robot_number, run) in runs.iter_mut().enumerate() {
             run.task.execute(&mut append, stage.command(robot_number));
-            // An execution follows the state of its task.
-            run.execution.execute(&mut append, run.task.entity.clone());
+            let follow = execution::Command::Follow(run.task.entity.clone());
+            run.execution.execute(&mut append, follow);
         }
     }
     append
@@ -103,21 +103,22 @@ impl Run {
             robot_id: None,
             task_id,
             priority: 0,
+            arguments: Default::default(),
+            resumes: None,
+        };
+        let parameters = TaskParameters {
+            mission_id: Some(mission.mission_id),
+            version: Some(1),
+            ..TaskParameters::default()
         };
         let task = NewTask {
-            task_id,
-            task_type: TaskType::RunMission,
-            parameters: TaskParameters {
-                mission_id: Some(mission.mission_id),
-                version: Some(1),
-                ..TaskParameters::default()
-            },
-            priority: 0,
-            robot_id: None,
-            map_version_id: None,
             execution_id: Some(execution_id),
-            deadline_at: None,
-            correlation_id: Uuid::now_v7().into(),
+            ..NewTask::new(
+                task_id,
+                TaskType::RunMission,
+                parameters,
+                Uuid::now_v7().into(),
+            )
         };
         Self {
             task: StreamWriter::begin(append, task::Event::TaskCreated(task)),

@@ -2,7 +2,7 @@
 
 use retrace_domain::{
     Faults,
-    mission::{Command, Details, Event, Step, read_steps},
+    mission::{Command, Details, Event, WrittenStep, read_steps},
 };
 use uuid::Uuid;
 
@@ -32,6 +32,7 @@ pub(crate) fn created(id: Uuid) -> Event {
         mission_id: id.into(),
         details: details(),
         version_id: Uuid::now_v7().into(),
+        parameters: Vec::new(),
         steps: parsed_steps(0).into(),
         taught_in: None,
     }
@@ -41,6 +42,7 @@ pub(crate) fn created(id: Uuid) -> Event {
 pub(crate) fn edit(variant: usize) -> Command {
     Command::SetDraft {
         id: Uuid::now_v7().into(),
+        parameters: None,
         steps: parsed_steps(variant),
     }
 }
@@ -49,11 +51,12 @@ pub(crate) fn edit(variant: usize) -> Command {
 pub(crate) fn publish(variant: usize) -> Command {
     Command::Publish {
         taught_on: None,
+        warnings: Vec::new(),
         steps: parsed_steps(variant).into(),
         derived: Default::default(),
     }
 }
 
-fn parsed_steps(variant: usize) -> Vec<Step> {
+fn parsed_steps(variant: usize) -> Vec<WrittenStep> {
     read_steps(steps(variant), &mut Faults::default())
 }

@@ -1,7 +1,9 @@
 //! Missions, their versions, and running them.
 
+mod control_flow;
 mod export;
 mod running;
+mod stations;
 mod versions;
 
 use crate::harness::*;

@@ -1,4 +1,5 @@
 //! Teach sessions, and each way in which one can go wrong.
 
 mod failures;
+mod ownership;
 mod recording;

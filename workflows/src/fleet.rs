@@ -97,6 +97,7 @@ impl Fleet {
                 log: log.clone(),
                 views: views.clone(),
                 plans: caches.plans.clone(),
+                graphs: caches.graphs.clone(),
             },
             replays: Replays { log: log.clone() },
             robots: Robots {

@@ -158,12 +158,15 @@ async fn set_maintenance<V: ElementView>(call: Call, body: Maintenance) -> Resul
 }
 
 /// An edit stores its element's view with the command, so that a retry gets the same answer.
-fn render<V: ElementView>(map: &MapVersion, id: ElementId) -> retrace_workflows::Result<Value> {
+pub(super) fn render<V: ElementView>(
+    map: &MapVersion,
+    id: ElementId,
+) -> retrace_workflows::Result<Value> {
     let view = V::of(map, id)?;
     Ok(serde_json::to_value(view)?)
 }
 
-fn reply_with<V: ElementView>(edited: EditedElement) -> Result<Reply<V>> {
+pub(super) fn reply_with<V: ElementView>(edited: EditedElement) -> Result<Reply<V>> {
     let view = V::deserialize(&edited.view).map_err(Problem::internal)?;
     Ok(Reply::new(view).with_etag(edited.sequence))
 }

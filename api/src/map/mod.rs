@@ -3,6 +3,7 @@
 mod activation;
 mod element;
 mod element_view;
+mod station;
 mod view;
 
 use retrace_domain::{
@@ -53,6 +54,7 @@ pub(crate) fn add_routes(routes: &mut Routes) {
 
     activation::add_routes(routes);
     element::add_routes(routes);
+    station::add_routes(routes);
 }
 
 impl Resource for MapHeader {

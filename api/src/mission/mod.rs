@@ -5,7 +5,7 @@ mod version;
 mod view;
 
 use retrace_domain::{
-    mission::{Details, Mission, StepInput},
+    mission::{Details, Mission, Parameter, StepInput},
     user::Role,
 };
 use retrace_workflows::mission::MissionUpdate;
@@ -62,6 +62,7 @@ struct NewMission {
     name: String,
     description: Option<String>,
     metadata: Option<Value>,
+    parameters: Option<Vec<Parameter>>,
     // The domain reads the steps one by one, so that the faults of all are reported at once.
     #[schema(value_type = Option<Vec<StepInput>>)]
     steps: Option<Vec<Value>>,
@@ -73,9 +74,12 @@ async fn create(call: Call, body: NewMission) -> Result<Reply<MissionView>> {
         description: body.description,
         metadata: body.metadata,
     };
+    let parameters = body.parameters.unwrap_or_default();
     let steps = body.steps.unwrap_or_default();
     let missions = &call.fleet().missions;
-    let mission = missions.create(&call.context, details, steps).await?;
+    let mission = missions
+        .create(&call.context, details, parameters, steps)
+        .await?;
     resource::created(&call, mission).await
 }
 
@@ -103,6 +107,8 @@ async fn update(call: Call, body: MissionChanges) -> Result<Reply<MissionView>> 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct DraftSteps {
+    /// With none, the draft keeps those that it has.
+    parameters: Option<Vec<Parameter>>,
     #[schema(value_type = Vec<StepInput>)]
     steps: Vec<Value>,
 }
@@ -110,7 +116,9 @@ struct DraftSteps {
 async fn set_draft(call: Call, body: DraftSteps) -> Result<Reply<MissionView>> {
     let id = call.id()?;
     let missions = &call.fleet().missions;
-    let mission = missions.set_draft(&call.context, id, body.steps).await?;
+    let mission = missions
+        .set_draft(&call.context, id, body.parameters, body.steps)
+        .await?;
     resource::changed(&call, mission).await
 }
 

@@ -2,11 +2,15 @@
 
 use retrace_domain::{
     RobotId,
-    mission::{Diff, DryRun, Mission, Plan, Version, VersionStatus, diff},
+    mission::{
+        Arguments, Diff, DryRun, Mission, Outline, Parameter, StepInput, Version, VersionStatus,
+        diff,
+    },
     user::Role,
 };
-use retrace_workflows::mission::Usage;
+use retrace_workflows::mission::{self, Usage};
 use serde::Deserialize;
+use serde_json::Value;
 use strum::VariantNames;
 use utoipa::ToSchema;
 
@@ -89,12 +93,12 @@ async fn get(call: Call) -> Result<Reply<VersionView>> {
     Ok(Reply::new(view).with_etag(found.sequence))
 }
 
-async fn expand(call: Call) -> Result<Reply<Plan>> {
+async fn expand(call: Call) -> Result<Reply<Outline>> {
     let mission = resource::find::<Mission>(&call).await?.entity;
     let number = call.path_segment("n")?;
     let missions = &call.fleet().missions;
-    let plan = missions.expand(&call.context, &mission, number).await?;
-    Ok(Reply::new(plan))
+    let outline = missions.expand(&call.context, &mission, number).await?;
+    Ok(Reply::new(outline))
 }
 
 async fn compare(call: Call) -> Result<Reply<Diff>> {
@@ -127,12 +131,24 @@ async fn list_usages(call: Call) -> Result<List<Usage>> {
 struct DryRunRequest {
     robot_id: RobotId,
     version: Option<u32>,
+    #[schema(value_type = Option<BTreeMap<String, Value>>)]
+    arguments: Option<Arguments>,
+    /// Tried in place of the version's own, and not saved.
+    #[schema(value_type = Option<Vec<StepInput>>)]
+    steps: Option<Vec<Value>>,
+    /// The same.
+    parameters: Option<Vec<Parameter>>,
 }
 
 async fn dry_run(call: Call, body: DryRunRequest) -> Result<Reply<DryRun>> {
+    let request = mission::DryRunRequest {
+        robot_id: body.robot_id,
+        version: body.version,
+        steps: body.steps,
+        parameters: body.parameters,
+        arguments: body.arguments.unwrap_or_default(),
+    };
     let missions = &call.fleet().missions;
-    let report = missions
-        .dry_run(&call.context, call.id()?, &body.robot_id, body.version)
-        .await?;
+    let report = missions.dry_run(&call.context, call.id()?, request).await?;
     Ok(Reply::new(report))
 }

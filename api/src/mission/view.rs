@@ -1,15 +1,15 @@
 //! How a mission and one of its versions look in a response.
 
 use retrace_domain::{
-    DateTime, MissionId, MissionVersionId, UserId,
-    mission::{Mission, MissionStatus, Step, Version, VersionStatus},
+    DateTime, Fault, MissionId, MissionVersionId, UserId,
+    mission::{Mission, MissionStatus, Parameter, Version, VersionStatus, WrittenStep},
     robot::Capabilities,
 };
 use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
-/// `version` and `steps` are those of the newest version.
+/// `version`, `parameters` and `steps` are those of the newest version.
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 #[schema(as = Mission)]
@@ -23,7 +23,8 @@ pub(crate) struct MissionView {
     mission_version_id: MissionVersionId,
     published_version: Option<u32>,
     draft_version: Option<u32>,
-    steps: Vec<Step>,
+    parameters: Vec<Parameter>,
+    steps: Vec<WrittenStep>,
     created_by: Option<UserId>,
     created_at: DateTime,
     updated_at: DateTime,
@@ -44,6 +45,7 @@ impl From<Mission> for MissionView {
             mission_version_id: newest.mission_version_id,
             published_version: mission.published().map(|published| published.version),
             draft_version: mission.draft().map(|draft| draft.version),
+            parameters: newest.parameters.clone(),
             steps: newest.steps.to_vec(),
             created_by: mission.created_by,
             created_at: mission.created_at,
@@ -72,7 +74,10 @@ pub(super) struct VersionView {
     required_has_grip: bool,
     estimated_action_time_seconds: Option<f64>,
     derived_from_mission_version_id: Option<MissionVersionId>,
-    steps: Vec<Step>,
+    /// What publishing has found that is likely a slip.
+    warnings: Vec<Fault>,
+    parameters: Vec<Parameter>,
+    steps: Vec<WrittenStep>,
 }
 
 impl VersionView {
@@ -96,6 +101,8 @@ impl VersionView {
             required_has_grip: required.has_grip,
             estimated_action_time_seconds: action_seconds,
             derived_from_mission_version_id: version.derived_from,
+            warnings: version.warnings.clone(),
+            parameters: version.parameters.clone(),
             steps: version.steps.to_vec(),
         }
     }

@@ -59,7 +59,7 @@ impl RobotView {
             robot: &robot,
             state,
         };
-        let task = work.active_task_of(&robot.robot_id);
+        let task = work.work_of(&robot.robot_id);
         let is_being_taught = work.is_in_teach_session(&robot.robot_id);
         let identity = robot.identity.clone().unwrap_or_default();
         let has_dialect = identity.dialect != RobotDialect::Unknown;

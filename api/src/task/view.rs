@@ -26,6 +26,12 @@ pub(crate) struct TaskView {
     map_version_id: Option<MapVersionId>,
     mission_id: Option<MissionId>,
     execution_id: Option<ExecutionId>,
+    /// The task that this one is a stretch of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    part_of_task_id: Option<TaskId>,
+    /// The stretch that the robot has of this task.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stretch_task_id: Option<TaskId>,
     current_route_id: Option<RouteId>,
     /// The move that this route is for.
     routed_step_id: Option<String>,
@@ -64,6 +70,8 @@ impl From<Task> for TaskView {
             map_version_id: task.map_version_id,
             mission_id: task.mission_id,
             execution_id: task.execution_id,
+            part_of_task_id: task.part_of.map(|part_of| part_of.task_id),
+            stretch_task_id: task.run.and_then(|run| run.stretch_task_id()),
             current_route_id: task.current_route_id,
             routed_step_id: task.routed_step_id,
             eta: task.eta,

@@ -2,10 +2,14 @@
 
 use retrace_domain::{
     MissionId, Refusal,
+    mission::Arguments,
     robot::{Axis, Pose, RobotCommand, TeachMode},
     user::Role,
 };
-use retrace_workflows::{robot::CommandAck, teach::Control};
+use retrace_workflows::{
+    robot::CommandAck,
+    teach::{Control, Replay},
+};
 use serde::Deserialize;
 use strum::{EnumString, VariantNames};
 use utoipa::ToSchema;
@@ -41,8 +45,8 @@ async fn control(call: Call, mut body: TeachControl) -> Result<Reply<CommandAck>
 }
 
 /// `setMode` takes `mode`. `jog` takes `axis`, `direction`, `speed` and `durationMs`. `goToPose`
-/// takes `x`, `y` and `headingRad`. `replayMission` takes `missionId` and `missionVersion`.
-/// `requestSnapshot` and `stop` take nothing.
+/// takes `x`, `y` and `headingRad`. `replayMission` takes `missionId`, `missionVersion` and
+/// `arguments`. `requestSnapshot` and `stop` take nothing.
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct TeachControl {
@@ -57,6 +61,8 @@ struct TeachControl {
     heading_rad: Option<f64>,
     mission_id: Option<MissionId>,
     mission_version: Option<u32>,
+    #[schema(value_type = Option<BTreeMap<String, Value>>)]
+    arguments: Option<Arguments>,
     /// By the server's clock, which answers show in `Retrace-Time`. Motion is not started after it.
     /// A stop is obeyed however late, and voids all motion that expires no later than it.
     expires_at: Option<String>,
@@ -95,15 +101,17 @@ impl TeachControl {
             })),
             Action::RequestSnapshot => Control::Snapshot,
             Action::Stop => Control::Stop,
-            Action::ReplayMission => Control::Replay {
+            Action::ReplayMission => Control::Replay(Replay {
                 mission_id: required(self.mission_id.take(), "missionId")?,
                 version: self.mission_version.take(),
-            },
+                arguments: self.arguments.take().unwrap_or_default(),
+            }),
         };
         Ok(control)
     }
 
     fn require_no_other_fields(&self) -> Result<(), Refusal> {
+        refuse_if_given("arguments", self.arguments.as_ref())?;
         refuse_if_given("axis", self.axis)?;
         refuse_if_given("direction", self.direction)?;
         refuse_if_given("durationMs", self.duration_ms)?;

@@ -6,8 +6,15 @@ mod sample;
 mod view;
 
 use axum::http::StatusCode;
-use retrace_domain::{MapVersionId, MissionId, RobotId, teach::TeachSession, user::Role};
-use retrace_workflows::teach::{SaveOptions, SessionRequest};
+use retrace_domain::{
+    DateTime, MapVersionId, MissionId, RobotId, Root,
+    teach::TeachSession,
+    user::{Role, User},
+};
+use retrace_workflows::{
+    Fleet,
+    teach::{SaveOptions, SessionRequest},
+};
 use serde::Deserialize;
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -32,6 +39,9 @@ pub(crate) fn add_routes(routes: &mut Routes) {
         .post("/teach/sessions/{id}/stop", Role::Operator, stop)
         .operation("stopTeachSession", "Take the robot out of teach mode");
     routes
+        .post("/teach/sessions/{id}/take-over", Role::Operator, take_over)
+        .operation("takeOverTeachSession", "Become the one who drives");
+    routes
         .post("/teach/sessions/{id}/save-mission", Role::Operator, save)
         .operation("saveTaughtMission", "Make a draft from what was recorded")
         .answers(&[StatusCode::OK, StatusCode::CREATED]);
@@ -44,6 +54,23 @@ pub(crate) fn add_routes(routes: &mut Routes) {
 impl Resource for TeachSession {
     const PATH: &'static str = "/teach/sessions";
     type View = SessionView;
+
+    async fn views(
+        fleet: &Fleet,
+        sessions: Vec<Self>,
+        _at: Option<DateTime>,
+    ) -> Result<Vec<SessionView>> {
+        let mut views = Vec::new();
+        for session in sessions {
+            let mut view = SessionView::from(session);
+            if let Some(owner) = view.owner {
+                let loaded = fleet.log.load::<Root<User>>(&owner.to_string()).await?;
+                view.owner_name = loaded.aggregate.into_entity().map(|user| user.display_name);
+            }
+            views.push(view);
+        }
+        Ok(views)
+    }
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -77,9 +104,17 @@ async fn stop(call: Call) -> Result<Reply<SessionView>> {
     resource::changed(&call, session).await
 }
 
+async fn take_over(call: Call) -> Result<Reply<SessionView>> {
+    let teaching = &call.fleet().teaching;
+    let session = teaching.take_over(&call.context, call.id()?).await?;
+    resource::changed(&call, session).await
+}
+
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct SaveRequest {
+    /// The name or the id of a point. Every pose becomes an offset from the parameter `station`.
+    relative_to: Option<String>,
     mission_name: Option<String>,
     metadata: Option<Value>,
 }
@@ -88,6 +123,7 @@ async fn save(call: Call, body: SaveRequest) -> Result<Reply<MissionView>> {
     let options = SaveOptions {
         mission_name: body.mission_name,
         metadata: body.metadata,
+        relative_to: body.relative_to,
     };
     let id = call.id()?;
     let teaching = &call.fleet().teaching;

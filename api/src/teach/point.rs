@@ -1,11 +1,11 @@
 //! What a teach session records: points, and the states that commands led to.
 
 use retrace_domain::{
-    Refusal, TeachPointId,
+    TeachPointId,
     teach::{TeachPoint, TeachSession},
     user::Role,
 };
-use retrace_workflows::teach::StepCapture;
+use retrace_workflows::{Versioned, teach::StepCapture};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
@@ -28,6 +28,27 @@ pub(super) fn add_routes(routes: &mut Routes) {
     routes
         .get("/teach/sessions/{id}/points/{pointId}", Role::Viewer, get)
         .operation("getTeachPoint", "One point");
+    routes
+        .patch(
+            "/teach/sessions/{id}/points/{pointId}",
+            Role::Operator,
+            rename,
+        )
+        .operation("renameTeachPoint", "Change its label");
+    routes
+        .post(
+            "/teach/sessions/{id}/points/{pointId}/record",
+            Role::Operator,
+            record_again,
+        )
+        .operation("recordTeachPointAgain", "Give it the robot's state now");
+    routes
+        .delete(
+            "/teach/sessions/{id}/points/{pointId}",
+            Role::Operator,
+            remove,
+        )
+        .operation("removeTeachPoint", "Remove it");
     routes
         .post("/teach/sessions/{id}/capture-step", Role::Operator, capture)
         .operation("captureTeachStep", "Record the state that a command led to");
@@ -68,12 +89,49 @@ async fn list(call: Call) -> Result<List<TeachPoint>> {
 async fn get(call: Call) -> Result<Reply<TeachPoint>> {
     let point_id: TeachPointId = call.path_segment("pointId")?;
     let session = resource::find::<TeachSession>(&call).await?.entity;
-    for (point, _) in session.points {
-        if point.teach_point_id == point_id {
-            return Ok(Reply::new(point));
-        }
-    }
-    Err(Refusal::not_found("teach point", point_id).into())
+    Ok(Reply::new(session.point(point_id)?.clone()))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct TeachPointChanges {
+    #[serde(deserialize_with = "Option::deserialize")]
+    label: Option<String>,
+}
+
+async fn rename(call: Call, body: TeachPointChanges) -> Result<Reply<TeachPoint>> {
+    let point_id = call.path_segment("pointId")?;
+    let teaching = &call.fleet().teaching;
+    let session = teaching
+        .rename_point(&call.context, call.id()?, point_id, body.label.as_deref())
+        .await?;
+    reply_with_point(&session, point_id)
+}
+
+async fn record_again(call: Call) -> Result<Reply<TeachPoint>> {
+    let point_id = call.path_segment("pointId")?;
+    let teaching = &call.fleet().teaching;
+    let session = teaching
+        .record_point_again(&call.context, call.id()?, point_id)
+        .await?;
+    reply_with_point(&session, point_id)
+}
+
+async fn remove(call: Call) -> Result<Reply<SessionView>> {
+    let point_id = call.path_segment("pointId")?;
+    let teaching = &call.fleet().teaching;
+    let session = teaching
+        .remove_point(&call.context, call.id()?, point_id)
+        .await?;
+    resource::changed(&call, session).await
+}
+
+fn reply_with_point(
+    session: &Versioned<TeachSession>,
+    id: TeachPointId,
+) -> Result<Reply<TeachPoint>> {
+    let point = session.value.point(id)?.clone();
+    Ok(Reply::new(point).with_etag(session.sequence))
 }
 
 #[derive(Deserialize, ToSchema)]

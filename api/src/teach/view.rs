@@ -22,6 +22,11 @@ pub(crate) struct SessionView {
     awaiting: Option<Ask>,
     error_code: Option<String>,
     error_message: Option<String>,
+    /// Who drives: the user who has last started it or taken it over.
+    pub(super) owner: Option<UserId>,
+    /// The hub leaves it out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) owner_name: Option<String>,
     created_by: Option<UserId>,
     created_at: DateTime,
     started_at: Option<DateTime>,
@@ -37,6 +42,7 @@ pub(crate) struct SessionView {
 impl From<TeachSession> for SessionView {
     fn from(session: TeachSession) -> Self {
         let awaiting = session.ask();
+        let owner = session.owner();
         // While it records on a map, other robots are kept away. That lock has the session's id.
         let locks_traffic =
             session.status == TeachStatus::Recording && session.map_version_id.is_some();
@@ -61,6 +67,8 @@ impl From<TeachSession> for SessionView {
             awaiting,
             error_code: failure.map(|reason| reason.code.clone()),
             error_message: failure.map(|reason| reason.message.clone()),
+            owner,
+            owner_name: None,
             created_by: session.created_by,
             created_at: session.created_at,
             started_at: session.spans.last().map(|&(started_at, _)| started_at),

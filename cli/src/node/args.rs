@@ -73,6 +73,11 @@ pub(crate) struct NodeArgs {
     #[arg(value_parser = parse_duration)]
     task_lifetime: TimeDelta,
 
+    /// How long a teach session may hold its robot while nobody touches it
+    #[arg(long, env = "RETRACE_TEACH_IDLE_TIMEOUT", default_value = "10m")]
+    #[arg(value_parser = parse_duration)]
+    teach_idle_timeout: TimeDelta,
+
     /// A robot that is farther than this from every path gets no work that drives on its map, in
     /// metres
     #[arg(long, env = "RETRACE_MAX_JOIN_DISTANCE", default_value = "5")]
@@ -99,6 +104,7 @@ impl NodeArgs {
             robot_lost_timeout: self.robot_lost_timeout,
             task_stall_timeout: self.task_stall_timeout,
             task_lifetime: self.task_lifetime,
+            teach_idle_timeout: self.teach_idle_timeout,
             max_join_meters: self.max_join_distance,
             ..Settings::default()
         }

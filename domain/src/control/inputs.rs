@@ -35,6 +35,8 @@ pub struct Settings {
     pub task_stall_timeout: TimeDelta,
     /// A task fails when it has not ended this long after it was created.
     pub task_lifetime: TimeDelta,
+    /// A teach session fails when nobody has touched it for this long.
+    pub teach_idle_timeout: TimeDelta,
     /// A robot that is farther from every path gets no work that drives.
     pub max_join_meters: f64,
     /// The most that the broker takes in one message.
@@ -50,9 +52,17 @@ impl Default for Settings {
             robot_lost_timeout: TimeDelta::minutes(5),
             task_stall_timeout: TimeDelta::minutes(30),
             task_lifetime: TimeDelta::hours(24),
+            teach_idle_timeout: TimeDelta::minutes(10),
             max_join_meters: 5.0,
             max_message_bytes: 1 << 20,
         }
+    }
+}
+
+impl Settings {
+    /// Driving is noted in a teach session no more often than this, so that a jog is no event.
+    pub fn teach_touch_interval(&self) -> TimeDelta {
+        self.teach_idle_timeout / 10
     }
 }
 

@@ -5,6 +5,7 @@
 //! | [`TrafficController`], one for each floor | Who may move where |
 //! | [`Vehicles`], one for each robot | What to tell a robot, and what its reports mean |
 //! | [`Dispatcher`] | Which robot gets which task |
+//! | [`advance_runs`] | What a mission does next |
 //! | [`Watchdog`] | Deadlines, waiting reasons and alerts |
 //! | [`Simulations`] | The tasks and the report of each simulation session |
 //!
@@ -24,6 +25,8 @@ mod floors;
 mod graphs;
 mod inputs;
 mod observation;
+mod plans;
+mod runs;
 mod sessions;
 mod settings;
 mod simulation;
@@ -44,6 +47,7 @@ pub use dispatch::{Candidate, Dispatcher, candidates};
 pub use floors::{Floor, FloorKey};
 pub use inputs::{Inputs, Settings, WatchedSpan};
 pub use observation::{Observation, Observations};
+pub use runs::advance_runs;
 pub use simulation::Simulations;
 pub use tracked::{FOLLOWED_TYPES, Tracked};
 pub use traffic::{GRANT_LIFETIME, TrafficController, TrafficOutput, TrafficReport};

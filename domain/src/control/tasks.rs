@@ -7,7 +7,7 @@ use super::Transaction;
 use crate::{
     ElementId, MapVersionId, Reason, Refusal, TaskId,
     alert::{AlertKind, Cause},
-    execution::Execution,
+    execution::{self, Execution},
     map::{Route, RouteEvent},
     robot::{Robot, RobotCommand},
     sim::{self, SimSession},
@@ -44,14 +44,17 @@ impl InternalTask {
 }
 
 impl Transaction {
-    /// Pauses, resumes or cancels a task. That takes effect without the robot's answer.
+    /// Pauses, resumes or cancels a task. That takes effect without the robot's answer. A run and
+    /// its stretch go together, whichever of them is named.
     pub fn control_task(&mut self, id: TaskId, action: TaskAction) -> Result<Task, Refusal> {
-        let was_active = self.fleet.require::<Task>(&id)?.is_active();
-        let task = self.change_task(id, Command::Control(action))?;
-        if was_active {
-            self.tell_robot_of(&task, &RobotCommand::ControlTask(id, action))?;
+        for affected in self.with_run_or_stretch(id)? {
+            let was_active = self.fleet.require::<Task>(&affected)?.is_active();
+            let task = self.change_task(affected, Command::Control(action))?;
+            if was_active {
+                self.tell_robot_of(&task, &RobotCommand::ControlTask(affected, action))?;
+            }
         }
-        Ok(task)
+        self.load(&id)
     }
 
     /// Keeps a task from going on until it is released. A robot that still has it pauses.
@@ -64,22 +67,43 @@ impl Transaction {
     }
 
     pub fn release_task(&mut self, id: TaskId) -> Result<Task, Refusal> {
-        let status_before = self.fleet.require::<Task>(&id)?.status;
-        let task = self.change_task(id, Command::Release)?;
-        if task.status != status_before {
-            self.tell_robot_of(&task, &RobotCommand::ControlTask(id, TaskAction::Resume))?;
+        for affected in self.with_run_or_stretch(id)? {
+            let status_before = self.fleet.require::<Task>(&affected)?.status;
+            let task = self.change_task(affected, Command::Release)?;
+            if task.status != status_before {
+                self.tell_robot_of(
+                    &task,
+                    &RobotCommand::ControlTask(affected, TaskAction::Resume),
+                )?;
+            }
         }
-        Ok(task)
+        self.load(&id)
     }
 
-    /// Fails a task, and tells its robot to drop it.
+    /// An open run and then the stretch that it has under way, given either. Otherwise the task.
+    fn with_run_or_stretch(&self, id: TaskId) -> Result<Vec<TaskId>, Refusal> {
+        let task = self.fleet.require::<Task>(&id)?;
+        let stretch_id = task.run.as_ref().and_then(|run| run.stretch_task_id());
+        let ids = match (&task.part_of, stretch_id) {
+            _ if !task.is_open() => vec![id],
+            (Some(part_of), _) => vec![part_of.task_id, id],
+            (None, Some(stretch_id)) => vec![id, stretch_id],
+            (None, None) => vec![id],
+        };
+        Ok(ids)
+    }
+
+    /// Fails a task, and tells its robot to drop it. The stretch of a run fails with it.
     pub fn fail_task(&mut self, id: TaskId, reason: Reason) -> Result<(), Refusal> {
         let was_active = self.fleet.require::<Task>(&id)?.is_active();
-        let task = self.change_task(id, Command::Fail(reason))?;
-        if was_active {
-            self.tell_robot_of(&task, &RobotCommand::ControlTask(id, TaskAction::Cancel))?;
+        let task = self.change_task(id, Command::Fail(reason.clone()))?;
+        if !was_active {
+            return Ok(());
         }
-        Ok(())
+        match task.run.as_ref().and_then(|run| run.stretch_task_id()) {
+            Some(stretch_id) => self.fail_task(stretch_id, reason),
+            None => self.tell_robot_of(&task, &RobotCommand::ControlTask(id, TaskAction::Cancel)),
+        }
     }
 
     /// Gives a task to a robot. If the assignment can't be sent, the task fails with that cause.
@@ -95,10 +119,36 @@ impl Transaction {
         };
         let task = self.change_task(id, assign)?;
 
-        if let Err(refusal) = self.send_assignment(&task) {
+        let sent = self
+            .adapt_recipe(task, robot)
+            .and_then(|task| self.send_assignment(&task));
+        if let Err(refusal) = sent {
             self.change_task(id, Command::Fail(refusal.into()))?;
         }
         Ok(())
+    }
+
+    /// Makes a task's program fit its robot, and go to where its points are now.
+    pub(super) fn adapt_recipe(&mut self, task: Task, robot: &Robot) -> Result<Task, Refusal> {
+        let Some(recipe) = &task.recipe else {
+            return Ok(task);
+        };
+        let named = task.map_version_id;
+        let graph = named.and_then(|version| self.fleet.graph_in_use(robot, version));
+        // Until a version is activated, the others need not share its ids.
+        let active_map = graph
+            .map(|graph| &graph.map)
+            .filter(|map| map.header.is_active);
+
+        let adapted = recipe.adapted_to(robot.capabilities().has_grip, active_map)?;
+        if adapted == **recipe {
+            return Ok(task);
+        }
+        self.record_on_task(task.task_id, Event::RecipeAdapted(adapted.into()))
+    }
+
+    pub(super) fn record_on_task(&mut self, id: TaskId, event: Event) -> Result<Task, Refusal> {
+        self.change_task(id, Command::Record(Box::new(event)))
     }
 
     pub(super) fn send_assignment(&mut self, task: &Task) -> Result<(), Refusal> {
@@ -107,12 +157,18 @@ impl Transaction {
     }
 
     /// Sends a command to a task's robot. It goes out only if the task has not changed meanwhile.
+    /// Of a run, a robot knows only the stretches.
     pub(super) fn tell_robot_of(
         &mut self,
         task: &Task,
         command: &RobotCommand,
     ) -> Result<(), Refusal> {
-        let Some(robot) = self.fleet.robot_of(task).cloned() else {
+        let Some(robot) = self
+            .fleet
+            .robot_of(task)
+            .filter(|_| task.run.is_none())
+            .cloned()
+        else {
             return Ok(());
         };
         self.correlate_with(&task.correlation_id);
@@ -131,20 +187,18 @@ impl Transaction {
             return Ok(task);
         }
 
-        self.advance_execution(&task)?;
+        // How a stretch ends is its run's affair.
+        if let Some(part_of) = &task.part_of {
+            self.change_task(part_of.task_id, Command::Follow(Box::new(task.clone())))?;
+            return Ok(task);
+        }
+        if let Some(execution_id) = task.execution_id {
+            self.execute::<Execution>(&execution_id, execution::Command::Follow(task.clone()))?;
+        }
         if matches!(task.status, TaskStatus::Failed | TaskStatus::Canceled) {
             self.report_unfinished(&task)?;
         }
         Ok(task)
-    }
-
-    /// What a mission does next is decided here, with the change of its task that calls for it. An
-    /// execution has one task, and follows that.
-    fn advance_execution(&mut self, task: &Task) -> Result<(), Refusal> {
-        if let Some(id) = task.execution_id {
-            self.execute::<Execution>(&id, task.clone())?;
-        }
-        Ok(())
     }
 
     /// A simulated task counts in its session's report. A real one raises an alert if it failed.
@@ -180,15 +234,14 @@ impl Transaction {
         self.rely_on::<Robot>(&robot.robot_id)?;
 
         let new_task = NewTask {
-            task_id,
-            task_type: internal_task.task_type(),
-            parameters: internal_task.parameters(),
-            priority: 0,
             robot_id: Some(robot.robot_id.clone()),
             map_version_id: Some(map),
-            execution_id: None,
-            correlation_id,
-            deadline_at: None,
+            ..NewTask::new(
+                task_id,
+                internal_task.task_type(),
+                internal_task.parameters(),
+                correlation_id,
+            )
         };
         self.create::<Task>(Event::TaskCreated(new_task))?;
         self.assign_task(task_id, robot, Some(map))

@@ -107,8 +107,12 @@ impl Tracked for Task {
 }
 
 impl Tracked for Execution {
-    const CLOSING_EVENTS: &'static [&'static str] =
-        &["ExecutionCompleted", "ExecutionFailed", "ExecutionCanceled"];
+    const CLOSING_EVENTS: &'static [&'static str] = &[
+        "ExecutionCompleted",
+        "ExecutionFailed",
+        "ExecutionCanceled",
+        "ExecutionResumed",
+    ];
 
     fn needs_attention(&self) -> bool {
         self.finished_at.is_none()

@@ -2,7 +2,7 @@
 //!
 //! The collections are persistent, so a copy costs next to nothing and each controller has its own.
 
-use std::{cmp::Reverse, collections::BTreeSet, sync::Arc};
+use std::{cmp::Reverse, sync::Arc};
 
 use imbl::{OrdMap, OrdSet};
 
@@ -13,6 +13,7 @@ use crate::{
     execution::Execution,
     map::{Graph, MapSummary, Route},
     mission::{Pin, Plan},
+    program::LoadedProgram,
     replay::ReplaySession,
     robot::Robot,
     sim::SimSession,
@@ -50,12 +51,16 @@ pub struct WorkingSet {
 
     // What whoever keeps the working set works out from the log, and adds.
     pub(super) graphs: OrdMap<MapVersionId, Versioned<Graph>>,
-    plans: OrdMap<Pin, Plan>,
+    pub(super) plans: OrdMap<Pin, Plan>,
+    /// By the task that has the recipe.
+    pub(super) programs: OrdMap<TaskId, Arc<LoadedProgram>>,
 
     // Indexes, which `Tracked::index` keeps up to date.
     pub(super) queue: OrdSet<QueuePosition>,
-    /// Each robot's last task, also when that has ended.
-    last_tasks: OrdMap<RobotId, Arc<Task>>,
+    /// The last task that each robot was sent, also when that has ended.
+    pub(super) last_tasks: OrdMap<RobotId, Arc<Task>>,
+    /// The run that holds each robot.
+    runs: OrdMap<RobotId, Arc<Task>>,
     /// Each robot's last route for a task, also when that has ended.
     pub(super) last_routes: OrdMap<RobotId, Arc<Route>>,
     pub(super) open_alerts: OrdMap<Cause, AlertId>,
@@ -200,16 +205,6 @@ impl WorkingSet {
         }
     }
 
-    fn forget_unused_plans(&mut self) {
-        let last_tasks = self.last_tasks.values().map(Arc::as_ref);
-        let tasks = self.all::<Task>().chain(last_tasks);
-        let in_use: BTreeSet<Pin> = tasks.filter_map(Task::pin).collect();
-        let known: BTreeSet<Pin> = self.plans.keys().copied().collect();
-        for unused in known.difference(&in_use) {
-            self.plans.remove(unused);
-        }
-    }
-
     pub(super) fn forget_work_of(&mut self, robot: &RobotId) {
         self.last_tasks.remove(robot);
         self.last_routes.remove(robot);
@@ -228,7 +223,10 @@ impl WorkingSet {
             self.queue.remove(&position);
         }
 
-        if task.assigned_at.is_some()
+        self.keep_program_up_with(task);
+        if task.run.is_some() {
+            self.index_run(task);
+        } else if task.assigned_at.is_some()
             && let Some(robot) = &task.robot_id
             && self
                 .last_task_of(robot)
@@ -236,6 +234,32 @@ impl WorkingSet {
         {
             self.last_tasks.insert(robot.clone(), task.clone());
         }
+    }
+
+    fn index_run(&mut self, task: &Arc<Task>) {
+        let Some(robot) = &task.robot_id else {
+            return;
+        };
+        if task.is_active() {
+            self.runs.insert(robot.clone(), task.clone());
+        } else if self
+            .runs
+            .get(robot)
+            .is_some_and(|run| run.task_id == task.task_id)
+        {
+            self.runs.remove(robot);
+        }
+    }
+
+    /// The tasks that the backend runs itself, and that have a robot.
+    pub fn active_runs(&self) -> impl Iterator<Item = &Task> {
+        self.runs.values().map(Arc::as_ref)
+    }
+
+    /// The task that holds a robot: a run, or else the one that it was sent.
+    pub fn work_of(&self, robot: &RobotId) -> Option<&Task> {
+        let run = self.runs.get(robot).map(Arc::as_ref);
+        run.or_else(|| self.active_task_of(robot))
     }
 
     /// The robot that a task names or was assigned to, unless that has been retired.
@@ -247,7 +271,7 @@ impl WorkingSet {
         self.get(task.created_by.as_ref()?)
     }
 
-    /// The task that a robot was last assigned, which may have ended.
+    /// The task that a robot was last sent, which may have ended.
     pub fn last_task_of(&self, robot: &RobotId) -> Option<&Task> {
         self.last_tasks.get(robot).map(Arc::as_ref)
     }
@@ -277,7 +301,7 @@ impl WorkingSet {
     }
 
     pub(super) fn is_busy(&self, robot: &RobotId) -> bool {
-        self.active_task_of(robot).is_some() || self.is_in_teach_session(robot)
+        self.work_of(robot).is_some() || self.is_in_teach_session(robot)
     }
 
     pub fn open_alert(&self, cause: &Cause) -> Option<&Alert> {
@@ -288,31 +312,6 @@ impl WorkingSet {
     pub(super) fn is_duplicate(&self, robot: &RobotId) -> bool {
         let cause = Cause::of_robot(AlertKind::DuplicateRobot, robot);
         self.open_alerts.contains_key(&cause)
-    }
-
-    pub fn add_plan(&mut self, pin: Pin, plan: Plan) {
-        self.plans.insert(pin, plan);
-    }
-
-    /// The missions that open tasks run, and whose plans have not been added.
-    pub fn missing_plans(&self) -> BTreeSet<Pin> {
-        self.all::<Task>()
-            .filter_map(Task::pin)
-            .filter(|pin| !self.plans.contains_key(pin))
-            .collect()
-    }
-
-    /// The steps of a task: those of its mission, or those that follow from its type and its robot.
-    pub fn plan_of(&self, task: &Task) -> Result<Plan, Refusal> {
-        let Some(pin) = task.pin() else {
-            let robot = self.robot_of(task);
-            let has_grip = robot.is_some_and(|robot| robot.capabilities().has_grip);
-            return Ok(task.built_in_plan(has_grip));
-        };
-        match self.plans.get(&pin) {
-            Some(plan) => Ok(plan.clone()),
-            None => Err(Refusal::not_found("plan of mission", pin.mission_id)),
-        }
     }
 }
 

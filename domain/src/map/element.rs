@@ -10,7 +10,7 @@ use strum::{Display, EnumIter, EnumString, VariantNames};
 use utoipa::ToSchema;
 
 use super::{Spot, constraints::SPEED_RANGE_MPS, line_length};
-use crate::{ElementId, Faults, UnknownWord, robot::MAX_MAGNITUDE};
+use crate::{ElementId, Faults, UnknownWord, mission::Call, robot::MAX_MAGNITUDE};
 
 const MAX_POLYLINE_POINTS: usize = 10_000;
 const COORDINATE_RANGE_METERS: RangeInclusive<f64> = -MAX_MAGNITUDE..=MAX_MAGNITUDE;
@@ -107,8 +107,18 @@ pub struct Point {
     pub r#type: PointType,
     pub x: f64,
     pub y: f64,
+    /// Which way a robot faces there. Offsets from the point are measured along it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub heading_rad: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub attached_node_id: Option<ElementId>,
+    // A transport runs these there, in place of closing and opening the grip.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Call>)]
+    pub pick_mission: Option<Box<Call>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Call>)]
+    pub drop_mission: Option<Box<Call>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub metadata: Option<Value>,
 }
@@ -234,6 +244,24 @@ impl Path {
 }
 
 impl Point {
+    pub fn new(name: impl Into<String>, point_type: PointType, spot: Spot) -> Self {
+        Self {
+            name: name.into(),
+            r#type: point_type,
+            x: spot.x,
+            y: spot.y,
+            heading_rad: None,
+            attached_node_id: None,
+            pick_mission: None,
+            drop_mission: None,
+            metadata: None,
+        }
+    }
+
+    pub(crate) fn is_named(&self, name: &str) -> bool {
+        is_same_name(&self.name, name)
+    }
+
     pub fn spot(&self) -> Spot {
         Spot {
             x: self.x,
@@ -307,6 +335,7 @@ impl Element {
             Self::Point(point) => {
                 check_optional_name(&point.name, faults);
                 check_position(point.x, point.y, faults);
+                faults.check_range("/headingRad", point.heading_rad, COORDINATE_RANGE_METERS);
             }
             Self::Anchor(anchor) => {
                 faults.check_name("/qrCode", &anchor.qr_code);
@@ -319,6 +348,13 @@ impl Element {
             }
         }
     }
+}
+
+/// Letter case and the space around a name do not count. An element with no name is never meant.
+pub(super) fn is_same_name(own: &str, given: &str) -> bool {
+    let own_letters = own.trim().chars().flat_map(char::to_lowercase);
+    let given_letters = given.trim().chars().flat_map(char::to_lowercase);
+    !own.is_empty() && own_letters.eq(given_letters)
 }
 
 fn check_optional_name(name: &str, faults: &mut Faults) {

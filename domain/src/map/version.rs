@@ -110,6 +110,41 @@ impl MapVersion {
         Some(point)
     }
 
+    pub fn points(&self) -> impl Iterator<Item = (ElementId, &Point)> {
+        let elements = self.of_kind(ElementKind::Point).iter();
+        elements.filter_map(|(&id, element)| match element {
+            Element::Point(point) => Some((id, point)),
+            Element::Node(_) | Element::Path(_) | Element::Anchor(_) => None,
+        })
+    }
+
+    /// The point with this id, or else the only one with this name.
+    pub fn point_called(&self, name_or_id: &str) -> Result<(ElementId, &Point), Refusal> {
+        if let Ok(id) = name_or_id.parse()
+            && let Some(point) = self.point(id)
+        {
+            return Ok((id, point));
+        }
+
+        let map_name = &self.header.name;
+        let mut named = self
+            .points()
+            .filter(|(_, point)| point.is_named(name_or_id));
+        match (named.next(), named.next()) {
+            (Some(only), None) => Ok(only),
+            (Some(_), Some(_)) => {
+                let detail = format!(
+                    "the map \"{map_name}\" has several points named \"{name_or_id}\"; give an id"
+                );
+                Err(Refusal::invalid("", "ambiguous_name", detail))
+            }
+            (None, _) => {
+                let detail = format!("the map \"{map_name}\" has no point \"{name_or_id}\"");
+                Err(Refusal::invalid("", "point_not_found", detail))
+            }
+        }
+    }
+
     pub fn anchors(&self) -> impl Iterator<Item = (ElementId, &Anchor)> {
         let elements = self.of_kind(ElementKind::Anchor).iter();
         elements.filter_map(|(&id, element)| match element {

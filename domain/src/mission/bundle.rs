@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use super::{Library, Mission, StepInput, Version};
+use super::{Library, Mission, Parameter, StepInput, Version};
 use crate::{MissionId, MissionVersionId};
 
 /// What every bundle has as its `format`.
@@ -40,6 +40,8 @@ pub struct BundledMission {
 pub struct BundledVersion {
     pub mission_version_id: MissionVersionId,
     pub version: u32,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parameters: Vec<Parameter>,
     // Left as JSON, so that an import can report the faults of every step at once.
     #[schema(value_type = Vec<StepInput>)]
     pub steps: Vec<Value>,
@@ -78,6 +80,7 @@ impl Library {
         BundledVersion {
             mission_version_id: version.mission_version_id,
             version: version.version,
+            parameters: version.parameters.clone(),
             steps: version.steps.iter().map(|step| json!(step)).collect(),
             taught_on: self.maps_of(version).pop_first(),
         }

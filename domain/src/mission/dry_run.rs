@@ -1,29 +1,27 @@
-//! A dry run: whether a robot would be given a plan, and how long each step would take it.
+//! A dry run: whether a robot could run a program, and how long each step would take it.
 //!
-//! The times are estimates that know no map and no traffic. For a move the robot turns on the spot,
-//! drives straight, and turns again.
-
-use std::collections::{BTreeSet, HashMap};
+//! Every branch is checked. The steps that are listed and timed are those of the longer branch of
+//! each `if`, and of the first attempt of each `try`.
 
 use serde::Serialize;
-use strum::IntoEnumIterator;
 use utoipa::ToSchema;
 
-use super::{Action, FlatStep, Move, Plan, Target};
+use super::{
+    ListedStep,
+    estimator::{Estimator, Posture},
+    prediction::Prediction,
+};
 use crate::{
     Fault, Faults,
-    robot::{Actuator, GripState, Pose, Robot, Settings, Snapshot, TURN_DEG_PER_SEC, turn_rad},
+    map::Graph,
+    program::{Attempts, Leaf, Node, Program},
+    robot::{Robot, Snapshot},
 };
-
-/// Assumed of a robot that has not reported its speed limit.
-const DEFAULT_SPEED_MPS: f64 = 1.0;
-/// A move of up to this length is a turn on the spot.
-const ON_THE_SPOT_METERS: f64 = 0.01;
 
 #[derive(Debug, Default, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DryRun {
-    /// Whether the robot would be given the mission.
+    /// Whether the robot would be given the mission, and nothing in it is bound to fail.
     pub ok: bool,
     pub steps: Vec<TimedStep>,
     pub total_seconds: f64,
@@ -36,163 +34,185 @@ pub struct DryRun {
 #[serde(rename_all = "camelCase")]
 pub struct TimedStep {
     #[serde(flatten)]
-    step: FlatStep,
+    step: ListedStep,
     estimated_seconds: f64,
 }
 
+/// The robot that a program is tried on.
+pub struct Trial<'a> {
+    pub robot: &'a Robot,
+    pub takes_custom_actions: bool,
+    pub start: &'a Snapshot,
+    /// That of the map on which it would drive.
+    pub graph: Option<&'a Graph>,
+}
+
 impl DryRun {
-    /// Times each step from `start` on. `faults` are those that were found before there was a plan.
-    pub fn of(plan: Option<&Plan>, robot: &Robot, start: &Snapshot, mut faults: Faults) -> Self {
-        let mut estimator = Estimator::new(robot, start);
-        let mut steps = Vec::new();
-        if let Some(plan) = plan {
-            plan.check(robot, &mut faults);
-            for flat in plan.steps.iter() {
-                steps.push(estimator.time_step(flat));
-            }
+    /// `faults` are those that were found before there was a program.
+    pub fn of(program: Option<&Program>, trial: &Trial<'_>, mut faults: Faults) -> Self {
+        let mut walk = Walk {
+            estimator: Some(Estimator::new(trial.robot, trial.graph)),
+            faults: &mut faults,
+        };
+        let mut course = Course {
+            prediction: Prediction::starting_at(trial.start),
+            posture: Posture::of(trial.start),
+            steps: Vec::new(),
+        };
+        if let Some(program) = program {
+            program.check(trial.robot, trial.takes_custom_actions, walk.faults);
+            walk.follow(&program.nodes, &mut course);
         }
+        let warnings = walk.estimator.map(Estimator::into_warnings);
 
+        let is_ok = faults.is_empty();
         Self {
-            ok: faults.is_empty(),
-            total_seconds: steps.iter().map(|step| step.estimated_seconds).sum(),
-            steps,
-            faults: faults.into_list(),
-            warnings: estimator.into_warnings(),
+            ok: is_ok,
+            total_seconds: course.seconds(),
+            steps: course.steps,
+            faults: without_repeats(faults),
+            warnings: warnings.unwrap_or_default(),
         }
     }
 }
 
-/// Follows a robot through a plan.
-struct Estimator {
-    settings: Settings,
-    /// Where the steps so far leave the robot, if that is known.
-    pose: Option<Pose>,
-    positions: HashMap<Actuator, f64>,
-    /// A set, so that a warning is given once however many steps it concerns.
-    warnings: BTreeSet<Warning>,
-}
-
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Warning {
-    code: &'static str,
-    detail: String,
-}
-
-impl Estimator {
-    fn new(robot: &Robot, start: &Snapshot) -> Self {
-        let mut positions = HashMap::new();
-        for actuator in Actuator::iter() {
-            if let Some(position) = start.position(actuator) {
-                positions.insert(actuator, position);
-            }
-        }
-        Self {
-            settings: robot.settings(),
-            pose: start.pose,
-            positions,
-            warnings: BTreeSet::new(),
-        }
-    }
-
-    fn time_step(&mut self, flat: &FlatStep) -> TimedStep {
-        let action = &flat.step.action;
-        let action_seconds = if let Action::MoveToPoint(to) = action {
-            self.time_move(to)
-        } else if let Some((actuator, target)) = action.actuation() {
-            self.time_actuation(actuator, target)
-        } else {
-            0.0
-        };
-
-        let required_seconds = flat.step.required_time_seconds.unwrap_or(0.0);
-        TimedStep {
-            step: flat.clone(),
-            estimated_seconds: round_to_milliseconds(action_seconds.max(required_seconds)),
-        }
-    }
-
-    fn time_actuation(&mut self, actuator: Actuator, target: &Target) -> f64 {
-        let motor = self.settings.motor(actuator);
-        if motor.min.is_none() || motor.max.is_none() || motor.speed.is_none() {
-            let detail = format!(
-                "the robot has not reported its {actuator} limits, so they were not checked"
-            );
-            self.warn("limit_unknown", detail);
-        }
-
-        let end_of_travel = match target.state {
-            Some(GripState::Open) => motor.max,
-            Some(GripState::Close) => motor.min,
-            None => None,
-        };
-        let Some(to) = target.value().or(end_of_travel) else {
-            return 0.0;
-        };
-
-        let from = self.positions.get(&actuator).copied().unwrap_or(0.0);
-        self.positions.insert(actuator, to);
-        motor.seconds(to - from).unwrap_or(0.0)
-    }
-
-    fn time_move(&mut self, to: &Move) -> f64 {
-        let mut drive = self.settings.drive();
-        if drive.speed.is_none() {
-            let detail = format!(
-                "the robot has not reported its speed limit, so {DEFAULT_SPEED_MPS} m/s was assumed"
-            );
-            self.warn("limit_unknown", detail);
-        }
-        let speed_limit = drive.speed.unwrap_or(DEFAULT_SPEED_MPS);
-        drive.speed = Some(speed_limit.min(to.speed_mps.unwrap_or(f64::MAX)));
-
-        let goal = goal_of(to);
-        let (Some(start), Some(goal)) = (self.pose, goal) else {
-            self.pose = goal;
-            let detail = "a move from or to an unknown place was not timed";
-            self.warn("pose_unknown", detail.to_owned());
-            return 0.0;
-        };
-
-        let distance = start.distance(goal);
-        let course_rad = if distance > ON_THE_SPOT_METERS {
-            (goal.y - start.y).atan2(goal.x - start.x)
-        } else {
-            start.heading_rad
-        };
-        let heading_rad = to.heading_rad.unwrap_or(course_rad);
-        self.pose = Some(Pose {
-            heading_rad,
-            ..goal
-        });
-
-        let turns_rad = turn_rad(start.heading_rad, course_rad) + turn_rad(course_rad, heading_rad);
-        let turning_seconds = turns_rad.to_degrees() / TURN_DEG_PER_SEC;
-        let driving_seconds = drive.seconds(distance).unwrap_or(0.0);
-        turning_seconds + driving_seconds
-    }
-
-    fn warn(&mut self, code: &'static str, detail: String) {
-        self.warnings.insert(Warning { code, detail });
-    }
-
-    fn into_warnings(self) -> Vec<Fault> {
+impl Program {
+    /// The verifications that can't hold, wherever a robot starts.
+    pub fn contradictions(&self) -> Vec<Fault> {
         let mut faults = Faults::default();
-        for warning in self.warnings {
-            faults.add("", warning.code, warning.detail);
-        }
-        faults.into_list()
+        let mut walk = Walk {
+            estimator: None,
+            faults: &mut faults,
+        };
+        walk.follow(&self.nodes, &mut Course::default());
+        without_repeats(faults)
     }
 }
 
-/// Where a move ends, if it gives coordinates.
-fn goal_of(to: &Move) -> Option<Pose> {
-    Some(Pose {
-        x: to.x?,
-        y: to.y?,
-        heading_rad: to.heading_rad.unwrap_or(0.0),
-    })
+/// Each round of a `repeat` has the same faults.
+fn without_repeats(faults: Faults) -> Vec<Fault> {
+    let mut distinct = Vec::new();
+    for fault in faults.into_list() {
+        if !distinct.contains(&fault) {
+            distinct.push(fault);
+        }
+    }
+    distinct
 }
 
-fn round_to_milliseconds(seconds: f64) -> f64 {
-    (seconds * 1000.0).round() / 1000.0
+/// One way through some nodes.
+#[derive(Default)]
+struct Course {
+    prediction: Prediction,
+    posture: Posture,
+    steps: Vec<TimedStep>,
+}
+
+impl Course {
+    fn seconds(&self) -> f64 {
+        let times = self.steps.iter().map(|step| step.estimated_seconds);
+        times.fold(0.0, |sum, seconds| sum + seconds)
+    }
+
+    /// A course that begins where this one ends.
+    fn branch(&self) -> Self {
+        Self {
+            prediction: self.prediction.clone(),
+            posture: self.posture.clone(),
+            steps: Vec::new(),
+        }
+    }
+
+    /// Goes on with a branch, though the robot may be as after the other.
+    fn join(&mut self, taken: Self, other: &Prediction) {
+        self.prediction = taken.prediction.either(other);
+        self.posture = taken.posture;
+        self.steps.extend(taken.steps);
+    }
+}
+
+struct Walk<'a> {
+    /// With none, nothing is timed.
+    estimator: Option<Estimator<'a>>,
+    faults: &'a mut Faults,
+}
+
+impl Walk<'_> {
+    fn follow(&mut self, nodes: &[Node], course: &mut Course) {
+        for node in nodes {
+            match node {
+                Node::Leaf(leaf) => self.follow_leaf(leaf, course),
+                Node::If(branches) => {
+                    self.warn(
+                        "branch_assumed",
+                        "of each `if`, the longer branch was timed",
+                    );
+                    let then = self.follow_branch(&branches.then, course.branch());
+                    let otherwise = self.follow_branch(&branches.otherwise, course.branch());
+                    if then.seconds() >= otherwise.seconds() {
+                        course.join(then, &otherwise.prediction);
+                    } else {
+                        course.join(otherwise, &then.prediction);
+                    }
+                }
+                Node::Try(attempts) => self.follow_try(attempts, course),
+            }
+        }
+    }
+
+    fn follow_try(&mut self, attempts: &Attempts, course: &mut Course) {
+        // A `try` is there to test what is not certain, so it is not held to the state before it.
+        let mut uncertain = course.branch();
+        uncertain.prediction = Prediction::default();
+        let failed = self.follow_branch(&attempts.on_failure, uncertain.branch());
+        let succeeded = self.follow_branch(&attempts.steps, uncertain);
+
+        let other = if attempts.continues {
+            failed.prediction
+        } else {
+            succeeded.prediction.clone()
+        };
+        course.join(succeeded, &other);
+    }
+
+    fn follow_branch(&mut self, nodes: &[Node], mut course: Course) -> Course {
+        self.follow(nodes, &mut course);
+        course
+    }
+
+    fn follow_leaf(&mut self, leaf: &Leaf, course: &mut Course) {
+        let mut times = Vec::new();
+        match leaf {
+            Leaf::Stretch(stretch) => {
+                for flat in stretch.steps.iter() {
+                    course.prediction.take_step(flat, self.faults);
+                    if let Some(estimator) = &mut self.estimator {
+                        times.push(estimator.time_step(flat, &mut course.posture, self.faults));
+                    }
+                }
+            }
+            Leaf::Action(_) => {
+                self.warn("not_timed", "the time of a maker's own action is not known");
+                course.prediction = Prediction::default();
+                times.push(0.0);
+            }
+            Leaf::WaitForSignal(_) => {
+                self.warn("not_timed", "the wait for a signal was not timed");
+                times.push(0.0);
+            }
+        }
+
+        for (step, estimated_seconds) in leaf.listed_steps().into_iter().zip(times) {
+            course.steps.push(TimedStep {
+                step,
+                estimated_seconds,
+            });
+        }
+    }
+
+    fn warn(&mut self, code: &'static str, detail: &str) {
+        if let Some(estimator) = &mut self.estimator {
+            estimator.warn(code, detail);
+        }
+    }
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use strum::{AsRefStr, VariantNames};
 
-use super::{Derived, Details, Step};
-use crate::{MissionId, MissionVersionId, TeachSessionId};
+use super::{Derived, Details, Parameter, WrittenStep};
+use crate::{Fault, MissionId, MissionVersionId, TeachSessionId};
 
 /// A command that may open a version brings the `id` for it.
 pub enum Command {
@@ -14,13 +14,17 @@ pub enum Command {
     /// Replaces the draft's steps, and opens a draft first if there is none.
     SetDraft {
         id: MissionVersionId,
-        steps: Vec<Step>,
+        /// With none, the draft keeps those that it has.
+        parameters: Option<Vec<Parameter>>,
+        steps: Vec<WrittenStep>,
     },
     /// Adds taught steps to the end of the draft, and opens a draft first if there is none.
     AddTaught {
         id: MissionVersionId,
-        steps: Vec<Step>,
+        steps: Vec<WrittenStep>,
         session: TeachSessionId,
+        /// The steps need the parameter `station`.
+        is_relative: bool,
     },
     /// Opens a copy of the version `from`, or else of the newest.
     OpenDraft {
@@ -30,9 +34,10 @@ pub enum Command {
     DiscardDraft,
     /// Takes what [`Library::review`](super::Library::review) has made of the draft.
     Publish {
-        steps: Arc<[Step]>,
+        steps: Arc<[WrittenStep]>,
         derived: Derived,
         taught_on: Option<String>,
+        warnings: Vec<Fault>,
     },
     Import(Imported),
     Archive,
@@ -46,7 +51,9 @@ pub enum Event {
         mission_id: MissionId,
         details: Details,
         version_id: MissionVersionId,
-        steps: Arc<[Step]>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        parameters: Vec<Parameter>,
+        steps: Arc<[WrittenStep]>,
         taught_in: Option<TeachSessionId>,
     },
     /// Begins a mission with a version that is already published.
@@ -63,7 +70,9 @@ pub enum Event {
         from: u32,
     },
     DraftEdited {
-        steps: Arc<[Step]>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        parameters: Vec<Parameter>,
+        steps: Arc<[WrittenStep]>,
         taught_in: Option<TeachSessionId>,
     },
     DraftDiscarded {
@@ -72,10 +81,12 @@ pub enum Event {
     /// `steps` are the draft's, with the values of teach points in place of their ids.
     VersionPublished {
         version: u32,
-        steps: Arc<[Step]>,
+        steps: Arc<[WrittenStep]>,
         derived: Derived,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         taught_on: Option<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        warnings: Vec<Fault>,
     },
     VersionImported(Imported),
     MissionArchived {},
@@ -88,7 +99,9 @@ pub enum Event {
 pub struct Imported {
     pub version_id: MissionVersionId,
     pub version: u32,
-    pub steps: Arc<[Step]>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parameters: Vec<Parameter>,
+    pub steps: Arc<[WrittenStep]>,
     pub derived: Derived,
     /// The name of the only map that it runs on.
     #[serde(default, skip_serializing_if = "Option::is_none")]

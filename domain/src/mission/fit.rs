@@ -1,26 +1,29 @@
 //! Whether a plan fits a robot: the robot has every actuator that it uses, and no step goes beyond
 //! the robot's limits.
 
-use std::collections::HashSet;
+use std::{
+    collections::HashSet,
+    hash::{DefaultHasher, Hash, Hasher},
+};
 
 use super::{Action, FlatStep, Plan};
 use crate::{
     Faults, Refusal,
+    program::Program,
     robot::{Actuator, Robot, Settings},
 };
 
 impl Plan {
-    /// Checks capabilities and limits. A step that is reached many times is reported once.
+    /// Checks capabilities and limits. What is wrong with a step that is reached many times is
+    /// reported once.
     pub fn check(&self, robot: &Robot, faults: &mut Faults) {
         let settings = robot.settings();
         let mut checked = HashSet::new();
 
         for flat in self.steps.iter() {
-            let origin = flat
-                .path
-                .last()
-                .map(|hop| (hop.mission_id, hop.version, &hop.step_id));
-            let is_new = checked.insert(origin);
+            let written = flat.path.last();
+            let origin = written.map(|hop| (hop.mission_id, hop.version, &hop.step_id));
+            let is_new = checked.insert((origin, Demands::of(flat)));
             if is_new {
                 check_actuators(flat, robot, &settings, faults);
                 check_speed(flat, &settings, faults);
@@ -29,12 +32,59 @@ impl Plan {
         }
     }
 
+    /// Two plans with the same fingerprint fit the same robots.
+    pub(crate) fn fingerprint_of_demands(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        for flat in self.steps.iter() {
+            Demands::of(flat).hash(&mut hasher);
+        }
+        hasher.finish()
+    }
+
     /// Refuses with all that [`Plan::check`] finds.
     pub fn fits(&self, robot: &Robot) -> Result<(), Refusal> {
         let mut faults = Faults::default();
         self.check(robot, &mut faults);
         faults.require_none()
     }
+}
+
+impl Program {
+    /// Checks every step that it may come to.
+    pub fn check(&self, robot: &Robot, takes_custom_actions: bool, faults: &mut Faults) {
+        self.robot_steps.check(robot, faults);
+        if self.has_custom_actions && !takes_custom_actions {
+            faults.absorb("/steps", Refusal::unsupported("`action` step"));
+        }
+    }
+}
+
+/// All that decides whether a step fits a robot. Numbers are given by their bits.
+#[derive(PartialEq, Eq, Hash)]
+struct Demands {
+    positions: Vec<(Actuator, Option<u64>)>,
+    speed_mps: Option<u64>,
+    needs_camera: bool,
+}
+
+impl Demands {
+    fn of(flat: &FlatStep) -> Self {
+        let uses = actuator_uses(flat).into_iter();
+        Self {
+            positions: uses
+                .map(|used| (used.actuator, used.position.map(f64::to_bits)))
+                .collect(),
+            speed_mps: speed_of(flat).map(f64::to_bits),
+            needs_camera: matches!(flat.step.action, Action::CamToggle(_)),
+        }
+    }
+}
+
+fn speed_of(flat: &FlatStep) -> Option<f64> {
+    let Action::MoveToPoint(to) = &flat.step.action else {
+        return None;
+    };
+    to.speed_mps
 }
 
 /// A step drives an actuator, or expects it to be somewhere.
@@ -79,47 +129,34 @@ fn check_actuators(flat: &FlatStep, robot: &Robot, settings: &Settings, faults: 
             continue;
         }
 
-        let pointer = pointer_to(flat, &field);
-        if let Some(fault) = robot.require(actuator, &pointer, faults) {
+        if let Some(fault) = robot.require(actuator, &flat.source.pointer_to(&field), faults) {
             fault.path = flat.path.clone();
         } else if let Some(position) = position
+            && !flat.is_guessed(&field)
             && let Some(limit) = settings.motor(actuator).overrun(position)
         {
             let what = format!("the {actuator} position");
-            let fault = faults.add_over_limit(&pointer, "limit_exceeded", &what, position, limit);
-            fault.path = flat.path.clone();
+            let fault = faults.add_over_limit("", "limit_exceeded", &what, position, limit);
+            flat.source.locate(fault, &field, &flat.path);
         }
     }
 }
 
 fn check_speed(flat: &FlatStep, settings: &Settings, faults: &mut Faults) {
-    if let Action::MoveToPoint(to) = &flat.step.action
-        && let Some(speed) = to.speed_mps
+    let field = "payload/speedMps";
+    if let Some(speed) = speed_of(flat)
+        && !flat.is_guessed(field)
         && let Some(limit) = settings.drive().speed
         && speed > limit
     {
-        let pointer = pointer_to(flat, "payload/speedMps");
-        let fault = faults.add_over_limit(&pointer, "limit_exceeded", "the speed", speed, limit);
-        fault.path = flat.path.clone();
+        let fault = faults.add_over_limit("", "limit_exceeded", "the speed", speed, limit);
+        flat.source.locate(fault, field, &flat.path);
     }
 }
 
 fn check_camera(flat: &FlatStep, robot: &Robot, faults: &mut Faults) {
     if matches!(flat.step.action, Action::CamToggle(_)) && !robot.capabilities().has_cam_toggle {
-        let pointer = pointer_to(flat, "type");
-        let detail = "the robot has no camera toggle";
-        let fault = faults.add(&pointer, "capability_missing", detail);
-        fault.path = flat.path.clone();
-    }
-}
-
-/// The JSON pointer into the outermost mission. For a nested step it stops at the call that leads
-/// there, and the fault's path tells the rest.
-fn pointer_to(flat: &FlatStep, field: &str) -> String {
-    let is_own_step = flat.path.len() == 1;
-    if is_own_step {
-        format!("/steps/{}/{field}", flat.root_index)
-    } else {
-        format!("/steps/{}", flat.root_index)
+        let fault = faults.add("", "capability_missing", "the robot has no camera toggle");
+        flat.source.locate(fault, "type", &flat.path);
     }
 }

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{Action, Mission, Pin, Step, Version};
+use super::{Mission, Pin, Version, all_steps};
 use crate::{MissionId, TeachPointId, TeachSessionId, map::MapName, robot::Snapshot};
 
 /// Levels of nesting, counting the mission itself.
@@ -22,6 +22,12 @@ pub struct Library {
 }
 
 impl Library {
+    /// Adds the missions of another library, with what is known of their maps.
+    pub fn merge(&mut self, other: Self) {
+        self.missions.extend(other.missions);
+        self.session_maps.extend(other.session_maps);
+    }
+
     /// The version that `pin` names, and its mission, unless it is unknown or still a draft.
     pub(crate) fn released(&self, pin: Pin) -> Option<(&Mission, &Version)> {
         let mission = self.missions.get(&pin.mission_id)?;
@@ -77,16 +83,17 @@ impl Library {
     pub fn maps_of(&self, version: &Version) -> BTreeSet<String> {
         let mut names = Vec::new();
 
-        for step in version.steps.iter() {
-            if let Action::MoveToPoint(to) = &step.action
-                && let Some(teach_point) = to.teach_point_id
+        let steps = all_steps(&version.steps);
+        for found in &steps {
+            if let Some(teach_point) = found.step.teach_point()
+                && found.step.is_move()
                 && let Some(name) = self.teach_point_maps.get(&teach_point)
             {
                 names.push(name.clone());
             }
         }
 
-        if version.steps.iter().any(Step::has_coordinates) {
+        if steps.iter().any(|found| found.step.has_coordinates()) {
             if let Some(name) = &version.taught_on {
                 names.push(name.clone());
             }
@@ -101,7 +108,7 @@ impl Library {
     }
 
     /// The names of the maps that a version and its nested missions were taught on.
-    pub(super) fn maps_reached_by(&self, version: &Version) -> BTreeSet<String> {
+    pub(crate) fn maps_reached_by(&self, version: &Version) -> BTreeSet<String> {
         let mut names = Vec::new();
         for reached in self.with_nested(version) {
             names.extend(self.maps_of(reached));

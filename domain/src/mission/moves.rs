@@ -1,6 +1,6 @@
 //! Where a plan drives, and on which map it may.
 
-use super::{Action, FlatStep, Plan};
+use super::{Action, FlatStep, Move, Plan};
 use crate::{
     Refusal,
     map::{MapName, Place, Spot},
@@ -15,19 +15,29 @@ pub struct PlannedMove<'a> {
     pub speed_mps: Option<f64>,
 }
 
+impl Move {
+    /// `None` while it names a teach point.
+    pub(super) fn goal(&self) -> Option<Place> {
+        let place = match self.point_id {
+            Some(point_id) => Place::Element(point_id),
+            None => Place::Exactly(Spot {
+                x: self.x?,
+                y: self.y?,
+            }),
+        };
+        Some(place)
+    }
+}
+
 impl<'a> PlannedMove<'a> {
     fn from_step(index: usize, flat: &'a FlatStep) -> Option<Self> {
         let Action::MoveToPoint(to) = &flat.step.action else {
             return None;
         };
-        let goal = match to.point_id {
-            Some(point_id) => Place::Element(point_id),
-            None => Place::Exactly(Spot { x: to.x?, y: to.y? }),
-        };
         Some(Self {
             index,
             step_id: &flat.step.step_id,
-            goal,
+            goal: to.goal()?,
             speed_mps: to.speed_mps,
         })
     }

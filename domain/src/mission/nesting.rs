@@ -2,13 +2,16 @@
 //!
 //! It is a depth-first walk that remembers the size of each version. So it goes through each
 //! version once, even where the number of expanded steps grows exponentially.
+//!
+//! Every round of a `repeat`, every attempt of a `try` and both branches of an `if` count. A number
+//! that a parameter gives counts as 1 here, and each run counts again with its own.
 
 use std::collections::HashMap;
 
-use super::{Library, MAX_DEPTH, Mission, Pin, Step};
+use super::{Library, MAX_DEPTH, Mission, Pin, StepBody, Template, WrittenStep};
 use crate::{Faults, Hop, Refusal};
 
-const MAX_FLAT_STEPS: u64 = 5000;
+pub(crate) const MAX_FLAT_STEPS: u64 = 5000;
 
 /// Checks `steps` as the version `version` of `mission`. Refuses a call to what is not published,
 /// a cycle, too many levels, and too many steps in all.
@@ -16,34 +19,33 @@ pub(super) fn check(
     library: &Library,
     mission: &Mission,
     version: u32,
-    steps: &[Step],
+    steps: &[WrittenStep],
 ) -> Result<(), Refusal> {
     let mut walk = Walk {
         library,
         path: Vec::new(),
         sizes: HashMap::new(),
         root_pointer: String::new(),
+        call_depth: 0,
         faults: Faults::default(),
     };
-    let size = walk.measure_steps(mission, version, steps);
+    let size = walk.measure_steps(mission, version, steps, "/steps");
 
     let mut faults = walk.faults;
-    if size.steps > MAX_FLAT_STEPS {
-        let what = "the number of expanded steps";
-        let limit = MAX_FLAT_STEPS as f64;
-        faults.add_over_limit(
-            "/steps",
-            "mission_too_large",
-            what,
-            size.steps as f64,
-            limit,
-        );
-    }
+    check_step_count(size.steps, &mut faults);
     faults.require_none()
 }
 
+pub(crate) fn check_step_count(count: u64, faults: &mut Faults) {
+    if count > MAX_FLAT_STEPS {
+        let what = "the number of expanded steps";
+        let limit = MAX_FLAT_STEPS as f64;
+        faults.add_over_limit("/steps", "mission_too_large", what, count as f64, limit);
+    }
+}
+
 /// The entry of a path for `step` of a version, or with no step for the version as a whole.
-pub(super) fn hop(mission: &Mission, version: u32, step: Option<&Step>) -> Hop {
+pub(crate) fn hop(mission: &Mission, version: u32, step: Option<&WrittenStep>) -> Hop {
     Hop {
         mission_id: mission.mission_id,
         name: mission.details.name.clone(),
@@ -66,12 +68,36 @@ impl Size {
         steps: 0,
         levels: 0,
     };
+    const ONE_STEP: Self = Self {
+        steps: 1,
+        levels: 0,
+    };
+
+    fn followed_by(self, next: Self) -> Self {
+        Self {
+            steps: self.steps.saturating_add(next.steps),
+            levels: self.levels.max(next.levels),
+        }
+    }
+
+    fn times(self, count: &Template<u32>) -> Self {
+        let count = match count {
+            Template::Fixed(count) => u64::from(*count).max(1),
+            Template::Open(_) => 1,
+        };
+        Self {
+            steps: self.steps.saturating_mul(count),
+            ..self
+        }
+    }
 }
 
 struct Walk<'a> {
     library: &'a Library,
-    /// The calls that have led here, from the outermost mission on.
+    /// The steps that have led here, from the outermost mission on.
     path: Vec<Hop>,
+    /// How many of those are calls.
+    call_depth: usize,
     /// The versions that have been measured.
     sizes: HashMap<Pin, Size>,
     /// Points to the call in the outermost mission that the walk is in. Faults are reported there.
@@ -80,32 +106,67 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    fn measure_steps(&mut self, mission: &Mission, version: u32, steps: &[Step]) -> Size {
-        let mut size = Size {
-            steps: 0,
-            levels: 1,
-        };
+    fn measure_steps(
+        &mut self,
+        mission: &Mission,
+        version: u32,
+        steps: &[WrittenStep],
+        list_pointer: &str,
+    ) -> Size {
+        let mut size = Size::ZERO;
         for (index, step) in steps.iter().enumerate() {
-            let Some(pin) = step.pin() else {
-                size.steps = size.steps.saturating_add(1);
-                continue;
-            };
-
-            if self.path.is_empty() {
-                self.root_pointer = format!("/steps/{index}/payload");
-            }
+            let pointer = format!("{list_pointer}/{index}/payload");
             self.path.push(hop(mission, version, Some(step)));
-            let nested = self.measure_call(pin);
+            size = size.followed_by(self.measure_step(mission, version, step, &pointer));
             self.path.pop();
-
-            size.levels = size.levels.max(nested.levels + 1);
-            size.steps = size.steps.saturating_add(nested.steps);
-            // The verification of a call becomes a step of its own.
-            if step.verification.is_some() {
-                size.steps = size.steps.saturating_add(1);
-            }
         }
-        size
+        Size {
+            levels: size.levels + 1,
+            ..size
+        }
+    }
+
+    fn measure_step(
+        &mut self,
+        mission: &Mission,
+        version: u32,
+        step: &WrittenStep,
+        payload_pointer: &str,
+    ) -> Size {
+        let mut block = |field: &str, steps: &[WrittenStep]| {
+            self.measure_steps(
+                mission,
+                version,
+                steps,
+                &format!("{payload_pointer}/{field}"),
+            )
+        };
+        let size = match &step.body {
+            StepBody::ForRobot(_) => return Size::ONE_STEP,
+            StepBody::WaitForSignal(_) | StepBody::Action(_) => Size::ONE_STEP,
+            StepBody::If(choice) => {
+                block("then", &choice.then).followed_by(block("else", &choice.r#else))
+            }
+            StepBody::Repeat(repeat) => block("steps", &repeat.steps).times(&repeat.times),
+            StepBody::Try(attempt) => block("steps", &attempt.steps)
+                .times(&attempt.attempts)
+                .followed_by(block("onFailure", &attempt.on_failure)),
+            StepBody::MissionRef(call) => {
+                if self.call_depth == 0 {
+                    payload_pointer.clone_into(&mut self.root_pointer);
+                }
+                self.call_depth += 1;
+                let size = self.measure_call(call.pin());
+                self.call_depth -= 1;
+                size
+            }
+        };
+
+        // The verification of a step that no robot is sent becomes a step of its own.
+        match step.verification {
+            Some(_) => size.followed_by(Size::ONE_STEP),
+            None => size,
+        }
     }
 
     fn measure_call(&mut self, pin: Pin) -> Size {
@@ -124,18 +185,25 @@ impl Walk<'_> {
             return Size::ZERO;
         };
 
-        let known_size = self.sizes.get(&pin).copied();
-        let levels = self.path.len() + known_size.map_or(1, |size| size.levels);
+        let size = match self.sizes.get(&pin) {
+            Some(&known) => known,
+            // It is too deep whatever it holds.
+            None if self.path.len() >= MAX_DEPTH => Size {
+                steps: 0,
+                levels: 1,
+            },
+            None => {
+                let size = self.measure_steps(mission, pin.version, &version.steps, "");
+                self.sizes.insert(pin, size);
+                size
+            }
+        };
+
+        let levels = self.path.len() + size.levels;
         if levels > MAX_DEPTH {
             self.report_too_deep(mission, pin.version, levels);
             return Size::ZERO;
         }
-
-        if let Some(size) = known_size {
-            return size;
-        }
-        let size = self.measure_steps(mission, pin.version, &version.steps);
-        self.sizes.insert(pin, size);
         size
     }
 

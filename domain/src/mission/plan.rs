@@ -1,49 +1,100 @@
-//! A plan: a version of a mission with its nested missions flattened into the one list of steps
-//! that a robot is sent.
+//! A plan: the one flat list of plain steps that a robot is sent for a task.
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use serde::Serialize;
-use utoipa::ToSchema;
+use super::{Action, Step};
+use crate::{Fault, Hop, MissionId, robot::Capabilities};
 
-use super::{Action, Derived, Library, Mission, Step, nesting};
-use crate::{Faults, Hop, MissionId, Refusal};
-
-/// Leaves room for an envelope, and for longer spellings, in the 1 MiB that NATS allows by default.
-const MAX_FLAT_BYTES: usize = 900_000;
-
-/// A version with every nested mission spelled out.
-#[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Plan {
     pub mission_id: MissionId,
     pub version: u32,
-    #[schema(value_type = Vec<FlatStep>)]
     pub steps: Arc<[FlatStep]>,
     /// The names of the maps that its coordinates were taught on. It runs only there.
-    #[serde(skip)]
     pub taught_on: BTreeSet<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Clone, PartialEq)]
 pub struct FlatStep {
-    /// Its id joins the step ids along `path` with slashes.
-    #[serde(flatten)]
+    /// Its id joins the step ids along `path` with slashes, and the round of each `repeat`.
     pub step: Step,
-    // The calls that lead to the step, and then the step itself.
+    pub name: Option<String>,
+    /// The steps that lead to it, and then the step itself.
     pub path: Vec<Hop>,
-    /// The step of the outermost mission that it comes from.
-    #[serde(skip)]
-    pub(crate) root_index: usize,
+    pub(crate) source: StepSource,
+}
+
+/// Where a flat step and its values come from, so that a fault can point there.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct StepSource {
+    /// To the step in the outermost mission, or to the call there that leads to it.
+    pub(crate) pointer: String,
+    pub(crate) is_in_outermost_mission: bool,
+    pub(crate) filled: Vec<FilledField>,
+}
+
+/// A field that was open in the written step.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct FilledField {
+    /// Such as `payload/targetMm`.
+    pub(crate) field: String,
+    /// The parameter that gave the value, by its name in the step's own mission.
+    pub(crate) reference: Option<String>,
+    /// The argument of the run that the value goes back to.
+    pub(crate) argument: Option<String>,
+    /// There is no run yet, and the value only stands in.
+    pub(crate) is_guess: bool,
+}
+
+impl FlatStep {
+    /// A step that is in no mission.
+    pub(crate) fn built_in(step_id: &str, action: Action) -> Self {
+        Self {
+            step: Step::new(step_id.to_owned(), action),
+            name: None,
+            path: Vec::new(),
+            source: StepSource::default(),
+        }
+    }
+
+    /// Whether a field of it, or a part of that field, has a value that only stands in.
+    pub(super) fn is_guessed(&self, field: &str) -> bool {
+        let mut filled = self.source.filled.iter();
+        filled.any(|filled| filled.is_guess && filled.field.starts_with(field))
+    }
+}
+
+impl StepSource {
+    /// The JSON pointer to a field of the step. For a step of a nested mission it stops at the call
+    /// that leads there, and a fault's path tells the rest.
+    pub(crate) fn pointer_to(&self, field: &str) -> String {
+        if self.is_in_outermost_mission {
+            format!("{}/{field}", self.pointer)
+        } else {
+            self.pointer.clone()
+        }
+    }
+
+    /// Gives a fault in a field its place, and names the parameter that the value came from.
+    pub(crate) fn locate(&self, fault: &mut Fault, field: &str, path: &[Hop]) {
+        fault.pointer = self.pointer_to(field);
+        fault.path = path.to_vec();
+
+        let Some(filled) = self.filled.iter().find(|filled| filled.field == field) else {
+            return;
+        };
+        if let Some(reference) = &filled.reference {
+            fault.detail += &format!(", from `{reference}`");
+        }
+        if let Some(argument) = &filled.argument {
+            fault.pointer = format!("/arguments/{argument}");
+        }
+    }
 }
 
 impl Plan {
-    /// What the plan needs of a robot, and how long its actions take.
-    pub fn derived(&self) -> Derived {
-        let mut derived = Derived::default();
-        let required = &mut derived.required_capabilities;
-
+    pub fn required_capabilities(&self) -> Capabilities {
+        let mut required = Capabilities::default();
         for FlatStep { step, .. } in self.steps.iter() {
             for expected in step.expected_positions() {
                 *required.flag(expected.actuator) = true;
@@ -54,117 +105,22 @@ impl Plan {
             if matches!(step.action, Action::CamToggle(_)) {
                 required.has_cam_toggle = true;
             }
-
-            if !matches!(step.action, Action::MoveToPoint(_)) {
-                derived.estimated_action_time_seconds += step.required_time_seconds.unwrap_or(0.0);
-            }
         }
-        derived
+        required
+    }
+
+    pub fn action_seconds(&self) -> f64 {
+        action_seconds(&self.steps)
     }
 }
 
-impl Library {
-    /// Flattens `steps` as a version of `mission`. They are counted first, so an oversized mission
-    /// costs no memory.
-    pub fn expand(&self, mission: &Mission, version: u32, steps: &[Step]) -> Result<Plan, Refusal> {
-        nesting::check(self, mission, version, steps)?;
-
-        let mut flattener = Flattener {
-            library: self,
-            path: Vec::new(),
-            root_index: 0,
-            flat_steps: Vec::new(),
-        };
-        flattener.add_steps(mission, version, steps);
-        check_encoded_size(&flattener.flat_steps)?;
-
-        let taught_on = match mission.versions.get(&version) {
-            Some(version) => self.maps_reached_by(version),
-            None => BTreeSet::new(),
-        };
-        Ok(Plan {
-            mission_id: mission.mission_id,
-            version,
-            steps: flattener.flat_steps.into(),
-            taught_on,
-        })
-    }
-}
-
-/// Walks depth first through calls that [`nesting::check`] has accepted.
-struct Flattener<'a> {
-    library: &'a Library,
-    /// The steps that have led here, from the outermost mission on.
-    path: Vec<Hop>,
-    /// The step of the outermost mission that the walk is in.
-    root_index: usize,
-    flat_steps: Vec<FlatStep>,
-}
-
-impl Flattener<'_> {
-    fn add_steps(&mut self, mission: &Mission, version: u32, steps: &[Step]) {
-        for (index, step) in steps.iter().enumerate() {
-            if self.path.is_empty() {
-                self.root_index = index;
-            }
-            self.path.push(nesting::hop(mission, version, Some(step)));
-            self.add_step(step);
-            self.path.pop();
+/// The required times of all steps but moves.
+pub(crate) fn action_seconds(steps: &[FlatStep]) -> f64 {
+    let mut seconds = 0.0;
+    for FlatStep { step, .. } in steps {
+        if !matches!(step.action, Action::MoveToPoint(_)) {
+            seconds += step.required_time_seconds.unwrap_or(0.0);
         }
     }
-
-    fn add_step(&mut self, step: &Step) {
-        let library = self.library;
-        let called = step.pin().and_then(|pin| library.released(pin));
-        let Some((mission, version)) = called else {
-            self.push(Step {
-                step_id: self.flat_step_id(),
-                ..step.clone()
-            });
-            return;
-        };
-
-        self.add_steps(mission, version.version, &version.steps);
-
-        // What is to hold after a nested mission becomes a step of its own.
-        if let Some(verification) = &step.verification {
-            let assertion = Action::Assert(verification.clone());
-            self.push(Step::new(self.flat_step_id(), assertion));
-        }
-    }
-
-    fn flat_step_id(&self) -> String {
-        let step_ids: Vec<&str> = self
-            .path
-            .iter()
-            .filter_map(|hop| hop.step_id.as_deref())
-            .collect();
-        step_ids.join("/")
-    }
-
-    fn push(&mut self, step: Step) {
-        self.flat_steps.push(FlatStep {
-            step,
-            path: self.path.clone(),
-            root_index: self.root_index,
-        });
-    }
-}
-
-/// Refuses steps that would not fit into one message.
-fn check_encoded_size(flat_steps: &[FlatStep]) -> Result<(), Refusal> {
-    let mut bytes = 0;
-    for flat in flat_steps {
-        if let Ok(json) = serde_json::to_vec(&flat.step) {
-            bytes += json.len() + ",".len();
-        }
-    }
-
-    let mut faults = Faults::default();
-    if bytes > MAX_FLAT_BYTES {
-        let what = "the size in bytes";
-        let limit = MAX_FLAT_BYTES as f64;
-        faults.add_over_limit("/steps", "mission_too_large", what, bytes as f64, limit);
-    }
-    faults.require_none()
+    seconds
 }

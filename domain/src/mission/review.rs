@@ -3,20 +3,32 @@
 //! Publishing also *freezes* teach points: a step that names one gets its values instead, so that a
 //! published version depends on no teach session.
 
-use std::{collections::HashSet, sync::Arc};
+use std::collections::HashSet;
 
-use super::{Action, Library, Mission, Move, Pin, Plan, Step, Target, Version};
-use crate::{Faults, robot::Snapshot};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{
+    Action, Library, Mission, Pin, StepBody, Target, Template, Version, WrittenStep, all_steps,
+    nesting, typing,
+};
+use crate::{
+    Faults, Refusal,
+    program::Program,
+    robot::{Actuator, Snapshot},
+};
+
+/// What has come of reviewing a draft.
+pub struct Review {
+    /// The draft with its teach points frozen.
+    pub frozen: Version,
+    /// What it runs, with a guess for each parameter. There is none if it can't be run.
+    pub program: Option<Program>,
+}
 
 impl Library {
-    /// Checks a draft for publishing. Returns its steps with teach points frozen, and its plan if
-    /// it has one.
-    pub fn review(
-        &self,
-        mission: &Mission,
-        draft: &Version,
-        faults: &mut Faults,
-    ) -> (Arc<[Step]>, Option<Plan>) {
+    /// Checks a draft for publishing.
+    pub fn review(&self, mission: &Mission, draft: &Version, faults: &mut Faults) -> Review {
         if draft.steps.is_empty() {
             let detail = "a mission needs at least one step";
             faults.add("/steps", "mission_empty", detail);
@@ -24,20 +36,32 @@ impl Library {
         self.check_calls_to_archived_missions(mission, draft, faults);
 
         let mut steps = draft.steps.to_vec();
-        for (index, step) in steps.iter_mut().enumerate() {
-            self.freeze_teach_point(index, step, faults);
-        }
+        self.freeze_teach_points(&mut steps, "/steps", faults);
+        let frozen = Version {
+            steps: steps.into(),
+            taught_on: self.maps_of(draft).pop_first(),
+            ..draft.clone()
+        };
 
-        let plan = match self.expand(mission, draft.version, &steps) {
-            Ok(plan) => Some(plan),
+        let program = match self.check_and_preview(mission, &frozen) {
+            Ok(program) => Some(program),
             Err(refusal) => {
                 faults.absorb("", refusal);
                 None
             }
         };
         self.check_single_map(draft, faults);
+        Review { frozen, program }
+    }
 
-        (steps.into(), plan)
+    fn check_and_preview(&self, mission: &Mission, version: &Version) -> Result<Program, Refusal> {
+        let mut faults = Faults::default();
+        if let Err(refusal) = nesting::check(self, mission, version.version, &version.steps) {
+            faults.absorb("", refusal);
+        }
+        typing::check(self, version, &mut faults);
+        faults.require_none()?;
+        Program::preview(self, mission, version)
     }
 
     /// A draft may keep the calls that the published version makes to archived missions, but may
@@ -53,36 +77,61 @@ impl Library {
             None => HashSet::new(),
         };
 
-        for (index, step) in draft.steps.iter().enumerate() {
-            if let Some(pin) = step.pin()
+        for found in all_steps(&draft.steps) {
+            if let Some(pin) = found.step.pin()
                 && !published_pins.contains(&pin)
                 && let Some(called) = self.missions.get(&pin.mission_id)
                 && let Err(archived) = called.require_active()
             {
-                let pointer = format!("/steps/{index}/payload/missionId");
+                let pointer = format!("{}/payload/missionId", found.pointer);
                 faults.add(&pointer, archived.code, archived.detail);
             }
         }
     }
 
+    fn freeze_teach_points(
+        &self,
+        steps: &mut [WrittenStep],
+        list_pointer: &str,
+        faults: &mut Faults,
+    ) {
+        for (index, step) in steps.iter_mut().enumerate() {
+            let pointer = format!("{list_pointer}/{index}/payload");
+            self.freeze_teach_point(step, &pointer, faults);
+
+            let fields: Vec<&str> = step.blocks().iter().map(|block| block.field).collect();
+            for (field, held) in fields.into_iter().zip(step.blocks_mut()) {
+                self.freeze_teach_points(held, &format!("{pointer}/{field}"), faults);
+            }
+        }
+    }
+
     /// Leaves the step as it is if it names no teach point, or one that can't be used.
-    fn freeze_teach_point(&self, index: usize, step: &mut Step, faults: &mut Faults) {
+    fn freeze_teach_point(
+        &self,
+        step: &mut WrittenStep,
+        payload_pointer: &str,
+        faults: &mut Faults,
+    ) {
         let Some(teach_point_id) = step.teach_point() else {
             return;
         };
-        let pointer = format!("/steps/{index}/payload/teachPointId");
+        let StepBody::ForRobot(action) = &mut step.body else {
+            return;
+        };
+        let pointer = format!("{payload_pointer}/teachPointId");
 
         let Some(snapshot) = self.teach_points.get(&teach_point_id) else {
             let detail = format!("there is no teach point {teach_point_id}");
             faults.add(&pointer, "teach_point_not_found", detail);
             return;
         };
-        let Some(frozen) = with_taught_values(&step.action, snapshot) else {
+        let Some(frozen) = with_taught_values(action, snapshot) else {
             let detail = "the teach point holds no value for this axis";
             faults.add(&pointer, "teach_point_incomplete", detail);
             return;
         };
-        step.action = frozen;
+        *action = frozen;
     }
 
     fn check_single_map(&self, draft: &Version, faults: &mut Faults) {
@@ -96,19 +145,21 @@ impl Library {
 }
 
 /// The action with its goal taken from `snapshot`, if that has a value for it.
-fn with_taught_values(action: &Action, snapshot: &Snapshot) -> Option<Action> {
-    if let Action::MoveToPoint(to) = action {
-        let pose = snapshot.pose?;
-        return Some(Action::MoveToPoint(Move {
-            x: Some(pose.x),
-            y: Some(pose.y),
-            heading_rad: to.heading_rad.or(Some(pose.heading_rad)),
-            teach_point_id: None,
-            ..*to
-        }));
+fn with_taught_values(action: &Template<Action>, snapshot: &Snapshot) -> Option<Template<Action>> {
+    let mut written = action.to_json();
+    if let Ok(actuator) = written["type"].as_str()?.parse::<Actuator>() {
+        let target = Target::taught(actuator, snapshot)?;
+        return Some(Template::Fixed(Action::actuate(actuator, target)));
     }
 
-    let (actuator, _) = action.actuation()?;
-    let target = Target::taught(actuator, snapshot)?;
-    Some(Action::actuate(actuator, target))
+    // A move keeps its speed and its own heading, which may be open.
+    let pose = snapshot.pose?;
+    let payload = &mut written["payload"];
+    payload.as_object_mut()?.remove("teachPointId");
+    payload["x"] = json!(pose.x);
+    payload["y"] = json!(pose.y);
+    if payload["headingRad"].is_null() {
+        payload["headingRad"] = json!(pose.heading_rad);
+    }
+    Template::deserialize(written).ok()
 }

@@ -4,8 +4,11 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use super::{Derived, Details, Event, Imported, MAX_STEPS, Mission, Step, free_step_id};
-use crate::{Faults, MissionVersionId, Refusal, TeachSessionId};
+use super::{
+    Derived, Details, Event, Imported, MAX_STEPS, Mission, Parameter, ParameterType, STATION,
+    WrittenStep, all_steps, free_step_id,
+};
+use crate::{Fault, Faults, MissionVersionId, Refusal, TeachSessionId};
 
 pub(super) fn describe(mission: &Mission, details: Details) -> Result<Vec<Event>, Refusal> {
     mission.require_active()?;
@@ -23,56 +26,70 @@ pub(super) fn describe(mission: &Mission, details: Details) -> Result<Vec<Event>
 pub(super) fn set_draft(
     mission: &Mission,
     version_id: MissionVersionId,
-    steps: Vec<Step>,
+    parameters: Option<Vec<Parameter>>,
+    steps: Vec<WrittenStep>,
 ) -> Result<Vec<Event>, Refusal> {
     mission.require_active()?;
-    Ok(edit_draft(mission, version_id, steps, None))
+    let edit = Event::DraftEdited {
+        parameters: parameters.unwrap_or_else(|| mission.newest().parameters.clone()),
+        steps: steps.into(),
+        taught_in: None,
+    };
+    Ok(edit_draft(mission, version_id, edit))
 }
 
 /// The taught steps get new ids, because theirs may be in use in the mission.
 pub(super) fn add_taught(
     mission: &Mission,
     version_id: MissionVersionId,
-    taught_steps: Vec<Step>,
+    taught_steps: Vec<WrittenStep>,
     session: TeachSessionId,
+    is_relative: bool,
 ) -> Result<Vec<Event>, Refusal> {
     mission.require_active()?;
+    let newest = mission.newest();
 
-    let mut steps = mission.newest().steps.to_vec();
-    let mut taken_ids: HashSet<String> = steps.iter().map(|step| step.step_id.clone()).collect();
+    let mut steps = newest.steps.to_vec();
+    let found = all_steps(&newest.steps).into_iter();
+    let mut taken_ids: HashSet<String> = found.map(|found| found.step.step_id.clone()).collect();
     for mut step in taught_steps {
         step.step_id = free_step_id(&mut taken_ids, steps.len() + 1);
         steps.push(step);
     }
 
     let mut faults = Faults::default();
-    faults.check_length("/steps", steps.len(), MAX_STEPS);
-    faults.require_none()?;
+    faults.check_length("/steps", taken_ids.len(), MAX_STEPS);
 
-    Ok(edit_draft(mission, version_id, steps, Some(session)))
+    let mut parameters = newest.parameters.clone();
+    match newest.parameter(STATION) {
+        None if is_relative => parameters.push(Parameter::station()),
+        Some(station) if is_relative && station.r#type != ParameterType::Point => {
+            let detail = format!("the mission's `{STATION}` is a {}", station.r#type);
+            faults.add("/relativeTo", "wrong_type", detail);
+        }
+        Some(_) | None => {}
+    }
+
+    let edit = Event::DraftEdited {
+        parameters,
+        steps: steps.into(),
+        taught_in: Some(session),
+    };
+    faults.into_result(edit_draft(mission, version_id, edit))
 }
 
-/// Replaces the draft's steps. If there is no draft, it opens one with `version_id` first.
-fn edit_draft(
-    mission: &Mission,
-    version_id: MissionVersionId,
-    steps: Vec<Step>,
-    taught_in: Option<TeachSessionId>,
-) -> Vec<Event> {
-    let mut events = Vec::new();
-    if mission.draft().is_none() {
-        let newest = mission.newest().version;
-        events.push(Event::DraftOpened {
-            version_id,
-            version: newest + 1,
-            from: newest,
-        });
+/// If there is no draft to edit, it opens one with `version_id` first.
+fn edit_draft(mission: &Mission, version_id: MissionVersionId, edit: Event) -> Vec<Event> {
+    if mission.draft().is_some() {
+        return vec![edit];
     }
-    events.push(Event::DraftEdited {
-        steps: steps.into(),
-        taught_in,
-    });
-    events
+    let newest = mission.newest().version;
+    let opened = Event::DraftOpened {
+        version_id,
+        version: newest + 1,
+        from: newest,
+    };
+    vec![opened, edit]
 }
 
 pub(super) fn open_draft(
@@ -106,9 +123,10 @@ pub(super) fn discard_draft(mission: &Mission) -> Result<Vec<Event>, Refusal> {
 
 pub(super) fn publish(
     mission: &Mission,
-    steps: Arc<[Step]>,
+    steps: Arc<[WrittenStep]>,
     derived: Derived,
     taught_on: Option<String>,
+    warnings: Vec<Fault>,
 ) -> Result<Vec<Event>, Refusal> {
     let version = mission.require_draft()?.version;
     Ok(vec![Event::VersionPublished {
@@ -116,6 +134,7 @@ pub(super) fn publish(
         steps,
         derived,
         taught_on,
+        warnings,
     }])
 }
 
@@ -138,7 +157,7 @@ pub(super) fn version_clash(mission: &Mission, imported: &Imported) -> Option<St
     if let Some(own) = mission.versions.get(&number)
         && own.is_released()
     {
-        if *own.steps == *imported.steps {
+        if *own.steps == *imported.steps && own.parameters == imported.parameters {
             return None;
         }
         return Some(format!("\"{name}\" v{number} exists here with other steps"));

@@ -10,10 +10,10 @@ use serde_with::DeserializeFromStr;
 use strum::{Display, EnumString, VariantNames};
 use utoipa::ToSchema;
 
-use super::{Imported, Pin, Step};
+use super::{Imported, Parameter, ParameterType, Pin, WrittenStep, all_steps};
 use crate::{
-    DateTime, Faults, MissionId, MissionVersionId, Refusal, Stamp, TeachSessionId, UnknownWord,
-    UserId, robot::Capabilities,
+    DateTime, ElementId, Fault, Faults, MissionId, MissionVersionId, Refusal, Stamp,
+    TeachSessionId, UnknownWord, UserId, map::Point, robot::Capabilities,
 };
 
 const MAX_DESCRIPTION_CHARS: usize = 10_000;
@@ -72,7 +72,12 @@ pub struct Version {
     pub taught_on: Option<String>,
     /// Absent until it is published.
     pub derived: Option<Derived>,
-    pub steps: Arc<[Step]>,
+    /// What publishing has found that is likely a slip.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Fault>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parameters: Vec<Parameter>,
+    pub steps: Arc<[WrittenStep]>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
@@ -196,6 +201,7 @@ impl Mission {
     pub(super) fn add_imported(&mut self, imported: Imported, stamp: Stamp) {
         let number = imported.version;
         let mut version = Version::draft(imported.version_id, number, imported.steps, stamp);
+        version.parameters = imported.parameters;
         version.derived = Some(imported.derived);
         version.taught_on = imported.taught_on;
         version.published_at = Some(stamp.at);
@@ -242,7 +248,7 @@ impl Version {
     pub(super) fn draft(
         id: MissionVersionId,
         number: u32,
-        steps: Arc<[Step]>,
+        steps: Arc<[WrittenStep]>,
         stamp: Stamp,
     ) -> Self {
         Self {
@@ -256,6 +262,8 @@ impl Version {
             taught_in: None,
             taught_on: None,
             derived: None,
+            warnings: Vec::new(),
+            parameters: Vec::new(),
             steps,
         }
     }
@@ -265,6 +273,7 @@ impl Version {
             derived_from: Some(self.mission_version_id),
             taught_in: self.taught_in,
             taught_on: self.taught_on.clone(),
+            parameters: self.parameters.clone(),
             ..Self::draft(id, number, self.steps.clone(), stamp)
         }
     }
@@ -276,6 +285,32 @@ impl Version {
 
     /// The versions of other missions that its own steps call.
     pub fn pins(&self) -> impl Iterator<Item = Pin> {
-        self.steps.iter().filter_map(Step::pin)
+        let steps = all_steps(&self.steps).into_iter();
+        steps.filter_map(|found| found.step.pin())
+    }
+
+    pub fn parameter(&self, name: &str) -> Option<&Parameter> {
+        self.parameters
+            .iter()
+            .find(|declared| declared.name == name)
+    }
+
+    /// Whether one of its own steps or defaults names a point, by its name or its id.
+    pub fn names_point(&self, point_id: ElementId, point: &Point) -> bool {
+        let mut names = Vec::new();
+        for found in all_steps(&self.steps) {
+            names.extend(found.step.named_points());
+        }
+        for parameter in &self.parameters {
+            if parameter.r#type == ParameterType::Point
+                && let Some(Value::String(default)) = &parameter.default
+            {
+                names.push(default.clone());
+            }
+        }
+        let is_its_id = |name: &str| name.parse().is_ok_and(|id: ElementId| id == point_id);
+        names
+            .iter()
+            .any(|name| is_its_id(name) || point.is_named(name))
     }
 }

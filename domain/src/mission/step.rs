@@ -1,4 +1,4 @@
-//! The steps of a mission: what a robot does, and what must hold afterwards.
+//! A plain step, as a robot is sent it: what it does, and what must hold afterwards.
 
 use std::collections::HashSet;
 
@@ -16,7 +16,7 @@ pub(crate) const MAX_STEPS: usize = 1000;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Step {
-    // Unique within its version.
+    // Unique within its task.
     pub step_id: String,
     #[serde(flatten)]
     pub action: Action,
@@ -40,8 +40,6 @@ pub enum Action {
     Wait(Wait),
     // Does nothing but check the robot's state.
     Assert(Verification),
-    // Runs a version of another mission.
-    MissionRef(Pin),
 }
 
 /// Goes to `x` and `y`, to a teach point, or to a point of the robot's map.
@@ -173,41 +171,23 @@ impl Step {
         }
     }
 
-    /// The version of another mission that it calls.
-    pub(crate) fn pin(&self) -> Option<Pin> {
-        if let Action::MissionRef(pin) = self.action {
-            Some(pin)
-        } else {
-            None
+    /// What it checks, as an `assert` step and in its verification, each with the field that has it.
+    pub(super) fn checks(&self) -> Vec<(&'static str, &Verification)> {
+        let mut checks = Vec::new();
+        if let Action::Assert(assertion) = &self.action {
+            checks.push(("payload", assertion));
         }
-    }
-
-    /// The teach point that it takes its target from.
-    pub fn teach_point(&self) -> Option<TeachPointId> {
-        if let Action::MoveToPoint(to) = &self.action {
-            return to.teach_point_id;
+        if let Some(verification) = &self.verification {
+            checks.push(("verification", verification));
         }
-        let (_, target) = self.action.actuation()?;
-        target.teach_point_id
-    }
-
-    /// Whether it names a place by numbers, which mean something on one map alone.
-    pub(super) fn has_coordinates(&self) -> bool {
-        let expects_pose = |check: &Verification| check.expected.pose.is_some();
-
-        matches!(&self.action, Action::MoveToPoint(to) if to.x.is_some())
-            || matches!(&self.action, Action::Assert(assertion) if expects_pose(assertion))
-            || self.verification.as_ref().is_some_and(expects_pose)
+        checks
     }
 
     /// Each actuator position that it checks, as an `assert` step or in its verification.
     pub(super) fn expected_positions(&self) -> Vec<ExpectedPosition> {
         let mut positions = Vec::new();
-        if let Action::Assert(assertion) = &self.action {
-            positions.extend(assertion.expected.positions("payload"));
-        }
-        if let Some(verification) = &self.verification {
-            positions.extend(verification.expected.positions("verification"));
+        for (field, check) in self.checks() {
+            positions.extend(check.expected.positions(field));
         }
         positions
     }
@@ -230,11 +210,7 @@ impl Action {
             Self::Telescope(target) => Some((Actuator::Telescope, target)),
             Self::Rotate(target) => Some((Actuator::Rotate, target)),
             Self::Grip(target) => Some((Actuator::Grip, target)),
-            Self::MoveToPoint(_)
-            | Self::CamToggle(_)
-            | Self::Wait(_)
-            | Self::Assert(_)
-            | Self::MissionRef(_) => None,
+            Self::MoveToPoint(_) | Self::CamToggle(_) | Self::Wait(_) | Self::Assert(_) => None,
         }
     }
 }
@@ -260,7 +236,7 @@ impl Target {
 
 impl Expected {
     /// `parent_field` is the field of the step that holds this.
-    fn positions(&self, parent_field: &str) -> Vec<ExpectedPosition> {
+    pub(super) fn positions(&self, parent_field: &str) -> Vec<ExpectedPosition> {
         let fields = [
             (Actuator::Hoist, "hoistMm", self.hoist_mm),
             (Actuator::Telescope, "telescopeMm", self.telescope_mm),

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use super::{
     Bundle, BundledMission, BundledVersion, Derived, Details, Imported, Library, Mission, Pin,
-    bundle::FORMAT, read_steps, rules, step_input::VERSION_NUMBERS,
+    bundle::FORMAT, check_parameters, read_steps, rules, step_input::VERSION_NUMBERS,
 };
 use crate::{Faults, MissionId, Refusal, RefusalKind, Stamp};
 
@@ -92,11 +92,11 @@ impl Bundle {
             let version = &mission.versions[&entry.imported.version];
 
             let mut version_faults = Faults::default();
-            let (_, plan) = library.review(mission, version, &mut version_faults);
+            let review = library.review(mission, version, &mut version_faults);
             faults.absorb(&entry.pointer, version_faults.refusal(RefusalKind::Invalid));
 
-            if let Some(plan) = plan {
-                entry.imported.derived = plan.derived();
+            if let Some(program) = review.program {
+                entry.imported.derived = program.derived();
             }
         }
         faults.require_none()
@@ -201,6 +201,7 @@ impl Reader {
             faults.add("/version", "duplicate_version", detail);
         }
 
+        check_parameters(&bundled.parameters, &mut faults);
         let steps = read_steps(bundled.steps.clone(), &mut faults);
         let taught_on = bundled
             .taught_on
@@ -212,6 +213,7 @@ impl Reader {
         Imported {
             version_id: bundled.mission_version_id,
             version,
+            parameters: bundled.parameters.clone(),
             steps: steps.into(),
             derived: Derived::default(),
             taught_on,

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use faults::{Fault, Faults, Hop};
+pub(crate) use read::escape_pointer_token;
 
 /// The answer to a command that was not carried out.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]

@@ -139,7 +139,7 @@ fn json_pointer(path: &Path) -> String {
     for segment in path {
         let token = match segment {
             Segment::Seq { index } => index.to_string(),
-            Segment::Map { key } | Segment::Enum { variant: key } => escape(key),
+            Segment::Map { key } | Segment::Enum { variant: key } => escape_pointer_token(key),
             Segment::Unknown => continue,
         };
         pointer.push('/');
@@ -152,13 +152,16 @@ fn ignored_pointer(path: &IgnoredPath<'_>) -> String {
     match path {
         IgnoredPath::Root => String::new(),
         IgnoredPath::Seq { parent, index } => format!("{}/{index}", ignored_pointer(parent)),
-        IgnoredPath::Map { parent, key } => format!("{}/{}", ignored_pointer(parent), escape(key)),
+        IgnoredPath::Map { parent, key } => {
+            format!("{}/{}", ignored_pointer(parent), escape_pointer_token(key))
+        }
         IgnoredPath::Some { parent }
         | IgnoredPath::NewtypeStruct { parent }
         | IgnoredPath::NewtypeVariant { parent } => ignored_pointer(parent),
     }
 }
 
-fn escape(key: &str) -> String {
+/// A key as it is spelled in a JSON pointer.
+pub(crate) fn escape_pointer_token(key: &str) -> String {
     key.replace('~', "~0").replace('/', "~1")
 }

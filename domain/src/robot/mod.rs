@@ -30,7 +30,7 @@ pub use limits::{
     MoveLimits, RotateLimits, RotateTuning, TURN_DEG_PER_SEC,
 };
 pub use motor::Motor;
-pub use pose::{Pose, Snapshot, turn_rad};
+pub use pose::{Pose, Snapshot, turn_rad, wrapped_rad};
 pub use reading::{MotorStatus, Reading};
 pub use report::{Alarm, Reader, Report, RouteRequest, TaskUpdate, Undelivered};
 pub use settings::{FeatureFlags, ResetType, RuntimeMode, Settings};

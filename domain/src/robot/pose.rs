@@ -1,6 +1,6 @@
 //! Where a robot and its actuators stand.
 
-use std::f64::consts::TAU;
+use std::f64::consts::{PI, TAU};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -28,6 +28,14 @@ impl Pose {
 pub fn turn_rad(from: f64, to: f64) -> f64 {
     let turn = (to - from).rem_euclid(TAU);
     turn.min(TAU - turn)
+}
+
+/// The same direction, between -π and π.
+pub fn wrapped_rad(angle_rad: f64) -> f64 {
+    if angle_rad.abs() <= PI {
+        return angle_rad;
+    }
+    (angle_rad + PI).rem_euclid(TAU) - PI
 }
 
 /// A robot's pose and axes at one moment.

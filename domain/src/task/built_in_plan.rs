@@ -5,26 +5,64 @@ use std::collections::BTreeSet;
 use super::{Task, TaskType};
 use crate::{
     ElementId, MissionId,
-    mission::{Action, FlatStep, Move, Plan, Step, Target, Wait},
+    mission::{Action, FlatStep, Move, Plan, Target, Wait},
     robot::GripState,
 };
 
 /// How long a robot with no grip stands still to pick or to drop.
 const HANDLING_SECONDS: f64 = 1.0;
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum TransportEnd {
+    Pick,
+    Drop,
+}
+
+impl TransportEnd {
+    /// That of the step which handles the load. The ids of a station mission's steps begin with it.
+    pub(crate) fn step_id(self) -> &'static str {
+        match self {
+            Self::Pick => "pick",
+            Self::Drop => "drop",
+        }
+    }
+
+    pub(crate) fn pointer_in_request(self) -> &'static str {
+        match self {
+            Self::Pick => "/parameters/fromPointId",
+            Self::Drop => "/parameters/toPointId",
+        }
+    }
+
+    pub(crate) fn approach(self, point_id: Option<ElementId>) -> FlatStep {
+        FlatStep::built_in(&format!("to-{}", self.step_id()), move_to(point_id))
+    }
+
+    pub(crate) fn handling(self, has_grip: bool) -> FlatStep {
+        let action = match self {
+            _ if !has_grip => stand_still(),
+            Self::Pick => grip(GripState::Close),
+            Self::Drop => grip(GripState::Open),
+        };
+        FlatStep::built_in(self.step_id(), action)
+    }
+}
+
 impl Task {
     /// The plan of a task that has no mission. The task's id stands in for the mission's.
     pub fn built_in_plan(&self, has_grip: bool) -> Plan {
-        let handle_load = |state| if has_grip { grip(state) } else { stand_still() };
         let steps = match self.task_type {
             TaskType::PickDrop => vec![
-                step("to-pick", move_to(self.parameters.from_point_id)),
-                step("pick", handle_load(GripState::Close)),
-                step("to-drop", move_to(self.parameters.to_point_id)),
-                step("drop", handle_load(GripState::Open)),
+                TransportEnd::Pick.approach(self.parameters.from_point_id),
+                TransportEnd::Pick.handling(has_grip),
+                TransportEnd::Drop.approach(self.parameters.to_point_id),
+                TransportEnd::Drop.handling(has_grip),
             ],
             TaskType::GoToPoint | TaskType::Charge | TaskType::RunMission => {
-                vec![step("move", move_to(self.parameters.point_id))]
+                vec![FlatStep::built_in(
+                    "move",
+                    move_to(self.parameters.point_id),
+                )]
             }
             // What it takes is the robot's own affair.
             TaskType::Custom => Vec::new(),
@@ -36,14 +74,6 @@ impl Task {
             steps: steps.into(),
             taught_on: BTreeSet::new(),
         }
-    }
-}
-
-fn step(step_id: &str, action: Action) -> FlatStep {
-    FlatStep {
-        step: Step::new(step_id.to_owned(), action),
-        path: Vec::new(),
-        root_index: 0,
     }
 }
 

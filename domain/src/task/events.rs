@@ -1,14 +1,18 @@
 //! The commands that a task takes, and the events that it records.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_with::DeserializeFromStr;
 use strum::{AsRefStr, Display, EnumString, VariantNames};
 use utoipa::ToSchema;
 
-use super::{CurrentStep, TaskParameters, TaskType};
+use super::{CurrentStep, PartOf, Run, Signal, Task, TaskParameters, TaskType};
 use crate::{
     DateTime, ExecutionId, MapVersionId, Reason, RobotId, RouteId, TaskId, UnknownWord,
-    mission::Plan, robot::TaskUpdate,
+    mission::Plan,
+    program::{Position, Recipe},
+    robot::TaskUpdate,
 };
 
 pub enum Command {
@@ -43,6 +47,11 @@ pub enum Command {
     /// It was open in a backup that has been restored.
     Hold,
     Release,
+    Signal(Signal),
+    /// Catch up with this state of the task of a stretch.
+    Follow(Box<Task>),
+    /// What a controller has decided by the task's program, which the task itself does not have.
+    Record(Box<Event>),
 }
 
 // What a user can do to a task.
@@ -59,6 +68,7 @@ pub enum TaskAction {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
 #[serde(rename_all_fields = "camelCase")]
+#[allow(clippy::large_enum_variant, reason = "few exist at a time")]
 pub enum Event {
     TaskCreated(NewTask),
     TaskHeldUp(Reason),
@@ -95,6 +105,36 @@ pub enum Event {
     /// It was open in a backup that has been restored, so it may have been done since.
     TaskHeld {},
     TaskReleased {},
+    /// To its robot, or to where its points are now.
+    RecipeAdapted(Arc<Recipe>),
+
+    // The events of a run.
+    /// The robot is sent the steps from `step` to just before `end_index`, as the task `task_id`.
+    StretchSent {
+        position: Position,
+        task_id: TaskId,
+        step: CurrentStep,
+        end_index: usize,
+    },
+    StretchCompleted {},
+    /// A `try` may still take the failure up.
+    StepFailed(Reason),
+    SignalAwaited {
+        position: Position,
+        step: CurrentStep,
+    },
+    SignalReceived(Signal),
+    SignalTaken {
+        name: String,
+    },
+    GripNoted {
+        is_closed: bool,
+    },
+    /// The run fails for what went wrong at `step`.
+    RunAbandoned {
+        resume_at: Position,
+        step: CurrentStep,
+    },
 }
 
 /// What is known of a task when it is created.
@@ -112,4 +152,38 @@ pub struct NewTask {
     pub correlation_id: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deadline_at: Option<DateTime>,
+    /// What its program is made from. A task has none if its steps follow from its parameters.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recipe: Option<Arc<Recipe>>,
+    /// Present if the backend runs it, stretch by stretch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<Box<Run>>,
+    /// Present if it is one of those stretches.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub part_of: Option<PartOf>,
+}
+
+impl NewTask {
+    /// A task of priority 0 for any robot, with nothing else set.
+    pub fn new(
+        task_id: TaskId,
+        task_type: TaskType,
+        parameters: TaskParameters,
+        correlation_id: String,
+    ) -> Self {
+        Self {
+            task_id,
+            task_type,
+            parameters,
+            priority: 0,
+            robot_id: None,
+            map_version_id: None,
+            execution_id: None,
+            correlation_id,
+            deadline_at: None,
+            recipe: None,
+            run: None,
+            part_of: None,
+        }
+    }
 }

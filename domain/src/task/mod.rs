@@ -3,21 +3,26 @@
 //! A task goes from `QUEUED` through `ASSIGNED` and `RUNNING` to `COMPLETED`. It can be paused
 //! while a robot has it, and can fail or be canceled at any time before its end. An end is final.
 //!
-//! This file leads each command to its rule, and applies the events. The rules for what a robot
-//! reports are in `report`, and the others in `rules`.
+//! This file leads each command to its rule, and `evolution` applies the events. The rules for what
+//! a robot reports are in `report`, those of a `run` in `run_rules`, and the others in `rules`.
 
 mod built_in_plan;
 mod events;
+mod evolution;
 mod parameters;
 mod report;
 mod rules;
+mod run;
+mod run_rules;
 mod state;
 #[cfg(test)]
 mod tests;
 mod wait_cause;
 
+pub(crate) use built_in_plan::TransportEnd;
 pub use events::{Command, Event, NewTask, TaskAction};
 pub use parameters::{TaskParameters, TaskType};
+pub use run::{PartOf, Phase, Run, Signal};
 pub use state::{AssignmentMode, CurrentStep, Hold, Resumption, Task, TaskStatus};
 pub use wait_cause::{ROBOT_PAUSED, WaitCause};
 
@@ -42,6 +47,7 @@ impl Entity for Task {
             Command::Control(TaskAction::Pause) => rules::pause(self)?,
             Command::Control(TaskAction::Resume) => rules::resume(self)?,
             Command::Control(TaskAction::Cancel) => rules::cancel(self)?,
+            Command::Signal(signal) => run_rules::receive_signal(self, signal)?,
 
             // An end is final. The commands below come from controllers and robots, which may not
             // have heard of it yet, so they are ignored and not refused.
@@ -77,107 +83,14 @@ impl Entity for Task {
                 plan,
             } => report::accept(self, &robot_id, update, plan.as_ref(), now),
             Command::Fail(reason) => vec![Event::TaskFailed(reason)],
+            Command::Follow(stretch) => run_rules::follow(self, &stretch),
+            Command::Record(event) => run_rules::record(self, *event),
         };
         Ok(events)
     }
 
     fn evolve(&mut self, event: Event, stamp: Stamp) {
-        self.updated_at = stamp.at;
-        match event {
-            Event::TaskCreated(_) => {}
-            Event::TaskHeldUp(reason) => {
-                if reason.code == ROBOT_PAUSED && self.resumption == Resumption::Presumed {
-                    self.resumption = Resumption::Awaited;
-                }
-                self.waiting_reason = Some(reason);
-            }
-            Event::HoldUpEnded {} => self.waiting_reason = None,
-            Event::TaskMoved { map_version_id } => self.map_version_id = Some(map_version_id),
-            Event::ChargingStarted {} => self.charging_since = Some(stamp.at),
-            Event::TaskAssigned {
-                robot_id,
-                map_version_id,
-            } => {
-                self.status = TaskStatus::Assigned;
-                self.robot_id = Some(robot_id);
-                self.map_version_id = map_version_id;
-                self.assigned_at = Some(stamp.at);
-                self.waiting_reason = None;
-            }
-            Event::TaskRouted {
-                route_id,
-                step_id,
-                eta,
-            } => {
-                self.current_route_id = Some(route_id);
-                self.routed_step_id = step_id;
-                self.eta = Some(eta);
-            }
-            Event::EtaRevised { eta } => {
-                self.eta = Some(eta);
-                if self.resumption == Resumption::Awaited {
-                    self.resumption = Resumption::Presumed;
-                }
-            }
-            Event::TaskStarted {} => {
-                self.started_at = Some(stamp.at);
-                // A task that was paused before its robot's first report stays paused.
-                if self.status == TaskStatus::Assigned {
-                    self.status = TaskStatus::Running;
-                }
-            }
-            Event::TaskProgressed {
-                step,
-                progress,
-                eta,
-            } => {
-                if step.is_some() {
-                    self.current_step = step;
-                }
-                if eta.is_some() {
-                    self.eta = eta;
-                }
-                self.progress = progress;
-                self.waiting_reason = None;
-                self.resumption = Resumption::Settled;
-            }
-            Event::TaskPaused {} => self.status = TaskStatus::Paused,
-            Event::TaskResumed {} => {
-                self.resumption = Resumption::Awaited;
-                self.status = match self.started_at {
-                    Some(_) => TaskStatus::Running,
-                    None => TaskStatus::Assigned,
-                };
-            }
-            Event::TaskCompleted {} => {
-                self.finish(TaskStatus::Completed, stamp.at);
-                self.progress = 1.0;
-            }
-            Event::TaskFailed(reason) => {
-                self.finish(TaskStatus::Failed, stamp.at);
-                self.error_code = Some(reason.code);
-                self.error_message = Some(reason.message);
-            }
-            Event::TaskCanceled {} => self.finish(TaskStatus::Canceled, stamp.at),
-            Event::TaskHeld {} => {
-                let was_paused = self.status == TaskStatus::Paused;
-                self.hold = Some(Hold { was_paused });
-            }
-            Event::TaskReleased {} => {
-                self.hold = None;
-                self.waiting_reason = None;
-                // Its robot may never have got it, and has the whole time again to take it up.
-                if self.is_active() && self.started_at.is_none() {
-                    self.assigned_at = Some(stamp.at);
-                    self.resumption = Resumption::Settled;
-                }
-            }
-        }
-
-        if self.is_held() {
-            let message = "it was open in a restored backup, and waits for an Admin to release it";
-            self.waiting_reason = Some(WaitCause::HeldAfterRestore.because(message));
-        }
+        self.apply(event, stamp);
     }
 
     fn id(&self) -> TaskId {
@@ -185,8 +98,11 @@ impl Entity for Task {
     }
 
     fn claims(&self) -> Vec<Claim> {
+        // A stretch's robot is held by its run.
         match &self.robot_id {
-            Some(robot_id) if self.is_active() => vec![Claim::Robot(robot_id.clone())],
+            Some(robot_id) if self.is_active() && self.part_of.is_none() => {
+                vec![Claim::Robot(robot_id.clone())]
+            }
             Some(_) | None => Vec::new(),
         }
     }

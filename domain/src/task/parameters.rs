@@ -9,9 +9,8 @@ use utoipa::ToSchema;
 use crate::{
     ElementId, Faults, MissionId, Refusal, UnknownWord,
     map::{MapVersion, PointType},
+    mission::{Arguments, payload::MAX_ACTION_PARAMETER_BYTES},
 };
-
-const MAX_ACTION_PARAMETER_BYTES: usize = 16 * 1024;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
@@ -64,6 +63,10 @@ pub struct TaskParameters {
     // The version of the mission.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub version: Option<u32>,
+    // For the mission's parameters.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<BTreeMap<String, Value>>)]
+    pub arguments: Option<Arguments>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub action_type: Option<String>,
     // The robot gets it as it is.
@@ -103,6 +106,9 @@ impl TaskParameters {
             {
                 check_point(task_type, field, point_id, map, &mut faults);
             }
+        }
+        if task_type != TaskType::RunMission {
+            check_presence(task_type, "arguments", self.arguments.as_ref(), &mut faults);
         }
         self.check_action(task_type, &mut faults);
         faults.require_none()

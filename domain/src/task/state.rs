@@ -1,14 +1,16 @@
 //! What is known of a task, and the questions that can be asked of it.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_with::DeserializeFromStr;
 use strum::{Display, EnumString, VariantNames};
 use utoipa::ToSchema;
 
-use super::{NewTask, TaskParameters, TaskType, WaitCause};
+use super::{NewTask, PartOf, Run, TaskParameters, TaskType, WaitCause};
 use crate::{
     DateTime, ExecutionId, Hop, MapVersionId, MissionId, Reason, RobotId, RouteId, Stamp, TaskId,
-    UnknownWord, UserId, mission::Pin,
+    UnknownWord, UserId, mission::Pin, program::Recipe,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -33,6 +35,15 @@ pub struct Task {
     pub mission_id: Option<MissionId>,
     /// The execution that follows it, if it runs a mission.
     pub execution_id: Option<ExecutionId>,
+    /// What its program is made from. A task has none if its steps follow from its parameters.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recipe: Option<Arc<Recipe>>,
+    /// Present if the backend runs it, stretch by stretch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<Box<Run>>,
+    /// Present if it is one of those stretches.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub part_of: Option<PartOf>,
     pub current_route_id: Option<RouteId>,
     /// The move that this route is for.
     pub routed_step_id: Option<String>,
@@ -149,6 +160,9 @@ impl Task {
             robot_id: new.robot_id,
             map_version_id: new.map_version_id,
             execution_id: new.execution_id,
+            recipe: new.recipe,
+            run: new.run,
+            part_of: new.part_of,
             current_route_id: None,
             routed_step_id: None,
             eta: None,
@@ -203,6 +217,16 @@ impl Task {
             mission_id: self.mission_id?,
             version: self.parameters.version?,
         })
+    }
+
+    /// The version of its mission, if that alone says what its steps are.
+    pub fn pin_of_plan(&self) -> Option<Pin> {
+        self.pin().filter(|_| !self.has_program())
+    }
+
+    /// Whether its steps are those of a program, or a stretch of one.
+    pub fn has_program(&self) -> bool {
+        self.recipe.is_some() || self.part_of.is_some()
     }
 
     /// Whether it was resumed, and its robot has not shown since that it carries on.

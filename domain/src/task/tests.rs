@@ -15,17 +15,13 @@ const CANCEL: Command = Command::Control(TaskAction::Cancel);
 
 /// A task that was assigned to [`OWN_ROBOT`], and has accepted `commands` since.
 fn assigned_task(commands: impl IntoIterator<Item = Command>) -> Task {
-    let created = Event::TaskCreated(NewTask {
-        task_id: id(1),
-        task_type: TaskType::RunMission,
-        parameters: TaskParameters::default(),
-        priority: 0,
-        robot_id: None,
-        map_version_id: None,
-        execution_id: None,
-        correlation_id: String::new(),
-        deadline_at: None,
-    });
+    let new = NewTask::new(
+        id(1),
+        TaskType::RunMission,
+        TaskParameters::default(),
+        String::new(),
+    );
+    let created = Event::TaskCreated(new);
     let assign = Command::Assign {
         robot_id: OWN_ROBOT.parse().unwrap(),
         map_version_id: None,

@@ -31,6 +31,8 @@ pub enum WaitCause {
     TrafficBlocked,
     /// The robot may go on, does not, and gives no reason.
     NoProgress,
+    /// A run is at a `waitForSignal` step.
+    WaitingForSignal,
     /// It may have been done since the backup was made.
     HeldAfterRestore,
 }

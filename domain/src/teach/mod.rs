@@ -43,6 +43,8 @@ impl Entity for TeachSession {
             status: TeachStatus::Draft,
             created_by: stamp.by,
             created_at: stamp.at,
+            taken_by: None,
+            touched_at: None,
             draft_mission_id,
             draft_mission_version_id,
             failure: None,
@@ -54,7 +56,7 @@ impl Entity for TeachSession {
         })
     }
 
-    fn decide(&self, command: Command, _now: DateTime) -> Result<Vec<Event>, Refusal> {
+    fn decide(&self, command: Command, now: DateTime) -> Result<Vec<Event>, Refusal> {
         match command {
             Command::Start {
                 message_id,
@@ -73,6 +75,15 @@ impl Entity for TeachSession {
                 snapshot,
                 capture,
             } => rules::record(self, id, label, snapshot, capture),
+            Command::RenamePoint { id, label } => rules::rename_point(self, id, label),
+            Command::RecordAgain {
+                id,
+                state,
+                snapshot,
+            } => rules::record_again(self, id, state, snapshot),
+            Command::RemovePoint(id) => rules::remove_point(self, id),
+            Command::TakeOver(user) => rules::take_over(self, user),
+            Command::Touch { unless_within } => Ok(rules::touch(self, unless_within, now)),
             Command::Save {
                 mission_id,
                 version_id,
@@ -81,13 +92,18 @@ impl Entity for TeachSession {
     }
 
     fn evolve(&mut self, event: Event, stamp: Stamp) {
+        if stamp.by.is_some() {
+            self.touched_at = Some(stamp.at);
+        }
         match event {
-            Event::TeachSessionCreated { .. } => {}
+            Event::TeachSessionCreated { .. } | Event::TeachSessionTouched {} => {}
+            Event::TeachSessionTakenOver {} => self.taken_by = stamp.by,
             Event::StartRequested {
                 message_id,
                 correlation_id,
             } => {
                 self.await_answer(Ask::Start, message_id, stamp.at);
+                self.taken_by = stamp.by;
                 self.correlation_id = correlation_id;
             }
             Event::TeachModeRequested { message_id } => {
@@ -114,6 +130,31 @@ impl Entity for TeachSession {
                     snapshot,
                 };
                 self.points.push((point, capture));
+            }
+            Event::PointRenamed {
+                teach_point_id,
+                label,
+            } => {
+                if let Some((point, _)) = self.point_mut(teach_point_id) {
+                    point.label = label;
+                }
+            }
+            Event::PointRecordedAgain {
+                teach_point_id,
+                state,
+                snapshot,
+            } => {
+                if let Some((point, capture)) = self.point_mut(teach_point_id) {
+                    point.ts = stamp.at;
+                    point.snapshot = snapshot;
+                    if let Some(capture) = capture {
+                        capture.settled_state = state;
+                    }
+                }
+            }
+            Event::PointRemoved { teach_point_id } => {
+                self.points
+                    .retain(|(point, _)| point.teach_point_id != teach_point_id);
             }
             Event::StopRequested {
                 message_id,

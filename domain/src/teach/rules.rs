@@ -1,7 +1,12 @@
 //! What follows from each command to a teach session.
 
+use chrono::TimeDelta;
+
 use super::{Ask, Capture, Event, TeachSession, TeachStatus};
-use crate::{Faults, MissionId, MissionVersionId, Reason, Refusal, TeachPointId, robot::Snapshot};
+use crate::{
+    DateTime, Faults, MissionId, MissionVersionId, Reason, Refusal, TeachPointId, UserId,
+    robot::{Reading, Snapshot},
+};
 
 const MAX_POINTS: usize = 1000;
 
@@ -90,6 +95,76 @@ pub(super) fn record(
         snapshot,
         capture,
     }])
+}
+
+pub(super) fn rename_point(
+    session: &TeachSession,
+    teach_point_id: TeachPointId,
+    label: Option<String>,
+) -> Result<Vec<Event>, Refusal> {
+    require_unsaved(session)?;
+    let point = session.point(teach_point_id)?;
+
+    let mut faults = Faults::default();
+    let label = label.map(|label| faults.check_name("/label", &label));
+    faults.require_none()?;
+
+    if point.label == label {
+        return Ok(Vec::new());
+    }
+    Ok(vec![Event::PointRenamed {
+        teach_point_id,
+        label,
+    }])
+}
+
+pub(super) fn record_again(
+    session: &TeachSession,
+    teach_point_id: TeachPointId,
+    state: Reading,
+    snapshot: Snapshot,
+) -> Result<Vec<Event>, Refusal> {
+    session.require_recording()?;
+    session.point(teach_point_id)?;
+    Ok(vec![Event::PointRecordedAgain {
+        teach_point_id,
+        state,
+        snapshot,
+    }])
+}
+
+pub(super) fn remove_point(
+    session: &TeachSession,
+    teach_point_id: TeachPointId,
+) -> Result<Vec<Event>, Refusal> {
+    require_unsaved(session)?;
+    session.point(teach_point_id)?;
+    Ok(vec![Event::PointRemoved { teach_point_id }])
+}
+
+pub(super) fn take_over(
+    session: &TeachSession,
+    user: Option<UserId>,
+) -> Result<Vec<Event>, Refusal> {
+    require_unsaved(session)?;
+    if session.owner() == user {
+        return Ok(Vec::new());
+    }
+    Ok(vec![Event::TeachSessionTakenOver {}])
+}
+
+pub(super) fn touch(session: &TeachSession, unless_within: TimeDelta, now: DateTime) -> Vec<Event> {
+    if now - session.last_touched_at() < unless_within {
+        return Vec::new();
+    }
+    vec![Event::TeachSessionTouched {}]
+}
+
+fn require_unsaved(session: &TeachSession) -> Result<(), Refusal> {
+    if session.status == TeachStatus::Saved {
+        return Err(session.wrong_state("not yet saved"));
+    }
+    Ok(())
 }
 
 /// What a failed session had recorded can be saved too.

@@ -21,6 +21,12 @@ pub struct TeachSession {
     pub status: TeachStatus,
     pub created_by: Option<UserId>,
     pub created_at: DateTime,
+    /// Who has last started it or taken it over.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) taken_by: Option<UserId>,
+    /// When a user last did anything with it. Driving is noted only now and then.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) touched_at: Option<DateTime>,
     /// The mission that its steps are meant for, or were saved to.
     pub draft_mission_id: Option<MissionId>,
     pub draft_mission_version_id: Option<MissionVersionId>,
@@ -100,6 +106,41 @@ impl TeachSession {
     /// What the robot has been asked and has not answered.
     pub fn ask(&self) -> Option<Ask> {
         self.awaited.as_ref().map(|awaited| awaited.ask)
+    }
+
+    pub fn owner(&self) -> Option<UserId> {
+        self.taken_by.or(self.created_by)
+    }
+
+    pub fn last_touched_at(&self) -> DateTime {
+        self.touched_at.unwrap_or(self.created_at)
+    }
+
+    /// While it holds its robot, only its owner may drive or record. Anybody may stop it.
+    pub fn require_owner(&self, user: Option<UserId>) -> Result<(), Refusal> {
+        if !self.holds_robot() || self.owner().is_none() || self.owner() == user {
+            return Ok(());
+        }
+        let detail = format!(
+            "another operator is driving in the teach session {}; take it over first",
+            self.teach_session_id
+        );
+        Err(Refusal::conflict("not_owner", detail))
+    }
+
+    pub fn point(&self, id: TeachPointId) -> Result<&TeachPoint, Refusal> {
+        let mut points = self.points.iter().map(|(point, _)| point);
+        let found = points.find(|point| point.teach_point_id == id);
+        found.ok_or_else(|| Refusal::not_found("teach point", id))
+    }
+
+    pub(super) fn point_mut(
+        &mut self,
+        id: TeachPointId,
+    ) -> Option<&mut (TeachPoint, Option<Capture>)> {
+        self.points
+            .iter_mut()
+            .find(|(point, _)| point.teach_point_id == id)
     }
 
     /// Whether it is recording or about to.

@@ -6,14 +6,15 @@
 
 use std::collections::HashSet;
 
+use serde_json::json;
 use strum::IntoEnumIterator;
 
 use super::TeachSession;
 use crate::{
     Faults, Refusal,
     mission::{
-        Action, Expected, ExpectedPose, MAX_STEPS, Move, Step, Target, Tolerance, Verification,
-        free_step_id,
+        Action, Expected, ExpectedPose, Frame, MAX_STEPS, Move, Offset, STATION, Step, StepBody,
+        Target, Template, Tolerance, Verification, WrittenStep, free_step_id,
     },
     robot::{Actuator, Pose, Snapshot, turn_rad},
 };
@@ -25,19 +26,29 @@ const ACTUATOR_NOISE_MM_OR_DEG: f64 = 0.5;
 
 impl TeachSession {
     /// The steps that take a robot through the recorded points. A point's last step verifies it.
-    pub fn steps(&self) -> Result<Vec<Step>, Refusal> {
+    /// Given the frame of a station, each pose is an offset from the parameter `station`.
+    pub fn steps(&self, station: Option<Frame>) -> Result<Vec<WrittenStep>, Refusal> {
         let mut steps = Vec::new();
         let mut step_ids = HashSet::new();
         let mut reached = Snapshot::default();
 
         for (point, _) in &self.points {
-            let first_of_point = steps.len();
-            for action in advance(&mut reached, &point.snapshot) {
+            let mut actions = advance(&mut reached, &point.snapshot)
+                .into_iter()
+                .peekable();
+            while let Some(action) = actions.next() {
                 let step_id = free_step_id(&mut step_ids, steps.len() + 1);
-                steps.push(Step::new(step_id, action));
-            }
-            if let Some(last_of_point) = steps[first_of_point..].last_mut() {
-                last_of_point.verification = Some(verification_of(&point.snapshot));
+                let mut step = Step::new(step_id, action);
+                if actions.peek().is_none() {
+                    step.verification = Some(verification_of(&point.snapshot));
+                }
+
+                let mut written = WrittenStep::from(step);
+                written.name.clone_from(&point.label);
+                if let Some((frame, pose)) = station.zip(point.snapshot.pose) {
+                    make_relative(&mut written, frame.offset_of(pose));
+                }
+                steps.push(written);
             }
         }
 
@@ -48,6 +59,24 @@ impl TeachSession {
         let mut faults = Faults::default();
         faults.check_length("/steps", steps.len(), MAX_STEPS);
         faults.into_result(steps)
+    }
+}
+
+/// Puts an offset from the station in place of the pose that a step moves to or expects.
+fn make_relative(step: &mut WrittenStep, offset: Offset) {
+    let relative_pose = json!({"point": {"param": STATION}, "offset": offset});
+
+    if let StepBody::ForRobot(action) = &mut step.body
+        && matches!(action, Template::Fixed(Action::MoveToPoint(_)))
+    {
+        let mut json = action.to_json();
+        json["payload"] = relative_pose.clone();
+        *action = Template::Open(json);
+    }
+    if let Some(verification) = &mut step.verification {
+        let mut json = verification.to_json();
+        json["expected"]["pose"] = relative_pose;
+        *verification = Template::Open(json);
     }
 }
 

@@ -86,7 +86,7 @@ fn the_first_point_sets_every_axis_and_later_ones_what_changed() {
         record_point(3, 2.0, 80.1),
     ]);
 
-    let steps = session.steps().unwrap();
+    let steps = session.steps(None).unwrap();
 
     let types: Vec<_> = steps
         .iter()

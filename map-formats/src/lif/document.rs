@@ -1,6 +1,7 @@
 //! The LIF file that an export writes. Each field named `retrace` is an extension: what LIF has no
 //! field for.
 
+use retrace_domain::mission::Call;
 use retrace_domain::{
     DateTime,
     map::{PointType, Spot},
@@ -152,9 +153,18 @@ pub(super) enum EdgeExtension<'a> {
 pub(super) struct Station<'a> {
     pub(super) station_id: &'a str,
     pub(super) station_name: &'a str,
-    pub(super) station_position: Spot,
+    pub(super) station_position: StationPosition,
     pub(super) interaction_node_ids: Vec<&'a str>,
     pub(super) retrace: StationExtension<'a>,
+}
+
+#[derive(Serialize)]
+pub(super) struct StationPosition {
+    pub(super) x: f64,
+    pub(super) y: f64,
+    /// LIF keeps it between -π and π.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) theta: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -165,5 +175,9 @@ pub(super) struct StationExtension<'a> {
     pub(super) attached_node_id: Option<()>,
     pub(super) name: &'a str,
     pub(super) r#type: PointType,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) pick_mission: Option<&'a Call>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) drop_mission: Option<&'a Call>,
     pub(super) metadata: Option<&'a Value>,
 }

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use retrace_domain::{
     ElementId,
     map::{Anchor, Element, ElementKind, MapVersion, Node, Path, Point, PointType, Spot},
+    robot::wrapped_rad,
 };
 use serde_json::{Value, json};
 
@@ -166,12 +167,18 @@ impl LayoutWriter<'_> {
         lif::Station {
             station_id: &self.lif_ids[&id],
             station_name: &point.name,
-            station_position: point.spot(),
+            station_position: lif::StationPosition {
+                x: point.x,
+                y: point.y,
+                theta: point.heading_rad.map(wrapped_rad),
+            },
             interaction_node_ids,
             retrace: lif::StationExtension {
                 attached_node_id: point.attached_node_id.is_none().then_some(()),
                 name: &point.name,
                 r#type: point.r#type,
+                pick_mission: point.pick_mission.as_deref(),
+                drop_mission: point.drop_mission.as_deref(),
                 metadata: point.metadata.as_ref(),
             },
         }

@@ -292,12 +292,10 @@ impl LayoutReader {
         self.leave_out_other_keys(source, STATION_KEYS, &name);
 
         let point = Point {
-            name,
-            r#type: self.station_type(&node_ids),
-            x,
-            y,
+            heading_rad: position.field("theta").as_number(),
             attached_node_id: attached_node.map(|node| node.id),
             metadata: Some(json!({ "stationId": id })),
+            ..Point::new(name, self.station_type(&node_ids), Spot { x, y })
         };
         let point = with_extension(point, source);
         self.builder.add(pointer, Element::Point(point));

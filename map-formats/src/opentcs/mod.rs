@@ -173,14 +173,11 @@ impl ModelReader<'_> {
         let name = name_of(tag);
         let pointer = format!("/location/{name}");
 
-        let Spot { x, y } = self.position(&pointer, tag);
+        let spot = self.position(&pointer, tag);
         let point = Point {
-            name: name.to_owned(),
-            r#type: self.type_of_location(tag),
-            x,
-            y,
             attached_node_id: self.linked_node(tag),
             metadata: metadata_of(tag),
+            ..Point::new(name, self.type_of_location(tag), spot)
         };
         self.builder.add(&pointer, Element::Point(point));
 

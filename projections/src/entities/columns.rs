@@ -68,6 +68,7 @@ impl Listed for Mission {
 
 impl Listed for TeachSession {
     const TABLE: &'static str = "teach_sessions";
+    const VERSION: i32 = 2;
     const COLUMNS: &'static [Column<Self>] = &[
         column("robotId", Match::Exact, |session| text(&session.robot_id)),
         column("status", Match::Word(TeachStatus::VARIANTS), |session| {

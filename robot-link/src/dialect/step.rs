@@ -1,8 +1,7 @@
 //! Writes a mission's steps for the wire. The dialects differ only in how they name a step's type
 //! and its axis.
 //!
-//! A step's teach point and the mission that it refers to mean nothing to a robot, and are left
-//! out.
+//! A step's teach point means nothing to a robot, and is left out.
 
 use retrace_contracts::mission as wire;
 use retrace_domain::mission::{Action, Expected, Step, Tolerance, Verification};
@@ -19,7 +18,6 @@ pub(super) fn v1_step(step: &Step) -> wire::Step {
         Action::CamToggle(_) => "camToggle",
         Action::Wait(_) => "wait",
         Action::Assert(_) => "assert",
-        Action::MissionRef(_) => "missionRef",
     };
     wire_step(step, step_type)
 }
@@ -39,7 +37,6 @@ pub(super) fn classic_step(step: &Step) -> wire::Step {
         Action::CamToggle(_) => actuate("cam"),
         Action::Wait(_) => wire_step(step, "WAIT"),
         Action::Assert(_) => wire_step(step, "ASSERT"),
-        Action::MissionRef(_) => wire_step(step, "CALL_MISSION"),
     }
 }
 
@@ -85,7 +82,6 @@ fn payload(action: &Action) -> wire::StepPayload {
             tolerance: Some(tolerance(&assertion.tolerance)),
             ..wire::StepPayload::default()
         },
-        Action::MissionRef(_) => wire::StepPayload::default(),
     }
 }
 
@@ -149,7 +145,6 @@ mod tests {
     fn cases() -> Vec<Case> {
         let coordinates = json!({"x": 1.0, "y": 2.0, "headingRad": 3.0, "speedMps": 0.5});
         let short_assertion = json!({"expected": {"pose": {"x": 1.0, "y": 2.0}}});
-        let pin = json!({"missionId": ID, "version": 2});
         let rows = [
             ("moveToPoint", coordinates, "NAVIGATE", None),
             ("moveToPoint", json!({"pointId": ID}), "NAVIGATE", None),
@@ -184,7 +179,6 @@ mod tests {
             ("wait", json!({"seconds": 1.5}), "WAIT", None),
             ("assert", full_verification(), "ASSERT", None),
             ("assert", short_assertion, "ASSERT", None),
-            ("missionRef", pin, "CALL_MISSION", None),
         ];
 
         let mut cases = Vec::new();

@@ -179,7 +179,16 @@ impl<'a> WorkChecks<'a> {
             | task::Event::TaskPaused {}
             | task::Event::TaskHeld {}
             | task::Event::TaskReleased {}
-            | task::Event::TaskResumed {} => {}
+            | task::Event::TaskResumed {}
+            | task::Event::RecipeAdapted(_)
+            | task::Event::StretchSent { .. }
+            | task::Event::StretchCompleted {}
+            | task::Event::StepFailed(_)
+            | task::Event::SignalAwaited { .. }
+            | task::Event::SignalReceived(_)
+            | task::Event::SignalTaken { .. }
+            | task::Event::GripNoted { .. }
+            | task::Event::RunAbandoned { .. } => {}
         }
     }
 

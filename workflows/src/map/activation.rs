@@ -76,7 +76,7 @@ impl Maps {
         })
     }
 
-    async fn replace_versions_in_use(
+    pub(super) async fn replace_versions_in_use(
         &self,
         unit: UnitOfWork,
         id: MapVersionId,
@@ -150,10 +150,7 @@ impl Maps {
 
         let tasks = on_this_map.clone().with("status", OPEN_STATUSES);
         include_all::<Task>(working_set, &self.views, tasks).await?;
-        for pin in working_set.missing_plans() {
-            let plan = self.plans.get(unit, pin).await?;
-            working_set.add_plan(pin, plan);
-        }
+        self.plans.add_missing(unit, working_set).await?;
 
         // The robots come last, because each has to be unchanged when the activation commits.
         let robots = on_this_map.with("retired", [false]);

@@ -102,7 +102,7 @@ async fn open_copy(
     open_draft(unit, draft, Some(source_id)).await
 }
 
-async fn open_draft(
+pub(super) async fn open_draft(
     unit: UnitOfWork,
     draft: NewDraft,
     derived_from: Option<MapVersionId>,

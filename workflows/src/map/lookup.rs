@@ -4,6 +4,7 @@
 use retrace_domain::{
     Claim, MapVersionId,
     map::{MapStatus, MapVersion},
+    robot::Robot,
 };
 
 use crate::{Result, command::UnitOfWork};
@@ -19,6 +20,30 @@ pub(crate) async fn version_in_use(unit: &UnitOfWork, id: MapVersionId) -> Resul
         Some(active_id) => unit.get(&active_id).await,
         None => Ok(map),
     }
+}
+
+/// The version that a robot drives on, if it is on a map that is published here.
+pub(crate) async fn map_of_robot(unit: &UnitOfWork, robot: &Robot) -> Result<Option<MapVersion>> {
+    let Some(id) = robot.map() else {
+        return Ok(None);
+    };
+    let named = unit.peek::<MapVersion>(&id).await?;
+    if named.is_none_or(|named| named.header.status == MapStatus::Draft) {
+        return Ok(None);
+    }
+    Ok(Some(version_in_use(unit, id).await?))
+}
+
+/// The active version of each map.
+pub(crate) async fn active_maps(unit: &UnitOfWork) -> Result<Vec<MapVersion>> {
+    let key_prefix = Claim::ActiveMap(String::new()).key();
+    let mut maps = Vec::new();
+    for owner in unit.log.claim_owners(&key_prefix).await? {
+        if let Ok(id) = owner.parse() {
+            maps.push(unit.get::<MapVersion>(&id).await?);
+        }
+    }
+    Ok(maps)
 }
 
 pub(super) async fn active_version_id(

@@ -5,6 +5,7 @@ mod draft;
 mod element;
 mod graph_cache;
 mod lookup;
+mod station;
 
 use std::sync::Arc;
 
@@ -26,7 +27,8 @@ pub use activation::ActivationReport;
 pub use draft::{CopyOptions, IfNameTaken, NewDraft, create_map};
 pub use element::{EditedElement, MaintenanceChange, RenderElement};
 pub(crate) use graph_cache::GraphCache;
-pub(crate) use lookup::{map_name, version_in_use};
+pub(crate) use lookup::{active_maps, map_name, map_of_robot, version_in_use};
+pub use station::PointUsage;
 
 pub struct PublishedMap {
     pub header: Versioned<MapHeader>,
@@ -66,25 +68,29 @@ impl Maps {
         change_summary: Option<&str>,
     ) -> Result<PublishedMap> {
         let (header, warnings) = context
-            .run(&self.log, |unit| publish_draft(unit, id, change_summary))
+            .run(&self.log, |unit| {
+                self.publish_draft(unit, id, change_summary)
+            })
             .await?;
         Ok(PublishedMap { header, warnings })
     }
-}
 
-async fn publish_draft(
-    unit: UnitOfWork,
-    id: MapVersionId,
-    change_summary: Option<&str>,
-) -> Result<StoredPublication> {
-    let publish = Command::Publish {
-        change_summary: change_summary.map(str::to_owned),
-    };
-    let map = unit.execute::<MapVersion>(&id, publish).await?;
+    async fn publish_draft(
+        &self,
+        unit: UnitOfWork,
+        id: MapVersionId,
+        change_summary: Option<&str>,
+    ) -> Result<StoredPublication> {
+        let publish = Command::Publish {
+            change_summary: change_summary.map(str::to_owned),
+        };
+        let map = unit.execute::<MapVersion>(&id, publish).await?;
+        self.check_station_missions(&unit, &map.value).await?;
 
-    let published = map.value.clone();
-    let warnings = spawn_blocking(|| Graph::new(published).warnings()).await?;
-    Ok((header_of(map), warnings))
+        let published = map.value.clone();
+        let warnings = spawn_blocking(|| Graph::new(published).warnings()).await?;
+        Ok((header_of(map), warnings))
+    }
 }
 
 fn header_of(map: Versioned<MapVersion>) -> Versioned<MapHeader> {

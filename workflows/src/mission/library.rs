@@ -4,7 +4,7 @@
 use futures::future::try_join_all;
 use retrace_domain::{
     Claim, TeachPointId,
-    mission::{Library, MAX_DEPTH, Mission, Version},
+    mission::{Library, MAX_DEPTH, Mission, Version, all_steps},
     teach::TeachSession,
 };
 
@@ -51,10 +51,9 @@ async fn add_teach_points(
     unit: &UnitOfWork,
     version: &Version,
 ) -> Result<()> {
-    for step in version.steps.iter() {
-        let Some(point_id) = step.teach_point() else {
-            continue;
-        };
+    let steps = all_steps(&version.steps).into_iter();
+    let point_ids: Vec<TeachPointId> = steps.filter_map(|found| found.step.teach_point()).collect();
+    for point_id in point_ids {
         if library.teach_points.contains_key(&point_id) {
             continue;
         }

@@ -2,6 +2,7 @@
 //! file each.
 
 mod bundle;
+mod dry_run;
 mod library;
 mod plan_cache;
 mod review;
@@ -11,15 +12,20 @@ use std::sync::Arc;
 
 use retrace_domain::{
     Faults, MissionId,
-    mission::{Command, Details, Event, Mission, Pin, Plan, Version, read_steps},
+    mission::{
+        Command, Details, Event, Mission, Parameter, Pin, Plan, Version, check_parameters,
+        read_steps,
+    },
+    program::{LoadedProgram, Recipe},
 };
 use retrace_eventlog::Log;
 use retrace_projections::Views;
 use serde_json::Value;
 
-use crate::{Context, Result, Versioned, command::UnitOfWork, new_id};
+use crate::{Context, Result, Versioned, command::UnitOfWork, map::GraphCache, new_id};
 
 pub use bundle::ImportReport;
+pub use dry_run::DryRunRequest;
 pub(crate) use library::load_library;
 pub(crate) use plan_cache::PlanCache;
 pub use usage::Usage;
@@ -47,13 +53,19 @@ pub struct Missions {
     pub(crate) log: Log,
     pub(crate) views: Views,
     pub(crate) plans: Arc<PlanCache>,
+    pub(crate) graphs: Arc<GraphCache>,
 }
 
 impl Missions {
     /// The flat steps of a published version.
     pub async fn plan(&self, pin: Pin) -> Result<Plan> {
         let unit = UnitOfWork::unscoped(&self.log);
-        self.plans.get(&unit, pin).await
+        self.plans.plan(&unit, pin).await
+    }
+
+    pub async fn program(&self, recipe: &Arc<Recipe>) -> Result<Arc<LoadedProgram>> {
+        let unit = UnitOfWork::unscoped(&self.log);
+        self.plans.program(&unit, recipe).await
     }
 
     /// The steps come as JSON, so that one refusal can name all that is wrong with them and with
@@ -62,10 +74,12 @@ impl Missions {
         &self,
         context: &Context,
         details: Details,
+        parameters: Vec<Parameter>,
         steps: Vec<Value>,
     ) -> Result<Versioned<Mission>> {
         let mut faults = Faults::default();
         let details = details.checked(&mut faults);
+        check_parameters(&parameters, &mut faults);
         let steps = read_steps(steps, &mut faults);
         faults.require_none()?;
 
@@ -74,6 +88,7 @@ impl Missions {
             mission_id,
             details,
             version_id: new_id(),
+            parameters,
             steps: steps.into(),
             taught_in: None,
         };
@@ -99,19 +114,23 @@ impl Missions {
             .await
     }
 
-    /// Sets the draft's steps, and opens the next version if there is no draft.
+    /// Sets the draft's steps, and opens the next version if there is no draft. With no
+    /// `parameters`, it keeps those that it has.
     pub async fn set_draft(
         &self,
         context: &Context,
         id: MissionId,
+        parameters: Option<Vec<Parameter>>,
         steps: Vec<Value>,
     ) -> Result<Versioned<Mission>> {
         let mut faults = Faults::default();
+        check_parameters(parameters.as_deref().unwrap_or_default(), &mut faults);
         let steps = read_steps(steps, &mut faults);
         faults.require_none()?;
 
         let set_draft = || Command::SetDraft {
             id: new_id(),
+            parameters: parameters.clone(),
             steps: steps.clone(),
         };
         context.execute(&self.log, &id, &set_draft).await

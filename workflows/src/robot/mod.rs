@@ -6,14 +6,17 @@ mod settings;
 use std::sync::Arc;
 
 use retrace_domain::{
-    MapVersionId, Refusal, RobotId,
+    Faults, MapVersionId, Refusal, RobotId,
+    program::Program,
     robot::{Command, Registration, Robot, RobotCommand, Service},
 };
 use retrace_eventlog::Log;
+use retrace_robot_link::adapter_for;
 
 use crate::{
     Context, Result, Versioned,
     command::{ControlRules, UnitOfWork},
+    teach::note_driving_of,
 };
 
 pub use messenger::CommandAck;
@@ -97,11 +100,20 @@ impl Robots {
         let sent = context
             .run(&self.log, |unit| async move {
                 let robot = unit.get::<Robot>(id).await?;
+                if command.is_manual_motion() {
+                    note_driving_of(&unit, &self.rules, id).await?;
+                }
                 self.messenger.send(&unit, &robot, command, None).await
             })
             .await?;
         self.messenger.wait_for_ack(sent).await
     }
+}
+
+/// Adds a fault for each step of a program that a robot can't carry out.
+pub(crate) fn check_program(program: &Program, robot: &Robot, faults: &mut Faults) {
+    let takes_custom_actions = adapter_for(robot).abilities().takes_custom_tasks;
+    program.check(robot, takes_custom_actions, faults);
 }
 
 async fn register_robot(

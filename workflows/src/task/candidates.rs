@@ -76,11 +76,26 @@ impl Tasks {
             include_related::<User>(&mut working_set, unit, creator_id).await?;
         }
         self.include_maps(&mut working_set, task).await?;
-        if let Some(pin) = task.pin() {
-            let plan = self.plans.get(unit, pin).await?;
-            working_set.add_plan(pin, plan);
-        }
+        self.include_steps_of(&mut working_set, unit, task).await?;
         Ok(working_set)
+    }
+
+    async fn include_steps_of(
+        &self,
+        working_set: &mut WorkingSet,
+        unit: &UnitOfWork,
+        task: &Task,
+    ) -> Result<()> {
+        let whole = match &task.part_of {
+            Some(part_of) => &unit.get::<Task>(&part_of.task_id).await?,
+            None => task,
+        };
+        if let Some(recipe) = &whole.recipe {
+            working_set.add_program(whole.task_id, self.plans.program(unit, recipe).await?);
+        } else if let Some(pin) = whole.pin_of_plan() {
+            working_set.add_plan(pin, self.plans.plan(unit, pin).await?);
+        }
+        Ok(())
     }
 
     /// Adds a summary of every map, and the graph of each version on which a robot might run the

@@ -2,6 +2,8 @@
 //! controllers run it.
 
 mod candidates;
+mod execution;
+mod program;
 mod queue;
 mod release;
 
@@ -56,18 +58,17 @@ impl Tasks {
             .await
     }
 
-    /// Cancels the execution's task, which the execution follows.
-    pub async fn cancel_execution(
+    /// Does the same to an execution's task, which the execution follows.
+    pub async fn control_execution(
         &self,
         context: &Context,
         id: ExecutionId,
+        action: TaskAction,
     ) -> Result<Versioned<Execution>> {
         context
             .run(&self.log, |unit| async move {
                 let task_id = unit.get::<Execution>(&id).await?.task_id;
-                let decided = self
-                    .apply_action(&unit, task_id, TaskAction::Cancel)
-                    .await?;
+                let decided = self.apply_action(&unit, task_id, action).await?;
                 decided.get(&id)
             })
             .await
@@ -86,8 +87,8 @@ impl Tasks {
     }
 }
 
-/// A task, with all that follows its changes: its execution, its robot, and that robot's
-/// simulation.
+/// A task, with all that follows its changes: its run or its stretch, its execution, its robot, and
+/// that robot's simulation.
 async fn working_set_of_task(unit: &UnitOfWork, id: TaskId) -> Result<WorkingSet> {
     let mut working_set = WorkingSet::default();
     include_task(&mut working_set, unit, id).await?;
@@ -97,6 +98,11 @@ async fn working_set_of_task(unit: &UnitOfWork, id: TaskId) -> Result<WorkingSet
 async fn include_task(working_set: &mut WorkingSet, unit: &UnitOfWork, id: TaskId) -> Result<()> {
     let task = include::<Task>(working_set, unit, &id).await?;
 
+    let run_id = task.part_of.as_ref().map(|part_of| part_of.task_id);
+    let stretch_id = task.run.as_ref().and_then(|run| run.stretch_task_id());
+    if let Some(related_id) = run_id.or(stretch_id) {
+        include_related::<Task>(working_set, unit, &related_id).await?;
+    }
     if let Some(execution_id) = &task.execution_id {
         include_related::<Execution>(working_set, unit, execution_id).await?;
     }

@@ -6,14 +6,15 @@ use retrace_domain::{
     RobotId, TaskId,
     execution::{self, Execution, NewExecution},
     map::{MapName, MapVersion},
-    mission::{Mission, Pin, Plan, Version},
+    mission::{Arguments, Call, Mission, Version},
+    program::{Transport, Work},
     robot::{Robot, Unfitness},
     task::{Command, Event, NewTask, Task, TaskParameters, TaskType},
 };
 
 use super::{Tasks, working_set_of_task};
 use crate::{
-    Context, Result, Versioned,
+    Context, Error, Result, Versioned,
     command::{Decided, UnitOfWork},
     map::{map_name, version_in_use},
     new_id,
@@ -39,6 +40,8 @@ pub struct ExecutionRequest {
     pub mission_version_id: Option<MissionVersionId>,
     /// With none, the dispatcher chooses.
     pub robot_id: Option<RobotId>,
+    pub map_version_id: Option<MapVersionId>,
+    pub arguments: Option<Arguments>,
     pub priority: i32,
 }
 
@@ -48,11 +51,12 @@ impl From<&ExecutionRequest> for TaskRequest {
             task_type: TaskType::RunMission,
             parameters: TaskParameters {
                 mission_id: Some(request.mission_id),
+                arguments: request.arguments.clone(),
                 ..TaskParameters::default()
             },
             mission_version_id: request.mission_version_id,
             robot_id: request.robot_id.clone(),
-            map_version_id: None,
+            map_version_id: request.map_version_id,
             priority: request.priority,
             deadline_at: None,
         }
@@ -60,9 +64,28 @@ impl From<&ExecutionRequest> for TaskRequest {
 }
 
 /// The robot and the version of a map that a task is bound to, as far as its request settles them.
-struct Target {
-    robot: Option<Robot>,
-    map_version_id: Option<MapVersionId>,
+pub(super) struct Target {
+    pub(super) robot: Option<Robot>,
+    pub(super) map: Option<MapVersion>,
+}
+
+impl Target {
+    pub(super) async fn find(
+        unit: &UnitOfWork,
+        robot_id: Option<&RobotId>,
+        map_version_id: Option<MapVersionId>,
+    ) -> Result<Self> {
+        let robot = match robot_id {
+            Some(robot_id) => Some(live_robot(unit, robot_id).await?),
+            None => None,
+        };
+        let map = map_for_task(unit, map_version_id, robot.as_ref()).await?;
+        Ok(Self { robot, map })
+    }
+
+    pub(super) fn map_version_id(&self) -> Option<MapVersionId> {
+        self.map.as_ref().map(|map| map.header.map_version_id)
+    }
 }
 
 impl Tasks {
@@ -75,8 +98,8 @@ impl Tasks {
             .run(&self.log, |unit| async move {
                 let task_id = new_id();
                 let execution_id = new_id();
-                let decided = self.queue(&unit, request, task_id, execution_id).await?;
-                decided.get(&task_id)
+                let queued = self.queue(&unit, request, task_id, execution_id).await;
+                queued.map_err(point_into_parameters)?.get(&task_id)
             })
             .await
     }
@@ -105,79 +128,92 @@ impl Tasks {
         task_id: TaskId,
         execution_id: ExecutionId,
     ) -> Result<Decided> {
-        let target = find_target(unit, request).await?;
+        let mut target =
+            Target::find(unit, request.robot_id.as_ref(), request.map_version_id).await?;
+        let parameters = &request.parameters;
+        parameters.check(request.task_type, target.map.as_ref())?;
+
         let mut task = NewTask {
-            task_id,
-            task_type: request.task_type,
-            parameters: request.parameters.clone(),
             priority: request.priority,
             robot_id: request.robot_id.clone(),
-            map_version_id: target.map_version_id,
-            execution_id: None,
-            correlation_id: unit.correlation_id(),
+            map_version_id: target.map_version_id(),
             deadline_at: request.deadline_at,
+            ..NewTask::new(
+                task_id,
+                request.task_type,
+                parameters.clone(),
+                unit.correlation_id(),
+            )
         };
-
-        if let Some(mission_id) = request.parameters.mission_id {
+        if let Some(mission_id) = parameters.mission_id {
             let mission = unit.get::<Mission>(&mission_id).await?;
+            unit.rely_on::<Mission>(&mission_id).await?;
             let version = version_to_run(&mission, request)?;
-            let pin = Pin {
+            task.execution_id = Some(execution_id);
+            task.parameters.version = Some(version.version);
+
+            let call = Call {
                 mission_id,
                 version: version.version,
+                arguments: parameters.arguments.clone().unwrap_or_default(),
             };
-            let plan = self.plans.get(unit, pin).await?;
-            require_plan_fits(unit, &plan, &target).await?;
-            unit.rely_on::<Mission>(&mission_id).await?;
-
+            let loaded = self
+                .add_program(unit, &mut task, Work::Mission(call), &mut target)
+                .await?;
             let requested = execution::Event::ExecutionRequested(NewExecution {
                 execution_id,
                 mission_id,
                 mission_version_id: version.mission_version_id,
                 version: version.version,
-                step_count: plan.steps.len(),
+                step_count: loaded.program.step_count,
                 robot_id: request.robot_id.clone(),
                 task_id,
                 priority: request.priority,
+                arguments: loaded.program.arguments.clone(),
+                resumes: None,
             });
             unit.create::<Execution>(&execution_id, requested).await?;
-            task.execution_id = Some(execution_id);
-            task.parameters.version = Some(version.version);
+        } else if let Some(transport) = transport_with_missions(parameters, &target) {
+            self.add_program(unit, &mut task, Work::Transport(transport), &mut target)
+                .await?;
         }
-
-        unit.create::<Task>(&task_id, Event::TaskCreated(task))
-            .await?;
-        self.start_waiting(unit, task_id, &target).await
+        self.enqueue(unit, task, &target).await
     }
 
     /// No task waits in silence, so a new one says why at once.
-    async fn start_waiting(
+    pub(super) async fn enqueue(
         &self,
         unit: &UnitOfWork,
-        task_id: TaskId,
+        task: NewTask,
         target: &Target,
     ) -> Result<Decided> {
+        let task_id = task.task_id;
+        unit.create::<Task>(&task_id, Event::TaskCreated(task))
+            .await?;
+
         let reason = first_waiting_reason(unit, target).await?;
         let working_set = working_set_of_task(unit, task_id).await?;
-
         let mut transaction = self.rules.begin(unit, working_set);
         transaction.change_task(task_id, Command::Wait(reason))?;
         unit.record(transaction)
     }
 }
 
-/// Also checks the task's parameters against the map.
-async fn find_target(unit: &UnitOfWork, request: &TaskRequest) -> Result<Target> {
-    let robot = match &request.robot_id {
-        Some(robot_id) => Some(live_robot(unit, robot_id).await?),
-        None => None,
-    };
-    let map = map_for_task(unit, request.map_version_id, robot.as_ref()).await?;
-    request.parameters.check(request.task_type, map.as_ref())?;
+fn transport_with_missions(parameters: &TaskParameters, target: &Target) -> Option<Transport> {
+    let map = target.map.as_ref()?;
+    Transport::with_station_missions(map, parameters.from_point_id, parameters.to_point_id?)
+}
 
-    Ok(Target {
-        robot,
-        map_version_id: map.map(|map| map.header.map_version_id),
-    })
+/// The request for a task has the arguments of its mission within its parameters.
+fn point_into_parameters(mut error: Error) -> Error {
+    if let Error::Refused(refusal) = &mut error {
+        for fault in &mut refusal.faults {
+            if fault.pointer.starts_with("/arguments/") {
+                fault.pointer.insert_str(0, "/parameters");
+            }
+        }
+    }
+    error
 }
 
 /// A robot that is neither simulated nor retired.
@@ -227,24 +263,6 @@ fn version_to_run<'a>(mission: &'a Mission, request: &TaskRequest) -> Result<&'a
     };
     let wanted_id = request.mission_version_id.or(id_by_number);
     Ok(mission.runnable(wanted_id)?)
-}
-
-/// Refuses a plan that the robot can't carry out, or that was taught on another map.
-async fn require_plan_fits(unit: &UnitOfWork, plan: &Plan, target: &Target) -> Result<()> {
-    // What a robot can do is unknown until it has first spoken.
-    if let Some(robot) = &target.robot
-        && robot.identity.is_some()
-    {
-        plan.fits(robot)?;
-    }
-
-    if target.map_version_id.is_some() || target.robot.is_some() {
-        let robots_map_id = target.robot.as_ref().and_then(Robot::map);
-        let map = map_name(unit, target.map_version_id.or(robots_map_id)).await?;
-        let map = map.as_deref().map(MapName::new);
-        plan.require_map(map.as_ref())?;
-    }
-    Ok(())
 }
 
 /// Why a new task waits, as far as that is known without the dispatcher.

@@ -1,19 +1,20 @@
 //! Driving a robot by hand during a session.
 
 use retrace_domain::{
-    DateTime, MissionId, TeachSessionId,
+    DateTime, MissionId, Refusal, TeachSessionId,
     map::MapName,
-    mission::{Mission, Pin, Plan},
+    mission::{Arguments, Call, Mission, Plan},
+    program::Work,
     robot::{Robot, RobotCommand, TeachMode},
     teach::TeachSession,
 };
 use retrace_eventlog::now;
 
-use super::{Teaching, recording_robot};
+use super::{Teaching, ownership::note_driving, recording_robot};
 use crate::{
     Context, Result,
     command::UnitOfWork,
-    map::map_name,
+    map::{map_name, map_of_robot},
     mission::default_version,
     robot::{CommandAck, SentCommand},
 };
@@ -25,23 +26,24 @@ pub enum Control {
     Drive(RobotCommand),
     /// Makes sure that the robot's state is fresh.
     Snapshot,
-    /// Plays a mission, by default its published version.
-    Replay {
-        mission_id: MissionId,
-        version: Option<u32>,
-    },
+    Replay(Replay),
     /// Halts the robot. The session goes on.
     Stop,
 }
 
+/// Plays a mission.
+pub struct Replay {
+    pub mission_id: MissionId,
+    /// The default is the published one.
+    pub version: Option<u32>,
+    pub arguments: Arguments,
+}
+
 /// A control that is stored first and sent after.
-enum Instruction {
+enum Instruction<'a> {
     Command(RobotCommand),
     /// Becomes a command once the mission's plan is loaded and checked.
-    Replay {
-        mission_id: MissionId,
-        version: Option<u32>,
-    },
+    Replay(&'a Replay),
 }
 
 impl Teaching {
@@ -58,13 +60,7 @@ impl Teaching {
             Control::Snapshot => return self.snapshot(context, id).await,
             Control::SetMode(mode) => Instruction::Command(RobotCommand::SetTeachMode(*mode, id)),
             Control::Drive(command) => Instruction::Command(command.clone()),
-            Control::Replay {
-                mission_id,
-                version,
-            } => Instruction::Replay {
-                mission_id: *mission_id,
-                version: *version,
-            },
+            Control::Replay(replay) => Instruction::Replay(replay),
         };
 
         let sent = context
@@ -77,6 +73,12 @@ impl Teaching {
 
     async fn snapshot(&self, context: &Context, id: TeachSessionId) -> Result<CommandAck> {
         let robot_id = self.observe(context, id).await?.robot.robot_id;
+        context
+            .without_idempotency()
+            .run(&self.log, |unit| async move {
+                note_driving(&unit, &self.rules, id).await
+            })
+            .await?;
         let correlation_id = context.correlation_id.clone();
         Ok(CommandAck::new(robot_id, correlation_id, now()))
     }
@@ -85,24 +87,20 @@ impl Teaching {
         &self,
         unit: UnitOfWork,
         id: TeachSessionId,
-        instruction: &Instruction,
+        instruction: &Instruction<'_>,
         expires_at: Option<DateTime>,
     ) -> Result<SentCommand> {
         let robot = recording_robot(&unit, id).await?;
         let command = match instruction {
             Instruction::Command(command) => command.clone(),
-            Instruction::Replay {
-                mission_id,
-                version,
-            } => {
-                let plan = self.plan_to_replay(&unit, *mission_id, *version).await?;
+            Instruction::Replay(replay) => {
+                let plan = self.plan_to_replay(&unit, replay, &robot).await?;
                 require_plan_fits(&unit, &plan, &robot, id).await?;
                 RobotCommand::Replay(plan)
             }
         };
 
-        // No command may follow a stop that was decided in the meantime.
-        unit.rely_on::<TeachSession>(&id).await?;
+        note_driving(&unit, &self.rules, id).await?;
         self.messenger
             .send(&unit, &robot, &command, expires_at)
             .await
@@ -111,16 +109,27 @@ impl Teaching {
     async fn plan_to_replay(
         &self,
         unit: &UnitOfWork,
-        mission_id: MissionId,
-        version: Option<u32>,
+        replay: &Replay,
+        robot: &Robot,
     ) -> Result<Plan> {
-        let mission = unit.get::<Mission>(&mission_id).await?;
+        let mission = unit.get::<Mission>(&replay.mission_id).await?;
         mission.require_active()?;
-        let pin = Pin {
-            mission_id,
-            version: version.unwrap_or(default_version(&mission).version),
+        let call = Call {
+            mission_id: replay.mission_id,
+            version: replay.version.unwrap_or(default_version(&mission).version),
+            arguments: replay.arguments.clone(),
         };
-        self.plans.get(unit, pin).await
+
+        let map = map_of_robot(unit, robot).await?;
+        let loaded = self
+            .plans
+            .program_for(unit, Work::Mission(call), map.as_ref())
+            .await?;
+        let Some(plan) = loaded.program.as_one_plan() else {
+            let detail = "the mission has steps that the backend runs itself; start an execution";
+            return Err(Refusal::invalid("/missionId", "not_replayable", detail).into());
+        };
+        Ok(plan.clone())
     }
 }
 

@@ -4,6 +4,7 @@
 mod control;
 mod halt;
 mod observe;
+mod ownership;
 mod point;
 mod save;
 mod session;
@@ -22,7 +23,8 @@ use crate::{
     robot::Messenger,
 };
 
-pub use control::Control;
+pub use control::{Control, Replay};
+pub(crate) use ownership::note_driving_of;
 pub use point::StepCapture;
 pub use save::{SaveOptions, SavedMission};
 pub use session::SessionRequest;
@@ -37,9 +39,10 @@ pub struct Teaching {
     pub(crate) messenger: Arc<Messenger>,
 }
 
-/// The robot of a session, which must be recording.
+/// The robot of a session, which must be recording, and be the caller's.
 async fn recording_robot(unit: &UnitOfWork, id: TeachSessionId) -> Result<Robot> {
     let session = unit.get::<TeachSession>(&id).await?;
     session.require_recording()?;
+    session.require_owner(unit.context.user)?;
     unit.get(&session.robot_id).await
 }

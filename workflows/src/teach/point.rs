@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use retrace_domain::{
-    Faults, Refusal, RobotId, TeachSessionId,
+    Faults, Refusal, RobotId, TeachPointId, TeachSessionId,
     teach::{Capture, Command, TeachPoint, TeachSession},
 };
 use retrace_eventlog::{Fact, FactFilter};
@@ -90,6 +90,65 @@ impl Teaching {
             command_correlation_id: Some(correlation_id),
         };
         self.observe_and_record(context, request).await
+    }
+
+    pub async fn rename_point(
+        &self,
+        context: &Context,
+        id: TeachSessionId,
+        point_id: TeachPointId,
+        label: Option<&str>,
+    ) -> Result<Versioned<TeachSession>> {
+        let rename = || Command::RenamePoint {
+            id: point_id,
+            label: label.map(str::to_owned),
+        };
+        self.edit_points(context, id, &rename).await
+    }
+
+    /// Puts the robot's state now in place of the one that a point has.
+    pub async fn record_point_again(
+        &self,
+        context: &Context,
+        id: TeachSessionId,
+        point_id: TeachPointId,
+    ) -> Result<Versioned<TeachSession>> {
+        if let Some(earlier) = context.earlier_result(&self.log).await? {
+            return Ok(earlier);
+        }
+        let Observation { robot, state } = self.observe(context, id).await?;
+        let record_again = || Command::RecordAgain {
+            id: point_id,
+            state: state.clone(),
+            snapshot: state.snapshot(robot.capabilities()),
+        };
+        self.edit_points(context, id, &record_again).await
+    }
+
+    pub async fn remove_point(
+        &self,
+        context: &Context,
+        id: TeachSessionId,
+        point_id: TeachPointId,
+    ) -> Result<Versioned<TeachSession>> {
+        self.edit_points(context, id, &|| Command::RemovePoint(point_id))
+            .await
+    }
+
+    async fn edit_points(
+        &self,
+        context: &Context,
+        id: TeachSessionId,
+        command: &(dyn Fn() -> Command + Sync),
+    ) -> Result<Versioned<TeachSession>> {
+        context
+            .run(&self.log, |unit| async move {
+                unit.get::<TeachSession>(&id)
+                    .await?
+                    .require_owner(context.user)?;
+                unit.execute(&id, command()).await
+            })
+            .await
     }
 
     async fn observe_and_record(

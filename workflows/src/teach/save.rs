@@ -3,20 +3,26 @@
 use retrace_domain::{
     Faults, MissionId, MissionVersionId, Refusal, TeachSessionId,
     map::MapName,
-    mission::{self, Details, Mission, Step},
+    mission::{self, Details, Frame, Mission, Parameter, WrittenStep},
     teach::{Command, TeachSession, TeachStatus},
 };
 use serde_json::Value;
 
 use super::Teaching;
 use crate::{
-    Context, Result, Versioned, command::UnitOfWork, map::map_name, mission::load_library, new_id,
+    Context, Result, Versioned,
+    command::UnitOfWork,
+    map::{map_name, version_in_use},
+    mission::load_library,
+    new_id,
 };
 
 /// An existing mission keeps what is left out here. A new one needs a name.
 pub struct SaveOptions {
     pub mission_name: Option<String>,
     pub metadata: Option<Value>,
+    /// The name or the id of the point that every pose is to be an offset from.
+    pub relative_to: Option<String>,
 }
 
 impl SaveOptions {
@@ -30,6 +36,7 @@ impl SaveOptions {
         faults.into_result(Self {
             mission_name,
             metadata: self.metadata.clone(),
+            relative_to: self.relative_to.clone(),
         })
     }
 }
@@ -46,7 +53,8 @@ type StoredSave = (Versioned<Mission>, bool);
 /// The steps that a session has recorded.
 struct Taught {
     session_id: TeachSessionId,
-    steps: Vec<Step>,
+    steps: Vec<WrittenStep>,
+    is_relative: bool,
     /// The id for the draft that takes them, if one has to be opened.
     version_id: MissionVersionId,
 }
@@ -61,7 +69,10 @@ impl Teaching {
         options: &SaveOptions,
     ) -> Result<SavedMission> {
         let mut context = context.clone();
-        if self.is_recording_with_points(&context, id).await {
+        if let Some(session) = self.session_to_stop(&context, id).await {
+            // What would be refused must not end the recording.
+            session.require_owner(context.user)?;
+            station_frame(&UnitOfWork::new(&self.log, &context), &session, options).await?;
             self.stop(&context.without_idempotency(), id).await?;
             // The stop has checked the caller's `If-Match`, and has changed the session since.
             context = context.without_if_match();
@@ -73,14 +84,34 @@ impl Teaching {
         Ok(SavedMission { mission, is_new })
     }
 
-    /// If the session can't be read, saving it will say why, or find the receipt of an earlier
-    /// request.
-    async fn is_recording_with_points(&self, context: &Context, id: TeachSessionId) -> bool {
+    /// The session, if it is recording and has points. If it can't be read, saving it will say why,
+    /// or find the receipt of an earlier request.
+    async fn session_to_stop(&self, context: &Context, id: TeachSessionId) -> Option<TeachSession> {
         let unit = UnitOfWork::new(&self.log, context);
-        let Ok(session) = unit.get::<TeachSession>(&id).await else {
-            return false;
-        };
-        session.status == TeachStatus::Recording && !session.points.is_empty()
+        let session = unit.get::<TeachSession>(&id).await.ok()?;
+        let has_to_stop = session.status == TeachStatus::Recording && !session.points.is_empty();
+        has_to_stop.then_some(session)
+    }
+}
+
+/// The frame of the point that the steps are to be relative to, if there is one.
+async fn station_frame(
+    unit: &UnitOfWork,
+    session: &TeachSession,
+    options: &SaveOptions,
+) -> Result<Option<Frame>> {
+    let Some(name_or_id) = &options.relative_to else {
+        return Ok(None);
+    };
+    let Some(map_id) = session.map_version_id else {
+        return Err(
+            Refusal::invalid("/relativeTo", "map_needed", "the session is on no map").into(),
+        );
+    };
+    let map = version_in_use(unit, map_id).await?;
+    match map.point_called(name_or_id) {
+        Ok((_, point)) => Ok(Some(Frame::of(point))),
+        Err(refusal) => Err(Refusal::invalid("/relativeTo", refusal.code, refusal.detail).into()),
     }
 }
 
@@ -90,9 +121,11 @@ async fn save_session(
     options: &SaveOptions,
 ) -> Result<StoredSave> {
     let session = unit.get::<TeachSession>(&id).await?;
+    let station = station_frame(&unit, &session, options).await?;
     let taught = Taught {
         session_id: id,
-        steps: session.steps()?,
+        steps: session.steps(station)?,
+        is_relative: station.is_some(),
         version_id: new_id(),
     };
     let options = options.checked()?;
@@ -134,6 +167,7 @@ async fn add_to_draft(
         id: taught.version_id,
         steps: taught.steps,
         session: taught.session_id,
+        is_relative: taught.is_relative,
     };
     unit.execute(&mission.mission_id, add_steps).await
 }
@@ -161,6 +195,11 @@ async fn create_mission(
         mission_id,
         details,
         version_id: taught.version_id,
+        parameters: taught
+            .is_relative
+            .then(Parameter::station)
+            .into_iter()
+            .collect(),
         steps: taught.steps.into(),
         taught_in: Some(taught.session_id),
     };

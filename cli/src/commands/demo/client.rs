@@ -51,6 +51,10 @@ impl Client {
         self.post(path, json!({})).await
     }
 
+    pub(super) async fn put(&self, path: &str, body: Value) -> Result<Value> {
+        self.send(Method::PUT, path, Some(body)).await
+    }
+
     pub(super) async fn patch(&self, path: &str, body: Value) -> Result<Value> {
         self.send(Method::PATCH, path, Some(body)).await
     }

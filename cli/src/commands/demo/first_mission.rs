@@ -7,12 +7,40 @@ use serde_json::{Value, json};
 
 use super::{
     client::{Client, text_field},
-    teaching,
+    teaching::{self, Point},
 };
 use crate::output::print_line;
 
+pub(super) const TAUGHT_ROBOT: &str = "sim-001";
 const TAUGHT_MISSION: &str = "Fetch a tote";
 const OUTER_MISSION: &str = "Fetch and return";
+
+const POINTS: [Point; 3] = [
+    Point {
+        label: "approach",
+        x: 1.5,
+        y: 0.0,
+        heading_rad: 0.0,
+        hoist_mm: 0.0,
+        grip: "OPEN",
+    },
+    Point {
+        label: "pick",
+        x: 2.5,
+        y: 0.0,
+        heading_rad: 0.0,
+        hoist_mm: 300.0,
+        grip: "CLOSE",
+    },
+    Point {
+        label: "carry",
+        x: 4.0,
+        y: 1.0,
+        heading_rad: 0.0,
+        hoist_mm: 150.0,
+        grip: "CLOSE",
+    },
+];
 
 /// Has the robot `runner` run the mission, unless anything was ever run here.
 pub(super) async fn run_once(api: &Client, runner: &str) -> Result<()> {
@@ -21,7 +49,7 @@ pub(super) async fn run_once(api: &Client, runner: &str) -> Result<()> {
         return print_line("The demo's missions and their history are here from an earlier start.");
     }
 
-    for robot_id in [teaching::ROBOT, runner] {
+    for robot_id in [TAUGHT_ROBOT, runner] {
         api.wait_until(&format!("/robots/{robot_id}"), &is_connected_and_located)
             .await?;
     }
@@ -58,7 +86,13 @@ async fn find_and_publish(api: &Client, name: &str) -> Result<Option<String>> {
 }
 
 async fn create_taught_mission(api: &Client) -> Result<String> {
-    teaching::teach(api, TAUGHT_MISSION).await?;
+    teaching::teach(
+        api,
+        TAUGHT_ROBOT,
+        &POINTS,
+        json!({"missionName": TAUGHT_MISSION}),
+    )
+    .await?;
     print_line(format_args!(
         "Saved the points as \"{TAUGHT_MISSION}\", and published it."
     ))?;

@@ -1,8 +1,10 @@
-//! `retrace demo` runs a node with simulated robots. It teaches, nests and runs a first mission,
-//! and then keeps the robots at work in a small warehouse.
+//! `retrace demo` runs a node with simulated robots. It teaches, nests and runs a first mission.
+//! Then it teaches one pick for all shelves of a small warehouse, and keeps the robots at work in
+//! it.
 
 mod client;
 mod first_mission;
+mod shelf_pick;
 mod teaching;
 mod warehouse;
 mod workload;
@@ -17,6 +19,7 @@ use crate::{
     simulated_robots::{self, REAL_TIME},
 };
 use client::Client;
+use first_mission::TAUGHT_ROBOT;
 
 const ROBOT_PREFIX: &str = "sim";
 
@@ -54,7 +57,7 @@ async fn demonstrate(node: Node, options: DemoOptions) -> Result<()> {
     let workers: Vec<String> = (2..=options.robots)
         .map(|number| simulated_robots::robot_id(ROBOT_PREFIX, number))
         .collect();
-    let runner = workers.first().map_or(teaching::ROBOT, String::as_str);
+    let runner = workers.first().map_or(TAUGHT_ROBOT, String::as_str);
 
     let outcome = first_mission::run_once(&api, runner).await;
     // This is said after a failure too, because a generated password is shown only once.
@@ -64,11 +67,17 @@ async fn demonstrate(node: Node, options: DemoOptions) -> Result<()> {
         return Ok(());
     }
 
-    warehouse::open(&api, &workers).await?;
+    let map_id = warehouse::open(&api, &workers).await?;
+    if let Some(robot_id) = workers.last() {
+        // Somebody may already be using the robot or the map, which is no reason to stop serving.
+        if let Err(error) = shelf_pick::teach_once(&api, &map_id, robot_id).await {
+            tracing::warn!(%error, "the shelves have no taught pick");
+        }
+    }
     print_line(format_args!(
         "The other robots now carry totes in the \"{}\". {} is yours to teach.",
         warehouse::NAME,
-        teaching::ROBOT
+        TAUGHT_ROBOT
     ))?;
     workload::keep_busy(&api, workers.len()).await;
     Ok(())

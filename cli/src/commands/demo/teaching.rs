@@ -1,5 +1,5 @@
-//! Teaches a robot to fetch a tote, as an operator would: drive to a point, record it, and save
-//! the points as a mission.
+//! Teaches a robot as an operator would: drive to a point, record it, and save the points as a
+//! mission.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -7,70 +7,49 @@ use serde_json::{Value, json};
 use super::client::{Client, text_field};
 use crate::output::print_line;
 
-/// The robot that is taught.
-pub(super) const ROBOT: &str = "sim-001";
-
 /// How near a reading must be to its target, in the reading's own unit.
 const TOLERANCE: f64 = 0.02;
 
-struct Point {
-    label: &'static str,
-    x: f64,
-    y: f64,
-    hoist_mm: f64,
-    grip: &'static str,
+#[derive(Clone, Copy)]
+pub(super) struct Point {
+    pub(super) label: &'static str,
+    pub(super) x: f64,
+    pub(super) y: f64,
+    pub(super) heading_rad: f64,
+    pub(super) hoist_mm: f64,
+    pub(super) grip: &'static str,
 }
 
-const POINTS: [Point; 3] = [
-    Point {
-        label: "approach",
-        x: 1.5,
-        y: 0.0,
-        hoist_mm: 0.0,
-        grip: "OPEN",
-    },
-    Point {
-        label: "pick",
-        x: 2.5,
-        y: 0.0,
-        hoist_mm: 300.0,
-        grip: "CLOSE",
-    },
-    Point {
-        label: "carry",
-        x: 4.0,
-        y: 1.0,
-        hoist_mm: 150.0,
-        grip: "CLOSE",
-    },
-];
-
-pub(super) async fn teach(api: &Client, mission_name: &str) -> Result<()> {
-    stop_earlier_sessions(api).await?;
+/// Returns the mission that `save_options` have made.
+pub(super) async fn teach(
+    api: &Client,
+    robot_id: &str,
+    points: &[Point],
+    save_options: Value,
+) -> Result<Value> {
+    stop_earlier_sessions(api, robot_id).await?;
 
     let session = api
-        .post("/teach/sessions", json!({"robotId": ROBOT}))
+        .post("/teach/sessions", json!({"robotId": robot_id}))
         .await?;
     let session_path = path_of(&session);
     api.post_empty(&format!("{session_path}/start")).await?;
 
-    print_line(format_args!("Teaching {ROBOT}:"))?;
-    for point in &POINTS {
-        move_to(api, &session_path, point).await?;
+    print_line(format_args!("Teaching {robot_id}:"))?;
+    for point in points {
+        move_to(api, robot_id, &session_path, point).await?;
         record(api, &session_path, point).await?;
     }
 
     api.post_empty(&format!("{session_path}/stop")).await?;
-    let options = json!({"missionName": mission_name});
-    api.post(&format!("{session_path}/save-mission"), options)
-        .await?;
-    Ok(())
+    api.post(&format!("{session_path}/save-mission"), save_options)
+        .await
 }
 
 /// A demo that was interrupted may have left one open.
-async fn stop_earlier_sessions(api: &Client) -> Result<()> {
+pub(super) async fn stop_earlier_sessions(api: &Client, robot_id: &str) -> Result<()> {
     let sessions = api
-        .list(&format!("/teach/sessions?robotId={ROBOT}"))
+        .list(&format!("/teach/sessions?robotId={robot_id}"))
         .await?;
     for session in &sessions {
         let session_path = path_of(session);
@@ -84,20 +63,21 @@ fn path_of(session: &Value) -> String {
 }
 
 /// Returns when the robot is at rest at the point.
-async fn move_to(api: &Client, session_path: &str, point: &Point) -> Result<()> {
-    let drive = json!({"action": "goToPose", "x": point.x, "y": point.y, "headingRad": 0});
+async fn move_to(api: &Client, robot_id: &str, session_path: &str, point: &Point) -> Result<()> {
+    let drive =
+        json!({"action": "goToPose", "x": point.x, "y": point.y, "headingRad": point.heading_rad});
     api.post(&format!("{session_path}/control"), drive).await?;
 
     let hoist = json!({"target": point.hoist_mm});
-    api.post(&format!("/robots/{ROBOT}/commands/hoist"), hoist)
+    api.post(&format!("/robots/{robot_id}/commands/hoist"), hoist)
         .await?;
 
     let grip = json!({"state": point.grip});
-    api.post(&format!("/robots/{ROBOT}/commands/grip"), grip)
+    api.post(&format!("/robots/{robot_id}/commands/grip"), grip)
         .await?;
 
     let has_arrived = |state: &Value| is_at_rest(state) && is_at(state, point);
-    api.wait_until(&format!("/robots/{ROBOT}/state"), &has_arrived)
+    api.wait_until(&format!("/robots/{robot_id}/state"), &has_arrived)
         .await?;
     Ok(())
 }
@@ -120,7 +100,8 @@ fn is_at_rest(state: &Value) -> bool {
 
 fn is_at(state: &Value, point: &Point) -> bool {
     is_near(&state["pose"]["x"], point.x)
-        && is_near(&state["pose"]["headingRad"], 0.0)
+        && is_near(&state["pose"]["headingRad"], point.heading_rad)
+        && is_near(&state["pose"]["y"], point.y)
         && is_near(&state["actuators"]["hoistPosition"], point.hoist_mm)
 }
 

@@ -1,6 +1,8 @@
 //! The map of a small warehouse: two-way aisles on a grid, with shelves along the top, docks along
 //! the bottom, and a charger.
 
+use std::f64::consts::FRAC_PI_2;
+
 use anyhow::Result;
 use serde_json::{Value, json};
 
@@ -17,9 +19,12 @@ const COLUMNS: usize = 5;
 const SPACING_METERS: f64 = 3.0;
 const SPEED_ALONG_ROWS_MPS: f64 = 1.5;
 const SPEED_BETWEEN_ROWS_MPS: f64 = 1.0;
+/// The first shelf has its totes at this height, and each further one a step higher.
+const FIRST_SHELF_MM: usize = 200;
+const SHELF_STEP_MM: usize = 100;
 
-/// Finds the warehouse, or builds it, and puts these robots on it.
-pub(super) async fn open(api: &Client, robot_ids: &[String]) -> Result<()> {
+/// Finds the warehouse, or builds it, and puts these robots on it. Returns its version's id.
+pub(super) async fn open(api: &Client, robot_ids: &[String]) -> Result<String> {
     let map_id = match active_version(api).await? {
         Some(id) => id,
         None => build(api).await?,
@@ -31,7 +36,14 @@ pub(super) async fn open(api: &Client, robot_ids: &[String]) -> Result<()> {
         api.wait_until(&path, &is_connected).await?;
         api.patch(&path, json!({"mapVersionId": map_id})).await?;
     }
-    Ok(())
+    Ok(map_id)
+}
+
+/// The points that have a height.
+pub(super) async fn shelves(api: &Client, map_id: &str) -> Result<Vec<Value>> {
+    let mut points = api.list(&format!("/maps/{map_id}/points")).await?;
+    points.retain(|point| point["metadata"]["heightMm"].is_number());
+    Ok(points)
 }
 
 /// The id of the warehouse's active map version.
@@ -137,13 +149,18 @@ impl Draft<'_> {
                 .await?;
         }
         if let Some(station) = crossing.station() {
-            let point = json!({
+            let mut point = json!({
                 "name": station.name,
                 "type": station.point_type,
                 "x": crossing.x(),
                 "y": crossing.y(),
                 "attachedNodeId": node_id,
             });
+            if crossing.row == SHELF_ROW {
+                let height_mm = FIRST_SHELF_MM + SHELF_STEP_MM * (crossing.column - 1);
+                point["headingRad"] = json!(FRAC_PI_2);
+                point["metadata"] = json!({"heightMm": height_mm});
+            }
             self.add("points", point).await?;
         }
 

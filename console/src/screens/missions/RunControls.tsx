@@ -5,6 +5,11 @@ import { useAllItems } from "../../api/queries";
 import type { Schemas } from "../../api/types";
 import { CommandButton } from "../../ui/CommandButton";
 import { Select } from "../../ui/Select";
+import {
+  ArgumentFields,
+  type ArgumentTexts,
+  argumentsOf,
+} from "./ArgumentFields";
 
 type RunControlsProps = {
   mission: Schemas["Mission"];
@@ -17,21 +22,24 @@ export function RunControls({
 }: RunControlsProps): ReactNode {
   const robots = useAllItems("/robots").data ?? [];
   const [pickedRobotId, setPickedRobotId] = useState<string>();
+  const [texts, setTexts] = useState<ArgumentTexts>({});
 
-  const { missionId } = mission;
+  const { missionId, parameters } = mission;
   const robotIds = robots.map((robot) => robot.robotId);
   const robotId = pickedRobotId ?? robotIds[0];
 
   async function startDryRun(): Promise<void> {
     const dryRun = await call("post", "/missions/{id}/dry-run", {
       params: { id: missionId },
-      body: { robotId },
+      body: { robotId, arguments: argumentsOf(parameters, texts) },
     });
     onDryRun(dryRun);
   }
 
   async function startRun(): Promise<void> {
-    await call("post", "/executions", { body: { missionId, robotId } });
+    await call("post", "/executions", {
+      body: { missionId, robotId, arguments: argumentsOf(parameters, texts) },
+    });
   }
 
   if (!robotId) {
@@ -44,6 +52,11 @@ export function RunControls({
         value={robotId}
         onChange={setPickedRobotId}
         options={robotIds}
+      />
+      <ArgumentFields
+        parameters={parameters}
+        texts={texts}
+        onChange={setTexts}
       />
       <CommandButton command={startDryRun}>Dry run</CommandButton>
       {mission.status === "PUBLISHED" && (

@@ -39,10 +39,13 @@ export function PointsCard({
     });
   }
 
-  async function saveAsMission({ missionName }: FormValues): Promise<void> {
+  async function saveAsMission({
+    missionName,
+    relativeTo,
+  }: FormValues): Promise<void> {
     const mission = await call("post", "/teach/sessions/{id}/save-mission", {
       params,
-      body: { missionName },
+      body: { missionName, relativeTo: relativeTo || null },
     });
     navigate(`/missions/${mission.missionId}`);
   }
@@ -62,6 +65,13 @@ export function PointsCard({
       {canSave && (
         <Form submitLabel="Save as mission" onSubmit={saveAsMission}>
           <Field label="Mission name" name="missionName" />
+          {session.mapVersionId && (
+            <Field
+              label="Relative to the point"
+              name="relativeTo"
+              required={false}
+            />
+          )}
         </Form>
       )}
     </Card>

@@ -128,10 +128,13 @@ fn require_suited(inputs: &Inputs, robot: &Robot, task: &Task, plan: &Plan) -> R
         ));
     }
 
-    if task.task_type == TaskType::Custom && !inputs.abilities(robot).takes_custom_tasks {
+    let program = inputs.fleet.program_of(task.task_id).ok();
+    let is_custom = task.task_type == TaskType::Custom
+        || program.is_some_and(|program| program.has_custom_actions);
+    if is_custom && !inputs.abilities(robot).takes_custom_tasks {
         return Err(Refusal::unsupported("CUSTOM task").into());
     }
-    if task.pin().is_some() {
+    if task.pin().is_some() || task.has_program() {
         plan.fits(robot)?;
     }
     Ok(())

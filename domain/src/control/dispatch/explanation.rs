@@ -99,7 +99,7 @@ fn explain<'a>(
 
     let plan = inputs.fleet.plan_of(task).ok()?;
     let survey = surveys
-        .entry(TaskClass::of(task))
+        .entry(TaskClass::of(inputs, task))
         .or_insert_with(|| RobotSurvey::of(inputs, task, &plan));
     match survey.verdict(inputs, reachability, task, &plan) {
         Verdict::Unchanged => None,
@@ -135,17 +135,24 @@ struct TaskClass {
     creator: Option<UserId>,
     map: Option<MapVersionId>,
     task_type: TaskType,
-    mission: Option<Pin>,
+    missions: BTreeSet<Pin>,
+    /// What its program needs of a robot.
+    demands: Option<u64>,
 }
 
 impl TaskClass {
-    fn of(task: &Task) -> Self {
+    fn of(inputs: &Inputs, task: &Task) -> Self {
+        let program = inputs.fleet.program_of(task.task_id).ok();
         Self {
             robot: task.robot_id.clone(),
             creator: task.created_by,
             map: task.map_version_id,
             task_type: task.task_type,
-            mission: task.pin(),
+            missions: match &task.recipe {
+                Some(recipe) => recipe.work.pins(),
+                None => task.pin().into_iter().collect(),
+            },
+            demands: program.map(|program| program.fingerprint_of_demands),
         }
     }
 }

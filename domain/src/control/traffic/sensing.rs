@@ -205,10 +205,13 @@ impl Guidance {
 /// A robot with no task may be moved out of the way, if it is fit to drive.
 fn idle_intent(inputs: &Inputs, robot: &Robot) -> Intent {
     let condition = inputs.condition(robot);
+    let is_between_stretches = inputs.fleet.work_of(&robot.robot_id).is_some();
     Intent {
         goal: None,
         constraints: robot.within_speed_limit(Constraints::default()),
-        pinned: battery::is_empty(condition) || condition.unfitness().is_some(),
+        pinned: is_between_stretches
+            || battery::is_empty(condition)
+            || condition.unfitness().is_some(),
         braking_meters: 0.0,
     }
 }

@@ -49,7 +49,7 @@ impl VehicleController {
             return Ok(());
         };
         let task = transaction.load::<Task>(&task_id)?;
-        if task.robot_id.as_ref() != Some(&fact.robot_id) {
+        if task.robot_id.as_ref() != Some(&fact.robot_id) || task.run.is_some() {
             return Ok(());
         }
         let robot = transaction.load::<Robot>(&fact.robot_id)?;

@@ -67,6 +67,32 @@ pub(super) fn expire_tasks(inputs: &Inputs) -> Vec<Decision> {
     decisions
 }
 
+/// Why a robot can't go on with any work, if it can't.
+pub(in crate::control) fn reason_robot_is_gone(inputs: &Inputs, robot: &Robot) -> Option<Reason> {
+    reason_robot_is_withdrawn(robot).or_else(|| reason_robot_is_lost(inputs, robot))
+}
+
+fn reason_robot_is_withdrawn(robot: &Robot) -> Option<Reason> {
+    if robot.service == Service::OutOfService {
+        let message = "its robot was taken out of service";
+        return Some(Reason::new("robot_out_of_service", message));
+    }
+    if robot.is_off_floor {
+        let message = "its robot was taken off the floor";
+        return Some(Reason::new("robot_removed", message));
+    }
+    None
+}
+
+fn reason_robot_is_lost(inputs: &Inputs, robot: &Robot) -> Option<Reason> {
+    let timeout = inputs.settings.robot_lost_timeout;
+    if robot.connected || !inputs.has_outlasted(robot.since, timeout) {
+        return None;
+    }
+    let message = format!("the robot has been offline for {}", format_timeout(timeout));
+    Some(Reason::new("robot_lost", message))
+}
+
 /// Why an active task must end now, if it must.
 pub(super) fn reason_to_fail(
     inputs: &Inputs,
@@ -75,13 +101,8 @@ pub(super) fn reason_to_fail(
     progress: &Progress,
 ) -> Option<Reason> {
     let settings = &inputs.settings;
-    if robot.service == Service::OutOfService {
-        let message = "its robot was taken out of service";
-        return Some(Reason::new("robot_out_of_service", message));
-    }
-    if robot.is_off_floor {
-        let message = "its robot was taken off the floor";
-        return Some(Reason::new("robot_removed", message));
+    if let Some(reason) = reason_robot_is_withdrawn(robot) {
+        return Some(reason);
     }
     if task.is_held() {
         return None;
@@ -91,10 +112,8 @@ pub(super) fn reason_to_fail(
         let message = format!("the robot did not take it up within {timeout}");
         return Some(Reason::new("robot_no_response", message));
     }
-    if !robot.connected && inputs.has_outlasted(robot.since, settings.robot_lost_timeout) {
-        let timeout = format_timeout(settings.robot_lost_timeout);
-        let message = format!("the robot has been offline for {timeout}");
-        return Some(Reason::new("robot_lost", message));
+    if let Some(reason) = reason_robot_is_lost(inputs, robot) {
+        return Some(reason);
     }
     if is_confirmation_overdue(inputs, robot, progress) {
         let message = "the robot has restarted or gone idle, and no longer has the task";
@@ -136,7 +155,7 @@ fn has_stalled(inputs: &Inputs, task: &Task, progress: &Progress) -> bool {
 
     // A mission's own waits don't count as a stall.
     let action_seconds = match inputs.fleet.plan_of(task) {
-        Ok(plan) => plan.derived().estimated_action_time_seconds,
+        Ok(plan) => plan.action_seconds(),
         Err(_) => 0.0,
     };
     progress.has_stood_for(inputs, limit + TimeDelta::seconds(action_seconds as i64))

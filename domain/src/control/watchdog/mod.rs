@@ -27,6 +27,7 @@ use super::{Decision, Inputs};
 use crate::{DateTime, TaskId, robot::Robot};
 use alerts::Alerts;
 pub use alerts::report_disk;
+pub(super) use deadlines::reason_robot_is_gone;
 use progress::Progress;
 use standstill::Diagnosis;
 use teach_sessions::SessionWatch;

@@ -229,7 +229,7 @@ impl ActiveTask<'_> {
         let current_step = task.current_step.as_ref();
         let seconds = match current_step.and_then(|step| plan.steps.get(step.index)) {
             Some(planned) => planned.step.required_time_seconds.unwrap_or(0.0),
-            None => plan.derived().estimated_action_time_seconds,
+            None => plan.action_seconds(),
         };
         TimeDelta::seconds(seconds.ceil() as i64)
     }

@@ -1,4 +1,5 @@
-//! Fails a teach session whose robot does not answer, and then gets that robot out of teach mode.
+//! Fails a teach session whose robot does not answer or whose operator has left, and then gets that
+//! robot out of teach mode.
 
 use std::collections::BTreeMap;
 
@@ -23,11 +24,15 @@ struct ReleaseAttempts {
 #[derive(Default)]
 pub(super) struct SessionWatch {
     release_attempts: BTreeMap<TeachSessionId, ReleaseAttempts>,
+    /// When the robot of each session last moved. Somebody may be driving it from its own controls.
+    moved_at: BTreeMap<TeachSessionId, DateTime>,
 }
 
 impl SessionWatch {
     pub(super) fn tick(&mut self, inputs: &Inputs) -> Vec<Decision> {
         self.release_attempts
+            .retain(|id, _| inputs.fleet.get::<TeachSession>(id).is_some());
+        self.moved_at
             .retain(|id, _| inputs.fleet.get::<TeachSession>(id).is_some());
 
         let mut decisions = Vec::new();
@@ -54,10 +59,30 @@ impl SessionWatch {
             return self.repeat_release(transaction, inputs, session, robot, awaited);
         }
 
-        match reason_to_fail(inputs, session, robot) {
+        if inputs.condition(robot).is_moving() {
+            self.moved_at.insert(id, inputs.now);
+        }
+        match reason_to_fail(inputs, session, robot)
+            .or_else(|| self.reason_if_idle(inputs, session))
+        {
             Some(reason) => transaction.fail_session(id, reason),
             None => Ok(()),
         }
+    }
+
+    fn reason_if_idle(&self, inputs: &Inputs, session: &TeachSession) -> Option<Reason> {
+        let timeout = inputs.settings.teach_idle_timeout;
+        let touched_by = session.last_touched_at() + inputs.settings.teach_touch_interval();
+        let moved_at = self.moved_at.get(&session.teach_session_id);
+        let idle_since = moved_at.map_or(touched_by, |&moved_at| moved_at.max(touched_by));
+        if !inputs.has_outlasted(idle_since, timeout) {
+            return None;
+        }
+        let message = format!(
+            "nobody has touched the session for {}",
+            format_timeout(timeout)
+        );
+        Some(Reason::new("teach_idle", message))
     }
 
     /// Tells the robot of a failed session again to leave teach mode, if that is due.

@@ -1,5 +1,6 @@
 //! The rules of missions, as given, when, then. Missions are known by number: mission 1 is "M1".
 
+mod parameters;
 mod random_commands;
 
 use serde_json::{Value, json};
@@ -10,23 +11,27 @@ use crate::{
     entity::testing::{given, id, when},
 };
 
-fn valid_steps(inputs: Vec<Value>) -> Vec<Step> {
+fn valid_steps(inputs: Vec<Value>) -> Vec<WrittenStep> {
     let mut faults = Faults::default();
     let steps = read_steps(inputs, &mut faults);
     faults.into_result(steps).unwrap()
 }
 
-fn wait(seconds: u32) -> Value {
+pub(crate) fn wait(seconds: u32) -> Value {
     json!({"type": "wait", "payload": {"seconds": seconds}})
 }
 
-fn call(mission_number: u128, version: u32) -> Value {
+pub(crate) fn call(mission_number: u128, version: u32) -> Value {
     let mission_id: MissionId = id(mission_number);
     json!({"type": "missionRef", "payload": {"missionId": mission_id, "version": version}})
 }
 
 /// A new mission, whose only version is a draft with these steps.
-fn draft(mission_number: u128, inputs: Vec<Value>) -> Mission {
+pub(crate) fn draft(mission_number: u128, inputs: Vec<Value>) -> Mission {
+    draft_taking(mission_number, json!([]), inputs)
+}
+
+pub(crate) fn draft_taking(mission_number: u128, parameters: Value, inputs: Vec<Value>) -> Mission {
     let details = Details {
         name: format!("M{mission_number}"),
         description: None,
@@ -36,6 +41,7 @@ fn draft(mission_number: u128, inputs: Vec<Value>) -> Mission {
         mission_id: id(mission_number),
         details,
         version_id: id(mission_number),
+        parameters: serde_json::from_value(parameters).unwrap(),
         steps: valid_steps(inputs).into(),
         taught_in: None,
     };
@@ -47,6 +53,7 @@ fn redraft(library: &Library, mission_number: u128, inputs: Vec<Value>) -> Missi
     let mut mission = library.missions[&id(mission_number)].clone();
     let set_draft = Command::SetDraft {
         id: id(99),
+        parameters: None,
         steps: valid_steps(inputs),
     };
     when(&mut mission, set_draft).unwrap();
@@ -54,16 +61,19 @@ fn redraft(library: &Library, mission_number: u128, inputs: Vec<Value>) -> Missi
 }
 
 /// Puts the mission into the library, and publishes its draft if that passes the review.
-fn publish(library: &mut Library, mut mission: Mission) -> Result<(), Refusal> {
+pub(crate) fn publish(library: &mut Library, mut mission: Mission) -> Result<(), Refusal> {
     library.missions.insert(mission.mission_id, mission.clone());
 
     let mut faults = Faults::default();
-    let (steps, plan) = library.review(&mission, mission.require_draft()?, &mut faults);
+    let Review { frozen, program } =
+        library.review(&mission, mission.require_draft()?, &mut faults);
     faults.require_none()?;
 
+    let program = program.unwrap();
     let command = Command::Publish {
-        steps,
-        derived: plan.unwrap().derived(),
+        steps: frozen.steps,
+        derived: program.derived(),
+        warnings: program.contradictions(),
         taught_on: None,
     };
     when(&mut mission, command).unwrap();
@@ -75,6 +85,7 @@ fn publish_without_review(library: &mut Library, mut mission: Mission) {
     let command = Command::Publish {
         steps: mission.newest().steps.clone(),
         derived: Derived::default(),
+        warnings: Vec::new(),
         taught_on: None,
     };
     when(&mut mission, command).unwrap();

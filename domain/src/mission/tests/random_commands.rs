@@ -11,7 +11,7 @@ use proptest::{
 };
 
 use super::*;
-use crate::entity::testing::STAMP;
+use crate::{entity::testing::STAMP, program::Program};
 
 const MISSION_COUNT: u128 = 4;
 
@@ -69,6 +69,7 @@ impl Attempt {
                 let inputs = self.steps.iter().map(RandomStep::to_json).collect();
                 Command::SetDraft {
                     id: id(9),
+                    parameters: None,
                     steps: valid_steps(inputs),
                 }
             }
@@ -115,7 +116,7 @@ fn check_invariants(attempts: &[Attempt]) {
             .insert(id(number), draft(number, vec![wait(1)]));
     }
 
-    let mut steps_when_published: BTreeMap<Pin, Arc<[Step]>> = BTreeMap::new();
+    let mut steps_when_published: BTreeMap<Pin, Arc<[WrittenStep]>> = BTreeMap::new();
     for attempt in attempts {
         attempt.run(&mut library);
 
@@ -142,7 +143,7 @@ fn check_invariants(attempts: &[Attempt]) {
         let actions: Vec<_> = plan
             .steps
             .iter()
-            .map(|flat| flat.step.action.clone())
+            .map(|flat| WrittenStep::from(flat.step.clone()).body)
             .collect();
         assert_eq!(actions, flatten_naively(&library, &version.steps));
 
@@ -168,12 +169,11 @@ fn assert_version_statuses(mission: &Mission) {
 
 fn plan_of(library: &Library, pin: Pin) -> Plan {
     let (mission, version) = library.released(pin).unwrap();
-    library
-        .expand(mission, pin.version, &version.steps)
-        .unwrap()
+    let program = Program::of_version(library, mission, version, &Arguments::new(), None);
+    program.unwrap().robot_steps
 }
 
-fn flatten_naively(library: &Library, steps: &[Step]) -> Vec<Action> {
+fn flatten_naively(library: &Library, steps: &[WrittenStep]) -> Vec<StepBody> {
     let mut actions = Vec::new();
     for step in steps {
         match step.pin() {
@@ -181,7 +181,7 @@ fn flatten_naively(library: &Library, steps: &[Step]) -> Vec<Action> {
                 let called = &library.missions[&pin.mission_id].versions[&pin.version];
                 actions.extend(flatten_naively(library, &called.steps));
             }
-            None => actions.push(step.action.clone()),
+            None => actions.push(step.body.clone()),
         }
     }
     actions

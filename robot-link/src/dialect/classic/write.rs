@@ -9,7 +9,7 @@ use retrace_domain::{
     control::{Message, SendContext},
     mission::Plan,
     robot::{Actuator, Mode, RobotCommand, TeachMode},
-    task::Task,
+    task::{Task, TaskType},
 };
 use serde::Serialize;
 
@@ -165,23 +165,37 @@ fn actuate(actuator: Actuator, movement: wire::Actuate) -> Result<ToRobot, Refus
 
 /// Only a mission's steps are sent. The robot knows what to do for the other types of task.
 fn write_assignment(task: &Task, plan: &Plan) -> wire::TaskAssignment {
-    let mut parameters = wire::TaskParameters {
-        point_id: task.parameters.point_id.map(|id| id.to_string()),
-        from_point_id: task.parameters.from_point_id.map(|id| id.to_string()),
-        to_point_id: task.parameters.to_point_id.map(|id| id.to_string()),
-        mission_id: task.parameters.mission_id.map(|id| id.to_string()),
-        steps: None,
-    };
-    if task.mission_id.is_some() {
-        let steps = plan.steps.iter().map(|flat| classic_step(&flat.step));
-        parameters.steps = Some(steps.collect());
+    if task.mission_id.is_some() || task.has_program() {
+        return write_mission_assignment(task, plan);
     }
-
     wire::TaskAssignment {
         task_id: task.task_id.to_string(),
         task_type: task.task_type.to_string(),
-        parameters,
-        mission_id: task.mission_id.map(|id| id.to_string()),
+        parameters: wire::TaskParameters {
+            point_id: task.parameters.point_id.map(|id| id.to_string()),
+            from_point_id: task.parameters.from_point_id.map(|id| id.to_string()),
+            to_point_id: task.parameters.to_point_id.map(|id| id.to_string()),
+            mission_id: None,
+            steps: None,
+        },
+        mission_id: None,
+        map_version_id: task.map_version_id.map(|id| id.to_string()),
+    }
+}
+
+/// A transport with a station mission is sent as a mission too.
+fn write_mission_assignment(task: &Task, plan: &Plan) -> wire::TaskAssignment {
+    let mission_id = Some(plan.mission_id.to_string());
+    let steps = plan.steps.iter().map(|flat| classic_step(&flat.step));
+    wire::TaskAssignment {
+        task_id: task.task_id.to_string(),
+        task_type: TaskType::RunMission.to_string(),
+        parameters: wire::TaskParameters {
+            mission_id: mission_id.clone(),
+            steps: Some(steps.collect()),
+            ..wire::TaskParameters::default()
+        },
+        mission_id,
         map_version_id: task.map_version_id.map(|id| id.to_string()),
     }
 }
