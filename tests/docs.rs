@@ -12,13 +12,16 @@ use retrace_domain::{
     execution::Execution,
     map::{MapVersion, Route},
     mission::Mission,
+    policy::MapPolicy,
     replay::ReplaySession,
     robot::Robot,
+    schedule::Schedule,
     sim::SimSession,
     task::Task,
     teach::TeachSession,
     traffic::{hold::TrafficHold, incident::TrafficIncident},
     user::User,
+    webhook::Webhook,
 };
 use strum::VariantNames;
 use tokio::process::Command;
@@ -41,8 +44,13 @@ const PAGES_THAT_SHARE_A_SERVER: [&str; 11] = [
 ];
 
 /// Each of these puts a robot on a map of its own, from where the robot starts.
-const PAGES_THAT_NEED_A_FRESH_SERVER: [&str; 4] =
-    ["commissioning.md", "missions.md", "tasks.md", "teaching.md"];
+const PAGES_THAT_NEED_A_FRESH_SERVER: [&str; 5] = [
+    "commissioning.md",
+    "integration.md",
+    "missions.md",
+    "tasks.md",
+    "teaching.md",
+];
 
 struct FencedBlock {
     language: String,
@@ -214,6 +222,9 @@ fn every_event_type_has_a_stored_fixture_that_still_reads() {
         event_types_without_fixture::<Task>(&fixtures),
         event_types_without_fixture::<Robot>(&fixtures),
         event_types_without_fixture::<User>(&fixtures),
+        event_types_without_fixture::<MapPolicy>(&fixtures),
+        event_types_without_fixture::<Schedule>(&fixtures),
+        event_types_without_fixture::<Webhook>(&fixtures),
         event_types_without_fixture::<ReplaySession>(&fixtures),
         event_types_without_fixture::<MapVersion>(&fixtures),
         event_types_without_fixture::<Route>(&fixtures),

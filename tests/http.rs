@@ -209,7 +209,8 @@ async fn public_pages_forbid_content_sniffing(node: &Node) {
 
 #[tokio::test]
 async fn schemathesis_finds_no_500_and_no_answer_that_breaks_the_document() {
-    let node = Node::with(&["--ack-timeout=1s"]).await;
+    // It makes webhooks with any URL that it can think of.
+    let node = Node::with(&["--ack-timeout=1s", "--webhook-allow=127.0.0.1"]).await;
     let _robot = node.simulate("sim", 1, &[]).await;
 
     // A finished run and an open session give the lists something to return.

@@ -20,6 +20,7 @@ mod harness;
 mod history;
 mod http;
 mod hub;
+mod integration;
 mod lifecycle;
 mod maps;
 mod missions;

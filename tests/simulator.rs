@@ -3,7 +3,7 @@
 //! A run is determined by its seed. The simulator checks the safety rules as it goes, and reports
 //! each breach and each task that never ended.
 
-use retrace_simulator::{Rule, Scenario, Site, run};
+use retrace_simulator::{Matching, Rule, Scenario, Site, Workload, run};
 
 use crate::harness::*;
 
@@ -42,6 +42,8 @@ fn assert_no_rule_breaks(site: &Site, runs: FaultyRuns) {
         let breaches = &outcome.breaches;
         assert!(breaches.is_empty(), "{case}: {breaches:#?}");
         assert!(outcome.open.is_empty(), "{case}: {:#?}", outcome.open);
+        assert_eq!(outcome.figures.loads_left, 0, "{case}");
+        assert_eq!(outcome.figures.picks_while_loaded, 0, "{case}");
         let ended_tasks = outcome.completed + outcome.failed + outcome.canceled;
         assert!(ended_tasks > 0);
     }
@@ -218,4 +220,53 @@ fn the_checker_catches_each_rule_whose_guard_is_removed() {
         let is_caught = (0..40).any(|seed| is_breached_without_its_guard(&site, rule, seed));
         assert!(is_caught, "{rule:?}");
     }
+}
+
+#[test]
+fn a_fleet_that_has_to_charge_works_a_shift_unattended() {
+    let site = simulated_plant(&grid(&HALL, 1.0), 10);
+    let scenario = Scenario {
+        workload: Workload::Shift {
+            drain_pct_per_meter: 0.5,
+        },
+        ..Scenario::undisturbed(0, 5, 600.0)
+    };
+
+    let outcome = run(&site, scenario);
+
+    let figures = &outcome.figures;
+    assert!(
+        outcome.breaches.is_empty() && outcome.alerts == 0,
+        "{outcome:#?}"
+    );
+    assert!(
+        (10.0..30.0).contains(&figures.lowest_battery_pct),
+        "{outcome:#?}"
+    );
+    assert!(
+        figures.longest_idle_on_station_seconds < 15.0,
+        "{outcome:#?}"
+    );
+    assert!(outcome.completed > 50, "{outcome:#?}");
+}
+
+#[test]
+fn joint_matching_drives_less_empty_than_the_nearest_robot() {
+    let site = simulated_plant(&grid(&HALL, 1.0), 15);
+    let [joint, nearest] = [Matching::Joint, Matching::NearestRobot].map(|matching| {
+        run(
+            &site,
+            Scenario {
+                workload: Workload::Bursts,
+                matching,
+                ..Scenario::undisturbed(0, 4, 300.0)
+            },
+        )
+    });
+
+    assert_eq!(joint.completed, nearest.completed);
+    assert!(
+        joint.figures.empty_meters < nearest.figures.empty_meters,
+        "{joint:#?} {nearest:#?}"
+    );
 }

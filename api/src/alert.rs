@@ -1,7 +1,7 @@
 //! Alerts: what a person should act on.
 
 use retrace_domain::{
-    AlertId, DateTime, RobotId, TaskId, UserId,
+    AlertId, DateTime, RobotId, ScheduleId, TaskId, UserId, WebhookId,
     alert::{Alert, AlertKind, AlertSeverity},
     user::Role,
 };
@@ -40,6 +40,10 @@ pub(crate) struct AlertView {
     severity: AlertSeverity,
     robot_id: Option<RobotId>,
     task_id: Option<TaskId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    schedule_id: Option<ScheduleId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    webhook_id: Option<WebhookId>,
     message: String,
     raised_at: DateTime,
     acknowledged_at: Option<DateTime>,
@@ -55,6 +59,8 @@ impl From<Alert> for AlertView {
             severity: alert.cause.kind.severity(),
             robot_id: alert.cause.robot_id,
             task_id: alert.cause.task_id,
+            schedule_id: alert.cause.schedule_id,
+            webhook_id: alert.cause.webhook_id,
             message: alert.message,
             raised_at: alert.raised_at,
             acknowledged_at: alert.acknowledged_at,

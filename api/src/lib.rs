@@ -1,5 +1,5 @@
-//! REST, the SignalR hub, authentication and OpenAPI. It translates and authorises, and decides
-//! nothing.
+//! REST, the SignalR hub, the feed and its webhooks, authentication and OpenAPI. It translates and
+//! authorises, and decides nothing.
 //!
 //! Each feature has a module with its routes, its handlers, and its request and response types.
 //! What they share is in `http` and `resource`.
@@ -8,6 +8,7 @@ mod alert;
 mod audit;
 mod auth;
 mod execution;
+mod feed;
 mod fleet_summary;
 mod health;
 mod history;
@@ -21,11 +22,13 @@ mod resource;
 mod robot;
 mod route;
 mod router;
+mod schedule;
 mod sim;
 mod task;
 mod teach;
 mod traffic;
 mod user;
+mod webhook;
 
 use std::{sync::Arc, time::Duration};
 
@@ -38,12 +41,15 @@ pub use auth::{IssuedToken, Tokens};
 
 /// Requests beyond this many at once get 503, which bounds memory.
 const MAX_REQUESTS_IN_FLIGHT: usize = 1024;
+const MAX_FEED_STREAMS: usize = 256;
 
 pub struct Config {
     pub token_lifetime: Duration,
     pub cors_origins: Vec<String>,
     /// Take the client's address from `X-Forwarded-For`.
     pub behind_proxy: bool,
+    /// The hosts that webhooks may go to. With none, they may go anywhere.
+    pub webhook_hosts: Vec<String>,
     pub console: ConsoleFiles,
     /// Renders the Prometheus page.
     pub metrics: Box<dyn Fn() -> String + Send + Sync>,
@@ -64,11 +70,13 @@ struct App {
     history: History,
     config: Config,
     tokens: Tokens,
+    known_keys: auth::KnownKeys,
     remembered_scopes: auth::RememberedScopes,
     login_throttle: auth::LoginThrottle,
     auditor: audit::Auditor,
     hub: hub::Hub,
     requests_in_flight: Semaphore,
+    feed_streams: Arc<Semaphore>,
 }
 
 fn all_routes() -> http::Routes {
@@ -77,6 +85,7 @@ fn all_routes() -> http::Routes {
     audit::add_routes(&mut routes);
     auth::add_routes(&mut routes);
     execution::add_routes(&mut routes);
+    feed::add_routes(&mut routes);
     fleet_summary::add_routes(&mut routes);
     history::add_routes(&mut routes);
     map::add_routes(&mut routes);
@@ -85,11 +94,13 @@ fn all_routes() -> http::Routes {
     replay::add_routes(&mut routes);
     robot::add_routes(&mut routes);
     route::add_routes(&mut routes);
+    schedule::add_routes(&mut routes);
     sim::add_routes(&mut routes);
     task::add_routes(&mut routes);
     teach::add_routes(&mut routes);
     traffic::add_routes(&mut routes);
     user::add_routes(&mut routes);
+    webhook::add_routes(&mut routes);
     routes
 }
 
@@ -108,14 +119,17 @@ pub async fn router(fleet: Fleet, config: Config) -> retrace_workflows::Result<a
             views: fleet.views.clone(),
         },
         tokens,
+        known_keys: auth::KnownKeys::default(),
         remembered_scopes: auth::RememberedScopes::default(),
         login_throttle: auth::LoginThrottle::default(),
         auditor: audit::Auditor::new(fleet.log.clone()),
         hub: hub::Hub::default(),
         requests_in_flight: Semaphore::new(MAX_REQUESTS_IN_FLIGHT),
+        feed_streams: Arc::new(Semaphore::new(MAX_FEED_STREAMS)),
         fleet,
         config,
     });
     tokio::spawn(hub::relay_changes(app.clone(), head));
+    tokio::spawn(webhook::deliver_all(app.clone()));
     Ok(router::assemble(app, all_routes()))
 }

@@ -1,7 +1,7 @@
 //! What every aggregate gets with no code of its own: a list, a GET with `asOf`, and its events.
 
-use retrace_domain::{DateTime, Refusal, Root, user::Role};
-use retrace_eventlog::EventFilter;
+use retrace_domain::{DateTime, Entity, Refusal, Root, user::Role};
+use retrace_eventlog::{Event, EventFilter, Log};
 use retrace_projections::{Listed, Match, Query};
 use retrace_replay_tools::{EventRecord, LogPoint};
 use retrace_workflows::{Fleet, Versioned};
@@ -210,4 +210,22 @@ pub(crate) fn event_filter(call: &Call) -> Result<EventFilter> {
         event_type: call.query_value("eventType")?,
         ..EventFilter::default()
     })
+}
+
+/// The aggregate just after the event. One that can't be read is left out, so that the others
+/// still flow.
+pub(crate) async fn state_after<E: Entity>(log: &Log, event: &Event) -> Result<Option<E>> {
+    let id = &event.aggregate_id;
+    // The latest state is cached, and is nearly always the one that is wanted.
+    let mut loaded = log.load::<Root<E>>(id).await;
+    if let Ok(latest) = &loaded
+        && latest.sequence != event.sequence
+    {
+        loaded = log.load_at(id, event.position).await;
+    }
+    match loaded {
+        Ok(loaded) => Ok(loaded.aggregate.into_entity()),
+        Err(error) if error.is_transient() => Err(error.into()),
+        Err(_) => Ok(None),
+    }
 }

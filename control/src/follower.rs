@@ -76,10 +76,12 @@ pub(crate) async fn apply_events_until(
 ) -> Result<()> {
     follower.stop_at(position);
     let mut has_new_programs = false;
+    let mut has_new_tasks = false;
     loop {
         let events = follower.next_batch(BATCH_SIZE).await?;
         for event in &events {
             apply_event(&fleet.log, working_set, event).await?;
+            has_new_tasks |= is_creation_of(Task::TYPE, event);
             if is_creation_of(Execution::TYPE, event) || has_a_recipe(working_set, event) {
                 has_new_programs = true;
             }
@@ -93,7 +95,24 @@ pub(crate) async fn apply_events_until(
     if has_new_programs {
         add_missing_plans(fleet, working_set).await?;
     }
+    if has_new_tasks {
+        track_missing_predecessors(&fleet.log, working_set).await?;
+    }
     Ok(())
+}
+
+/// Loads the tasks that had ended before another was ordered to come after them.
+pub(crate) async fn track_missing_predecessors(
+    log: &Log,
+    working_set: &mut WorkingSet,
+) -> Result<()> {
+    let missing = working_set.missing_predecessors();
+    track::<Task>(
+        log,
+        working_set,
+        missing.iter().map(ToString::to_string).collect(),
+    )
+    .await
 }
 
 fn has_a_recipe(working_set: &WorkingSet, event: &Event) -> bool {
@@ -175,7 +194,7 @@ async fn track_again(log: &Log, working_set: &mut WorkingSet, event: &Event) -> 
         TrafficHold::TYPE => track::<TrafficHold>(log, working_set, ids).await,
         TrafficIncident::TYPE => track::<TrafficIncident>(log, working_set, ids).await,
         Alert::TYPE => track::<Alert>(log, working_set, ids).await,
-        // Users and maps never leave, and a route never changes.
+        // The others never leave, or never change once they have.
         _ => Ok(()),
     }
 }

@@ -36,6 +36,7 @@ fn end_open_work(inputs: &Inputs) -> Result<Decision, Refusal> {
     for task in inputs.fleet.all::<Task>() {
         transaction.fail_task(task.task_id, reason.clone())?;
     }
+    transaction.skip_due_schedules(&reason)?;
     for session in inputs.fleet.all::<TeachSession>() {
         transaction.fail_session(session.teach_session_id, reason.clone())?;
         transaction.confirm_session(session.teach_session_id)?;

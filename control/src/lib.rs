@@ -16,6 +16,7 @@ mod load;
 mod recovery;
 mod restore;
 mod runs;
+mod schedules;
 mod simulations;
 mod storage;
 mod term;

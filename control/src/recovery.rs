@@ -6,20 +6,23 @@ use retrace_domain::{
     control::{Tracked, WorkingSet},
     execution::Execution,
     map::{MapSummary, Route},
+    policy::MapPolicy,
     replay::ReplaySession,
     robot::{Report, Robot, RobotState},
+    schedule::Schedule,
     sim::SimSession,
     task::Task,
     teach::TeachSession,
     traffic::{hold::TrafficHold, incident::TrafficIncident},
     user::User,
+    webhook::Webhook,
 };
 use retrace_eventlog::{Log, now};
 use retrace_workflows::Fleet;
 
 use crate::{
     error::Result,
-    follower::{add_missing_plans, apply_events_until, follow},
+    follower::{add_missing_plans, apply_events_until, follow, track_missing_predecessors},
     load::{load_all, track},
     term::Snapshot,
 };
@@ -46,6 +49,10 @@ pub(crate) async fn recover(fleet: &Fleet) -> Result<Snapshot> {
     track_open::<TrafficIncident>(log, &mut working_set).await?;
     track_open::<Alert>(log, &mut working_set).await?;
     track_open::<User>(log, &mut working_set).await?;
+    track_open::<MapPolicy>(log, &mut working_set).await?;
+    track_open::<Schedule>(log, &mut working_set).await?;
+    track_open::<Webhook>(log, &mut working_set).await?;
+    track_missing_predecessors(log, &mut working_set).await?;
 
     let mut map_events = follow(log, &[MapSummary::TYPE], 0);
     apply_events_until(fleet, &mut working_set, &mut map_events, position).await?;

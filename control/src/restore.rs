@@ -41,7 +41,7 @@ fn hold_open_work(inputs: &Inputs, restored_at: DateTime) -> Result<Decision, Re
         if task.created_at > restored_at || is_simulated(inputs, task) {
             continue;
         }
-        if task.makes_way() {
+        if task.origin().is_some() {
             transaction.control_task(task.task_id, TaskAction::Cancel)?;
         } else {
             transaction.hold_task(task.task_id)?;
@@ -50,6 +50,9 @@ fn hold_open_work(inputs: &Inputs, restored_at: DateTime) -> Result<Decision, Re
             }
         }
     }
+
+    let reason = Reason::new("restored", "it may have fired since the backup was made");
+    transaction.skip_due_schedules(&reason)?;
 
     // Nobody is at the controls of a session from back then.
     let reason = Reason::new("restored", "it was open when the backup was made");

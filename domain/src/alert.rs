@@ -7,8 +7,8 @@ use strum::{AsRefStr, Display, EnumIter, EnumString, VariantNames};
 use utoipa::ToSchema;
 
 use crate::{
-    AlertId, Audience, DateTime, Entity, Refusal, RobotId, Stamp, TaskId, UnknownWord, UserId,
-    task::Task,
+    AlertId, Audience, DateTime, Entity, Refusal, RobotId, ScheduleId, Stamp, TaskId, UnknownWord,
+    UserId, WebhookId, task::Task,
 };
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -32,6 +32,10 @@ pub struct Cause {
     pub kind: AlertKind,
     pub robot_id: Option<RobotId>,
     pub task_id: Option<TaskId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schedule_id: Option<ScheduleId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub webhook_id: Option<WebhookId>,
 }
 
 impl Cause {
@@ -40,31 +44,46 @@ impl Cause {
             kind,
             robot_id: None,
             task_id: None,
+            schedule_id: None,
+            webhook_id: None,
         }
     }
 
     pub fn of_robot(kind: AlertKind, robot_id: &RobotId) -> Self {
         Self {
-            kind,
             robot_id: Some(robot_id.clone()),
-            task_id: None,
+            ..Self::of_site(kind)
         }
     }
 
     /// It names no robot, because it stays the same cause when the task is given to one.
     pub fn of_late_task(task: &Task) -> Self {
         Self {
-            kind: AlertKind::TaskLate,
-            robot_id: None,
             task_id: Some(task.task_id),
+            ..Self::of_site(AlertKind::TaskLate)
         }
     }
 
     pub fn of_task(kind: AlertKind, task: &Task) -> Self {
         Self {
-            kind,
             robot_id: task.robot_id.clone(),
             task_id: Some(task.task_id),
+            ..Self::of_site(kind)
+        }
+    }
+
+    /// The task of a schedule could not be ordered.
+    pub fn of_schedule(schedule_id: ScheduleId) -> Self {
+        Self {
+            schedule_id: Some(schedule_id),
+            ..Self::of_site(AlertKind::TaskFailed)
+        }
+    }
+
+    pub fn of_webhook(webhook_id: WebhookId) -> Self {
+        Self {
+            webhook_id: Some(webhook_id),
+            ..Self::of_site(AlertKind::WebhookFailing)
         }
     }
 }

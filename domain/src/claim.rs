@@ -3,7 +3,7 @@
 //! An aggregate derives its claims from its state. The log stores them with its events, and refuses
 //! an append that claims a key which another aggregate holds.
 
-use crate::{Refusal, RobotId, TeachPointId, UserId};
+use crate::{Refusal, RobotId, TaskId, TeachPointId, UserId};
 
 /// Something that only one aggregate may hold at a time.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -20,6 +20,10 @@ pub enum Claim {
     MapVersion(String, Option<u32>),
     /// Of the maps with this name, one version is active.
     ActiveMap(String),
+    /// The caller's id of a task. It is never released, and its letter case counts.
+    ExternalId(String),
+    /// Held by the one task that retries this one.
+    RetryOf(TaskId),
 }
 
 impl Claim {
@@ -40,6 +44,8 @@ impl Claim {
                 format!("map:{}\n{version}", name.to_lowercase())
             }
             Self::ActiveMap(name) => format!("active-map:{}", name.to_lowercase()),
+            Self::ExternalId(id) => format!("external-id:{id}"),
+            Self::RetryOf(id) => format!("retry-of:{id}"),
         }
     }
 
@@ -59,6 +65,14 @@ impl Claim {
             Self::MapVersion(name, _) | Self::ActiveMap(name) => {
                 let detail = format!("\"{name}\" has just been changed; try again");
                 Refusal::conflict("map_busy", detail)
+            }
+            Self::ExternalId(id) => {
+                let detail = format!("the externalId \"{id}\" was used for another request");
+                Refusal::conflict("external_id_taken", detail)
+            }
+            Self::RetryOf(id) => {
+                let detail = format!("task {id} has been retried; `retryOf` finds the new one");
+                Refusal::conflict("already_retried", detail)
             }
             Self::TeachPoint(_) | Self::Admin(_) => {
                 Refusal::conflict("id_taken", "that id is in use")

@@ -55,16 +55,20 @@ uuid_newtype!(ElementId);
 uuid_newtype!(ExecutionId);
 uuid_newtype!(HoldId);
 uuid_newtype!(IncidentId);
+uuid_newtype!(KeyId);
 uuid_newtype!(MapVersionId);
 uuid_newtype!(MissionId);
 uuid_newtype!(MissionVersionId);
+uuid_newtype!(PolicyId);
 uuid_newtype!(ReplaySessionId);
 uuid_newtype!(RouteId);
+uuid_newtype!(ScheduleId);
 uuid_newtype!(SimSessionId);
 uuid_newtype!(TaskId);
 uuid_newtype!(TeachPointId);
 uuid_newtype!(TeachSessionId);
 uuid_newtype!(UserId);
+uuid_newtype!(WebhookId);
 
 impl ElementId {
     /// Stands for a path or a node in a segment that lies off the paths.

@@ -12,23 +12,26 @@ pub mod execution;
 mod id;
 pub mod map;
 pub mod mission;
+pub mod policy;
 pub mod program;
 mod refusal;
 pub mod replay;
 pub mod robot;
+pub mod schedule;
 pub mod sim;
 pub mod task;
 pub mod teach;
 pub mod traffic;
 pub mod user;
+pub mod webhook;
 mod word;
 
 pub use claim::Claim;
 pub use entity::{Audience, DateTime, Entity, Request, Root, Stamp, Stamped, upcasters};
 pub use id::{
-    AlertId, ElementId, ExecutionId, HoldId, IdSource, IncidentId, MapVersionId, MissionId,
-    MissionVersionId, ReplaySessionId, RobotId, RouteId, SimSessionId, TaskId, TeachPointId,
-    TeachSessionId, UserId,
+    AlertId, ElementId, ExecutionId, HoldId, IdSource, IncidentId, KeyId, MapVersionId, MissionId,
+    MissionVersionId, PolicyId, ReplaySessionId, RobotId, RouteId, ScheduleId, SimSessionId,
+    TaskId, TeachPointId, TeachSessionId, UserId, WebhookId,
 };
 pub use refusal::{Fault, Faults, Hop, Reason, Refusal, RefusalKind};
 pub use word::UnknownWord;

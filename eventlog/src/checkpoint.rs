@@ -13,6 +13,19 @@ pub struct CheckpointUpdate {
 }
 
 impl Log {
+    /// Moves a checkpoint forward, with no append. It never moves back.
+    pub async fn advance_checkpoint(&self, name: &str, position: i64) -> Result<()> {
+        sqlx::query(
+            "INSERT INTO checkpoints (name, position) VALUES ($1, $2)
+                 ON CONFLICT (name) DO UPDATE SET position = greatest(checkpoints.position, $2)",
+        )
+        .bind(name)
+        .bind(position)
+        .execute(&self.pool)
+        .await?;
+        Ok(())
+    }
+
     /// Where a checkpoint stands. One that was never moved is at 0.
     pub fn checkpoint<'a>(&'a self, name: &'a str) -> BoxFuture<'a, Result<i64>> {
         Box::pin(async move {

@@ -86,6 +86,8 @@ pub struct EventFilter {
     pub aggregate_types: Vec<String>,
     pub aggregate_ids: Vec<String>,
     pub event_type: Option<String>,
+    /// Any of these.
+    pub event_types: Vec<String>,
     pub except_event_type: Option<String>,
     pub correlation_ids: Vec<String>,
     /// Only events about these robots, or of these aggregate types.
@@ -165,6 +167,7 @@ impl EventFilter {
         if let Some(event_type) = &self.event_type {
             query.push(" AND event_type = ").push_bind(event_type);
         }
+        and_one_of(query, "event_type", &self.event_types);
         if let Some(event_type) = &self.except_event_type {
             query.push(" AND event_type <> ").push_bind(event_type);
         }

@@ -21,7 +21,7 @@ use crate::{
 const SNAPSHOT_AFTER_EVENTS: usize = 500;
 /// Raise this when the state of any aggregate changes. A snapshot from a node with another format
 /// may lack what that node passed over, and would still read.
-const SNAPSHOT_FORMAT: u32 = 3;
+const SNAPSHOT_FORMAT: u32 = 4;
 
 #[derive(Serialize, Deserialize)]
 struct Snapshot<A> {

@@ -29,11 +29,13 @@ use retrace_domain::{
     mission::Mission,
     replay::ReplaySession,
     robot::{Reader, Robot},
+    schedule::Schedule,
     sim::SimSession,
     task::Task,
     teach::TeachSession,
     traffic::{hold::TrafficHold, incident::TrafficIncident},
     user::User,
+    webhook::Webhook,
 };
 use retrace_eventlog::Log;
 
@@ -125,6 +127,8 @@ fn all_projections(reader: Reader) -> Vec<Box<dyn Projection>> {
         Box::new(EntityProjection::of::<TrafficIncident>()),
         Box::new(EntityProjection::of::<SimSession>()),
         Box::new(EntityProjection::of::<Alert>()),
+        Box::new(EntityProjection::of::<Schedule>()),
+        Box::new(EntityProjection::of::<Webhook>()),
         Box::new(MapElements),
         Box::new(RobotStates { reader }),
     ]

@@ -7,13 +7,16 @@ use retrace_domain::{
     execution::Execution,
     map::{MapVersion, Route},
     mission::Mission,
+    policy::MapPolicy,
     replay::ReplaySession,
     robot::Robot,
+    schedule::Schedule,
     sim::SimSession,
     task::Task,
     teach::TeachSession,
     traffic::{hold::TrafficHold, incident::TrafficIncident},
     user::User,
+    webhook::Webhook,
 };
 use retrace_eventlog::Log;
 use serde_json::{Value, json};
@@ -35,6 +38,9 @@ const ALL_TYPES: &[AggregateType] = &[
     AggregateType::of::<TrafficIncident>(),
     AggregateType::of::<Alert>(),
     AggregateType::of::<SimSession>(),
+    AggregateType::of::<MapPolicy>(),
+    AggregateType::of::<Schedule>(),
+    AggregateType::of::<Webhook>(),
 ];
 
 /// The name of every type of aggregate.

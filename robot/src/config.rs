@@ -64,8 +64,39 @@ pub struct Config {
     pub state_file: Option<PathBuf>,
     /// For the mock PLC: the share by which its odometry overstates a distance.
     pub odometry_drift: f64,
+    /// For the mock PLC.
+    pub battery: BatteryConfig,
     /// For the mock PLC: the faults that it will have.
     pub faults: Vec<ScheduledFault>,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct BatteryConfig {
+    pub start_pct: f64,
+    pub drain_pct_per_meter: f64,
+    pub charge_pct_per_second: f64,
+}
+
+impl BatteryConfig {
+    fn is_valid(&self) -> bool {
+        let values = [
+            self.start_pct,
+            self.drain_pct_per_meter,
+            self.charge_pct_per_second,
+        ];
+        values.iter().all(|value| (0.0..=100.0).contains(value))
+    }
+}
+
+impl Default for BatteryConfig {
+    fn default() -> Self {
+        Self {
+            start_pct: 100.0,
+            drain_pct_per_meter: 0.01,
+            charge_pct_per_second: 10.0,
+        }
+    }
 }
 
 impl Default for Config {
@@ -94,6 +125,7 @@ impl Default for Config {
             qr_anchors: Vec::new(),
             state_file: None,
             odometry_drift: 0.0,
+            battery: BatteryConfig::default(),
             faults: Vec::new(),
         }
     }
@@ -138,6 +170,9 @@ impl Config {
         }
         if !(1..=2).contains(&self.lidar.lidar_count) {
             return Err("lidar.lidarCount must be 1 or 2".into());
+        }
+        if !self.battery.is_valid() {
+            return Err("each value of battery must be from 0 to 100".into());
         }
         self.factory_settings().check()
     }

@@ -38,7 +38,7 @@ mod link;
 #[cfg(test)]
 mod tests;
 
-pub use config::{Config, ConfigError, Fault, ScheduledFault};
+pub use config::{BatteryConfig, Config, ConfigError, Fault, ScheduledFault};
 pub use link::run;
 pub use outgoing::Outgoing;
 pub use runtime::Runtime;

@@ -62,7 +62,7 @@ impl Leader {
             observations: recall_observations(log),
             watched: None,
             vehicles: Vehicles::default(),
-            dispatcher: Dispatcher::default(),
+            dispatcher: Dispatcher::new(scenario.matching),
             watchdog: Watchdog::default(),
             traffic: BTreeMap::new(),
             traffic_report: TrafficReport::default(),

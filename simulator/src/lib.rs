@@ -18,6 +18,7 @@ mod manual_control;
 mod operator;
 mod orders;
 mod robot;
+mod shift;
 mod site;
 mod world;
 
@@ -25,7 +26,9 @@ use std::time::Duration;
 
 use chrono::TimeDelta;
 
+pub use checker::WorkFigures;
 pub use checker::{Breach, Rule};
+pub use retrace_domain::control::Matching;
 pub use site::Site;
 pub use world::run;
 
@@ -43,6 +46,19 @@ pub struct Scenario {
     pub robots_are_ghosts: bool,
     /// The controllers are kept from enforcing this rule, to show that the checker notices.
     pub unguarded: Option<Rule>,
+    pub workload: Workload,
+    pub matching: Matching,
+}
+
+/// Which orders come in. All but `Anywhere` need a site [with stations](Site::with_stations).
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Workload {
+    /// Between any two nodes.
+    Anywhere,
+    /// A queue that is always full, with batteries that run down, and both policies.
+    Shift { drain_pct_per_meter: f64 },
+    /// Transports come in bursts, and some have deadlines. The run goes on until they have ended.
+    Bursts,
 }
 
 impl Scenario {
@@ -54,6 +70,8 @@ impl Scenario {
             has_faults: true,
             robots_are_ghosts: false,
             unguarded: None,
+            workload: Workload::Anywhere,
+            matching: Matching::Joint,
         }
     }
 
@@ -78,6 +96,7 @@ pub struct Outcome {
     pub open: Vec<String>,
     /// How many alerts were raised.
     pub alerts: usize,
+    pub figures: WorkFigures,
     /// The least distance that there was between two robots' true centres.
     pub closest_meters: f64,
     pub simulated_seconds: f64,

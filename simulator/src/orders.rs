@@ -8,7 +8,7 @@ use retrace_domain::{
     task::{Command, Event, NewTask, Task, TaskParameters, TaskType},
 };
 
-use crate::{chance::choose_weighted, world::World};
+use crate::{Workload, chance::choose_weighted, world::World};
 
 /// In a run with faults, a move ends at one of the first so many stations, so that robots keep
 /// meeting.
@@ -37,10 +37,11 @@ const ORDER_WEIGHTS: &[(OrderKind, i32)] = &[
 
 impl World<'_> {
     pub(crate) fn place_orders(&mut self) {
-        if self.scenario.has_faults {
-            self.order_a_mix()
-        } else {
-            self.order_a_transport_for_each_robot()
+        match self.scenario.workload {
+            Workload::Anywhere if self.scenario.has_faults => self.order_a_mix(),
+            Workload::Anywhere => self.order_a_transport_for_each_robot(),
+            Workload::Shift { .. } => self.keep_the_queue_full(),
+            Workload::Bursts => self.order_in_bursts(),
         }
     }
 
@@ -162,8 +163,7 @@ impl World<'_> {
                 map_version_id,
                 ..NewTask::new(task_id, task_type, parameters, task_id.to_string())
             }))?;
-            let reason = Reason::new("dispatching", "it is about to be given to a robot");
-            transaction.change_task(task_id, Command::Wait(reason))
+            transaction.change_task(task_id, Command::Wait(Reason::dispatching()))
         });
     }
 }

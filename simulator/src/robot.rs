@@ -6,7 +6,7 @@ use std::f64::consts::TAU;
 use rand::{RngExt, rngs::SmallRng};
 use retrace_contracts::{Dialect, mission::Pose};
 use retrace_domain::{DateTime, MapVersionId, RobotId, map::Spot, traffic::POSE_ERROR_METERS};
-use retrace_robot::{Config, Runtime};
+use retrace_robot::{BatteryConfig, Config, Runtime};
 
 use crate::link::{Lane, Link, Packet};
 
@@ -28,6 +28,7 @@ impl SimRobot {
         number: usize,
         start: Spot,
         map: MapVersionId,
+        battery: BatteryConfig,
         now: DateTime,
         random: &mut SmallRng,
     ) -> Self {
@@ -43,6 +44,7 @@ impl SimRobot {
             y: start.y,
             heading_rad: 0.0,
         };
+        config.battery = battery;
         config.map_version_id = Some(map.to_string());
 
         let id = config

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use retrace_domain::{
     DateTime, ElementId, Entity, Faults, MapVersionId, Stamp,
-    map::{self, Element, ElementKind, Graph, MapVersion, NewMap, Spot},
+    map::{self, Element, ElementKind, Graph, MapVersion, NewMap, Point, PointType, Spot},
     mission::{self, Details, Library, Mission, Pin, Plan},
     program::Program,
 };
@@ -32,6 +32,8 @@ const BESIDE_NODE_METERS: f64 = 0.3;
 const FIRST_HOIST_TARGET_MM: usize = 100;
 const HOIST_TARGET_STEP_MM: usize = 50;
 
+const FIRST_POINT_ID: u128 = 1 << 100;
+
 const STAMP: Stamp = Stamp {
     at: DateTime::UNIX_EPOCH,
     by: None,
@@ -42,6 +44,8 @@ pub struct Site {
     pub(crate) versions: [Arc<Graph>; 2],
     /// The nodes that are in the same place on both versions.
     pub(crate) stations: Vec<ElementId>,
+    /// The points between which loads are carried.
+    pub(crate) work_points: Vec<ElementId>,
     pub(crate) taught_here: Vec<TaughtMission>,
     /// It names another map, so no robot here may run it.
     pub(crate) taught_elsewhere: TaughtMission,
@@ -80,10 +84,56 @@ impl Site {
         Self {
             longest_path_meters: longest_path_meters(&first.map),
             stations: stations.iter().map(|station| station.id).collect(),
+            work_points: first
+                .map
+                .points()
+                .filter(|(_, point)| point.r#type == PointType::PickDrop)
+                .map(|(id, _)| id)
+                .collect(),
             taught_here,
             taught_elsewhere,
             versions: [first, second],
         }
+    }
+
+    /// Puts chargers and stations on nodes that are spread evenly over a map.
+    pub fn with_stations(
+        mut elements: Vec<(ElementId, Element)>,
+        chargers: usize,
+        stations: usize,
+    ) -> Self {
+        let nodes = Self::new(elements.clone()).station_nodes();
+        let count = chargers + stations;
+        for number in 0..count {
+            let (node_id, spot) = nodes[(2 * number + 1) * nodes.len() / (2 * count)];
+            let is_charger = (number + 1) * chargers / count > number * chargers / count;
+            let point = Point {
+                name: format!("Station {number}"),
+                r#type: if is_charger {
+                    PointType::Charge
+                } else {
+                    PointType::PickDrop
+                },
+                x: spot.x,
+                y: spot.y,
+                heading_rad: None,
+                attached_node_id: Some(node_id),
+                pick_mission: None,
+                drop_mission: None,
+                metadata: None,
+            };
+            let id = Uuid::from_u128(FIRST_POINT_ID + number as u128).into();
+            elements.push((id, Element::Point(point)));
+        }
+        Self::new(elements)
+    }
+
+    fn station_nodes(&self) -> Vec<(ElementId, Spot)> {
+        let map = &self.first_graph().map;
+        self.stations
+            .iter()
+            .filter_map(|&id| Some((id, map.node(id)?.spot())))
+            .collect()
     }
 
     pub(crate) fn first_graph(&self) -> &Graph {

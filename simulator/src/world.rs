@@ -1,6 +1,6 @@
 //! Everything in one run, and the loop that steps it.
 
-use std::{collections::VecDeque, time::Duration};
+use std::{collections::VecDeque, ops::Range, time::Duration};
 
 use chrono::TimeDelta;
 use rand::{RngExt, SeedableRng, rngs::SmallRng};
@@ -8,12 +8,12 @@ use retrace_domain::{
     DateTime, Refusal, UserId,
     control::{Delivery, Inputs, Message, Settings, Transaction},
 };
-use retrace_robot::TICK_SECONDS;
+use retrace_robot::{BatteryConfig, TICK_SECONDS};
 use retrace_robot_link::{adapter_for, preview};
 use uuid::Uuid;
 
 use crate::{
-    Outcome, Scenario, Site,
+    Outcome, Scenario, Site, Workload,
     checker::Checker,
     duration_of,
     faults::FaultState,
@@ -33,6 +33,10 @@ const START_AFTER_EPOCH: TimeDelta = TimeDelta::days(20_000);
 /// The links lose nothing at first. A robot whose first messages are lost is never known, and
 /// nothing can keep clear of it.
 const RELIABLE_START: TimeDelta = TimeDelta::seconds(1);
+/// A shift begins with batteries in this range.
+const SHIFT_START_PCT: Range<f64> = 30.0..100.0;
+/// A second on a charger makes up for this much driving.
+const METERS_PER_SECOND_OF_CHARGE: f64 = 5.0;
 const OPERATOR: UserId = UserId(Uuid::from_u128(1));
 
 pub(crate) struct World<'a> {
@@ -42,6 +46,7 @@ pub(crate) struct World<'a> {
     pub(crate) random: SmallRng,
     /// Orders have their own generator, so that a seed gives the same ones whatever else differs.
     pub(crate) order_random: SmallRng,
+    pub(crate) next_burst_at: DateTime,
     /// In order of id. A `robot: usize` anywhere in this crate is an index into them.
     pub(crate) robots: Vec<SimRobot>,
     /// What NATS has received and ingestion has not yet stored.
@@ -63,6 +68,9 @@ pub fn run(site: &Site, scenario: Scenario) -> Outcome {
     let orders_end_at = began_at + duration_of(scenario.seconds);
     world.activate(site.first_version());
     world.register_classic_robots();
+    if matches!(scenario.workload, Workload::Shift { .. }) {
+        world.set_policy();
+    }
 
     while world.now < orders_end_at {
         world.place_orders();
@@ -72,9 +80,11 @@ pub fn run(site: &Site, scenario: Scenario) -> Outcome {
         world.tick();
     }
 
-    if scenario.has_faults {
+    if scenario.has_faults || scenario.workload == Workload::Bursts {
         world.mend_all_faults();
-        while world.checker.has_open_orders() && world.now < orders_end_at + TIME_TO_DRAIN {
+        while (world.checker.has_open_orders() || world.has_loaded_robots())
+            && world.now < orders_end_at + TIME_TO_DRAIN
+        {
             world.tick();
         }
     }
@@ -101,6 +111,7 @@ impl<'a> World<'a> {
             guards: Guards::new(scenario.unguarded, site),
             faults: FaultState::new(now),
             order_random: SmallRng::seed_from_u64(!scenario.seed),
+            next_burst_at: now + RELIABLE_START,
             stream: VecDeque::new(),
             traffic_time: Duration::ZERO,
             site,
@@ -117,6 +128,7 @@ impl<'a> World<'a> {
             self.step_robots();
         }
         self.apply_due_recoveries();
+        self.unload_stranded_robots();
         self.step_leader();
         self.send_outbox();
 
@@ -240,7 +252,17 @@ fn place_robots(
 
     let mut robots = Vec::new();
     for (number, start) in starts.into_iter().enumerate() {
-        let mut robot = SimRobot::new(number, start, site.first_version(), now, random);
+        let battery = match scenario.workload {
+            Workload::Shift {
+                drain_pct_per_meter,
+            } => BatteryConfig {
+                start_pct: random.random_range(SHIFT_START_PCT),
+                drain_pct_per_meter,
+                charge_pct_per_second: drain_pct_per_meter * METERS_PER_SECOND_OF_CHARGE,
+            },
+            Workload::Anywhere | Workload::Bursts => BatteryConfig::default(),
+        };
+        let mut robot = SimRobot::new(number, start, site.first_version(), battery, now, random);
         robot.link.is_unreliable = scenario.has_faults;
         robot.link.protected_until = now + RELIABLE_START;
         robots.push(robot);

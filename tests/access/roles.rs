@@ -16,12 +16,12 @@ fn least_role(operation: &Operation) -> &'static str {
 
     match segments.as_slice() {
         // Administration is closed even to reading.
-        ["users" | "audit" | "events" | "ops", ..] => "Admin",
+        ["users" | "audit" | "events" | "ops" | "webhooks", ..] => "Admin",
 
         // Everyone may read the rest, and call what changes nothing in the fleet.
         [
             "missions" | "teach" | "executions" | "tasks" | "robots" | "fleet" | "traces" | "maps"
-            | "routes" | "traffic" | "sim" | "alerts",
+            | "routes" | "traffic" | "sim" | "alerts" | "schedules" | "feed",
             ..,
         ] if method == "GET" => "Viewer",
         ["auth", "me" | "logout"]
@@ -41,9 +41,9 @@ fn least_role(operation: &Operation) -> &'static str {
         ["missions"]
         | ["missions", _]
         | ["missions", _, "draft"]
-        | ["teach" | "executions" | "tasks", ..]
+        | ["teach" | "executions" | "tasks" | "schedules", ..]
         | ["robots", _, "commands", _]
-        | ["robots", _, "remove-from-floor"]
+        | ["robots", _, "remove-from-floor" | "load"]
         | ["alerts", _, "acknowledge"]
         | ["traffic", "holds", ..] => "Operator",
 

@@ -18,6 +18,7 @@ mod live;
 mod load;
 mod missions;
 mod rebuild;
+mod shift;
 mod swarm;
 mod telemetry;
 mod traffic;
@@ -120,6 +121,16 @@ const BENCHMARKS: &[Benchmark] = &[
         name: "traffic_warehouse",
         needs_public_maps: true,
         run: || traffic::throughput(&public_grid(WAREHOUSE), 200),
+    },
+    Benchmark {
+        name: "dispatch",
+        needs_public_maps: true,
+        run: || shift::dispatch(&public_grid(KIVA)),
+    },
+    Benchmark {
+        name: "shift",
+        needs_public_maps: true,
+        run: || shift::shift(&public_grid(KIVA)),
     },
     Benchmark {
         name: "rules_plant",

@@ -1,12 +1,13 @@
 //! Traffic control and the seven rules, in the fleet simulator.
 
-use std::{collections::BTreeMap, thread};
+use std::thread;
 
-use retrace_simulator::{Outcome, Scenario, Site, run};
+use retrace_simulator::{Outcome, Scenario, run};
 
 use crate::{
     figures::{Row, rounded},
     harness::*,
+    shift::run_all,
 };
 
 const MEASURED_SECONDS: f64 = 600.0;
@@ -52,16 +53,17 @@ fn tasks_per_hour(outcome: &Outcome) -> f64 {
 /// The seeds in which no rule broke and every task ended, against all seeds.
 pub(crate) fn rules(file: &str, robots: usize) -> Row {
     let seeds = setting("RETRACE_BENCH_SEEDS", 1000);
-    let outcomes = run_with_faults(&simulated_site(file), robots, seeds);
+    let scenarios = (0..seeds).map(|seed| Scenario::with_faults(seed, robots, FAULTY_SECONDS));
+    let outcomes = run_all(&simulated_site(file), scenarios.collect());
 
     let mut seeds_with_broken_rules = Vec::new();
     let mut seeds_with_open_tasks = Vec::new();
     let mut clean_seeds = 0;
     let mut closest_meters = f64::MAX;
     let mut completed_tasks = 0;
-    for (seed, outcome) in outcomes {
-        let broke_rules = !outcome.breaches.is_empty();
-        let left_tasks_open = !outcome.open.is_empty();
+    for (seed, outcome) in outcomes.into_iter().enumerate() {
+        let broke_rules = !outcome.breaches.is_empty() || outcome.figures.picks_while_loaded > 0;
+        let left_tasks_open = !outcome.open.is_empty() || outcome.figures.loads_left > 0;
         if broke_rules {
             seeds_with_broken_rules.push(seed);
         }
@@ -86,30 +88,4 @@ pub(crate) fn rules(file: &str, robots: usize) -> Row {
             "completedTasks": completed_tasks,
         }),
     }
-}
-
-/// Shares the seeds out among all cores, and returns the outcome of each seed.
-fn run_with_faults(site: &Site, robots: usize, seeds: u64) -> BTreeMap<u64, Outcome> {
-    let cores = thread::available_parallelism().unwrap().get();
-    let run_share = |first_seed: u64| {
-        let mut outcomes = Vec::new();
-        for seed in (first_seed..seeds).step_by(cores) {
-            let scenario = Scenario::with_faults(seed, robots, FAULTY_SECONDS);
-            outcomes.push((seed, run(site, scenario)));
-        }
-        outcomes
-    };
-
-    thread::scope(|scope| {
-        let mut threads = Vec::new();
-        for first_seed in 0..cores as u64 {
-            threads.push(scope.spawn(move || run_share(first_seed)));
-        }
-
-        let mut outcomes = BTreeMap::new();
-        for thread in threads {
-            outcomes.extend(thread.join().unwrap());
-        }
-        outcomes
-    })
 }

@@ -105,6 +105,11 @@ pub(crate) fn simulated_site(file: &str) -> retrace_simulator::Site {
     retrace_simulator::Site::new(elements_of(file))
 }
 
+/// The same, with 3 chargers and this many stations.
+pub(crate) fn simulated_plant(file: &str, stations: usize) -> retrace_simulator::Site {
+    retrace_simulator::Site::with_stations(elements_of(file), 3, stations)
+}
+
 fn elements_of(file: &str) -> Vec<(ElementId, map::Element)> {
     let layout = retrace_map_formats::read_layout(file.as_bytes(), &Default::default()).unwrap();
     layout.elements

@@ -56,7 +56,7 @@ pub(crate) use assertions::{PATIENCE, assert_has, eventually, has};
 pub(crate) use environment::{repository, setting};
 pub(crate) use hub::HubClient;
 pub(crate) use layouts::{
-    Cell, graph_of, grid, public_grid, public_map, simulated_site, with_paths,
+    Cell, graph_of, grid, public_grid, public_map, simulated_plant, simulated_site, with_paths,
 };
 pub(crate) use node::Node;
 pub(crate) use process::{

@@ -13,6 +13,12 @@ pub(crate) fn wait_step(seconds: f64) -> Value {
 }
 
 impl Api {
+    /// Places an order, and returns its task's path.
+    pub(crate) async fn order(&self, order: Value) -> String {
+        let task = self.post("/tasks", order).await;
+        format!("/tasks/{}", id_of(&task, "taskId"))
+    }
+
     /// Creates a mission without publishing it, and returns its id.
     pub(crate) async fn draft(&self, name: &str, steps: Value) -> String {
         let request = json!({"name": name, "steps": steps});

@@ -1,4 +1,8 @@
-//! Tasks: dispatch, and the routes that robots get for them.
+//! Tasks: orders, dispatch, routes, loads, schedules, charging and parking.
 
 mod dispatch;
+mod loads;
+mod orders;
 mod routes;
+mod schedules;
+mod upkeep;

@@ -81,3 +81,16 @@ impl From<tokio::task::JoinError> for Error {
         Self::Broken(error.to_string())
     }
 }
+
+impl Error {
+    /// Says which part of a request was refused.
+    pub(crate) fn within(mut self, pointer: &str) -> Self {
+        if let Self::Refused(refusal) = &mut self {
+            refusal.detail = format!("{pointer}: {}", refusal.detail);
+            for fault in &mut refusal.faults {
+                fault.pointer.insert_str(0, pointer);
+            }
+        }
+        self
+    }
+}

@@ -15,11 +15,13 @@ use crate::{
     replay::Replays,
     robot::{Messenger, Robots},
     route::Routes,
+    schedule::Schedules,
     sim::Simulations,
     task::Tasks,
     teach::Teaching,
     traffic::Traffic,
     user::Users,
+    webhook::Webhooks,
 };
 
 /// Everything that can be done with the fleet, by feature. Clones share their connections and
@@ -36,11 +38,13 @@ pub struct Fleet {
     pub replays: Replays,
     pub robots: Robots,
     pub routes: Routes,
+    pub schedules: Schedules,
     pub simulations: Simulations,
     pub tasks: Tasks,
     pub teaching: Teaching,
     pub traffic: Traffic,
     pub users: Users,
+    pub webhooks: Webhooks,
 
     rules: Arc<ControlRules>,
     caches: Caches,
@@ -83,6 +87,13 @@ impl Fleet {
             link: link.clone(),
             rules: rules.clone(),
         });
+        let tasks = Tasks {
+            log: log.clone(),
+            views: views.clone(),
+            rules: rules.clone(),
+            plans: caches.plans.clone(),
+            graphs: caches.graphs.clone(),
+        };
 
         Self {
             alerts: Alerts { log: log.clone() },
@@ -109,14 +120,11 @@ impl Fleet {
                 log: log.clone(),
                 graphs: caches.graphs.clone(),
             },
-            simulations: Simulations { log: log.clone() },
-            tasks: Tasks {
-                log: log.clone(),
-                views: views.clone(),
-                rules: rules.clone(),
-                plans: caches.plans.clone(),
-                graphs: caches.graphs.clone(),
+            schedules: Schedules {
+                tasks: tasks.clone(),
             },
+            simulations: Simulations { log: log.clone() },
+            tasks,
             teaching: Teaching {
                 log: log.clone(),
                 views: views.clone(),
@@ -127,6 +135,7 @@ impl Fleet {
             },
             traffic: Traffic { log: log.clone() },
             users: Users::new(log.clone()),
+            webhooks: Webhooks { log: log.clone() },
             log,
             views,
             link,

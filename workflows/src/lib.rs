@@ -14,11 +14,13 @@ mod readiness;
 pub mod replay;
 pub mod robot;
 pub mod route;
+pub mod schedule;
 pub mod sim;
 pub mod task;
 pub mod teach;
 pub mod traffic;
 pub mod user;
+pub mod webhook;
 
 use std::time::Duration;
 

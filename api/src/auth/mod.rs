@@ -1,5 +1,6 @@
 //! Logging in and out.
 
+mod key;
 mod principal;
 mod throttle;
 mod token;
@@ -16,6 +17,7 @@ use crate::{
     http::{Call, Nothing, Problem, Reply, Result, Routes},
     user::UserView,
 };
+pub(crate) use key::{KeyText, KnownKeys};
 pub(crate) use principal::{Principal, RememberedScopes, Urgency};
 pub(crate) use throttle::LoginThrottle;
 pub use token::{IssuedToken, Tokens};
@@ -84,9 +86,12 @@ fn invalid_credentials() -> Problem {
 
 async fn log_out(call: Call) -> Result<Reply<Nothing>> {
     let claims = call.principal()?.claims;
-    let log_out = Command::LogOut {
-        token_id: claims.token_id,
-        expires_at: claims.expires_at(),
+    let log_out = match claims.key_id {
+        Some(key_id) => Command::EndKey(key_id),
+        None => Command::LogOut {
+            token_id: claims.token_id,
+            expires_at: claims.expires_at(),
+        },
     };
     let users = &call.fleet().users;
     users

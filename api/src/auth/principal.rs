@@ -5,11 +5,10 @@ use std::time::Duration;
 use axum::http::StatusCode;
 use quick_cache::sync::Cache;
 use retrace_domain::{DateTime, Root, UserId, user::User};
-use retrace_eventlog::now;
 use retrace_projections::Scope;
 use tokio::time::timeout;
 
-use super::token::Claims;
+use super::{KeyText, token::Claims};
 use crate::{
     App,
     http::{Problem, Result},
@@ -74,16 +73,41 @@ impl App {
         token: Option<&str>,
         urgency: Urgency,
     ) -> Result<Principal> {
+        if let Some(key) = token.and_then(KeyText::parse) {
+            return self.authenticate_key(&key, urgency).await;
+        }
         let claims = token.and_then(|token| self.tokens.verify(token));
         let claims = claims.ok_or_else(unauthenticated)?;
         self.principal_of(claims, urgency).await
+    }
+
+    async fn authenticate_key(&self, key: &KeyText, urgency: Urgency) -> Result<Principal> {
+        let users = &self.fleet.users;
+        if !self.known_keys.is_genuine(users, key).await? {
+            return Err(unauthenticated());
+        }
+        let user = self.load_user(key.user_id, urgency).await?;
+        let user = user.ok_or_else(unauthenticated)?;
+        let expires_at = user
+            .keys
+            .get(&key.key_id)
+            .and_then(|stored| stored.expires_at);
+
+        let claims = Claims::of_key(key.user_id, key.key_id, expires_at);
+        let principal = self.admit(user, claims, urgency).await?;
+        self.known_keys.note_use(users, key.key_id);
+        Ok(principal)
     }
 
     /// Looks up the holder of a verified token, as they stand now.
     pub(crate) async fn principal_of(&self, claims: Claims, urgency: Urgency) -> Result<Principal> {
         let user = self.load_user(claims.user_id, urgency).await?;
         let user = user.ok_or_else(unauthenticated)?;
-        if !user.accepts(claims.token_id, claims.generation) || now() >= claims.expires_at() {
+        self.admit(user, claims, urgency).await
+    }
+
+    async fn admit(&self, user: User, claims: Claims, urgency: Urgency) -> Result<Principal> {
+        if !claims.are_accepted_by(&user) {
             return Err(unauthenticated());
         }
 

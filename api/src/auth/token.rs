@@ -3,8 +3,9 @@
 
 use std::time::Duration;
 
+use chrono::TimeDelta;
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
-use retrace_domain::{DateTime, UserId, user::User};
+use retrace_domain::{DateTime, KeyId, UserId, user::User};
 use retrace_eventlog::{Log, now};
 use retrace_workflows::{Error, Result, user::generate_secret};
 use serde::{Deserialize, Serialize};
@@ -24,9 +25,33 @@ pub(crate) struct Claims {
     expiry_unix_seconds: i64,
     /// A new password begins the user's next generation, which voids all earlier tokens.
     pub(super) generation: u32,
+    /// Present if they stand for a key, and not for a token that we have signed.
+    #[serde(skip)]
+    pub(super) key_id: Option<KeyId>,
 }
 
 impl Claims {
+    /// A connection that was opened with a key that has no expiry lasts this long at the most.
+    const KEY_LIFETIME: TimeDelta = TimeDelta::days(365);
+
+    pub(super) fn of_key(user_id: UserId, key_id: KeyId, expires_at: Option<DateTime>) -> Self {
+        Self {
+            user_id,
+            token_id: key_id.0,
+            expiry_unix_seconds: expires_at.unwrap_or(now() + Self::KEY_LIFETIME).timestamp(),
+            generation: 0,
+            key_id: Some(key_id),
+        }
+    }
+
+    pub(super) fn are_accepted_by(&self, user: &User) -> bool {
+        let is_in_force = match self.key_id {
+            Some(key_id) => user.accepts_key(key_id),
+            None => user.accepts(self.token_id, self.generation),
+        };
+        is_in_force && now() < self.expires_at()
+    }
+
     pub(crate) fn expires_at(&self) -> DateTime {
         DateTime::from_timestamp(self.expiry_unix_seconds, 0).unwrap_or_default()
     }
@@ -63,6 +88,7 @@ impl Tokens {
             token_id: Uuid::now_v7(),
             expiry_unix_seconds: (now() + lifetime).timestamp(),
             generation: user.generation,
+            key_id: None,
         };
         let header = Header::new(ALGORITHM);
         let token = jsonwebtoken::encode(&header, &claims, &self.signing_key).map_err(broken)?;

@@ -16,7 +16,7 @@ use retrace_projections::{Page, Scope};
 use retrace_replay_tools::{AsOf, History, Moment};
 use retrace_workflows::{Context, Fleet};
 
-use super::{Param, Problem, Result};
+use super::{Param, Problem, Result, headers::EventStreamRequest};
 use crate::{App, audit::AuditEntry, auth::Principal};
 
 const DEFAULT_PAGE_SIZE: usize = 100;
@@ -27,6 +27,8 @@ pub(crate) struct Call {
     /// Who asks, and on what terms. Every use case takes it.
     pub(crate) context: Context,
     pub(crate) client_address: IpAddr,
+    /// Present if the client asks for server-sent events.
+    pub(crate) event_stream: Option<EventStreamRequest>,
     pub(super) principal: Option<Principal>,
     pub(super) path: HashMap<String, String>,
     pub(super) query: HashMap<&'static str, String>,

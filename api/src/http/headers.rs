@@ -68,3 +68,18 @@ fn forwarded_address(headers: &HeaderMap) -> Option<IpAddr> {
     let last_address = last_header.to_str().ok()?.rsplit(',').next()?;
     last_address.trim().parse().ok()
 }
+
+pub(crate) struct EventStreamRequest {
+    /// The id of the last event that the client had before it lost its connection.
+    pub(crate) last_event_id: Option<String>,
+}
+
+pub(super) fn event_stream_request(headers: &HeaderMap) -> Option<EventStreamRequest> {
+    let text_of = |name: &str| headers.get(name)?.to_str().ok();
+    let accepts_events = text_of("accept")?
+        .to_ascii_lowercase()
+        .contains("text/event-stream");
+    accepts_events.then(|| EventStreamRequest {
+        last_event_id: text_of("last-event-id").map(str::to_owned),
+    })
+}

@@ -131,6 +131,7 @@ async fn begin_call(
             ..Context::default()
         },
         client_address: headers::client_address(request, app.config.behind_proxy),
+        event_stream: headers::event_stream_request(&request.headers),
         principal: None,
         path,
         query: HashMap::new(),

@@ -53,6 +53,12 @@ impl<T> Reply<T> {
         self
     }
 
+    /// For what has no one path.
+    pub(crate) fn created(mut self) -> Self {
+        self.head.status = StatusCode::CREATED;
+        self
+    }
+
     pub(crate) fn accepted(mut self) -> Self {
         self.head.status = StatusCode::ACCEPTED;
         self

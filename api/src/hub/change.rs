@@ -16,7 +16,12 @@ use retrace_projections::StoredAlarm;
 use serde::Serialize;
 
 use super::{group::Group, protocol::Envelope};
-use crate::{http::Result, resource::Resource, robot::RobotSession, teach::SessionView};
+use crate::{
+    http::Result,
+    resource::{Resource, state_after},
+    robot::RobotSession,
+    teach::SessionView,
+};
 
 pub(super) enum Change {
     /// A frame that is the same for every member of a group.
@@ -157,24 +162,6 @@ fn of_user_event(event: &Event) -> Vec<Change> {
     match event.aggregate_id.parse() {
         Ok(user_id) => vec![Change::User(user_id)],
         Err(_) => Vec::new(),
-    }
-}
-
-/// The aggregate just after the event. One that can't be read is left out, so that the others
-/// still flow.
-async fn state_after<E: Entity>(log: &Log, event: &Event) -> Result<Option<E>> {
-    let id = &event.aggregate_id;
-    // The latest state is cached, and is nearly always the one that is wanted.
-    let mut loaded = log.load::<Root<E>>(id).await;
-    if let Ok(latest) = &loaded
-        && latest.sequence != event.sequence
-    {
-        loaded = log.load_at(id, event.position).await;
-    }
-    match loaded {
-        Ok(loaded) => Ok(loaded.aggregate.into_entity()),
-        Err(error) if error.is_transient() => Err(error.into()),
-        Err(_) => Ok(None),
     }
 }
 

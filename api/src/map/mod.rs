@@ -3,6 +3,7 @@
 mod activation;
 mod element;
 mod element_view;
+mod policy;
 mod station;
 mod view;
 
@@ -54,6 +55,7 @@ pub(crate) fn add_routes(routes: &mut Routes) {
 
     activation::add_routes(routes);
     element::add_routes(routes);
+    policy::add_routes(routes);
     station::add_routes(routes);
 }
 

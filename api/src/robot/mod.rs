@@ -59,6 +59,12 @@ pub(crate) fn add_routes(routes: &mut Routes) {
             "Say that a silent robot was carried away",
         );
     routes
+        .delete("/robots/{id}/load", Role::Operator, remove_load)
+        .operation(
+            "removeRobotLoad",
+            "Say that a person has taken its load off",
+        );
+    routes
         .get("/robots/{id}/session", Role::Viewer, get_session)
         .operation("getRobotSession", "Its connection and capabilities")
         .takes(&[Param::AS_OF]);
@@ -213,6 +219,12 @@ async fn retire(call: Call) -> Result<Reply<RobotView>> {
 async fn remove_from_floor(call: Call) -> Result<Reply<RobotView>> {
     let robots = &call.fleet().robots;
     let robot = robots.remove_from_floor(&call.context, &call.id()?).await?;
+    resource::changed(&call, robot).await
+}
+
+async fn remove_load(call: Call) -> Result<Reply<RobotView>> {
+    let robots = &call.fleet().robots;
+    let robot = robots.remove_load(&call.context, &call.id()?).await?;
     resource::changed(&call, robot).await
 }
 

@@ -5,7 +5,7 @@ use retrace_domain::{
     control::WorkingSet,
     map::Spot,
     robot::{
-        Activity, Condition, FeatureFlags, ReportedMode, ReportedStatus, Robot, RobotDialect,
+        Activity, Condition, FeatureFlags, Load, ReportedMode, ReportedStatus, Robot, RobotDialect,
         RobotState, RuntimeMode, Service,
     },
 };
@@ -32,6 +32,8 @@ pub(crate) struct RobotView {
     #[schema(value_type = Option<String>)]
     mode: Option<ReportedMode>,
     activity: Activity,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    load: Option<Load>,
     service: Service,
     /// It was carried away while it was silent.
     is_off_floor: bool,
@@ -76,6 +78,7 @@ impl RobotView {
             state: status,
             mode: reading.mode,
             activity: condition.activity(task, is_being_taught),
+            load: robot.load.clone(),
             service: robot.service,
             is_off_floor: robot.is_off_floor,
             retired_at: robot.retired_at,

@@ -2,18 +2,19 @@
 
 mod view;
 
+use axum::http::StatusCode;
 use retrace_domain::{
-    DateTime, MapVersionId, Refusal, RobotId,
+    DateTime,
     control::Candidate,
-    task::{AssignmentMode, Task, TaskAction, TaskParameters, TaskType},
+    task::{Order, Task, TaskAction, Urgency},
     user::Role,
 };
-use retrace_workflows::task::{Released, TaskRequest};
-use serde::Deserialize;
+use retrace_workflows::task::Released;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    http::{Call, List, Reply, Result, Routes},
+    http::{Call, List, Reply, Result, Routes, patch},
     resource::{self, Resource},
 };
 pub(crate) use view::TaskView;
@@ -23,6 +24,17 @@ pub(crate) fn add_routes(routes: &mut Routes) {
     routes
         .post("/tasks", Role::Operator, create)
         .operation("createTask", "Queue a task")
+        .answers(&[StatusCode::CREATED, StatusCode::OK]);
+    routes
+        .post("/tasks/batch", Role::Operator, create_batch)
+        .operation("createTasks", "Queue many tasks, all or none")
+        .answers(&[StatusCode::CREATED, StatusCode::OK]);
+    routes
+        .patch("/tasks/{id}", Role::Operator, update)
+        .operation("updateTask", "Change its priority or its deadline");
+    routes
+        .post("/tasks/{id}/retry", Role::Operator, retry)
+        .operation("retryTask", "Queue an ended task again, as a new one")
         .creates();
     routes
         .post("/tasks/{id}/control", Role::Operator, control)
@@ -47,43 +59,66 @@ impl Resource for Task {
     type View = TaskView;
 }
 
-/// `assignmentMode` is `MANUAL` if a robot is named, and else `AUTO`.
-#[derive(Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-struct TaskCreateRequest {
-    task_type: TaskType,
-    parameters: TaskParameters,
-    assignment_mode: Option<AssignmentMode>,
-    robot_id: Option<RobotId>,
-    map_version_id: Option<MapVersionId>,
-    priority: Option<i32>,
-    /// Within a priority the nearest deadline goes first. Missing it raises `task_late`.
-    deadline_at: Option<DateTime>,
+async fn create(call: Call, order: Order) -> Result<Reply<TaskView>> {
+    let placed = call.fleet().tasks.create(&call.context, &order).await?;
+    if placed.is_repeat {
+        return resource::changed(&call, placed.into_versioned()).await;
+    }
+    resource::created(&call, placed.into_versioned()).await
 }
 
-async fn create(call: Call, body: TaskCreateRequest) -> Result<Reply<TaskView>> {
-    let implied_mode = match body.robot_id {
-        Some(_) => AssignmentMode::Manual,
-        None => AssignmentMode::Auto,
-    };
-    if body
-        .assignment_mode
-        .is_some_and(|mode| mode != implied_mode)
-    {
-        let detail = "a MANUAL task names a robot, and an AUTO task does not";
-        return Err(Refusal::invalid("/robotId", "invalid_value", detail).into());
-    }
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct TaskBatchRequest {
+    /// Up to 1,000. One may come `after` an earlier one, by its `externalId`.
+    tasks: Vec<Order>,
+}
 
-    let request = TaskRequest {
-        task_type: body.task_type,
-        parameters: body.parameters,
-        mission_version_id: None,
-        robot_id: body.robot_id,
-        map_version_id: body.map_version_id,
-        priority: body.priority.unwrap_or(0),
+#[derive(Serialize, ToSchema)]
+struct TaskBatch {
+    /// In the order of the request.
+    items: Vec<TaskView>,
+}
+
+async fn create_batch(call: Call, body: TaskBatchRequest) -> Result<Reply<TaskBatch>> {
+    let placed = call
+        .fleet()
+        .tasks
+        .create_batch(&call.context, &body.tasks)
+        .await?;
+    let is_repeat = placed.iter().all(|placed| placed.is_repeat);
+    let items = placed
+        .into_iter()
+        .map(|placed| placed.value.into())
+        .collect();
+
+    let reply = Reply::new(TaskBatch { items });
+    Ok(if is_repeat { reply } else { reply.created() })
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct TaskChanges {
+    priority: Option<i32>,
+    /// `null` takes the deadline away.
+    #[serde(default, deserialize_with = "patch")]
+    deadline_at: Option<Option<DateTime>>,
+}
+
+async fn update(call: Call, body: TaskChanges) -> Result<Reply<TaskView>> {
+    let urgency = Urgency {
+        priority: body.priority,
         deadline_at: body.deadline_at,
     };
-    let task = call.fleet().tasks.create(&call.context, &request).await?;
+    let tasks = &call.fleet().tasks;
+    let task = tasks
+        .change_urgency(&call.context, call.id()?, urgency)
+        .await?;
+    resource::changed(&call, task).await
+}
+
+async fn retry(call: Call) -> Result<Reply<TaskView>> {
+    let task = call.fleet().tasks.retry(&call.context, call.id()?).await?;
     resource::created(&call, task).await
 }
 

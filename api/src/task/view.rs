@@ -1,10 +1,12 @@
 //! How a task looks in a response.
 
 use retrace_domain::{
-    DateTime, ExecutionId, MapVersionId, MissionId, Reason, RobotId, RouteId, TaskId, UserId,
-    task::{AssignmentMode, CurrentStep, Task, TaskParameters, TaskStatus, TaskType},
+    DateTime, ExecutionId, MapVersionId, MissionId, Reason, RobotId, RouteId, ScheduleId, TaskId,
+    UserId,
+    task::{AssignmentMode, CurrentStep, Task, TaskOrigin, TaskParameters, TaskStatus, TaskType},
 };
 use serde::Serialize;
+use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 #[derive(Serialize, ToSchema)]
@@ -18,6 +20,30 @@ pub(crate) struct TaskView {
     priority: i32,
     #[serde(skip_serializing_if = "Option::is_none")]
     deadline_at: Option<DateTime>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    external_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    not_before: Option<DateTime>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    after: Option<Vec<TaskId>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    same_robot: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_attempts: Option<u32>,
+    /// Counted from 1, if it has `maxAttempts`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    attempt: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    load_id: Option<String>,
+    #[schema(value_type = Option<BTreeMap<String, Value>>)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    metadata: Option<Map<String, Value>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    retry_of: Option<TaskId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    schedule_id: Option<ScheduleId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    origin: Option<TaskOrigin>,
     status: TaskStatus,
     /// It was open in a restored backup, and waits for an Admin to release it.
     held: bool,
@@ -47,6 +73,8 @@ pub(crate) struct TaskView {
     created_at: DateTime,
     assigned_at: Option<DateTime>,
     started_at: Option<DateTime>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    picked_at: Option<DateTime>,
     /// When the robot of a `CHARGE` task reached its charger.
     #[serde(skip_serializing_if = "Option::is_none")]
     charging_since: Option<DateTime>,
@@ -59,6 +87,18 @@ impl From<Task> for TaskView {
     fn from(task: Task) -> Self {
         Self {
             held: task.is_held(),
+            origin: task.origin(),
+            attempt: task.terms.max_attempts.map(|_| task.attempt()),
+            external_id: task.terms.external_id,
+            not_before: task.terms.not_before,
+            after: Some(task.terms.after).filter(|after| !after.is_empty()),
+            same_robot: task.terms.same_robot.then_some(true),
+            max_attempts: task.terms.max_attempts,
+            load_id: task.terms.load_id,
+            metadata: task.terms.metadata,
+            retry_of: task.terms.retry_of,
+            schedule_id: task.terms.schedule_id,
+            picked_at: task.picked_at,
             task_id: task.task_id,
             task_type: task.task_type,
             parameters: task.parameters,

@@ -90,7 +90,7 @@ async fn add(log: &Log, login: &LoginArgs, role: Role, format: ReportFormat) -> 
         username: login.name.clone(),
         display_name: login.name.clone(),
         roles: [role].into(),
-        password: password.as_str().to_owned(),
+        password: Some(password.as_str().to_owned()),
     };
     let user = users.create(&context, &account).await?.value;
 

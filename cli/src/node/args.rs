@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 use chrono::TimeDelta;
 use clap::Args;
 use retrace_domain::control::Settings;
-use url::Url;
+use url::{Host, Url};
 
 use crate::{
     servers::{ServerArgs, parse_size},
@@ -42,6 +42,11 @@ pub(crate) struct NodeArgs {
     /// Take clients' addresses from X-Forwarded-For
     #[arg(long, env = "RETRACE_BEHIND_PROXY")]
     pub(super) behind_proxy: bool,
+
+    /// A host that webhooks may go to. May be given more than once [default: any]
+    #[arg(long, env = "RETRACE_WEBHOOK_ALLOW", value_delimiter = ',')]
+    #[arg(value_name = "HOST", value_parser = parse_host)]
+    pub(super) webhook_allow: Vec<String>,
 
     /// How long a command waits for its ack, and a motion command may be obeyed
     #[arg(long, env = "RETRACE_ACK_TIMEOUT", default_value = "5s")]
@@ -135,5 +140,13 @@ fn parse_origin(text: &str) -> Result<String, String> {
     match Url::parse(text).map(|url| url.origin()) {
         Ok(origin) if origin.is_tuple() => Ok(origin.ascii_serialization()),
         _ => Err("expected an origin, such as https://console.example.com".into()),
+    }
+}
+
+/// Writes a host as the URL of a webhook has it.
+fn parse_host(text: &str) -> Result<String, String> {
+    match Host::parse(text.trim()) {
+        Ok(host) => Ok(host.to_string()),
+        Err(_) => Err("expected a host with no scheme or port, such as wms.example.com".into()),
     }
 }

@@ -34,6 +34,7 @@ impl HttpServer {
             token_lifetime: args.token_lifetime.to_std()?,
             cors_origins: args.cors_origin.clone(),
             behind_proxy: args.behind_proxy,
+            webhook_hosts: args.webhook_allow.clone(),
             console: ConsoleFiles {
                 page: retrace_console::PAGE,
                 script: retrace_console::SCRIPT,

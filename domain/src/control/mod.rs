@@ -4,7 +4,7 @@
 //! |---|---|
 //! | [`TrafficController`], one for each floor | Who may move where |
 //! | [`Vehicles`], one for each robot | What to tell a robot, and what its reports mean |
-//! | [`Dispatcher`] | Which robot gets which task |
+//! | [`Dispatcher`] | Which robot gets which task, and which charges or parks |
 //! | [`advance_runs`] | What a mission does next |
 //! | [`Watchdog`] | Deadlines, waiting reasons and alerts |
 //! | [`Simulations`] | The tasks and the report of each simulation session |
@@ -20,10 +20,12 @@ mod activation;
 mod adapter;
 mod battery;
 mod decision;
+mod dependencies;
 mod dispatch;
 mod floors;
 mod graphs;
 mod inputs;
+mod loads;
 mod observation;
 mod plans;
 mod runs;
@@ -43,7 +45,7 @@ pub use adapter::{
     Abilities, Adapter, Adapters, Delivery, GrantTerm, Message, Received, SendContext,
 };
 pub use decision::{Decision, Entry, Origin, Record, RecordedEvent};
-pub use dispatch::{Candidate, Dispatcher, candidates};
+pub use dispatch::{Candidate, Dispatcher, Matching, candidates};
 pub use floors::{Floor, FloorKey};
 pub use inputs::{Inputs, Settings, WatchedSpan};
 pub use observation::{Observation, Observations};

@@ -1,36 +1,51 @@
-//! Every change to a task goes through here, so that its robot is told, and its execution, its
-//! alerts and its simulation's report keep up.
+//! Every change to a task goes through here, so that its robot is told, and its load, its
+//! execution, its alerts and its simulation's report keep up.
 
 use uuid::Uuid;
 
 use super::Transaction;
 use crate::{
-    ElementId, MapVersionId, Reason, Refusal, TaskId,
+    ElementId, MapVersionId, Reason, Refusal, RobotId, ScheduleId, TaskId,
     alert::{AlertKind, Cause},
     execution::{self, Execution},
     map::{Route, RouteEvent},
     robot::{Robot, RobotCommand},
+    schedule::{self, Schedule},
     sim::{self, SimSession},
-    task::{Command, Event, NewTask, Task, TaskAction, TaskParameters, TaskStatus, TaskType},
+    task::{
+        Command, Event, NewTask, Task, TaskAction, TaskOrigin, TaskParameters, TaskStatus, TaskType,
+    },
 };
 
 /// Work that the fleet gives a robot of its own accord.
 pub(super) enum InternalTask {
-    GoTo(ElementId),
+    MakeWay(ElementId),
+    Park(ElementId),
+    Charge(ElementId),
     Carry { from: ElementId, to: ElementId },
 }
 
 impl InternalTask {
     fn task_type(&self) -> TaskType {
         match self {
-            Self::GoTo(_) => TaskType::GoToPoint,
+            Self::MakeWay(_) | Self::Park(_) => TaskType::GoToPoint,
+            Self::Charge(_) => TaskType::Charge,
             Self::Carry { .. } => TaskType::PickDrop,
+        }
+    }
+
+    fn origin(&self) -> Option<TaskOrigin> {
+        match self {
+            Self::MakeWay(_) => Some(TaskOrigin::MakeWay),
+            Self::Park(_) => Some(TaskOrigin::Parking),
+            Self::Charge(_) => Some(TaskOrigin::Charging),
+            Self::Carry { .. } => None,
         }
     }
 
     fn parameters(&self) -> TaskParameters {
         match *self {
-            Self::GoTo(place) => TaskParameters {
+            Self::MakeWay(place) | Self::Park(place) | Self::Charge(place) => TaskParameters {
                 point_id: Some(place),
                 ..TaskParameters::default()
             },
@@ -95,15 +110,47 @@ impl Transaction {
 
     /// Fails a task, and tells its robot to drop it. The stretch of a run fails with it.
     pub fn fail_task(&mut self, id: TaskId, reason: Reason) -> Result<(), Refusal> {
-        let was_active = self.fleet.require::<Task>(&id)?.is_active();
-        let task = self.change_task(id, Command::Fail(reason.clone()))?;
-        if !was_active {
+        let before = self.load::<Task>(&id)?;
+        self.change_task(id, Command::Fail(reason.clone()))?;
+        if !before.is_active() {
             return Ok(());
         }
-        match task.run.as_ref().and_then(|run| run.stretch_task_id()) {
-            Some(stretch_id) => self.fail_task(stretch_id, reason),
-            None => self.tell_robot_of(&task, &RobotCommand::ControlTask(id, TaskAction::Cancel)),
+        // The task may have gone back to the queue, so only its earlier state names the robot.
+        if let Some(run) = &before.run {
+            return match run.stretch_task_id() {
+                Some(stretch_id) => self.fail_task(stretch_id, reason),
+                None => Ok(()),
+            };
         }
+        match self.fleet.robot_of(&before).cloned() {
+            Some(robot) => self.tell(&robot, &RobotCommand::ControlTask(id, TaskAction::Cancel)),
+            None => Ok(()),
+        }
+    }
+
+    /// Passes over the times that went by before a restore or an import.
+    pub fn skip_due_schedules(&mut self, reason: &Reason) -> Result<(), Refusal> {
+        let due = self
+            .fleet
+            .all::<Schedule>()
+            .filter(|schedule| schedule.is_due(self.now()));
+        let ids: Vec<ScheduleId> = due.map(|schedule| schedule.schedule_id).collect();
+        for id in ids {
+            self.execute::<Schedule>(&id, schedule::Command::Skip(reason.clone()))?;
+        }
+        Ok(())
+    }
+
+    /// Cancels a robot's charging or parking, so that it can be given something else.
+    pub fn end_upkeep(&mut self, robot: &RobotId) -> Result<(), Refusal> {
+        let upkeep = self
+            .fleet
+            .active_task_of(robot)
+            .filter(|task| task.is_upkeep());
+        if let Some(task_id) = upkeep.map(|task| task.task_id) {
+            self.control_task(task_id, TaskAction::Cancel)?;
+        }
+        Ok(())
     }
 
     /// Gives a task to a robot. If the assignment can't be sent, the task fails with that cause.
@@ -192,6 +239,7 @@ impl Transaction {
             self.change_task(part_of.task_id, Command::Follow(Box::new(task.clone())))?;
             return Ok(task);
         }
+        self.follow_load(&task)?;
         if let Some(execution_id) = task.execution_id {
             self.execute::<Execution>(&execution_id, execution::Command::Follow(task.clone()))?;
         }
@@ -203,7 +251,10 @@ impl Transaction {
 
     /// A simulated task counts in its session's report. A real one raises an alert if it failed.
     fn report_unfinished(&mut self, task: &Task) -> Result<(), Refusal> {
-        if task.makes_way() {
+        if matches!(
+            task.origin(),
+            Some(TaskOrigin::MakeWay | TaskOrigin::Parking)
+        ) {
             return Ok(());
         }
 
@@ -236,6 +287,7 @@ impl Transaction {
         let new_task = NewTask {
             robot_id: Some(robot.robot_id.clone()),
             map_version_id: Some(map),
+            origin: internal_task.origin(),
             ..NewTask::new(
                 task_id,
                 internal_task.task_type(),

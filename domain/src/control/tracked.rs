@@ -10,17 +10,20 @@ use crate::{
     alert::Alert,
     execution::Execution,
     map::{MapSummary, Route},
+    policy::MapPolicy,
     replay::{ReplaySession, ReplayStatus},
     robot::Robot,
+    schedule::Schedule,
     sim::SimSession,
     task::Task,
     teach::TeachSession,
     traffic::{hold::TrafficHold, incident::TrafficIncident},
     user::User,
+    webhook::Webhook,
 };
 
 /// The aggregate types whose events [`WorkingSet::apply`] takes in.
-pub const FOLLOWED_TYPES: [&str; 12] = [
+pub const FOLLOWED_TYPES: [&str; 15] = [
     Robot::TYPE,
     Task::TYPE,
     Execution::TYPE,
@@ -33,6 +36,9 @@ pub const FOLLOWED_TYPES: [&str; 12] = [
     Alert::TYPE,
     User::TYPE,
     MapSummary::TYPE,
+    MapPolicy::TYPE,
+    Schedule::TYPE,
+    Webhook::TYPE,
 ];
 
 /// A state of an aggregate, with how many events it has.
@@ -294,6 +300,58 @@ impl Tracked for MapSummary {
     }
 }
 
+impl Tracked for MapPolicy {
+    const CLOSING_EVENTS: &'static [&'static str] = &[];
+
+    fn needs_attention(&self) -> bool {
+        true
+    }
+
+    fn table(fleet: &WorkingSet) -> &Table<Self> {
+        &fleet.policies
+    }
+
+    fn table_mut(fleet: &mut WorkingSet) -> &mut Table<Self> {
+        &mut fleet.policies
+    }
+
+    fn index(self: &Arc<Self>, fleet: &mut WorkingSet) {
+        fleet.policies_by_map.insert(self.map.clone(), self.policy);
+    }
+}
+
+impl Tracked for Schedule {
+    const CLOSING_EVENTS: &'static [&'static str] = &["ScheduleDeleted"];
+
+    fn needs_attention(&self) -> bool {
+        self.deleted_at.is_none()
+    }
+
+    fn table(fleet: &WorkingSet) -> &Table<Self> {
+        &fleet.schedules
+    }
+
+    fn table_mut(fleet: &mut WorkingSet) -> &mut Table<Self> {
+        &mut fleet.schedules
+    }
+}
+
+impl Tracked for Webhook {
+    const CLOSING_EVENTS: &'static [&'static str] = &["WebhookDeleted"];
+
+    fn needs_attention(&self) -> bool {
+        self.deleted_at.is_none()
+    }
+
+    fn table(fleet: &WorkingSet) -> &Table<Self> {
+        &fleet.webhooks
+    }
+
+    fn table_mut(fleet: &mut WorkingSet) -> &mut Table<Self> {
+        &mut fleet.webhooks
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use strum::VariantNames;
@@ -327,6 +385,9 @@ mod tests {
             assert_closing_events_exist::<Alert>(),
             assert_closing_events_exist::<User>(),
             assert_closing_events_exist::<MapSummary>(),
+            assert_closing_events_exist::<MapPolicy>(),
+            assert_closing_events_exist::<Schedule>(),
+            assert_closing_events_exist::<Webhook>(),
         ];
         assert_eq!(checked_types, FOLLOWED_TYPES);
     }

@@ -219,7 +219,7 @@ impl Transaction {
     }
 
     /// Raises an alert, unless one is open for the cause.
-    pub(super) fn raise_alert(&mut self, cause: Cause, message: String) -> Result<(), Refusal> {
+    pub fn raise_alert(&mut self, cause: Cause, message: String) -> Result<(), Refusal> {
         if self.fleet.open_alert(&cause).is_some() {
             return Ok(());
         }

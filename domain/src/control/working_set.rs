@@ -6,21 +6,27 @@ use std::{cmp::Reverse, sync::Arc};
 
 use imbl::{OrdMap, OrdSet};
 
-use super::tracked::{Table, Tracked, Versioned};
+use super::{
+    dependencies::Dependencies,
+    tracked::{Table, Tracked, Versioned},
+};
 use crate::{
     AlertId, DateTime, Entity, HoldId, MapVersionId, Refusal, RobotId, Stamp, Stamped, TaskId,
     alert::{Alert, AlertKind, Cause},
     execution::Execution,
-    map::{Graph, MapSummary, Route},
+    map::{Graph, MapName, MapSummary, Route},
     mission::{Pin, Plan},
+    policy::{MapPolicy, Policy},
     program::LoadedProgram,
     replay::ReplaySession,
     robot::Robot,
+    schedule::Schedule,
     sim::SimSession,
     task::{Task, TaskStatus},
     teach::{Ask, TeachSession},
     traffic::{hold::TrafficHold, incident::TrafficIncident},
     user::User,
+    webhook::Webhook,
 };
 
 /// A task's place in the queue, which has the most urgent first, then the nearest deadline, and
@@ -31,6 +37,21 @@ pub(super) struct QueuePosition {
     deadline_at: DateTime,
     created_at: DateTime,
     pub(super) task_id: TaskId,
+}
+
+impl QueuePosition {
+    fn of(task: &Task) -> Self {
+        Self {
+            priority: Reverse(task.priority),
+            deadline_at: task.deadline_at.unwrap_or(DateTime::MAX_UTC),
+            created_at: task.created_at,
+            task_id: task.task_id,
+        }
+    }
+
+    pub(super) fn has_priority_of(self, other: Self) -> bool {
+        self.priority == other.priority
+    }
 }
 
 #[derive(Debug, Clone, Default)]
@@ -48,6 +69,9 @@ pub struct WorkingSet {
     pub(super) alerts: Table<Alert>,
     pub(super) users: Table<User>,
     pub(super) maps: Table<MapSummary>,
+    pub(super) policies: Table<MapPolicy>,
+    pub(super) schedules: Table<Schedule>,
+    pub(super) webhooks: Table<Webhook>,
 
     // What whoever keeps the working set works out from the log, and adds.
     pub(super) graphs: OrdMap<MapVersionId, Versioned<Graph>>,
@@ -64,6 +88,8 @@ pub struct WorkingSet {
     /// Each robot's last route for a task, also when that has ended.
     pub(super) last_routes: OrdMap<RobotId, Arc<Route>>,
     pub(super) open_alerts: OrdMap<Cause, AlertId>,
+    pub(super) policies_by_map: OrdMap<MapName, Policy>,
+    pub(super) dependencies: Dependencies,
 }
 
 /// What came of an event from the log.
@@ -134,6 +160,9 @@ impl WorkingSet {
             Alert::TYPE => Self::apply_to::<Alert>,
             User::TYPE => Self::apply_to::<User>,
             MapSummary::TYPE => Self::apply_to_map,
+            MapPolicy::TYPE => Self::apply_to::<MapPolicy>,
+            Schedule::TYPE => Self::apply_to::<Schedule>,
+            Webhook::TYPE => Self::apply_to::<Webhook>,
             _ => return Ok(Applied::Yes),
         };
         apply(self, id, sequence, payload)
@@ -192,6 +221,7 @@ impl WorkingSet {
     pub fn forget_what_has_ended(&mut self, now: DateTime) {
         self.forget_expired_holds(now);
         self.forget_unused_plans();
+        self.forget_unawaited_predecessors();
     }
 
     fn forget_expired_holds(&mut self, now: DateTime) {
@@ -211,18 +241,24 @@ impl WorkingSet {
     }
 
     pub(super) fn index_task(&mut self, task: &Arc<Task>) {
-        let position = QueuePosition {
-            priority: Reverse(task.priority),
-            deadline_at: task.deadline_at.unwrap_or(DateTime::MAX_UTC),
-            created_at: task.created_at,
-            task_id: task.task_id,
-        };
-        if task.status == TaskStatus::Queued && !task.is_held() {
+        // The table still has the task as it was, which may have had another place.
+        let earlier = self
+            .tasks
+            .get(&task.task_id)
+            .map(|known| known.entity.clone());
+        let earlier_position = earlier.as_deref().map(QueuePosition::of);
+        let position = QueuePosition::of(task);
+        if let Some(moved_from) = earlier_position.filter(|&earlier| earlier != position) {
+            self.queue.remove(&moved_from);
+        }
+        if task.status == TaskStatus::Queued && !task.is_held() && !task.is_deferred {
             self.queue.insert(position);
         } else {
             self.queue.remove(&position);
         }
 
+        self.dependencies.index(earlier.as_deref(), task);
+        self.free_failed_robots(task);
         self.keep_program_up_with(task);
         if task.run.is_some() {
             self.index_run(task);
@@ -233,6 +269,19 @@ impl WorkingSet {
                 .is_none_or(|last| supersedes(task, last))
         {
             self.last_tasks.insert(robot.clone(), task.clone());
+        }
+    }
+
+    /// A task that has gone back to the queue is no longer its earlier robots' work.
+    fn free_failed_robots(&mut self, task: &Task) {
+        let is_this_task = |work: &Arc<Task>| work.task_id == task.task_id;
+        for robot in &task.failed_robots {
+            if self.last_tasks.get(robot).is_some_and(is_this_task) {
+                self.last_tasks.remove(robot);
+            }
+            if self.runs.get(robot).is_some_and(is_this_task) {
+                self.runs.remove(robot);
+            }
         }
     }
 
@@ -302,6 +351,16 @@ impl WorkingSet {
 
     pub(super) fn is_busy(&self, robot: &RobotId) -> bool {
         self.work_of(robot).is_some() || self.is_in_teach_session(robot)
+    }
+
+    /// That of the map which a robot is on. Simulated robots have none.
+    pub(super) fn policy_for(&self, robot: &Robot) -> Policy {
+        if self.policies_by_map.is_empty() || robot.simulation.is_some() {
+            return Policy::default();
+        }
+        let map = self.map_name(robot.map());
+        let policy = map.and_then(|map| self.policies_by_map.get(map));
+        policy.copied().unwrap_or_default()
     }
 
     pub fn open_alert(&self, cause: &Cause) -> Option<&Alert> {

@@ -63,6 +63,17 @@ impl TravelTimes {
 }
 
 impl Graph {
+    /// The length of the quickest way to a node that a forward search has reached.
+    pub(crate) fn meters_to(&self, times: &TravelTimes, mut node: usize) -> f64 {
+        let mut meters = 0.0;
+        while let Some(index) = times.edge_into(node) {
+            let edge = &self.network.edges[index];
+            meters += edge.meters;
+            node = edge.from;
+        }
+        meters
+    }
+
     /// Searches over the edges whose index `is_usable` accepts.
     pub(crate) fn search(
         &self,

@@ -53,6 +53,10 @@ pub struct Node {
     #[serde(default)]
     #[schema(default = false)]
     pub is_maintenance: bool,
+    /// An idle robot that leaves a station goes here first.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[schema(default = false)]
+    pub is_parking: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub metadata: Option<Value>,
 }
@@ -167,6 +171,7 @@ impl Node {
             y,
             is_active: true,
             is_maintenance: false,
+            is_parking: false,
             metadata: None,
         }
     }

@@ -126,6 +126,11 @@ impl StepHistory {
             | Event::TaskPaused {}
             | Event::TaskResumed {}
             | Event::TaskHeld {}
+            | Event::UrgencyChanged { .. }
+            | Event::RobotKept { .. }
+            | Event::TaskReady {}
+            | Event::TaskPicked {}
+            | Event::TaskRequeued(_)
             | Event::TaskReleased {}
             | Event::RecipeAdapted(_)
             | Event::SignalReceived(_)

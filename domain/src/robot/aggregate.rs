@@ -11,7 +11,8 @@ use super::{
     motor::lower_limit,
 };
 use crate::{
-    DateTime, Faults, MapVersionId, Refusal, RobotId, SimSessionId, UnknownWord, map::Constraints,
+    DateTime, Faults, MapVersionId, Refusal, RobotId, SimSessionId, TaskId, UnknownWord,
+    map::Constraints,
 };
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -47,6 +48,23 @@ pub struct Robot {
     pub retired_at: Option<DateTime>,
     pub last_teaching: Option<TeachingSpan>,
     pub last_stop: Option<Stop>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub load: Option<Load>,
+    /// The last task that gave it a load, so that a late report can't give it the same one again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) last_loaded_by: Option<TaskId>,
+}
+
+/// What a robot carries, from the pick to the drop.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = RobotLoad)]
+pub struct Load {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub load_id: Option<String>,
+    /// The task that picked it.
+    pub task_id: TaskId,
+    pub since: DateTime,
 }
 
 /// What an Admin keeps about a robot.

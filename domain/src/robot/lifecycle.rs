@@ -4,11 +4,12 @@ use serde::{Deserialize, Serialize};
 use strum::{AsRefStr, VariantNames};
 
 use super::{
-    Identity, Pending, Registration, ResetType, Robot, RobotState, Service, Settings, Stop,
+    Identity, Load, Pending, Registration, ResetType, Robot, RobotState, Service, Settings, Stop,
     TeachingSpan,
 };
 use crate::{
     Audience, Claim, DateTime, Entity, Faults, MapVersionId, Refusal, RobotId, SimSessionId, Stamp,
+    TaskId,
 };
 
 /// A change to our record of a robot. What is sent to the robot itself is a
@@ -51,6 +52,14 @@ pub enum Command {
     Stop {
         expires_at: Option<DateTime>,
     },
+    TakeLoad {
+        task_id: TaskId,
+        load_id: Option<String>,
+    },
+    /// A task has dropped its load.
+    DropLoad,
+    /// A person has taken its load off.
+    RemoveLoad,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
@@ -104,6 +113,12 @@ pub enum Event {
     MotionStopped {
         expires_at: Option<DateTime>,
     },
+    LoadTaken {
+        task_id: TaskId,
+        load_id: Option<String>,
+    },
+    LoadDropped {},
+    LoadRemoved {},
 }
 
 impl Entity for Robot {
@@ -176,6 +191,12 @@ impl Entity for Robot {
             Command::Reinstate(registration) => self.reinstate(registration),
             Command::LeaveTeaching { since } => Ok(vec![Event::RobotLeftTeaching { since }]),
             Command::Stop { expires_at } => Ok(vec![Event::MotionStopped { expires_at }]),
+            Command::TakeLoad { task_id, load_id } => {
+                let is_news = self.last_loaded_by != Some(task_id);
+                Ok(emit_if(is_news, Event::LoadTaken { task_id, load_id }))
+            }
+            Command::DropLoad => Ok(emit_if(self.load.is_some(), Event::LoadDropped {})),
+            Command::RemoveLoad => Ok(emit_if(self.load.is_some(), Event::LoadRemoved {})),
         }
     }
 
@@ -233,6 +254,15 @@ impl Entity for Robot {
                 });
             }
             Event::MotionStopped { expires_at } => self.last_stop = Some(Stop { at, expires_at }),
+            Event::LoadTaken { task_id, load_id } => {
+                self.last_loaded_by = Some(task_id);
+                self.load = Some(Load {
+                    load_id,
+                    task_id,
+                    since: at,
+                });
+            }
+            Event::LoadDropped {} | Event::LoadRemoved {} => self.load = None,
         }
     }
 
@@ -363,6 +393,8 @@ impl Robot {
             retired_at: None,
             last_teaching: None,
             last_stop: None,
+            load: None,
+            last_loaded_by: None,
         }
     }
 

@@ -19,7 +19,9 @@ mod state;
 mod status;
 mod unfitness;
 
-pub use aggregate::{Pending, Registration, Robot, Service, SettingsStatus, Stop, TeachingSpan};
+pub use aggregate::{
+    Load, Pending, Registration, Robot, Service, SettingsStatus, Stop, TeachingSpan,
+};
 pub use axis::{Actuator, Axis, CamSide, GripState};
 pub use command::{Grant, GrantEnd, Mode, RobotCommand, SchedulePoint, TeachMode};
 pub use condition::{Activity, Condition};

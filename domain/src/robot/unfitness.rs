@@ -31,6 +31,10 @@ pub enum Unfitness {
     SafetyStopped,
     #[strum(to_string = "on a simulated PLC in place of its own")]
     MockPlc,
+    #[strum(to_string = "holding a load")]
+    Loaded,
+    #[strum(to_string = "kept for a task that follows its last")]
+    Kept,
     #[strum(to_string = "low on charge")]
     BatteryLow,
     #[strum(to_string = "showing a warning")]
@@ -57,6 +61,8 @@ impl Unfitness {
             Self::NotLocalized => "robot_not_localized",
             Self::SafetyStopped => "robot_safety_stopped",
             Self::MockPlc => "robot_on_mock_plc",
+            Self::Loaded => "robot_loaded",
+            Self::Kept => "robot_kept",
             Self::BatteryLow => "battery_low",
             Self::Warning => "robot_warning",
             Self::OnNoMap => "wrong_map",

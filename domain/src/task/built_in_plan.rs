@@ -27,6 +27,14 @@ impl TransportEnd {
         }
     }
 
+    /// That of the move which leads there.
+    pub(crate) fn approach_id(self) -> &'static str {
+        match self {
+            Self::Pick => "to-pick",
+            Self::Drop => "to-drop",
+        }
+    }
+
     pub(crate) fn pointer_in_request(self) -> &'static str {
         match self {
             Self::Pick => "/parameters/fromPointId",
@@ -35,7 +43,7 @@ impl TransportEnd {
     }
 
     pub(crate) fn approach(self, point_id: Option<ElementId>) -> FlatStep {
-        FlatStep::built_in(&format!("to-{}", self.step_id()), move_to(point_id))
+        FlatStep::built_in(self.approach_id(), move_to(point_id))
     }
 
     pub(crate) fn handling(self, has_grip: bool) -> FlatStep {
@@ -52,6 +60,10 @@ impl Task {
     /// The plan of a task that has no mission. The task's id stands in for the mission's.
     pub fn built_in_plan(&self, has_grip: bool) -> Plan {
         let steps = match self.task_type {
+            TaskType::PickDrop if self.is_delivery() => vec![
+                TransportEnd::Drop.approach(self.parameters.to_point_id),
+                TransportEnd::Drop.handling(has_grip),
+            ],
             TaskType::PickDrop => vec![
                 TransportEnd::Pick.approach(self.parameters.from_point_id),
                 TransportEnd::Pick.handling(has_grip),

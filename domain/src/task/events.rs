@@ -7,7 +7,9 @@ use serde_with::DeserializeFromStr;
 use strum::{AsRefStr, Display, EnumString, VariantNames};
 use utoipa::ToSchema;
 
-use super::{CurrentStep, PartOf, Run, Signal, Task, TaskParameters, TaskType};
+use super::{
+    CurrentStep, PartOf, Run, Signal, Task, TaskOrigin, TaskParameters, TaskType, Terms, Urgency,
+};
 use crate::{
     DateTime, ExecutionId, MapVersionId, Reason, RobotId, RouteId, TaskId, UnknownWord,
     mission::Plan,
@@ -44,6 +46,11 @@ pub enum Command {
     },
     Control(TaskAction),
     Fail(Reason),
+    ChangeUrgency(Urgency),
+    /// Its predecessor has this robot, or has lost the one that it had.
+    KeepRobot(Option<RobotId>),
+    /// Its time has come, and its predecessors have completed.
+    MakeReady,
     /// It was open in a backup that has been restored.
     Hold,
     Release,
@@ -108,6 +115,19 @@ pub enum Event {
     /// To its robot, or to where its points are now.
     RecipeAdapted(Arc<Recipe>),
 
+    // The events of an order.
+    UrgencyChanged {
+        priority: i32,
+        deadline_at: Option<DateTime>,
+    },
+    RobotKept {
+        robot_id: Option<RobotId>,
+    },
+    TaskReady {},
+    TaskPicked {},
+    /// Its robot has failed before the pick, and another may try.
+    TaskRequeued(Reason),
+
     // The events of a run.
     /// The robot is sent the steps from `step` to just before `end_index`, as the task `task_id`.
     StretchSent {
@@ -161,6 +181,10 @@ pub struct NewTask {
     /// Present if it is one of those stretches.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub part_of: Option<PartOf>,
+    #[serde(default, skip_serializing_if = "Terms::is_empty")]
+    pub terms: Terms,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<TaskOrigin>,
 }
 
 impl NewTask {
@@ -184,6 +208,8 @@ impl NewTask {
             recipe: None,
             run: None,
             part_of: None,
+            terms: Terms::default(),
+            origin: None,
         }
     }
 }

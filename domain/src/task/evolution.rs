@@ -3,7 +3,7 @@
 use super::{
     CurrentStep, Event, Hold, Phase, ROBOT_PAUSED, Resumption, Run, Task, TaskStatus, WaitCause,
 };
-use crate::Stamp;
+use crate::{Reason, Stamp};
 
 impl Task {
     pub(super) fn apply(&mut self, event: Event, stamp: Stamp) {
@@ -98,6 +98,28 @@ impl Task {
                     self.assigned_at = Some(stamp.at);
                     self.resumption = Resumption::Settled;
                 }
+            }
+
+            Event::UrgencyChanged {
+                priority,
+                deadline_at,
+            } => {
+                if deadline_at != self.deadline_at {
+                    self.deadline_changed_at = Some(stamp.at);
+                }
+                self.priority = priority;
+                self.deadline_at = deadline_at;
+            }
+            Event::RobotKept { robot_id } => self.robot_id = robot_id,
+            Event::TaskReady {} => {
+                self.is_deferred = false;
+                self.waiting_reason = Some(Reason::dispatching());
+            }
+            Event::TaskPicked {} => self.picked_at = Some(stamp.at),
+            Event::TaskRequeued(failure) => {
+                self.requeue();
+                let message = format!("its last robot failed with {}", failure.code);
+                self.waiting_reason = Some(Reason::new("requeued", message));
             }
 
             Event::RecipeAdapted(recipe) => self.recipe = Some(recipe),

@@ -4,11 +4,14 @@
 //! while a robot has it, and can fail or be canceled at any time before its end. An end is final.
 //!
 //! This file leads each command to its rule, and `evolution` applies the events. The rules for what
-//! a robot reports are in `report`, those of a `run` in `run_rules`, and the others in `rules`.
+//! a robot reports are in `report`, those of a `run` in `run_rules`, those of its terms in
+//! `order_rules`, and the others in `rules`.
 
 mod built_in_plan;
 mod events;
 mod evolution;
+mod order;
+mod order_rules;
 mod parameters;
 mod report;
 mod rules;
@@ -17,13 +20,17 @@ mod run_rules;
 mod state;
 #[cfg(test)]
 mod tests;
+mod transport;
 mod wait_cause;
 
 pub(crate) use built_in_plan::TransportEnd;
 pub use events::{Command, Event, NewTask, TaskAction};
+pub use order::{Order, Terms};
+pub use order_rules::Urgency;
 pub use parameters::{TaskParameters, TaskType};
 pub use run::{PartOf, Phase, Run, Signal};
-pub use state::{AssignmentMode, CurrentStep, Hold, Resumption, Task, TaskStatus};
+pub use state::{AssignmentMode, CurrentStep, Hold, Resumption, Task, TaskOrigin, TaskStatus};
+pub use transport::Stage;
 pub use wait_cause::{ROBOT_PAUSED, WaitCause};
 
 use crate::{Audience, Claim, DateTime, Entity, Refusal, Stamp, TaskId};
@@ -48,6 +55,7 @@ impl Entity for Task {
             Command::Control(TaskAction::Resume) => rules::resume(self)?,
             Command::Control(TaskAction::Cancel) => rules::cancel(self)?,
             Command::Signal(signal) => run_rules::receive_signal(self, signal)?,
+            Command::ChangeUrgency(urgency) => order_rules::change_urgency(self, urgency)?,
 
             // An end is final. The commands below come from controllers and robots, which may not
             // have heard of it yet, so they are ignored and not refused.
@@ -82,11 +90,13 @@ impl Entity for Task {
                 update,
                 plan,
             } => report::accept(self, &robot_id, update, plan.as_ref(), now),
+            Command::KeepRobot(robot_id) => order_rules::keep_robot(self, robot_id),
+            Command::MakeReady => order_rules::make_ready(self),
             Command::Fail(reason) => vec![Event::TaskFailed(reason)],
             Command::Follow(stretch) => run_rules::follow(self, &stretch),
             Command::Record(event) => run_rules::record(self, *event),
         };
-        Ok(events)
+        Ok(order_rules::follow_up(self, events, now))
     }
 
     fn evolve(&mut self, event: Event, stamp: Stamp) {
@@ -98,13 +108,14 @@ impl Entity for Task {
     }
 
     fn claims(&self) -> Vec<Claim> {
+        let mut claims = Vec::new();
         // A stretch's robot is held by its run.
-        match &self.robot_id {
-            Some(robot_id) if self.is_active() && self.part_of.is_none() => {
-                vec![Claim::Robot(robot_id.clone())]
-            }
-            Some(_) | None => Vec::new(),
+        if self.is_active() && self.part_of.is_none() {
+            claims.extend(self.robot_id.clone().map(Claim::Robot));
         }
+        claims.extend(self.terms.external_id.clone().map(Claim::ExternalId));
+        claims.extend(self.terms.retry_of.map(Claim::RetryOf));
+        claims
     }
 
     fn audience(&self) -> Audience<'_> {

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use crate::{
     ElementId, Faults, MissionId, Refusal, UnknownWord,
-    map::{MapVersion, PointType},
+    map::{ElementKind, MapVersion, PointType},
     mission::{Arguments, payload::MAX_ACTION_PARAMETER_BYTES},
 };
 
@@ -37,18 +37,22 @@ impl TaskType {
         }
     }
 
-    /// The type that its points must have.
-    fn required_point_type(self) -> PointType {
+    /// The type that its points must have, if it matters.
+    fn required_point_type(self) -> Option<PointType> {
         match self {
-            Self::GoToPoint | Self::PickDrop => PointType::PickDrop,
-            Self::Charge => PointType::Charge,
-            Self::RunMission | Self::Custom => PointType::Other,
+            Self::PickDrop => Some(PointType::PickDrop),
+            Self::Charge => Some(PointType::Charge),
+            Self::GoToPoint | Self::RunMission | Self::Custom => None,
         }
+    }
+
+    pub fn needs_a_map(self) -> bool {
+        !matches!(self, Self::RunMission | Self::Custom)
     }
 }
 
 /// `pointId` is for `GO_TO_POINT` and `CHARGE`, the two ends for `PICK_DROP`, the mission for
-/// `RUN_MISSION`, and the action for `CUSTOM`.
+/// `RUN_MISSION`, and the action for `CUSTOM`. `point`, `from` and `to` take names in place of ids.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TaskParameters {
@@ -58,6 +62,12 @@ pub struct TaskParameters {
     pub from_point_id: Option<ElementId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub to_point_id: Option<ElementId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub point: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub to: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mission_id: Option<MissionId>,
     // The version of the mission.
@@ -75,12 +85,46 @@ pub struct TaskParameters {
 }
 
 impl TaskParameters {
-    /// Checks that a task has the parameters of its type and no others, and that its points are on
-    /// its map and of the type that it needs.
-    pub fn check(&self, task_type: TaskType, map: Option<&MapVersion>) -> Result<(), Refusal> {
+    /// Fills in the id of each place that is given by its name alone.
+    pub fn resolve_names(&mut self, task_type: TaskType, map: &MapVersion) -> Result<(), Refusal> {
         let mut faults = Faults::default();
-        let needs_a_map = !matches!(task_type, TaskType::RunMission | TaskType::Custom);
-        if map.is_none() && needs_a_map {
+        let places = [
+            ("point", &self.point, &mut self.point_id),
+            ("from", &self.from, &mut self.from_point_id),
+            ("to", &self.to, &mut self.to_point_id),
+        ];
+        for (field, name, id) in places {
+            let Some(name) = name else {
+                continue;
+            };
+            let pointer = format!("/parameters/{field}");
+            match place_called(task_type, name, map) {
+                Ok(named_id) if id.is_some_and(|given_id| given_id != named_id) => {
+                    faults.add(
+                        &pointer,
+                        "invalid_value",
+                        "the id beside it is of another place",
+                    );
+                }
+                Ok(named_id) => *id = Some(named_id),
+                Err(refusal) => {
+                    faults.add(&pointer, refusal.code, refusal.detail);
+                }
+            }
+        }
+        faults.require_none()
+    }
+
+    /// Checks that a task has the parameters of its type and no others, and that its points are on
+    /// its map and of the type that it needs. A robot that `has_load` needs no pick.
+    pub fn check(
+        &self,
+        task_type: TaskType,
+        map: Option<&MapVersion>,
+        has_load: bool,
+    ) -> Result<(), Refusal> {
+        let mut faults = Faults::default();
+        if map.is_none() && task_type.needs_a_map() {
             let detail = format!("{task_type} needs a map");
             faults.add("/mapVersionId", "missing_field", detail);
         }
@@ -91,7 +135,10 @@ impl TaskParameters {
             ("toPointId", self.to_point_id),
         ];
         for (field, point_id) in points {
-            check_presence(task_type, field, point_id.as_ref(), &mut faults);
+            let is_spared = field == "fromPointId" && has_load && point_id.is_none();
+            if !is_spared {
+                check_presence(task_type, field, point_id.as_ref(), &mut faults);
+            }
         }
         check_presence(
             task_type,
@@ -148,6 +195,29 @@ fn check_presence<T>(task_type: TaskType, field: &str, value: Option<&T>, faults
     }
 }
 
+/// A move may also go to a node, if no point has the name.
+fn place_called(task_type: TaskType, name: &str, map: &MapVersion) -> Result<ElementId, Refusal> {
+    let refusal = match map.point_called(name) {
+        Ok((point_id, _)) => return Ok(point_id),
+        Err(refusal) => refusal,
+    };
+    if task_type != TaskType::GoToPoint || refusal.code != "point_not_found" {
+        return Err(refusal);
+    }
+
+    let wanted = name.trim().to_lowercase();
+    let nodes = map.of_kind(ElementKind::Node).iter();
+    let mut named = nodes.filter(|(_, node)| node.name().to_lowercase() == wanted);
+    match (named.next(), named.next()) {
+        (Some((&node_id, _)), None) => Ok(node_id),
+        (Some(_), Some(_)) => {
+            let detail = format!("several nodes are named \"{name}\"; give an id");
+            Err(Refusal::invalid("", "ambiguous_name", detail))
+        }
+        (None, _) => Err(refusal),
+    }
+}
+
 fn check_point(
     task_type: TaskType,
     field: &str,
@@ -156,14 +226,18 @@ fn check_point(
     faults: &mut Faults,
 ) {
     let pointer = format!("/parameters/{field}");
+    if task_type == TaskType::GoToPoint && map.node(point_id).is_some() {
+        return;
+    }
     let Some(point) = map.point(point_id) else {
         let detail = format!("the map has no point {point_id}");
         faults.add(&pointer, "point_not_found", detail);
         return;
     };
 
-    let required_type = task_type.required_point_type();
-    if point.r#type != required_type {
+    if let Some(required_type) = task_type.required_point_type()
+        && point.r#type != required_type
+    {
         let detail = format!(
             "\"{}\" is {}, and {task_type} needs {required_type}",
             point.name, point.r#type

@@ -7,7 +7,7 @@ use serde_with::DeserializeFromStr;
 use strum::{Display, EnumString, VariantNames};
 use utoipa::ToSchema;
 
-use super::{NewTask, PartOf, Run, TaskParameters, TaskType, WaitCause};
+use super::{NewTask, PartOf, Run, TaskParameters, TaskType, Terms, WaitCause};
 use crate::{
     DateTime, ExecutionId, Hop, MapVersionId, MissionId, Reason, RobotId, RouteId, Stamp, TaskId,
     UnknownWord, UserId, mission::Pin, program::Recipe,
@@ -24,7 +24,20 @@ pub struct Task {
     /// When it should be done by. Within a priority, the nearest deadline goes first.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deadline_at: Option<DateTime>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deadline_changed_at: Option<DateTime>,
+    #[serde(default, skip_serializing_if = "Terms::is_empty")]
+    pub terms: Terms,
+    /// Why the fleet made it. The method of this name also knows that of older tasks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    origin: Option<TaskOrigin>,
     pub status: TaskStatus,
+    /// It is `QUEUED`, and waits for its time or its predecessors.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_deferred: bool,
+    /// The robots of its earlier attempts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failed_robots: Vec<RobotId>,
     /// From a restore until an Admin releases it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hold: Option<Hold>,
@@ -62,6 +75,8 @@ pub struct Task {
     pub assigned_at: Option<DateTime>,
     /// When its robot first reported on it.
     pub started_at: Option<DateTime>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub picked_at: Option<DateTime>,
     /// When the robot of a `CHARGE` task reached its charger.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub charging_since: Option<DateTime>,
@@ -104,6 +119,18 @@ pub enum AssignmentMode {
     Auto,
     // The request named the robot.
     Manual,
+}
+
+// Why the fleet has made a task of its own accord.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum TaskOrigin {
+    Charging,
+    Parking,
+    MakeWay,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -154,7 +181,12 @@ impl Task {
             parameters: new.parameters,
             priority: new.priority,
             deadline_at: new.deadline_at,
+            deadline_changed_at: None,
+            is_deferred: new.terms.defers(),
+            terms: new.terms,
+            origin: new.origin,
             status: TaskStatus::Queued,
+            failed_robots: Vec::new(),
             hold: None,
             assignment_mode,
             robot_id: new.robot_id,
@@ -175,6 +207,7 @@ impl Task {
             created_at: stamp.at,
             assigned_at: None,
             started_at: None,
+            picked_at: None,
             charging_since: None,
             resumption: Resumption::Settled,
             finished_at: None,
@@ -189,6 +222,44 @@ impl Task {
         self.waiting_reason = None;
         self.eta = None;
         self.hold = None;
+        self.is_deferred = false;
+    }
+
+    /// Takes it from its robot, and puts it back as it was in the queue.
+    pub(super) fn requeue(&mut self) {
+        self.failed_robots.extend(self.robot_id.take());
+        self.status = TaskStatus::Queued;
+        self.assigned_at = None;
+        self.started_at = None;
+        self.charging_since = None;
+        self.current_route_id = None;
+        self.routed_step_id = None;
+        self.eta = None;
+        self.current_step = None;
+        self.progress = 0.0;
+        self.resumption = Resumption::Settled;
+        if let Some(run) = &mut self.run {
+            **run = Run::from_the_start(run.step_count);
+        }
+    }
+
+    /// Counted from 1.
+    pub fn attempt(&self) -> u32 {
+        self.failed_robots.len() as u32 + 1
+    }
+
+    /// Why the fleet made it, if it did. A move with no creator and no origin makes way.
+    pub fn origin(&self) -> Option<TaskOrigin> {
+        let is_own_move = self.task_type == TaskType::GoToPoint && self.created_by.is_none();
+        self.origin.or(is_own_move.then_some(TaskOrigin::MakeWay))
+    }
+
+    /// Whether the fleet made it to charge or to park its robot.
+    pub fn is_upkeep(&self) -> bool {
+        matches!(
+            self.origin,
+            Some(TaskOrigin::Charging | TaskOrigin::Parking)
+        )
     }
 
     /// Whether it has not ended.
@@ -208,7 +279,7 @@ impl Task {
 
     /// Whether traffic control created it, to move an idle robot aside.
     pub fn makes_way(&self) -> bool {
-        self.task_type == TaskType::GoToPoint && self.created_by.is_none()
+        self.origin() == Some(TaskOrigin::MakeWay)
     }
 
     /// The version of the mission that it runs.

@@ -37,6 +37,13 @@ pub enum WaitCause {
     HeldAfterRestore,
 }
 
+impl Reason {
+    /// Why a task waits that the dispatcher has yet to look at.
+    pub fn dispatching() -> Self {
+        Self::new("dispatching", "it is about to be given to a robot")
+    }
+}
+
 impl WaitCause {
     /// The waiting reason with this cause as its code.
     pub fn because(self, message: impl Into<String>) -> Reason {

@@ -64,6 +64,11 @@ impl Layout {
         }
     }
 
+    pub(crate) fn is_rest_node(&self, node: usize) -> bool {
+        let paths = self.rest_nodes.get(&node);
+        paths.is_some_and(|paths| paths.iter().all(|path| path.capacity > 0))
+    }
+
     /// What a robot holds while it drives an edge, besides the nodes at its ends.
     pub(super) fn passed_on(&self, edge: usize) -> impl Iterator<Item = Resource> {
         let own = [Resource::Passage(edge), Resource::Roadside(edge)];

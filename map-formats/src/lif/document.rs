@@ -96,6 +96,8 @@ pub(super) struct NodeExtension<'a> {
     pub(super) name: &'a str,
     pub(super) is_active: bool,
     pub(super) is_maintenance: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) is_parking: bool,
     pub(super) metadata: Option<&'a Value>,
 }
 

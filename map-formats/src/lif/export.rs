@@ -115,6 +115,7 @@ impl LayoutWriter<'_> {
                 name: &node.name,
                 is_active: node.is_active,
                 is_maintenance: node.is_maintenance,
+                is_parking: node.is_parking,
                 metadata: node.metadata.as_ref(),
             },
         }

@@ -84,17 +84,13 @@ impl ModelReader<'_> {
 
         let Spot { x, y } = self.position(&pointer, tag);
         let node = Node {
+            is_parking: tag.attribute("type") == Some("PARK_POSITION"),
             metadata: metadata_of(tag),
             ..Node::new(name, x, y)
         };
         let id = self.builder.add_node(&pointer, name, node)?;
         if is_drawn_elsewhere(tag, Spot { x, y }) {
             self.drawn_elsewhere.insert(id);
-        }
-
-        if tag.attribute("type") == Some("PARK_POSITION") {
-            self.builder
-                .warn("A parking position became an ordinary node", name);
         }
         Ok(())
     }

@@ -9,11 +9,13 @@ use retrace_domain::{
     mission::{Mission, MissionStatus},
     replay::{ReplaySession, ReplayStatus},
     robot::{Robot, Service},
+    schedule::Schedule,
     sim::{SimSession, SimStatus},
-    task::{AssignmentMode, Task, TaskStatus, TaskType},
+    task::{AssignmentMode, Task, TaskOrigin, TaskStatus, TaskType},
     teach::{Ask, TeachSession, TeachStatus},
     traffic::{hold::TrafficHold, incident::TrafficIncident},
     user::{Role, User},
+    webhook::Webhook,
 };
 use strum::VariantNames;
 
@@ -100,7 +102,7 @@ impl Listed for Execution {
 
 impl Listed for Task {
     const TABLE: &'static str = "tasks";
-    const VERSION: i32 = 2;
+    const VERSION: i32 = 3;
     const COLUMNS: &'static [Column<Self>] = &[
         column("robotId", Match::Exact, |task| {
             text(task.robot_id.as_ref()?)
@@ -121,6 +123,17 @@ impl Listed for Task {
             text(task.map_version_id?)
         }),
         column("held", FLAG, |task| text(task.is_held())),
+        column("externalId", Match::Exact, |task| {
+            task.terms.external_id.clone()
+        }),
+        column("loadId", Match::Exact, |task| task.terms.load_id.clone()),
+        column("retryOf", Match::Exact, |task| text(task.terms.retry_of?)),
+        column("scheduleId", Match::Exact, |task| {
+            text(task.terms.schedule_id?)
+        }),
+        column("origin", Match::Word(TaskOrigin::VARIANTS), |task| {
+            text(task.origin()?)
+        }),
     ];
 }
 
@@ -236,4 +249,25 @@ impl Listed for Alert {
         }),
         column("taskId", Match::Exact, |alert| text(alert.cause.task_id?)),
     ];
+}
+
+impl Listed for Schedule {
+    const TABLE: &'static str = "schedules";
+    const DEFAULT_FILTERS: &'static [(&'static str, &'static str)] = &[("deleted", "false")];
+    const COLUMNS: &'static [Column<Self>] = &[
+        column("name", Match::Substring, |schedule| {
+            text(&schedule.definition.name)
+        }),
+        column("deleted", FLAG, |schedule| {
+            text(schedule.deleted_at.is_some())
+        }),
+    ];
+}
+
+impl Listed for Webhook {
+    const TABLE: &'static str = "webhooks";
+    const DEFAULT_FILTERS: &'static [(&'static str, &'static str)] = &[("deleted", "false")];
+    const COLUMNS: &'static [Column<Self>] = &[column("deleted", FLAG, |webhook| {
+        text(webhook.deleted_at.is_some())
+    })];
 }

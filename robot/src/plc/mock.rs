@@ -4,14 +4,13 @@ use retrace_contracts::mission::Pose;
 
 use super::signals::{Inputs, LidarReading, Outputs, QrScan};
 use crate::{
+    config::BatteryConfig,
     config::{Config, Fault, QrAnchor},
     geometry::{compose, relative},
     motor::{Actuator, PerActuator},
 };
 
 const FULL_BATTERY_PCT: f64 = 100.0;
-const DRAIN_PCT_PER_METER: f64 = 0.01;
-const CHARGE_PCT_PER_SECOND: f64 = 10.0;
 const SCAN_RANGE_METERS: f64 = 0.15;
 /// Where the first lidar sees an injected obstacle.
 const OBSTACLE_METERS: f64 = 0.1;
@@ -25,6 +24,7 @@ pub(crate) struct MockPlc {
     /// The share by which odometry overstates a distance.
     odometry_drift: f64,
     positions: PerActuator<f64>,
+    battery: BatteryConfig,
     battery_pct: f64,
     anchors: Vec<QrAnchor>,
     faults: Vec<Fault>,
@@ -37,7 +37,8 @@ impl MockPlc {
             odometry: Pose::default(),
             odometry_drift: config.odometry_drift,
             positions: PerActuator::default(),
-            battery_pct: FULL_BATTERY_PCT,
+            battery: config.battery,
+            battery_pct: config.battery.start_pct,
             anchors: config.qr_anchors.clone(),
             faults: Vec::new(),
         }
@@ -74,9 +75,9 @@ impl MockPlc {
         }
 
         let battery_change_pct = if outputs.charge {
-            CHARGE_PCT_PER_SECOND * seconds
+            self.battery.charge_pct_per_second * seconds
         } else {
-            -DRAIN_PCT_PER_METER * meters.abs()
+            -self.battery.drain_pct_per_meter * meters.abs()
         };
         self.battery_pct = (self.battery_pct + battery_change_pct).clamp(0.0, FULL_BATTERY_PCT);
 

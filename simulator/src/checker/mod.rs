@@ -1,6 +1,7 @@
 //! Checks the seven rules. It sees where robots truly are and what is in the log, and nothing of
 //! the controllers.
 
+mod figures;
 mod motion;
 mod work;
 
@@ -12,6 +13,8 @@ use std::{
 use retrace_domain::{DateTime, control::WorkingSet, task::Task};
 
 use crate::{Outcome, Site, log::Log, robot::SimRobot};
+use figures::Meter;
+pub use figures::WorkFigures;
 use motion::MotionChecks;
 use work::WorkChecks;
 
@@ -88,6 +91,7 @@ pub(crate) struct Checker<'a> {
     breaches: Breaches,
     motion: MotionChecks<'a>,
     work: WorkChecks<'a>,
+    meter: Meter,
     digest: DefaultHasher,
 }
 
@@ -100,6 +104,7 @@ impl<'a> Checker<'a> {
             },
             motion: MotionChecks::new(site, robots, now),
             work: WorkChecks::new(site, now),
+            meter: Meter::new(site, robots, now),
             digest: DefaultHasher::new(),
         }
     }
@@ -136,8 +141,11 @@ impl<'a> Checker<'a> {
         // These come after the events, because a report that has only just been stored can't have
         // had a part in them.
         for sample in std::mem::take(&mut log.new_states) {
-            self.work.read_state(&sample);
+            if let Some(battery_pct) = self.work.read_state(&sample) {
+                self.meter.note_battery(battery_pct);
+            }
         }
+        self.meter.measure(&snapshot);
         self.work.check(&snapshot, &self.motion, &mut self.breaches);
     }
 
@@ -152,7 +160,10 @@ impl<'a> Checker<'a> {
             [spot.x.to_bits(), spot.y.to_bits()].hash(&mut self.digest);
         }
 
-        let open_orders = log.fleet.all::<Task>().filter(|task| !task.makes_way());
+        let open_orders = log
+            .fleet
+            .all::<Task>()
+            .filter(|task| task.origin().is_none());
         Outcome {
             breaches: self.breaches.list,
             completed: self.work.completed,
@@ -160,6 +171,7 @@ impl<'a> Checker<'a> {
             canceled: self.work.canceled,
             open: open_orders.map(describe_open_task).collect(),
             alerts: self.work.alerts,
+            figures: self.meter.finish(),
             closest_meters: self.motion.closest_meters,
             simulated_seconds,
             traffic_time,

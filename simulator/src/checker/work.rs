@@ -83,12 +83,16 @@ impl<'a> WorkChecks<'a> {
         self.tasks.values().filter(|task| task.is_order).count()
     }
 
-    pub(super) fn read_state(&mut self, sample: &Sample) {
-        let report = retrace_robot_link::read(&sample.subject, &sample.body);
-        if let Some(Report::State(reading)) = report {
-            let state = self.states.entry(sample.robot_id.clone()).or_default();
-            state.observe(sample.received_at, reading);
-        }
+    /// Returns the robot's charge, if it has reported that.
+    pub(super) fn read_state(&mut self, sample: &Sample) -> Option<f64> {
+        let Some(Report::State(reading)) = retrace_robot_link::read(&sample.subject, &sample.body)
+        else {
+            return None;
+        };
+        let battery_pct = reading.battery_pct;
+        let state = self.states.entry(sample.robot_id.clone()).or_default();
+        state.observe(sample.received_at, reading);
+        battery_pct
     }
 
     pub(super) fn read_event(
@@ -181,6 +185,11 @@ impl<'a> WorkChecks<'a> {
             | task::Event::TaskReleased {}
             | task::Event::TaskResumed {}
             | task::Event::RecipeAdapted(_)
+            | task::Event::UrgencyChanged { .. }
+            | task::Event::RobotKept { .. }
+            | task::Event::TaskReady {}
+            | task::Event::TaskPicked {}
+            | task::Event::TaskRequeued(_)
             | task::Event::StretchSent { .. }
             | task::Event::StretchCompleted {}
             | task::Event::StepFailed(_)
@@ -386,5 +395,9 @@ fn is_explained(fleet: &WorkingSet, task: &Task) -> bool {
             && task.is_active()
             && alert.cause.robot_id == task.robot_id
     };
-    has_reason || task.status == TaskStatus::Paused || fleet.all::<Alert>().any(concerns_it)
+    let is_charging = task.charging_since.is_some();
+    has_reason
+        || is_charging
+        || task.status == TaskStatus::Paused
+        || fleet.all::<Alert>().any(concerns_it)
 }

@@ -213,7 +213,7 @@ impl World<'_> {
         let Some(task) = self.log.fleet.active_task_of(&reporter.id) else {
             return;
         };
-        if task.started_at.is_none() || task.makes_way() || reporter.dialect != Dialect::V1 {
+        if task.started_at.is_none() || task.origin().is_some() || reporter.dialect != Dialect::V1 {
             return;
         }
 

@@ -44,6 +44,8 @@ struct State {
     /// Each is a `Loaded<Root<E>>`, for the `E` that its key names.
     aggregates: HashMap<AggregateKey, Box<dyn Any + Send>>,
     changes: AppendBuilder,
+    /// The claims of the aggregates that it has created, each with its aggregate's id.
+    new_owners: HashMap<Claim, String>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -128,9 +130,12 @@ impl UnitOfWork {
         Ok(entity.map(|value| Versioned { value, sequence }))
     }
 
-    /// The id of the aggregate that holds a claim in the log. This does not see the unit's own
-    /// changes.
+    /// The id of the aggregate that holds a claim in the log, or that the unit has created with it.
+    /// It does not see the unit's other changes.
     pub(crate) async fn claim_owner(&self, claim: Claim) -> Result<Option<String>> {
+        if let Some(owner) = self.state().new_owners.get(&claim) {
+            return Ok(Some(owner.clone()));
+        }
         Ok(self.log.claim_owner(&claim.key()).await?)
     }
 
@@ -149,8 +154,13 @@ impl UnitOfWork {
         id: &E::Id,
         event: E::Event,
     ) -> Result<Versioned<E>> {
-        self.handle(id, Loaded::default(), Request::Create(event))
-            .await
+        let created = self
+            .handle::<E>(id, Loaded::default(), Request::Create(event))
+            .await?;
+        for claim in created.value.claims() {
+            self.state().new_owners.insert(claim, id.to_string());
+        }
+        Ok(created)
     }
 
     /// Has an aggregate that the caller may see decide on a command, and gives it as it then

@@ -46,7 +46,7 @@ pub(crate) async fn active_maps(unit: &UnitOfWork) -> Result<Vec<MapVersion>> {
     Ok(maps)
 }
 
-pub(super) async fn active_version_id(
+pub(crate) async fn active_version_id(
     unit: &UnitOfWork,
     map_name: &str,
 ) -> Result<Option<MapVersionId>> {

@@ -5,6 +5,7 @@ mod draft;
 mod element;
 mod graph_cache;
 mod lookup;
+mod policy;
 mod station;
 
 use std::sync::Arc;
@@ -27,7 +28,7 @@ pub use activation::ActivationReport;
 pub use draft::{CopyOptions, IfNameTaken, NewDraft, create_map};
 pub use element::{EditedElement, MaintenanceChange, RenderElement};
 pub(crate) use graph_cache::GraphCache;
-pub(crate) use lookup::{active_maps, map_name, map_of_robot, version_in_use};
+pub(crate) use lookup::{active_maps, active_version_id, map_name, map_of_robot, version_in_use};
 pub use station::PointUsage;
 
 pub struct PublishedMap {

@@ -86,6 +86,13 @@ impl Robots {
             .await
     }
 
+    /// Says that a person has taken the robot's load off.
+    pub async fn remove_load(&self, context: &Context, id: &RobotId) -> Result<Versioned<Robot>> {
+        context
+            .execute(&self.log, id, &|| Command::RemoveLoad)
+            .await
+    }
+
     pub async fn retire(&self, context: &Context, id: &RobotId) -> Result<Versioned<Robot>> {
         context.execute(&self.log, id, &|| Command::Retire).await
     }

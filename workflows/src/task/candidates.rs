@@ -6,9 +6,11 @@
 use std::collections::BTreeSet;
 
 use retrace_domain::{
+    MapVersionId,
     alert::{Alert, AlertKind},
     control::{self, Candidate, Inputs, WorkingSet},
     map::{MapHeader, MapSummary},
+    policy::MapPolicy,
     robot::Robot,
     task::{Task, TaskStatus},
     teach::{Ask, TeachSession, TeachStatus},
@@ -116,8 +118,22 @@ impl Tasks {
         }
 
         for version_id in version_ids {
+            self.include_policy(working_set, version_id).await?;
             let graph = self.graphs.current(&self.log, version_id).await?;
             working_set.add_graph(graph.value, graph.sequence);
+        }
+        Ok(())
+    }
+
+    async fn include_policy(
+        &self,
+        working_set: &mut WorkingSet,
+        version_id: MapVersionId,
+    ) -> Result<()> {
+        if let Some(map) = working_set.map_name(Some(version_id)) {
+            let policy_id = MapPolicy::id_for(map);
+            include_related::<MapPolicy>(working_set, &UnitOfWork::unscoped(&self.log), &policy_id)
+                .await?;
         }
         Ok(())
     }

@@ -3,8 +3,10 @@
 
 mod candidates;
 mod execution;
+mod order;
 mod program;
 mod queue;
+mod references;
 mod release;
 
 use std::sync::Arc;
@@ -30,7 +32,9 @@ use crate::{
     mission::PlanCache,
 };
 
-pub use queue::{ExecutionRequest, TaskRequest};
+pub use order::Placed;
+pub use queue::ExecutionRequest;
+pub(crate) use queue::TaskRequest;
 pub use release::Released;
 
 #[derive(Clone)]

@@ -2,17 +2,21 @@
 //! run now is for the dispatcher to say.
 
 use retrace_domain::{
-    Claim, DateTime, ExecutionId, MapVersionId, MissionId, MissionVersionId, Reason, Refusal,
-    RobotId, TaskId,
+    Claim, ExecutionId, MapVersionId, MissionId, MissionVersionId, Reason, Refusal, RobotId,
+    ScheduleId, TaskId,
     execution::{self, Execution, NewExecution},
     map::{MapName, MapVersion},
     mission::{Arguments, Call, Mission, Version},
     program::{Transport, Work},
-    robot::{Robot, Unfitness},
-    task::{Command, Event, NewTask, Task, TaskParameters, TaskType},
+    robot::{Load, Robot, Unfitness},
+    task::{Command, Event, NewTask, Order, Task, TaskParameters, TaskType},
 };
 
-use super::{Tasks, working_set_of_task};
+use super::{
+    Tasks,
+    references::{map_of_order, terms_of},
+    working_set_of_task,
+};
 use crate::{
     Context, Error, Result, Versioned,
     command::{Decided, UnitOfWork},
@@ -20,17 +24,24 @@ use crate::{
     new_id,
 };
 
-pub struct TaskRequest {
-    pub task_type: TaskType,
-    pub parameters: TaskParameters,
-    /// For a task that runs a mission. It wins over the version number in `parameters`.
-    pub mission_version_id: Option<MissionVersionId>,
-    /// With none, the dispatcher chooses.
-    pub robot_id: Option<RobotId>,
-    /// The default is the map that the robot was put on.
-    pub map_version_id: Option<MapVersionId>,
-    pub priority: i32,
-    pub deadline_at: Option<DateTime>,
+/// An order, with what only the backend adds to one.
+pub(crate) struct TaskRequest {
+    pub(crate) order: Order,
+    /// For a task that runs a mission. It wins over the version number in the parameters.
+    pub(crate) mission_version_id: Option<MissionVersionId>,
+    pub(crate) retry_of: Option<TaskId>,
+    pub(crate) schedule_id: Option<ScheduleId>,
+}
+
+impl From<Order> for TaskRequest {
+    fn from(order: Order) -> Self {
+        Self {
+            order,
+            mission_version_id: None,
+            retry_of: None,
+            schedule_id: None,
+        }
+    }
 }
 
 /// A shorter way to ask for a task that runs a mission.
@@ -47,18 +58,20 @@ pub struct ExecutionRequest {
 
 impl From<&ExecutionRequest> for TaskRequest {
     fn from(request: &ExecutionRequest) -> Self {
-        Self {
-            task_type: TaskType::RunMission,
-            parameters: TaskParameters {
-                mission_id: Some(request.mission_id),
-                arguments: request.arguments.clone(),
-                ..TaskParameters::default()
-            },
-            mission_version_id: request.mission_version_id,
+        let parameters = TaskParameters {
+            mission_id: Some(request.mission_id),
+            arguments: request.arguments.clone(),
+            ..TaskParameters::default()
+        };
+        let order = Order {
             robot_id: request.robot_id.clone(),
             map_version_id: request.map_version_id,
-            priority: request.priority,
-            deadline_at: None,
+            priority: Some(request.priority),
+            ..Order::new(TaskType::RunMission, parameters)
+        };
+        Self {
+            mission_version_id: request.mission_version_id,
+            ..Self::from(order)
         }
     }
 }
@@ -86,24 +99,13 @@ impl Target {
     pub(super) fn map_version_id(&self) -> Option<MapVersionId> {
         self.map.as_ref().map(|map| map.header.map_version_id)
     }
+
+    fn load(&self) -> Option<&Load> {
+        self.robot.as_ref()?.load.as_ref()
+    }
 }
 
 impl Tasks {
-    pub async fn create(
-        &self,
-        context: &Context,
-        request: &TaskRequest,
-    ) -> Result<Versioned<Task>> {
-        context
-            .run(&self.log, |unit| async move {
-                let task_id = new_id();
-                let execution_id = new_id();
-                let queued = self.queue(&unit, request, task_id, execution_id).await;
-                queued.map_err(point_into_parameters)?.get(&task_id)
-            })
-            .await
-    }
-
     pub async fn request_execution(
         &self,
         context: &Context,
@@ -120,6 +122,17 @@ impl Tasks {
             .await
     }
 
+    /// Queues the task of an order, within a larger command.
+    pub(crate) async fn queue_order(
+        &self,
+        unit: &UnitOfWork,
+        request: &TaskRequest,
+    ) -> Result<Versioned<Task>> {
+        let task_id = new_id();
+        let queued = self.queue(unit, request, task_id, new_id()).await;
+        queued.map_err(point_into_parameters)?.get(&task_id)
+    }
+
     /// Creates the task, and an execution too if it runs a mission.
     async fn queue(
         &self,
@@ -128,19 +141,27 @@ impl Tasks {
         task_id: TaskId,
         execution_id: ExecutionId,
     ) -> Result<Decided> {
-        let mut target =
-            Target::find(unit, request.robot_id.as_ref(), request.map_version_id).await?;
-        let parameters = &request.parameters;
-        parameters.check(request.task_type, target.map.as_ref())?;
+        let order = &request.order;
+        order.check()?;
+        let map_version_id = map_of_order(unit, order).await?;
+        let mut target = Target::find(unit, order.robot_id.as_ref(), map_version_id).await?;
+        let parameters = &checked_parameters(order, &target)?;
 
+        let mut terms = terms_of(unit, request).await?;
+        if order.task_type == TaskType::PickDrop && parameters.from_point_id.is_none() {
+            terms.load_id = terms
+                .load_id
+                .or(target.load().and_then(|load| load.load_id.clone()));
+        }
         let mut task = NewTask {
-            priority: request.priority,
-            robot_id: request.robot_id.clone(),
+            priority: order.priority.unwrap_or(0),
+            robot_id: order.robot_id.clone(),
             map_version_id: target.map_version_id(),
-            deadline_at: request.deadline_at,
+            deadline_at: order.deadline_at,
+            terms,
             ..NewTask::new(
                 task_id,
-                request.task_type,
+                order.task_type,
                 parameters.clone(),
                 unit.correlation_id(),
             )
@@ -166,9 +187,9 @@ impl Tasks {
                 mission_version_id: version.mission_version_id,
                 version: version.version,
                 step_count: loaded.program.step_count,
-                robot_id: request.robot_id.clone(),
+                robot_id: order.robot_id.clone(),
                 task_id,
-                priority: request.priority,
+                priority: task.priority,
                 arguments: loaded.program.arguments.clone(),
                 resumes: None,
             });
@@ -188,15 +209,31 @@ impl Tasks {
         target: &Target,
     ) -> Result<Decided> {
         let task_id = task.task_id;
+        let reason_by_terms = task
+            .terms
+            .reason_to_wait(!task.terms.after.is_empty(), unit.now);
         unit.create::<Task>(&task_id, Event::TaskCreated(task))
             .await?;
 
-        let reason = first_waiting_reason(unit, target).await?;
+        let reason = match reason_by_terms {
+            Some(reason) => reason,
+            None => first_waiting_reason(unit, target).await?,
+        };
         let working_set = working_set_of_task(unit, task_id).await?;
         let mut transaction = self.rules.begin(unit, working_set);
         transaction.change_task(task_id, Command::Wait(reason))?;
         unit.record(transaction)
     }
+}
+
+fn checked_parameters(order: &Order, target: &Target) -> Result<TaskParameters> {
+    let mut parameters = order.parameters.clone();
+    let map = target.map.as_ref();
+    if let Some(map) = map {
+        parameters.resolve_names(order.task_type, map)?;
+    }
+    parameters.check(order.task_type, map, target.load().is_some())?;
+    Ok(parameters)
 }
 
 fn transport_with_missions(parameters: &TaskParameters, target: &Target) -> Option<Transport> {
@@ -257,7 +294,7 @@ async fn map_for_task(
 /// The version that the request names by its id or else by its number. The default is the published
 /// one.
 fn version_to_run<'a>(mission: &'a Mission, request: &TaskRequest) -> Result<&'a Version> {
-    let id_by_number = match request.parameters.version {
+    let id_by_number = match request.order.parameters.version {
         Some(number) => Some(mission.version(number)?.mission_version_id),
         None => None,
     };
@@ -276,6 +313,5 @@ async fn first_waiting_reason(unit: &UnitOfWork, target: &Target) -> Result<Reas
             return Ok(Unfitness::Busy.reason());
         }
     }
-    let detail = "it is about to be given to a robot";
-    Ok(Reason::new("dispatching", detail))
+    Ok(Reason::dispatching())
 }

@@ -8,6 +8,7 @@ mod ownership;
 mod point;
 mod save;
 mod session;
+mod upkeep;
 
 use std::sync::Arc;
 

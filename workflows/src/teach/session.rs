@@ -51,6 +51,7 @@ impl Teaching {
         context: &Context,
         id: TeachSessionId,
     ) -> Result<Versioned<TeachSession>> {
+        self.call_off_upkeep(context, id).await?;
         let sequence_before = context
             .run(&self.log, |unit| self.ask_to_start(unit, id))
             .await?;

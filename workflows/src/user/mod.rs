@@ -1,5 +1,6 @@
 //! Users, logging in, and making sure that there is always an Admin.
 
+mod key;
 mod password;
 
 use std::collections::BTreeSet;
@@ -24,7 +25,8 @@ pub struct NewAccount {
     pub username: String,
     pub display_name: String,
     pub roles: BTreeSet<Role>,
-    pub password: String,
+    /// A service account has none.
+    pub password: Option<String>,
 }
 
 #[derive(Clone)]
@@ -79,13 +81,18 @@ impl Users {
             &account.username,
             &account.display_name,
             account.roles.clone(),
-            &account.password,
+            account.password.as_deref(),
         )?;
-        let hash = &password::hash(&account.password).await?;
+        let hash = &match &account.password {
+            Some(password) => Some(password::hash(password).await?),
+            None => None,
+        };
 
         context
             .run(&self.log, |unit| async move {
-                unit.store_secret(secret_name(id), hash.clone());
+                if let Some(hash) = hash {
+                    unit.store_secret(secret_name(id), hash.clone());
+                }
                 unit.create(&id, created.clone()).await
             })
             .await
@@ -158,7 +165,7 @@ impl Users {
             username: FIRST_USERNAME.into(),
             display_name: "Administrator".into(),
             roles: [Role::Admin].into(),
-            password: password.into(),
+            password: Some(password.into()),
         };
         match self.create(&Context::system(), &account).await {
             Ok(_) => Ok(true),

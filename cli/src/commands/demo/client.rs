@@ -80,7 +80,7 @@ impl Client {
             .with_context(|| format!("gave up waiting for {path}"))
     }
 
-    async fn get(&self, path: &str) -> Result<Value> {
+    pub(super) async fn get(&self, path: &str) -> Result<Value> {
         self.send(Method::GET, path, None).await
     }
 

@@ -73,6 +73,12 @@ async fn build(api: &Client) -> Result<String> {
         }
     }
 
+    let policy = json!({
+        "charging": {"criticalPercent": 20, "idleBelowPercent": 80, "resumePercent": 50},
+        "parking": {"afterIdleSeconds": 10},
+    });
+    api.put(&format!("{map_path}/policy"), policy).await?;
+
     api.post_empty(&format!("{map_path}/publish")).await?;
     let active = api.post_empty(&format!("{map_path}/activate")).await?;
     Ok(text_field(&active, "mapVersionId").to_owned())

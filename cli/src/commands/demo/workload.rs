@@ -7,10 +7,12 @@ use rand::seq::IndexedRandom;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use super::{client::Client, warehouse};
+use super::{
+    client::{Client, text_field},
+    warehouse,
+};
 
 const TOP_UP_INTERVAL: Duration = Duration::from_secs(2);
-const LOW_BATTERY_PERCENT: f64 = 30.0;
 
 /// Keeps one task for each of the warehouse's robots under way. Never returns.
 pub(super) async fn keep_busy(api: &Client, robot_count: usize) {
@@ -30,44 +32,43 @@ async fn top_up(api: &Client, robot_count: usize) -> Result<()> {
         format!("/tasks?mapVersionId={map_id}&status=queued,assigned,running,paused&limit=1000");
     let open_tasks = api.list(&tasks_path).await?;
 
-    let points = api.list(&format!("/maps/{map_id}/points")).await?;
-    let (chargers, stations): (Vec<Value>, Vec<Value>) = points
-        .into_iter()
-        .partition(|point| point["type"] == "CHARGE");
+    let order_count = open_tasks
+        .iter()
+        .filter(|task| task["origin"].is_null())
+        .count();
 
-    let robots_path = format!("/robots?mapVersionId={map_id}&connected=true&limit=1000");
-    let robots = api.list(&robots_path).await?;
+    let mut stations = api.list(&format!("/maps/{map_id}/points")).await?;
+    stations.retain(|point| point["type"] == "PICK_DROP");
 
-    let is_charger_taken = open_tasks.iter().any(|task| task["taskType"] == "CHARGE");
-    if !is_charger_taken && let Some(charger) = chargers.first() {
-        for robot in robots.iter().filter(|robot| needs_charging(robot)) {
-            queue_charging(api, &map_id, robot, charger).await?;
-        }
-    }
+    deliver_stranded_loads(api, &map_id, &open_tasks).await?;
 
-    let missing_task_count = robot_count.saturating_sub(open_tasks.len());
+    let missing_task_count = robot_count.saturating_sub(order_count);
     for _ in 0..missing_task_count {
         queue_random_transport(api, &map_id, &stations).await?;
     }
     Ok(())
 }
 
-/// A battery whose level is not known counts as low.
-fn needs_charging(robot: &Value) -> bool {
-    robot["battery"]
-        .as_f64()
-        .is_none_or(|percent| percent < LOW_BATTERY_PERCENT)
-}
-
-async fn queue_charging(api: &Client, map_id: &str, robot: &Value, charger: &Value) -> Result<()> {
-    let task = json!({
-        "taskType": "CHARGE",
-        "robotId": robot["robotId"],
-        "priority": 1,
-        "mapVersionId": map_id,
-        "parameters": {"pointId": charger["pointId"]},
-    });
-    api.post("/tasks", task).await?;
+/// A run of the demo that was ended in the middle of a transport leaves a load on its robot.
+async fn deliver_stranded_loads(api: &Client, map_id: &str, open_tasks: &[Value]) -> Result<()> {
+    for alert in api.list("/alerts?open=true&kind=load_stranded").await? {
+        let task = api
+            .get(&format!("/tasks/{}", text_field(&alert, "taskId")))
+            .await?;
+        let has_work = open_tasks
+            .iter()
+            .any(|open| open["robotId"] == alert["robotId"]);
+        let is_from_a_restart = task["errorCode"] == "robot_restarted";
+        if is_from_a_restart && !has_work {
+            let delivery = json!({
+                "taskType": "PICK_DROP",
+                "robotId": alert["robotId"],
+                "mapVersionId": map_id,
+                "parameters": {"toPointId": task["parameters"]["toPointId"]},
+            });
+            api.post("/tasks", delivery).await?;
+        }
+    }
     Ok(())
 }
 

@@ -2,9 +2,11 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
+import { call } from "../../api/client";
 import type { Schemas } from "../../api/types";
 import { Badge } from "../../ui/Badge";
 import { Card } from "../../ui/Card";
+import { CommandButton } from "../../ui/CommandButton";
 import { formatNumber } from "../../ui/format";
 import { Loaded } from "../../ui/Loaded";
 import { type Column, Table } from "../../ui/Table";
@@ -17,7 +19,30 @@ const COLUMNS: Column<Schemas["Robot"]>[] = [
   { header: "State", cell: (robot) => <Badge>{robot.state}</Badge> },
   { header: "Mode", cell: (robot) => robot.mode },
   { header: "Battery", cell: (robot) => formatNumber(robot.battery, 0, "%") },
+  {
+    header: "Load",
+    cell: (robot) => robot.load && <LoadOf robot={robot} load={robot.load} />,
+  },
 ];
+
+type LoadOfProps = { robot: Schemas["Robot"]; load: Schemas["RobotLoad"] };
+
+function LoadOf({ robot, load }: LoadOfProps): ReactNode {
+  async function takeOff(): Promise<void> {
+    await call("delete", "/robots/{id}/load", {
+      params: { id: robot.robotId },
+    });
+  }
+
+  if (robot.activity !== "IDLE") {
+    return load.loadId ?? "Loaded";
+  }
+  return (
+    <CommandButton requiredRole="Operator" command={takeOff}>
+      {load.loadId ?? "Load"} is off
+    </CommandButton>
+  );
+}
 
 type RobotListCardProps = { robotsQuery: UseQueryResult<Schemas["Robot"][]> };
 

@@ -21,6 +21,9 @@ pub(super) struct RobotSummary {
     cell: Option<GridCell>,
     is_battery_empty: bool,
     is_battery_low: bool,
+    /// Only under a charging policy does more depend on it. It is rounded down.
+    battery_pct: Option<i64>,
+    is_kept: bool,
     shows_warning: bool,
 }
 
@@ -41,12 +44,18 @@ impl RobotSummary {
             None => inputs.spot_of(robot).map(GridCell::containing),
         };
         let condition = inputs.condition(robot);
+        let has_policy = inputs.fleet.policy_for(robot).charging.is_some();
+        let battery_pct = condition
+            .battery_pct()
+            .filter(|_| has_policy && unavailability.is_none());
         Self {
             sequence: inputs.fleet.sequence::<Robot>(&robot.robot_id),
             unavailability,
             cell,
             is_battery_empty: battery::is_empty(condition),
             is_battery_low: battery::is_low(condition),
+            battery_pct: battery_pct.map(|pct| pct as i64),
+            is_kept: inputs.fleet.is_kept(&robot.robot_id),
             shows_warning: condition.shows_warning(),
         }
     }
@@ -76,7 +85,7 @@ impl GridCell {
 #[derive(Default)]
 pub(super) struct MapsAndUsers {
     graphs: Vec<Arc<Graph>>,
-    /// How many events the maps and the users have in all.
+    /// How many events the maps, their policies and the users have in all.
     event_count: i64,
 }
 
@@ -85,10 +94,11 @@ impl MapsAndUsers {
         let fleet = &inputs.fleet;
         let map_events: i64 = fleet.maps.values().map(|map| map.sequence).sum();
         let user_events: i64 = fleet.users.values().map(|user| user.sequence).sum();
+        let policy_events: i64 = fleet.policies.values().map(|policy| policy.sequence).sum();
         let graphs = fleet.graphs.values().map(|graph| graph.entity.clone());
         Self {
             graphs: graphs.collect(),
-            event_count: map_events + user_events,
+            event_count: map_events + user_events + policy_events,
         }
     }
 

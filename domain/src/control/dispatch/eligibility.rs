@@ -8,7 +8,7 @@ use crate::{
     map::{Graph, Place},
     mission::Plan,
     robot::{Robot, Service, Unfitness},
-    task::{Task, TaskType},
+    task::{Task, TaskOrigin, TaskStatus, TaskType},
     user::Role,
 };
 
@@ -35,8 +35,20 @@ pub(super) fn is_still_permitted(inputs: &Inputs, task: &Task) -> bool {
     task.robot_id.is_some() || creator.is_none_or(|user| user.has(Role::Operator))
 }
 
+/// The moment for which a robot is judged.
+#[derive(Clone, Copy, PartialEq)]
+enum When {
+    Now,
+    /// When its task has completed.
+    OnceFree,
+}
+
 /// Why a robot can't begin any task now.
 pub(in crate::control) fn unavailability(inputs: &Inputs, robot: &Robot) -> Option<Unfitness> {
+    unavailability_at(When::Now, inputs, robot)
+}
+
+fn unavailability_at(when: When, inputs: &Inputs, robot: &Robot) -> Option<Unfitness> {
     if !robot.connected {
         return Some(Unfitness::Offline);
     }
@@ -46,13 +58,36 @@ pub(in crate::control) fn unavailability(inputs: &Inputs, robot: &Robot) -> Opti
     if robot.service == Service::Draining {
         return Some(Unfitness::Draining);
     }
-    if inputs.fleet.is_busy(&robot.robot_id) {
+    if when == When::Now
+        && inputs.fleet.is_busy(&robot.robot_id)
+        && !can_be_called_off(inputs, robot)
+    {
         return Some(Unfitness::Busy);
     }
     if inputs.fleet.is_duplicate(&robot.robot_id) {
         return Some(Unfitness::Duplicate);
     }
     inputs.condition(robot).unfitness()
+}
+
+/// Whether a robot is only parking, or has charged enough for work to take it off the charger.
+fn can_be_called_off(inputs: &Inputs, robot: &Robot) -> bool {
+    let Some(task) = inputs.fleet.active_task_of(&robot.robot_id) else {
+        return false;
+    };
+    // Whoever has paused it does not expect the robot to drive off.
+    if task.status == TaskStatus::Paused {
+        return false;
+    }
+    match task.origin() {
+        Some(TaskOrigin::Parking) => true,
+        Some(TaskOrigin::Charging) => {
+            let charging = inputs.fleet.policy_for(robot).charging;
+            let pct = inputs.condition(robot).battery_pct().unwrap_or(0.0);
+            charging.is_none_or(|charging| pct >= charging.resume_percent)
+        }
+        Some(TaskOrigin::MakeWay) | None => false,
+    }
 }
 
 /// Checks everything but whether paths lead to the task's places. Returns the map on which the
@@ -63,10 +98,33 @@ pub(super) fn check(
     task: &Task,
     plan: &Plan,
 ) -> Result<Option<TaskMap>, Obstacle> {
+    check_at(When::Now, inputs, robot, task, plan)
+}
+
+/// The same, for a robot that is about to finish its task.
+pub(super) fn check_once_free(
+    inputs: &Inputs,
+    robot: &Robot,
+    task: &Task,
+    plan: &Plan,
+) -> Result<Option<TaskMap>, Obstacle> {
+    check_at(When::OnceFree, inputs, robot, task, plan)
+}
+
+fn check_at(
+    when: When,
+    inputs: &Inputs,
+    robot: &Robot,
+    task: &Task,
+    plan: &Plan,
+) -> Result<Option<TaskMap>, Obstacle> {
     require_suited(inputs, robot, task, plan).map_err(Obstacle::Permanent)?;
     let named = named_version(inputs, robot, task, plan)?;
-    if let Some(cause) = unavailability(inputs, robot) {
+    if let Some(cause) = unavailability_at(when, inputs, robot) {
         return Err(Obstacle::Temporary(cause));
+    }
+    if when == When::Now {
+        require_fitting_load(robot, task)?;
     }
     if let Some(cause) = unfitness_for_task(inputs, robot, task) {
         return Err(Obstacle::Temporary(cause));
@@ -96,12 +154,32 @@ pub(super) fn check(
     }))
 }
 
+/// A robot with a load does only what it is asked by name, and never picks another.
+fn require_fitting_load(robot: &Robot, task: &Task) -> Result<(), Obstacle> {
+    let has_load = robot.load.is_some();
+    if task.is_delivery() && !has_load {
+        let reason = Reason::new("no_load", "the robot has no load to deliver");
+        return Err(Obstacle::Permanent(reason));
+    }
+    if has_load && (task.picks() || task.robot_id.is_none()) {
+        return Err(Obstacle::Temporary(Unfitness::Loaded));
+    }
+    Ok(())
+}
+
 /// Refuses a robot that could not take the task in any condition.
 fn require_suited(inputs: &Inputs, robot: &Robot, task: &Task, plan: &Plan) -> Result<(), Reason> {
     if robot.simulation.is_some() {
         return Err(Reason::new(
             "robot_simulated",
             "the robot belongs to a simulation",
+        ));
+    }
+
+    if task.failed_robots.contains(&robot.robot_id) {
+        return Err(Reason::new(
+            "already_tried",
+            "the robot has failed at it before",
         ));
     }
 
@@ -186,10 +264,15 @@ fn unfitness_for_task(inputs: &Inputs, robot: &Robot, task: &Task) -> Option<Unf
     let condition = inputs.condition(robot);
     let is_named = task.robot_id.is_some();
 
-    let lacks_charge = if is_named {
-        battery::is_empty(condition)
-    } else {
-        battery::is_low(condition)
+    // A kept robot that has been left with a load must be able to get rid of it.
+    if inputs.fleet.is_kept(&robot.robot_id) && !task.terms.same_robot && !task.is_delivery() {
+        return Some(Unfitness::Kept);
+    }
+
+    let lacks_charge = match inputs.fleet.policy_for(robot).charging {
+        _ if battery::is_empty(condition) => true,
+        Some(charging) => battery::is_critical(condition, charging),
+        None => !is_named && battery::is_low(condition),
     };
     if lacks_charge && task.task_type != TaskType::Charge {
         return Some(Unfitness::BatteryLow);

@@ -11,6 +11,7 @@ use super::{
     TaskDecision,
     eligibility::{self, Obstacle, TaskMap},
     reachability::Reachability,
+    stations::Arrivals,
 };
 use crate::{
     DateTime, MapVersionId, Reason, RobotId, UserId,
@@ -51,7 +52,11 @@ impl Explainer {
         assigned: &OrdSet<QueuePosition>,
     ) -> Vec<TaskDecision> {
         self.start_review_if_due(inputs);
+        if self.due.is_empty() {
+            return Vec::new();
+        }
 
+        let arrivals = Arrivals::of(inputs);
         let mut surveys = BTreeMap::new();
         let mut decisions = Vec::new();
         for _ in 0..TASKS_PER_TICK {
@@ -65,7 +70,7 @@ impl Explainer {
                 continue;
             }
             if let Some(task) = inputs.fleet.get::<Task>(&position.task_id)
-                && let Some(decision) = explain(inputs, reachability, &mut surveys, task)
+                && let Some(decision) = explain(inputs, reachability, &arrivals, &mut surveys, task)
             {
                 decisions.push(TaskDecision { position, decision });
             }
@@ -90,6 +95,7 @@ impl Explainer {
 fn explain<'a>(
     inputs: &'a Inputs,
     reachability: &mut Reachability,
+    arrivals: &Arrivals,
     surveys: &mut BTreeMap<TaskClass, RobotSurvey<'a>>,
     task: &Task,
 ) -> Option<Decision> {
@@ -101,7 +107,7 @@ fn explain<'a>(
     let survey = surveys
         .entry(TaskClass::of(inputs, task))
         .or_insert_with(|| RobotSurvey::of(inputs, task, &plan));
-    match survey.verdict(inputs, reachability, task, &plan) {
+    match survey.verdict(inputs, reachability, arrivals, task, &plan) {
         Verdict::Unchanged => None,
         Verdict::Wait(reason) if task.waiting_reason.as_ref() == Some(&reason) => None,
         Verdict::Wait(reason) => inputs
@@ -138,6 +144,9 @@ struct TaskClass {
     missions: BTreeSet<Pin>,
     /// What its program needs of a robot.
     demands: Option<u64>,
+    picks: bool,
+    follows_another: bool,
+    failed_robots: Vec<RobotId>,
 }
 
 impl TaskClass {
@@ -153,6 +162,9 @@ impl TaskClass {
                 None => task.pin().into_iter().collect(),
             },
             demands: program.map(|program| program.fingerprint_of_demands),
+            picks: task.picks(),
+            follows_another: task.terms.same_robot,
+            failed_robots: task.failed_robots.clone(),
         }
     }
 }
@@ -201,6 +213,7 @@ impl<'a> RobotSurvey<'a> {
         &self,
         inputs: &Inputs,
         reachability: &mut Reachability,
+        arrivals: &Arrivals,
         task: &Task,
         plan: &Plan,
     ) -> Verdict {
@@ -213,6 +226,7 @@ impl<'a> RobotSurvey<'a> {
         }
 
         let mut no_route = None;
+        let mut lacks_charge = false;
         for EligibleRobot { robot, map } in &self.eligible {
             // On the map that the task names, its moves are no more possible for another robot.
             if task.map_version_id.is_some()
@@ -221,12 +235,24 @@ impl<'a> RobotSurvey<'a> {
             {
                 return Verdict::Fail(reason);
             }
-            match reachability.seconds_to_start(inputs, robot, plan, map.as_ref()) {
-                Ok(_) => return Verdict::Unchanged,
+            let map = map.as_ref();
+            if map.is_some_and(|map| !arrivals.have_room_for(task, &map.graph)) {
+                let message = "as many robots are on their way to its station as can wait there";
+                return Verdict::Wait(Reason::new("station_full", message));
+            }
+            match reachability.seconds_to_start(inputs, robot, inputs.spot_of(robot), plan, map) {
+                Ok(_) if reachability.has_charge_for(inputs, robot, task, plan, map) => {
+                    return Verdict::Unchanged;
+                }
+                Ok(_) => lacks_charge = true,
                 Err(reason) => no_route = Some(reason),
             }
         }
 
+        if lacks_charge && !self.is_some_robot_busy() {
+            let message = "no robot has the charge to finish it and then reach a charger";
+            return Verdict::Wait(Reason::new(Unfitness::BatteryLow.code(), message));
+        }
         if let Some(reason) = no_route {
             if self.temporary_obstacles.is_empty() {
                 return Verdict::Fail(reason);

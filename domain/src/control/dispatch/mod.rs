@@ -1,4 +1,4 @@
-//! Gives each queued task to the fit robot that can reach it first, the most urgent task first.
+//! Gives queued tasks to fit robots, the most urgent first, and has idle robots charge or park.
 //!
 //! The dispatcher works only for what has changed. A robot that becomes free is compared with the
 //! queue once, and after that only with the tasks that are new. So a deep queue costs nothing
@@ -6,31 +6,43 @@
 //!
 //! **Inputs:** the queue, the robots with their condition and place, the maps and the users.
 //!
-//! **Outputs:** decisions that assign a task, say why it waits, or fail one that never can run.
+//! **Outputs:** decisions that assign a task, say why it waits, or fail one that never can run, and
+//! those that give a robot a task to charge or to park.
 //!
 //! **Invariant:** a task is assigned only to a robot that passes `eligibility` and can reach it,
 //! and a tick gives a robot at most one.
 
+mod assignment;
 mod candidates;
 mod changes;
+mod deferred;
 mod eligibility;
 mod explanation;
+mod matching;
+mod range;
 mod reachability;
+mod stations;
+mod upkeep;
 
 use std::{collections::BTreeMap, ops::Bound};
 
+use chrono::TimeDelta;
 use imbl::{OrdSet, ordset::DiffItem};
 
 use super::{Decision, Inputs, working_set::QueuePosition};
-use crate::{MapVersionId, RobotId, map::Seconds, mission::Plan, robot::Robot, task::Task};
+use crate::{DateTime, RobotId, task::Task};
+use assignment::{Bidder, Patience, Round};
 pub use candidates::{Candidate, candidates};
 use changes::{MapsAndUsers, RobotSummary};
 pub(super) use eligibility::unavailability;
 use explanation::Explainer;
 use reachability::Reachability;
+use upkeep::Upkeep;
 
 /// One tick compares at most this many pairs of a task and a robot.
 const COMPARISONS_PER_TICK: usize = 20_000;
+/// What changes with time alone is looked at this often.
+const REVIEW_INTERVAL: TimeDelta = TimeDelta::milliseconds(500);
 
 /// A decision about the task at some position in the queue.
 struct TaskDecision {
@@ -38,16 +50,19 @@ struct TaskDecision {
     decision: Decision,
 }
 
-/// A robot that can take a task.
-struct Offer<'a> {
-    robot: &'a Robot,
-    time_to_start: Seconds,
-    /// The version of the map that the task would name.
-    version: Option<MapVersionId>,
+/// How robots are chosen.
+#[derive(Debug, Clone, Copy, Default)]
+pub enum Matching {
+    /// Tasks and robots are matched together.
+    #[default]
+    Joint,
+    /// Each task in turn takes its nearest robot. It is the benchmark's baseline.
+    NearestRobot,
 }
 
 #[derive(Default)]
 pub struct Dispatcher {
+    matching: Matching,
     /// The robots, maps, users and queue as they were at the last tick.
     known_robots: BTreeMap<RobotId, RobotSummary>,
     known_maps_and_users: MapsAndUsers,
@@ -59,19 +74,65 @@ pub struct Dispatcher {
     new_tasks: OrdSet<QueuePosition>,
     reachability: Reachability,
     explainer: Explainer,
+    patience: Patience,
+    upkeep: Upkeep,
+    /// A task waits for room at its station, or for a robot that is about to finish.
+    has_postponed: bool,
+    reviewed_at: Option<DateTime>,
 }
 
 impl Dispatcher {
+    pub fn new(matching: Matching) -> Self {
+        Self {
+            matching,
+            ..Self::default()
+        }
+    }
+
     /// Each decision commits independently. One that fails to is made again, if it still holds.
     pub fn tick(&mut self, inputs: &Inputs) -> Vec<Decision> {
-        let has_nothing_to_do = inputs.fleet.queue.is_empty() && self.known_queue.is_empty();
-        if !inputs.is_current() || has_nothing_to_do {
+        if !inputs.is_current() {
             return Vec::new();
         }
+        // These come first and alone, so that no robot is given away just before it is kept.
+        let mut decisions = deferred::review(inputs);
+        if !decisions.is_empty() {
+            return decisions;
+        }
+
+        let is_review_due = !inputs.is_recent(self.reviewed_at, REVIEW_INTERVAL);
+        if is_review_due {
+            self.review(inputs);
+        }
+        let mut given_work = Vec::new();
+        if !inputs.fleet.queue.is_empty() || !self.known_queue.is_empty() {
+            decisions = self.serve_queue(inputs, &mut given_work);
+        }
+        if is_review_due {
+            decisions.extend(self.upkeep.tick(inputs, &given_work));
+        }
+        decisions
+    }
+
+    fn review(&mut self, inputs: &Inputs) {
+        self.reviewed_at = Some(inputs.now);
+        self.reachability.range.measure(inputs);
+        self.patience.forget_tasks_that_left(inputs);
+        if std::mem::take(&mut self.has_postponed) {
+            // Every free robot then starts from the top of the queue.
+            self.free_robots.clear();
+        }
+    }
+
+    /// Adds the robots that get a task to `given_work`.
+    fn serve_queue(&mut self, inputs: &Inputs, given_work: &mut Vec<RobotId>) -> Vec<Decision> {
         self.notice_changed_robots(inputs);
         self.notice_changed_tasks(inputs);
 
+        given_work.extend(self.free_robots.keys().cloned());
         let assignments = self.match_tasks_with_robots(inputs);
+        given_work.retain(|robot| !self.free_robots.contains_key(robot));
+
         let assigned: OrdSet<QueuePosition> = assignments
             .iter()
             .map(|assignment| assignment.position)
@@ -139,7 +200,7 @@ impl Dispatcher {
     }
 
     fn match_tasks_with_robots(&mut self, inputs: &Inputs) -> Vec<TaskDecision> {
-        let mut assignments: Vec<TaskDecision> = Vec::new();
+        let mut round = Round::begin(inputs);
         let mut comparisons = 0;
         self.reachability.renew_budget();
 
@@ -150,16 +211,25 @@ impl Dispatcher {
             let robots = self.take_robots_to_compare_with(position);
             comparisons += self.free_robots.len();
 
-            if assignments.iter().any(|made| made.position == position) {
-                continue;
-            }
-            if let Some(task) = inputs.fleet.get::<Task>(&position.task_id)
-                && let Some(decision) = self.assign_to_nearest(inputs, task, &robots)
+            if !round.has_settled(position)
+                && let Some(task) = inputs.fleet.get::<Task>(&position.task_id)
+                && self.can_any_take(inputs, &round, &robots, task)
             {
-                assignments.push(TaskDecision { position, decision });
+                self.assign_from(inputs, &mut round, position);
             }
         }
-        assignments
+        round.assignments
+    }
+
+    fn can_any_take(
+        &mut self,
+        inputs: &Inputs,
+        round: &Round<'_>,
+        robots: &[RobotId],
+        task: &Task,
+    ) -> bool {
+        let mut bidders = robots.iter().filter_map(|id| Bidder::free(inputs, id));
+        bidders.any(|bidder| self.bid_of(inputs, round, &bidder, task).is_some())
     }
 
     /// The most urgent task that some free robot has not been compared with.
@@ -197,57 +267,5 @@ impl Dispatcher {
             }
         }
         robots
-    }
-
-    fn assign_to_nearest(
-        &mut self,
-        inputs: &Inputs,
-        task: &Task,
-        robots: &[RobotId],
-    ) -> Option<Decision> {
-        let plan = inputs.fleet.plan_of(task).ok()?;
-        if !eligibility::is_still_permitted(inputs, task) {
-            return None;
-        }
-
-        let offers = robots
-            .iter()
-            .filter_map(|id| self.offer_of(inputs, id, task, &plan));
-        let Offer { robot, version, .. } = offers.min_by_key(|offer| offer.time_to_start)?;
-
-        self.free_robots.remove(&robot.robot_id);
-        inputs.decide(|transaction| {
-            // The robot must not have been taken out of service, or put on another map, meanwhile.
-            transaction.rely_on::<Robot>(&robot.robot_id)?;
-            transaction.assign_task(task.task_id, robot, version)
-        })
-    }
-
-    /// `None` if the robot can't take the task.
-    fn offer_of<'a>(
-        &mut self,
-        inputs: &'a Inputs,
-        robot_id: &RobotId,
-        task: &Task,
-        plan: &Plan,
-    ) -> Option<Offer<'a>> {
-        if task
-            .robot_id
-            .as_ref()
-            .is_some_and(|named| named != robot_id)
-        {
-            return None;
-        }
-        let robot = inputs.fleet.get::<Robot>(robot_id)?;
-        let map = eligibility::check(inputs, robot, task, plan).ok()?;
-        let seconds = self
-            .reachability
-            .seconds_to_start(inputs, robot, plan, map.as_ref())
-            .ok()?;
-        Some(Offer {
-            robot,
-            time_to_start: Seconds(seconds),
-            version: map.map(|map| map.version),
-        })
     }
 }

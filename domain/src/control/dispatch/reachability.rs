@@ -4,13 +4,14 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::eligibility::TaskMap;
+use super::{eligibility::TaskMap, range::Range};
 use crate::{
     MapVersionId, Reason, Refusal, RobotId,
     control::Inputs,
     map::{Constraints, DEFAULT_SPEED_MPS, Graph, Place, Spot, TravelTimes},
     mission::Plan,
     robot::Robot,
+    task::{Task, TaskType},
 };
 
 /// A robot that has moved less than this is where it was.
@@ -50,6 +51,7 @@ pub(super) struct Reachability {
     components: BTreeMap<MapVersionId, Components>,
     /// How many nodes the searches of this tick have covered.
     searched_nodes: usize,
+    pub(super) range: Range,
 }
 
 impl Reachability {
@@ -74,11 +76,12 @@ impl Reachability {
         });
     }
 
-    /// How long the robot would take to the goal of the plan's first move.
+    /// How long the robot would take from `start` to the goal of the plan's first move.
     pub(super) fn seconds_to_start(
         &mut self,
         inputs: &Inputs,
         robot: &Robot,
+        start: Option<Spot>,
         plan: &Plan,
         map: Option<&TaskMap>,
     ) -> Result<f64, Reason> {
@@ -88,7 +91,7 @@ impl Reachability {
         if let Some(map) = map {
             self.require_moves_connected(inputs, plan, map)?;
         }
-        let Some(spot) = inputs.spot_of(robot) else {
+        let Some(spot) = start else {
             return Ok(UNKNOWN_SECONDS);
         };
 
@@ -108,6 +111,35 @@ impl Reachability {
                 "no open paths lead from the robot to the task's first place",
             )
         })
+    }
+
+    /// Whether the robot can finish the task and then reach a charger. It goes by the search that
+    /// `seconds_to_start` has just made.
+    pub(super) fn has_charge_for(
+        &mut self,
+        inputs: &Inputs,
+        robot: &Robot,
+        task: &Task,
+        plan: &Plan,
+        map: Option<&TaskMap>,
+    ) -> bool {
+        let Some((meters_left, map)) = self.range.meters_left(inputs, robot).zip(map) else {
+            return true;
+        };
+        let first_move = plan.moves().next();
+        let first_node = first_move.and_then(|planned| node_of(inputs, map, planned.goal).ok());
+        let Some((search, first_node)) = self.searches.get(&robot.robot_id).zip(first_node) else {
+            return true;
+        };
+        if task.task_type == TaskType::Charge || !Arc::ptr_eq(&search.graph, &map.graph) {
+            return true;
+        }
+        let meters_to_start = map.graph.meters_to(&search.times, first_node);
+        meters_to_start
+            + self
+                .range
+                .task_meters(task, plan, map, &mut self.searched_nodes)
+            <= meters_left
     }
 
     /// Searches only if no cached search still holds.

@@ -111,7 +111,7 @@ impl Guidance {
         let node_id = graph.nearest(plan_status.destination)?;
         let version = graph.map.header.map_version_id;
         inputs.decide(|transaction| {
-            transaction.give_internal_task(robot, version, InternalTask::GoTo(node_id))
+            transaction.give_internal_task(robot, version, InternalTask::MakeWay(node_id))
         })
     }
 

@@ -4,8 +4,8 @@ use super::{Fact, VehicleController, connection, reminders, routing};
 use crate::{
     MapVersionId, Reason, Refusal, RobotId, TaskId,
     control::{Inputs, Transaction},
-    robot::{Command, Reading, Report, Robot, Settings, TaskUpdate, Undelivered},
-    task::{self, Task},
+    robot::{Command, Reading, Report, Robot, RobotCommand, Settings, TaskUpdate, Undelivered},
+    task::{self, Task, TaskAction},
     teach::TeachSession,
 };
 
@@ -49,10 +49,13 @@ impl VehicleController {
             return Ok(());
         };
         let task = transaction.load::<Task>(&task_id)?;
+        let robot = transaction.load::<Robot>(&fact.robot_id)?;
+        if task.failed_robots.contains(&fact.robot_id) {
+            return on_update_from_failed_robot(transaction, &robot, &task, &update);
+        }
         if task.robot_id.as_ref() != Some(&fact.robot_id) || task.run.is_some() {
             return Ok(());
         }
-        let robot = transaction.load::<Robot>(&fact.robot_id)?;
 
         let mut running_step_id = None;
         match &update {
@@ -72,7 +75,7 @@ impl VehicleController {
             | TaskUpdate::Canceled => {}
         }
         if !task.is_open() {
-            return Ok(());
+            return transaction.follow_late_report(&robot, &task, &update);
         }
 
         let command = task::Command::Report {
@@ -87,6 +90,23 @@ impl VehicleController {
         }
         Ok(())
     }
+}
+
+/// The task has gone to another robot, and this one must not go on with it.
+fn on_update_from_failed_robot(
+    transaction: &mut Transaction,
+    robot: &Robot,
+    task: &Task,
+    update: &TaskUpdate,
+) -> Result<(), Refusal> {
+    transaction.follow_late_report(robot, task, update)?;
+    if matches!(update, TaskUpdate::Running { .. }) {
+        transaction.tell(
+            robot,
+            &RobotCommand::ControlTask(task.task_id, TaskAction::Cancel),
+        )?;
+    }
+    Ok(())
 }
 
 fn on_settings(

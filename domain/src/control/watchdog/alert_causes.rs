@@ -10,6 +10,7 @@ use crate::{
     control::{Inputs, battery},
     robot::{Robot, Service},
     task::{Task, TaskType},
+    webhook::Webhook,
 };
 
 /// Two robots with one id, or a retired one, count as gone when nothing has shown them this long.
@@ -18,6 +19,9 @@ pub(super) const GONE_AFTER: TimeDelta = TimeDelta::seconds(15);
 const BATTERY_HYSTERESIS_PCT: f64 = 3.0;
 /// A robot's clock has to be off for this long before it raises an alert.
 const MIN_SKEW_DURATION: TimeDelta = TimeDelta::seconds(5);
+
+/// A receiver that restarts within this time raises no alert.
+const MIN_WEBHOOK_OUTAGE: TimeDelta = TimeDelta::seconds(15);
 
 /// Each cause with the message for its alert.
 type Causes = BTreeMap<Cause, String>;
@@ -39,6 +43,15 @@ pub(super) fn find(inputs: &Inputs, diagnoses: &[Diagnosis<'_>], retired: &[Robo
             causes.insert(Cause::of_late_task(task), message);
         }
     }
+    for webhook in inputs.fleet.all::<Webhook>() {
+        if let Some(failure) = &webhook.failure
+            && inputs.now - failure.since > MIN_WEBHOOK_OUTAGE
+        {
+            let id = webhook.webhook_id;
+            let message = format!("The deliveries of webhook {id} fail: {}", failure.error);
+            causes.insert(Cause::of_webhook(id), message);
+        }
+    }
     for robot in retired {
         if robot.simulation.is_none()
             && let Some(message) = retired_robot_message(inputs, robot)
@@ -54,6 +67,7 @@ pub(super) fn find(inputs: &Inputs, diagnoses: &[Diagnosis<'_>], retired: &[Robo
 
 fn add_causes_of_robot(causes: &mut Causes, inputs: &Inputs, robot: &Robot) {
     let name = robot.name();
+    add_stranded_load(causes, inputs, robot);
     let mut add = |kind, message| causes.insert(Cause::of_robot(kind, &robot.robot_id), message);
 
     if let Some(message) = duplicate_message(inputs, robot) {
@@ -82,6 +96,30 @@ fn add_causes_of_robot(causes: &mut Causes, inputs: &Inputs, robot: &Robot) {
     }
 }
 
+fn add_stranded_load(causes: &mut Causes, inputs: &Inputs, robot: &Robot) {
+    let Some(load) = &robot.load else {
+        return;
+    };
+    let work = inputs.fleet.work_of(&robot.robot_id);
+    if work.is_some_and(|task| task.task_id == load.task_id || task.is_delivery()) {
+        return;
+    }
+
+    let cause = Cause {
+        task_id: Some(load.task_id),
+        ..Cause::of_robot(AlertKind::LoadStranded, &robot.robot_id)
+    };
+    let what = match &load.load_id {
+        Some(load_id) => format!("the load {load_id}"),
+        None => "a load".to_owned(),
+    };
+    let message = format!(
+        "{} holds {what}, whose task has ended. Have it delivered, or take it off",
+        robot.name()
+    );
+    causes.insert(cause, message);
+}
+
 fn add_cause_of_task(causes: &mut Causes, diagnosis: &Diagnosis<'_>) {
     let name = diagnosis.robot.name();
     let reason = match &diagnosis.reason {
@@ -97,14 +135,15 @@ fn add_cause_of_task(causes: &mut Causes, diagnosis: &Diagnosis<'_>) {
     }
 }
 
-/// A task stays late until it ends, so that an estimate which wavers raises only one alert.
+/// A task stays late until it ends or gets another deadline, so that an estimate which wavers
+/// raises only one alert.
 fn late_message(inputs: &Inputs, task: &Task) -> Option<String> {
     let deadline_at = task.deadline_at?;
     let done_no_sooner_than = task.eta.map_or(inputs.now, |eta| eta.max(inputs.now));
     let was_late = inputs
         .fleet
         .open_alert(&Cause::of_late_task(task))
-        .is_some();
+        .is_some_and(|alert| Some(alert.raised_at) > task.deadline_changed_at);
     if done_no_sooner_than <= deadline_at && !was_late {
         return None;
     }
@@ -163,9 +202,10 @@ fn fault_message(inputs: &Inputs, robot: &Robot) -> Option<String> {
 fn low_battery_message(inputs: &Inputs, robot: &Robot) -> Option<String> {
     let charge_pct = inputs.condition(robot).battery_pct()?;
     let cause = Cause::of_robot(AlertKind::BatteryLow, &robot.robot_id);
+    let alert_pct = battery::alert_pct(inputs, robot);
     let threshold_pct = match inputs.fleet.open_alert(&cause) {
-        Some(_) => battery::LOW_PCT + BATTERY_HYSTERESIS_PCT,
-        None => battery::LOW_PCT,
+        Some(_) => alert_pct + BATTERY_HYSTERESIS_PCT,
+        None => alert_pct,
     };
     let task = inputs.fleet.active_task_of(&robot.robot_id);
     let goes_to_charge = task.is_some_and(|task| task.task_type == TaskType::Charge);

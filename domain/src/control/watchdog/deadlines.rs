@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 
 use super::progress::Progress;
 use crate::{
-    Reason,
+    DateTime, Reason,
     control::{Decision, Inputs},
     replay::{self, ReplaySession},
     robot::{self, Robot, Service},
@@ -51,16 +51,20 @@ pub(super) fn complete_replays(inputs: &Inputs) -> Vec<Decision> {
     decisions
 }
 
-/// Fails the tasks that have outlived the task lifetime.
+/// Fails the tasks that have outlived the task lifetime, which counts from `notBefore` if they
+/// have one.
 pub(super) fn expire_tasks(inputs: &Inputs) -> Vec<Decision> {
     let lifetime = inputs.settings.task_lifetime;
     let mut decisions = Vec::new();
-    let tasks = inputs.fleet.all::<Task>().filter(|task| !task.is_held());
-    for task in tasks.take(EXPIRIES_PER_TICK) {
-        // Ids rise with time, so all further tasks are younger still.
-        if inputs.now - task.created_at <= lifetime {
-            break;
-        }
+    let is_too_old = |since: DateTime| inputs.now - since > lifetime;
+    // Ids rise with time, so after the first young task all are younger still.
+    let old_tasks = inputs
+        .fleet
+        .all::<Task>()
+        .take_while(|task| is_too_old(task.created_at));
+    let expired =
+        old_tasks.filter(|task| !task.is_held() && task.terms.not_before.is_none_or(is_too_old));
+    for task in expired.take(EXPIRIES_PER_TICK) {
         let message = format!("it did not end within {}", format_timeout(lifetime));
         decisions.extend(inputs.fail_task(task, Reason::new("task_expired", message)));
     }

@@ -253,6 +253,8 @@ fn wait_cause_for(cause: Unfitness) -> WaitCause {
         | Unfitness::BatteryLow
         | Unfitness::Warning
         | Unfitness::OnNoMap
+        | Unfitness::Loaded
+        | Unfitness::Kept
         | Unfitness::FarFromPaths => WaitCause::RobotFaulted,
     }
 }

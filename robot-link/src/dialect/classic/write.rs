@@ -165,7 +165,7 @@ fn actuate(actuator: Actuator, movement: wire::Actuate) -> Result<ToRobot, Refus
 
 /// Only a mission's steps are sent. The robot knows what to do for the other types of task.
 fn write_assignment(task: &Task, plan: &Plan) -> wire::TaskAssignment {
-    if task.mission_id.is_some() || task.has_program() {
+    if task.mission_id.is_some() || task.has_program() || task.is_delivery() {
         return write_mission_assignment(task, plan);
     }
     wire::TaskAssignment {
@@ -183,7 +183,7 @@ fn write_assignment(task: &Task, plan: &Plan) -> wire::TaskAssignment {
     }
 }
 
-/// A transport with a station mission is sent as a mission too.
+/// A transport with a station mission or with no pick is sent as a mission too.
 fn write_mission_assignment(task: &Task, plan: &Plan) -> wire::TaskAssignment {
     let mission_id = Some(plan.mission_id.to_string());
     let steps = plan.steps.iter().map(|flat| classic_step(&flat.step));

@@ -1,10 +1,12 @@
 //! Users, their roles and their access.
 
+mod key;
+
 use std::collections::BTreeSet;
 
 use retrace_domain::{
-    DateTime, RobotId, UserId,
-    user::{Access, Command, Role, User},
+    DateTime, Refusal, RobotId, UserId,
+    user::{Access, Command, Role, User, UserKind},
 };
 use retrace_workflows::user::NewAccount;
 use serde::{Deserialize, Serialize};
@@ -36,6 +38,7 @@ pub(crate) fn add_routes(routes: &mut Routes) {
             "setUserPassword",
             "Set a password, which voids the user's tokens",
         );
+    key::add_routes(routes);
 }
 
 impl Resource for User {
@@ -48,12 +51,31 @@ impl Resource for User {
 struct NewUser {
     username: String,
     display_name: Option<String>,
-    password: String,
+    /// The default is `PERSON`.
+    kind: Option<UserKind>,
+    /// A `PERSON` needs one, and a `SERVICE` takes none.
+    password: Option<String>,
     roles: BTreeSet<Role>,
 }
 
 async fn create(call: Call, body: NewUser) -> Result<Reply<UserView>> {
     require_access_to_all_robots(&call)?;
+    match (body.kind.unwrap_or_default(), &body.password) {
+        (UserKind::Person, None) => {
+            return Err(Refusal::invalid(
+                "/password",
+                "missing_field",
+                "a person needs a password",
+            )
+            .into());
+        }
+        (UserKind::Service, Some(_)) => {
+            let detail = "a service account has keys, and no password";
+            return Err(Refusal::invalid("/password", "unknown_field", detail).into());
+        }
+        (UserKind::Person, Some(_)) | (UserKind::Service, None) => {}
+    }
+
     let account = NewAccount {
         display_name: body.display_name.unwrap_or_else(|| body.username.clone()),
         username: body.username,
@@ -132,6 +154,7 @@ pub(crate) struct UserView {
     user_id: UserId,
     username: String,
     display_name: String,
+    kind: UserKind,
     roles: BTreeSet<Role>,
     is_disabled: bool,
     allowed_robot_ids: Option<BTreeSet<RobotId>>,
@@ -146,6 +169,7 @@ impl From<User> for UserView {
             user_id: user.user_id,
             username: user.username,
             display_name: user.display_name,
+            kind: user.kind,
             roles: user.roles,
             is_disabled: user.is_disabled,
             allowed_robot_ids: user.access.allowed_robot_ids,

@@ -1,5 +1,7 @@
 //! Users, their roles, and which robots they may use. Password hashes are kept outside the log.
 
+mod key;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     ops::RangeInclusive,
@@ -12,8 +14,9 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::{
-    Audience, Claim, DateTime, Entity, Faults, Refusal, RobotId, Stamp, UnknownWord, UserId,
+    Audience, Claim, DateTime, Entity, Faults, KeyId, Refusal, RobotId, Stamp, UnknownWord, UserId,
 };
+pub use key::{Key, NewKey};
 
 const PASSWORD_CHARS: RangeInclusive<usize> = 8..=1024;
 
@@ -32,6 +35,28 @@ pub struct User {
     pub generation: u32,
     /// The ids of tokens that were logged out, each with the time at which it would have expired.
     revoked: BTreeMap<Uuid, DateTime>,
+    #[serde(default, skip_serializing_if = "UserKind::is_person")]
+    pub kind: UserKind,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub keys: BTreeMap<KeyId, Key>,
+}
+
+/// A `PERSON` logs in with a password. A `SERVICE` has keys instead.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "UPPERCASE")]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr)]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum UserKind {
+    #[default]
+    Person,
+    Service,
+}
+
+impl UserKind {
+    fn is_person(&self) -> bool {
+        *self == Self::Person
+    }
 }
 
 /// Each role has what the one before it has.
@@ -90,6 +115,8 @@ pub enum Command {
     SetAccess(Access),
     /// Records that the password has changed, which makes the user's tokens void.
     ChangePassword,
+    IssueKey(NewKey),
+    EndKey(KeyId),
     LogOut {
         token_id: Uuid,
         expires_at: DateTime,
@@ -104,6 +131,8 @@ pub enum Event {
         username: String,
         display_name: String,
         roles: BTreeSet<Role>,
+        #[serde(default, skip_serializing_if = "UserKind::is_person")]
+        kind: UserKind,
     },
     UserRenamed {
         display_name: String,
@@ -115,6 +144,10 @@ pub enum Event {
     },
     AccessChanged(Access),
     PasswordChanged {},
+    KeyIssued(NewKey),
+    KeyEnded {
+        key_id: KeyId,
+    },
     LoggedOut {
         token_id: Uuid,
         expires_at: DateTime,
@@ -122,25 +155,33 @@ pub enum Event {
 }
 
 impl User {
-    /// Checks a new user, and returns the first event. The password is only checked.
+    /// Checks a new user, and returns the first event. The password is only checked, and a user
+    /// with none is a service account.
     pub fn create(
         user_id: UserId,
         username: &str,
         display_name: &str,
         roles: BTreeSet<Role>,
-        password: &str,
+        password: Option<&str>,
     ) -> Result<Event, Refusal> {
         let mut faults = Faults::default();
         let username = faults.check_name("/username", username);
         let display_name = faults.check_name("/displayName", display_name);
         check_roles(&roles, &mut faults);
-        check_password(password, &mut faults);
+        let kind = match password {
+            Some(password) => {
+                check_password(password, &mut faults);
+                UserKind::Person
+            }
+            None => UserKind::Service,
+        };
 
         faults.into_result(Event::UserCreated {
             user_id,
             username,
             display_name,
             roles,
+            kind,
         })
     }
 
@@ -222,6 +263,7 @@ impl Entity for User {
             username,
             display_name,
             roles,
+            kind,
         } = event
         else {
             return None;
@@ -237,10 +279,12 @@ impl Entity for User {
             updated_at: stamp.at,
             generation: 0,
             revoked: BTreeMap::new(),
+            kind,
+            keys: BTreeMap::new(),
         })
     }
 
-    fn decide(&self, command: Command, _now: DateTime) -> Result<Vec<Event>, Refusal> {
+    fn decide(&self, command: Command, now: DateTime) -> Result<Vec<Event>, Refusal> {
         match command {
             Command::Update {
                 display_name,
@@ -248,7 +292,13 @@ impl Entity for User {
             } => self.update(display_name, is_disabled),
             Command::SetRoles(roles) => self.set_roles(roles),
             Command::SetAccess(access) => Ok(self.set_access(access)),
+            Command::ChangePassword if self.kind == UserKind::Service => Err(Refusal::conflict(
+                "wrong_kind",
+                "a service account has no password",
+            )),
             Command::ChangePassword => Ok(vec![Event::PasswordChanged {}]),
+            Command::IssueKey(key) => self.issue_key(key, now),
+            Command::EndKey(key_id) => self.end_key(key_id),
             Command::LogOut {
                 token_id,
                 expires_at,
@@ -276,6 +326,17 @@ impl Entity for User {
             Event::RolesChanged { roles } => self.roles = roles,
             Event::AccessChanged(access) => self.access = access,
             Event::PasswordChanged {} => self.generation += 1,
+            Event::KeyIssued(new) => {
+                let key = Key {
+                    name: new.name,
+                    created_at: stamp.at,
+                    expires_at: new.expires_at,
+                };
+                self.keys.insert(new.key_id, key);
+            }
+            Event::KeyEnded { key_id } => {
+                self.keys.remove(&key_id);
+            }
             Event::LoggedOut {
                 token_id,
                 expires_at,
@@ -292,7 +353,8 @@ impl Entity for User {
 
     fn claims(&self) -> Vec<Claim> {
         let mut claims = vec![Claim::Username(self.username.clone())];
-        if self.has(Role::Admin) {
+        // A service account can't log in, so it does not count as the last Admin.
+        if self.has(Role::Admin) && self.kind == UserKind::Person {
             claims.push(Claim::Admin(self.user_id));
         }
         claims
