@@ -32,6 +32,9 @@ impl Views {
     /// Builds a projection aside, and names the live rows that are not what the log says.
     pub fn check<'a>(&'a self, name: &'a str) -> BoxFuture<'a, Result<Vec<Difference>>> {
         Box::pin(async move {
+            // Tables that an older version built differ for that reason alone.
+            self.rebuild_if_due(name).await?;
+
             let projection = self.named(name)?;
             let mut live = self.projector(projection, Schema::Live);
             let mut reference = self.projector(projection, Schema::Compare);

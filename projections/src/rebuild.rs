@@ -92,7 +92,7 @@ impl Views {
         Ok(names)
     }
 
-    async fn rebuild_if_due(&self, name: &str) -> Result<()> {
+    pub(crate) async fn rebuild_if_due(&self, name: &str) -> Result<()> {
         let mut rebuild = Rebuild::new(&self.log, self.named(name)?);
         let lock = rebuild.lock().await?;
         // Another node may have carried it out while this one waited for the lock.
