@@ -21,6 +21,7 @@ use retrace_domain::{
     teach::TeachSession,
     traffic::{hold::TrafficHold, incident::TrafficIncident},
     user::User,
+    vehicle_order::VehicleOrders,
     webhook::Webhook,
 };
 use strum::VariantNames;
@@ -95,6 +96,7 @@ async fn run_shell_examples(node: &Node, page: &str) {
         .env("RETRACE", &node.url)
         .env("PASSWORD", PASSWORD)
         .env("RETRACE_DATABASE_URL", node.database_url())
+        .env("DATA", node.folder.path())
         .env("no_proxy", "*");
     output_of(&mut shell).await;
 }
@@ -123,6 +125,12 @@ async fn the_examples_that_set_up_a_site_run() {
     }
 }
 
+#[tokio::test]
+async fn the_example_that_connects_a_vehicle_runs() {
+    let node = Node::with(&["--mqtt-listen", &format!("127.0.0.1:{}", free_port())]).await;
+    run_shell_examples(&node, "vda5050.md").await;
+}
+
 #[test]
 fn every_page_opens_with_an_example_that_a_test_runs() {
     for entry in fs::read_dir(repository().join("docs")).unwrap() {
@@ -135,6 +143,7 @@ fn every_page_opens_with_an_example_that_a_test_runs() {
         let is_run = match page.as_str() {
             // Every other page's script begins with this one's.
             "api.md" => first_language == "sh",
+            "vda5050.md" => first_language == "sh",
             // The tests of NATS run its robot.
             "robots.md" => first_language == "python",
             other => {
@@ -225,6 +234,7 @@ fn every_event_type_has_a_stored_fixture_that_still_reads() {
         event_types_without_fixture::<MapPolicy>(&fixtures),
         event_types_without_fixture::<Schedule>(&fixtures),
         event_types_without_fixture::<Webhook>(&fixtures),
+        event_types_without_fixture::<VehicleOrders>(&fixtures),
         event_types_without_fixture::<ReplaySession>(&fixtures),
         event_types_without_fixture::<MapVersion>(&fixtures),
         event_types_without_fixture::<Route>(&fixtures),

@@ -39,3 +39,4 @@ mod stored;
 mod tasks;
 mod teach;
 mod traffic;
+mod vda5050;

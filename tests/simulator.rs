@@ -138,7 +138,7 @@ fn rare_coincidences_leave_no_task_open() {
 fn a_long_queue_behind_a_working_robot_raises_no_alert() {
     let outcome = run(&plant(), Scenario::undisturbed(0, 4, 300.0));
 
-    assert_eq!(outcome.alerts, 0);
+    assert!(outcome.alerts.is_empty(), "{outcome:#?}");
 }
 
 #[test]
@@ -198,7 +198,7 @@ fn a_healthy_shift_fails_no_task_and_raises_no_alert() {
 
     assert!(outcome.breaches.is_empty(), "{:#?}", outcome.breaches);
     assert_eq!(outcome.failed, 0);
-    assert_eq!(outcome.alerts, 0);
+    assert!(outcome.alerts.is_empty(), "{outcome:#?}");
     assert!(outcome.completed >= 12, "{outcome:?}");
 }
 
@@ -236,7 +236,7 @@ fn a_fleet_that_has_to_charge_works_a_shift_unattended() {
 
     let figures = &outcome.figures;
     assert!(
-        outcome.breaches.is_empty() && outcome.alerts == 0,
+        outcome.breaches.is_empty() && outcome.alerts.is_empty(),
         "{outcome:#?}"
     );
     assert!(
@@ -269,4 +269,40 @@ fn joint_matching_drives_less_empty_than_the_nearest_robot() {
         joint.figures.empty_meters < nearest.figures.empty_meters,
         "{joint:#?} {nearest:#?}"
     );
+}
+
+#[test]
+fn with_all_faults_no_rule_breaks_where_half_the_grants_are_permanent() {
+    let site = hall();
+    // In seed 33, a vehicle picks for a task that has just ended.
+    for seed in [0, 1, 2, 3, 33] {
+        let scenario = Scenario {
+            has_vehicles: true,
+            ..Scenario::with_faults(seed, 6, 60.0)
+        };
+
+        let outcome = run(&site, scenario);
+
+        let is_clean = outcome.breaches.is_empty() && outcome.open.is_empty();
+        let wrong_picks = outcome.repeated_picks + outcome.figures.picks_while_loaded;
+        let has_lost_no_load = outcome.figures.loads_left == 0 && wrong_picks == 0;
+        assert!(is_clean && has_lost_no_load, "seed {seed}: {outcome:#?}");
+    }
+}
+
+#[test]
+fn on_a_free_lane_a_vehicle_never_brakes_for_its_base() {
+    for meters_between_nodes in [1.0, 12.0] {
+        let site = simulated_site(&grid(&["........"], meters_between_nodes));
+        let scenario = Scenario {
+            has_vehicles: true,
+            ..Scenario::undisturbed(0, 1, 240.0)
+        };
+
+        let vehicle = run(&site, scenario);
+
+        assert!(vehicle.completed > 0 && vehicle.failed == 0, "{vehicle:#?}");
+        assert_eq!(vehicle.figures.slowdowns_on_the_way, 0, "{vehicle:#?}");
+        assert!(vehicle.alerts.is_empty());
+    }
 }

@@ -9,6 +9,7 @@
 mod archive;
 mod commands;
 mod environment;
+mod mqtt;
 mod nats;
 mod node;
 mod output;

@@ -1,4 +1,5 @@
-//! The Postgres and the NATS of a node: those whose URLs were given, and private ones for the rest.
+//! The Postgres, the NATS and the MQTT broker of a node: those whose URLs were given, and private
+//! ones for the rest.
 
 use std::{fs, future::pending, net::SocketAddr};
 
@@ -7,9 +8,14 @@ use bytesize::ByteSize;
 use clap::Args;
 use retrace_control::Disk;
 use retrace_eventlog::{Check, check_postgres};
-use retrace_robot_link::{Credentials, check_nats};
+use retrace_robot_link::{Credentials, MqttBridge, check_nats};
 
-use crate::{nats::NatsArgs, private::DataDir, store::LocationArgs};
+use crate::{
+    mqtt::{MqttArgs, parse_topic_level},
+    nats::NatsArgs,
+    private::{DataDir, MqttListener},
+    store::LocationArgs,
+};
 
 // The flags that `serve`, `demo` and `doctor` share.
 #[derive(Args)]
@@ -33,6 +39,18 @@ pub(crate) struct ServerArgs {
     #[arg(value_parser = clap::value_parser!(u8).range(1..=5))]
     pub(crate) nats_replicas: u8,
 
+    #[command(flatten)]
+    mqtt: MqttArgs,
+    /// Have the private NATS server take MQTT here, so that vehicles need no other broker
+    #[arg(long, env = "RETRACE_MQTT_LISTEN", conflicts_with_all = ["nats_url", "mqtt_url"])]
+    mqtt_listen: Option<SocketAddr>,
+    /// The first level of the vehicles' topics. May be given more than once
+    #[arg(long, env = "RETRACE_VDA5050_INTERFACE", value_delimiter = ',')]
+    #[arg(value_name = "NAME", default_value = "uagv,vda5050", value_parser = parse_topic_level)]
+    vda5050_interface: Vec<String>,
+    /// The private NATS server takes MQTT on loopback, if no flag says otherwise.
+    #[arg(skip)]
+    pub(crate) wants_a_broker: bool,
     /// Warn when less is free on the disk of the private servers
     #[arg(long, env = "RETRACE_MIN_FREE_DISK", default_value = "2GB")]
     #[arg(value_name = "SIZE", value_parser = parse_size)]
@@ -48,6 +66,7 @@ pub(crate) struct Servers {
 pub(crate) struct Endpoints {
     pub(crate) database_url: String,
     pub(crate) nats: Credentials,
+    pub(crate) mqtt: Option<MqttBridge>,
     pub(crate) disk: Option<Disk>,
 }
 
@@ -73,9 +92,10 @@ impl Servers {
 
     /// Starts a private server for each URL that was left out.
     pub(crate) async fn start(&mut self, args: &ServerArgs) -> Result<Endpoints> {
+        let mqtt_listener = args.mqtt_listener()?;
         let nats_url = match (args.nats.url(), &mut self.data_dir) {
             (Some(url), _) => url,
-            (None, Some(data_dir)) => data_dir.start_nats(args.nats_listen).await?,
+            (None, Some(data_dir)) => data_dir.start_nats(args.nats_listen, mqtt_listener).await?,
             (None, None) => args.url_in_data_dir(DataDir::NATS_URL_FILE)?,
         };
         let database_url = match (args.location.database_url(), &mut self.data_dir) {
@@ -90,6 +110,7 @@ impl Servers {
                 domain: args.nats_domain.clone(),
                 ..args.nats.credentials(nats_url)
             },
+            mqtt: args.bridge(mqtt_listener)?,
             disk: args.private_disk()?,
         })
     }
@@ -114,7 +135,11 @@ impl Endpoints {
     /// Checks all that Retrace needs of the servers.
     pub(crate) async fn check(&self, args: &ServerArgs) -> Vec<Check> {
         let mut checks = check_postgres(&self.database_url).await;
-        checks.extend(check_nats(&self.nats, args.nats_replicas.into()).await);
+        let has_bridge = self.mqtt.is_some();
+        checks.extend(check_nats(&self.nats, args.nats_replicas.into(), has_bridge).await);
+        if let Some(bridge) = &self.mqtt {
+            checks.push(bridge.check().await);
+        }
         if let Some(disk) = &self.disk {
             checks.push(match disk.warning() {
                 Some(warning) => Check::warning("Disk", warning),
@@ -128,6 +153,32 @@ impl Endpoints {
 impl ServerArgs {
     fn needs_private_server(&self) -> bool {
         self.location.database_url().is_none() || self.nats.url().is_none()
+    }
+
+    fn mqtt_listener(&self) -> Result<MqttListener> {
+        let has_private_nats = self.nats.url().is_none();
+        Ok(match self.mqtt_listen {
+            Some(_) if !has_private_nats => {
+                bail!("--mqtt-listen needs the private NATS server; give --mqtt-url")
+            }
+            Some(address) => MqttListener::At(address),
+            None if self.wants_a_broker && has_private_nats && self.mqtt.mqtt_url.is_none() => {
+                MqttListener::OnLoopback
+            }
+            None => MqttListener::Off,
+        })
+    }
+
+    fn bridge(&self, listener: MqttListener) -> Result<Option<MqttBridge>> {
+        let url = match (&self.mqtt.mqtt_url, listener) {
+            (Some(url), _) => url.clone(),
+            (None, MqttListener::Off) => return Ok(None),
+            (None, _) => self.url_in_data_dir(DataDir::MQTT_URL_FILE)?,
+        };
+        Ok(Some(MqttBridge {
+            broker: self.mqtt.broker(&url)?,
+            interfaces: self.vda5050_interface.clone(),
+        }))
     }
 
     fn private_disk(&self) -> Result<Option<Disk>> {

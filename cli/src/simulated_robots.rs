@@ -3,10 +3,12 @@
 use anyhow::Result;
 use async_nats::SubscribeError;
 use chrono::Utc;
-use retrace_contracts::{Dialect, mission::Pose};
+use futures::FutureExt;
+use retrace_contracts::mission::Pose;
 use retrace_domain::map::Spot;
-use retrace_robot::{Config, Runtime};
+use retrace_robot::{Config, Protocol, Runtime};
 use retrace_robot_link::Credentials;
+use retrace_vda5050::Broker;
 use tokio::task::JoinSet;
 
 /// The speed at which a robot lives as fast as the clock.
@@ -22,7 +24,7 @@ pub(crate) fn robot_id(prefix: &str, number: u16) -> String {
     format!("{prefix}-{number:03}")
 }
 
-pub(crate) fn config(robot_id: String, dialect: Dialect, start_pose: Pose) -> Config {
+pub(crate) fn config(robot_id: String, dialect: Protocol, start_pose: Pose) -> Config {
     let mut config = Config::default();
     config.robot_id = robot_id;
     config.dialect = dialect;
@@ -33,7 +35,7 @@ pub(crate) fn config(robot_id: String, dialect: Dialect, start_pose: Pose) -> Co
 }
 
 /// Robots that are numbered from 1, and start in a row.
-pub(crate) fn configs_in_a_row(prefix: &str, count: u16, dialect: Dialect) -> Vec<Config> {
+pub(crate) fn configs_in_a_row(prefix: &str, count: u16, dialect: Protocol) -> Vec<Config> {
     let mut configs = Vec::new();
     for number in 1..=count {
         let start_pose = Pose {
@@ -71,6 +73,20 @@ pub(crate) async fn launch(
             speed,
             takes_faults,
         ));
+    }
+    Ok(robots)
+}
+
+/// Starts robots that speak `vda5050`, each on a connection of its own, as its last will needs.
+pub(crate) fn launch_vehicles(
+    broker: &Broker,
+    configs: Vec<Config>,
+    speed: f64,
+) -> Result<RunningRobots> {
+    let mut robots = JoinSet::new();
+    for config in configs {
+        let robot = Runtime::new(config, Utc::now())?;
+        robots.spawn(retrace_robot::run_vehicle(robot, broker.clone(), speed).map(Ok));
     }
     Ok(robots)
 }

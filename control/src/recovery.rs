@@ -15,6 +15,7 @@ use retrace_domain::{
     teach::TeachSession,
     traffic::{hold::TrafficHold, incident::TrafficIncident},
     user::User,
+    vehicle_order::VehicleOrders,
     webhook::Webhook,
 };
 use retrace_eventlog::{Log, now};
@@ -52,6 +53,7 @@ pub(crate) async fn recover(fleet: &Fleet) -> Result<Snapshot> {
     track_open::<MapPolicy>(log, &mut working_set).await?;
     track_open::<Schedule>(log, &mut working_set).await?;
     track_open::<Webhook>(log, &mut working_set).await?;
+    track_open::<VehicleOrders>(log, &mut working_set).await?;
     track_missing_predecessors(log, &mut working_set).await?;
 
     let mut map_events = follow(log, &[MapSummary::TYPE], 0);

@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use crate::DateTime;
 
-const MAX_ROBOT_ID_BYTES: usize = 64;
+pub(crate) const MAX_ROBOT_ID_BYTES: usize = 64;
 
 /// Defines a newtype around a [`Uuid`] that is printed, parsed and serialized as that UUID is.
 macro_rules! uuid_newtype {
@@ -59,6 +59,7 @@ uuid_newtype!(KeyId);
 uuid_newtype!(MapVersionId);
 uuid_newtype!(MissionId);
 uuid_newtype!(MissionVersionId);
+uuid_newtype!(OrderId);
 uuid_newtype!(PolicyId);
 uuid_newtype!(ReplaySessionId);
 uuid_newtype!(RouteId);

@@ -23,6 +23,7 @@ pub mod task;
 pub mod teach;
 pub mod traffic;
 pub mod user;
+pub mod vehicle_order;
 pub mod webhook;
 mod word;
 
@@ -30,8 +31,8 @@ pub use claim::Claim;
 pub use entity::{Audience, DateTime, Entity, Request, Root, Stamp, Stamped, upcasters};
 pub use id::{
     AlertId, ElementId, ExecutionId, HoldId, IdSource, IncidentId, KeyId, MapVersionId, MissionId,
-    MissionVersionId, PolicyId, ReplaySessionId, RobotId, RouteId, ScheduleId, SimSessionId,
-    TaskId, TeachPointId, TeachSessionId, UserId, WebhookId,
+    MissionVersionId, OrderId, PolicyId, ReplaySessionId, RobotId, RouteId, ScheduleId,
+    SimSessionId, TaskId, TeachPointId, TeachSessionId, UserId, WebhookId,
 };
 pub use refusal::{Fault, Faults, Hop, Reason, Refusal, RefusalKind};
 pub use word::UnknownWord;

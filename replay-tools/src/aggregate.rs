@@ -16,6 +16,7 @@ use retrace_domain::{
     teach::TeachSession,
     traffic::{hold::TrafficHold, incident::TrafficIncident},
     user::User,
+    vehicle_order::VehicleOrders,
     webhook::Webhook,
 };
 use retrace_eventlog::Log;
@@ -41,6 +42,7 @@ const ALL_TYPES: &[AggregateType] = &[
     AggregateType::of::<MapPolicy>(),
     AggregateType::of::<Schedule>(),
     AggregateType::of::<Webhook>(),
+    AggregateType::of::<VehicleOrders>(),
 ];
 
 /// The name of every type of aggregate.

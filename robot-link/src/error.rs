@@ -10,6 +10,8 @@ pub enum Error {
     Log(#[from] retrace_eventlog::Error),
     #[error("NATS: {0}")]
     Nats(String),
+    #[error(transparent)]
+    Mqtt(#[from] retrace_vda5050::BrokerError),
     /// Somebody else's streams cover a part of our subjects, so ours can't be created.
     #[error("{0}")]
     Clash(String),

@@ -11,12 +11,13 @@ use async_nats::{Message, Subscriber};
 use futures::{StreamExt, stream::select_all};
 use retrace_domain::{
     RobotId,
-    robot::{Report, RobotState},
+    robot::{Report, Robot, RobotState},
 };
 use retrace_eventlog::now;
+use retrace_vda5050::BridgedSubject;
 use tokio::sync::watch;
 
-use crate::{Link, read};
+use crate::{Link, dialect::address_of, read};
 
 /// All that the robot has said since somebody began to watch it. A slow reader sees only the
 /// latest.
@@ -47,20 +48,24 @@ impl Feeds {
 }
 
 impl Link {
-    pub fn watch(&self, robot: &RobotId) -> Feed {
+    pub fn watch(&self, robot: &Robot) -> Feed {
+        let id = &robot.robot_id;
         let mut feeds = self.feeds.lock();
-        if let Some(sender) = feeds.get(robot) {
+        if let Some(sender) = feeds.get(id) {
             return sender.subscribe();
         }
 
         let (sender, feed) = watch::channel(RobotState::default());
-        feeds.insert(robot.clone(), sender.clone());
-        tokio::spawn(self.clone().run_feed(robot.clone(), sender));
+        feeds.insert(id.clone(), sender.clone());
+        tokio::spawn(
+            self.clone()
+                .run_feed(id.clone(), subjects_of(robot), sender),
+        );
         feed
     }
 
-    async fn run_feed(self, robot: RobotId, sender: FeedSender) {
-        let subscriptions = self.subscribe_to_robot(&robot).await;
+    async fn run_feed(self, robot: RobotId, subjects: Vec<String>, sender: FeedSender) {
+        let subscriptions = self.subscribe_to(subjects).await;
         let mut messages = select_all(subscriptions);
         loop {
             tokio::select! {
@@ -74,13 +79,8 @@ impl Link {
         }
     }
 
-    /// Subscribes in both dialects. A subscription that fails is left out.
-    async fn subscribe_to_robot(&self, robot: &RobotId) -> Vec<Subscriber> {
-        let subjects = [
-            format!("robots.*.{robot}"),
-            format!("robots.*.state.{robot}"),
-            format!("robot.{robot}.>"),
-        ];
+    /// A subscription that fails is left out.
+    async fn subscribe_to(&self, subjects: Vec<String>) -> Vec<Subscriber> {
         let mut subscriptions = Vec::new();
         for subject in subjects {
             if let Ok(subscription) = self.connection.client.subscribe(subject).await {
@@ -89,6 +89,19 @@ impl Link {
         }
         subscriptions
     }
+}
+
+/// A robot that speaks NATS may change its dialect while it is watched.
+fn subjects_of(robot: &Robot) -> Vec<String> {
+    if let Some(vehicle) = robot.vehicle() {
+        return vec![BridgedSubject::fresh_from(&address_of(vehicle))];
+    }
+    let id = &robot.robot_id;
+    vec![
+        format!("robots.*.{id}"),
+        format!("robots.*.state.{id}"),
+        format!("robot.{id}.>"),
+    ]
 }
 
 fn forward_state(message: &Message, sender: &FeedSender) {

@@ -30,6 +30,7 @@ impl Link {
         self.presence.forget_streams();
         self.require_connected()?;
         let streams = self.ensure_streams().await?;
+        self.load_vehicle_ids().await?;
         self.presence.expect_streams(&streams);
 
         let mut followers = JoinSet::new();

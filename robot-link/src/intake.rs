@@ -4,20 +4,22 @@
 //! Telemetry takes effect as it is added. A fact takes effect when its batch is taken, because only
 //! the log can tell whether it is a repeat.
 
-use std::{collections::HashMap, mem};
+use std::{borrow::Cow, collections::HashMap, mem, sync::Arc};
 
-use retrace_contracts::Subject;
 use retrace_domain::{
     DateTime,
     control::{Observations, Received},
     robot::{Reading, Report},
+    vehicle_order::{OrderStatus, Sent},
 };
 use retrace_eventlog::{Fact, Sample};
+use retrace_vda5050::Passage;
 
 use crate::{
-    dialect::{self, Class},
+    dialect::{self, Channel, Class},
     rate_limit::{Admission, FLOOD_FAULT, RateLimiter},
     repeats::{EarlierFacts, REPEAT_WINDOW},
+    vehicle_ids::{self, INTRODUCTION},
 };
 
 /// One batch, on its way to the log.
@@ -36,7 +38,7 @@ pub struct Intake {
     /// The size of the bodies in this batch.
     bytes: usize,
     rate_limiter: RateLimiter,
-    /// Each robot's last status without its battery. One that repeats it is telemetry.
+    /// Each robot's last status without what changes all the time. A repeat of it is telemetry.
     last_statuses: HashMap<String, Reading>,
 }
 
@@ -51,8 +53,39 @@ struct RawMessage<'a> {
     subject: &'a str,
     kind: &'a str,
     robot_id: &'a str,
+    /// It is a vehicle's first.
+    is_introduction: bool,
     received_at: DateTime,
     body: &'a [u8],
+}
+
+struct Sender<'a> {
+    robot_id: Cow<'a, str>,
+    /// It is a vehicle that has got its id just now.
+    is_new: bool,
+}
+
+impl<'a> Sender<'a> {
+    /// `None` for one vehicle too many, and for what we have sent to a vehicle.
+    fn on(channel: &Channel<'a>, observations: &mut Observations) -> Option<Self> {
+        let name = match channel {
+            Channel::Nats(subject) => {
+                return Some(Self {
+                    robot_id: subject.robot_id.into(),
+                    is_new: false,
+                });
+            }
+            Channel::Mqtt(subject) if subject.passage == Passage::Out => return None,
+            Channel::Mqtt(subject) => vehicle_ids::name_in(subject),
+        };
+        let known = observations.id_of_vehicle(&name).cloned();
+        let is_new = known.is_none();
+        let robot_id = known.or_else(|| observations.name_vehicle(name))?;
+        Some(Self {
+            robot_id: robot_id.to_string().into(),
+            is_new,
+        })
+    }
 }
 
 impl Intake {
@@ -72,20 +105,23 @@ impl Intake {
         observations: &mut Observations,
     ) {
         let subject = dialect::clean(subject);
-        // A customer's stream may hold other subjects too.
-        let Some(parsed) = Subject::parse(&subject) else {
+        let Some(channel) = Channel::of(&subject) else {
+            return;
+        };
+        let Some(sender) = Sender::on(&channel, observations) else {
             return;
         };
         let message = RawMessage {
             subject: &subject,
-            kind: parsed.kind,
-            robot_id: parsed.robot_id,
+            kind: channel.kind(),
+            robot_id: &sender.robot_id,
+            is_introduction: sender.is_new,
             received_at,
             body,
         };
         self.bytes += body.len();
 
-        let class = dialect::classify(parsed, body);
+        let class = dialect::classify(&channel, body);
         match self.demote(class, &message) {
             Class::Own => {}
             Class::Sample => self.samples.push(message.to_sample()),
@@ -112,9 +148,10 @@ impl Intake {
         }
     }
 
-    /// A status that changes only the battery is telemetry, and so is a flood.
+    /// A status that changes only the battery or the position is telemetry, and so is a flood.
     fn demote(&mut self, class: Class, message: &RawMessage<'_>) -> Class {
         match class {
+            Class::Telemetry(received) if message.is_introduction => Class::Fact(received),
             Class::Own | Class::Sample | Class::Telemetry(_) => class,
             Class::Fact(received) => self.demote_fact(received, message),
             Class::DeadLetter(_) => match self
@@ -129,7 +166,7 @@ impl Intake {
     }
 
     fn demote_fact(&mut self, received: Received, message: &RawMessage<'_>) -> Class {
-        let status = status_without_battery(message.kind, &received);
+        let status = lasting_part_of(message.kind, &received);
         if let Some(status) = &status
             && self.last_statuses.get(message.robot_id) == Some(status)
         {
@@ -216,6 +253,7 @@ impl RawMessage<'_> {
             robot_id: self.robot_id.to_owned(),
             subject: self.subject.to_owned(),
             kind: self.kind.to_owned(),
+            about: self.is_introduction.then(|| INTRODUCTION.to_owned()),
             received_at: self.received_at,
             body: self.body.to_vec(),
             ..Fact::default()
@@ -223,16 +261,30 @@ impl RawMessage<'_> {
     }
 }
 
-/// `None` unless the message is a `v1` status.
-fn status_without_battery(kind: &str, received: &Received) -> Option<Reading> {
-    if kind != "status" {
-        return None;
-    }
+/// `None` unless the message is the status of a `v1` robot, or the state of a vehicle.
+fn lasting_part_of(kind: &str, received: &Received) -> Option<Reading> {
     let Report::State(reading) = &received.report else {
         return None;
     };
+    if kind == "status" {
+        return Some(Reading {
+            battery_pct: None,
+            ..reading.clone()
+        });
+    }
+
+    let status = OrderStatus {
+        sent: Sent::default(),
+        ..OrderStatus::clone(reading.order.as_ref()?)
+    };
     Some(Reading {
+        pose: None,
+        linear_mps: None,
+        angular_rps: None,
+        localization_confidence: None,
         battery_pct: None,
+        voltage: None,
+        order: Some(Arc::new(status)),
         ..reading.clone()
     })
 }

@@ -2,11 +2,13 @@
 //!
 //! Inbound, `ingest` follows each stream: a `reader` takes its messages, an `intake` sorts them,
 //! and a `batch_writer` commits them together with the stream's `cursor`. Outbound, the `outbox`
-//! sends what was stored for robots. Only `stop` and `live` send ahead of the log.
+//! sends what was stored for robots. Only `stop` and `live` send ahead of the log. The
+//! `bridge` carries MQTT into a stream and back, so vehicles take the same ways.
 
 mod account;
 mod backlog;
 mod batch_writer;
+mod bridge;
 mod connection;
 mod consumer;
 mod cursor;
@@ -31,9 +33,11 @@ mod restart;
 mod schedule;
 mod stop;
 mod streams;
+mod vehicle_ids;
 mod violation;
 
 pub use backlog::StreamStatus;
+pub use bridge::MqttBridge;
 pub use connection::Credentials;
 pub use dialect::{adapter_for, controller_fact, fact_of, read};
 use error::nats;
@@ -47,3 +51,4 @@ pub use outbox::CHECKPOINTS as OUTBOXES;
 pub use presence::Presence;
 pub use requirements::check_nats;
 pub use restart::restart_on_failure;
+pub use vehicle_ids::{is_introduction, recall_vehicle_ids};

@@ -19,6 +19,8 @@ pub struct Link {
     pub(crate) credentials: Arc<Credentials>,
     /// How many replicas the streams have that we create.
     pub(crate) replicas: usize,
+    /// This node bridges an MQTT broker, and so needs a stream for that.
+    pub(crate) has_bridge: bool,
     pub(crate) stops: Arc<Mutex<Stops>>,
     pub(crate) presence: Arc<Presence>,
     pub(crate) feeds: Arc<Feeds>,
@@ -28,12 +30,18 @@ pub struct Link {
 impl Link {
     /// Connects, and makes sure that streams cover every subject. If NATS is away, it keeps trying
     /// in the background.
-    pub async fn connect(log: Log, credentials: &Credentials, replicas: usize) -> Result<Self> {
+    pub async fn connect(
+        log: Log,
+        credentials: &Credentials,
+        replicas: usize,
+        has_bridge: bool,
+    ) -> Result<Self> {
         let link = Self {
             log,
             connection: credentials.connect_to_jetstream().await?,
             credentials: Arc::new(credentials.clone()),
             replicas,
+            has_bridge,
             stops: Arc::default(),
             presence: Arc::default(),
             feeds: Arc::default(),

@@ -5,22 +5,27 @@ use std::sync::Arc;
 
 use async_nats::{Client, connection::State};
 use futures::{StreamExt, stream::select_all};
-use retrace_contracts::Subject;
 use retrace_domain::{
     DateTime,
     control::{Message, Observations},
 };
 use retrace_eventlog::now;
+use retrace_vda5050::BridgedSubject;
 
-use crate::{Link, Presence, Result, dialect, nats};
+use crate::{
+    Link, Presence, Result,
+    dialect::{self, Channel},
+    nats, vehicle_ids,
+};
 
 /// The subjects on which robots say where they are and how they move.
-const MOTION_REPORTS: [&str; 5] = [
+const MOTION_REPORTS: [&str; 6] = [
     "robots.telemetry.*",
     "robots.traffic.state.*",
     "robot.*.telemetry.pose",
     "robot.*.telemetry.motion",
     "robot.*.route.progress",
+    BridgedSubject::FRESH,
 ];
 
 #[derive(Clone)]
@@ -42,11 +47,20 @@ impl Link {
 
 /// Notes a robot's report of its state, ahead of ingestion.
 pub fn preview(subject: &str, body: &[u8], at: DateTime, observations: &mut Observations) {
-    let Some(subject) = Subject::parse(subject) else {
+    let Some(channel) = Channel::of(subject) else {
         return;
     };
-    if let Ok(received) = dialect::decode(subject, body) {
-        observations.preview(subject.robot_id, at, received);
+    let Ok(received) = dialect::decode(&channel, body) else {
+        return;
+    };
+    match channel {
+        Channel::Nats(subject) => observations.preview(subject.robot_id, at, received),
+        Channel::Mqtt(subject) => {
+            let name = vehicle_ids::name_in(&subject);
+            if let Some(robot_id) = observations.id_of_vehicle(&name).cloned() {
+                observations.preview(robot_id.as_str(), at, received);
+            }
+        }
     }
 }
 

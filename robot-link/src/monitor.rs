@@ -198,7 +198,7 @@ impl Link {
     async fn look_at_ingestion(&self, progress: &mut HashMap<String, Progress>) -> Result<()> {
         self.require_connected()?;
         let existing = self.connection.list_streams().await?;
-        let streams = StreamPlan::around(&existing)?.ingested;
+        let streams = StreamPlan::around(&existing, self.has_bridge)?.ingested;
         progress.retain(|stream, _| streams.contains(stream));
 
         let mut stuck_streams = Vec::new();

@@ -36,7 +36,8 @@ impl Connection {
         let outcome = tokio::select! {
             outcome = self.publish_and_confirm(fact) => outcome,
             _ = complaints.next_about(&subjects) => {
-                let cause = format!("Retrace's NATS user has no permission to publish to {subject}");
+                let cause =
+                    format!("Retrace's NATS user has no permission to publish to {subject}");
                 return Ok(Published::Refused(cause));
             }
         };
@@ -74,7 +75,7 @@ pub(crate) fn refusal_in(error: &PublishError) -> Option<&jetstream::Error> {
     error.source()?.downcast_ref()
 }
 
-fn is_final(error: &PublishError) -> bool {
+pub(crate) fn is_final(error: &PublishError) -> bool {
     error.kind() == PublishErrorKind::MaxPayloadExceeded
         || refusal_in(error).is_some_and(|refusal| FINAL_REFUSALS.contains(&refusal.error_code()))
 }

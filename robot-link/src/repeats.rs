@@ -74,9 +74,12 @@ fn repeats(fact: &Fact, earlier: &Fact) -> bool {
             read(&earlier.subject, &earlier.body) == Some(report)
         }
         // These say how things are now, so under a new time they are news, as after a restart.
-        Report::Identity(..) | Report::State(_) | Report::Settings(_) | Report::RouteRequest(_) => {
-            false
-        }
+        Report::Identity(..)
+        | Report::State(_)
+        | Report::Settings(_)
+        | Report::RouteRequest(_)
+        | Report::Presence(_)
+        | Report::Factsheet(_) => false,
     }
 }
 

@@ -8,6 +8,7 @@ use futures::TryStreamExt;
 use retrace_contracts::{Dialect, Subject, classic, v1};
 use retrace_domain::DateTime;
 use retrace_eventlog::{Check, now};
+use retrace_vda5050::BridgedSubject;
 use tokio::time::timeout;
 
 use crate::{
@@ -28,7 +29,11 @@ const RESERVED_REPLY: &str = "_R_.retrace";
 const COMPLAINT_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// `replicas` is how many servers are to keep each of our streams.
-pub async fn check_nats(credentials: &Credentials, replicas: usize) -> Vec<Check> {
+pub async fn check_nats(
+    credentials: &Credentials,
+    replicas: usize,
+    has_bridge: bool,
+) -> Vec<Check> {
     let name = "NATS connection";
     let connection = match credentials.connect_to_jetstream().await {
         Ok(connection) => connection,
@@ -45,9 +50,9 @@ pub async fn check_nats(credentials: &Credentials, replicas: usize) -> Vec<Check
     let mut checks = vec![
         check_version(&connection, replicas),
         check_payload(&connection),
-        check_permissions(&connection).await,
+        check_permissions(&connection, has_bridge).await,
     ];
-    if let Err(error) = check_jetstream(&connection, replicas, &mut checks).await {
+    if let Err(error) = check_jetstream(&connection, replicas, has_bridge, &mut checks).await {
         // A cluster does not answer while it elects a leader.
         let may_pass = connection.client.server_info().jetstream;
         checks.push(if may_pass {
@@ -87,14 +92,14 @@ fn check_payload(connection: &Connection) -> Check {
     Check::ok(name, format!("it takes {bytes} bytes"))
 }
 
-async fn check_permissions(connection: &Connection) -> Check {
+async fn check_permissions(connection: &Connection, has_bridge: bool) -> Check {
     let name = "NATS rights";
     if !connection.client.server_info().auth_required {
         return Check::ok(name, "it asks for no login");
     }
 
     let mut forbidden = Vec::new();
-    for subject in subjects_that_we_publish_to() {
+    for subject in subjects_that_we_publish_to(has_bridge) {
         match may_publish(connection, &subject).await {
             Ok(true) => {}
             Ok(false) => forbidden.push(subject),
@@ -112,7 +117,7 @@ async fn check_permissions(connection: &Connection) -> Check {
 }
 
 /// With `ID` in the place of a robot's id.
-fn subjects_that_we_publish_to() -> Vec<String> {
+fn subjects_that_we_publish_to(has_bridge: bool) -> Vec<String> {
     let dialects = [
         (Dialect::V1, v1::ToRobot::KINDS),
         (Dialect::Classic, classic::ToRobot::KINDS),
@@ -127,6 +132,12 @@ fn subjects_that_we_publish_to() -> Vec<String> {
             };
             subjects.push(subject.to_string());
         }
+    }
+    if has_bridge {
+        let patterns = BridgedSubject::INBOUND
+            .iter()
+            .chain([&BridgedSubject::OUTBOUND]);
+        subjects.extend(patterns.map(|pattern| pattern.replace('*', "ID")));
     }
     subjects.sort();
     subjects.dedup();
@@ -151,10 +162,11 @@ async fn may_publish(connection: &Connection, subject: &str) -> Result<bool> {
 async fn check_jetstream(
     connection: &Connection,
     replicas: usize,
+    has_bridge: bool,
     checks: &mut Vec<Check>,
 ) -> Result<()> {
     let existing = connection.list_streams().await?;
-    let plan = match StreamPlan::around(&existing) {
+    let plan = match StreamPlan::around(&existing, has_bridge) {
         Ok(plan) => plan,
         Err(clash) => {
             checks.push(Check::problem("NATS streams", clash.to_string()));

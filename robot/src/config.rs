@@ -7,7 +7,8 @@ use std::{
     time::Duration,
 };
 
-use retrace_contracts::{Dialect, is_robot_id, mission::Pose, v1};
+use retrace_contracts::{is_robot_id, mission::Pose, v1};
+use retrace_vda5050::{Address, Topic, Version};
 use serde::Deserialize;
 
 use crate::{settings::Settings, tick::TICK_SECONDS};
@@ -42,8 +43,10 @@ impl ConfigError {
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct Config {
     pub robot_id: String,
-    pub dialect: Dialect,
+    pub dialect: Protocol,
     pub nats_url: Option<String>,
+    pub mqtt_url: Option<String>,
+    pub vda5050: VehicleConfig,
     pub display_name: Option<String>,
     pub vendor: Option<String>,
     pub model: Option<String>,
@@ -68,6 +71,55 @@ pub struct Config {
     pub battery: BatteryConfig,
     /// For the mock PLC: the faults that it will have.
     pub faults: Vec<ScheduledFault>,
+}
+
+/// The dialect that a robot speaks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Protocol {
+    V1,
+    Classic,
+    Vda5050,
+}
+
+/// For the dialect `vda5050`, in which `robotId` is the serial number.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct VehicleConfig {
+    pub manufacturer: String,
+    pub version: String,
+    /// By default the usual one of the version.
+    pub interface: Option<String>,
+    /// The name of the map that it is on.
+    pub map_id: String,
+}
+
+impl Default for VehicleConfig {
+    fn default() -> Self {
+        Self {
+            manufacturer: "Retrace".into(),
+            version: Version::V2_1.number().into(),
+            interface: None,
+            map_id: String::new(),
+        }
+    }
+}
+
+impl VehicleConfig {
+    pub(crate) fn version(&self) -> Version {
+        Version::parse(&self.version).unwrap_or(Version::V2_1)
+    }
+
+    pub fn check(&self) -> Result<(), String> {
+        if Version::parse(&self.version).is_none() {
+            return Err("the version of VDA 5050 must be 2.0, 2.1 or 3.0".into());
+        }
+        let mut levels = self.interface.iter().chain([&self.manufacturer]);
+        if !levels.all(|level| Topic::is_level(level)) {
+            return Err("a manufacturer or an interface can't be empty, or hold / + # $".into());
+        }
+        Ok(())
+    }
 }
 
 #[derive(Debug, Clone, Copy, Deserialize)]
@@ -103,8 +155,10 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             robot_id: String::new(),
-            dialect: Dialect::V1,
+            dialect: Protocol::V1,
             nats_url: None,
+            mqtt_url: None,
+            vda5050: VehicleConfig::default(),
             display_name: None,
             vendor: None,
             model: None,
@@ -174,7 +228,20 @@ impl Config {
         if !self.battery.is_valid() {
             return Err("each value of battery must be from 0 to 100".into());
         }
+        self.vda5050.check()?;
         self.factory_settings().check()
+    }
+
+    /// Its topics, if it speaks `vda5050`.
+    pub(crate) fn address(&self) -> Address {
+        let version = self.vda5050.version();
+        let interface = self.vda5050.interface.as_deref();
+        Address {
+            interface: interface.unwrap_or(version.usual_interface()).to_owned(),
+            major_version: version.topic_level().to_owned(),
+            manufacturer: self.vda5050.manufacturer.clone(),
+            serial_number: self.robot_id.clone(),
+        }
     }
 
     /// The settings before the backend has applied any.

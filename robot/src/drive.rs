@@ -140,6 +140,11 @@ impl Drive {
         self.waypoints.extend(waypoints);
     }
 
+    /// Drives on to one more waypoint after those that it has.
+    pub(crate) fn append(&mut self, waypoint: Waypoint) {
+        self.waypoints.push_back(waypoint);
+    }
+
     /// Drives a straight line.
     pub(crate) fn go_to(
         &mut self,

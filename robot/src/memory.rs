@@ -23,6 +23,9 @@ pub(crate) struct Memory {
     pub(crate) applied: v1::Settings,
     pub(crate) runtime_mode: RuntimeMode,
     pub(crate) telescope_disabled: bool,
+    /// The id of the VDA 5050 action by which it picked the load that it has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) load_picked_by: Option<String>,
     /// The id and outcome of recent tasks, the newest first. One with no outcome was running.
     tasks: VecDeque<(String, Option<Outcome>)>,
 }

@@ -15,7 +15,7 @@ use retrace_domain::{
     },
     robot::{Report, Robot, RobotState},
 };
-use retrace_robot_link::{Intake, adapter_for, controller_fact, read};
+use retrace_robot_link::{Intake, adapter_for, controller_fact, read, recall_vehicle_ids};
 
 use crate::{Scenario, guards::Guards, link::ReceivedPacket, log::Log};
 
@@ -222,6 +222,7 @@ impl Leader {
 /// What a new leader can learn of the robots from their events and their stored telemetry.
 fn recall_observations(log: &Log) -> Observations {
     let mut observations = Observations::default();
+    recall_vehicle_ids(&log.introductions, &mut observations);
     for robot in log.fleet.all::<Robot>() {
         observations.recall(&robot.robot_id, robot.last_state.clone());
     }

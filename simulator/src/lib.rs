@@ -46,6 +46,8 @@ pub struct Scenario {
     pub robots_are_ghosts: bool,
     /// The controllers are kept from enforcing this rule, to show that the checker notices.
     pub unguarded: Option<Rule>,
+    /// Every other robot is a VDA 5050 vehicle, whose grants are permanent.
+    pub has_vehicles: bool,
     pub workload: Workload,
     pub matching: Matching,
 }
@@ -70,6 +72,7 @@ impl Scenario {
             has_faults: true,
             robots_are_ghosts: false,
             unguarded: None,
+            has_vehicles: false,
             workload: Workload::Anywhere,
             matching: Matching::Joint,
         }
@@ -94,8 +97,10 @@ pub struct Outcome {
     pub canceled: usize,
     /// Why each of the others is still open.
     pub open: Vec<String>,
-    /// How many alerts were raised.
-    pub alerts: usize,
+    /// The message of each alert that was raised.
+    pub alerts: Vec<String>,
+    /// How often a vehicle has picked for a task that had been picked for already.
+    pub repeated_picks: usize,
     pub figures: WorkFigures,
     /// The least distance that there was between two robots' true centres.
     pub closest_meters: f64,

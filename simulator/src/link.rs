@@ -18,11 +18,20 @@ pub(crate) enum Lane {
     Tasks,
     Motion,
     Stops,
+    /// All that a vehicle publishes, over MQTT.
+    FromVehicle,
+    ToVehicle,
 }
 
 impl Lane {
-    const TO_NATS: [Self; 2] = [Self::Telemetry, Self::Facts];
-    const TO_ROBOT: [Self; 4] = [Self::Stops, Self::Grants, Self::Tasks, Self::Motion];
+    const TO_NATS: [Self; 3] = [Self::Telemetry, Self::Facts, Self::FromVehicle];
+    const TO_ROBOT: [Self; 5] = [
+        Self::Stops,
+        Self::Grants,
+        Self::Tasks,
+        Self::Motion,
+        Self::ToVehicle,
+    ];
     const COUNT: usize = Self::TO_NATS.len() + Self::TO_ROBOT.len();
 
     /// The share of messages that an unreliable link loses.
@@ -31,6 +40,7 @@ impl Lane {
             Self::Telemetry | Self::Grants => 0.1,
             Self::Facts | Self::Tasks => 0.02,
             Self::Motion | Self::Stops => 0.0,
+            Self::FromVehicle | Self::ToVehicle => 0.2,
         }
     }
 
@@ -39,6 +49,7 @@ impl Lane {
         match self {
             Self::Telemetry | Self::Grants => 0.005,
             Self::Facts | Self::Tasks | Self::Motion | Self::Stops => 0.03,
+            Self::FromVehicle | Self::ToVehicle => 0.0,
         }
     }
 }

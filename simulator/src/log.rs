@@ -10,7 +10,8 @@ use retrace_domain::{
     map::MapSummary,
 };
 use retrace_eventlog::{Fact, Sample};
-use retrace_robot_link::IngestBatch;
+use retrace_robot_link::{IngestBatch, is_introduction};
+use retrace_vda5050::{BridgedSubject, Kind};
 
 use crate::Site;
 
@@ -45,6 +46,8 @@ pub(crate) struct Log {
     fact_count: i64,
     /// By message id, without the repeats.
     facts_by_id: HashMap<String, Vec<Fact>>,
+    /// Each vehicle's first message.
+    pub(crate) introductions: Vec<Fact>,
     /// The newest report on each subject.
     pub(crate) latest: BTreeMap<String, Sample>,
 }
@@ -195,12 +198,18 @@ impl Log {
             let with_same_id = self.facts_by_id.entry(id.clone()).or_default();
             with_same_id.push(fact.clone());
         }
+        if is_introduction(&fact) {
+            self.introductions.push(fact.clone());
+        }
         self.unreacted.push_back(fact);
     }
 
     fn store_sample(&mut self, sample: Sample) {
         let subject = Subject::parse(&sample.subject);
-        if subject.is_some_and(|subject| STATE_KINDS.contains(&subject.kind)) {
+        let bridged = BridgedSubject::parse(&sample.subject);
+        if subject.is_some_and(|subject| STATE_KINDS.contains(&subject.kind))
+            || bridged.is_some_and(|subject| subject.topic.kind == Kind::State)
+        {
             self.new_states.push(sample.clone());
         }
         self.latest.insert(sample.subject.clone(), sample);

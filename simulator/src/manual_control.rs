@@ -2,12 +2,12 @@
 
 use chrono::TimeDelta;
 use rand::RngExt;
-use retrace_contracts::Dialect;
 use retrace_domain::{
     IdSource, TeachSessionId,
     control::SendContext,
     robot::{Mode, Pose, Robot, RobotCommand, Service},
 };
+use retrace_robot::Protocol;
 use retrace_robot_link::adapter_for;
 
 use crate::{
@@ -25,6 +25,11 @@ const MANUAL_MOVE_METERS: f64 = 0.5;
 impl World<'_> {
     /// Turns the mode switch on the robot itself.
     pub(crate) fn switch_mode(&mut self, robot: usize, mode: Mode) {
+        if self.robots[robot].is_vehicle() {
+            let runtime = &mut self.robots[robot].runtime;
+            runtime.switch_to_manual(mode == Mode::Manual);
+            return;
+        }
         let command = RobotCommand::SetMode {
             mode,
             teach_enabled: None,
@@ -73,7 +78,7 @@ impl World<'_> {
     fn start_teaching(&mut self, robot: usize) -> Option<TeachSessionId> {
         let candidate = &self.robots[robot];
         let has_task = self.log.fleet.active_task_of(&candidate.id).is_some();
-        if candidate.dialect != Dialect::V1 || has_task {
+        if candidate.dialect != Protocol::V1 || has_task {
             return None;
         }
         if !self.make_room_around(robot, candidate.believed_spot()) {

@@ -1,7 +1,6 @@
 //! What people do to a running fleet, through the same transactions as the API.
 
 use rand::{RngExt, seq::IteratorRandom};
-use retrace_contracts::Dialect;
 use retrace_domain::{
     DateTime, ElementId, Entity, HoldId, IdSource, MapVersionId, RobotId, TaskId,
     control::LoadedMap,
@@ -10,6 +9,7 @@ use retrace_domain::{
     task::{Task, TaskAction},
     traffic::hold::{self, TrafficHold},
 };
+use retrace_robot::Protocol;
 
 use crate::{faults::Recovery, world::World};
 
@@ -43,7 +43,7 @@ impl World<'_> {
         let ids: Vec<RobotId> = self
             .robots
             .iter()
-            .filter(|robot| robot.dialect == Dialect::Classic)
+            .filter(|robot| robot.dialect == Protocol::Classic)
             .map(|robot| robot.id.clone())
             .collect();
         for id in ids {

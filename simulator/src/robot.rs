@@ -4,15 +4,21 @@
 use std::f64::consts::TAU;
 
 use rand::{RngExt, rngs::SmallRng};
-use retrace_contracts::{Dialect, mission::Pose};
+use retrace_contracts::mission::Pose;
 use retrace_domain::{DateTime, MapVersionId, RobotId, map::Spot, traffic::POSE_ERROR_METERS};
-use retrace_robot::{BatteryConfig, Config, Runtime};
+use retrace_robot::{BatteryConfig, Config, Protocol, Runtime, VehicleConfig};
 
-use crate::link::{Lane, Link, Packet};
+use crate::{
+    link::{Lane, Link, Packet},
+    site::MAP_NAME,
+};
+
+const SERIAL_NUMBER: &str = "agv";
+const VERSIONS: [&str; 3] = ["2.0", "2.1", "3.0"];
 
 pub(crate) struct SimRobot {
     pub(crate) id: RobotId,
-    pub(crate) dialect: Dialect,
+    pub(crate) dialect: Protocol,
     pub(crate) runtime: Runtime,
     pub(crate) link: Link,
     /// How far it really is from where it believes it is. This is all the error that the guarantee
@@ -20,12 +26,14 @@ pub(crate) struct SimRobot {
     pose_error: Spot,
     /// When a person last moved it, or last restarted it.
     pub(crate) handled_at: DateTime,
+    /// The id of each action by which a vehicle has truly picked a load.
+    pub(crate) picks: Vec<String>,
 }
 
 impl SimRobot {
-    /// Robots with even numbers speak the V1 dialect, and the others the classic one.
     pub(crate) fn new(
         number: usize,
+        dialect: Protocol,
         start: Spot,
         map: MapVersionId,
         battery: BatteryConfig,
@@ -33,12 +41,20 @@ impl SimRobot {
         random: &mut SmallRng,
     ) -> Self {
         let mut config = Config::default();
-        config.robot_id = format!("r{number:03}");
-        config.dialect = if number.is_multiple_of(2) {
-            Dialect::V1
-        } else {
-            Dialect::Classic
-        };
+        config.dialect = dialect;
+        let mut name = format!("r{number:03}");
+        config.robot_id.clone_from(&name);
+        if dialect == Protocol::Vda5050 {
+            // Its id is made of both, and so sorts among the others by its number.
+            config.robot_id = SERIAL_NUMBER.into();
+            config.vda5050 = VehicleConfig {
+                manufacturer: name.clone(),
+                version: VERSIONS[number % VERSIONS.len()].into(),
+                interface: None,
+                map_id: MAP_NAME.into(),
+            };
+            name = format!("{name}_{SERIAL_NUMBER}");
+        }
         config.start_pose = Pose {
             x: start.x,
             y: start.y,
@@ -47,11 +63,7 @@ impl SimRobot {
         config.battery = battery;
         config.map_version_id = Some(map.to_string());
 
-        let id = config
-            .robot_id
-            .parse()
-            .expect("a letter and digits are an id");
-        let dialect = config.dialect;
+        let id = name.parse().expect("letters and digits are an id");
         let runtime =
             Runtime::new(config, now).expect("only a state file can be refused, and it has none");
         let error_direction_rad = random.random_range(0.0..TAU);
@@ -60,12 +72,17 @@ impl SimRobot {
             dialect,
             runtime,
             link: Link::default(),
+            picks: Vec::new(),
             pose_error: Spot {
                 x: POSE_ERROR_METERS * error_direction_rad.cos(),
                 y: POSE_ERROR_METERS * error_direction_rad.sin(),
             },
             handled_at: DateTime::UNIX_EPOCH,
         }
+    }
+
+    pub(crate) fn is_vehicle(&self) -> bool {
+        self.dialect == Protocol::Vda5050
     }
 
     /// Where its runtime has it, which knows nothing of the pose error.
@@ -104,10 +121,15 @@ impl SimRobot {
         for packet in self.link.arriving_at_robot(now) {
             self.runtime.receive(&packet.subject, &packet.body, now);
         }
+        let had_load = self.runtime.load_picked_by().is_some();
         self.runtime.step(now);
+        if let Some(pick) = self.runtime.load_picked_by().filter(|_| !had_load) {
+            self.picks.push(pick.to_owned());
+        }
 
         for message in self.runtime.take_outgoing() {
             let lane = match message.fact_id {
+                _ if self.is_vehicle() => Lane::FromVehicle,
                 Some(_) => Lane::Facts,
                 None => Lane::Telemetry,
             };
@@ -118,6 +140,21 @@ impl SimRobot {
             self.link.send(lane, packet, now, random);
         }
     }
+}
+
+/// The dialects take turns.
+pub(crate) fn dialect_of(number: usize, has_vehicles: bool) -> Protocol {
+    let dialects: &[Protocol] = if has_vehicles {
+        &[
+            Protocol::Vda5050,
+            Protocol::V1,
+            Protocol::Vda5050,
+            Protocol::Classic,
+        ]
+    } else {
+        &[Protocol::V1, Protocol::Classic]
+    };
+    dialects[number % dialects.len()]
 }
 
 /// Finds a robot among robots that are in order of id.

@@ -11,7 +11,7 @@ use retrace_domain::{
     task::{Command, Event, NewTask, Task, TaskParameters, TaskType},
 };
 
-use crate::world::World;
+use crate::{robot::index_of, world::World};
 
 const POLICY: Policy = Policy {
     charging: Some(Charging {
@@ -103,6 +103,11 @@ impl World<'_> {
         let due = self.log.fleet.all::<Alert>().find(is_due);
         let robot_id = due.and_then(|alert| alert.cause.robot_id.clone());
         if let Some(robot_id) = robot_id {
+            if let Some(robot) = index_of(&self.robots, &robot_id)
+                && self.robots[robot].runtime.load_picked_by().is_some()
+            {
+                self.robots[robot].runtime.unload();
+            }
             self.request(|transaction| {
                 transaction.execute::<Robot>(&robot_id, robot::Command::RemoveLoad)
             });

@@ -11,7 +11,7 @@ use retrace_domain::{
 use serde_json::json;
 use uuid::Uuid;
 
-const MAP_NAME: &str = "Site";
+pub(crate) const MAP_NAME: &str = "Site";
 const OTHER_MAP_NAME: &str = "Elsewhere";
 
 /// The second version moves one node in so many by this far, and lacks one path in so many.

@@ -21,7 +21,7 @@ use crate::{
     leader::{Leader, Tick},
     link::{Lane, Packet, ReceivedPacket},
     log::Log,
-    robot::{SimRobot, index_of},
+    robot::{SimRobot, dialect_of, index_of},
 };
 
 /// The controllers tick once for so many steps of the robots.
@@ -148,7 +148,7 @@ impl<'a> World<'a> {
             for packet in robot.link.arriving_at_nats(now) {
                 // The leader still sees where the robots are while it can store nothing.
                 if is_ingestion_held_up
-                    && packet.subject.contains("telemetry")
+                    && (robot.is_vehicle() || packet.subject.contains("telemetry"))
                     && let Some(leader) = &mut self.leader
                 {
                     preview(&packet.subject, &packet.body, now, &mut leader.observations);
@@ -194,6 +194,11 @@ impl<'a> World<'a> {
     fn send(&mut self, lane: Lane, message: Message) {
         let Some(robot) = index_of(&self.robots, &message.robot_id) else {
             return;
+        };
+        let lane = if self.robots[robot].is_vehicle() {
+            Lane::ToVehicle
+        } else {
+            lane
         };
         let link = &mut self.robots[robot].link;
         link.send(lane, Packet::from(message), self.now, &mut self.random);
@@ -262,7 +267,16 @@ fn place_robots(
             },
             Workload::Anywhere | Workload::Bursts => BatteryConfig::default(),
         };
-        let mut robot = SimRobot::new(number, start, site.first_version(), battery, now, random);
+        let dialect = dialect_of(number, scenario.has_vehicles);
+        let mut robot = SimRobot::new(
+            number,
+            dialect,
+            start,
+            site.first_version(),
+            battery,
+            now,
+            random,
+        );
         robot.link.is_unreliable = scenario.has_faults;
         robot.link.protected_until = now + RELIABLE_START;
         robots.push(robot);

@@ -32,7 +32,8 @@ pub(crate) async fn link(servers: &Servers, log: &Log) -> Link {
         url: servers.nats_urls.join(","),
         ..Credentials::default()
     };
-    Link::connect(log.clone(), &credentials, STREAM_REPLICAS)
+    let has_bridge = false;
+    Link::connect(log.clone(), &credentials, STREAM_REPLICAS, has_bridge)
         .await
         .unwrap()
 }

@@ -22,6 +22,7 @@ mod shift;
 mod swarm;
 mod telemetry;
 mod traffic;
+mod vehicles;
 
 use serde_json::Value;
 
@@ -146,6 +147,16 @@ const BENCHMARKS: &[Benchmark] = &[
         name: "rules_warehouse",
         needs_public_maps: true,
         run: || traffic::rules(&public_grid(WAREHOUSE), 8),
+    },
+    Benchmark {
+        name: "rules_vehicles",
+        needs_public_maps: true,
+        run: || traffic::rules_with_vehicles(&public_grid(KIVA), 8),
+    },
+    Benchmark {
+        name: "vehicles",
+        needs_public_maps: false,
+        run: || block_on(vehicles::lag()),
     },
 ];
 

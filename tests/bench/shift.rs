@@ -66,7 +66,7 @@ pub(crate) fn shift(file: &str) -> Row {
 
     let longest_idle = highest(&outcomes, |figures| figures.longest_idle_on_station_seconds);
     let is_clean = |outcome: &&Outcome| {
-        outcome.alerts == 0
+        outcome.alerts.is_empty()
             && outcome.breaches.is_empty()
             && outcome.figures.lowest_battery_pct >= MIN_BATTERY_PCT
     };
@@ -77,7 +77,7 @@ pub(crate) fn shift(file: &str) -> Row {
         details: json!({
             "minutes": minutes,
             "completed": outcomes.iter().map(|outcome| outcome.completed).sum::<usize>(),
-            "alerts": outcomes.iter().map(|outcome| outcome.alerts).sum::<usize>(),
+            "alerts": outcomes.iter().map(|outcome| outcome.alerts.len()).sum::<usize>(),
             "lowestBatteryPct": -highest(&outcomes, |figures| -figures.lowest_battery_pct),
             "longestIdleOnStationSeconds": longest_idle,
             "longestWaitSeconds": highest(&outcomes, |figures| figures.longest_wait_seconds),

@@ -52,8 +52,21 @@ fn tasks_per_hour(outcome: &Outcome) -> f64 {
 
 /// The seeds in which no rule broke and every task ended, against all seeds.
 pub(crate) fn rules(file: &str, robots: usize) -> Row {
+    clean_seeds(file, Scenario::with_faults(0, robots, FAULTY_SECONDS))
+}
+
+/// The same, where half the robots are vehicles with permanent grants.
+pub(crate) fn rules_with_vehicles(file: &str, robots: usize) -> Row {
+    let scenario = Scenario {
+        has_vehicles: true,
+        ..Scenario::with_faults(0, robots, FAULTY_SECONDS)
+    };
+    clean_seeds(file, scenario)
+}
+
+fn clean_seeds(file: &str, scenario: Scenario) -> Row {
     let seeds = setting("RETRACE_BENCH_SEEDS", 1000);
-    let scenarios = (0..seeds).map(|seed| Scenario::with_faults(seed, robots, FAULTY_SECONDS));
+    let scenarios = (0..seeds).map(|seed| Scenario { seed, ..scenario });
     let outcomes = run_all(&simulated_site(file), scenarios.collect());
 
     let mut seeds_with_broken_rules = Vec::new();
@@ -62,7 +75,9 @@ pub(crate) fn rules(file: &str, robots: usize) -> Row {
     let mut closest_meters = f64::MAX;
     let mut completed_tasks = 0;
     for (seed, outcome) in outcomes.into_iter().enumerate() {
-        let broke_rules = !outcome.breaches.is_empty() || outcome.figures.picks_while_loaded > 0;
+        let broke_rules = !outcome.breaches.is_empty()
+            || outcome.figures.picks_while_loaded > 0
+            || outcome.repeated_picks > 0;
         let left_tasks_open = !outcome.open.is_empty() || outcome.figures.loads_left > 0;
         if broke_rules {
             seeds_with_broken_rules.push(seed);

@@ -58,11 +58,16 @@ pub(crate) fn with_paths(grid: &str, fields: impl Fn([Cell; 2]) -> Value) -> Str
     file.to_string()
 }
 
-/// The text of a file in the folder of public maps, which `RETRACE_TEST_DATA` names.
+/// The folder of public maps and schemas, which `RETRACE_TEST_DATA` names.
+pub(crate) fn public_data() -> PathBuf {
+    let folder = std::env::var_os("RETRACE_TEST_DATA");
+    folder
+        .expect("RETRACE_TEST_DATA names the folder of the public maps")
+        .into()
+}
+
 pub(crate) fn public_map(name: &str) -> String {
-    let folder = std::env::var_os("RETRACE_TEST_DATA")
-        .expect("RETRACE_TEST_DATA names the folder of the public maps");
-    std::fs::read_to_string(PathBuf::from(folder).join(name)).unwrap()
+    std::fs::read_to_string(public_data().join(name)).unwrap()
 }
 
 /// A public grid map as a LIF file, with cells of one metre.

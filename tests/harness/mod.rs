@@ -23,6 +23,7 @@
 //! | [`Site`], [`grid`] | A published map whose elements are known by name, and a way to draw one |
 //! | [`WireRobot`] | A robot whose every answer the test gives |
 //! | [`Tap`] | Publishing and hearing raw messages on NATS |
+//! | [`Mosquitto`], [`MqttTap`] | A broker for vehicles, and raw messages on any broker |
 //! | [`HubClient`] | Receiving what the real-time hub pushes |
 //! | [`Servers`] | Postgres and NATS apart from any node, for tests of outages and of clusters |
 //! | [`eventually`], [`assert_has`] | Waiting for a condition, and comparing a part of some JSON |
@@ -38,12 +39,14 @@ mod assertions;
 mod environment;
 mod hub;
 mod layouts;
+mod mqtt;
 mod node;
 mod process;
 mod servers;
 mod shortcuts;
 mod site;
 mod tap;
+mod template;
 mod wire;
 
 #[allow(
@@ -56,8 +59,10 @@ pub(crate) use assertions::{PATIENCE, assert_has, eventually, has};
 pub(crate) use environment::{repository, setting};
 pub(crate) use hub::HubClient;
 pub(crate) use layouts::{
-    Cell, graph_of, grid, public_grid, public_map, simulated_plant, simulated_site, with_paths,
+    Cell, graph_of, grid, public_data, public_grid, public_map, simulated_plant, simulated_site,
+    with_paths,
 };
+pub(crate) use mqtt::{Mosquitto, MqttTap, lossy_proxy};
 pub(crate) use node::Node;
 pub(crate) use process::{
     PASSWORD, Process, browse, free_port, output_of, python_tool, retrace, run_retrace,

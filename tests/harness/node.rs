@@ -15,6 +15,7 @@ use tempfile::TempDir;
 
 use super::{
     Api, PASSWORD, Process, eventually, process::free_port, retrace, run_retrace, spare_database,
+    template::new_data_dir,
 };
 
 /// A node prints this, and then its address, once it accepts requests.
@@ -61,7 +62,7 @@ impl Node {
 
     /// Starts a node with these flags of `retrace serve`.
     pub(crate) async fn with(flags: &[&str]) -> Self {
-        let folder = Arc::new(TempDir::new().unwrap());
+        let folder = Arc::new(new_data_dir());
         Self::within(folder, "serve", flags).await
     }
 
@@ -118,6 +119,11 @@ impl Node {
     /// The URL of the NATS that belongs to the data directory.
     pub(crate) fn nats_url(&self) -> String {
         self.read_data_file("nats.url")
+    }
+
+    /// The URL of the private NATS server's MQTT listener.
+    pub(crate) fn mqtt_url(&self) -> String {
+        self.read_data_file("mqtt.url")
     }
 
     /// The process ids of the node's private Postgres and NATS, in that order.
@@ -218,7 +224,7 @@ impl Node {
     }
 
     /// Waits until a robot is connected, and its position and battery are known.
-    async fn until_reporting(&self, id: &str) {
+    pub(crate) async fn until_reporting(&self, id: &str) {
         self.until_that(&format!("/robots/{id}"), |robot| {
             robot["connected"] == true && robot["x"].is_number() && robot["battery"].is_number()
         })

@@ -1,9 +1,9 @@
 //! Postgres and NATS that outlive any node, and that a test can take away.
 
 // The binary's own code is included, so that Postgres starts just as under `retrace serve`.
-#[allow(dead_code)]
+#[allow(dead_code, unused_imports)]
 #[path = "../../cli/src/private/mod.rs"]
-mod private;
+pub(super) mod private;
 
 use std::{
     fs,
@@ -21,7 +21,7 @@ use nix::{
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::{Node, Process, eventually, process::free_port, run_retrace};
+use super::{Node, Process, eventually, process::free_port, run_retrace, template::new_data_dir};
 
 const SHUTDOWN_POLL_INTERVAL: Duration = Duration::from_millis(20);
 
@@ -38,7 +38,7 @@ pub(crate) struct Servers {
 impl Servers {
     /// Starts Postgres and this many NATS servers. More than one make a cluster.
     pub(crate) async fn start(nats_servers: usize) -> Self {
-        let folder = Arc::new(TempDir::new().unwrap());
+        let folder = Arc::new(new_data_dir());
         let mut data = private::DataDir::try_claim(folder.path()).unwrap().unwrap();
         let nats_urls = configure_nats(folder.path(), nats_servers);
 

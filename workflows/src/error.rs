@@ -63,7 +63,7 @@ impl From<LinkError> for Error {
     fn from(error: LinkError) -> Self {
         match error {
             LinkError::Log(error) => error.into(),
-            LinkError::Nats(_) | LinkError::Clash(_) => {
+            LinkError::Nats(_) | LinkError::Clash(_) | LinkError::Mqtt(_) => {
                 Self::unavailable("nats_unavailable", error)
             }
         }

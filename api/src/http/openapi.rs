@@ -39,7 +39,7 @@ impl Schemas {
             let mut schema = json!(schema);
             allow_unknown_fields(&mut schema);
             let is_unambiguous = self.by_name.get(&name).is_none_or(|known| *known == schema);
-            debug_assert!(is_unambiguous, "two types are named {name}");
+            assert!(is_unambiguous, "two types are named {name}");
             self.by_name.insert(name, schema);
         }
         json!({"$ref": format!("#/components/schemas/{name}")})

@@ -237,6 +237,8 @@ pub(super) fn of_fact(fact: Fact, read_report: Reader) -> Option<Change> {
         | Report::Ack { .. }
         | Report::RouteRequest(_)
         | Report::Undelivered(_)
+        | Report::Presence(_)
+        | Report::Factsheet(_)
         | Report::Task { .. } => None,
     }
 }

@@ -153,7 +153,7 @@ impl Subscriptions {
 
     async fn join_robot(&mut self, id: &RobotId, position: i64) -> Result<()> {
         let robot: Robot = self.find(id).await?;
-        let live_feed = self.app.fleet.link.watch(id);
+        let live_feed = self.app.fleet.link.watch(&robot);
         let mut state = self.app.fleet.views.state(&robot, None).await?;
         state.merge(live_feed.borrow().clone());
 

@@ -7,9 +7,11 @@ use retrace_domain::{
     DateTime, Faults, Refusal, RobotId, TeachSessionId,
     robot::{Actuator, Axis, CamSide, GripState, Mode, RobotCommand},
     user::Role,
+    vehicle_order::InstantAction,
 };
 use retrace_workflows::robot::CommandAck;
 use serde::Deserialize;
+use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 use crate::http::{Call, Reply, Result, Routes};
@@ -47,6 +49,9 @@ pub(super) fn add_routes(routes: &mut Routes) {
             reset_motor,
         )
         .operation("commandResetMotorError", "Clear a motor's error");
+    routes
+        .post("/robots/{id}/commands/action", Role::Operator, act)
+        .operation("commandAction", "Send a VDA 5050 vehicle an instant action");
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -149,6 +154,34 @@ struct ResetMotorCommand {
 async fn reset_motor(call: Call, body: ResetMotorCommand) -> Result<Reply<CommandAck>> {
     let command = RobotCommand::ResetMotor(body.motor);
     send(call, command, body.robot_id, body.correlation_id).await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct ActionCommand {
+    robot_id: Option<RobotId>,
+    correlation_id: Option<String>,
+    #[expect(dead_code, reason = "the server's own clock counts")]
+    requested_at: Option<DateTime>,
+    action_type: String,
+    #[schema(value_type = Option<BTreeMap<String, Value>>)]
+    parameters: Option<Map<String, Value>>,
+}
+
+async fn act(call: Call, body: ActionCommand) -> Result<Reply<CommandAck>> {
+    let mut faults = Faults::default();
+    let action = InstantAction::Other {
+        action_type: faults.check_name("/actionType", &body.action_type),
+        parameters: body.parameters.unwrap_or_default(),
+    };
+    faults.require_none()?;
+    send(
+        call,
+        RobotCommand::Instant(action),
+        body.robot_id,
+        body.correlation_id,
+    )
+    .await
 }
 
 async fn send(

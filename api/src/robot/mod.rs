@@ -105,21 +105,21 @@ impl Resource for Robot {
 
         let mut views = Vec::new();
         for (robot, state) in robots.into_iter().zip(&states) {
-            let scanned_spot = spot_by_scan(fleet, &robot, state).await;
-            views.push(RobotView::new(robot, state, &work).placed_at(scanned_spot));
+            let landmark = spot_by_landmark(fleet, &robot, state).await;
+            views.push(RobotView::new(robot, state, &work).placed_at(landmark));
         }
         Ok(views)
     }
 }
 
-/// Where a robot that reports no pose last scanned an anchor of its map.
-async fn spot_by_scan(fleet: &Fleet, robot: &Robot, state: &RobotState) -> Option<Spot> {
-    if state.pose.is_some() {
+/// Where a robot that reports no pose last scanned an anchor of its map, or passed a node.
+async fn spot_by_landmark(fleet: &Fleet, robot: &Robot, state: &RobotState) -> Option<Spot> {
+    let names_a_landmark = state.qr_code.is_some() || state.order.is_some();
+    if state.pose.is_some() || !names_a_landmark {
         return None;
     }
-    let (_, code) = state.qr_code.as_ref()?;
     let graph = fleet.maps.graph_in_use(robot.map()?).await.ok()?;
-    graph.spot_of_code(code)
+    graph.spot_by_landmark(state)
 }
 
 /// The tasks that some robots had at a past time.

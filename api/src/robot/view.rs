@@ -8,6 +8,7 @@ use retrace_domain::{
         Activity, Condition, FeatureFlags, Load, ReportedMode, ReportedStatus, Robot, RobotDialect,
         RobotState, RuntimeMode, Service,
     },
+    vehicle_order::Vehicle,
 };
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -45,6 +46,9 @@ pub(crate) struct RobotView {
     dialect: Option<RobotDialect>,
     vendor: Option<String>,
     model: Option<String>,
+    /// Of a VDA 5050 vehicle: its topics, its version and its factsheet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    vehicle: Option<Vehicle>,
     capabilities: RobotCapabilities,
 }
 
@@ -88,6 +92,7 @@ impl RobotView {
             dialect: has_dialect.then_some(identity.dialect),
             vendor: identity.vendor,
             model: identity.model,
+            vehicle: robot.vehicle().cloned(),
             capabilities: RobotCapabilities::of(&robot),
         }
     }

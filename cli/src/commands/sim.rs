@@ -1,14 +1,17 @@
-//! `retrace sim` runs simulated robots against any NATS server.
+//! `retrace sim` runs simulated robots against any NATS server, or any MQTT broker.
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use retrace_contracts::{Dialect, is_robot_id};
-use retrace_robot::{Config, ScheduledFault};
+use retrace_contracts::is_robot_id;
+use retrace_robot::{Config, Protocol, ScheduledFault};
 use retrace_robot_link::Credentials;
 use serde::de::DeserializeOwned;
 
 use crate::{
-    nats::NatsArgs, signals::run_until_stopped, simulated_robots, starting_places,
+    mqtt::{MqttArgs, parse_topic_level},
+    nats::NatsArgs,
+    signals::run_until_stopped,
+    simulated_robots, starting_places,
     time::parse_duration,
 };
 
@@ -16,16 +19,25 @@ use crate::{
 pub(crate) struct SimArgs {
     #[command(flatten)]
     nats: NatsArgs,
+    #[command(flatten)]
+    mqtt: MqttArgs,
 
     /// How many
     #[arg(long, env = "RETRACE_ROBOTS", default_value_t = 1)]
     #[arg(value_parser = clap::value_parser!(u16).range(1..=10_000))]
     robots: u16,
 
-    /// v1 or classic
+    /// v1, classic or vda5050
     #[arg(long, env = "RETRACE_DIALECT", default_value = "v1")]
-    #[arg(value_parser = parse_variant::<Dialect>)]
-    dialect: Dialect,
+    #[arg(value_parser = parse_variant::<Protocol>)]
+    dialect: Protocol,
+    /// For vda5050: 2.0, 2.1 or 3.0
+    #[arg(long, env = "RETRACE_VDA5050_VERSION", default_value = "2.1")]
+    vda5050_version: String,
+    /// For vda5050: the first level of their topics [default: uagv, and vda5050 in 3.0]
+    #[arg(long, env = "RETRACE_VDA5050_INTERFACE")]
+    #[arg(value_name = "NAME", value_parser = parse_topic_level)]
+    vda5050_interface: Option<String>,
 
     /// Ids are this, a dash and a number
     #[arg(long, env = "RETRACE_PREFIX", default_value = "sim")]
@@ -63,24 +75,37 @@ pub(super) async fn run(args: SimArgs) -> Result<()> {
 }
 
 async fn simulate(args: SimArgs) -> Result<()> {
-    let url = args
-        .nats
-        .url()
-        .context("give --nats-url; a private server's is in nats.url in its data folder")?;
-    let credentials = args.nats.credentials(url);
-
     let mut configs = robot_configs(&args)?;
     if let Some(map) = &args.map {
-        place_on_map(&mut configs, map, &credentials).await?;
+        place_on_map(&mut configs, map, &nats_credentials(&args)?).await?;
     }
-    schedule_faults(&mut configs, args.fault)?;
+    schedule_faults(&mut configs, args.fault.clone())?;
 
-    let mut robots = simulated_robots::launch(&credentials, configs, args.speed.into()).await?;
+    let speed = args.speed.into();
+    let mut robots = match args.dialect {
+        Protocol::V1 | Protocol::Classic => {
+            simulated_robots::launch(&nats_credentials(&args)?, configs, speed).await?
+        }
+        Protocol::Vda5050 => {
+            let url = args.mqtt.mqtt_url.as_ref();
+            let url = url
+                .context("give --mqtt-url; a private server's is in mqtt.url in its data folder")?;
+            simulated_robots::launch_vehicles(&args.mqtt.broker(url)?, configs, speed)?
+        }
+    };
     tracing::info!(robots = args.robots, "simulating");
     while let Some(ended) = robots.join_next().await {
         ended??;
     }
     Ok(())
+}
+
+fn nats_credentials(args: &SimArgs) -> Result<Credentials> {
+    let url = args
+        .nats
+        .url()
+        .context("give --nats-url; a private server's is in nats.url in its data folder")?;
+    Ok(args.nats.credentials(url))
 }
 
 fn robot_configs(args: &SimArgs) -> Result<Vec<Config>> {
@@ -91,6 +116,9 @@ fn robot_configs(args: &SimArgs) -> Result<Vec<Config>> {
             "a prefix is up to 58 of A-Z, a-z, 0-9, _ and -"
         );
         config.telemetry_hz = args.telemetry_hz.into();
+        config.vda5050.version.clone_from(&args.vda5050_version);
+        config.vda5050.interface.clone_from(&args.vda5050_interface);
+        config.vda5050.check().map_err(anyhow::Error::msg)?;
     }
     Ok(configs)
 }
@@ -105,6 +133,7 @@ async fn place_on_map(configs: &mut [Config], map: &str, credentials: &Credentia
     for (config, spot) in configs.iter_mut().zip(places.spots) {
         config.start_pose = simulated_robots::pose_at(spot);
         config.map_version_id = Some(places.map_version_id.to_string());
+        config.vda5050.map_id = map.to_owned();
     }
     Ok(())
 }

@@ -23,7 +23,7 @@ pub(crate) struct NodeArgs {
     pub(super) listen: SocketAddr,
 
     #[command(flatten)]
-    pub(super) servers: ServerArgs,
+    pub(crate) servers: ServerArgs,
 
     /// The first password of `admin` [default: generated, and printed once]
     #[arg(long, env = "RETRACE_ADMIN_PASSWORD", hide_env_values = true)]

@@ -5,7 +5,7 @@ use std::time::Duration;
 use metrics_exporter_prometheus::PrometheusHandle;
 use retrace_control::StorageLimits;
 use retrace_projections::Views;
-use retrace_robot_link::{Credentials, Link};
+use retrace_robot_link::{Credentials, Link, MqttBridge};
 use retrace_workflows::Fleet;
 use tokio::{task::JoinSet, time::sleep};
 
@@ -18,6 +18,7 @@ const METRICS_UPKEEP_INTERVAL: Duration = Duration::from_secs(5);
 pub(super) fn start(
     fleet: &Fleet,
     credentials: &Credentials,
+    mqtt: Option<MqttBridge>,
     metrics: PrometheusHandle,
     limits: StorageLimits,
 ) -> JoinSet<()> {
@@ -31,11 +32,18 @@ pub(super) fn start(
         fleet.clone(),
         credentials.clone(),
     ));
+    if let Some(bridge) = mqtt {
+        jobs.spawn(run_bridge(bridge, fleet.link.clone()));
+    }
     jobs
 }
 
 async fn run_projections(views: Views) {
     views.run().await;
+}
+
+async fn run_bridge(bridge: MqttBridge, link: Link) {
+    bridge.run(&link).await;
 }
 
 async fn monitor_link(link: Link) {

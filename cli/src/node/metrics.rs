@@ -46,6 +46,14 @@ fn describe_log() {
 }
 
 fn describe_nats() {
+    describe_gauge!(
+        "retrace_mqtt_up",
+        "1 while the node is connected to its MQTT broker"
+    );
+    describe_counter!(
+        "retrace_mqtt_dropped_total",
+        "Vehicles' messages that could not be handed to NATS"
+    );
     describe_gauge!("retrace_nats_up", "1 while the node is connected to NATS");
     describe_gauge!(
         "retrace_nats_store_bytes",
@@ -122,4 +130,6 @@ fn start_at_zero() {
     gauge!("retrace_ingestion_stuck").set(0);
     gauge!("retrace_leader").set(0);
     gauge!("retrace_nats_store_full").set(0);
+    gauge!("retrace_mqtt_up").set(0);
+    counter!("retrace_mqtt_dropped_total").absolute(0);
 }

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use futures::future::LocalBoxFuture;
 use retrace_control::StorageLimits;
 use retrace_eventlog::{Check, Verdict};
-use retrace_robot_link::{Credentials, Link};
+use retrace_robot_link::{Credentials, Link, MqttBridge};
 use retrace_workflows::{Fleet, user::generate_secret};
 use tokio::net::TcpListener;
 
@@ -30,6 +30,7 @@ const ADMIN_PASSWORD_LENGTH: usize = 20;
 pub(crate) struct Node {
     pub(crate) fleet: Fleet,
     pub(crate) credentials: Credentials,
+    pub(crate) mqtt: Option<MqttBridge>,
     /// Where HTTP listens.
     pub(crate) url: String,
     login_hint: String,
@@ -84,13 +85,20 @@ async fn serve(
         telemetry_max_size: args.telemetry_max_size,
         disk: endpoints.disk,
     };
-    let mut jobs = jobs::start(&fleet, &endpoints.nats, metrics, limits);
+    let mut jobs = jobs::start(
+        &fleet,
+        &endpoints.nats,
+        endpoints.mqtt.clone(),
+        metrics,
+        limits,
+    );
     let http_server = http_server.start();
 
     let log = fleet.log.clone();
     let node = Node {
         fleet,
         credentials: endpoints.nats,
+        mqtt: endpoints.mqtt,
         url,
         login_hint,
     };
@@ -124,7 +132,8 @@ fn require_fit_servers(checks: &[Check]) -> Result<()> {
 async fn connect(args: &NodeArgs, endpoints: &Endpoints) -> Result<Fleet> {
     let history = store::open(&endpoints.database_url).await?;
     let replicas = args.servers.nats_replicas.into();
-    let link = Link::connect(history.log.clone(), &endpoints.nats, replicas).await?;
+    let has_bridge = endpoints.mqtt.is_some();
+    let link = Link::connect(history.log.clone(), &endpoints.nats, replicas, has_bridge).await?;
     let settings = args.control_settings();
     Ok(Fleet::new(history.log, history.views, link, settings))
 }

@@ -4,7 +4,6 @@
 use std::collections::{HashMap, hash_map::Entry};
 
 use anyhow::Result;
-use retrace_contracts::Dialect;
 use retrace_domain::{
     Entity, RobotId,
     map::Spot,
@@ -12,6 +11,7 @@ use retrace_domain::{
     sim::{SimDialect, SimFault, SimFaultKind, SimSession, SimStatus},
 };
 use retrace_projections::{Query, Scope};
+use retrace_robot::Protocol;
 use retrace_robot::{Config, Fault, ScheduledFault};
 use retrace_robot_link::{Credentials, restart_on_failure};
 use retrace_workflows::Fleet;
@@ -68,8 +68,8 @@ async fn robot_configs(fleet: &Fleet, session: &SimSession) -> Result<Vec<Config
     let graph = fleet.maps.graph(session.map_version_id).await?.value;
     let starts = session.starts(&graph);
     let dialect = match session.config.dialect {
-        SimDialect::V1 => Dialect::V1,
-        SimDialect::Classic => Dialect::Classic,
+        SimDialect::V1 => Protocol::V1,
+        SimDialect::Classic => Protocol::Classic,
     };
     let telemetry_hz =
         (REAL_TELEMETRY_HZ / session.speed_multiplier).clamp(MIN_TELEMETRY_HZ, MAX_TELEMETRY_HZ);

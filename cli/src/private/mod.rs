@@ -10,3 +10,4 @@ mod process;
 mod sync;
 
 pub(crate) use data_dir::DataDir;
+pub(crate) use nats::MqttListener;

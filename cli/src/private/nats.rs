@@ -19,12 +19,26 @@ const NAME: &str = "NATS";
 const CONFIG_FILE: &str = "nats.conf";
 const GREETING_TIMEOUT: Duration = Duration::from_secs(1);
 
+/// Whether and where the server takes MQTT too.
+#[derive(Clone, Copy)]
+pub(crate) enum MqttListener {
+    Off,
+    OnLoopback,
+    At(SocketAddr),
+}
+
 impl DataDir {
     /// Robots and other processes find the server through this file in the folder.
     pub(crate) const NATS_URL_FILE: &str = "nats.url";
+    /// Vehicles find its MQTT listener through this one.
+    pub(crate) const MQTT_URL_FILE: &str = "mqtt.url";
 
     /// Returns the server's URL once it takes connections.
-    pub(crate) async fn start_nats(&mut self, listen: Option<SocketAddr>) -> Result<String> {
+    pub(crate) async fn start_nats(
+        &mut self,
+        listen: Option<SocketAddr>,
+        mqtt: MqttListener,
+    ) -> Result<String> {
         let program = find_program("nats-server", vec!["/usr/sbin".into()]).context(
             "nats-server is not installed. \
              Install it (Debian: apt-get install nats-server), or give --nats-url",
@@ -38,13 +52,17 @@ impl DataDir {
         }
         let Endpoint { address, password } = self.choose_endpoint(Self::NATS_URL_FILE, listen)?;
         let store = self.folder.join("nats");
-        let config = json!({
+        let mut config = json!({
             "host": address.ip(),
             "port": address.port(),
             "pid_file": pid_file,
             "authorization": {"user": "retrace", "password": password},
             "jetstream": {"store_dir": store},
         });
+        if let Some(mqtt_address) = self.choose_mqtt_address(mqtt, &password)? {
+            config["server_name"] = json!("retrace");
+            config["mqtt"] = json!({"host": mqtt_address.ip(), "port": mqtt_address.port()});
+        }
         self.write_secret(CONFIG_FILE, &format!("{config:#}"))?;
 
         let client_address = client_address(address);
@@ -59,6 +77,23 @@ impl DataDir {
             .await?;
         self.background_jobs.spawn(sync_continually(store));
         Ok(url)
+    }
+
+    /// Also writes the listener's URL. It takes the same login as the server.
+    fn choose_mqtt_address(
+        &self,
+        mqtt: MqttListener,
+        password: &str,
+    ) -> Result<Option<SocketAddr>> {
+        let wanted = match mqtt {
+            MqttListener::Off => return Ok(None),
+            MqttListener::OnLoopback => None,
+            MqttListener::At(address) => Some(address),
+        };
+        let address = self.choose_endpoint(Self::MQTT_URL_FILE, wanted)?.address;
+        let url = format!("mqtt://retrace:{password}@{}", client_address(address));
+        self.write_secret(Self::MQTT_URL_FILE, &url)?;
+        Ok(Some(address))
     }
 }
 

@@ -238,9 +238,14 @@ impl Transaction {
         version: MapVersionId,
     ) -> Result<(), Refusal> {
         for id in &activation.robot_ids {
+            let robot = self.load::<Robot>(id)?;
+            // A vehicle that names its own map must stay free to name another.
+            if robot.vehicle().is_some() && robot.registration.map_version_id.is_none() {
+                continue;
+            }
             let registration = Registration {
                 map_version_id: Some(version),
-                ..self.load::<Robot>(id)?.registration
+                ..robot.registration
             };
             self.execute::<Robot>(id, robot::Command::Register(registration))?;
         }

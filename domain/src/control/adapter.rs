@@ -36,6 +36,8 @@ pub struct Abilities {
     pub answers_snapshot_requests: bool,
     pub takes_custom_tasks: bool,
     pub grants: GrantTerm,
+    /// How long it may say nothing while all is well.
+    pub usual_silence: TimeDelta,
 }
 
 /// How long a grant holds.
@@ -43,7 +45,8 @@ pub struct Abilities {
 pub enum GrantTerm {
     /// The robot stops by itself unless its grant is renewed.
     Lapsing,
-    /// What was granted stays the robot's until it has passed it.
+    /// What was granted stays the robot's until it has passed it. Such a robot takes
+    /// [orders](crate::vehicle_order).
     Permanent,
 }
 

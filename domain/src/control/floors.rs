@@ -53,17 +53,18 @@ impl WorkingSet {
             .map(|map| map.map_version_id)
     }
 
-    /// The version that a robot means by a `mapId`. That is the id of a version, or the name of a
-    /// map, which stands for its active version or else for the newest that is published.
+    /// The version that a robot means by a `mapId`. That is the name of a map, which stands for its
+    /// active version or else for the newest that is published, or else the id of a version.
     pub(super) fn version_called(&self, map_id: &str) -> Option<MapVersionId> {
-        if let Ok(version) = map_id.parse() {
-            return Some(version);
-        }
         let name = MapName::new(map_id.trim());
-        self.all::<MapSummary>()
+        let by_name = self
+            .all::<MapSummary>()
             .filter(|map| map.is_published && map.name == name)
-            .max_by_key(|map| (map.is_active, map.version))
-            .map(|map| map.map_version_id)
+            .max_by_key(|map| (map.is_active, map.version));
+        match by_name {
+            Some(map) => Some(map.map_version_id),
+            None => map_id.parse().ok(),
+        }
     }
 
     /// A robot is on its task's map, or else on its own, or else where it last drove.

@@ -159,14 +159,12 @@ impl Inputs {
         self.observations.of(&robot.robot_id)
     }
 
-    /// Where a robot last reported to be. One that reports no pose is at the last anchor that it
-    /// scanned.
+    /// Where a robot last reported to be, by its pose or else by a landmark.
     pub(super) fn spot_of(&self, robot: &Robot) -> Option<Spot> {
         let observation = self.observation(robot);
         observation.spot().or_else(|| {
-            let (_, code) = observation.state.qr_code.as_ref()?;
             let graph = self.fleet.graph_in_use(robot, robot.map()?)?;
-            graph.spot_of_code(code)
+            graph.spot_by_landmark(&observation.state)
         })
     }
 

@@ -56,7 +56,7 @@ impl Transaction {
     }
 
     /// A robot that seemed to be empty may have been sent to another pick already.
-    fn call_off_next_pick(&mut self, robot_id: &RobotId) -> Result<(), Refusal> {
+    pub(super) fn call_off_next_pick(&mut self, robot_id: &RobotId) -> Result<(), Refusal> {
         let load = self.fleet.require::<Robot>(robot_id)?.load.as_ref();
         let Some((load, task)) = load.zip(self.fleet.work_of(robot_id)) else {
             return Ok(());

@@ -6,11 +6,12 @@ use std::sync::{Arc, LazyLock};
 use chrono::TimeDelta;
 use imbl::OrdMap;
 
-use super::Received;
+use super::{Received, VehicleIds, VehicleName};
 use crate::{
     DateTime, RobotId,
     map::Spot,
     robot::{Reading, Report, RobotState},
+    vehicle_order::Presence,
 };
 
 /// No more robots than this are kept track of, whether they are registered or not.
@@ -40,6 +41,8 @@ pub struct Observation {
     pub(super) task_mentioned_at: Option<DateTime>,
     /// When it last announced itself.
     pub(super) announced_at: Option<DateTime>,
+    /// When the broker last said that its connection has ended.
+    pub(super) left_at: Option<DateTime>,
     pub(super) skew: Option<ClockSkew>,
     /// When its last pose was measured. This goes by its own clock if that is earlier, because its
     /// grants lapse by that.
@@ -106,12 +109,21 @@ impl Observation {
         self.duplicate_detector.returned_at
     }
 
+    /// Whether its connection has ended, and nothing has come from it since.
+    pub(super) fn has_left(&self) -> bool {
+        self.left_at.is_some() && self.left_at >= self.heard_at
+    }
+
     fn hear(&mut self, at: DateTime) {
         self.heard_at = self.heard_at.max(Some(at));
     }
 
     fn record(&mut self, at: DateTime, message: Received) {
-        self.hear(at);
+        // A broker keeps these for long, so they do not show that the robot is there.
+        let is_sign_of_life = !matches!(message.report, Report::Presence(_) | Report::Factsheet(_));
+        if is_sign_of_life {
+            self.hear(at);
+        }
         if let Some(robot_time) = message.robot_time {
             self.compare_clocks(at, robot_time);
         }
@@ -126,8 +138,12 @@ impl Observation {
             Report::Task { .. } | Report::RouteRequest(_) => {
                 self.task_mentioned_at = self.task_mentioned_at.max(Some(at));
             }
-            Report::Identity(..) => self.announced_at = Some(at),
+            Report::Identity(..) | Report::Presence(Presence::Announced) => {
+                self.announced_at = Some(at);
+            }
+            Report::Presence(Presence::Gone) => self.left_at = Some(at),
             Report::Settings(_)
+            | Report::Factsheet(_)
             | Report::Ack { .. }
             | Report::Alarm(_)
             | Report::Undelivered(_) => {}
@@ -135,6 +151,9 @@ impl Observation {
     }
 
     fn take_reading(&mut self, at: DateTime, robot_time: Option<DateTime>, mut reading: Reading) {
+        if self.is_outdated_status(at, &reading) {
+            return;
+        }
         if reading.pose.is_some() && self.is_late_copy(at, robot_time) {
             reading.pose = None;
             reading.linear_mps = None;
@@ -155,6 +174,16 @@ impl Observation {
             self.pose_measured_at = Some(at);
         }
         self.state.observe(at, reading);
+    }
+
+    /// An old state would make a vehicle seem to have lost its order.
+    fn is_outdated_status(&self, at: DateTime, reading: &Reading) -> bool {
+        let Some(((known_at, known), offered)) =
+            self.state.order.as_ref().zip(reading.order.as_ref())
+        else {
+            return false;
+        };
+        offered.sent < known.sent && at - *known_at < REORDERING_WINDOW
     }
 
     fn is_late_copy(&self, at: DateTime, robot_time: Option<DateTime>) -> bool {
@@ -184,6 +213,7 @@ impl Observation {
 #[derive(Debug, Clone, Default)]
 pub struct Observations {
     by_robot: OrdMap<RobotId, Arc<Observation>>,
+    vehicle_ids: VehicleIds,
 }
 
 impl Observations {
@@ -195,6 +225,29 @@ impl Observations {
 
     pub fn robots(&self) -> impl Iterator<Item = &RobotId> {
         self.by_robot.keys()
+    }
+
+    pub fn id_of_vehicle(&self, name: &VehicleName) -> Option<&RobotId> {
+        self.vehicle_ids.get(name)
+    }
+
+    /// What was heard under an id that is now free must not keep its vehicle from getting it again.
+    pub fn replace_vehicle_ids(&mut self, ids: VehicleIds) {
+        for dropped in self.vehicle_ids.taken_here_but_not_in(&ids) {
+            self.by_robot.remove(&dropped);
+        }
+        self.vehicle_ids = ids;
+    }
+
+    /// Gives an id to a vehicle that has none, unless there are too many.
+    pub fn name_vehicle(&mut self, name: VehicleName) -> Option<RobotId> {
+        let has_spoken = |id: &RobotId| {
+            let observation = self.of(id);
+            observation.heard_at.is_some() || observation.state.at.is_some()
+        };
+        let id = self.vehicle_ids.first_free(&name, has_spoken)?;
+        self.vehicle_ids.insert(name, id.clone());
+        Some(id)
     }
 
     /// A text that is no robot id is ignored, and so is a new robot beyond the limit.

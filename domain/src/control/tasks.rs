@@ -309,7 +309,7 @@ impl Transaction {
         command: &RobotCommand,
     ) -> Result<(), Refusal> {
         // This comes first, so that a route which can't be sent is not stored.
-        let message = self.encode_one(robot, command)?;
+        let messages = self.encode(robot, command, None)?;
 
         if let Some(task_id) = route.task_id {
             let note_route = Command::Route {
@@ -320,7 +320,7 @@ impl Transaction {
             self.change_task(task_id, note_route)?;
         }
         self.create::<Route>(RouteEvent::RoutePlanned(route))?;
-        self.send(message);
+        self.send_all(messages);
         Ok(())
     }
 }

@@ -19,11 +19,12 @@ use crate::{
     teach::TeachSession,
     traffic::{hold::TrafficHold, incident::TrafficIncident},
     user::User,
+    vehicle_order::VehicleOrders,
     webhook::Webhook,
 };
 
 /// The aggregate types whose events [`WorkingSet::apply`] takes in.
-pub const FOLLOWED_TYPES: [&str; 15] = [
+pub const FOLLOWED_TYPES: [&str; 16] = [
     Robot::TYPE,
     Task::TYPE,
     Execution::TYPE,
@@ -39,6 +40,7 @@ pub const FOLLOWED_TYPES: [&str; 15] = [
     MapPolicy::TYPE,
     Schedule::TYPE,
     Webhook::TYPE,
+    VehicleOrders::TYPE,
 ];
 
 /// A state of an aggregate, with how many events it has.
@@ -336,6 +338,23 @@ impl Tracked for Schedule {
     }
 }
 
+/// There is one for each robot, and its next order is decided on it.
+impl Tracked for VehicleOrders {
+    const CLOSING_EVENTS: &'static [&'static str] = &[];
+
+    fn needs_attention(&self) -> bool {
+        true
+    }
+
+    fn table(fleet: &WorkingSet) -> &Table<Self> {
+        &fleet.vehicle_orders
+    }
+
+    fn table_mut(fleet: &mut WorkingSet) -> &mut Table<Self> {
+        &mut fleet.vehicle_orders
+    }
+}
+
 impl Tracked for Webhook {
     const CLOSING_EVENTS: &'static [&'static str] = &["WebhookDeleted"];
 
@@ -388,6 +407,7 @@ mod tests {
             assert_closing_events_exist::<MapPolicy>(),
             assert_closing_events_exist::<Schedule>(),
             assert_closing_events_exist::<Webhook>(),
+            assert_closing_events_exist::<VehicleOrders>(),
         ];
         assert_eq!(checked_types, FOLLOWED_TYPES);
     }

@@ -26,6 +26,7 @@ use crate::{
     teach::{Ask, TeachSession},
     traffic::{hold::TrafficHold, incident::TrafficIncident},
     user::User,
+    vehicle_order::VehicleOrders,
     webhook::Webhook,
 };
 
@@ -72,6 +73,7 @@ pub struct WorkingSet {
     pub(super) policies: Table<MapPolicy>,
     pub(super) schedules: Table<Schedule>,
     pub(super) webhooks: Table<Webhook>,
+    pub(super) vehicle_orders: Table<VehicleOrders>,
 
     // What whoever keeps the working set works out from the log, and adds.
     pub(super) graphs: OrdMap<MapVersionId, Versioned<Graph>>,
@@ -163,6 +165,7 @@ impl WorkingSet {
             MapPolicy::TYPE => Self::apply_to::<MapPolicy>,
             Schedule::TYPE => Self::apply_to::<Schedule>,
             Webhook::TYPE => Self::apply_to::<Webhook>,
+            VehicleOrders::TYPE => Self::apply_to::<VehicleOrders>,
             _ => return Ok(Applied::Yes),
         };
         apply(self, id, sequence, payload)

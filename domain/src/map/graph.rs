@@ -4,7 +4,7 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 use super::{
@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     ElementId, Refusal,
-    robot::MAX_MAGNITUDE,
+    robot::{MAX_MAGNITUDE, RobotState},
     traffic::{Layout, PLANNED_GAP_METERS},
 };
 
@@ -37,10 +37,25 @@ pub struct Graph {
     open_edges: Vec<bool>,
     /// Where each QR code is. One that is in several places says nothing, and has `None`.
     spots_by_code: HashMap<String, Option<Spot>>,
+    /// The same for the nodes' names, once a robot is known by one.
+    spots_by_node_name: OnceLock<HashMap<String, Option<Spot>>>,
 }
 
 pub(super) fn no_route(detail: impl Into<String>) -> Refusal {
     Refusal::invalid("", "no_route", detail)
+}
+
+fn spots_by_unique_name<'a>(
+    named: impl Iterator<Item = (&'a String, Spot)>,
+) -> HashMap<String, Option<Spot>> {
+    let mut spots = HashMap::new();
+    for (name, spot) in named.filter(|(name, _)| !name.is_empty()) {
+        spots
+            .entry(name.clone())
+            .and_modify(|known| *known = None)
+            .or_insert(Some(spot));
+    }
+    spots
 }
 
 impl Graph {
@@ -65,15 +80,13 @@ impl Graph {
         };
         let open_edges = network.edges.iter().map(is_open).collect();
 
-        let mut spots_by_code = HashMap::new();
-        for (_, anchor) in map.anchors() {
-            spots_by_code
-                .entry(anchor.qr_code.clone())
-                .and_modify(|spot| *spot = None)
-                .or_insert(Some(anchor.spot()));
-        }
+        let codes = map
+            .anchors()
+            .map(|(_, anchor)| (&anchor.qr_code, anchor.spot()));
+
         Self {
-            spots_by_code,
+            spots_by_code: spots_by_unique_name(codes),
+            spots_by_node_name: OnceLock::new(),
             map,
             network,
             open_edges,
@@ -170,8 +183,23 @@ impl Graph {
         }
     }
 
-    pub fn spot_of_code(&self, qr_code: &str) -> Option<Spot> {
-        *self.spots_by_code.get(qr_code)?
+    /// Where a robot that reports no pose is: at the last node that it has named, or else at the
+    /// last anchor that it has scanned.
+    pub fn spot_by_landmark(&self, state: &RobotState) -> Option<Spot> {
+        if let Some((_, status)) = &state.order {
+            return self.spot_of_node_called(&status.last_node_id);
+        }
+        let (_, code) = state.qr_code.as_ref()?;
+        *self.spots_by_code.get(code)?
+    }
+
+    fn spot_of_node_called(&self, name: &str) -> Option<Spot> {
+        let spots = self.spots_by_node_name.get_or_init(|| {
+            let nodes = self.network.nodes.iter();
+            let named = nodes.filter_map(|node| Some((&self.map.node(node.id)?.name, node.spot)));
+            spots_by_unique_name(named)
+        });
+        *spots.get(name)?
     }
 
     /// The nodes within a distance of a spot.

@@ -24,7 +24,7 @@ pub use geometry::Spot;
 pub use graph::{Graph, Place};
 pub use header::{MapHeader, MapStatus};
 pub use location::AT_NODE_METERS;
-pub use route::{Direction, Route, RouteEvent, RouteProgress, Segment};
+pub use route::{Direction, REVERSE_SUFFIX, Route, RouteEvent, RouteProgress, Segment};
 pub use seconds::seconds_after;
 pub use summary::{MapName, MapSummary};
 pub use version::{Command, Event, MAX_NODES, MapVersion, NewMap};

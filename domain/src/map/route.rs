@@ -13,6 +13,9 @@ use crate::{
     UnknownWord, UserId,
 };
 
+/// Added to the name of a two-way path, it names the way back where each direction needs an id.
+pub const REVERSE_SUFFIX: &str = " (reverse)";
+
 // Whether a path is driven from its `fromNodeId` to its `toNodeId`, or the other way.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
 #[serde(rename_all = "UPPERCASE")]

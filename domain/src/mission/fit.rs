@@ -156,7 +156,8 @@ fn check_speed(flat: &FlatStep, settings: &Settings, faults: &mut Faults) {
 
 fn check_camera(flat: &FlatStep, robot: &Robot, faults: &mut Faults) {
     if matches!(flat.step.action, Action::CamToggle(_)) && !robot.capabilities().has_cam_toggle {
-        let fault = faults.add("", "capability_missing", "the robot has no camera toggle");
+        let code = robot.code_for_what_it_lacks();
+        let fault = faults.add("", code, "the robot has no camera toggle");
         flat.source.locate(fault, "type", &flat.path);
     }
 }

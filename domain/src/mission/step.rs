@@ -172,7 +172,7 @@ impl Step {
     }
 
     /// What it checks, as an `assert` step and in its verification, each with the field that has it.
-    pub(super) fn checks(&self) -> Vec<(&'static str, &Verification)> {
+    pub(crate) fn checks(&self) -> Vec<(&'static str, &Verification)> {
         let mut checks = Vec::new();
         if let Action::Assert(assertion) = &self.action {
             checks.push(("payload", assertion));

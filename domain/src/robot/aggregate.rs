@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     DateTime, Faults, MapVersionId, Refusal, RobotId, SimSessionId, TaskId, UnknownWord,
-    map::Constraints,
+    map::Constraints, vehicle_order::Vehicle,
 };
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -62,7 +62,7 @@ pub struct Robot {
 pub struct Load {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub load_id: Option<String>,
-    /// The task that picked it.
+    /// The task that picked it, or the nil UUID if the robot reports a load that no task gave it.
     pub task_id: TaskId,
     pub since: DateTime,
 }
@@ -178,6 +178,11 @@ impl Robot {
     /// The map that an Admin put it on, or else the one that it says it is on.
     pub fn map(&self) -> Option<MapVersionId> {
         self.registration.map_version_id.or(self.reported_map)
+    }
+
+    /// Present if it takes orders.
+    pub fn vehicle(&self) -> Option<&Vehicle> {
+        self.identity.as_ref()?.vehicle.as_deref()
     }
 
     /// A robot that has never connected has none.

@@ -11,6 +11,7 @@ use crate::{
     map::{Anchor, Route},
     mission::Plan,
     task::{Task, TaskAction},
+    vehicle_order::{InstantAction, VehicleOrders},
 };
 
 /// An instruction for a robot. The adapter of its dialect turns this into messages, or refuses it.
@@ -64,6 +65,9 @@ pub enum RobotCommand {
     Grant(Grant),
     /// Some or all of the QR anchors of a version of its map.
     ListAnchors(MapVersionId, Vec<(ElementId, Anchor)>),
+    /// The last update of its last order.
+    Order(Box<VehicleOrders>),
+    Instant(InstantAction),
 }
 
 impl RobotCommand {

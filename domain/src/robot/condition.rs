@@ -14,6 +14,7 @@ use crate::{
     DateTime, RouteId,
     map::seconds_after,
     task::{Task, TaskStatus},
+    vehicle_order::OrderStatus,
 };
 
 /// A report that a robot made in a teach session may reach NATS this long after the session has
@@ -49,7 +50,7 @@ pub struct Condition<'a> {
     pub state: &'a RobotState,
 }
 
-impl Condition<'_> {
+impl<'a> Condition<'a> {
     /// Why the fleet must not drive it at all, with a task or without.
     pub fn immobility(&self) -> Option<Unfitness> {
         if !self.robot.connected {
@@ -141,6 +142,12 @@ impl Condition<'_> {
         } else {
             Activity::Working
         }
+    }
+
+    /// What it has last said of its order, and when.
+    pub(crate) fn order_status(&self) -> Option<(DateTime, &'a OrderStatus)> {
+        let (reported_at, status) = self.state.order.as_ref()?;
+        Some((*reported_at, status))
     }
 
     pub fn battery_pct(&self) -> Option<f64> {
@@ -252,10 +259,11 @@ impl Condition<'_> {
     }
 
     /// A mode that the robot showed in a teach session ends with the session, unless it is an
-    /// error.
+    /// error, or a vehicle's, which only a person can change.
     fn mode(&self) -> Option<&ReportedMode> {
         let (reported_at, mode) = self.state.mode.as_ref()?;
-        if *mode != ReportedMode::Error && self.was_shown_in_teach_session(mode, *reported_at) {
+        let outlasts_sessions = *mode == ReportedMode::Error || self.robot.vehicle().is_some();
+        if !outlasts_sessions && self.was_shown_in_teach_session(mode, *reported_at) {
             return None;
         }
         Some(mode)

@@ -6,6 +6,7 @@ use strum::{Display, EnumString};
 use utoipa::ToSchema;
 
 use super::Actuator;
+use crate::vehicle_order::Vehicle;
 
 /// What a robot says of itself when it connects.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -25,6 +26,9 @@ pub struct Identity {
     pub capabilities: Capabilities,
     pub has_radar: bool,
     pub has_qr_reader: bool,
+    /// Present if it takes orders in the place of tasks, routes and grants.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vehicle: Option<Box<Vehicle>>,
 }
 
 /// The protocol that a robot speaks.
@@ -40,6 +44,8 @@ pub enum RobotDialect {
     #[strum(to_string = "v1")]
     V1,
     Classic,
+    #[strum(to_string = "vda5050")]
+    Vda5050,
     /// A stored name that this version has no adapter for.
     #[strum(default)]
     Other(String),

@@ -20,6 +20,8 @@ pub enum Command {
     Register(Registration),
     Identify(Identity, Settings),
     ReportMap(MapVersionId),
+    /// It says that it is on a map which we don't have.
+    LeaveMap,
     ComeOnline,
     /// With its last known state.
     GoOffline(RobotState),
@@ -56,6 +58,11 @@ pub enum Command {
         task_id: TaskId,
         load_id: Option<String>,
     },
+    /// The robot says that it has a load.
+    SenseLoad {
+        task_id: TaskId,
+        load_id: Option<String>,
+    },
     /// A task has dropped its load.
     DropLoad,
     /// A person has taken its load off.
@@ -81,6 +88,7 @@ pub enum Event {
     MapReported {
         map_version_id: MapVersionId,
     },
+    MapLeft {},
     RobotCameOnline {},
     RobotWentOffline {
         last_state: RobotState,
@@ -161,6 +169,7 @@ impl Entity for Robot {
                 let is_news = self.reported_map != Some(map_version_id);
                 Ok(emit_if(is_news, Event::MapReported { map_version_id }))
             }
+            Command::LeaveMap => Ok(emit_if(self.reported_map.is_some(), Event::MapLeft {})),
             Command::ComeOnline => {
                 let comes_online = !self.connected && self.identity.is_some();
                 Ok(emit_if(comes_online, Event::RobotCameOnline {}))
@@ -195,6 +204,10 @@ impl Entity for Robot {
                 let is_news = self.last_loaded_by != Some(task_id);
                 Ok(emit_if(is_news, Event::LoadTaken { task_id, load_id }))
             }
+            Command::SenseLoad { task_id, load_id } => {
+                let is_news = self.load.is_none();
+                Ok(emit_if(is_news, Event::LoadTaken { task_id, load_id }))
+            }
             Command::DropLoad => Ok(emit_if(self.load.is_some(), Event::LoadDropped {})),
             Command::RemoveLoad => Ok(emit_if(self.load.is_some(), Event::LoadRemoved {})),
         }
@@ -206,6 +219,7 @@ impl Entity for Robot {
             Event::RegistrationChanged(registration) => self.registration = registration,
             Event::RobotIdentified(identity) => self.identity = Some(identity),
             Event::MapReported { map_version_id } => self.reported_map = Some(map_version_id),
+            Event::MapLeft {} => self.reported_map = None,
             Event::RobotCameOnline {} => {
                 self.connected = true;
                 self.since = at;

@@ -64,6 +64,8 @@ impl Robot {
             | RobotCommand::AssignRoute(_)
             | RobotCommand::UpdateRoute(_)
             | RobotCommand::ListAnchors(..)
+            | RobotCommand::Order(_)
+            | RobotCommand::Instant(_)
             | RobotCommand::Grant(_) => {}
         }
         faults.require_none()
@@ -78,13 +80,21 @@ impl Robot {
     ) -> Option<&'a mut Fault> {
         if !self.capabilities().has(actuator) {
             let detail = format!("the robot has no {actuator}");
-            return Some(faults.add(pointer, "capability_missing", detail));
+            return Some(faults.add(pointer, self.code_for_what_it_lacks(), detail));
         }
         if actuator == Actuator::Telescope && !self.feature_flags().telescope_enabled {
             let detail = "the robot's telescope is switched off";
             return Some(faults.add(pointer, "feature_disabled", detail));
         }
         None
+    }
+
+    /// A vehicle may well have a hoist, and its protocol still has no way to move it.
+    pub(crate) fn code_for_what_it_lacks(&self) -> &'static str {
+        match self.vehicle() {
+            Some(_) => "unsupported_by_robot",
+            None => "capability_missing",
+        }
     }
 
     fn check_move_to(&self, actuator: Actuator, target: f64, faults: &mut Faults) {

@@ -1,5 +1,7 @@
 //! The values that a robot reports about itself, and what follows from them directly.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -8,7 +10,7 @@ use super::{
     Capabilities, MotionState, MotorState, Pose, ReportedMode, ReportedStatus, SafetyStopReason,
     Snapshot,
 };
-use crate::DateTime;
+use crate::{DateTime, vehicle_order::OrderStatus};
 
 /// What one message says, or all that is known. `None` says nothing, and an empty text clears a
 /// value.
@@ -126,6 +128,10 @@ pub struct Reading {
     /// In the robot's own word, such as `OPEN` or `CLOSED`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub grip_state: Option<String>,
+
+    /// From a robot that takes orders.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub order: Option<Arc<OrderStatus>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

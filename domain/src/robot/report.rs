@@ -7,6 +7,7 @@ use super::{Identity, Reading, Settings};
 use crate::{
     MapVersionId, Reason,
     map::{Constraints, Place, Spot},
+    vehicle_order::{Factsheet, Presence},
 };
 
 /// Reads a stored message from its subject and body. The robot link provides it.
@@ -31,6 +32,8 @@ pub enum Report {
         task_id: String,
         update: TaskUpdate,
     },
+    Presence(Presence),
+    Factsheet(Factsheet),
     /// The broker says this in the robot's place.
     Undelivered(Undelivered),
 }

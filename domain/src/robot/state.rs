@@ -6,13 +6,15 @@
 //! The methods name every field, so that a new field does not compile until each of them handles
 //! it.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
     MotionState, MotorStatus, Pose, Reading, ReportedMode, ReportedStatus, SafetyStopReason,
 };
-use crate::DateTime;
+use crate::{DateTime, vehicle_order::OrderStatus};
 
 /// The time that NATS received a value, and the value. It is stored as an array of the two.
 pub type Timed<T> = (DateTime, T);
@@ -125,6 +127,9 @@ pub struct RobotState {
     pub grip_mm: Option<Timed<f64>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub grip_state: Option<Timed<String>>,
+
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub order: Option<Timed<Arc<OrderStatus>>>,
 }
 
 impl RobotState {
@@ -176,6 +181,7 @@ impl RobotState {
             rotate_deg,
             grip_mm,
             grip_state,
+            order,
         } = reading;
 
         self.merge(Self {
@@ -225,6 +231,7 @@ impl RobotState {
             rotate_deg: timed(at, rotate_deg),
             grip_mm: timed(at, grip_mm),
             grip_state: timed(at, grip_state),
+            order: timed(at, order),
         });
     }
 
@@ -277,6 +284,7 @@ impl RobotState {
             rotate_deg,
             grip_mm,
             grip_state,
+            order,
         } = other;
 
         self.at = self.at.max(at);
@@ -325,6 +333,7 @@ impl RobotState {
         keep_newer(&mut self.rotate_deg, rotate_deg);
         keep_newer(&mut self.grip_mm, grip_mm);
         keep_newer(&mut self.grip_state, grip_state);
+        keep_newer(&mut self.order, order);
     }
 
     /// All that is known, without the times.
@@ -376,6 +385,7 @@ impl RobotState {
             rotate_deg,
             grip_mm,
             grip_state,
+            order,
         } = self;
 
         Reading {
@@ -424,6 +434,7 @@ impl RobotState {
             rotate_deg: value_of(rotate_deg).cloned(),
             grip_mm: value_of(grip_mm).cloned(),
             grip_state: value_of(grip_state).cloned(),
+            order: value_of(order).cloned(),
         }
     }
 }

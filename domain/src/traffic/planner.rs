@@ -52,6 +52,8 @@ pub struct PlanStatus {
     pub plan_reaches_goal: bool,
     /// It keeps what it has reserved until it is placed anew.
     pub halted: bool,
+    /// It has left what it holds, or another robot stands on that.
+    pub is_endangered: bool,
     pub no_way: Option<NoWay>,
 }
 
@@ -146,6 +148,13 @@ impl Planner {
     pub fn observe(&mut self, id: &RobotId, spot: Spot) {
         if let Ok(index) = self.index_of(id) {
             self.agents[index].observe(&self.graph, spot, self.now);
+        }
+    }
+
+    /// Notes that a robot says it drives. It is then not stalled, however old its pose is.
+    pub fn note_driving(&mut self, id: &RobotId) {
+        if let Ok(index) = self.index_of(id) {
+            self.agents[index].moved_at = self.now;
         }
     }
 
@@ -252,6 +261,7 @@ impl Planner {
             destination: agent.final_position(&self.graph).spot(&self.graph),
             plan_reaches_goal,
             halted: agent.halted,
+            is_endangered: agent.strayed_to.is_some() || agent.obstructed_since.is_some(),
             no_way,
         })
     }

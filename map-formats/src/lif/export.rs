@@ -6,7 +6,10 @@ use std::collections::HashMap;
 
 use retrace_domain::{
     ElementId,
-    map::{Anchor, Element, ElementKind, MapVersion, Node, Path, Point, PointType, Spot},
+    map::{
+        Anchor, Element, ElementKind, MapVersion, Node, Path, Point, PointType, REVERSE_SUFFIX,
+        Spot,
+    },
     robot::wrapped_rad,
 };
 use serde_json::{Value, json};
@@ -17,8 +20,6 @@ const LIF_VERSION: &str = "1.0.0";
 const CREATOR: &str = "Retrace";
 /// LIF gives properties for each vehicle type, and a map treats all robots alike.
 const VEHICLE_TYPE: &str = "Retrace";
-/// The way back along a two-way path has the id of the way there, and then this.
-const REVERSE_SUFFIX: &str = " (reverse)";
 
 pub fn export_lif(map: &MapVersion) -> Value {
     let writer = LayoutWriter {

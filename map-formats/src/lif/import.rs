@@ -6,10 +6,11 @@ use retrace_domain::{
     ElementId, Refusal,
     map::{Anchor, Element, Node, Path, Point, PointType, Spot},
 };
-use serde_json::json;
+use serde_json::{Map, Value, json};
 use uuid::Uuid;
 
 use super::{
+    actions,
     choice::{choose_floor, choose_layout},
     extension::{self, EXTENSION_KEY, with_extension},
     json::Json,
@@ -18,7 +19,7 @@ use super::{
 use crate::{
     Layout, LayoutChoice,
     builder::{LayoutBuilder, require_room_for},
-    invalid_file, means_charging,
+    invalid_file,
     nurbs::{ControlPoint, Curve},
 };
 
@@ -94,6 +95,8 @@ struct LayoutReader {
     vehicle_types: BTreeSet<String>,
     /// The file's ids of the nodes that have a charging action.
     charging_nodes: HashSet<String>,
+    /// By the file's id of the node: the parameters of each of its types of action.
+    action_parameters: HashMap<String, Map<String, Value>>,
     /// The path that each edge has become, by the file's id of the edge.
     paths: HashMap<String, ElementId>,
 }
@@ -146,8 +149,12 @@ impl LayoutReader {
             if let Some(vehicle_type) = properties.text("vehicleTypeId") {
                 self.vehicle_types.insert(vehicle_type);
             }
-            if has_charging_action(properties) {
+            if actions::has_charging(properties) {
                 self.charging_nodes.insert(id.clone());
+            }
+            for (action_type, parameters) in actions::parameters_by_type(properties) {
+                let of_node = self.action_parameters.entry(id.clone()).or_default();
+                of_node.entry(action_type).or_insert(parameters);
             }
             self.leave_out_other_keys(properties, NODE_PROPERTY_KEYS, &name);
         }
@@ -291,10 +298,17 @@ impl LayoutReader {
         }
         self.leave_out_other_keys(source, STATION_KEYS, &name);
 
+        // A vehicle's pick, drop and charge there are given these parameters.
+        let mut actions = node_ids
+            .iter()
+            .filter_map(|id| self.action_parameters.get(id));
+        let mut metadata = actions.next().cloned().unwrap_or_default();
+        metadata.insert("stationId".into(), json!(id));
+
         let point = Point {
             heading_rad: position.field("theta").as_number(),
             attached_node_id: attached_node.map(|node| node.id),
-            metadata: Some(json!({ "stationId": id })),
+            metadata: Some(metadata.into()),
             ..Point::new(name, self.station_type(&node_ids), Spot { x, y })
         };
         let point = with_extension(point, source);
@@ -357,12 +371,4 @@ fn element_name(id: &str, stated_name: Option<String>) -> String {
         Some(name) if id.parse::<Uuid>().is_ok() => name,
         Some(_) | None => id.to_owned(),
     }
-}
-
-fn has_charging_action(node_properties: Json<'_>) -> bool {
-    node_properties
-        .list("actions")
-        .iter()
-        .filter_map(|action| action.text("actionType"))
-        .any(|action_type| means_charging(&action_type))
 }

@@ -4,6 +4,7 @@
 //! keeps in an *extension* under the key `retrace`, so that importing the export gives the same
 //! map.
 
+mod actions;
 mod choice;
 mod document;
 mod export;

@@ -148,6 +148,8 @@ impl RobotStates {
                 Report::Identity(..)
                 | Report::Settings(_)
                 | Report::Undelivered(_)
+                | Report::Presence(_)
+                | Report::Factsheet(_)
                 | Report::Ack { .. }
                 | Report::RouteRequest(_)
                 | Report::Task { .. } => {}

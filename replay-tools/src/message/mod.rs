@@ -7,6 +7,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use retrace_contracts::{Subject, classic, v1};
 use retrace_domain::DateTime;
 use retrace_eventlog::{Fact, Sample, StoredSample};
+use retrace_vda5050::BridgedSubject;
 use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -124,7 +125,10 @@ impl From<StoredSample> for Message {
 
 /// Telemetry is stored without its kind, which is part of its subject.
 fn kind_of(sample: &Sample) -> &str {
-    Subject::parse(&sample.subject).map_or("", |subject| subject.kind)
+    if let Some(subject) = Subject::parse(&sample.subject) {
+        return subject.kind;
+    }
+    BridgedSubject::parse(&sample.subject).map_or("", |subject| subject.topic.kind.name())
 }
 
 /// A message's body as it is shown: as JSON if it is that, and otherwise in Base64.

@@ -8,7 +8,7 @@ use retrace_domain::{
 };
 use retrace_eventlog::{Fact, Sample, now};
 
-use super::{clean, read};
+use super::{clean, read, vda5050};
 use crate::outbox::{DURABLE, MOTION};
 
 /// The kind of a task's assignment, in both dialects.
@@ -77,6 +77,8 @@ pub(crate) fn describe(fact: &mut Fact, received: &Received) {
         | Report::State(_)
         | Report::Settings(_)
         | Report::Alarm(_)
+        | Report::Presence(_)
+        | Report::Factsheet(_)
         | Report::Undelivered(_) => {}
     }
 }
@@ -100,6 +102,7 @@ pub fn controller_fact(fact: &Fact) -> Option<control::Fact> {
         received_at: fact.received_at,
         correlation_id,
         report,
+        sender: vda5050::sender_of(&fact.subject, &fact.body),
     })
 }
 

@@ -136,6 +136,8 @@ fn task_or_session(command: &RobotCommand) -> Option<Uuid> {
         | RobotCommand::ApplySettings(_)
         | RobotCommand::ResetSettings(_)
         | RobotCommand::ListAnchors(..)
+        | RobotCommand::Order(_)
+        | RobotCommand::Instant(_)
         | RobotCommand::Grant(_) => None,
     }
 }

@@ -7,8 +7,9 @@ use retrace_domain::{
     control::Received,
     robot::{MAX_MAGNITUDE, Reading, Report},
 };
+use retrace_vda5050::Passage;
 
-use super::{adapter_of, clean};
+use super::{Channel, adapter_of, clean, vda5050};
 
 /// What a message from NATS is.
 #[allow(clippy::large_enum_variant)]
@@ -25,9 +26,12 @@ pub(crate) enum Class {
     DeadLetter(String),
 }
 
-pub(crate) fn classify(subject: Subject<'_>, body: &[u8]) -> Class {
-    let is_periodic = is_periodic(subject.kind);
-    if is_sent_by_backend(subject) {
+pub(crate) fn classify(channel: &Channel<'_>, body: &[u8]) -> Class {
+    let is_periodic = match channel {
+        Channel::Nats(subject) => is_periodic(subject.kind),
+        Channel::Mqtt(subject) => vda5050::is_periodic(subject),
+    };
+    if is_sent_by_backend(channel) {
         return if is_periodic {
             Class::Sample
         } else {
@@ -35,7 +39,7 @@ pub(crate) fn classify(subject: Subject<'_>, body: &[u8]) -> Class {
         };
     }
 
-    match decode(subject, body) {
+    match decode(channel, body) {
         Ok(received) if is_periodic => Class::Telemetry(received),
         Ok(received) => Class::Fact(received),
         Err(fault) => Class::DeadLetter(clean(&fault)),
@@ -44,30 +48,35 @@ pub(crate) fn classify(subject: Subject<'_>, body: &[u8]) -> Class {
 
 /// What a robot's message says, or `None` if it is a dead letter or one of ours.
 pub fn read(subject: &str, body: &[u8]) -> Option<Report> {
-    let subject = Subject::parse(subject)?;
-    let received = decode(subject, body).ok()?;
+    let received = decode(&Channel::of(subject)?, body).ok()?;
     Some(received.report)
 }
 
 /// An error says why the message is a dead letter.
-pub(crate) fn decode(subject: Subject<'_>, body: &[u8]) -> Result<Received, String> {
+pub(crate) fn decode(channel: &Channel<'_>, body: &[u8]) -> Result<Received, String> {
+    let body = replace_nul_escapes(body);
+    let received = match channel {
+        Channel::Nats(subject) => decode_enveloped(*subject, &body)?,
+        Channel::Mqtt(subject) => vda5050::decode_bridged(subject, &body)?,
+    };
+    if let Report::State(reading) = &received.report
+        && has_huge_number(reading)
+    {
+        return Err(format!("a position or speed is beyond {MAX_MAGNITUDE}"));
+    }
+    Ok(received)
+}
+
+fn decode_enveloped(subject: Subject<'_>, body: &[u8]) -> Result<Received, String> {
     if !is_robot_id(subject.robot_id) {
         return Err("the subject has no valid robot id".into());
     }
-
-    let body = replace_nul_escapes(body);
-    let received = adapter_of(subject.dialect).decode(subject.kind, &body)?;
-
+    let received = adapter_of(subject.dialect).decode(subject.kind, body)?;
     if !received.robot_id.is_empty() && received.robot_id != subject.robot_id {
         return Err(format!(
             "the envelope names robot {}, and the subject {}",
             received.robot_id, subject.robot_id
         ));
-    }
-    if let Report::State(reading) = &received.report
-        && has_huge_number(reading)
-    {
-        return Err(format!("a position or speed is beyond {MAX_MAGNITUDE}"));
     }
     Ok(received)
 }
@@ -81,7 +90,11 @@ fn is_periodic(kind: &str) -> bool {
         )
 }
 
-fn is_sent_by_backend(subject: Subject<'_>) -> bool {
+fn is_sent_by_backend(channel: &Channel<'_>) -> bool {
+    let subject = match channel {
+        Channel::Nats(subject) => subject,
+        Channel::Mqtt(subject) => return subject.passage == Passage::Out,
+    };
     let kinds = match subject.dialect {
         Dialect::V1 => v1::ToRobot::KINDS,
         Dialect::Classic => classic::ToRobot::KINDS,

@@ -6,7 +6,7 @@
 mod plan;
 mod subjects;
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, time::Duration};
 
 use async_nats::jetstream::{
     ErrorCode,
@@ -19,13 +19,17 @@ use crate::{Link, Result, connection::Connection, nats};
 use plan::OwnStream;
 pub(crate) use plan::StreamPlan;
 pub(crate) use subjects::StreamSpec;
-use subjects::{Coverage, coverage};
+use subjects::{Coverage, VEHICLES, coverage};
 
 /// What a server answers if it has no room for a stream in memory.
 const NO_MEMORY: [ErrorCode; 2] = [
     ErrorCode::MEMORY_RESOURCES_EXCEEDED,
     ErrorCode::INSUFFICIENT_RESOURCES,
 ];
+
+/// Every node's bridge hands on each message, and copies that come within this time are one. A last
+/// will is the same each time, so the time is short.
+const BRIDGE_DUPLICATE_WINDOW: Duration = Duration::from_secs(2);
 
 impl Link {
     /// Creates what is missing, and names the streams that ingestion must follow.
@@ -36,7 +40,7 @@ impl Link {
 
     /// [`Self::ensure_streams`], for a caller that has listed the streams itself.
     pub(crate) async fn complete_streams(&self, existing: &[Info]) -> Result<BTreeSet<String>> {
-        let plan = StreamPlan::around(existing)?;
+        let plan = StreamPlan::around(existing, self.has_bridge)?;
         for own in plan.own_streams {
             match existing
                 .iter()
@@ -59,6 +63,7 @@ impl Link {
             max_bytes: account.size_for(spec.percent_of_storage, existing, self.replicas),
             storage: spec.storage,
             num_replicas: self.replicas,
+            duplicate_window: duplicate_window_of(spec),
             ..Config::default()
         };
 
@@ -105,6 +110,15 @@ impl Connection {
                  --nats-domain"
             ))
         })
+    }
+}
+
+/// With zero, the server chooses.
+fn duplicate_window_of(spec: &StreamSpec) -> Duration {
+    if spec.name == VEHICLES.name {
+        BRIDGE_DUPLICATE_WINDOW
+    } else {
+        Duration::ZERO
     }
 }
 

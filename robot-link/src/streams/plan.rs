@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use async_nats::jetstream::stream::{Info, RetentionPolicy};
 
-use super::subjects::{Coverage, STREAMS, StreamSpec, coverage, is_about_robots};
+use super::subjects::{Coverage, STREAMS, StreamSpec, VEHICLES, coverage, is_about_robots};
 use crate::{Error, Result};
 
 #[derive(Default)]
@@ -23,10 +23,18 @@ pub(super) struct OwnStream {
 }
 
 impl StreamPlan {
-    pub(crate) fn around(existing: &[Info]) -> Result<Self> {
+    /// The vehicles' stream is followed if another node has made it, even without `has_bridge`.
+    pub(crate) fn around(existing: &[Info], has_bridge: bool) -> Result<Self> {
         let mut plan = Self::default();
         for spec in &STREAMS {
             plan.add(spec, existing);
+        }
+        if has_bridge
+            || existing
+                .iter()
+                .any(|info| info.config.name == VEHICLES.name)
+        {
+            plan.add(&VEHICLES, existing);
         }
         for stream in existing {
             if plan.ingested.contains(&stream.config.name) {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use async_nats::jetstream::stream::StorageType;
+use retrace_vda5050::BridgedSubject;
 
 const HOUR: Duration = Duration::from_secs(3600);
 const MONTH: Duration = Duration::from_secs(30 * 86_400);
@@ -114,10 +115,26 @@ pub(super) const STREAMS: [StreamSpec; 5] = [
     },
 ];
 
+/// It is created only where there is an MQTT broker.
+pub(crate) const VEHICLES: StreamSpec = StreamSpec {
+    name: "RETRACE_VEHICLES",
+    max_age: MONTH,
+    storage: StorageType::File,
+    percent_of_storage: 20,
+    ingested: &BridgedSubject::INBOUND,
+    for_robots: &[],
+    kept: Some(200_000),
+    kept_when_short: 0,
+};
+
+fn all_streams() -> impl Iterator<Item = &'static StreamSpec> {
+    STREAMS.iter().chain([&VEHICLES])
+}
+
 impl StreamSpec {
     /// `None` if the stream is somebody else's.
     pub(crate) fn named(name: &str) -> Option<&'static Self> {
-        STREAMS.iter().find(|spec| spec.name == name)
+        all_streams().find(|spec| spec.name == name)
     }
 
     pub(super) fn subjects(&self) -> impl Iterator<Item = &'static str> {
@@ -127,7 +144,7 @@ impl StreamSpec {
 
 /// Whether a stream's pattern matches anything that we or the robots send.
 pub(super) fn is_about_robots(pattern: &str) -> bool {
-    let mut subjects = STREAMS.iter().flat_map(StreamSpec::subjects);
+    let mut subjects = all_streams().flat_map(StreamSpec::subjects);
     subjects.any(|subject| coverage(pattern, subject) != Coverage::Disjoint)
 }
 

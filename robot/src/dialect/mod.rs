@@ -7,18 +7,20 @@ mod incoming;
 mod publish;
 mod readings;
 mod v1;
+mod vda5050;
 
 use chrono::{DateTime, Utc};
 use retrace_contracts::{Dialect, MapAnchors, Subject};
 use serde::Deserialize;
 
 use crate::{
-    config::{Config, ConfigError},
+    config::{Config, ConfigError, Protocol},
     memory::Memory,
     notice::Notice,
     runtime::{Encoder, Runtime},
 };
 use incoming::{Incoming, Request};
+pub(crate) use vda5050::last_will;
 
 /// All that matters of it is the same in both dialects.
 #[derive(Deserialize)]
@@ -34,27 +36,33 @@ impl Runtime {
             None => Memory::default(),
         };
         let encoder: Encoder = match config.dialect {
-            Dialect::V1 => v1::encode,
-            Dialect::Classic => classic::encode,
+            Protocol::V1 => v1::encode,
+            Protocol::Classic => classic::encode,
+            Protocol::Vda5050 => vda5050::encode,
         };
         Ok(Self::start(config, memory, encoder, now))
     }
 
-    /// The subjects that the backend speaks to it on.
+    /// The NATS subjects that the backend speaks to it on.
     pub fn subjects(&self) -> Vec<String> {
-        let kinds = match self.config.dialect {
-            Dialect::V1 => v1::SUBSCRIBED_KINDS,
-            Dialect::Classic => classic::SUBSCRIBED_KINDS,
+        let (dialect, kinds) = match self.config.dialect {
+            Protocol::V1 => (Dialect::V1, v1::SUBSCRIBED_KINDS),
+            Protocol::Classic => (Dialect::Classic, classic::SUBSCRIBED_KINDS),
+            Protocol::Vda5050 => return Vec::new(),
         };
         kinds
             .iter()
-            .map(|kind| publish::subject(&self.config, kind))
+            .map(|kind| publish::subject(&self.config, dialect, kind))
             .collect()
     }
 
     /// Takes a message from the backend. One that can't be read, or has expired, gets no answer.
     pub fn receive(&mut self, subject: &str, body: &[u8], now: DateTime<Utc>) {
         self.now = now;
+        if self.config.dialect == Protocol::Vda5050 {
+            vda5050::receive(self, subject, body);
+            return;
+        }
         let Some(Subject { dialect, kind, .. }) = Subject::parse(subject) else {
             return;
         };

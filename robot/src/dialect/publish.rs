@@ -1,6 +1,6 @@
 //! Makes an envelope of either dialect into a message that is ready to be published.
 
-use retrace_contracts::Subject;
+use retrace_contracts::{Dialect, Subject};
 use serde::Serialize;
 use uuid::Uuid;
 
@@ -15,9 +15,9 @@ pub(super) enum Delivery {
 }
 
 /// The subject of this kind for this robot.
-pub(super) fn subject(config: &Config, kind: &str) -> String {
+pub(super) fn subject(config: &Config, dialect: Dialect, kind: &str) -> String {
     let subject = Subject {
-        dialect: config.dialect,
+        dialect,
         kind,
         robot_id: &config.robot_id,
     };

@@ -1,6 +1,7 @@
 //! Runs a [`Runtime`] against the clock and NATS.
 
 mod fact_queue;
+mod mqtt;
 mod pacer;
 
 use std::{sync::atomic::Ordering, time::Duration};
@@ -13,6 +14,7 @@ use tokio::time::{MissedTickBehavior, interval};
 
 use crate::{config::Fault, runtime::Runtime, tick::TICK_SECONDS};
 use fact_queue::FactQueue;
+pub use mqtt::run_vehicle;
 use pacer::Pacer;
 
 /// A message on `sim.fault.<robotId>`.

@@ -29,6 +29,7 @@ impl Runtime {
         self.apply_scheduled_faults(tick);
         self.sense(TICK_SECONDS);
         self.advance_run();
+        self.advance_order();
         self.set_speeds();
         self.report(tick);
     }
@@ -60,6 +61,9 @@ impl Runtime {
                 FailureCode::PlcChanged,
                 "the PLC was lost, or came back",
             ));
+            if self.orders.is_active() {
+                self.drop_order("the PLC was lost, or came back");
+            }
             self.halt();
         }
         if let Some(inputs) = inputs {
@@ -77,7 +81,7 @@ impl Runtime {
             angular_rps: self.drive.velocity.angular_rps,
             actuator_speeds: self.servos.map(|servo| servo.speed),
             reset_errors: self.reset_until_seconds.map(is_resetting),
-            charge: self.run.as_ref().is_some_and(Run::is_charging),
+            charge: self.orders.is_charging || self.run.as_ref().is_some_and(Run::is_charging),
         }
     }
 
@@ -105,7 +109,7 @@ impl Runtime {
     }
 
     fn set_speeds(&mut self) {
-        let motion = if self.is_run_held() {
+        let motion = if self.is_run_held() || self.orders.is_paused {
             Motion::Held
         } else {
             Motion::Allowed
@@ -113,7 +117,7 @@ impl Runtime {
         let is_forced_to_stop = self.safety.forced_stop().is_some();
 
         // A task carries on after a forced stop. Motion by hand does not.
-        if is_forced_to_stop && self.run.is_none() {
+        if is_forced_to_stop && self.run.is_none() && !self.orders.is_active() {
             self.halt();
         }
 

@@ -6,8 +6,10 @@
 mod commands;
 mod condition;
 mod control_loop;
+mod instant_actions;
 mod motors;
 mod navigation;
+mod orders;
 mod settings;
 mod steps;
 mod tasks;
@@ -30,6 +32,7 @@ use crate::{
     mode::Mode,
     motor::{PerActuator, PerMotor},
     notice::Notice,
+    order::OrderBook,
     ordering::OrderGuard,
     outgoing::Outgoing,
     plc::{Inputs, Plc},
@@ -80,6 +83,8 @@ pub struct Runtime {
     /// A task whose pause has overtaken its assignment.
     early_pause_task_id: Option<String>,
     grants: Grants,
+    /// In the dialect `vda5050`, these take the place of runs and grants.
+    pub(crate) orders: OrderBook,
 
     // What it has heard and said.
     order_guard: OrderGuard,
@@ -124,6 +129,7 @@ impl Runtime {
             run: None,
             early_pause_task_id: None,
             grants: Grants::default(),
+            orders: OrderBook::default(),
             order_guard: OrderGuard::new(),
             answered: VecDeque::new(),
             condition: Condition::default(),
@@ -202,6 +208,22 @@ impl Runtime {
 
     pub fn link_is_lost(&self) -> bool {
         self.plc.mock.has_fault(Fault::LostLink)
+    }
+
+    /// Turns the switch on a vehicle, which no message can.
+    pub fn switch_to_manual(&mut self, is_manual: bool) {
+        self.mode = if is_manual { Mode::Manual } else { Mode::Idle };
+    }
+
+    /// The id of the action by which a vehicle has picked its load, if it has one.
+    pub fn load_picked_by(&self) -> Option<&str> {
+        self.memory.load_picked_by.as_deref()
+    }
+
+    /// Takes a vehicle's load off by hand.
+    pub fn unload(&mut self) {
+        self.memory.load_picked_by = None;
+        self.notify(Notice::StatusChanged);
     }
 
     /// Where the mock really is.

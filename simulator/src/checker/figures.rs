@@ -14,6 +14,10 @@ use super::Snapshot;
 use crate::{Site, robot::SimRobot};
 
 const ON_STATION_METERS: f64 = 0.5;
+/// No robot has to brake for the end of its route from farther away.
+const BRAKING_METERS: f64 = 2.0;
+/// A robot that drives this much less in a tick than in the one before has lost speed.
+const SLOWDOWN_METERS: f64 = 0.001;
 
 #[derive(Debug, Clone, Default)]
 pub struct WorkFigures {
@@ -30,10 +34,13 @@ pub struct WorkFigures {
     pub loads_left: usize,
     /// The picks that a robot was sent to while it had a load.
     pub picks_while_loaded: usize,
+    /// The ticks in which a robot lost speed while far from the end of its route.
+    pub slowdowns_on_the_way: usize,
 }
 
 struct RobotTrack {
     spot: Spot,
+    meters_in_last_tick: f64,
     /// When it last had a task, or was off the stations.
     excused_at: DateTime,
 }
@@ -55,6 +62,7 @@ impl Meter {
             .filter_map(|(id, _)| graph.spot_of(Place::Element(id)).ok());
         let tracks = robots.iter().map(|robot| RobotTrack {
             spot: robot.believed_spot(),
+            meters_in_last_tick: 0.0,
             excused_at: now,
         });
         Self {
@@ -112,6 +120,14 @@ impl Meter {
             }
             None => self.figures.empty_meters += spot.distance(track.spot),
         }
+
+        let meters = spot.distance(track.spot);
+        let route = work.and_then(|task| snapshot.fleet.route_of(task));
+        let is_on_the_way = route.is_some_and(|route| route.end().distance(spot) > BRAKING_METERS);
+        if is_on_the_way && meters < track.meters_in_last_tick - SLOWDOWN_METERS {
+            self.figures.slowdowns_on_the_way += 1;
+        }
+        track.meters_in_last_tick = meters;
         track.spot = spot;
 
         let is_here = |station: &Spot| station.distance(spot) < ON_STATION_METERS;

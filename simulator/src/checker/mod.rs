@@ -6,6 +6,7 @@ mod motion;
 mod work;
 
 use std::{
+    collections::BTreeSet,
     hash::{DefaultHasher, Hash, Hasher},
     time::Duration,
 };
@@ -171,6 +172,7 @@ impl<'a> Checker<'a> {
             canceled: self.work.canceled,
             open: open_orders.map(describe_open_task).collect(),
             alerts: self.work.alerts,
+            repeated_picks: count_repeated_picks(robots),
             figures: self.meter.finish(),
             closest_meters: self.motion.closest_meters,
             simulated_seconds,
@@ -178,6 +180,12 @@ impl<'a> Checker<'a> {
             digest: self.digest.finish(),
         }
     }
+}
+
+fn count_repeated_picks(robots: &[SimRobot]) -> usize {
+    let picks: Vec<&String> = robots.iter().flat_map(|robot| &robot.picks).collect();
+    let distinct: BTreeSet<&String> = picks.iter().copied().collect();
+    picks.len() - distinct.len()
 }
 
 fn describe_open_task(task: &Task) -> String {

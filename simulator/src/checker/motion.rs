@@ -22,6 +22,7 @@ const TURNED_RAD: f64 = 0.01;
 const ENTERED_METERS: f64 = 0.15;
 /// Added to the longest grant that there can be.
 const GRANT_MARGIN_METERS: f64 = 1.0;
+const VEHICLE_STOPPING_METERS: f64 = 2.0;
 const BRAKING_TIME: TimeDelta = TimeDelta::milliseconds(1500);
 /// If every message is lost, a robot stops when its grant lapses. Then it has to brake.
 const TIME_TO_STOP: TimeDelta = GRANT_LIFETIME
@@ -55,7 +56,13 @@ struct Track {
     moved_at: DateTime,
     halted_at: Option<DateTime>,
     /// Since when its last task has been paused or has ended.
-    stopped_since: Option<DateTime>,
+    stopped: Option<Stop>,
+}
+
+#[derive(Clone, Copy)]
+struct Stop {
+    since: DateTime,
+    odometer_meters: f64,
 }
 
 /// A node that is held or in maintenance.
@@ -132,9 +139,14 @@ impl<'a> MotionChecks<'a> {
         let now = snapshot.now;
         let track = &self.tracks[robot];
         let is_halted = track.halted_at.is_some_and(|at| now - at < HALT_DURATION);
-        let has_had_time_to_stop = track
-            .stopped_since
-            .is_some_and(|since| now - since > TIME_TO_STOP);
+        let has_had_time_to_stop = match track.stopped {
+            None => false,
+            // A base never lapses, so a vehicle that hears nothing drives to its end.
+            Some(stop) if snapshot.robots[robot].is_vehicle() => {
+                track.odometer_meters - stop.odometer_meters > self.longest_grant_meters(true)
+            }
+            Some(stop) => now - stop.since > TIME_TO_STOP,
+        };
 
         if is_halted || has_had_time_to_stop {
             let id = &snapshot.robots[robot].id;
@@ -153,8 +165,7 @@ impl<'a> MotionChecks<'a> {
     ) {
         let id = &snapshot.robots[robot].id;
         let track = &self.tracks[robot];
-        let longest_grant_meters =
-            LOOK_AHEAD_METERS + self.site.longest_path_meters + GRANT_MARGIN_METERS;
+        let longest_grant_meters = self.longest_grant_meters(snapshot.robots[robot].is_vehicle());
 
         for (&node_id, node) in &self.closed_nodes {
             // A robot may finish what it had been granted.
@@ -169,6 +180,17 @@ impl<'a> MotionChecks<'a> {
                 breaches.add(Rule::OneFloor, snapshot.now, detail);
             }
         }
+    }
+
+    /// A vehicle's base has a lead, for its braking and for what it has driven unseen.
+    fn longest_grant_meters(&self, is_vehicle: bool) -> f64 {
+        let longest_path_meters = self.site.longest_path_meters;
+        let lead_meters = if is_vehicle {
+            VEHICLE_STOPPING_METERS + longest_path_meters
+        } else {
+            0.0
+        };
+        LOOK_AHEAD_METERS + lead_meters + longest_path_meters + GRANT_MARGIN_METERS
     }
 
     /// Brings `closed_nodes` up to date with the holds and with the active version of the map.
@@ -214,7 +236,7 @@ impl Track {
             odometer_meters: 0.0,
             moved_at: now,
             halted_at: None,
-            stopped_since: None,
+            stopped: None,
         }
     }
 
@@ -222,9 +244,12 @@ impl Track {
         let task = snapshot.fleet.active_task_of(robot_id);
         let may_drive = task.is_some_and(|task| task.status != TaskStatus::Paused);
         if may_drive {
-            self.stopped_since = None;
-        } else if self.stopped_since.is_none() {
-            self.stopped_since = Some(snapshot.now);
+            self.stopped = None;
+        } else if self.stopped.is_none() {
+            self.stopped = Some(Stop {
+                since: snapshot.now,
+                odometer_meters: self.odometer_meters,
+            });
         }
     }
 

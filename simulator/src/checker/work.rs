@@ -42,7 +42,7 @@ pub(super) struct WorkChecks<'a> {
     pub(super) completed: usize,
     pub(super) failed: usize,
     pub(super) canceled: usize,
-    pub(super) alerts: usize,
+    pub(super) alerts: Vec<String>,
 }
 
 struct OpenTask {
@@ -75,7 +75,7 @@ impl<'a> WorkChecks<'a> {
             completed: 0,
             failed: 0,
             canceled: 0,
-            alerts: 0,
+            alerts: Vec::new(),
         }
     }
 
@@ -114,11 +114,11 @@ impl<'a> WorkChecks<'a> {
         let Ok(stamped) = serde_json::from_str::<Stamped<alert::Event>>(&event.payload) else {
             return;
         };
-        let alert::Event::AlertRaised { cause, .. } = stamped.change else {
+        let alert::Event::AlertRaised { cause, message, .. } = stamped.change else {
             return;
         };
 
-        self.alerts += 1;
+        self.alerts.push(message);
         if cause.kind == AlertKind::PositionMismatch
             && let Some(task_id) = cause.task_id
         {

@@ -7,13 +7,12 @@ use std::ops::Range;
 
 use chrono::TimeDelta;
 use rand::RngExt;
-use retrace_contracts::Dialect;
 use retrace_domain::{
     DateTime,
     robot::{Mode, Service},
     task::TaskAction,
 };
-use retrace_robot::Fault;
+use retrace_robot::{Fault, Protocol};
 use serde_json::json;
 
 use crate::{
@@ -35,6 +34,8 @@ const LINK_CUT_SECONDS: Range<f64> = 2.0..25.0;
 const LINK_STALL_SECONDS: Range<f64> = 0.3..6.0;
 /// The share of broken links that are cut. The others only stall.
 const LINK_CUT_CHANCE: f64 = 0.3;
+/// The share of the cut links of vehicles that are a restart of their broker.
+const BROKER_CHANCE: f64 = 0.5;
 /// The share of robots that are taken out of service at once. The others drain first.
 const OUT_OF_SERVICE_AT_ONCE_CHANCE: f64 = 0.5;
 /// How long the fleet is given to take in one disturbance, before another may follow it.
@@ -160,6 +161,16 @@ impl World<'_> {
         };
         let duration = random_duration(&mut self.random, seconds);
 
+        let is_broker_down =
+            is_cut && self.robots[robot].is_vehicle() && self.random.random_bool(BROKER_CHANCE);
+        for index in 0..self.robots.len() {
+            if index == robot || (is_broker_down && self.robots[index].is_vehicle()) {
+                self.interrupt_link(index, duration, is_cut);
+            }
+        }
+    }
+
+    fn interrupt_link(&mut self, robot: usize, duration: TimeDelta, is_cut: bool) {
         let link = &mut self.robots[robot].link;
         if self.now < link.protected_until || self.now < link.stalled_until {
             return;
@@ -213,7 +224,8 @@ impl World<'_> {
         let Some(task) = self.log.fleet.active_task_of(&reporter.id) else {
             return;
         };
-        if task.started_at.is_none() || task.origin().is_some() || reporter.dialect != Dialect::V1 {
+        if task.started_at.is_none() || task.origin().is_some() || reporter.dialect != Protocol::V1
+        {
             return;
         }
 

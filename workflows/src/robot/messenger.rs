@@ -5,10 +5,12 @@
 
 use std::sync::Arc;
 
+use chrono::TimeDelta;
 use retrace_domain::{
     DateTime, IdSource, Refusal, RefusalKind, RobotId,
     control::{Message, SendContext},
     robot::{Command, Mode, Reading, Report, Robot, RobotCommand},
+    vehicle_order::ActionStatus,
 };
 use retrace_eventlog::{FACTS, Fact, FactFilter, Log, now};
 use retrace_projections::Views;
@@ -25,6 +27,8 @@ use crate::{
 
 /// The most replies to one message that are looked at.
 const MAX_REPLIES: usize = 100;
+/// NATS stamps a reply by its own clock, which may be this far behind ours.
+const CLOCK_TOLERANCE: TimeDelta = TimeDelta::seconds(1);
 
 /// `status` is always `ACK`: a refusal is a 502.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -59,18 +63,63 @@ pub(crate) struct SentCommand {
     pub(crate) at: DateTime,
     /// The answer is the robot's state, not an ack.
     pub(crate) wants_state: bool,
+    /// The robot sends no acks, and lists the command in its later states.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_answered_in_state: bool,
 }
 
 impl SentCommand {
     /// For a message that is sent now, and is answered by an ack.
-    pub(crate) fn new(message: &Message, correlation_id: String) -> Self {
+    pub(crate) fn new(robot: &Robot, message: &Message, correlation_id: String) -> Self {
         Self {
             robot_id: message.robot_id.clone(),
             message_id: message.message_id.clone(),
             correlation_id,
             at: now(),
             wants_state: false,
+            is_answered_in_state: robot.vehicle().is_some(),
         }
+    }
+}
+
+impl SentCommand {
+    fn possible_replies(&self) -> FactFilter {
+        let from_robots = FactFilter {
+            outgoing: Some(false),
+            ..FactFilter::default()
+        };
+        if !self.is_answered_in_state {
+            return FactFilter {
+                correlation_ids: vec![self.message_id.clone()],
+                ..from_robots
+            };
+        }
+        FactFilter {
+            robots: Some(vec![self.robot_id.to_string()]),
+            after_time: Some((self.at - CLOCK_TOLERANCE, 0)),
+            ..from_robots
+        }
+    }
+
+    /// A state that lists the command counts as its ack, or as the state that it asked for.
+    fn interpret(&self, report: Report) -> Option<Report> {
+        if !self.is_answered_in_state {
+            return Some(report);
+        }
+        let Report::State(reading) = &report else {
+            return None;
+        };
+        let action = reading.order.as_ref()?.action(&self.message_id)?;
+        let refusal = match action.status {
+            ActionStatus::Waiting => return None,
+            _ if self.wants_state => return Some(report),
+            ActionStatus::Running | ActionStatus::Finished => None,
+            ActionStatus::Failed => Some(action.cause.clone().unwrap_or("no reason given".into())),
+        };
+        Some(Report::Ack {
+            command_id: self.message_id.clone(),
+            refusal,
+        })
     }
 }
 
@@ -117,7 +166,7 @@ impl Messenger {
             unit.execute::<Robot>(&robot.robot_id, stop).await?;
         }
 
-        let mut sent = SentCommand::new(&message, unit.correlation_id());
+        let mut sent = SentCommand::new(robot, &message, unit.correlation_id());
         sent.wants_state = matches!(command, RobotCommand::RequestSnapshot);
         unit.send(message);
         Ok(sent)
@@ -170,11 +219,7 @@ impl Messenger {
     /// Fails if the robot refuses the command, if a stop overtakes it, or if no answer comes in
     /// time.
     pub(crate) async fn wait_for_answer(&self, sent: &SentCommand) -> Result<Answer> {
-        let replies_to_it = FactFilter {
-            correlation_ids: vec![sent.message_id.clone()],
-            outgoing: Some(false),
-            ..FactFilter::default()
-        };
+        let replies_to_it = sent.possible_replies();
         let mut new_facts = self.log.subscribe(&[FACTS]);
         let deadline = sent.at + self.rules.ack_timeout();
 
@@ -229,7 +274,8 @@ fn find_answer(sent: &SentCommand, replies: Vec<Fact>) -> Result<Option<Answer>,
         if !reply.takes_effect() || reply.robot_id != sent.robot_id.as_str() {
             continue;
         }
-        let Some(report) = retrace_robot_link::read(&reply.subject, &reply.body) else {
+        let report = retrace_robot_link::read(&reply.subject, &reply.body);
+        let Some(report) = report.and_then(|report| sent.interpret(report)) else {
             continue;
         };
 

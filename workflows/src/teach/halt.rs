@@ -29,7 +29,7 @@ impl Teaching {
         let robot = self.recall_robot(context, id).await?;
 
         let message = self.halt_message(&robot)?;
-        let sent = SentCommand::new(&message, context.correlation_id.clone());
+        let sent = SentCommand::new(&robot, &message, context.correlation_id.clone());
         let fact = Fact {
             request_id: Some(sent.correlation_id.clone()),
             about: Some(id.to_string()),

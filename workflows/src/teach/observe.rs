@@ -9,7 +9,7 @@ use retrace_eventlog::now;
 use retrace_robot_link::adapter_for;
 
 use super::{Teaching, recording_robot};
-use crate::{Context, Result, command::UnitOfWork, robot::SentCommand, to_duration};
+use crate::{Context, Error, Result, command::UnitOfWork, robot::SentCommand, to_duration};
 
 /// A state that is older than this says too little of where the robot is now.
 const MAX_AGE: TimeDelta = TimeDelta::seconds(2);
@@ -32,7 +32,7 @@ impl Teaching {
             .run(&self.log, |unit| self.request_state(unit, id))
             .await?;
         let answer = match &request {
-            Some(request) => self.messenger.wait_for_answer(request).await?.state,
+            Some(request) => self.state_in_answer_to(request).await?,
             None => None,
         };
         let observed_at = now();
@@ -46,6 +46,15 @@ impl Teaching {
 
         let state = fresh_state(reported, answer, observed_at)?;
         Ok(Observation { robot, state })
+    }
+
+    /// A vehicle need not answer while a person drives it. Its last pose then has to do.
+    async fn state_in_answer_to(&self, request: &SentCommand) -> Result<Option<Reading>> {
+        match self.messenger.wait_for_answer(request).await {
+            Ok(answer) => Ok(answer.state),
+            Err(Error::Refused(_)) if request.is_answered_in_state => Ok(Some(Reading::default())),
+            Err(error) => Err(error),
+        }
     }
 
     /// Gives the session's robot, and the request for its state if it answers such requests.

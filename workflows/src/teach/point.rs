@@ -187,6 +187,7 @@ impl Teaching {
             correlation_id: correlation_id.into(),
             at: received_at,
             wants_state: false,
+            is_answered_in_state: false,
         })
     }
 

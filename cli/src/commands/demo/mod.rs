@@ -6,12 +6,13 @@ mod client;
 mod first_mission;
 mod shelf_pick;
 mod teaching;
+mod vehicle;
 mod warehouse;
 mod workload;
 
 use anyhow::Result;
 use clap::Args;
-use retrace_contracts::Dialect;
+use retrace_robot::Protocol;
 
 use crate::{
     node::{self, Node, NodeArgs},
@@ -42,14 +43,15 @@ struct DemoOptions {
     exit: bool,
 }
 
-pub(super) async fn run(args: DemoArgs) -> Result<()> {
+pub(super) async fn run(mut args: DemoArgs) -> Result<()> {
+    args.node.servers.wants_a_broker = !args.options.exit;
     let options = args.options;
     let foreground: node::Foreground = Box::new(|node| Box::pin(demonstrate(node, options)));
     node::run(&args.node, foreground).await
 }
 
 async fn demonstrate(node: Node, options: DemoOptions) -> Result<()> {
-    let configs = simulated_robots::configs_in_a_row(ROBOT_PREFIX, options.robots, Dialect::V1);
+    let configs = simulated_robots::configs_in_a_row(ROBOT_PREFIX, options.robots, Protocol::V1);
     let _robots = simulated_robots::launch(&node.credentials, configs, REAL_TIME).await?;
     let api = Client::as_admin(&node).await?;
 
@@ -68,6 +70,7 @@ async fn demonstrate(node: Node, options: DemoOptions) -> Result<()> {
     }
 
     let map_id = warehouse::open(&api, &workers).await?;
+    let vehicle = vehicle::launch(&node, &workers)?;
     if let Some(robot_id) = workers.last() {
         // Somebody may already be using the robot or the map, which is no reason to stop serving.
         if let Err(error) = shelf_pick::teach_once(&api, &map_id, robot_id).await {
@@ -79,6 +82,7 @@ async fn demonstrate(node: Node, options: DemoOptions) -> Result<()> {
         warehouse::NAME,
         TAUGHT_ROBOT
     ))?;
-    workload::keep_busy(&api, workers.len()).await;
+    let vehicle_id = vehicle.as_ref().map(|_| vehicle::ROBOT_ID);
+    workload::keep_busy(&api, workers.len(), vehicle_id).await;
     Ok(())
 }

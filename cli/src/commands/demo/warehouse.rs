@@ -4,6 +4,7 @@
 use std::f64::consts::FRAC_PI_2;
 
 use anyhow::Result;
+use retrace_domain::map::Spot;
 use serde_json::{Value, json};
 
 use super::client::{Client, text_field};
@@ -37,6 +38,18 @@ pub(super) async fn open(api: &Client, robot_ids: &[String]) -> Result<String> {
         api.patch(&path, json!({"mapVersionId": map_id})).await?;
     }
     Ok(map_id)
+}
+
+/// A node that has no station, and is far from where the other robots start.
+pub(super) fn far_end_of_the_middle_aisle() -> Spot {
+    let crossing = Crossing {
+        row: CHARGER_ROW,
+        column: COLUMNS - 1,
+    };
+    Spot {
+        x: crossing.x(),
+        y: crossing.y(),
+    }
 }
 
 /// The points that have a height.

@@ -15,16 +15,16 @@ use super::{
 const TOP_UP_INTERVAL: Duration = Duration::from_secs(2);
 
 /// Keeps one task for each of the warehouse's robots under way. Never returns.
-pub(super) async fn keep_busy(api: &Client, robot_count: usize) {
+pub(super) async fn keep_busy(api: &Client, robot_count: usize, vehicle_id: Option<&str>) {
     loop {
-        if let Err(error) = top_up(api, robot_count).await {
+        if let Err(error) = top_up(api, robot_count, vehicle_id).await {
             tracing::debug!(%error, "no task was added");
         }
         sleep(TOP_UP_INTERVAL).await;
     }
 }
 
-async fn top_up(api: &Client, robot_count: usize) -> Result<()> {
+async fn top_up(api: &Client, robot_count: usize, vehicle_id: Option<&str>) -> Result<()> {
     // The user may have activated another version since the last round.
     let map_id = warehouse::active_version(api).await?.unwrap_or_default();
 
@@ -32,19 +32,23 @@ async fn top_up(api: &Client, robot_count: usize) -> Result<()> {
         format!("/tasks?mapVersionId={map_id}&status=queued,assigned,running,paused&limit=1000");
     let open_tasks = api.list(&tasks_path).await?;
 
-    let order_count = open_tasks
-        .iter()
-        .filter(|task| task["origin"].is_null())
-        .count();
-
+    let orders = open_tasks.iter().filter(|task| task["origin"].is_null());
+    let is_for_vehicle = |task: &&Value| vehicle_id.is_some_and(|id| task["robotId"] == id);
+    let (of_vehicle, of_others): (Vec<&Value>, Vec<&Value>) = orders.partition(is_for_vehicle);
     let mut stations = api.list(&format!("/maps/{map_id}/points")).await?;
     stations.retain(|point| point["type"] == "PICK_DROP");
 
     deliver_stranded_loads(api, &map_id, &open_tasks).await?;
 
-    let missing_task_count = robot_count.saturating_sub(order_count);
+    let missing_task_count = robot_count.saturating_sub(of_others.len());
     for _ in 0..missing_task_count {
-        queue_random_transport(api, &map_id, &stations).await?;
+        queue_random_transport(api, &map_id, &stations, None).await?;
+    }
+
+    // The taught pick moves a hoist, which VDA 5050 can't, so the vehicle keeps to the docks.
+    if vehicle_id.is_some() && of_vehicle.is_empty() {
+        stations.retain(|point| point["metadata"]["heightMm"].is_null());
+        queue_random_transport(api, &map_id, &stations, vehicle_id).await?;
     }
     Ok(())
 }
@@ -72,13 +76,19 @@ async fn deliver_stranded_loads(api: &Client, map_id: &str, open_tasks: &[Value]
     Ok(())
 }
 
-async fn queue_random_transport(api: &Client, map_id: &str, stations: &[Value]) -> Result<()> {
+async fn queue_random_transport(
+    api: &Client,
+    map_id: &str,
+    stations: &[Value],
+    robot_id: Option<&str>,
+) -> Result<()> {
     let end_ids: Vec<&Value> = stations
         .sample(&mut rand::rng(), 2)
         .map(|station| &station["pointId"])
         .collect();
     let task = json!({
         "taskType": "PICK_DROP",
+        "robotId": robot_id,
         "mapVersionId": map_id,
         "parameters": {"fromPointId": end_ids.first(), "toPointId": end_ids.last()},
     });

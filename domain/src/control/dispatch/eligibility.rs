@@ -10,6 +10,7 @@ use crate::{
     robot::{Robot, Service, Unfitness},
     task::{Task, TaskOrigin, TaskStatus, TaskType},
     user::Role,
+    vehicle_order::OrderAction,
 };
 
 /// What keeps a robot from a task.
@@ -62,6 +63,11 @@ fn unavailability_at(when: When, inputs: &Inputs, robot: &Robot) -> Option<Unfit
         && inputs.fleet.is_busy(&robot.robot_id)
         && !can_be_called_off(inputs, robot)
     {
+        return Some(Unfitness::Busy);
+    }
+    // Until a vehicle has given up its last order, it is not known what it has done of that.
+    let last_order = inputs.fleet.open_order_of(&robot.robot_id);
+    if last_order.is_some() && inputs.fleet.work_of(&robot.robot_id).is_none() {
         return Some(Unfitness::Busy);
     }
     if inputs.fleet.is_duplicate(&robot.robot_id) {
@@ -211,6 +217,13 @@ fn require_suited(inputs: &Inputs, robot: &Robot, task: &Task, plan: &Plan) -> R
         || program.is_some_and(|program| program.has_custom_actions);
     if is_custom && !inputs.abilities(robot).takes_custom_tasks {
         return Err(Refusal::unsupported("CUSTOM task").into());
+    }
+    if let Some(vehicle) = robot.vehicle() {
+        let mut action_types = OrderAction::types_in(task, plan).into_iter();
+        if let Some(lacking) = action_types.find(|action_type| !vehicle.can_do(action_type)) {
+            let message = format!("the vehicle's factsheet has no action `{lacking}`");
+            return Err(Reason::new("unsupported_by_robot", message));
+        }
     }
     if task.pin().is_some() || task.has_program() {
         plan.fits(robot)?;

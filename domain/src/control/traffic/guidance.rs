@@ -2,10 +2,10 @@
 //!
 //! The modules `sensing`, `steering` and `grant` each add one phase of a tick to [`Guidance`].
 
-use super::{course::Course, grant::Grants, steering::SteeringTimers};
+use super::{base::Base, course::Course, grant::Grants, steering::SteeringTimers};
 use crate::{
     DateTime, RobotId,
-    control::Inputs,
+    control::{GrantTerm, Inputs},
     map::Spot,
     robot::Robot,
     traffic::{PlanStatus, Planner},
@@ -24,6 +24,8 @@ pub(super) struct Guidance {
     /// The robot may still be driving on a grant from an earlier controller.
     pub(super) has_inherited_grant: bool,
     pub(super) grants: Grants,
+    /// It takes the place of `grants` where those are permanent.
+    pub(super) base: Base,
     pub(super) timers: SteeringTimers,
 }
 
@@ -45,9 +47,12 @@ impl Guidance {
             is_under_way: false,
             has_inherited_grant: false,
             grants: Grants::default(),
+            base: Base::default(),
             timers: SteeringTimers::default(),
         };
-        guidance.inherit_grant(planner, inputs, spot, took_over_at);
+        if inputs.abilities(robot).grants == GrantTerm::Lapsing {
+            guidance.inherit_grant(planner, inputs, spot, took_over_at);
+        }
         guidance
     }
 

@@ -6,7 +6,8 @@
 //! 1. `sensing` tells the planner where each robot is and where it wants to go.
 //! 2. The planner plans, and reserves the next steps of each plan.
 //! 3. `steering` gives a robot a new route where its plan parts from its route.
-//! 4. `grant` tells it how far along its route it may drive.
+//! 4. `grant` tells it how far along its route it may drive. Where grants are permanent, `release`
+//!    does so with an order, and `base` sees that all of that stays reserved.
 //!
 //! **Inputs:** the floor's graph, holds, tasks and routes, and the robots' poses.
 //!
@@ -16,9 +17,11 @@
 //! be following. So grants wait for no commit: while a new route is on its way into the log, the
 //! robot is granted what the old and the new one share.
 
+mod base;
 mod course;
 mod grant;
 mod guidance;
+mod release;
 mod report;
 mod sensing;
 mod steering;
@@ -28,7 +31,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::TimeDelta;
 
-use super::{Decision, Floor, FloorKey, Inputs, Message};
+use super::{Decision, Floor, FloorKey, GrantTerm, Inputs, Message};
 use crate::{
     DateTime, ElementId, RobotId,
     map::Graph,
@@ -134,9 +137,16 @@ impl TrafficController {
             output
                 .decisions
                 .extend(guidance.steer(planner, inputs, robot));
-            output
-                .grants
-                .extend(guidance.renew_grants(planner, inputs, robot));
+            match inputs.abilities(robot).grants {
+                GrantTerm::Lapsing => {
+                    let grants = guidance.renew_grants(planner, inputs, robot);
+                    output.grants.extend(grants);
+                }
+                GrantTerm::Permanent => {
+                    let decision = guidance.release(planner, inputs, robot);
+                    output.decisions.extend(decision);
+                }
+            }
         }
         output.report =
             TrafficReport::of_floor(planner, inputs, &self.guidances, self.took_over_at);

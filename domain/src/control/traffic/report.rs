@@ -150,7 +150,13 @@ fn is_held_still(inputs: &Inputs, id: &RobotId) -> bool {
     is_immobile || (inputs.fleet.is_busy(id) && !has_work(inputs, id))
 }
 
+/// The moment between two tasks counts, because a queue is no worse off for it.
 fn has_work(inputs: &Inputs, id: &RobotId) -> bool {
-    let task = inputs.fleet.active_task_of(id);
-    task.is_some_and(|task| task.status != TaskStatus::Paused)
+    let Some(task) = inputs.fleet.last_task_of(id) else {
+        return false;
+    };
+    if task.is_active() {
+        return task.status != TaskStatus::Paused;
+    }
+    inputs.is_recent(task.finished_at, BLOCKED_AFTER)
 }

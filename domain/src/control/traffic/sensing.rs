@@ -1,7 +1,7 @@
 //! Tells the planner where a robot is, and where it wants to go.
 
 use super::{
-    SETTLING_TIME,
+    SETTLING_TIME, base,
     course::{AT_END_METERS, Course},
     guidance::Guidance,
 };
@@ -23,21 +23,33 @@ impl Guidance {
         robot: &Robot,
         spot: Spot,
     ) {
+        let term = inputs.abilities(robot).grants;
+        if term == GrantTerm::Permanent {
+            self.keep_base_reserved(planner, inputs, robot, spot);
+        }
         planner.observe(&self.robot_id, spot);
         let Some(plan_status) = planner.plan_status(&self.robot_id) else {
             return;
         };
 
         let has_to_stop = plan_status.halted || self.has_inherited_grant;
-        if has_to_stop && self.has_certainly_stopped(inputs, robot) {
+        if !has_to_stop {
+            return;
+        }
+        let has_stopped = match term {
+            GrantTerm::Lapsing => self.has_grant_run_out(inputs, robot),
+            GrantTerm::Permanent => self.base.is_used_up(inputs, robot),
+        };
+        if has_stopped {
             planner.place(&self.robot_id, spot);
+            self.base.ends_at_step = plan_status.finished;
             self.has_inherited_grant = false;
             self.lose_track_of_begun_routes(&plan_status);
         }
     }
 
     /// Only a pose from after its last grant ran out proves that the robot goes no farther.
-    fn has_certainly_stopped(&self, inputs: &Inputs, robot: &Robot) -> bool {
+    fn has_grant_run_out(&self, inputs: &Inputs, robot: &Robot) -> bool {
         let Some(expiry) = self.grants.expire_at else {
             return true;
         };
@@ -46,10 +58,7 @@ impl Guidance {
             Some((reported_at, speed)) if reported_at > expiry && speed == 0.0 => expiry,
             Some(_) | None => expiry + SETTLING_TIME,
         };
-        match inputs.abilities(robot).grants {
-            GrantTerm::Lapsing => observation.pose_measured_at > Some(settled_at),
-            GrantTerm::Permanent => false,
-        }
+        observation.pose_measured_at > Some(settled_at)
     }
 
     /// A robot that was placed anew in the middle of a route needs one that begins where it is.
@@ -75,7 +84,13 @@ impl Guidance {
         if let Some(task) = task
             && let Some(plan_status) = planner.plan_status(&self.robot_id)
         {
-            self.notice_arrival(&plan_status, inputs, robot, task, spot);
+            match inputs.abilities(robot).grants {
+                GrantTerm::Lapsing => self.notice_arrival(&plan_status, inputs, robot, task, spot),
+                GrantTerm::Permanent => {
+                    self.has_arrived =
+                        is_past_routed_move(inputs, task) || base::is_at_goal(inputs, robot, task);
+                }
+            }
         }
 
         let is_immobile = is_floor_paused || self.is_immobile(inputs, robot);
@@ -183,11 +198,15 @@ impl Guidance {
         if let Some(course) = &self.course
             && !self.has_arrived
         {
+            let braking_meters = match inputs.abilities(robot).grants {
+                GrantTerm::Lapsing => inputs.condition(robot).braking_meters(),
+                GrantTerm::Permanent => base::lead_meters(inputs, robot, &course.route),
+            };
             return Intent {
                 goal: Some(course.goal(graph, inputs, task)),
                 constraints: course.route.constraints.clone(),
                 pinned: is_paused,
-                braking_meters: inputs.condition(robot).braking_meters(),
+                braking_meters,
             };
         }
 

@@ -5,8 +5,11 @@ use super::{Fact, reminders};
 use crate::{
     Refusal, RobotId,
     control::{Decision, Inputs, Transaction},
-    robot::{Command, Identity, Registration, Robot, Settings},
+    robot::{
+        Command, Identity, Limits, MoveLimits, Registration, Report, Robot, RobotDialect, Settings,
+    },
     task::{self, TaskStatus, WaitCause},
+    vehicle_order::{Factsheet, Vehicle},
 };
 
 /// Returns the robot, which is registered first if it is new.
@@ -52,6 +55,57 @@ pub(super) fn identify(
     mark_task_unconfirmed(transaction, inputs, announcement)
 }
 
+/// Registers a vehicle, and keeps up with where it is spoken to and with its factsheet.
+pub(super) fn identify_vehicle(
+    transaction: &mut Transaction,
+    fact: &Fact,
+    sender: &Vehicle,
+) -> Result<(), Refusal> {
+    let robot = ensure_registered(transaction, &fact.robot_id)?;
+    let mut vehicle = match robot.vehicle() {
+        // What the broker has kept may be from before the vehicle was upgraded.
+        Some(known) if !matches!(fact.report, Report::State(_)) => known.clone(),
+        known => Vehicle {
+            factsheet: known.and_then(|known| known.factsheet.clone()),
+            ..sender.clone()
+        },
+    };
+    if let Report::Factsheet(factsheet) = &fact.report {
+        vehicle.factsheet = Some(factsheet.clone());
+    }
+    if robot.vehicle() == Some(&vehicle) {
+        return Ok(());
+    }
+
+    let factsheet = vehicle.factsheet.clone().unwrap_or_default();
+    let identity = Identity {
+        dialect: RobotDialect::Vda5050,
+        vendor: Some(vehicle.manufacturer.clone()),
+        model: factsheet.series_name.clone(),
+        vehicle: Some(Box::new(vehicle)),
+        ..Identity::default()
+    };
+    let identify = Command::Identify(identity, settings_in(&factsheet));
+    transaction.execute::<Robot>(&fact.robot_id, identify)?;
+    Ok(())
+}
+
+fn settings_in(factsheet: &Factsheet) -> Settings {
+    let drive = MoveLimits {
+        speed_limit_mps: factsheet.max_speed_mps,
+        accel_limit_mps2: factsheet.max_accel_mps2,
+        decel_limit_mps2: factsheet.max_decel_mps2,
+    };
+    let limits = Limits {
+        r#move: Some(drive),
+        ..Limits::default()
+    };
+    Settings {
+        limits: (drive != MoveLimits::default()).then_some(limits),
+        ..Settings::default()
+    }
+}
+
 /// A robot that announces itself anew may have lost its task. The watchdog fails that task, unless
 /// the robot mentions it.
 fn mark_task_unconfirmed(
@@ -77,8 +131,9 @@ fn mark_task_unconfirmed(
 
 /// An offline robot that has once identified itself is back with any message.
 pub(super) fn mark_online_if_heard(inputs: &Inputs, robot: &Robot) -> Option<Decision> {
-    let heard_at = inputs.observation(robot).heard_at;
-    if robot.identity.is_none() || !inputs.is_recent(heard_at, inputs.settings.robot_timeout) {
+    let observation = inputs.observation(robot);
+    let is_heard = inputs.is_recent(observation.heard_at, inputs.settings.robot_timeout);
+    if robot.identity.is_none() || !is_heard || observation.has_left() {
         return None;
     }
     inputs.decide(|transaction| mark_online(transaction, &robot.robot_id))

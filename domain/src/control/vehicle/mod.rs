@@ -2,7 +2,8 @@
 //!
 //! A controller reacts to each of its robot's messages in the order of the log (`reactions`). On
 //! each tick it also checks what follows from the time and from the robot's pose (`navigation`,
-//! `arrival` and `reminders`).
+//! `arrival` and `reminders`). A robot that takes orders knows no tasks, so `orders` leads it
+//! through each, step by step.
 //!
 //! **Inputs:** [`Fact`]s, the robot's task and its latest state.
 //!
@@ -15,19 +16,22 @@ mod anchors;
 mod arrival;
 mod connection;
 mod navigation;
+mod orders;
 mod reactions;
 mod reminders;
 mod routing;
 
 use imbl::OrdMap;
 
-use super::{Decision, Inputs, Origin};
+use super::{Decision, GrantTerm, Inputs, Origin};
 use crate::{
     DateTime, MapVersionId, RobotId, TaskId,
     robot::{Report, Robot},
+    vehicle_order::Vehicle,
 };
 use anchors::AnchorDelivery;
 use arrival::ArrivalChecks;
+use orders::OrderMemory;
 use reminders::Reminders;
 
 /// A robot's message, as it is in the log.
@@ -40,6 +44,8 @@ pub struct Fact {
     /// What an answer to it has to echo.
     pub correlation_id: String,
     pub report: Report,
+    /// Each message of a vehicle says who it is from.
+    pub sender: Option<Vehicle>,
 }
 
 impl Fact {
@@ -124,12 +130,16 @@ struct VehicleController {
     arrival_checks: ArrivalChecks,
     reminders: Reminders,
     anchors: AnchorDelivery,
+    orders: OrderMemory,
     /// When the robot's time of arrival was last estimated.
     estimated_at: Option<DateTime>,
 }
 
 impl VehicleController {
     fn tick(&mut self, inputs: &Inputs, robot: &Robot) -> Option<Decision> {
+        if inputs.abilities(robot).grants == GrantTerm::Permanent {
+            return self.tick_with_orders(inputs, robot);
+        }
         if !robot.connected {
             return connection::mark_online_if_heard(inputs, robot);
         }

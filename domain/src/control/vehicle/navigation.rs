@@ -33,7 +33,12 @@ impl VehicleController {
             return transaction.follow_active_version(task, &graph.map);
         }
 
+        // A robot that takes orders is given each route and each action by `orders`.
+        let takes_orders = robot.vehicle().is_some();
         let Some(route) = inputs.fleet.route_of(task) else {
+            if takes_orders {
+                return Ok(());
+            }
             return routing::push_route(transaction, inputs, robot, task, None);
         };
         let robots_own_eta = inputs.condition(robot).eta_on(route.route_id);
@@ -44,6 +49,9 @@ impl VehicleController {
             return Ok(());
         };
         if spot.distance(route.end()) < ARRIVED_METERS {
+            if takes_orders {
+                return Ok(());
+            }
             return act_on_arrival(transaction, inputs, robot, task);
         }
 

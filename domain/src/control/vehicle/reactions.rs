@@ -21,6 +21,10 @@ impl VehicleController {
             robot.require_in_fleet()?;
         }
 
+        if let Some(sender) = &fact.sender {
+            connection::identify_vehicle(transaction, fact, sender)?;
+        }
+
         match fact.report.clone() {
             Report::Identity(identity, settings) => {
                 connection::identify(transaction, inputs, fact, identity, settings)
@@ -33,7 +37,7 @@ impl VehicleController {
             Report::Task { update, .. } => self.on_task_update(transaction, inputs, fact, update),
             Report::RouteRequest(request) => routing::answer_request(transaction, fact, &request),
             Report::State(reading) => on_state(transaction, id, &reading),
-            Report::Alarm(_) => Ok(()),
+            Report::Alarm(_) | Report::Presence(_) | Report::Factsheet(_) => Ok(()),
             Report::Undelivered(message) => on_undelivered(transaction, id, message),
         }
     }

@@ -215,9 +215,12 @@ fn push_first_route(
     let Some(spot) = inputs.spot_of(robot) else {
         return Ok(());
     };
-    // The report of a step may be ahead of the pose at the end of the move before.
+    // The report of a step may be ahead of the pose at the end of the move before. A vehicle gives
+    // both in one message.
     let start = match transaction.fleet.route_of(task) {
-        Some(previous) if !previous.segments.is_empty() => previous.end(),
+        Some(previous) if !previous.segments.is_empty() && robot.vehicle().is_none() => {
+            previous.end()
+        }
         Some(_) | None => spot,
     };
     let trip = Trip {

@@ -7,7 +7,7 @@ use chrono::TimeDelta;
 use super::standstill::Diagnosis;
 use crate::{
     alert::{AlertKind, Cause},
-    control::{Inputs, battery},
+    control::{GrantTerm, Inputs, battery},
     robot::{Robot, Service},
     task::{Task, TaskType},
     webhook::Webhook,
@@ -77,6 +77,11 @@ fn add_causes_of_robot(causes: &mut Causes, inputs: &Inputs, robot: &Robot) {
     if robot.service == Service::OutOfService || robot.is_off_floor || robot.identity.is_none() {
         return;
     }
+    // A vehicle is known before it has shown that it is there.
+    let has_never_been_online = robot.vehicle().is_some() && robot.since == robot.created_at;
+    if !robot.connected && has_never_been_online {
+        return;
+    }
     if !robot.connected {
         add(AlertKind::RobotOffline, format!("{name} is offline"));
         return;
@@ -106,7 +111,7 @@ fn add_stranded_load(causes: &mut Causes, inputs: &Inputs, robot: &Robot) {
     }
 
     let cause = Cause {
-        task_id: Some(load.task_id),
+        task_id: Some(load.task_id).filter(|id| !id.0.is_nil()),
         ..Cause::of_robot(AlertKind::LoadStranded, &robot.robot_id)
     };
     let what = match &load.load_id {
@@ -114,7 +119,7 @@ fn add_stranded_load(causes: &mut Causes, inputs: &Inputs, robot: &Robot) {
         None => "a load".to_owned(),
     };
     let message = format!(
-        "{} holds {what}, whose task has ended. Have it delivered, or take it off",
+        "{} holds {what}, which no task is delivering. Have it delivered, or take it off",
         robot.name()
     );
     causes.insert(cause, message);
@@ -222,6 +227,9 @@ fn low_battery_message(inputs: &Inputs, robot: &Robot) -> Option<String> {
 fn clock_skew_message(inputs: &Inputs, robot: &Robot) -> Option<String> {
     let observation = inputs.observation(robot);
     let skew = observation.skew?;
+    if inputs.abilities(robot).grants == GrantTerm::Permanent {
+        return None;
+    }
     if observation.heard_at? <= skew.since + MIN_SKEW_DURATION {
         return None;
     }

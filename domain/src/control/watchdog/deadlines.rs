@@ -27,7 +27,8 @@ pub(super) fn mark_silent_robots_offline(inputs: &Inputs) -> Vec<Decision> {
     for robot in inputs.fleet.all::<Robot>().filter(|robot| robot.connected) {
         let observation = inputs.observation(robot);
         let silent_since = observation.heard_at.unwrap_or(robot.since);
-        if !inputs.has_outlasted(silent_since, inputs.settings.robot_timeout) {
+        let limit = inputs.abilities(robot).usual_silence + inputs.settings.robot_timeout;
+        if !observation.has_left() && !inputs.has_outlasted(silent_since, limit) {
             continue;
         }
 

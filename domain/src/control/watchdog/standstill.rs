@@ -8,6 +8,7 @@ use crate::{
     control::{Decision, Inputs, traffic::Wait},
     robot::{Robot, Unfitness},
     task::{Command, ROBOT_PAUSED, Task, TaskStatus, TaskType, WaitCause},
+    vehicle_order::ActionStatus,
 };
 
 /// A shorter stop is part of ordinary work, and not worth an event.
@@ -18,6 +19,8 @@ const NO_PROGRESS_AFTER: TimeDelta = TimeDelta::seconds(10);
 const STUCK_AFTER: TimeDelta = TimeDelta::seconds(60);
 /// A battery may take this long to rise by enough for its robot to report that.
 const TIME_BETWEEN_CHARGE_READINGS: TimeDelta = TimeDelta::minutes(10);
+/// An edge or an action of a vehicle may take this long.
+const TIME_FOR_AN_ORDER_STEP: TimeDelta = TimeDelta::minutes(2);
 /// A robot that says it is idle and has not mentioned its task for this long may have lost it.
 const UNCONFIRMED_AFTER: TimeDelta = TimeDelta::seconds(10);
 
@@ -210,10 +213,24 @@ impl ActiveTask<'_> {
 
     /// How long the current step may take with no visible progress, by its plan or by its robot.
     fn time_for_step(&self) -> TimeDelta {
+        if self.is_busy_with_an_order() {
+            return self.planned_time_for_step().max(TIME_FOR_AN_ORDER_STEP);
+        }
         let action_ends_at = self.inputs.condition(self.robot).action_ends_at();
         let reported = action_ends_at.map(|ends_at| ends_at - self.progress.made_at);
         self.planned_time_for_step()
             .max(reported.unwrap_or_default())
+    }
+
+    /// A vehicle need not report anything while it drives an edge or runs an action.
+    fn is_busy_with_an_order(&self) -> bool {
+        let order = self.inputs.fleet.open_order_of(&self.robot.robot_id);
+        let condition = self.inputs.condition(self.robot);
+        let Some((order, (_, status))) = order.zip(condition.order_status()) else {
+            return false;
+        };
+        let action = order.action_in(status);
+        status.is_driving || action.is_some_and(|action| action.status == ActionStatus::Running)
     }
 
     fn planned_time_for_step(&self) -> TimeDelta {

@@ -32,6 +32,7 @@ impl Adapter for StepListAdapter {
             answers_snapshot_requests: false,
             takes_custom_tasks: true,
             grants: GrantTerm::Lapsing,
+            usual_silence: chrono::TimeDelta::zero(),
         }
     }
 
@@ -154,6 +155,7 @@ impl Site {
             received_at: self.now,
             correlation_id: String::new(),
             report,
+            sender: None,
         };
         let inputs = self.inputs();
         let decision = self.vehicles.react(&inputs, &[fact]);

@@ -5,6 +5,7 @@ mod read;
 mod settings;
 mod write;
 
+use chrono::TimeDelta;
 use retrace_domain::{
     Refusal,
     control::{Abilities, Adapter, GrantTerm, Message, Received, SendContext},
@@ -23,6 +24,7 @@ impl Adapter for Classic {
             answers_snapshot_requests: false,
             takes_custom_tasks: false,
             grants: GrantTerm::Lapsing,
+            usual_silence: TimeDelta::zero(),
         }
     }
 

@@ -136,6 +136,7 @@ fn read_hello(hello: wire::Hello) -> Report {
         capabilities,
         has_radar: hello.capabilities.supports_radar,
         has_qr_reader: hello.capabilities.supports_qr_reader,
+        vehicle: None,
         ..Identity::default()
     };
     Report::Identity(identity, settings)

@@ -113,6 +113,10 @@ fn payload(
         }),
         RobotCommand::Grant(grant) => ToRobot::TrafficSchedule(traffic_schedule(grant, context)),
 
+        RobotCommand::Order(_) | RobotCommand::Instant(_) => {
+            return Err(Refusal::unsupported("instant action"));
+        }
+
         // The robot reports its state all the time, so there is nothing to ask.
         RobotCommand::RequestSnapshot => return Ok(None),
         // `encode` writes these.

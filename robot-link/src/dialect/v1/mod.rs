@@ -5,6 +5,7 @@ mod read;
 mod settings;
 mod write;
 
+use chrono::TimeDelta;
 use retrace_domain::{
     Refusal,
     control::{Abilities, Adapter, GrantTerm, Message, Received, SendContext},
@@ -23,6 +24,7 @@ impl Adapter for V1 {
             answers_snapshot_requests: true,
             takes_custom_tasks: true,
             grants: GrantTerm::Lapsing,
+            usual_silence: TimeDelta::zero(),
         }
     }
 

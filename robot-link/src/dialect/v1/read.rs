@@ -117,6 +117,7 @@ fn read_identity(identity: wire::IdentityReport) -> Identity {
         capabilities,
         has_radar: false,
         has_qr_reader: false,
+        vehicle: None,
     }
 }
 

@@ -161,6 +161,9 @@ fn payload(command: &RobotCommand, context: &SendContext<'_>) -> Result<Option<T
             write_route(task_id, route, 0.0)
         }
         RobotCommand::Grant(grant) => ToRobot::TrafficControl(traffic_control(grant, context)),
+        RobotCommand::Order(_) | RobotCommand::Instant(_) => {
+            return Err(Refusal::unsupported("instant action"));
+        }
         // `encode_extension` writes these.
         RobotCommand::ListAnchors(..) => return Ok(None),
     };

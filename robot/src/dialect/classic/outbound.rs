@@ -1,6 +1,9 @@
 //! Encodes notices as `classic` messages: which ones each notice becomes, and their envelope.
 
-use retrace_contracts::classic::{self, AckStatus, FromRobot};
+use retrace_contracts::{
+    Dialect,
+    classic::{self, AckStatus, FromRobot},
+};
 
 use super::reports;
 use crate::{
@@ -84,7 +87,7 @@ impl Batch<'_> {
 
     /// A message that answers no command has its own id as its correlation id.
     fn push(&mut self, payload: FromRobot, delivery: Delivery, correlation_id: Option<String>) {
-        let subject = publish::subject(&self.robot.config, payload.kind());
+        let subject = publish::subject(&self.robot.config, Dialect::Classic, payload.kind());
         let message_id = publish::new_message_id();
         let envelope = classic::Envelope {
             robot_id: self.robot.config.robot_id.clone(),

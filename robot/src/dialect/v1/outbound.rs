@@ -1,6 +1,9 @@
 //! Encodes notices as `v1` messages: which ones each notice becomes, and their envelope.
 
-use retrace_contracts::v1::{self, AckStatus, FromRobot};
+use retrace_contracts::{
+    Dialect,
+    v1::{self, AckStatus, FromRobot},
+};
 
 use super::reports;
 use crate::{
@@ -93,7 +96,7 @@ impl Batch<'_> {
     }
 
     fn push(&mut self, payload: FromRobot, delivery: Delivery, correlation_id: Option<String>) {
-        let subject = publish::subject(&self.robot.config, payload.kind());
+        let subject = publish::subject(&self.robot.config, Dialect::V1, payload.kind());
         let message_id = publish::new_message_id();
         let envelope = v1::Envelope {
             schema_version: SCHEMA_VERSION,
