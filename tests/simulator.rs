@@ -272,6 +272,18 @@ fn joint_matching_drives_less_empty_than_the_nearest_robot() {
 }
 
 #[test]
+fn a_change_of_leader_does_not_lengthen_the_wait_for_a_robot_that_is_about_to_finish() {
+    let scenario = Scenario {
+        has_vehicles: true,
+        ..Scenario::with_faults(97, 8, 60.0)
+    };
+
+    let outcome = run(&kiva(), scenario);
+
+    assert!(outcome.breaches.is_empty(), "{outcome:#?}");
+}
+
+#[test]
 fn with_all_faults_no_rule_breaks_where_half_the_grants_are_permanent() {
     let site = hall();
     // In seed 33, a vehicle picks for a task that has just ended.

@@ -94,9 +94,14 @@ impl Patience {
         task.robot_id.is_some() || task.deadline_at.is_some() || overtakers >= MAX_OVERTAKERS
     }
 
-    fn may_wait_for_a_robot(&self, task: &Task, now: DateTime) -> bool {
+    fn may_wait_for_a_robot(&self, inputs: &Inputs, task: &Task) -> bool {
+        // A new leader can't know how long the last one has held the task back.
+        let leads_since = inputs.watched.map(|watched| watched.since);
+        if inputs.is_recent(leads_since, LOOK_AHEAD) || task.robot_id.is_some() {
+            return false;
+        }
         let since = self.held_back_since.get(&task.task_id);
-        task.robot_id.is_none() && since.is_none_or(|&since| now - since < LOOK_AHEAD)
+        since.is_none_or(|&since| inputs.now - since < LOOK_AHEAD)
     }
 }
 
@@ -213,7 +218,7 @@ impl Dispatcher {
         let plan = inputs.fleet.plan_of(task).ok()?;
         let map = match bidder.busy_for_seconds {
             None => eligibility::check(inputs, robot, task, &plan).ok()?,
-            Some(_) if self.patience.may_wait_for_a_robot(task, inputs.now) => {
+            Some(_) if self.patience.may_wait_for_a_robot(inputs, task) => {
                 eligibility::check_once_free(inputs, robot, task, &plan).ok()?
             }
             Some(_) => return None,
