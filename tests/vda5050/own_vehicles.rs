@@ -146,7 +146,8 @@ async fn with_a_fifth_lost_and_everything_restarted_every_task_ends_and_nothing_
     let interrupted = site
         .task(&node, Some("Retrace_b"), "PICK_DROP", &["B", "D"])
         .await;
-    is_driving(&node, "b").await;
+    // An order that the node has not yet seen accepted is simply sent again.
+    node.until(&interrupted, json!({"status": "RUNNING"})).await;
     second.stop(Signal::SIGKILL);
     node.until("/robots/Retrace_b", json!({"connected": false}))
         .await;
