@@ -1,7 +1,8 @@
-//! Layouts from other tools: VDMA LIF and openTCS plant models in, and LIF out.
+//! Layouts from other tools: VDMA LIF, openTCS plant models and Moving AI grids in, and LIF out.
 
 mod builder;
 mod encoding;
+mod grid;
 mod lif;
 mod nurbs;
 mod opentcs;
@@ -42,10 +43,12 @@ pub fn read_layout(bytes: &[u8], choice: &LayoutChoice) -> Result<Layout, Refusa
         lif::read(&text, choice)
     } else if content.starts_with('<') {
         opentcs::read(content)
+    } else if grid::is_grid(content) {
+        grid::read(content)
     } else {
         Err(invalid_file(
             "unknown_format",
-            "the file is neither LIF (JSON) nor an openTCS plant model (XML)",
+            "the file is not LIF (JSON), an openTCS plant model (XML) or a Moving AI grid",
         ))
     }
 }

@@ -1,4 +1,4 @@
-//! The example files of openTCS and LIF are imported, exported, and imported again.
+//! The example files of openTCS, LIF and Moving AI are imported, exported, and imported again.
 //!
 //! Ids differ from one import to the next, so maps are compared by descriptions of their elements.
 
@@ -154,13 +154,20 @@ async fn describe_elements(api: &Api, map: &Value) -> BTreeSet<String> {
 }
 
 fn examples() -> Vec<Example> {
-    let mut examples = vec![Example {
+    let plant = Example {
         file: public_map("opentcs/Demo-01.xml"),
         query: String::new(),
         counts: json!({"nodeCount": 59, "pathCount": 75, "pointCount": 16}),
         known_path: r#""Point-0001" 31.0 11.0 > "Point-0002" 25.0 9.0 false 4.383 1.0"#.to_owned(),
-    }];
+    };
+    let kiva_grid = Example {
+        file: public_map("grid/kiva-21x35.map"),
+        query: String::new(),
+        counts: json!({"nodeCount": 635, "pathCount": 1104, "pointCount": 0}),
+        known_path: r#""0,0" 0.0 0.0 > "1,0" 1.0 0.0 true"#.to_owned(),
+    };
 
+    let mut examples = vec![plant, kiva_grid];
     for number in (1..=10).chain([13, 14]) {
         let file = public_map(&format!("lif/example-{number:02}.lif.json"));
         let document: Value = file.parse().unwrap();

@@ -40,7 +40,7 @@ pub(crate) fn add_routes(routes: &mut Routes) {
         .operation("publishMap", "Check the draft and publish it");
     routes
         .post("/maps/import", Role::Planner, import)
-        .operation("importMap", "Import a LIF or openTCS file as a draft")
+        .operation("importMap", "Import a LIF, openTCS or grid file as a draft")
         .imports()
         .creates()
         .takes(&[

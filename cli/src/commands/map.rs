@@ -35,7 +35,7 @@ pub(crate) struct MapArgs {
 
 #[derive(Subcommand)]
 enum Action {
-    /// Import a LIF or openTCS file as a draft
+    /// Import a LIF, openTCS or grid file as a draft
     Import(ImportArgs),
     /// Print a map version as LIF
     Export { id: MapVersionId },
