@@ -24,7 +24,10 @@ pub(crate) fn is_grid(text: &str) -> bool {
 }
 
 pub(crate) fn read(text: &str) -> Result<Layout, Refusal> {
-    let mut lines = text.trim().lines().map(str::trim);
+    let mut lines = text
+        .split(['\r', '\n'])
+        .map(str::trim)
+        .filter(|line| !line.is_empty());
     let size = Size::read(&mut lines)?;
 
     let mut builder = LayoutBuilder::default();
@@ -56,7 +59,7 @@ impl Size {
             match key.to_lowercase().as_str() {
                 "width" => width = value.trim().parse().ok(),
                 "height" => height = value.trim().parse().ok(),
-                "type" | "" => {}
+                "type" => {}
                 _ => {
                     let detail = "a grid's header has `type`, `height` and `width`, and then `map`";
                     return Err(invalid_file("malformed", detail));
@@ -190,6 +193,7 @@ mod tests {
         for saved in [
             format!("\u{feff}{}", GRID.replace('\n', " \r\n")),
             format!("\n{GRID}\n\n"),
+            GRID.replace('\n', "\r"),
             GRID.to_uppercase(),
             GRID.to_lowercase(),
             GRID.replace("type octile\n", ""),
