@@ -48,7 +48,7 @@ pub(crate) fn dispatch(file: &str) -> Row {
         ours: empty_meters(&joint),
         baseline: empty_meters(&nearest),
         unit: "m empty",
-        details: json!({"ours": counts(&joint), "baseline": counts(&nearest)}),
+        details: json!({"joint": counts(&joint), "nearestRobot": counts(&nearest)}),
     }
 }
 
