@@ -57,7 +57,11 @@ export function MapListCard({ maps, onWarnings }: MapListCardProps): ReactNode {
     <Card title="Maps">
       <Table rows={maps} columns={COLUMNS} emptyText="No maps yet." />
       <Form requiredRole="Planner" submitLabel="Import" onSubmit={importMap}>
-        <Field label="LIF, openTCS or grid file" type="file" onChange={chooseFile} />
+        <Field
+          label="LIF, openTCS or grid file"
+          type="file"
+          onChange={chooseFile}
+        />
         <Field label="Layout, if several" name="layout" required={false} />
       </Form>
       <Form requiredRole="Planner" submitLabel="Create" onSubmit={createMap}>
