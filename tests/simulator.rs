@@ -117,6 +117,16 @@ fn rare_coincidences_break_no_rule() {
 
 #[test]
 #[ignore = "needs the public maps in RETRACE_TEST_DATA"]
+fn a_robot_that_has_missed_its_new_route_is_stopped_on_the_old_one() {
+    assert_ends_cleanly(Coincidence {
+        site: &kiva(),
+        robots: 12,
+        seed: 5,
+    });
+}
+
+#[test]
+#[ignore = "needs the public maps in RETRACE_TEST_DATA"]
 fn rare_coincidences_leave_no_task_open() {
     // A robot's route has no segments, and its goal lies off the node.
     assert_ends_cleanly(Coincidence {
@@ -272,6 +282,7 @@ fn joint_matching_drives_less_empty_than_the_nearest_robot() {
 }
 
 #[test]
+#[ignore = "needs the public maps in RETRACE_TEST_DATA"]
 fn a_change_of_leader_does_not_lengthen_the_wait_for_a_robot_that_is_about_to_finish() {
     let scenario = Scenario {
         has_vehicles: true,

@@ -27,8 +27,14 @@ pub(super) struct Grants {
     pub(super) expire_at: Option<DateTime>,
     last_sent: Vec<Extent>,
     last_sent_at: Option<DateTime>,
-    /// The route of a task that has ended while the robot may still drive.
-    revoked: Option<Arc<Route>>,
+    /// The routes that the log has left behind, and that the robot may still be driving on.
+    former_routes: Vec<FormerRoute>,
+}
+
+struct FormerRoute {
+    route: Arc<Route>,
+    /// When the last grant on it lapses.
+    expires_at: DateTime,
 }
 
 /// How far a grant reaches.
@@ -48,9 +54,12 @@ impl Extent {
 }
 
 impl Grants {
-    /// Has the robot told to stand still on this route, for as long as it could drive on it.
-    pub(super) fn revoke(&mut self, route: Arc<Route>) {
-        self.revoked = Some(route);
+    /// Notes that no more grants come for a route. The robot may not have heard of that, so if it
+    /// has to stop before the last one lapses, it is told so on this route too.
+    pub(super) fn leave_behind(&mut self, route: Arc<Route>) {
+        if let Some(expires_at) = self.expire_at {
+            self.former_routes.push(FormerRoute { route, expires_at });
+        }
     }
 }
 
@@ -93,12 +102,12 @@ impl Guidance {
         };
         let mut grants = Vec::new();
 
-        let may_still_drive = plan_status.halted && self.grants.expire_at >= Some(inputs.now);
-        if !may_still_drive {
-            self.grants.revoked = None;
-        }
-        if let Some(route) = &self.grants.revoked {
-            grants.push(stop_grant(graph, route, spot));
+        let former_routes = &mut self.grants.former_routes;
+        former_routes.retain(|former| former.expires_at >= inputs.now);
+        if plan_status.halted || plan_status.is_endangered {
+            for former in former_routes {
+                grants.push(stop_grant(graph, &former.route, spot));
+            }
         }
 
         // The robot may switch to a proposed route at any moment, so that is granted too.

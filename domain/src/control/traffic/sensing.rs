@@ -117,7 +117,9 @@ impl Guidance {
             .take_if(|proposal| Some(proposal.route_id()) == logged_id);
         if let Some(mut course) = committed {
             course.sent_at = inputs.now;
-            self.course = Some(course);
+            if let Some(replaced) = self.course.replace(course) {
+                self.grants.leave_behind(replaced.route);
+            }
             return;
         }
 
@@ -138,15 +140,14 @@ impl Guidance {
         }
     }
 
-    /// If the robot may still be driving for a task that has ended, its grant is revoked too.
+    /// Within one task, the robot may finish the last centimetres of the move before.
     fn abandon_course(&mut self, plan_status: &PlanStatus, task: Option<&Task>) {
-        if let Some(old) = self.course.take()
-            && plan_status.halted
-            && task.map(|task| task.task_id) != old.route.task_id
-        {
-            self.grants.revoke(old.route);
+        let task_id = task.map(|task| task.task_id);
+        for old in self.course.take().into_iter().chain(self.proposal.take()) {
+            if plan_status.halted && old.route.task_id != task_id {
+                self.grants.leave_behind(old.route);
+            }
         }
-        self.proposal = None;
         self.has_arrived = false;
     }
 
