@@ -9,6 +9,7 @@ use cqrs_es::DomainEvent;
 use retrace_domain::{
     Entity, Stamped,
     alert::Alert,
+    device::DeviceRequests,
     execution::Execution,
     map::{MapVersion, Route},
     mission::Mission,
@@ -235,6 +236,7 @@ fn every_event_type_has_a_stored_fixture_that_still_reads() {
         event_types_without_fixture::<Schedule>(&fixtures),
         event_types_without_fixture::<Webhook>(&fixtures),
         event_types_without_fixture::<VehicleOrders>(&fixtures),
+        event_types_without_fixture::<DeviceRequests>(&fixtures),
         event_types_without_fixture::<ReplaySession>(&fixtures),
         event_types_without_fixture::<MapVersion>(&fixtures),
         event_types_without_fixture::<Route>(&fixtures),

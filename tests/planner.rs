@@ -24,10 +24,7 @@ fn robot_id(robot: usize) -> RobotId {
 }
 
 fn spot((x, y): Cell) -> Spot {
-    Spot {
-        x: x.into(),
-        y: y.into(),
-    }
+    Spot::new(x.into(), y.into())
 }
 
 impl Floor {
@@ -135,9 +132,9 @@ fn a_robot_that_appears_on_a_grant_cuts_it_back() {
 #[test]
 fn an_idle_robot_beside_a_node_makes_way_for_a_last_stretch_from_that_node() {
     let mut floor = Floor::new(&["......"], &[(0, 0)]);
-    floor.place(1, Spot { x: 2.6, y: 0.0 });
+    floor.place(1, Spot::new(2.6, 0.0));
 
-    floor.send_to_place(0, Place::Exactly(Spot { x: 3.2, y: 0.3 }));
+    floor.send_to_place(0, Place::Exactly(Spot::new(3.2, 0.3)));
 
     assert!(floor.plan_status(1).planned > 0);
 }
@@ -145,8 +142,8 @@ fn an_idle_robot_beside_a_node_makes_way_for_a_last_stretch_from_that_node() {
 #[test]
 fn a_robot_that_hems_in_one_that_must_make_way_goes_first() {
     let mut floor = Floor::new(&["......"; 4], &[(5, 3)]);
-    floor.place(1, Spot { x: 2.3, y: 1.3 });
-    floor.place(2, Spot { x: 1.3, y: 1.3 });
+    floor.place(1, Spot::new(2.3, 1.3));
+    floor.place(2, Spot::new(1.3, 1.3));
 
     floor.send(0, (3, 1));
 

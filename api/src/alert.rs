@@ -44,6 +44,8 @@ pub(crate) struct AlertView {
     schedule_id: Option<ScheduleId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     webhook_id: Option<WebhookId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    device_name: Option<String>,
     message: String,
     raised_at: DateTime,
     acknowledged_at: Option<DateTime>,
@@ -61,6 +63,7 @@ impl From<Alert> for AlertView {
             task_id: alert.cause.task_id,
             schedule_id: alert.cause.schedule_id,
             webhook_id: alert.cause.webhook_id,
+            device_name: alert.cause.device_name,
             message: alert.message,
             raised_at: alert.raised_at,
             acknowledged_at: alert.acknowledged_at,

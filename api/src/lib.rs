@@ -7,6 +7,7 @@
 mod alert;
 mod audit;
 mod auth;
+mod device;
 mod execution;
 mod feed;
 mod fleet_summary;
@@ -84,6 +85,7 @@ fn all_routes() -> http::Routes {
     alert::add_routes(&mut routes);
     audit::add_routes(&mut routes);
     auth::add_routes(&mut routes);
+    device::add_routes(&mut routes);
     execution::add_routes(&mut routes);
     feed::add_routes(&mut routes);
     fleet_summary::add_routes(&mut routes);

@@ -5,7 +5,7 @@ use retrace_domain::{
     map::{Constraints, Place, Route, Segment, Spot},
     user::Role,
 };
-use retrace_workflows::route::RouteSearch;
+use retrace_workflows::route::{self, RouteSearch};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -45,29 +45,33 @@ struct RouteEnd {
     y: Option<f64>,
     node_id: Option<ElementId>,
     point_id: Option<ElementId>,
+    /// That of `x` and `y`. The default is the one nearest to the elevation 0.
+    level: Option<String>,
 }
 
 impl RouteEnd {
     /// `pointer` is where it stands in the request.
-    fn place(&self, pointer: &str) -> Result<Place, Refusal> {
+    fn read(self, pointer: &str) -> Result<route::RouteEnd, Refusal> {
         let element = self.node_id.xor(self.point_id);
         let coordinates = self.x.zip(self.y);
-        match (element, coordinates) {
-            (Some(element), None) => Ok(Place::Element(element)),
-            (None, Some((x, y))) => Ok(Place::Near(Spot { x, y })),
+        let place = match (element, coordinates) {
+            (Some(element), None) => Place::Element(element),
+            (None, Some((x, y))) => Place::Near(Spot::new(x, y)),
             (Some(_), Some(_)) | (None, None) => {
                 let detail = "give either x and y, or nodeId, or pointId";
-                Err(Refusal::invalid(pointer, "invalid_value", detail))
+                return Err(Refusal::invalid(pointer, "invalid_value", detail));
             }
-        }
+        };
+        let level = self.level;
+        Ok(route::RouteEnd { place, level })
     }
 }
 
 async fn plan(call: Call, body: RouteRequest) -> Result<Reply<RouteView>> {
     let search = RouteSearch {
         map_version_id: body.map_version_id,
-        start: body.start.place("/start")?,
-        goal: body.goal.place("/goal")?,
+        start: body.start.read("/start")?,
+        goal: body.goal.read("/goal")?,
         constraints: body.constraints.unwrap_or_default(),
         robot_id: body.robot_id,
     };

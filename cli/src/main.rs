@@ -16,6 +16,7 @@ mod output;
 mod private;
 mod servers;
 mod signals;
+mod simulated_devices;
 mod simulated_robots;
 mod starting_places;
 mod store;

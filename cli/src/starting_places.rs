@@ -1,17 +1,19 @@
-//! Where `retrace sim --map` starts its robots. It has only NATS, so it asks a node. Both the
-//! question and the answer are here.
+//! Where `retrace sim --map` starts its robots, and which devices it plays. It has only NATS, so it
+//! asks a node. Both the question and the answer are here.
 
 use anyhow::{Context, Result, anyhow, ensure};
 use futures::StreamExt;
 use retrace_domain::{
     MapVersionId,
-    map::{MapHeader, MapName, MapStatus, Spot},
+    map::{MapHeader, MapName, MapStatus, MapVersion, Spot},
     robot::Robot,
 };
 use retrace_projections::Query;
 use retrace_robot_link::{Credentials, restart_on_failure};
 use retrace_workflows::Fleet;
 use serde::{Deserialize, Serialize};
+
+use crate::simulated_devices::Part;
 
 const SUBJECT: &str = "sim.starts";
 /// One node of several answers.
@@ -37,6 +39,9 @@ pub(crate) struct StartingPlaces {
     pub(crate) map_version_id: MapVersionId,
     /// One for each robot, in the same order.
     pub(crate) spots: Vec<Spot>,
+    /// Those of the map that no real device has spoken for.
+    #[serde(default)]
+    pub(crate) devices: Vec<Part>,
 }
 
 pub(crate) async fn ask(
@@ -107,7 +112,19 @@ async fn find_places(fleet: &Fleet, payload: &[u8]) -> Result<StartingPlaces> {
     Ok(StartingPlaces {
         map_version_id: map.map_version_id,
         spots,
+        devices: devices_to_play(fleet, &graph.map).await?,
     })
+}
+
+pub(crate) async fn devices_to_play(fleet: &Fleet, map: &MapVersion) -> Result<Vec<Part>> {
+    let mut parts = Vec::new();
+    for device in map.devices() {
+        let exchange = fleet.devices.last_exchange(&device.name).await?;
+        if exchange.status.is_none_or(|status| status.simulated) {
+            parts.push(device.into());
+        }
+    }
+    Ok(parts)
 }
 
 /// A name means the active version, or with none, the newest that is published.
@@ -148,9 +165,9 @@ async fn spots_of_other_robots(
 
     let states = fleet.views.states(&others, None).await?;
     let mut spots = Vec::new();
-    for state in states {
+    for (robot, state) in others.iter().zip(states) {
         if let Some((_reported_at, pose)) = state.pose {
-            spots.push(pose.into());
+            spots.push(Spot::from(pose).at_elevation(robot.elevation_meters()));
         }
     }
     Ok(spots)

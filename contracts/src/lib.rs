@@ -1,5 +1,5 @@
 //! NATS subjects and wire types for robots that talk to Retrace, in the [`v1`] and [`classic`]
-//! dialects.
+//! dialects, and for the doors, lifts and stations that are its [`device`]s.
 //!
 //! ```
 //! use retrace_contracts::{Subject, v1};
@@ -16,6 +16,7 @@
 
 mod anchors;
 pub mod classic;
+pub mod device;
 mod json;
 pub mod mission;
 mod schema;

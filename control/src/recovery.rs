@@ -4,6 +4,7 @@ use retrace_domain::{
     Entity,
     alert::Alert,
     control::{Tracked, WorkingSet},
+    device::DeviceRequests,
     execution::Execution,
     map::{MapSummary, Route},
     policy::MapPolicy,
@@ -19,6 +20,7 @@ use retrace_domain::{
     webhook::Webhook,
 };
 use retrace_eventlog::{Log, now};
+use retrace_robot_link::device;
 use retrace_workflows::Fleet;
 
 use crate::{
@@ -54,12 +56,14 @@ pub(crate) async fn recover(fleet: &Fleet) -> Result<Snapshot> {
     track_open::<Schedule>(log, &mut working_set).await?;
     track_open::<Webhook>(log, &mut working_set).await?;
     track_open::<VehicleOrders>(log, &mut working_set).await?;
+    track_open::<DeviceRequests>(log, &mut working_set).await?;
     track_missing_predecessors(log, &mut working_set).await?;
 
     let mut map_events = follow(log, &[MapSummary::TYPE], 0);
     apply_events_until(fleet, &mut working_set, &mut map_events, position).await?;
     add_missing_plans(fleet, &mut working_set).await?;
     restore_robot_states(fleet, &working_set).await?;
+    restore_device_states(fleet, &working_set).await?;
 
     Ok(Snapshot {
         working_set,
@@ -114,6 +118,18 @@ async fn restore_robot_states(fleet: &Fleet, working_set: &WorkingSet) -> Result
         let mut state = RobotState::default();
         state.observe(sample.received_at, reading);
         observations.recall(&robot_id, state);
+    }
+    Ok(())
+}
+
+/// A device that has done what it was asked need not be asked again by each new leader.
+async fn restore_device_states(fleet: &Fleet, working_set: &WorkingSet) -> Result<()> {
+    let names: Vec<String> = working_set
+        .all::<DeviceRequests>()
+        .map(Entity::id)
+        .collect();
+    for sample in device::last_states(&fleet.log, &names).await? {
+        device::recall_device(&sample, &mut fleet.link.presence().observations());
     }
     Ok(())
 }

@@ -36,6 +36,8 @@ pub struct Cause {
     pub schedule_id: Option<ScheduleId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub webhook_id: Option<WebhookId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub device_name: Option<String>,
 }
 
 impl Cause {
@@ -46,6 +48,7 @@ impl Cause {
             task_id: None,
             schedule_id: None,
             webhook_id: None,
+            device_name: None,
         }
     }
 
@@ -77,6 +80,13 @@ impl Cause {
         Self {
             schedule_id: Some(schedule_id),
             ..Self::of_site(AlertKind::TaskFailed)
+        }
+    }
+
+    pub fn of_device(name: &str) -> Self {
+        Self {
+            device_name: Some(name.to_owned()),
+            ..Self::of_site(AlertKind::DeviceFault)
         }
     }
 

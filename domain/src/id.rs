@@ -51,6 +51,7 @@ macro_rules! uuid_newtype {
 }
 
 uuid_newtype!(AlertId);
+uuid_newtype!(DeviceRequestId);
 uuid_newtype!(ElementId);
 uuid_newtype!(ExecutionId);
 uuid_newtype!(HoldId);

@@ -7,6 +7,7 @@
 pub mod alert;
 mod claim;
 pub mod control;
+pub mod device;
 mod entity;
 pub mod execution;
 mod id;
@@ -30,9 +31,9 @@ mod word;
 pub use claim::Claim;
 pub use entity::{Audience, DateTime, Entity, Request, Root, Stamp, Stamped, upcasters};
 pub use id::{
-    AlertId, ElementId, ExecutionId, HoldId, IdSource, IncidentId, KeyId, MapVersionId, MissionId,
-    MissionVersionId, OrderId, PolicyId, ReplaySessionId, RobotId, RouteId, ScheduleId,
-    SimSessionId, TaskId, TeachPointId, TeachSessionId, UserId, WebhookId,
+    AlertId, DeviceRequestId, ElementId, ExecutionId, HoldId, IdSource, IncidentId, KeyId,
+    MapVersionId, MissionId, MissionVersionId, OrderId, PolicyId, ReplaySessionId, RobotId,
+    RouteId, ScheduleId, SimSessionId, TaskId, TeachPointId, TeachSessionId, UserId, WebhookId,
 };
 pub use refusal::{Fault, Faults, Hop, Reason, Refusal, RefusalKind};
 pub use word::UnknownWord;

@@ -104,6 +104,14 @@ impl Importer {
                 self.group.claims.insert(key, Some(owner));
             }
             Record::Audit(row) => self.audit_rows.push(row),
+            // Images are too large to be gathered.
+            Record::SideRow {
+                table: SideTable::Images,
+                row,
+            } => {
+                self.side_rows.push((SideTable::Images, row));
+                self.flush_side_rows().await?;
+            }
             Record::SideRow { table, row } => self.side_rows.push((table, row)),
         }
 

@@ -15,15 +15,17 @@ pub enum SideTable {
     Receipts,
     StreamGaps,
     LatestTelemetry,
+    Images,
 }
 
 impl SideTable {
-    pub(crate) const ALL: [Self; 5] = [
+    pub(crate) const ALL: [Self; 6] = [
         Self::Secrets,
         Self::Checkpoints,
         Self::Receipts,
         Self::StreamGaps,
         Self::LatestTelemetry,
+        Self::Images,
     ];
 
     /// Selects each row as a JSON object.
@@ -53,6 +55,7 @@ impl SideTable {
             Self::Receipts => "receipts",
             Self::StreamGaps => "stream_gaps",
             Self::LatestTelemetry => "latest_telemetry",
+            Self::Images => "images",
         }
     }
 }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use retrace_domain::{
     ElementId, Fault, Faults, Refusal, RefusalKind,
-    map::{Element, MAX_NODES, Node, Spot},
+    map::{Element, MAX_LEVELS, MAX_NODES, Node, Spot},
 };
 use uuid::Uuid;
 
@@ -114,6 +114,14 @@ impl LayoutBuilder {
 pub(crate) fn require_room_for(node_count: usize) -> Result<(), Refusal> {
     if node_count > MAX_NODES {
         let detail = format!("a map has at most {MAX_NODES} nodes");
+        return Err(invalid_file("map_too_large", detail));
+    }
+    Ok(())
+}
+
+pub(crate) fn require_room_for_levels(level_count: usize) -> Result<(), Refusal> {
+    if level_count > MAX_LEVELS {
+        let detail = format!("a map has at most {MAX_LEVELS} levels");
         return Err(invalid_file("map_too_large", detail));
     }
     Ok(())

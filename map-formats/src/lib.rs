@@ -1,4 +1,5 @@
-//! Layouts from other tools: VDMA LIF, openTCS plant models and Moving AI grids in, and LIF out.
+//! Layouts from other tools: VDMA LIF, openTCS plant models, Open-RMF buildings and Moving AI grids
+//! in, and LIF out.
 
 mod builder;
 mod encoding;
@@ -6,12 +7,15 @@ mod grid;
 mod lif;
 mod nurbs;
 mod opentcs;
+mod rmf;
 
 use retrace_domain::{ElementId, Fault, Refusal, map::Element};
 
 pub use lif::export_lif;
 
 pub const MAX_LAYOUT_BYTES: usize = 64 * 1024 * 1024;
+/// How far apart levels are put whose elevations a file does not give.
+const STOREY_METERS: f64 = 4.0;
 
 /// The content of a file, as the elements of a map.
 #[derive(Debug, Default)]
@@ -22,7 +26,7 @@ pub struct Layout {
     pub warnings: Vec<Fault>,
 }
 
-/// Which part of a LIF file to read. Each may be left out where the file has only one.
+/// Which part of a LIF file to read. With none, all its floors become the levels of one map.
 #[derive(Debug, Default)]
 pub struct LayoutChoice {
     pub layout_id: Option<String>,
@@ -45,10 +49,13 @@ pub fn read_layout(bytes: &[u8], choice: &LayoutChoice) -> Result<Layout, Refusa
         opentcs::read(content)
     } else if grid::is_grid(content) {
         grid::read(content)
+    } else if rmf::is_building(content) {
+        rmf::read(&text)
     } else {
         Err(invalid_file(
             "unknown_format",
-            "the file is not LIF (JSON), an openTCS plant model (XML) or a Moving AI grid",
+            "the file is not LIF (JSON), an openTCS plant model (XML), an Open-RMF building \
+             (YAML) or a Moving AI grid",
         ))
     }
 }
@@ -92,7 +99,7 @@ mod tests {
                 "{} {} {:?} {:?}",
                 path.name, path.two_way, path.speed_limit, path.length_meters
             ),
-            Element::Point(_) | Element::Anchor(_) => element.name().to_owned(),
+            _ => element.name().to_owned(),
         }
     }
 

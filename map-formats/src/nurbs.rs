@@ -132,9 +132,6 @@ impl Homogeneous {
     }
 
     fn spot(self) -> Spot {
-        Spot {
-            x: self.x / self.weight,
-            y: self.y / self.weight,
-        }
+        Spot::new(self.x / self.weight, self.y / self.weight)
     }
 }

@@ -4,6 +4,7 @@ use futures::future::BoxFuture;
 use retrace_domain::{
     Entity, Root,
     alert::Alert,
+    device::DeviceRequests,
     execution::Execution,
     map::{MapVersion, Route},
     mission::Mission,
@@ -43,6 +44,7 @@ const ALL_TYPES: &[AggregateType] = &[
     AggregateType::of::<Schedule>(),
     AggregateType::of::<Webhook>(),
     AggregateType::of::<VehicleOrders>(),
+    AggregateType::of::<DeviceRequests>(),
 ];
 
 /// The name of every type of aggregate.

@@ -16,6 +16,7 @@ use retrace_eventlog::{Fact, Sample};
 use retrace_vda5050::Passage;
 
 use crate::{
+    device,
     dialect::{self, Channel, Class},
     rate_limit::{Admission, FLOOD_FAULT, RateLimiter},
     repeats::{EarlierFacts, REPEAT_WINDOW},
@@ -44,7 +45,7 @@ pub struct Intake {
 
 struct PendingFact {
     fact: Fact,
-    /// What it says, unless it is a dead letter.
+    /// What it says, unless it is a dead letter or a device's.
     received: Option<Received>,
 }
 
@@ -105,6 +106,18 @@ impl Intake {
         observations: &mut Observations,
     ) {
         let subject = dialect::clean(subject);
+        if let Some(name) = device::name_in(&subject) {
+            let message = RawMessage {
+                subject: &subject,
+                kind: device::STATE_KIND,
+                robot_id: &device::sender_id(&name),
+                is_introduction: false,
+                received_at,
+                body,
+            };
+            self.add_device_state(&name, &message, observations);
+            return;
+        }
         let Some(channel) = Channel::of(&subject) else {
             return;
         };
@@ -145,6 +158,42 @@ impl Intake {
                     received: None,
                 });
             }
+        }
+    }
+
+    /// A device's state takes effect at once, because a repeat of one does no harm. It is a fact if
+    /// it is news, and otherwise telemetry.
+    fn add_device_state(
+        &mut self,
+        device_name: &str,
+        message: &RawMessage<'_>,
+        observations: &mut Observations,
+    ) {
+        self.bytes += message.body.len();
+        let mut fact = message.to_fact();
+        let mut is_news = true;
+        match device::read_report(message.body) {
+            Ok(report) => {
+                let known = observations.of_device(device_name);
+                is_news = known.is_none_or(|known| known.report != report);
+                fact.correlation_id.clone_from(&report.request_id);
+                observations.record_device(device_name, message.received_at, report);
+            }
+            Err(fault) => fact.fault = Some(fault),
+        }
+
+        let rate_limiter = &mut self.rate_limiter;
+        let mut is_within_limit = || {
+            let admission = rate_limiter.admit(message.subject, message.received_at);
+            matches!(admission, Admission::Allowed)
+        };
+        if is_news && is_within_limit() {
+            self.facts.push(PendingFact {
+                fact,
+                received: None,
+            });
+        } else {
+            self.samples.push(message.to_sample());
         }
     }
 
@@ -220,6 +269,9 @@ impl Intake {
                 self.last_statuses.remove(&fact.robot_id);
             }
 
+            if fact.kind == device::STATE_KIND && fact.takes_effect() {
+                batch.states.push(sample_of(&fact));
+            }
             match received {
                 Some(received) if !fact.repeated => {
                     if matches!(received.report, Report::State(_)) {

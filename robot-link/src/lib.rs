@@ -12,6 +12,7 @@ mod bridge;
 mod connection;
 mod consumer;
 mod cursor;
+pub mod device;
 mod dialect;
 mod error;
 mod feed;

@@ -8,6 +8,7 @@
 // The parts of a robot and its plain types, which know nothing of `Runtime`.
 mod command;
 mod config;
+mod device;
 mod drive;
 mod failure;
 mod geometry;
@@ -42,6 +43,7 @@ mod tests;
 pub use config::{
     BatteryConfig, Config, ConfigError, Fault, Protocol, ScheduledFault, VehicleConfig,
 };
+pub use device::{DeviceFault, SimulatedDevice};
 pub use link::{run, run_vehicle};
 pub use outgoing::Outgoing;
 pub use runtime::Runtime;

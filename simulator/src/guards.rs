@@ -134,7 +134,7 @@ fn fake_reading(inputs: &mut Inputs, robot_id: &RobotId, reading: Reading) {
 fn drop_records(decision: &mut Decision, is_dropped: fn(&Record) -> bool) {
     decision.entries.retain(|(_, entry)| match entry {
         Entry::Record(record) => !is_dropped(record),
-        Entry::Message(_) => true,
+        Entry::Message(_) | Entry::DeviceMessage(_) => true,
     });
 }
 

@@ -15,9 +15,11 @@ use retrace_domain::{
     },
     robot::{Report, Robot, RobotState},
 };
-use retrace_robot_link::{Intake, adapter_for, controller_fact, read, recall_vehicle_ids};
+use retrace_robot_link::{
+    Intake, adapter_for, controller_fact, device::recall_device, read, recall_vehicle_ids,
+};
 
-use crate::{Scenario, guards::Guards, link::ReceivedPacket, log::Log};
+use crate::{Rule, Scenario, guards::Guards, link::ReceivedPacket, log::Log};
 
 /// What one tick works with.
 pub(crate) struct Tick<'a> {
@@ -38,6 +40,8 @@ struct TrafficKey {
 pub(crate) struct Leader {
     began_at: DateTime,
     robots_are_ghosts: bool,
+    /// Traffic control takes every device to be ready.
+    ignores_devices: bool,
     intake: Intake,
     pub(crate) observations: Observations,
     /// The time that ingestion has covered. `None` until it has run once.
@@ -58,6 +62,8 @@ impl Leader {
         Self {
             began_at: now,
             robots_are_ghosts: scenario.robots_are_ghosts,
+            ignores_devices: scenario.robots_are_ghosts
+                || scenario.unguarded == Some(Rule::OneFloor),
             intake: Intake::default(),
             observations: recall_observations(log),
             watched: None,
@@ -176,10 +182,14 @@ impl Leader {
         let mut grants = Vec::new();
         let mut reports = Vec::new();
         for (key, floor) in self.floors(&inputs) {
-            let controller = self
-                .traffic
-                .entry(key)
-                .or_insert_with_key(|key| TrafficController::new(key.floor.clone(), self.began_at));
+            let controller = self.traffic.entry(key).or_insert_with_key(|key| {
+                let controller = TrafficController::new(key.floor.clone(), self.began_at);
+                if self.ignores_devices {
+                    controller.imagining_devices()
+                } else {
+                    controller
+                }
+            });
             let output = controller.tick(&inputs, &floor);
             grants.extend(output.grants);
             self.uncommitted.extend(output.decisions);
@@ -219,7 +229,7 @@ impl Leader {
     }
 }
 
-/// What a new leader can learn of the robots from their events and their stored telemetry.
+/// What a new leader can learn of robots and devices from events and stored telemetry.
 fn recall_observations(log: &Log) -> Observations {
     let mut observations = Observations::default();
     recall_vehicle_ids(&log.introductions, &mut observations);
@@ -227,6 +237,7 @@ fn recall_observations(log: &Log) -> Observations {
         observations.recall(&robot.robot_id, robot.last_state.clone());
     }
     for sample in log.latest.values() {
+        recall_device(sample, &mut observations);
         let Some(Report::State(reading)) = read(&sample.subject, &sample.body) else {
             continue;
         };

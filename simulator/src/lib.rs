@@ -9,6 +9,7 @@
 
 mod chance;
 mod checker;
+mod device;
 mod faults;
 mod guards;
 mod leader;
@@ -25,6 +26,7 @@ mod world;
 use std::time::Duration;
 
 use chrono::TimeDelta;
+use retrace_domain::robot::Footprint;
 
 pub use checker::WorkFigures;
 pub use checker::{Breach, Rule};
@@ -42,17 +44,31 @@ pub struct Scenario {
     /// With faults, all is mended after `seconds`, and the run goes on until the open tasks have
     /// ended.
     pub has_faults: bool,
+    pub fault_mix: FaultMix,
     /// Each robot has a floor to itself, and passes through the others.
     pub robots_are_ghosts: bool,
     /// The controllers are kept from enforcing this rule, to show that the checker notices.
     pub unguarded: Option<Rule>,
     /// Every other robot is a VDA 5050 vehicle, whose grants are permanent.
     pub has_vehicles: bool,
+    /// The first robot has this footprint. All others are discs of the default size.
+    pub large_footprint: Option<Footprint>,
     pub workload: Workload,
     pub matching: Matching,
 }
 
-/// Which orders come in. All but `Anywhere` need a site [with stations](Site::with_stations).
+/// What goes wrong in a run with faults. In either, messages are lost and devices fail.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum FaultMix {
+    /// Something new about every two seconds, of every kind.
+    Everything,
+    /// The leader restarts, and the database and the links stall, every minute or so. Nothing fails
+    /// a task.
+    Outages,
+}
+
+/// Which orders come in. All but `Anywhere` need a site that has points, or
+/// [gets some](Site::with_stations).
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Workload {
     /// Between any two nodes.
@@ -61,6 +77,8 @@ pub enum Workload {
     Shift { drain_pct_per_meter: f64 },
     /// Transports come in bursts, and some have deadlines. The run goes on until they have ended.
     Bursts,
+    /// So many transports, a few at a time. The run goes on until they have ended.
+    Transports { count: usize },
 }
 
 impl Scenario {
@@ -70,9 +88,11 @@ impl Scenario {
             robots,
             seconds,
             has_faults: true,
+            fault_mix: FaultMix::Everything,
             robots_are_ghosts: false,
             unguarded: None,
             has_vehicles: false,
+            large_footprint: None,
             workload: Workload::Anywhere,
             matching: Matching::Joint,
         }
@@ -101,6 +121,8 @@ pub struct Outcome {
     pub alerts: Vec<String>,
     /// How often a vehicle has picked for a task that had been picked for already.
     pub repeated_picks: usize,
+    /// How often a lift has taken a robot to another level.
+    pub rides: usize,
     pub figures: WorkFigures,
     /// The least distance that there was between two robots' true centres.
     pub closest_meters: f64,

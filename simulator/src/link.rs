@@ -1,4 +1,4 @@
-//! The network between one robot and NATS. Each lane keeps its order, as a connection does, but
+//! The network between one robot or device and NATS. Each lane keeps its order, as a connection does, but
 //! lanes overtake each other.
 
 use std::{collections::VecDeque, ops::Range};
@@ -21,23 +21,31 @@ pub(crate) enum Lane {
     /// All that a vehicle publishes, over MQTT.
     FromVehicle,
     ToVehicle,
+    FromDevice,
+    ToDevice,
 }
 
 impl Lane {
-    const TO_NATS: [Self; 3] = [Self::Telemetry, Self::Facts, Self::FromVehicle];
-    const TO_ROBOT: [Self; 5] = [
+    const TO_NATS: [Self; 4] = [
+        Self::Telemetry,
+        Self::Facts,
+        Self::FromVehicle,
+        Self::FromDevice,
+    ];
+    const TO_ROBOT: [Self; 6] = [
         Self::Stops,
         Self::Grants,
         Self::Tasks,
         Self::Motion,
         Self::ToVehicle,
+        Self::ToDevice,
     ];
     const COUNT: usize = Self::TO_NATS.len() + Self::TO_ROBOT.len();
 
     /// The share of messages that an unreliable link loses.
     fn loss_chance(self) -> f64 {
         match self {
-            Self::Telemetry | Self::Grants => 0.1,
+            Self::Telemetry | Self::Grants | Self::FromDevice | Self::ToDevice => 0.1,
             Self::Facts | Self::Tasks => 0.02,
             Self::Motion | Self::Stops => 0.0,
             Self::FromVehicle | Self::ToVehicle => 0.2,
@@ -48,8 +56,8 @@ impl Lane {
     fn repeat_chance(self) -> f64 {
         match self {
             Self::Telemetry | Self::Grants => 0.005,
-            Self::Facts | Self::Tasks | Self::Motion | Self::Stops => 0.03,
-            Self::FromVehicle | Self::ToVehicle => 0.0,
+            Self::Facts | Self::Tasks | Self::Motion | Self::Stops | Self::FromDevice => 0.03,
+            Self::FromVehicle | Self::ToVehicle | Self::ToDevice => 0.0,
         }
     }
 }

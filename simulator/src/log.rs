@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use retrace_contracts::Subject;
 use retrace_domain::{
     Entity, MapVersionId,
-    control::{Applied, Decision, Entry, LoadedMap, Message, Record, WorkingSet},
+    control::{Applied, Decision, DeviceMessage, Entry, LoadedMap, Message, Record, WorkingSet},
     map::MapSummary,
 };
 use retrace_eventlog::{Fact, Sample};
@@ -41,6 +41,7 @@ pub(crate) struct Log {
     pub(crate) new_states: Vec<Sample>,
     /// What is yet to be sent.
     pub(crate) outbox: Vec<Message>,
+    pub(crate) device_outbox: Vec<DeviceMessage>,
     /// What the controllers have yet to react to.
     pub(crate) unreacted: VecDeque<Fact>,
     fact_count: i64,
@@ -87,6 +88,7 @@ impl Log {
             match entry {
                 Entry::Record(record) => self.append(record),
                 Entry::Message(message) => self.outbox.push(message),
+                Entry::DeviceMessage(message) => self.device_outbox.push(message),
             }
         }
         true

@@ -11,7 +11,7 @@ use retrace_domain::{
 };
 use retrace_robot::Protocol;
 
-use crate::{faults::Recovery, world::World};
+use crate::{Rule, faults::Recovery, world::World};
 
 impl World<'_> {
     pub(crate) fn activate(&mut self, version: MapVersionId) {
@@ -38,19 +38,23 @@ impl World<'_> {
         }
     }
 
-    /// The classic dialect has no word for the map that a robot is on, so an operator names it.
-    pub(crate) fn register_classic_robots(&mut self) {
-        let ids: Vec<RobotId> = self
-            .robots
-            .iter()
-            .filter(|robot| robot.dialect == Protocol::Classic)
-            .map(|robot| robot.id.clone())
-            .collect();
-        for id in ids {
-            let registration = Registration {
-                map_version_id: Some(self.site.first_version()),
-                ..Registration::default()
-            };
+    /// Registers the robots that have a footprint, and those of the classic dialect, which has no
+    /// word for the map that a robot is on.
+    pub(crate) fn register_robots(&mut self) {
+        let hides_footprints = self.scenario.unguarded == Some(Rule::SpaceIsKept);
+        let mut registrations: Vec<(RobotId, Registration)> = Vec::new();
+        for robot in &self.robots {
+            if robot.dialect == Protocol::Classic || robot.footprint.is_some() {
+                let registration = Registration {
+                    map_version_id: Some(self.site.first_version()),
+                    footprint: robot.footprint.filter(|_| !hides_footprints),
+                    ..Registration::default()
+                };
+                registrations.push((robot.id.clone(), registration));
+            }
+        }
+
+        for (id, registration) in registrations {
             self.request(|transaction| {
                 let registered = Robot::register(id, registration)?;
                 transaction.create::<Robot>(registered)
@@ -80,6 +84,7 @@ impl World<'_> {
             map_version_id: active.map.header.map_version_id,
             node_id: Some(node_id),
             path_id: None,
+            zone_id: None,
             reason: "a spill".into(),
             start_time: self.now,
             end_time: None,

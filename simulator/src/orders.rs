@@ -42,7 +42,31 @@ impl World<'_> {
             Workload::Anywhere => self.order_a_transport_for_each_robot(),
             Workload::Shift { .. } => self.keep_the_queue_full(),
             Workload::Bursts => self.order_in_bursts(),
+            Workload::Transports { .. } => self.order_the_next_transport(),
         }
+    }
+
+    pub(crate) fn has_placed_all_orders(&self) -> bool {
+        matches!(self.scenario.workload, Workload::Transports { count } if self.transports_ordered >= count)
+    }
+
+    /// There is always one more open than there are robots.
+    fn order_the_next_transport(&mut self) {
+        if self.checker.open_orders() > self.robots.len() || !self.is_database_up() {
+            return;
+        }
+        let mut ends = self
+            .site
+            .work_points
+            .sample(&mut self.order_random, 2)
+            .copied();
+        let parameters = TaskParameters {
+            from_point_id: ends.next(),
+            to_point_id: ends.next(),
+            ..TaskParameters::default()
+        };
+        self.order(TaskType::PickDrop, parameters, None);
+        self.transports_ordered += 1;
     }
 
     /// Every robot has one transport waiting behind the one that it is at.

@@ -5,7 +5,12 @@ use std::f64::consts::TAU;
 
 use rand::{RngExt, rngs::SmallRng};
 use retrace_contracts::mission::Pose;
-use retrace_domain::{DateTime, MapVersionId, RobotId, map::Spot, traffic::POSE_ERROR_METERS};
+use retrace_domain::{
+    DateTime, MapVersionId, RobotId,
+    map::Spot,
+    robot::Footprint,
+    traffic::{CLEARANCE_METERS, POSE_ERROR_METERS},
+};
 use retrace_robot::{BatteryConfig, Config, Protocol, Runtime, VehicleConfig};
 
 use crate::{
@@ -21,6 +26,10 @@ pub(crate) struct SimRobot {
     pub(crate) dialect: Protocol,
     pub(crate) runtime: Runtime,
     pub(crate) link: Link,
+    /// Where a lift has truly taken it. Its runtime knows no levels.
+    pub(crate) elevation_meters: f64,
+    /// With none, it is a disc as wide as the clearance.
+    pub(crate) footprint: Option<Footprint>,
     /// How far it really is from where it believes it is. This is all the error that the guarantee
     /// allows for.
     pose_error: Spot,
@@ -72,11 +81,13 @@ impl SimRobot {
             dialect,
             runtime,
             link: Link::default(),
+            elevation_meters: start.z,
+            footprint: None,
             picks: Vec::new(),
-            pose_error: Spot {
-                x: POSE_ERROR_METERS * error_direction_rad.cos(),
-                y: POSE_ERROR_METERS * error_direction_rad.sin(),
-            },
+            pose_error: Spot::new(
+                POSE_ERROR_METERS * error_direction_rad.cos(),
+                POSE_ERROR_METERS * error_direction_rad.sin(),
+            ),
             handled_at: DateTime::UNIX_EPOCH,
         }
     }
@@ -88,10 +99,7 @@ impl SimRobot {
     /// Where its runtime has it, which knows nothing of the pose error.
     pub(crate) fn believed_spot(&self) -> Spot {
         let pose = self.runtime.true_pose();
-        Spot {
-            x: pose.x,
-            y: pose.y,
-        }
+        Spot::new(pose.x, pose.y).at_elevation(self.elevation_meters)
     }
 
     pub(crate) fn true_spot(&self) -> Spot {
@@ -99,7 +107,14 @@ impl SimRobot {
         Spot {
             x: believed.x + self.pose_error.x,
             y: believed.y + self.pose_error.y,
+            z: believed.z,
         }
+    }
+
+    /// How much farther it reaches than a robot of the default size.
+    pub(crate) fn extra_radius_meters(&self) -> f64 {
+        let radius_meters = self.footprint.map_or(0.0, Footprint::radius_meters);
+        (radius_meters - CLEARANCE_METERS / 2.0).max(0.0)
     }
 
     /// Its pose if it were put at a spot without being turned.

@@ -107,20 +107,14 @@ impl Site {
         for number in 0..count {
             let (node_id, spot) = nodes[(2 * number + 1) * nodes.len() / (2 * count)];
             let is_charger = (number + 1) * chargers / count > number * chargers / count;
+            let point_type = if is_charger {
+                PointType::Charge
+            } else {
+                PointType::PickDrop
+            };
             let point = Point {
-                name: format!("Station {number}"),
-                r#type: if is_charger {
-                    PointType::Charge
-                } else {
-                    PointType::PickDrop
-                },
-                x: spot.x,
-                y: spot.y,
-                heading_rad: None,
                 attached_node_id: Some(node_id),
-                pick_mission: None,
-                drop_mission: None,
-                metadata: None,
+                ..Point::new(format!("Station {number}"), point_type, spot)
             };
             let id = Uuid::from_u128(FIRST_POINT_ID + number as u128).into();
             elements.push((id, Element::Point(point)));
@@ -212,7 +206,13 @@ fn revise(elements: &[(ElementId, Element)]) -> Vec<(ElementId, Element)> {
                     continue;
                 }
             }
-            Element::Node(_) | Element::Path(_) | Element::Point(_) | Element::Anchor(_) => {}
+            Element::Node(_)
+            | Element::Path(_)
+            | Element::Point(_)
+            | Element::Anchor(_)
+            | Element::Level(_)
+            | Element::Zone(_)
+            | Element::Device(_) => {}
         }
         kept.push((*id, element));
     }

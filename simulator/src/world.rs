@@ -7,6 +7,8 @@ use rand::{RngExt, SeedableRng, rngs::SmallRng};
 use retrace_domain::{
     DateTime, Refusal, UserId,
     control::{Delivery, Inputs, Message, Settings, Transaction},
+    map::Spot,
+    traffic::CLEARANCE_METERS,
 };
 use retrace_robot::{BatteryConfig, TICK_SECONDS};
 use retrace_robot_link::{adapter_for, preview};
@@ -15,6 +17,7 @@ use uuid::Uuid;
 use crate::{
     Outcome, Scenario, Site, Workload,
     checker::Checker,
+    device::SimDevice,
     duration_of,
     faults::FaultState,
     guards::Guards,
@@ -49,6 +52,9 @@ pub(crate) struct World<'a> {
     pub(crate) next_burst_at: DateTime,
     /// In order of id. A `robot: usize` anywhere in this crate is an index into them.
     pub(crate) robots: Vec<SimRobot>,
+    /// In the order of the map's.
+    pub(crate) devices: Vec<SimDevice>,
+    pub(crate) transports_ordered: usize,
     /// What NATS has received and ingestion has not yet stored.
     stream: VecDeque<ReceivedPacket>,
     pub(crate) log: Log,
@@ -67,12 +73,12 @@ pub fn run(site: &Site, scenario: Scenario) -> Outcome {
     let began_at = world.now;
     let orders_end_at = began_at + duration_of(scenario.seconds);
     world.activate(site.first_version());
-    world.register_classic_robots();
+    world.register_robots();
     if matches!(scenario.workload, Workload::Shift { .. }) {
         world.set_policy();
     }
 
-    while world.now < orders_end_at {
+    while world.now < orders_end_at && !world.has_placed_all_orders() {
         world.place_orders();
         if scenario.has_faults {
             world.maybe_inject_fault();
@@ -80,10 +86,15 @@ pub fn run(site: &Site, scenario: Scenario) -> Outcome {
         world.tick();
     }
 
-    if scenario.has_faults || scenario.workload == Workload::Bursts {
+    let is_finite = matches!(
+        scenario.workload,
+        Workload::Bursts | Workload::Transports { .. }
+    );
+    if scenario.has_faults || is_finite {
+        let given_up_at = world.now + TIME_TO_DRAIN;
         world.mend_all_faults();
         while (world.checker.has_open_orders() || world.has_loaded_robots())
-            && world.now < orders_end_at + TIME_TO_DRAIN
+            && world.now < given_up_at
         {
             world.tick();
         }
@@ -94,6 +105,7 @@ pub fn run(site: &Site, scenario: Scenario) -> Outcome {
     world.checker.outcome(
         &world.log,
         &world.robots,
+        &world.devices,
         simulated_seconds,
         world.traffic_time,
     )
@@ -107,11 +119,13 @@ impl<'a> World<'a> {
         let log = Log::new(site);
         Self {
             leader: Some(Leader::take_over(&log, &scenario, now)),
-            checker: Checker::new(site, &robots, now),
+            checker: Checker::new(site, &scenario, &robots, now),
             guards: Guards::new(scenario.unguarded, site),
             faults: FaultState::new(now),
             order_random: SmallRng::seed_from_u64(!scenario.seed),
             next_burst_at: now + RELIABLE_START,
+            devices: place_devices(site, &scenario),
+            transports_ordered: 0,
             stream: VecDeque::new(),
             traffic_time: Duration::ZERO,
             site,
@@ -127,6 +141,7 @@ impl<'a> World<'a> {
         for _ in 0..STEPS_PER_TICK {
             self.step_robots();
         }
+        self.step_devices();
         self.apply_due_recoveries();
         self.unload_stranded_robots();
         self.step_leader();
@@ -135,7 +150,8 @@ impl<'a> World<'a> {
         if !self.is_backend_up() {
             self.checker.note_outage(self.now);
         }
-        self.checker.check(self.now, &mut self.log, &self.robots);
+        self.checker
+            .check(self.now, &mut self.log, &self.robots, &self.devices);
     }
 
     fn step_robots(&mut self) {
@@ -155,6 +171,20 @@ impl<'a> World<'a> {
                 }
                 self.stream.push_back(ReceivedPacket {
                     received_at: now,
+                    packet,
+                });
+            }
+        }
+    }
+
+    fn step_devices(&mut self) {
+        let map = &self.site.first_graph().map;
+        let received_at = self.now;
+        for device in &mut self.devices {
+            device.step(map, &mut self.robots, self.now, &mut self.random);
+            for packet in device.link.arriving_at_nats(self.now) {
+                self.stream.push_back(ReceivedPacket {
+                    received_at,
                     packet,
                 });
             }
@@ -188,6 +218,12 @@ impl<'a> World<'a> {
                 Delivery::Durable => Lane::Tasks,
             };
             self.send(lane, message);
+        }
+        for message in std::mem::take(&mut self.log.device_outbox) {
+            let name = &message.request.device_name;
+            if let Some(device) = self.devices.iter_mut().find(|device| device.name == *name) {
+                device.send(&message, self.now, &mut self.random);
+            }
         }
     }
 
@@ -250,10 +286,7 @@ fn place_robots(
     now: DateTime,
     random: &mut SmallRng,
 ) -> Vec<SimRobot> {
-    let choose = |choices| random.random_range(0..choices);
-    let starts = site
-        .first_graph()
-        .starting_spots(scenario.robots, &[], choose);
+    let starts = starting_spots(site, scenario, random);
 
     let mut robots = Vec::new();
     for (number, start) in starts.into_iter().enumerate() {
@@ -266,6 +299,10 @@ fn place_robots(
                 charge_pct_per_second: drain_pct_per_meter * METERS_PER_SECOND_OF_CHARGE,
             },
             Workload::Anywhere | Workload::Bursts => BatteryConfig::default(),
+            Workload::Transports { .. } => BatteryConfig {
+                drain_pct_per_meter: 0.0,
+                ..BatteryConfig::default()
+            },
         };
         let dialect = dialect_of(number, scenario.has_vehicles);
         let mut robot = SimRobot::new(
@@ -277,9 +314,38 @@ fn place_robots(
             now,
             random,
         );
+        robot.footprint = scenario.large_footprint.filter(|_| number == 0);
         robot.link.is_unreliable = scenario.has_faults;
         robot.link.protected_until = now + RELIABLE_START;
         robots.push(robot);
     }
     robots
+}
+
+/// The first leaves room for the large robot, if there is one.
+fn starting_spots(site: &Site, scenario: &Scenario, random: &mut SmallRng) -> Vec<Spot> {
+    let graph = site.first_graph();
+    let choose = |choices| random.random_range(0..choices);
+    let Some(footprint) = scenario.large_footprint else {
+        return graph.starting_spots(scenario.robots, &[], choose);
+    };
+
+    let mut spots = graph.starting_spots(usize::MAX, &[], choose);
+    let first = spots[0];
+    let room_meters = footprint.radius_meters() + CLEARANCE_METERS;
+    spots.retain(|&spot| spot == first || spot.distance(first) >= room_meters);
+    spots.truncate(scenario.robots);
+    spots
+}
+
+fn place_devices(site: &Site, scenario: &Scenario) -> Vec<SimDevice> {
+    let map = &site.first_graph().map;
+    let mut devices: Vec<SimDevice> = map
+        .devices()
+        .map(|device| SimDevice::new(device, map))
+        .collect();
+    for device in &mut devices {
+        device.link.is_unreliable = scenario.has_faults;
+    }
+    devices
 }

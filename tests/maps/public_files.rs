@@ -61,10 +61,7 @@ async fn every_path_of_the_demo_plant_lies_within_5_cm_of_its_drawn_curve() {
             if tag.has_tag_name("controlPoint") {
                 let meters =
                     |axis| tag.attribute(axis).unwrap().parse::<f64>().unwrap() * METERS_PER_PIXEL;
-                controls.push(Spot {
-                    x: meters("x"),
-                    y: -meters("y"),
-                });
+                controls.push(Spot::new(meters("x"), -meters("y")));
             }
         }
         controls.push(line[line.len() - 1]);
@@ -94,9 +91,11 @@ fn on_bezier(controls: &[Spot], share: f64) -> Spot {
     if let [only] = controls {
         return *only;
     }
-    let between = controls.windows(2).map(|pair| Spot {
-        x: pair[0].x + share * (pair[1].x - pair[0].x),
-        y: pair[0].y + share * (pair[1].y - pair[0].y),
+    let between = controls.windows(2).map(|pair| {
+        Spot::new(
+            pair[0].x + share * (pair[1].x - pair[0].x),
+            pair[0].y + share * (pair[1].y - pair[0].y),
+        )
     });
     on_bezier(&between.collect::<Vec<_>>(), share)
 }

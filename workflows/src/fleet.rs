@@ -10,6 +10,7 @@ use retrace_robot_link::Link;
 use crate::{
     alert::Alerts,
     command::ControlRules,
+    device::Devices,
     map::{GraphCache, Maps},
     mission::{Missions, PlanCache},
     replay::Replays,
@@ -33,6 +34,7 @@ pub struct Fleet {
     pub link: Link,
 
     pub alerts: Alerts,
+    pub devices: Devices,
     pub maps: Maps,
     pub missions: Missions,
     pub replays: Replays,
@@ -97,6 +99,11 @@ impl Fleet {
 
         Self {
             alerts: Alerts { log: log.clone() },
+            devices: Devices {
+                log: log.clone(),
+                views: views.clone(),
+                link: link.clone(),
+            },
             maps: Maps {
                 log: log.clone(),
                 views: views.clone(),

@@ -6,6 +6,7 @@
 
 pub mod alert;
 mod command;
+pub mod device;
 mod error;
 mod fleet;
 pub mod map;

@@ -1,4 +1,4 @@
-//! Traffic holds, which close a node or a path for a time.
+//! Traffic holds, which close a node, a path or a zone for a time.
 
 use retrace_domain::{
     DateTime, ElementId, HoldId, MapVersionId,
@@ -9,11 +9,12 @@ use retrace_eventlog::Log;
 
 use crate::{Context, Result, Versioned, command::UnitOfWork, map::version_in_use, new_id};
 
-/// What to close, which is either a node or a path, and for how long.
+/// What to close, which is a node, a path or a zone, and for how long.
 pub struct HoldRequest {
     pub map_version_id: MapVersionId,
     pub node_id: Option<ElementId>,
     pub path_id: Option<ElementId>,
+    pub zone_id: Option<ElementId>,
     pub reason: String,
     /// The default is now.
     pub start_time: Option<DateTime>,
@@ -57,6 +58,7 @@ async fn place(unit: UnitOfWork, request: &HoldRequest) -> Result<Versioned<Traf
         map_version_id,
         node_id: request.node_id,
         path_id: request.path_id,
+        zone_id: request.zone_id,
         reason: request.reason.clone(),
         start_time: request.start_time.unwrap_or(unit.now),
         end_time: request.end_time,

@@ -30,7 +30,7 @@ async fn activate(call: Call) -> Result<Reply<ActivatedMap>> {
     let activated = ActivatedMap {
         map: report.header.value.into(),
         dry_run,
-        ok: is_published && report.activation.lost.is_empty(),
+        ok: is_published && !report.activation.loses_anything(),
         activation: report.activation,
     };
     Ok(Reply::new(activated).with_etag(report.header.sequence))

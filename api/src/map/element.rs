@@ -1,4 +1,4 @@
-//! The elements of a map. Nodes, paths, points and QR anchors all have the same routes.
+//! The elements of a map. All kinds have the same routes.
 
 use std::{borrow::Cow, marker::PhantomData, ops::Bound};
 
@@ -16,7 +16,9 @@ use utoipa::{
 };
 
 use super::{
-    element_view::{AnchorView, ElementView, NodeView, PathView, PointView},
+    element_view::{
+        AnchorView, DeviceView, ElementView, LevelView, NodeView, PathView, PointView, ZoneView,
+    },
     load_whole_map,
     view::MapView,
 };
@@ -30,6 +32,9 @@ pub(super) fn add_routes(routes: &mut Routes) {
     add_routes_of_kind::<PathView>(routes);
     add_routes_of_kind::<PointView>(routes);
     add_routes_of_kind::<AnchorView>(routes);
+    add_routes_of_kind::<LevelView>(routes);
+    add_routes_of_kind::<ZoneView>(routes);
+    add_routes_of_kind::<DeviceView>(routes);
     routes
         .put(
             "/maps/{id}/nodes/{elementId}/maintenance",

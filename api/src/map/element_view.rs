@@ -1,8 +1,8 @@
-//! How the four kinds of element look in a response: each is its own fields, its id and its map's.
+//! How the kinds of element look in a response: each is its own fields, its id and its map's.
 
 use retrace_domain::{
     ElementId, MapVersionId, Refusal,
-    map::{Anchor, Element, ElementKind, MapVersion, Node, Path, Point},
+    map::{Anchor, Device, Element, ElementKind, Level, MapVersion, Node, Path, Point, Zone},
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use utoipa::ToSchema;
@@ -161,5 +161,101 @@ impl ElementView for AnchorView {
 
     fn element_from(anchor: Anchor) -> Element {
         Element::Anchor(anchor)
+    }
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct LevelView {
+    level_id: ElementId,
+    map_version_id: MapVersionId,
+    #[serde(flatten)]
+    level: Level,
+}
+
+impl ElementView for LevelView {
+    const KIND: ElementKind = ElementKind::Level;
+    const OPERATION_NAME: &'static str = "MapLevel";
+    const PATH_SEGMENT: &'static str = "levels";
+    const ID_FIELD: &'static str = "levelId";
+    type Fields = Level;
+
+    fn of(map: &MapVersion, id: ElementId) -> Result<Self, Refusal> {
+        let Element::Level(level) = map.element(Self::KIND, id)? else {
+            return Err(Refusal::not_found(Self::PATH_SEGMENT, id));
+        };
+        Ok(Self {
+            level_id: id,
+            map_version_id: map.header.map_version_id,
+            level: level.clone(),
+        })
+    }
+
+    fn element_from(level: Level) -> Element {
+        Element::Level(level)
+    }
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct ZoneView {
+    zone_id: ElementId,
+    map_version_id: MapVersionId,
+    #[serde(flatten)]
+    zone: Zone,
+}
+
+impl ElementView for ZoneView {
+    const KIND: ElementKind = ElementKind::Zone;
+    const OPERATION_NAME: &'static str = "MapZone";
+    const PATH_SEGMENT: &'static str = "zones";
+    const ID_FIELD: &'static str = "zoneId";
+    type Fields = Zone;
+
+    fn of(map: &MapVersion, id: ElementId) -> Result<Self, Refusal> {
+        let Element::Zone(zone) = map.element(Self::KIND, id)? else {
+            return Err(Refusal::not_found(Self::PATH_SEGMENT, id));
+        };
+        Ok(Self {
+            zone_id: id,
+            map_version_id: map.header.map_version_id,
+            zone: zone.clone(),
+        })
+    }
+
+    fn element_from(zone: Zone) -> Element {
+        Element::Zone(zone)
+    }
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct DeviceView {
+    device_id: ElementId,
+    map_version_id: MapVersionId,
+    #[serde(flatten)]
+    device: Device,
+}
+
+impl ElementView for DeviceView {
+    const KIND: ElementKind = ElementKind::Device;
+    const OPERATION_NAME: &'static str = "MapDevice";
+    const PATH_SEGMENT: &'static str = "devices";
+    const ID_FIELD: &'static str = "deviceId";
+    type Fields = Device;
+
+    fn of(map: &MapVersion, id: ElementId) -> Result<Self, Refusal> {
+        let Element::Device(device) = map.element(Self::KIND, id)? else {
+            return Err(Refusal::not_found(Self::PATH_SEGMENT, id));
+        };
+        Ok(Self {
+            device_id: id,
+            map_version_id: map.header.map_version_id,
+            device: device.clone(),
+        })
+    }
+
+    fn element_from(device: Device) -> Element {
+        Element::Device(device)
     }
 }

@@ -3,6 +3,7 @@
 mod activation;
 mod element;
 mod element_view;
+mod floor_plan;
 mod policy;
 mod station;
 mod view;
@@ -40,13 +41,16 @@ pub(crate) fn add_routes(routes: &mut Routes) {
         .operation("publishMap", "Check the draft and publish it");
     routes
         .post("/maps/import", Role::Planner, import)
-        .operation("importMap", "Import a LIF, openTCS or grid file as a draft")
+        .operation(
+            "importMap",
+            "Import a LIF, openTCS, Open-RMF or grid file as a draft",
+        )
         .imports()
         .creates()
         .takes(&[
-            Param::text("layout", "Which layout of a LIF file"),
+            Param::text("layout", "Only this layout of a LIF file"),
             Param::text("name", "The default is the file's"),
-            Param::text("mapId", "Which floor of a LIF layout"),
+            Param::text("mapId", "Only this floor of a LIF layout"),
             Param::words("ifNameTaken", IfNameTaken::VARIANTS),
         ]);
     routes
@@ -55,6 +59,7 @@ pub(crate) fn add_routes(routes: &mut Routes) {
 
     activation::add_routes(routes);
     element::add_routes(routes);
+    floor_plan::add_routes(routes);
     policy::add_routes(routes);
     station::add_routes(routes);
 }

@@ -12,7 +12,7 @@ use retrace_domain::{
     DateTime, Entity, MapVersionId, RobotId,
     control::WorkingSet,
     map::Spot,
-    robot::{Registration, Robot, RobotState, Service},
+    robot::{Footprint, Registration, Robot, RobotState, Service},
     user::Role,
 };
 use retrace_projections::{Query, Scope};
@@ -40,7 +40,7 @@ pub(crate) fn add_routes(routes: &mut Routes) {
         .patch("/robots/{id}", Role::Operator, update)
         .operation(
             "updateRobot",
-            "Set its service, or as an Admin its name, address, site or map",
+            "Set its service or its level, or as an Admin the rest of its entry",
         );
     routes
         .delete("/robots/{id}", Role::Admin, retire)
@@ -153,6 +153,11 @@ struct NewRobot {
     ip: Option<String>,
     site_id: Option<String>,
     map_version_id: Option<MapVersionId>,
+    footprint: Option<Footprint>,
+    loaded_footprint: Option<Footprint>,
+    vehicle_type: Option<String>,
+    /// The level of its map that it is on.
+    level: Option<String>,
 }
 
 async fn register(call: Call, body: NewRobot) -> Result<Reply<RobotView>> {
@@ -161,10 +166,18 @@ async fn register(call: Call, body: NewRobot) -> Result<Reply<RobotView>> {
         ip: body.ip,
         site_id: body.site_id,
         map_version_id: body.map_version_id,
+        footprint: body.footprint,
+        loaded_footprint: body.loaded_footprint,
+        vehicle_type: body.vehicle_type,
     };
     let robots = &call.fleet().robots;
     let robot = robots
-        .register(&call.context, &body.robot_id, &registration)
+        .register(
+            &call.context,
+            &body.robot_id,
+            &registration,
+            body.level.as_deref(),
+        )
         .await?;
     resource::created(&call, robot).await
 }
@@ -180,22 +193,36 @@ struct RobotChanges {
     site_id: Option<Option<String>>,
     #[serde(default, deserialize_with = "patch")]
     map_version_id: Option<Option<MapVersionId>>,
+    #[serde(default, deserialize_with = "patch")]
+    footprint: Option<Option<Footprint>>,
+    #[serde(default, deserialize_with = "patch")]
+    loaded_footprint: Option<Option<Footprint>>,
+    #[serde(default, deserialize_with = "patch")]
+    vehicle_type: Option<Option<String>>,
     service: Option<Service>,
+    /// The level of its map that it was carried to.
+    level: Option<String>,
 }
 
 impl RobotChanges {
-    fn sets_only_the_service(&self) -> bool {
-        self.service.is_some()
+    /// An Operator may say that a robot is in service, and where it is.
+    fn are_for_an_operator(&self) -> bool {
+        (self.service.is_some() || self.level.is_some())
             && self.name.is_none()
             && self.ip.is_none()
             && self.site_id.is_none()
             && self.map_version_id.is_none()
+            && self.footprint.is_none()
+            && self.loaded_footprint.is_none()
+            && self.vehicle_type.is_none()
     }
 }
 
 async fn update(call: Call, body: RobotChanges) -> Result<Reply<RobotView>> {
-    if !body.sets_only_the_service() && !call.principal()?.user.has(Role::Admin) {
-        return Err(Problem::forbidden("all but `service` needs the Admin role"));
+    if !body.are_for_an_operator() && !call.principal()?.user.has(Role::Admin) {
+        return Err(Problem::forbidden(
+            "all but `service` and `level` needs the Admin role",
+        ));
     }
 
     let update = RobotUpdate {
@@ -203,7 +230,11 @@ async fn update(call: Call, body: RobotChanges) -> Result<Reply<RobotView>> {
         ip: body.ip,
         site_id: body.site_id,
         map_version_id: body.map_version_id,
+        footprint: body.footprint,
+        loaded_footprint: body.loaded_footprint,
+        vehicle_type: body.vehicle_type,
         service: body.service,
+        level: body.level,
     };
     let robots = &call.fleet().robots;
     let robot = robots.update(&call.context, &call.id()?, &update).await?;

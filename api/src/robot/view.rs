@@ -5,8 +5,8 @@ use retrace_domain::{
     control::WorkingSet,
     map::Spot,
     robot::{
-        Activity, Condition, FeatureFlags, Load, ReportedMode, ReportedStatus, Robot, RobotDialect,
-        RobotState, RuntimeMode, Service,
+        Activity, Condition, FeatureFlags, Footprint, Load, ReportedMode, ReportedStatus, Robot,
+        RobotDialect, RobotState, RuntimeMode, Service,
     },
     vehicle_order::Vehicle,
 };
@@ -27,6 +27,12 @@ pub(crate) struct RobotView {
     x: Option<f64>,
     y: Option<f64>,
     heading_rad: Option<f64>,
+    /// The level of its map that it is on.
+    level: Option<String>,
+    /// The one that an Admin gave it, or else that of its factsheet.
+    footprint: Option<Footprint>,
+    loaded_footprint: Option<Footprint>,
+    vehicle_type: Option<String>,
     /// `RUNNING`, `WARNING`, `PAUSED`, `ERROR` or `OFFLINE`.
     #[schema(value_type = String)]
     state: ReportedStatus,
@@ -79,6 +85,10 @@ impl RobotView {
             x: reading.pose.map(|pose| pose.x),
             y: reading.pose.map(|pose| pose.y),
             heading_rad: reading.pose.map(|pose| pose.heading_rad),
+            level: robot.level.as_ref().map(|level| level.name.clone()),
+            footprint: robot.footprint(),
+            loaded_footprint: robot.registration.loaded_footprint,
+            vehicle_type: robot.registration.vehicle_type.clone(),
             state: status,
             mode: reading.mode,
             activity: condition.activity(task, is_being_taught),
@@ -98,7 +108,7 @@ impl RobotView {
     }
 
     pub(super) fn placed_at(mut self, spot: Option<Spot>) -> Self {
-        if let Some(Spot { x, y }) = spot {
+        if let Some(Spot { x, y, .. }) = spot {
             self.x = Some(x);
             self.y = Some(y);
         }

@@ -1,4 +1,4 @@
-//! Holds, which close a node or a path for a time.
+//! Holds, which close a node, a path or a zone for a time.
 
 use retrace_domain::{
     DateTime, ElementId, HoldId, MapVersionId, UserId, traffic::hold::TrafficHold, user::Role,
@@ -16,7 +16,7 @@ pub(super) fn add_routes(routes: &mut Routes) {
     resource::add_read_routes::<TrafficHold>(routes, Role::Viewer);
     routes
         .post("/traffic/holds", Role::Operator, place)
-        .operation("placeHold", "Close a node or a path for a time")
+        .operation("placeHold", "Close a node, a path or a zone for a time")
         .creates();
     routes
         .delete("/traffic/holds/{id}", Role::Operator, release)
@@ -34,6 +34,7 @@ struct NewHold {
     map_version_id: MapVersionId,
     node_id: Option<ElementId>,
     path_id: Option<ElementId>,
+    zone_id: Option<ElementId>,
     reason: String,
     start_time: Option<String>,
     end_time: Option<String>,
@@ -44,6 +45,7 @@ async fn place(call: Call, body: NewHold) -> Result<Reply<HoldView>> {
         map_version_id: body.map_version_id,
         node_id: body.node_id,
         path_id: body.path_id,
+        zone_id: body.zone_id,
         reason: body.reason,
         start_time: call.optional_body_time("/startTime", body.start_time.as_deref())?,
         end_time: call.optional_body_time("/endTime", body.end_time.as_deref())?,
@@ -67,6 +69,7 @@ pub(crate) struct HoldView {
     map_version_id: MapVersionId,
     node_id: Option<ElementId>,
     path_id: Option<ElementId>,
+    zone_id: Option<ElementId>,
     reason: String,
     start_time: DateTime,
     /// Without it, the hold lasts until it is released.
@@ -82,6 +85,7 @@ impl From<TrafficHold> for HoldView {
             map_version_id: hold.map_version_id,
             node_id: hold.node_id,
             path_id: hold.path_id,
+            zone_id: hold.zone_id,
             reason: hold.reason,
             start_time: hold.start_time,
             end_time: hold.end_time,

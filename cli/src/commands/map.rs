@@ -35,7 +35,7 @@ pub(crate) struct MapArgs {
 
 #[derive(Subcommand)]
 enum Action {
-    /// Import a LIF, openTCS or grid file as a draft
+    /// Import a LIF, openTCS, Open-RMF or grid file as a draft
     Import(ImportArgs),
     /// Print a map version as LIF
     Export { id: MapVersionId },
@@ -44,10 +44,10 @@ enum Action {
 #[derive(Args)]
 struct ImportArgs {
     file: PathBuf,
-    /// Which layout of a LIF file
+    /// Import only this layout of a LIF file
     #[arg(long, env = "RETRACE_LAYOUT", value_name = "ID")]
     layout: Option<String>,
-    /// Which floor of a LIF layout
+    /// Import only this floor of a LIF file
     #[arg(long, env = "RETRACE_MAP_ID", value_name = "ID")]
     map_id: Option<String>,
     /// The name of the map [default: the file's]

@@ -1,4 +1,5 @@
-//! `retrace sim` runs simulated robots against any NATS server, or any MQTT broker.
+//! `retrace sim` runs simulated robots against any NATS server, or any MQTT broker. On a map, it
+//! plays the doors, lifts and stations too.
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
@@ -11,6 +12,7 @@ use crate::{
     mqtt::{MqttArgs, parse_topic_level},
     nats::NatsArgs,
     signals::run_until_stopped,
+    simulated_devices::{self, Part, ScheduledDeviceFault},
     simulated_robots, starting_places,
     time::parse_duration,
 };
@@ -62,6 +64,14 @@ pub(crate) struct SimArgs {
     #[arg(long, env = "RETRACE_FAULT", value_delimiter = ',')]
     #[arg(value_parser = parse_fault)]
     fault: Vec<RobotFault>,
+
+    /// Leave the doors, lifts and stations of the map to others
+    #[arg(long, env = "RETRACE_NO_DEVICES")]
+    no_devices: bool,
+    /// DEVICE:KIND[@AFTER[+FOR]], as in door-1:silent@10s+5s. KIND is fault, silent or slow
+    #[arg(long, env = "RETRACE_DEVICE_FAULT", value_delimiter = ',')]
+    #[arg(value_parser = parse_device_fault)]
+    device_fault: Vec<ScheduledDeviceFault>,
 }
 
 #[derive(Clone)]
@@ -76,12 +86,23 @@ pub(super) async fn run(args: SimArgs) -> Result<()> {
 
 async fn simulate(args: SimArgs) -> Result<()> {
     let mut configs = robot_configs(&args)?;
-    if let Some(map) = &args.map {
-        place_on_map(&mut configs, map, &nats_credentials(&args)?).await?;
+    let mut devices = match &args.map {
+        Some(map) => place_on_map(&mut configs, map, &nats_credentials(&args)?).await?,
+        None => Vec::new(),
+    };
+    if args.no_devices {
+        devices.clear();
     }
     schedule_faults(&mut configs, args.fault.clone())?;
+    require_played(&args.device_fault, &devices)?;
 
     let speed = args.speed.into();
+    let _devices = if devices.is_empty() {
+        None
+    } else {
+        let faults = args.device_fault.clone();
+        Some(simulated_devices::launch(&nats_credentials(&args)?, devices, faults, speed).await?)
+    };
     let mut robots = match args.dialect {
         Protocol::V1 | Protocol::Classic => {
             simulated_robots::launch(&nats_credentials(&args)?, configs, speed).await?
@@ -123,7 +144,12 @@ fn robot_configs(args: &SimArgs) -> Result<Vec<Config>> {
     Ok(configs)
 }
 
-async fn place_on_map(configs: &mut [Config], map: &str, credentials: &Credentials) -> Result<()> {
+/// Returns the devices of the map that can be played.
+async fn place_on_map(
+    configs: &mut [Config],
+    map: &str,
+    credentials: &Credentials,
+) -> Result<Vec<Part>> {
     let robot_ids = configs
         .iter()
         .map(|config| config.robot_id.clone())
@@ -134,6 +160,16 @@ async fn place_on_map(configs: &mut [Config], map: &str, credentials: &Credentia
         config.start_pose = simulated_robots::pose_at(spot);
         config.map_version_id = Some(places.map_version_id.to_string());
         config.vda5050.map_id = map.to_owned();
+    }
+    Ok(places.devices)
+}
+
+fn require_played(faults: &[ScheduledDeviceFault], devices: &[Part]) -> Result<()> {
+    for ScheduledDeviceFault { device_name, .. } in faults {
+        ensure!(
+            devices.iter().any(|device| device.name == *device_name),
+            "--device-fault names {device_name}, which is not a device that is played here"
+        );
     }
     Ok(())
 }
@@ -157,23 +193,49 @@ fn parse_variant<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     serde_json::from_value(name).map_err(|error| error.to_string())
 }
 
-fn parse_fault(text: &str) -> Result<RobotFault, String> {
-    let (robot_id, schedule) = text
-        .split_once(':')
-        .ok_or("expected ROBOT:KIND[@AFTER[+FOR]]")?;
+/// `WHO:KIND[@AFTER[+FOR]]`, for a robot or a device.
+struct FaultOption<Kind> {
+    who: String,
+    kind: Kind,
+    after_seconds: f64,
+    for_seconds: Option<f64>,
+}
 
+fn parse_fault_option<Kind: DeserializeOwned>(
+    text: &str,
+    who: &str,
+) -> Result<FaultOption<Kind>, String> {
+    let Some((name, schedule)) = text.rsplit_once(':') else {
+        return Err(format!("expected {who}:KIND[@AFTER[+FOR]]"));
+    };
     let mut parts = schedule.split(['@', '+']);
-    let kind = parse_variant(parts.next().unwrap_or_default())?;
-    let after_seconds = parse_seconds(parts.next())?;
-    let for_seconds = parse_seconds(parts.next())?;
+    Ok(FaultOption {
+        who: name.to_owned(),
+        kind: parse_variant(parts.next().unwrap_or_default())?,
+        after_seconds: parse_seconds(parts.next())?.unwrap_or(0.0),
+        for_seconds: parse_seconds(parts.next())?,
+    })
+}
 
+fn parse_fault(text: &str) -> Result<RobotFault, String> {
+    let option = parse_fault_option(text, "ROBOT")?;
     Ok(RobotFault {
-        robot_id: robot_id.to_owned(),
+        robot_id: option.who,
         fault: ScheduledFault {
-            fault: kind,
-            after_seconds: after_seconds.unwrap_or(0.0),
-            for_seconds,
+            fault: option.kind,
+            after_seconds: option.after_seconds,
+            for_seconds: option.for_seconds,
         },
+    })
+}
+
+fn parse_device_fault(text: &str) -> Result<ScheduledDeviceFault, String> {
+    let option = parse_fault_option(text, "DEVICE")?;
+    Ok(ScheduledDeviceFault {
+        device_name: option.who,
+        fault: option.kind,
+        after_seconds: option.after_seconds,
+        for_seconds: option.for_seconds,
     })
 }
 

@@ -1,5 +1,7 @@
 //! Activating a version of a map: what carries over to it, by element id, and what can't.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -30,6 +32,9 @@ pub struct Activation {
     /// The holds and closures whose node or path this version lacks. While there is one, the
     /// activation is refused.
     pub lost: Vec<LostElement>,
+    /// The levels that robots are on, and that this version lacks. They too refuse it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lost_levels: Vec<LostElement>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -82,6 +87,7 @@ impl Activation {
         }
         for version in outgoing {
             activation.add_closures(version, incoming);
+            activation.add_occupied_levels(fleet, version, incoming);
         }
         activation
     }
@@ -98,7 +104,7 @@ impl Activation {
         let Some(element_id) = hold.element_id() else {
             return;
         };
-        if has_node_or_path(incoming, element_id) {
+        if can_be_closed(incoming, element_id) {
             self.hold_ids.push(hold.hold_id);
             return;
         }
@@ -116,7 +122,7 @@ impl Activation {
 
     fn add_closures(&mut self, outgoing: &MapVersion, incoming: &MapVersion) {
         for (element_id, element) in outgoing.closures() {
-            if !has_node_or_path(incoming, element_id) {
+            if !can_be_closed(incoming, element_id) {
                 let what = format!("{} \"{}\"", element.kind(), element.name());
                 let detail =
                     format!("{what} is in maintenance, and this version lacks it; open it first");
@@ -131,6 +137,39 @@ impl Activation {
         }
     }
 
+    /// A robot on a level that is gone would be taken to be on another.
+    fn add_occupied_levels(
+        &mut self,
+        fleet: &WorkingSet,
+        outgoing: &MapVersion,
+        incoming: &MapVersion,
+    ) {
+        let robots = self
+            .robot_ids
+            .iter()
+            .filter_map(|id| fleet.get::<Robot>(id));
+        let occupied: BTreeSet<&str> = robots
+            .filter_map(|robot| Some(robot.level.as_ref()?.name.as_str()))
+            .collect();
+        for (&element_id, level) in outgoing.of_kind(ElementKind::Level) {
+            let name = level.name();
+            if occupied.contains(name) && incoming.level_named(name).is_none() {
+                self.lost_levels.push(LostElement {
+                    element_id,
+                    hold_id: None,
+                    detail: format!(
+                        "a robot is on the level \"{name}\", and this version lacks it"
+                    ),
+                });
+            }
+        }
+    }
+
+    /// Whether something is lost, for which the activation is refused.
+    pub fn loses_anything(&self) -> bool {
+        !self.lost.is_empty() || !self.lost_levels.is_empty()
+    }
+
     fn require_nothing_lost(&self) -> Result<(), Refusal> {
         let mut faults = Faults::default();
         for lost in &self.lost {
@@ -141,6 +180,10 @@ impl Activation {
                 let pointer = format!("/closures/{}", lost.element_id);
                 faults.add(&pointer, "closure_not_carried_over", &lost.detail);
             }
+        }
+        for lost in &self.lost_levels {
+            let pointer = format!("/levels/{}", lost.element_id);
+            faults.add(&pointer, "level_in_use", &lost.detail);
         }
         if faults.is_empty() {
             Ok(())
@@ -155,8 +198,9 @@ fn follows_activations(robot: &Robot) -> bool {
     robot.simulation.is_none() && robot.retired_at.is_none()
 }
 
-pub(super) fn has_node_or_path(map: &MapVersion, id: ElementId) -> bool {
-    map.node(id).is_some() || map.path(id).is_some()
+/// Whether the map has a node, a path or a zone with this id.
+pub(super) fn can_be_closed(map: &MapVersion, id: ElementId) -> bool {
+    map.node(id).is_some() || map.path(id).is_some() || map.zone(id).is_some()
 }
 
 /// Why a task can't go on on a version of its map, if it can't.

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use cqrs_es::DomainEvent;
 
 use super::Message;
-use crate::{Claim, Entity, RobotId, Stamped};
+use crate::{Claim, DateTime, Entity, RobotId, Stamped, device::DeviceRequest};
 
 #[derive(Debug, Clone, Default)]
 pub struct Decision {
@@ -19,20 +19,20 @@ impl Decision {
     pub fn is_empty(&self) -> bool {
         self.entries.iter().all(|(_, entry)| match entry {
             Entry::Record(record) => record.events.is_empty(),
-            Entry::Message(_) => false,
+            Entry::Message(_) | Entry::DeviceMessage(_) => false,
         })
     }
 
     pub fn records(&self) -> impl Iterator<Item = &Record> {
         self.entries.iter().filter_map(|(_, entry)| match entry {
             Entry::Record(record) => Some(record),
-            Entry::Message(_) => None,
+            Entry::Message(_) | Entry::DeviceMessage(_) => None,
         })
     }
 
     pub(super) fn messages(&self) -> impl Iterator<Item = &Message> {
         self.entries.iter().filter_map(|(_, entry)| match entry {
-            Entry::Record(_) => None,
+            Entry::Record(_) | Entry::DeviceMessage(_) => None,
             Entry::Message(message) => Some(message),
         })
     }
@@ -57,6 +57,14 @@ pub struct Origin {
 pub enum Entry {
     Record(Record),
     Message(Message),
+    DeviceMessage(DeviceMessage),
+}
+
+/// One sending of a device's request.
+#[derive(Debug, Clone)]
+pub struct DeviceMessage {
+    pub request: DeviceRequest,
+    pub sent_at: DateTime,
 }
 
 /// New events of one aggregate. They commit only if it still stands at `expected_sequence`.

@@ -5,10 +5,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{WorkingSet, activation::has_node_or_path};
+use super::{WorkingSet, activation::can_be_closed};
 use crate::{
     DateTime, ElementId, MapVersionId, RobotId, SimSessionId,
-    map::{Graph, MapName, MapSummary, Place},
+    map::{ElementKind, Graph, MapName, MapSummary, Place},
     robot::Robot,
     sim::SimSession,
     traffic::hold::TrafficHold,
@@ -218,27 +218,33 @@ impl WorkingSet {
     }
 
     /// What to close on the graph that is driven on, for a node or a path of some version: the same
-    /// element if the graph has it, and otherwise the nodes that are nearest to its ends.
+    /// element if the graph has it, and otherwise the nodes that are nearest to its ends. For a zone,
+    /// it is the zones of the same name.
     fn counterparts(
         &self,
         graph: &Graph,
         version: MapVersionId,
         element: ElementId,
     ) -> Vec<ElementId> {
-        if has_node_or_path(&graph.map, element) {
+        if can_be_closed(&graph.map, element) {
             return vec![element];
         }
         let Some(own_graph) = self.graph(version) else {
             return vec![element];
         };
 
+        if let Some(zone) = own_graph.map.zone(element) {
+            let zones = graph.map.of_kind(ElementKind::Zone).iter();
+            let namesakes = zones.filter(|(_, other)| other.name() == zone.name);
+            return namesakes.map(|(&id, _)| id).collect();
+        }
         let ends = match own_graph.map.path(element) {
             Some(path) => vec![path.from_node_id, path.to_node_id],
             None => vec![element],
         };
         ends.into_iter()
             .filter_map(|id| own_graph.map.node(id))
-            .filter_map(|node| graph.nearest(node.spot()))
+            .filter_map(|node| graph.nearest(own_graph.map.spot_of_node(node)))
             .collect()
     }
 }

@@ -159,13 +159,14 @@ impl Inputs {
         self.observations.of(&robot.robot_id)
     }
 
-    /// Where a robot last reported to be, by its pose or else by a landmark.
+    /// Where a robot last reported to be, by its pose or else by a landmark, on its level.
     pub(super) fn spot_of(&self, robot: &Robot) -> Option<Spot> {
         let observation = self.observation(robot);
-        observation.spot().or_else(|| {
+        let spot = observation.spot().or_else(|| {
             let graph = self.fleet.graph_in_use(robot, robot.map()?)?;
             graph.spot_by_landmark(&observation.state)
-        })
+        })?;
+        Some(spot.at_elevation(robot.elevation_meters()))
     }
 
     pub(super) fn condition<'a>(&'a self, robot: &'a Robot) -> Condition<'a> {

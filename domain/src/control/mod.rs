@@ -21,6 +21,7 @@ mod adapter;
 mod battery;
 mod decision;
 mod dependencies;
+mod devices;
 mod dispatch;
 mod floors;
 mod graphs;
@@ -46,7 +47,7 @@ pub use activation::{Activation, LoadedMap, LostElement, StrandedTask};
 pub use adapter::{
     Abilities, Adapter, Adapters, Delivery, GrantTerm, Message, Received, SendContext,
 };
-pub use decision::{Decision, Entry, Origin, Record, RecordedEvent};
+pub use decision::{Decision, DeviceMessage, Entry, Origin, Record, RecordedEvent};
 pub use dispatch::{Candidate, Dispatcher, Matching, candidates};
 pub use floors::{Floor, FloorKey};
 pub use inputs::{Inputs, Settings, WatchedSpan};

@@ -9,6 +9,7 @@ use imbl::OrdMap;
 use super::{Received, VehicleIds, VehicleName};
 use crate::{
     DateTime, RobotId,
+    device::{DeviceObservation, DeviceReport},
     map::Spot,
     robot::{Reading, Report, RobotState},
     vehicle_order::Presence,
@@ -16,6 +17,8 @@ use crate::{
 
 /// No more robots than this are kept track of, whether they are registered or not.
 const MAX_ROBOTS: usize = 50_000;
+/// Of more devices than this, the one that has been silent for longest is forgotten.
+const MAX_DEVICES: usize = 10_000;
 /// A robot's clock that is off by more than this says nothing about when a pose was measured.
 const MAX_PLAUSIBLE_CLOCK_ERROR: TimeDelta = TimeDelta::minutes(5);
 /// A pose that is stamped before the last one is a late copy if it comes this soon after that.
@@ -213,6 +216,7 @@ impl Observation {
 #[derive(Debug, Clone, Default)]
 pub struct Observations {
     by_robot: OrdMap<RobotId, Arc<Observation>>,
+    by_device: OrdMap<String, DeviceObservation>,
     vehicle_ids: VehicleIds,
 }
 
@@ -221,6 +225,35 @@ impl Observations {
     pub fn of(&self, robot: &RobotId) -> &Observation {
         static NOTHING: LazyLock<Observation> = LazyLock::new(Observation::default);
         self.by_robot.get(robot).map_or(&NOTHING, Arc::as_ref)
+    }
+
+    pub fn of_device(&self, name: &str) -> Option<&DeviceObservation> {
+        self.by_device.get(name)
+    }
+
+    /// Takes in what a device has said, unless something newer is known.
+    pub fn record_device(&mut self, name: &str, heard_at: DateTime, report: DeviceReport) {
+        let unchanged_since = match self.by_device.get(name) {
+            Some(known) if known.heard_at > heard_at => return,
+            Some(known) if known.report == report => known.unchanged_since,
+            Some(_) | None => heard_at,
+        };
+        let observed = DeviceObservation {
+            report,
+            heard_at,
+            unchanged_since,
+        };
+        self.by_device.insert(name.to_owned(), observed);
+
+        if self.by_device.len() > MAX_DEVICES {
+            let by_age = self
+                .by_device
+                .iter()
+                .min_by_key(|(_, known)| known.heard_at);
+            if let Some(oldest) = by_age.map(|(name, _)| name.clone()) {
+                self.by_device.remove(&oldest);
+            }
+        }
     }
 
     pub fn robots(&self) -> impl Iterator<Item = &RobotId> {
@@ -354,7 +387,7 @@ mod tests {
         observations.record("r1", at(1100), pose_message(1.0, at(300)));
         assert_eq!(
             observations.of(&robot_id()).spot(),
-            Some(Spot { x: 2.0, y: 0.0 })
+            Some(Spot::new(2.0, 0.0))
         );
     }
 }

@@ -8,6 +8,7 @@ use super::WorkingSet;
 use crate::{
     Entity,
     alert::Alert,
+    device::DeviceRequests,
     execution::Execution,
     map::{MapSummary, Route},
     policy::MapPolicy,
@@ -24,7 +25,7 @@ use crate::{
 };
 
 /// The aggregate types whose events [`WorkingSet::apply`] takes in.
-pub const FOLLOWED_TYPES: [&str; 16] = [
+pub const FOLLOWED_TYPES: [&str; 17] = [
     Robot::TYPE,
     Task::TYPE,
     Execution::TYPE,
@@ -41,6 +42,7 @@ pub const FOLLOWED_TYPES: [&str; 16] = [
     Schedule::TYPE,
     Webhook::TYPE,
     VehicleOrders::TYPE,
+    DeviceRequests::TYPE,
 ];
 
 /// A state of an aggregate, with how many events it has.
@@ -355,6 +357,23 @@ impl Tracked for VehicleOrders {
     }
 }
 
+/// There is one for each device that was ever asked, and its next request is decided on it.
+impl Tracked for DeviceRequests {
+    const CLOSING_EVENTS: &'static [&'static str] = &[];
+
+    fn needs_attention(&self) -> bool {
+        true
+    }
+
+    fn table(fleet: &WorkingSet) -> &Table<Self> {
+        &fleet.device_requests
+    }
+
+    fn table_mut(fleet: &mut WorkingSet) -> &mut Table<Self> {
+        &mut fleet.device_requests
+    }
+}
+
 impl Tracked for Webhook {
     const CLOSING_EVENTS: &'static [&'static str] = &["WebhookDeleted"];
 
@@ -408,6 +427,7 @@ mod tests {
             assert_closing_events_exist::<Schedule>(),
             assert_closing_events_exist::<Webhook>(),
             assert_closing_events_exist::<VehicleOrders>(),
+            assert_closing_events_exist::<DeviceRequests>(),
         ];
         assert_eq!(checked_types, FOLLOWED_TYPES);
     }

@@ -138,7 +138,7 @@ impl Transaction {
         }
     }
 
-    fn add(&mut self, entry: Entry) {
+    pub(super) fn add(&mut self, entry: Entry) {
         self.decision.entries.push((self.origin.clone(), entry));
     }
 

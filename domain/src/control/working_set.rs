@@ -13,13 +13,14 @@ use super::{
 use crate::{
     AlertId, DateTime, Entity, HoldId, MapVersionId, Refusal, RobotId, Stamp, Stamped, TaskId,
     alert::{Alert, AlertKind, Cause},
+    device::DeviceRequests,
     execution::Execution,
     map::{Graph, MapName, MapSummary, Route},
     mission::{Pin, Plan},
     policy::{MapPolicy, Policy},
     program::LoadedProgram,
     replay::ReplaySession,
-    robot::Robot,
+    robot::{Lading, Robot},
     schedule::Schedule,
     sim::SimSession,
     task::{Task, TaskStatus},
@@ -74,6 +75,7 @@ pub struct WorkingSet {
     pub(super) schedules: Table<Schedule>,
     pub(super) webhooks: Table<Webhook>,
     pub(super) vehicle_orders: Table<VehicleOrders>,
+    pub(super) device_requests: Table<DeviceRequests>,
 
     // What whoever keeps the working set works out from the log, and adds.
     pub(super) graphs: OrdMap<MapVersionId, Versioned<Graph>>,
@@ -166,6 +168,7 @@ impl WorkingSet {
             Schedule::TYPE => Self::apply_to::<Schedule>,
             Webhook::TYPE => Self::apply_to::<Webhook>,
             VehicleOrders::TYPE => Self::apply_to::<VehicleOrders>,
+            DeviceRequests::TYPE => Self::apply_to::<DeviceRequests>,
             _ => return Ok(Applied::Yes),
         };
         apply(self, id, sequence, payload)
@@ -356,6 +359,15 @@ impl WorkingSet {
         self.work_of(robot).is_some() || self.is_in_teach_session(robot)
     }
 
+    /// A robot is given the room for a load from when it has a task to pick one, so that the room is
+    /// there at the pick.
+    pub(super) fn lading_of(&self, robot: &Robot) -> Lading {
+        match self.work_of(&robot.robot_id) {
+            Some(task) => lading_for(robot, task),
+            None => robot.lading(),
+        }
+    }
+
     /// That of the map which a robot is on. Simulated robots have none.
     pub(super) fn policy_for(&self, robot: &Robot) -> Policy {
         if self.policies_by_map.is_empty() || robot.simulation.is_some() {
@@ -374,6 +386,15 @@ impl WorkingSet {
     pub(super) fn is_duplicate(&self, robot: &RobotId) -> bool {
         let cause = Cause::of_robot(AlertKind::DuplicateRobot, robot);
         self.open_alerts.contains_key(&cause)
+    }
+}
+
+/// The room that a robot needs for a task.
+pub(super) fn lading_for(robot: &Robot, task: &Task) -> Lading {
+    if task.picks() {
+        Lading::Loaded
+    } else {
+        robot.lading()
     }
 }
 

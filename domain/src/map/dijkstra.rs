@@ -56,8 +56,8 @@ impl TravelTimes {
         self.to(node).is_some()
     }
 
-    /// The last edge of the quickest way to a node. There is none where that way begins.
-    pub(super) fn edge_into(&self, node: usize) -> Option<usize> {
+    /// The edge by which the search has come to a node. There is none at an origin.
+    pub(crate) fn edge_into(&self, node: usize) -> Option<usize> {
         self.reached_by[node].map(|edge| edge as usize)
     }
 }

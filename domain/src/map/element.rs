@@ -1,5 +1,5 @@
-//! What a map is made of: nodes, the paths between them, points of work and QR anchors. Lengths are
-//! in m.
+//! What a map is made of: nodes, the paths between them, points of work and QR anchors. Levels,
+//! zones and devices have files of their own. Lengths are in m.
 
 use std::ops::RangeInclusive;
 
@@ -9,11 +9,12 @@ use serde_with::DeserializeFromStr;
 use strum::{Display, EnumIter, EnumString, VariantNames};
 use utoipa::ToSchema;
 
-use super::{Spot, constraints::SPEED_RANGE_MPS, line_length};
+use super::{Device, Level, Spot, Zone, constraints::SPEED_RANGE_MPS, line_length};
 use crate::{ElementId, Faults, UnknownWord, mission::Call, robot::MAX_MAGNITUDE};
 
 const MAX_POLYLINE_POINTS: usize = 10_000;
-const COORDINATE_RANGE_METERS: RangeInclusive<f64> = -MAX_MAGNITUDE..=MAX_MAGNITUDE;
+const MAX_VEHICLE_TYPES: usize = 100;
+pub(super) const COORDINATE_RANGE_METERS: RangeInclusive<f64> = -MAX_MAGNITUDE..=MAX_MAGNITUDE;
 const LENGTH_RANGE_METERS: RangeInclusive<f64> = 0.0..=MAX_MAGNITUDE;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
@@ -37,6 +38,9 @@ pub enum ElementKind {
     Path,
     Point,
     Anchor,
+    Level,
+    Zone,
+    Device,
 }
 
 // A place where paths meet, and where a robot can stop.
@@ -57,6 +61,16 @@ pub struct Node {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     #[schema(default = false)]
     pub is_parking: bool,
+    /// The name of its level. With none, it is at the elevation 0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub level: Option<String>,
+    /// If there are any, only robots of these types come here.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub vehicle_types: Vec<String>,
+    /// Beside those of `vehicleTypes`, robots that have no type come here too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[schema(default = false)]
+    pub allows_untyped: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub metadata: Option<Value>,
 }
@@ -94,6 +108,16 @@ pub struct Path {
     pub rest_dwell_policy: Option<Value>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub min_following_distance_meters: Option<f64>,
+    /// If there are any, only robots of these types drive it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub vehicle_types: Vec<String>,
+    /// Beside those of `vehicleTypes`, robots that have no type drive it too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[schema(default = false)]
+    pub allows_untyped: bool,
+    /// No robot that is wider drives it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_width_meters: Option<f64>,
     /// The polyline. It may leave out the two nodes.
     #[serde(default)]
     pub points: Vec<Spot>,
@@ -116,6 +140,9 @@ pub struct Point {
     pub heading_rad: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub attached_node_id: Option<ElementId>,
+    /// The name of its level, if it has no attached node to take that from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub level: Option<String>,
     // A transport runs these there, in place of closing and opening the grip.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Call>)]
@@ -148,14 +175,17 @@ pub enum Element {
     Path(Path),
     Point(Point),
     Anchor(Anchor),
+    Level(Level),
+    Zone(Zone),
+    Device(Device),
 }
 
 /// A field of one element that holds the id of another.
 pub(super) struct Reference {
     /// The name of the field in JSON.
     pub(super) field: &'static str,
-    /// The kind that the other element must be of.
-    pub(super) kind: ElementKind,
+    /// The other element must be of one of these.
+    pub(super) kinds: &'static [ElementKind],
     pub(super) id: ElementId,
 }
 
@@ -172,15 +202,15 @@ impl Node {
             is_active: true,
             is_maintenance: false,
             is_parking: false,
+            level: None,
+            vehicle_types: Vec::new(),
+            allows_untyped: false,
             metadata: None,
         }
     }
 
     pub fn spot(&self) -> Spot {
-        Spot {
-            x: self.x,
-            y: self.y,
-        }
+        Spot::new(self.x, self.y)
     }
 }
 
@@ -200,6 +230,9 @@ impl Path {
             rest_capacity: None,
             rest_dwell_policy: None,
             min_following_distance_meters: None,
+            vehicle_types: Vec::new(),
+            allows_untyped: false,
+            max_width_meters: None,
             points: Vec::new(),
             metadata: None,
         }
@@ -212,7 +245,7 @@ impl Path {
         let corners = self
             .points
             .iter()
-            .copied()
+            .map(|point| point.at_elevation(0.0))
             .filter(|&point| !is_an_end(point));
         from.into_iter().chain(corners).chain(to).collect()
     }
@@ -240,6 +273,10 @@ impl Path {
             LENGTH_RANGE_METERS,
         );
 
+        let max_width_meters = self.max_width_meters;
+        faults.check_range("/maxWidthMeters", max_width_meters, LENGTH_RANGE_METERS);
+        check_vehicle_types(&self.vehicle_types, faults);
+
         faults.check_length("/points", self.points.len(), MAX_POLYLINE_POINTS);
         for point in &self.points {
             faults.check_range("/points", point.x, COORDINATE_RANGE_METERS);
@@ -257,6 +294,7 @@ impl Point {
             y: spot.y,
             heading_rad: None,
             attached_node_id: None,
+            level: None,
             pick_mission: None,
             drop_mission: None,
             metadata: None,
@@ -268,19 +306,13 @@ impl Point {
     }
 
     pub fn spot(&self) -> Spot {
-        Spot {
-            x: self.x,
-            y: self.y,
-        }
+        Spot::new(self.x, self.y)
     }
 }
 
 impl Anchor {
     pub fn spot(&self) -> Spot {
-        Spot {
-            x: self.x,
-            y: self.y,
-        }
+        Spot::new(self.x, self.y)
     }
 }
 
@@ -291,6 +323,9 @@ impl Element {
             Self::Path(_) => ElementKind::Path,
             Self::Point(_) => ElementKind::Point,
             Self::Anchor(_) => ElementKind::Anchor,
+            Self::Level(_) => ElementKind::Level,
+            Self::Zone(_) => ElementKind::Zone,
+            Self::Device(_) => ElementKind::Device,
         }
     }
 
@@ -301,6 +336,9 @@ impl Element {
             Self::Path(path) => &path.name,
             Self::Point(point) => &point.name,
             Self::Anchor(anchor) => &anchor.qr_code,
+            Self::Level(level) => &level.name,
+            Self::Zone(zone) => &zone.name,
+            Self::Device(device) => &device.name,
         }
     }
 
@@ -308,24 +346,45 @@ impl Element {
         match self {
             Self::Node(node) => node.is_maintenance,
             Self::Path(path) => path.is_maintenance,
-            Self::Point(_) | Self::Anchor(_) => false,
+            Self::Point(_) | Self::Anchor(_) | Self::Level(_) | Self::Zone(_) | Self::Device(_) => {
+                false
+            }
+        }
+    }
+
+    /// The level that it says it is on.
+    pub(super) fn level(&self) -> Option<&str> {
+        match self {
+            Self::Node(node) => node.level.as_deref(),
+            Self::Point(point) => point.level.as_deref(),
+            Self::Zone(zone) => zone.level.as_deref(),
+            Self::Path(_) | Self::Anchor(_) | Self::Level(_) | Self::Device(_) => None,
         }
     }
 
     /// The other elements that this one refers to.
     pub(super) fn references(&self) -> Vec<Reference> {
-        let reference = |field, kind, id| Reference { field, kind, id };
+        use ElementKind::{Node, Path, Point};
+        let to = |field, kinds: &'static [ElementKind]| move |id| Reference { field, kinds, id };
         match self {
-            Self::Node(_) => Vec::new(),
+            Self::Node(_) | Self::Level(_) => Vec::new(),
             Self::Path(path) => vec![
-                reference("fromNodeId", ElementKind::Node, path.from_node_id),
-                reference("toNodeId", ElementKind::Node, path.to_node_id),
+                to("fromNodeId", &[Node])(path.from_node_id),
+                to("toNodeId", &[Node])(path.to_node_id),
             ],
-            Self::Point(point) => match point.attached_node_id {
-                Some(id) => vec![reference("attachedNodeId", ElementKind::Node, id)],
-                None => Vec::new(),
-            },
-            Self::Anchor(anchor) => vec![reference("pathId", ElementKind::Path, anchor.path_id)],
+            Self::Point(point) => {
+                Vec::from_iter(point.attached_node_id.map(to("attachedNodeId", &[Node])))
+            }
+            Self::Anchor(anchor) => vec![to("pathId", &[Path])(anchor.path_id)],
+            Self::Zone(zone) => {
+                let ids = zone.element_ids.iter().copied();
+                ids.map(to("elementIds", &[Node, Path, Point])).collect()
+            }
+            Self::Device(device) => {
+                let paths = device.path_ids.iter().copied().map(to("pathIds", &[Path]));
+                let point = device.point_id.map(to("pointId", &[Point]));
+                paths.chain(point).collect()
+            }
         }
     }
 
@@ -335,6 +394,7 @@ impl Element {
             Self::Node(node) => {
                 check_optional_name(&node.name, faults);
                 check_position(node.x, node.y, faults);
+                check_vehicle_types(&node.vehicle_types, faults);
             }
             Self::Path(path) => path.check(faults),
             Self::Point(point) => {
@@ -351,12 +411,15 @@ impl Element {
                     LENGTH_RANGE_METERS,
                 );
             }
+            Self::Level(level) => level.check(faults),
+            Self::Zone(zone) => zone.check(faults),
+            Self::Device(device) => device.check(faults),
         }
     }
 }
 
 /// Letter case and the space around a name do not count. An element with no name is never meant.
-pub(super) fn is_same_name(own: &str, given: &str) -> bool {
+pub(crate) fn is_same_name(own: &str, given: &str) -> bool {
     let own_letters = own.trim().chars().flat_map(char::to_lowercase);
     let given_letters = given.trim().chars().flat_map(char::to_lowercase);
     !own.is_empty() && own_letters.eq(given_letters)
@@ -371,4 +434,11 @@ fn check_optional_name(name: &str, faults: &mut Faults) {
 fn check_position(x: f64, y: f64, faults: &mut Faults) {
     faults.check_range("/x", x, COORDINATE_RANGE_METERS);
     faults.check_range("/y", y, COORDINATE_RANGE_METERS);
+}
+
+fn check_vehicle_types(vehicle_types: &[String], faults: &mut Faults) {
+    faults.check_length("/vehicleTypes", vehicle_types.len(), MAX_VEHICLE_TYPES);
+    for vehicle_type in vehicle_types {
+        faults.check_name("/vehicleTypes", vehicle_type);
+    }
 }

@@ -1,5 +1,8 @@
-//! Spots and polylines in the plane. A polyline is a slice of spots, and a *piece* is the straight
-//! line between two that follow each other. Lengths are in m.
+//! Spots and polylines on the levels of a map. A polyline is a slice of spots, and a *piece* is the
+//! straight line between two that follow each other. Lengths are in m.
+//!
+//! Spots on different levels are farther apart than any two on one. A piece lies on one level, or
+//! else goes straight up or down, and then has no length.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -10,12 +13,24 @@ use crate::robot::Pose;
 pub(super) const ROUNDING_METERS: f64 = 0.01;
 /// Stands in for a length of zero in a division.
 const MIN_DIVISOR: f64 = 1e-12;
+/// Is added to the distance between two spots on different levels.
+const LEVELS_APART_METERS: f64 = 1e9;
+/// In an R-tree, elevations are stretched by this much, which puts any two levels that far apart.
+const ELEVATION_STRETCH: f64 = 1e12;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Spot {
     pub x: f64,
     pub y: f64,
+    /// The elevation of its level. It is left out where that is 0.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    #[schema(read_only)]
+    pub z: f64,
+}
+
+pub(super) fn is_zero(number: &f64) -> bool {
+    *number == 0.0
 }
 
 /// The place on a polyline that is nearest to a spot.
@@ -33,15 +48,35 @@ pub struct Projection {
 
 impl From<Pose> for Spot {
     fn from(pose: Pose) -> Self {
-        Self {
-            x: pose.x,
-            y: pose.y,
-        }
+        Self::new(pose.x, pose.y)
     }
 }
 
 impl Spot {
+    /// A spot at the elevation 0, where all of a map with no levels is.
+    pub const fn new(x: f64, y: f64) -> Self {
+        Self { x, y, z: 0.0 }
+    }
+
+    /// The spot above or below this one.
+    pub const fn at_elevation(self, z: f64) -> Self {
+        Self { z, ..self }
+    }
+
+    pub fn is_level_with(self, other: Self) -> bool {
+        self.z == other.z
+    }
+
     pub fn distance(self, other: Self) -> f64 {
+        if self.is_level_with(other) {
+            self.distance_from_above(other)
+        } else {
+            self.distance_from_above(other) + LEVELS_APART_METERS
+        }
+    }
+
+    /// The distance if both were on one level.
+    pub fn distance_from_above(self, other: Self) -> f64 {
         let dx = self.x - other.x;
         let dy = self.y - other.y;
         (dx * dx + dy * dy).sqrt()
@@ -67,9 +102,9 @@ impl Spot {
                 nearest.foot = foot;
                 nearest.distance = distance;
                 nearest.next_corner = index + 1;
-                meters_to_foot = meters_so_far + from.distance(foot);
+                meters_to_foot = meters_so_far + from.distance_from_above(foot);
             }
-            meters_so_far += from.distance(to);
+            meters_so_far += from.distance_from_above(to);
         }
 
         nearest.share = meters_to_foot / meters_so_far.max(MIN_DIVISOR);
@@ -85,6 +120,7 @@ impl Spot {
         Self {
             x: from.x + share * dx,
             y: from.y + share * dy,
+            z: if self.is_level_with(to) { to.z } else { from.z },
         }
     }
 
@@ -97,12 +133,8 @@ impl Spot {
     }
 
     /// The spot as an R-tree takes it.
-    pub(crate) fn coordinates(self) -> [f64; 2] {
-        [self.x, self.y]
-    }
-
-    pub(super) fn from_coordinates([x, y]: [f64; 2]) -> Self {
-        Self { x, y }
+    pub fn coordinates(self) -> [f64; 3] {
+        [self.x, self.y, self.z * ELEVATION_STRETCH]
     }
 }
 
@@ -115,8 +147,14 @@ impl Projection {
 
 pub(crate) fn line_length(line: &[Spot]) -> f64 {
     line.windows(2)
-        .map(|piece| piece[0].distance(piece[1]))
+        .map(|piece| piece[0].distance_from_above(piece[1]))
         .sum()
+}
+
+/// The piece of a polyline that leads to another level.
+pub(crate) fn change_of_level(line: &[Spot]) -> Option<(Spot, Spot)> {
+    let mut pieces = line.windows(2).map(|piece| (piece[0], piece[1]));
+    pieces.find(|(from, to)| !from.is_level_with(*to))
 }
 
 /// How close two polylines come to each other.
@@ -132,7 +170,7 @@ pub(crate) fn line_gap(first: &[Spot], second: &[Spot]) -> f64 {
 
 /// Two pieces that do not cross are closest at an end of one of them.
 fn piece_gap(one: &[Spot], other: &[Spot]) -> f64 {
-    if straddles(one, other) && straddles(other, one) {
+    if one[0].is_level_with(other[0]) && straddles(one, other) && straddles(other, one) {
         return 0.0;
     }
     let from_one = one.iter().map(|end| end.project(other).distance);

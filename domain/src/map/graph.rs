@@ -17,6 +17,8 @@ use crate::{
     traffic::{Layout, PLANNED_GAP_METERS},
 };
 
+const CLEARLY_NEARER_METERS: f64 = 1.0;
+
 /// Where a route starts or ends.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Place {
@@ -26,6 +28,17 @@ pub enum Place {
     Near(Spot),
     /// The spot itself. A route from or to it includes the way onto the paths, or off them.
     Exactly(Spot),
+}
+
+impl Place {
+    /// The same coordinates on another level. An element has its own.
+    pub fn at_elevation(self, elevation_meters: f64) -> Self {
+        match self {
+            Self::Element(_) => self,
+            Self::Near(spot) => Self::Near(spot.at_elevation(elevation_meters)),
+            Self::Exactly(spot) => Self::Exactly(spot.at_elevation(elevation_meters)),
+        }
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -115,6 +128,38 @@ impl Graph {
         let end = &self.network.nodes[edge.to];
         constraints.avoid_path_ids.contains(&edge.path_id)
             || constraints.avoid_node_ids.contains(&end.id)
+            || !self.is_edge_admitting(index, constraints)
+    }
+
+    /// Whether an edge is for the type of the vehicle, and wide enough for it.
+    pub(crate) fn is_edge_admitting(&self, edge: usize, constraints: &Constraints) -> bool {
+        let vehicle = constraints.vehicle.as_ref();
+        vehicle.is_none_or(|vehicle| self.network.admits(edge, vehicle))
+    }
+
+    /// The elevation of the level that is nearest to 0.
+    pub fn ground_elevation(&self) -> f64 {
+        let elevations = &self.network.building.elevations;
+        elevations.first().copied().unwrap_or(0.0)
+    }
+
+    /// The elevation at which a robot is taken to be if nobody has said which level it is on. That
+    /// is the one nearest to 0, unless it stands clearly nearer to the paths of another.
+    pub(crate) fn likeliest_elevation(&self, spot: Spot) -> f64 {
+        let building = &self.network.building;
+        if building.has_unnamed_level {
+            return 0.0;
+        }
+        let distance_at = |&elevation: &f64| self.distance_to_paths(spot.at_elevation(elevation));
+        let least = building
+            .elevations
+            .iter()
+            .map(distance_at)
+            .fold(f64::MAX, f64::min);
+        let mut nearest_to_0_first = building.elevations.iter().copied();
+        nearest_to_0_first
+            .find(|elevation| distance_at(elevation) <= least + CLEARLY_NEARER_METERS)
+            .unwrap_or(0.0)
     }
 
     /// The segment that drives an edge from end to end.
@@ -127,6 +172,7 @@ impl Graph {
             to_node_id: self.network.nodes[edge.to].id,
             length_meters: edge.meters,
             speed_mps: constraints.speed_on(edge),
+            wait_seconds: edge.wait_seconds,
             checkpoints: edge.line.clone(),
         }
     }
@@ -159,7 +205,7 @@ impl Graph {
         {
             return self.node_of_element(node_id);
         }
-        self.node_near(point.spot())
+        self.node_near(self.map.spot_of_point(point))
     }
 
     pub(super) fn node_near(&self, spot: Spot) -> Result<usize, Refusal> {
@@ -215,6 +261,12 @@ impl Graph {
         Some(self.network.nodes[node].id)
     }
 
+    /// Whether a node of a route only cuts a long path into stretches.
+    pub(crate) fn is_interim(&self, id: ElementId) -> bool {
+        let node = self.network.node_index(id);
+        node.is_some_and(|node| self.network.nodes[node].is_interim)
+    }
+
     /// How far a spot is from the nearest path or node.
     pub fn distance_to_paths(&self, spot: Spot) -> f64 {
         let to_node = match self.node_near(spot) {
@@ -227,8 +279,8 @@ impl Graph {
         }
     }
 
-    /// Places for robots to start at: nodes that can be left, each clear of `taken` and of those
-    /// before it. `choose` picks an index below the number that it is given.
+    /// Places for robots to start at: plain nodes of the ground level that can be left, each clear
+    /// of `taken` and of those before it. `choose` picks an index below the number that it is given.
     pub fn starting_spots(
         &self,
         count: usize,
@@ -238,6 +290,9 @@ impl Graph {
         let network = &self.network;
         let mut candidates: Vec<usize> = (0..network.nodes.len())
             .filter(|&node| network.edges.is_empty() || !network.leaving[node].is_empty())
+            .filter(|&node| network.nodes[node].spot.z == self.ground_elevation())
+            .filter(|&node| network.is_place_to_stay(node))
+            .filter(|&node| !network.building.is_in_limited_zone(node))
             .collect();
 
         let mut spots: Vec<Spot> = Vec::new();

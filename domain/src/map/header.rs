@@ -39,9 +39,19 @@ pub struct MapHeader {
     pub path_count: usize,
     pub point_count: usize,
     pub qr_anchor_count: usize,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub level_count: usize,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub zone_count: usize,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub device_count: usize,
     pub created_by: Option<UserId>,
     pub created_at: DateTime,
     pub published_at: Option<DateTime>,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 impl MapHeader {
@@ -93,6 +103,9 @@ impl MapHeader {
             ElementKind::Path => &mut self.path_count,
             ElementKind::Point => &mut self.point_count,
             ElementKind::Anchor => &mut self.qr_anchor_count,
+            ElementKind::Level => &mut self.level_count,
+            ElementKind::Zone => &mut self.zone_count,
+            ElementKind::Device => &mut self.device_count,
         }
     }
 }
@@ -120,6 +133,9 @@ impl Entity for MapHeader {
             path_count: 0,
             point_count: 0,
             qr_anchor_count: 0,
+            level_count: 0,
+            zone_count: 0,
+            device_count: 0,
             created_by: stamp.by,
             created_at: stamp.at,
             published_at: None,

@@ -1,7 +1,7 @@
 //! Robots that stand off the nodes: how they get onto the graph, and off it again to an exact
 //! place.
 
-use super::{Constraints, Graph, Place, Segment, Spot, geometry::ROUNDING_METERS};
+use super::{Constraints, Graph, Place, Segment, Spot, geometry::ROUNDING_METERS, graph::no_route};
 use crate::{ElementId, Refusal};
 
 /// A robot that is this close to a node is at it.
@@ -45,11 +45,14 @@ impl Graph {
         constraints: &Constraints,
     ) -> Result<Location, Refusal> {
         let nearest = self.node_near(spot)?;
-        let to_node = spot.distance(self.network.nodes[nearest].spot);
-        if to_node <= AT_NODE_METERS {
-            return Ok(Location::AtNode(nearest));
+        if let Some(node) = self.network.node_at(spot) {
+            return Ok(Location::AtNode(node));
         }
 
+        let to_node = spot.distance(self.network.nodes[nearest].spot);
+        if !spot.is_level_with(self.network.nodes[nearest].spot) {
+            return Err(no_route("the level of that place has no active node"));
+        }
         let to_path = self.network.distance_to_edges(spot).unwrap_or(f64::MAX);
         let is_beside_node = to_node <= ON_PATH_METERS && to_path > to_node / 2.0;
         let returns_by_node =
@@ -62,11 +65,19 @@ impl Graph {
         Ok(Location::OffNode(joins))
     }
 
+    /// A straight line, at a speed that its zones allow.
+    fn off_paths(&self, from: Spot, to: Spot, constraints: &Constraints) -> Segment {
+        let mut segment = Segment::off_paths(from, to, constraints);
+        let limit_mps = self.network.speed_limit_along(&segment.checkpoints);
+        segment.speed_mps = segment.speed_mps.min(limit_mps);
+        segment
+    }
+
     fn straight_join(&self, spot: Spot, node: usize, constraints: &Constraints) -> Join {
         let end = self.network.nodes[node];
         let segment = Segment {
             to_node_id: end.id,
-            ..Segment::off_paths(spot, end.spot, constraints)
+            ..self.off_paths(spot, end.spot, constraints)
         };
         Join { node, segment }
     }
@@ -76,7 +87,12 @@ impl Graph {
         let Some(to_path) = self.network.distance_to_edges(spot) else {
             return Vec::new();
         };
-        let nearest_edges = self.network.edges_within(spot, to_path + ROUNDING_METERS);
+        let mut nearest_edges = self.network.edges_within(spot, to_path + ROUNDING_METERS);
+        // A robot that stands on a path that is not for it still has to get off that.
+        let is_admitting = |edge: &usize| self.is_edge_admitting(*edge, constraints);
+        if nearest_edges.iter().any(is_admitting) {
+            nearest_edges.retain(is_admitting);
+        }
         nearest_edges
             .into_iter()
             .map(|edge| self.join_along(edge, spot, constraints))
@@ -117,7 +133,7 @@ impl Graph {
         let is_elsewhere = from.spot.distance(to) > AT_NODE_METERS;
         is_elsewhere.then(|| Segment {
             from_node_id: from.id,
-            ..Segment::off_paths(from.spot, to, constraints)
+            ..self.off_paths(from.spot, to, constraints)
         })
     }
 
@@ -146,6 +162,6 @@ impl Graph {
         }
 
         let ends_beside_node = self.last_stretch(goal_node, to, constraints).is_some();
-        ends_beside_node.then(|| vec![Segment::off_paths(from, to, constraints)])
+        ends_beside_node.then(|| vec![self.off_paths(from, to, constraints)])
     }
 }

@@ -1,11 +1,17 @@
 //! Maps: their versions and elements, the graph that a version forms, and the routes over it.
 
+mod building;
+mod consistency;
 mod constraints;
+mod device;
 mod dijkstra;
 mod element;
 mod geometry;
 mod graph;
 mod header;
+mod headings;
+mod interim;
+mod level;
 mod location;
 mod moving;
 mod network;
@@ -15,23 +21,31 @@ mod route;
 mod routing;
 mod seconds;
 mod summary;
+mod turning;
 mod version;
+mod zone;
 
-pub use constraints::Constraints;
+pub use constraints::{Constraints, VehicleProfile};
+pub use device::{Device, DeviceKind};
 pub use dijkstra::TravelTimes;
 pub use element::{Anchor, Element, ElementKind, Node, Path, Point, PointType};
 pub use geometry::Spot;
 pub use graph::{Graph, Place};
 pub use header::{MapHeader, MapStatus};
+pub use level::{FloorPlan, Level};
 pub use location::AT_NODE_METERS;
 pub use route::{Direction, REVERSE_SUFFIX, Route, RouteEvent, RouteProgress, Segment};
 pub use seconds::seconds_after;
 pub use summary::{MapName, MapSummary};
-pub use version::{Command, Event, MAX_NODES, MapVersion, NewMap};
+pub use version::{Command, Event, MAX_LEVELS, MAX_NODES, MapVersion, NewMap};
+pub use zone::{Area, Zone};
 
+pub(crate) use building::{Building, DeviceIndex, Guard, Surroundings, ZoneIndex};
 pub(crate) use constraints::DEFAULT_SPEED_MPS;
 pub(crate) use dijkstra::{Origin, Search, SearchDirection};
-pub(crate) use geometry::{line_gap, line_length};
+pub(crate) use element::is_same_name;
+pub(crate) use geometry::{change_of_level, line_gap, line_length};
+pub(crate) use headings::Headings;
 pub(crate) use location::{Join, Location};
-pub(crate) use network::Network;
+pub(crate) use network::{Edge, Network};
 pub(crate) use seconds::Seconds;

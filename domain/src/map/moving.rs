@@ -21,7 +21,9 @@ impl MapVersion {
         let mut followers = Vec::new();
         for (&id, element) in self.elements() {
             let follower = match element {
-                Element::Node(_) => None,
+                Element::Node(_) | Element::Level(_) | Element::Zone(_) | Element::Device(_) => {
+                    None
+                }
                 Element::Path(path) => self.follow_with_path(moved, path).map(Element::Path),
                 Element::Point(point) => follow_with_point(moved, point).map(Element::Point),
                 Element::Anchor(anchor) => {

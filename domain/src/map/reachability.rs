@@ -9,10 +9,10 @@ use super::{Constraints, ElementKind, Graph, Origin, Place, Search, SearchDirect
 use crate::Faults;
 
 impl Graph {
-    /// For each node, a number that it shares with all nodes that it can drive to and back from
-    /// now.
-    pub(crate) fn open_part_numbers(&self) -> Vec<usize> {
-        let parts = self.parts(|edge| self.is_edge_open(edge));
+    /// For each node, a number that it shares with all nodes that a robot can drive to and back
+    /// from now.
+    pub(crate) fn open_part_numbers(&self, constraints: &Constraints) -> Vec<usize> {
+        let parts = self.parts(|edge| self.is_edge_usable(edge, constraints));
 
         let mut numbers = vec![0; self.network.nodes.len()];
         for (number, part) in parts.iter().enumerate() {

@@ -2,7 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Element, ElementKind, Graph, MapVersion, geometry::ROUNDING_METERS, line_length};
+use super::{
+    Element, ElementKind, Graph, MapVersion, Spot, geometry::ROUNDING_METERS, line_length,
+};
 use crate::{ElementId, Fault, Faults};
 
 impl Graph {
@@ -14,6 +16,7 @@ impl Graph {
         warn_of_nodes_on_one_spot(&self.map, &mut warnings);
         warn_of_doubled_paths(&self.map, &mut warnings);
         warn_of_unconnected_nodes(&self.map, &mut warnings);
+        warn_of_idle_devices(&self.map, &mut warnings);
         warnings.into_list()
     }
 }
@@ -36,7 +39,8 @@ fn warn_of_nodes_on_one_spot(map: &MapVersion, warnings: &mut Faults) {
         let Element::Node(node) = element else {
             continue;
         };
-        let spot = (centimeters(node.x), centimeters(node.y));
+        let Spot { x, y, z } = map.spot_of_node(node);
+        let spot = [x, y, z].map(centimeters);
         if let Some(other) = names_by_spot.insert(spot, &node.name) {
             let detail = format!("nodes \"{other}\" and \"{}\" are on one spot", node.name);
             warnings.add(&format!("/nodes/{id}"), "nodes_coincide", detail);
@@ -44,7 +48,7 @@ fn warn_of_nodes_on_one_spot(map: &MapVersion, warnings: &mut Faults) {
     }
 }
 
-/// Two ways of different length between the same nodes are two ways.
+/// Ways between the same nodes that differ in length, or in who drives them, are two ways.
 fn warn_of_doubled_paths(map: &MapVersion, warnings: &mut Faults) {
     let mut names_by_way = HashMap::new();
     for (id, element) in map.of_kind(ElementKind::Path) {
@@ -52,8 +56,9 @@ fn warn_of_doubled_paths(map: &MapVersion, warnings: &mut Faults) {
             continue;
         };
         let length = centimeters(line_length(&map.polyline(path)));
-        let forward = (path.from_node_id, path.to_node_id, length);
-        let backward = (path.to_node_id, path.from_node_id, length);
+        let types = &path.vehicle_types;
+        let forward = (path.from_node_id, path.to_node_id, length, types);
+        let backward = (path.to_node_id, path.from_node_id, length, types);
 
         let mut other = names_by_way.insert(forward, &path.name);
         if path.two_way {
@@ -75,6 +80,15 @@ fn warn_of_unconnected_nodes(map: &MapVersion, warnings: &mut Faults) {
         if !connected.contains(id) {
             let detail = format!("no path leads to node \"{}\", or from it", node.name());
             warnings.add(&format!("/nodes/{id}"), "node_unconnected", detail);
+        }
+    }
+}
+
+fn warn_of_idle_devices(map: &MapVersion, warnings: &mut Faults) {
+    for (id, device) in map.of_kind(ElementKind::Device) {
+        if device.references().is_empty() {
+            let detail = format!("device \"{}\" guards no path and no point", device.name());
+            warnings.add(&format!("/devices/{id}"), "device_unused", detail);
         }
     }
 }

@@ -7,7 +7,7 @@ use serde_with::DeserializeFromStr;
 use strum::{AsRefStr, Display, EnumString, VariantNames};
 use utoipa::ToSchema;
 
-use super::{Constraints, Place, Spot, line_length};
+use super::{Constraints, Headings, Place, Spot, geometry::is_zero, line_length};
 use crate::{
     Audience, DateTime, ElementId, Entity, MapVersionId, Refusal, RobotId, RouteId, Stamp, TaskId,
     UnknownWord, UserId,
@@ -39,8 +39,11 @@ pub struct Segment {
     pub from_node_id: ElementId,
     pub to_node_id: ElementId,
     pub length_meters: f64,
-    /// The lower of the path's limit and that of the request.
+    /// The lowest limit of the path, its zones and the request.
     pub speed_mps: f64,
+    /// The time that a door or a lift is expected to add.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub wait_seconds: f64,
     /// The polyline, in the order of travel.
     pub checkpoints: Vec<Spot>,
 }
@@ -82,18 +85,31 @@ impl Segment {
             to_node_id: ElementId::OFF_PATHS,
             length_meters: line_length(&checkpoints),
             speed_mps: constraints.top_speed(),
+            wait_seconds: 0.0,
             checkpoints,
         }
     }
 
-    /// How long it takes to drive.
+    /// How long it takes to drive, with the wait at its devices.
     pub fn seconds(&self) -> f64 {
-        self.length_meters / self.speed_mps
+        self.length_meters / self.speed_mps + self.wait_seconds
     }
 
     pub fn end(&self) -> Spot {
         self.checkpoints.last().copied().unwrap_or_default()
     }
+}
+
+/// How long some segments take, with the turns from each onto the next.
+pub(super) fn seconds_along(segments: &[Segment]) -> f64 {
+    let mut seconds = 0.0;
+    let mut previous = Headings::default();
+    for segment in segments {
+        let headings = Headings::of(&segment.checkpoints);
+        seconds += previous.turn_seconds(headings) + segment.seconds();
+        previous = headings;
+    }
+    seconds
 }
 
 /// How far a robot has come on a route.
@@ -114,8 +130,7 @@ impl Route {
             .enumerate()
             .min_by(|(_, one), (_, other)| one.distance.total_cmp(&other.distance))?;
 
-        let seconds_from_segment_start: f64 =
-            self.segments[index..].iter().map(Segment::seconds).sum();
+        let seconds_from_segment_start = seconds_along(&self.segments[index..]);
         let seconds_driven = nearest.share * self.segments[index].seconds();
         Some(RouteProgress {
             segment: index,

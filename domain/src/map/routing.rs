@@ -5,13 +5,13 @@
 //! also picks the best of them.
 
 use super::{
-    Constraints, Graph, Location, Origin, Place, Route, Search, SearchDirection, Seconds, Segment,
-    TravelTimes, graph::no_route, seconds_after,
+    Constraints, Graph, Headings, Join, Location, Origin, Place, Route, Search, SearchDirection,
+    Segment, TravelTimes, graph::no_route, route::seconds_along, seconds_after, turning::Start,
 };
 use crate::{Refusal, RouteId, Stamp};
 
 impl Graph {
-    /// How long it takes from a place to every node, with one search.
+    /// How long it takes from a place to every node, with one search. Turns are not counted.
     pub fn travel_times(
         &self,
         start: Place,
@@ -24,7 +24,11 @@ impl Graph {
             direction: SearchDirection::Forward,
             constraints,
         };
-        Ok(self.search(&search, |edge| self.is_edge_open(edge)))
+        Ok(self.search(&search, |edge| self.is_edge_usable(edge, constraints)))
+    }
+
+    pub(crate) fn is_edge_usable(&self, edge: usize, constraints: &Constraints) -> bool {
+        self.is_edge_open(edge) && !self.is_edge_avoided(edge, constraints)
     }
 
     /// The segments of the quickest way.
@@ -45,19 +49,9 @@ impl Graph {
             return Ok(direct);
         }
 
-        let search = Search {
-            origins: self.origins(&location),
-            goal: Some(goal_node),
-            direction: SearchDirection::Forward,
-            constraints,
+        let Some(mut segments) = self.way_to_node(&location, goal_node, constraints) else {
+            return Err(self.why_unreachable(&location, goal_node, constraints));
         };
-        let is_usable = |edge| self.is_edge_open(edge) && !self.is_edge_avoided(edge, constraints);
-        let times = self.search(&search, is_usable);
-        if !times.reaches(goal_node) {
-            return Err(self.why_unreachable(&search, goal_node));
-        }
-
-        let mut segments = self.trace_back(&times, location, goal_node, constraints);
         if let Place::Exactly(to) = goal
             && let Some(last_stretch) = self.last_stretch(goal_node, to, constraints)
         {
@@ -84,11 +78,10 @@ impl Graph {
 
         // `Iterator::sum` would give an empty route a length of -0.0.
         let mut length_meters = 0.0;
-        let mut eta_seconds_total = 0.0;
         for segment in &segments {
             length_meters += segment.length_meters;
-            eta_seconds_total += segment.seconds();
         }
+        let eta_seconds_total = seconds_along(&segments);
 
         Ok(Route {
             route_id,
@@ -108,65 +101,100 @@ impl Graph {
         })
     }
 
-    /// A robot may leave a node that is in maintenance, but may not join the graph at one.
+    /// The same way with one segment for each path, for those who only want to know it.
+    pub fn without_interim_nodes(&self, segments: Vec<Segment>) -> Vec<Segment> {
+        let mut joined: Vec<Segment> = Vec::new();
+        for segment in segments {
+            match joined.last_mut() {
+                Some(begun) if self.is_interim(begun.to_node_id) => {
+                    begun.to_node_id = segment.to_node_id;
+                    begun.length_meters += segment.length_meters;
+                    begun.speed_mps = begun.speed_mps.min(segment.speed_mps);
+                    begun.checkpoints.pop();
+                    begun.checkpoints.extend(&segment.checkpoints[1..]);
+                }
+                Some(_) | None => joined.push(segment),
+            }
+        }
+        joined
+    }
+
+    fn way_to_node(
+        &self,
+        location: &Location,
+        goal: usize,
+        constraints: &Constraints,
+    ) -> Option<Vec<Segment>> {
+        let joins = self.open_joins(location);
+        let starts = match location {
+            &Location::AtNode(node) => vec![Start {
+                node,
+                seconds: 0.0,
+                headings: Headings::default(),
+            }],
+            Location::OffNode(_) => joins.iter().map(|join| start_after(join)).collect(),
+        };
+        let is_usable = |edge| self.is_edge_usable(edge, constraints);
+        let found = self.search_with_turns(&starts, goal, constraints, is_usable)?;
+
+        let join = joins.get(found.start).map(|join| join.segment.clone());
+        let on_edges = found
+            .edges
+            .iter()
+            .map(|&edge| self.segment(edge, constraints));
+        Some(join.into_iter().chain(on_edges).collect())
+    }
+
     fn origins(&self, location: &Location) -> Vec<Origin> {
+        let origin_after = |join: &Join| Origin {
+            node: join.node,
+            seconds: join.segment.seconds(),
+        };
         match location {
             Location::AtNode(node) => vec![Origin::at(*node)],
-            Location::OffNode(joins) => joins
-                .iter()
-                .filter(|join| self.is_node_open(join.node))
-                .map(|join| Origin {
-                    node: join.node,
-                    seconds: join.segment.seconds(),
-                })
+            Location::OffNode(_) => self
+                .open_joins(location)
+                .into_iter()
+                .map(origin_after)
                 .collect(),
         }
     }
 
-    fn is_node_open(&self, index: usize) -> bool {
-        let id = self.network.nodes[index].id;
-        self.map.node(id).is_some_and(|node| !node.is_maintenance)
-    }
-
-    /// The segments from the start to the goal's node, found by following the search back from
-    /// there.
-    fn trace_back(
-        &self,
-        times: &TravelTimes,
-        start: Location,
-        goal: usize,
-        constraints: &Constraints,
-    ) -> Vec<Segment> {
-        let mut segments = Vec::new();
-        let mut node = goal;
-        while let Some(edge) = times.edge_into(node) {
-            segments.push(self.segment(edge, constraints));
-            node = self.network.edges[edge].from;
-        }
-
-        if let Location::OffNode(joins) = start {
-            let quickest_join = joins
-                .into_iter()
-                .filter(|join| join.node == node)
-                .min_by_key(|join| Seconds(join.segment.seconds()));
-            if let Some(join) = quickest_join {
-                segments.push(join.segment);
-            }
-        }
-
-        segments.reverse();
-        segments
+    /// A robot may leave a node that is in maintenance, but may not join the graph at one.
+    fn open_joins<'a>(&self, location: &'a Location) -> Vec<&'a Join> {
+        let Location::OffNode(joins) = location else {
+            return Vec::new();
+        };
+        let is_open = |join: &&Join| {
+            let node = self.map.node(self.network.nodes[join.node].id);
+            node.is_none_or(|node| !node.is_maintenance)
+        };
+        joins.iter().filter(is_open).collect()
     }
 
     /// Repeats a failed search with fewer and fewer restrictions, to name the one that is at fault.
-    fn why_unreachable(&self, search: &Search<'_>, goal: usize) -> Refusal {
+    fn why_unreachable(&self, start: &Location, goal: usize, constraints: &Constraints) -> Refusal {
+        let search = &Search {
+            origins: self.origins(start),
+            goal: Some(goal),
+            direction: SearchDirection::Forward,
+            constraints,
+        };
         let goal_id = self.network.nodes[goal].id;
         let name = self.map.node(goal_id).map_or("", |node| &node.name);
+
+        let is_admitting =
+            |edge| self.is_edge_open(edge) && self.is_edge_admitting(edge, constraints);
+        if self.search(search, is_admitting).reaches(goal) {
+            return no_route(format!(
+                "every way to node \"{name}\" uses something that is to be avoided"
+            ));
+        }
 
         let over_open_edges = self.search(search, |edge| self.is_edge_open(edge));
         if over_open_edges.reaches(goal) {
             return no_route(format!(
-                "every way to node \"{name}\" uses something that is to be avoided"
+                "every way to node \"{name}\" is too narrow for the vehicle, or not for its type"
             ));
         }
 
@@ -180,5 +208,13 @@ impl Graph {
         no_route(format!(
             "no active paths lead to node \"{name}\" in the directions that they allow"
         ))
+    }
+}
+
+fn start_after(join: &Join) -> Start {
+    Start {
+        node: join.node,
+        seconds: join.segment.seconds(),
+        headings: Headings::of(&join.segment.checkpoints),
     }
 }

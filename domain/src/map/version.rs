@@ -5,12 +5,18 @@ use imbl::OrdMap;
 use serde::{Deserialize, Serialize};
 use strum::{AsRefStr, IntoEnumIterator, VariantNames};
 
-use super::{Anchor, Element, ElementKind, MapHeader, Node, Path, Point, Spot, moving::NodeMove};
+use super::{
+    Anchor, Element, ElementKind, MapHeader, Node, Path, Point, Spot, Zone, is_same_name,
+    moving::NodeMove,
+};
 use crate::{Claim, DateTime, ElementId, Entity, Fault, Faults, MapVersionId, Refusal, Stamp};
 
 pub const MAX_NODES: usize = 200_000;
 /// The limit on paths, on points and on anchors.
 const MAX_OF_OTHER_KINDS: usize = 1_000_000;
+pub const MAX_LEVELS: usize = 200;
+/// The limit on zones, and on devices.
+const MAX_ZONES: usize = 1000;
 /// An import or a clone is cut into events of this many elements.
 const ELEMENTS_PER_EVENT: usize = 1000;
 
@@ -19,7 +25,7 @@ const ELEMENTS_PER_EVENT: usize = 1000;
 pub struct MapVersion {
     pub header: MapHeader,
     /// One collection for each [`ElementKind`], in the order of its variants.
-    elements: [OrdMap<ElementId, Element>; 4],
+    elements: [OrdMap<ElementId, Element>; 7],
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -110,11 +116,18 @@ impl MapVersion {
         Some(point)
     }
 
+    pub fn zone(&self, id: ElementId) -> Option<&Zone> {
+        let Element::Zone(zone) = self.of_kind(ElementKind::Zone).get(&id)? else {
+            return None;
+        };
+        Some(zone)
+    }
+
     pub fn points(&self) -> impl Iterator<Item = (ElementId, &Point)> {
         let elements = self.of_kind(ElementKind::Point).iter();
         elements.filter_map(|(&id, element)| match element {
             Element::Point(point) => Some((id, point)),
-            Element::Node(_) | Element::Path(_) | Element::Anchor(_) => None,
+            _ => None,
         })
     }
 
@@ -149,11 +162,11 @@ impl MapVersion {
         let elements = self.of_kind(ElementKind::Anchor).iter();
         elements.filter_map(|(&id, element)| match element {
             Element::Anchor(anchor) => Some((id, anchor)),
-            Element::Node(_) | Element::Path(_) | Element::Point(_) => None,
+            _ => None,
         })
     }
 
-    /// The line of a path, between where its nodes are now.
+    /// The line of a path as seen from above, between where its nodes are now.
     pub fn polyline(&self, path: &Path) -> Vec<Spot> {
         let from = self.node(path.from_node_id).map(Node::spot);
         let to = self.node(path.to_node_id).map(Node::spot);
@@ -169,6 +182,9 @@ impl MapVersion {
 
         let mut faults = Faults::default();
         self.check_room_for(elements, &mut faults);
+        if faults.is_empty() {
+            self.check_newcomers(elements, &mut faults);
+        }
         for (id, element) in elements {
             if self.contains(id) {
                 let detail = format!("the map has an element {id}");
@@ -196,6 +212,8 @@ impl MapVersion {
             let limit = match kind {
                 ElementKind::Node => MAX_NODES,
                 ElementKind::Path | ElementKind::Point | ElementKind::Anchor => MAX_OF_OTHER_KINDS,
+                ElementKind::Level => MAX_LEVELS,
+                ElementKind::Zone | ElementKind::Device => MAX_ZONES,
             };
             if count > limit {
                 let what = format!("the number of {kind}s");
@@ -209,14 +227,20 @@ impl MapVersion {
         let current = self.element(element.kind(), id)?;
 
         let mut faults = Faults::default();
+        let mut changes = vec![(id, element.clone())];
         element.check(&mut faults);
+        self.check_newcomers(&changes, &mut faults);
         faults.require_none()?;
 
         if *current == element {
             return Ok(Vec::new());
         }
+        if let Element::Level(level) = current
+            && !is_same_name(&level.name, element.name())
+        {
+            self.require_level_unused(level)?;
+        }
 
-        let mut changes = vec![(id, element.clone())];
         if let (Element::Node(before), Element::Node(after)) = (current, &element)
             && before.spot() != after.spot()
         {
@@ -234,7 +258,9 @@ impl MapVersion {
 
     fn remove(&self, kind: ElementKind, id: ElementId) -> Result<Vec<Event>, Refusal> {
         self.header.require_draft()?;
-        self.element(kind, id)?;
+        if let Element::Level(level) = self.element(kind, id)? {
+            self.require_level_unused(level)?;
+        }
         Ok(vec![Event::ElementRemoved { kind, id }])
     }
 
@@ -252,7 +278,11 @@ impl MapVersion {
         match &mut element {
             Element::Node(node) => node.is_maintenance = is_maintenance,
             Element::Path(path) => path.is_maintenance = is_maintenance,
-            Element::Point(_) | Element::Anchor(_) => return Ok(Vec::new()),
+            Element::Point(_)
+            | Element::Anchor(_)
+            | Element::Level(_)
+            | Element::Zone(_)
+            | Element::Device(_) => return Ok(Vec::new()),
         }
         Ok(vec![Event::ElementChanged { id, element }])
     }
@@ -261,29 +291,8 @@ impl MapVersion {
         self.header.require_draft()?;
 
         let mut faults = Faults::default();
-        if self.header.node_count == 0 {
-            faults.add("/nodes", "map_empty", "a map needs a node");
-        }
-        for (&id, element) in self.elements() {
-            self.check_references(id, element, &mut faults);
-        }
+        self.check_for_publishing(&mut faults);
         faults.into_result(vec![Event::MapPublished { change_summary }])
-    }
-
-    fn check_references(&self, id: ElementId, element: &Element, faults: &mut Faults) {
-        let kind = element.kind();
-        let name = element.name();
-        for reference in element.references() {
-            if self.of_kind(reference.kind).contains_key(&reference.id) {
-                continue;
-            }
-            let pointer = format!("/{kind}s/{id}/{}", reference.field);
-            let detail = format!(
-                "{kind} \"{name}\" refers to {} {}, which is not on the map",
-                reference.kind, reference.id
-            );
-            faults.add(&pointer, "dangling_reference", detail);
-        }
     }
 
     fn set_active(&self, is_active: bool) -> Result<Vec<Event>, Refusal> {

@@ -63,8 +63,8 @@ pub(super) fn drive(
     let mut run = Run::default();
 
     for corner in corners {
-        let Spot { x, y } = corner.spot;
-        let meters = Spot::from(pose).distance(corner.spot);
+        let Spot { x, y, .. } = corner.spot;
+        let meters = Spot::from(pose).distance_from_above(corner.spot);
         if meters <= ON_THE_SPOT_METERS {
             continue;
         }

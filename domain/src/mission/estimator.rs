@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     Fault, Faults, Refusal,
-    map::{Constraints, Graph, Place, Spot},
+    map::{Constraints, Graph, Place, Segment, Spot},
     robot::{Actuator, GripState, Pose, Robot, Settings, Snapshot},
 };
 
@@ -23,6 +23,8 @@ const MAX_ROUTES: usize = 200;
 #[derive(Clone, Default)]
 pub(super) struct Posture {
     pose: Option<Pose>,
+    /// That of its level, once it has moved.
+    elevation_meters: Option<f64>,
     positions: BTreeMap<Actuator, f64>,
 }
 
@@ -31,12 +33,14 @@ impl Posture {
         let known_position = |actuator| Some((actuator, start.position(actuator)?));
         Self {
             pose: start.pose,
+            elevation_meters: None,
             positions: Actuator::iter().filter_map(known_position).collect(),
         }
     }
 }
 
 pub(super) struct Estimator<'a> {
+    robot: &'a Robot,
     settings: Settings,
     graph: Option<&'a Graph>,
     route_count: usize,
@@ -51,8 +55,9 @@ struct Warning {
 }
 
 impl<'a> Estimator<'a> {
-    pub(super) fn new(robot: &Robot, graph: Option<&'a Graph>) -> Self {
+    pub(super) fn new(robot: &'a Robot, graph: Option<&'a Graph>) -> Self {
         Self {
+            robot,
             settings: robot.settings(),
             graph,
             route_count: 0,
@@ -123,13 +128,18 @@ impl<'a> Estimator<'a> {
         let speed_mps = speed_limit.min(to.speed_mps.unwrap_or(f64::MAX));
 
         let start = posture.pose.take();
-        let goal = self.spot_of(to.goal())?;
-        posture.pose = goal.map(|Spot { x, y }| Pose {
+        let elevation_meters = posture
+            .elevation_meters
+            .unwrap_or(self.robot.elevation_meters());
+        let place = self.place_of(to, elevation_meters)?;
+        let goal = self.spot_of(place)?;
+        posture.elevation_meters = goal.map(|spot| spot.z);
+        posture.pose = goal.map(|Spot { x, y, .. }| Pose {
             x,
             y,
             heading_rad: to.heading_rad.unwrap_or(0.0),
         });
-        let (Some(start), Some(goal), Some(place)) = (start, goal, to.goal()) else {
+        let (Some(start), Some(goal), Some(place)) = (start, goal, place) else {
             self.warn(
                 "pose_unknown",
                 "a move from or to an unknown place was not timed",
@@ -137,14 +147,27 @@ impl<'a> Estimator<'a> {
             return Ok(0.0);
         };
 
-        let mut corners = self.corners_on_the_way(start.into(), place, speed_mps)?;
+        let start_spot = Spot::from(start).at_elevation(elevation_meters);
+        let segments = self.way(start_spot, place, speed_mps)?;
+        let mut corners = corners_of(&segments);
         corners.push(Corner {
             spot: goal,
             speed_mps,
         });
         let driven = drive(start, &corners, to.heading_rad, wheels);
         posture.pose = Some(driven.end);
-        Ok(driven.seconds)
+
+        let at_devices: f64 = segments.iter().map(|segment| segment.wait_seconds).sum();
+        Ok(driven.seconds + at_devices)
+    }
+
+    /// The goal of a move that sets out at this elevation.
+    fn place_of(&self, to: &Move, elevation_meters: f64) -> Result<Option<Place>, Refusal> {
+        let elevation_meters = match (&to.level, self.graph) {
+            (Some(name), Some(graph)) => graph.map.require_level("", name)?.elevation_meters,
+            (Some(_), None) | (None, _) => elevation_meters,
+        };
+        Ok(to.goal().map(|place| place.at_elevation(elevation_meters)))
     }
 
     fn spot_of(&self, place: Option<Place>) -> Result<Option<Spot>, Refusal> {
@@ -155,13 +178,8 @@ impl<'a> Estimator<'a> {
         }
     }
 
-    /// There are none if the robot drives straight.
-    fn corners_on_the_way(
-        &mut self,
-        start: Spot,
-        goal: Place,
-        speed_mps: f64,
-    ) -> Result<Vec<Corner>, Refusal> {
+    /// It has no segments if the robot drives straight.
+    fn way(&mut self, start: Spot, goal: Place, speed_mps: f64) -> Result<Vec<Segment>, Refusal> {
         let Some(graph) = self.graph else {
             return Ok(Vec::new());
         };
@@ -177,8 +195,8 @@ impl<'a> Estimator<'a> {
             max_speed_mps: Some(speed_mps),
             ..Constraints::default()
         };
-        let segments = graph.quickest_way(Place::Exactly(start), goal, &constraints)?;
-        Ok(corners_of(&segments))
+        let constraints = self.robot.constrain(constraints, self.robot.lading());
+        graph.quickest_way(Place::Exactly(start), goal, &constraints)
     }
 
     pub(super) fn warn(&mut self, code: &'static str, detail: impl Into<String>) {

@@ -3,7 +3,7 @@
 use super::{Action, FlatStep, Move, Plan};
 use crate::{
     Refusal,
-    map::{MapName, Place, Spot},
+    map::{MapName, MapVersion, Place, Spot},
 };
 
 /// A step of a plan that drives the robot somewhere.
@@ -11,7 +11,9 @@ pub struct PlannedMove<'a> {
     /// Its index among the plan's steps.
     pub index: usize,
     pub step_id: &'a str,
+    /// As a robot is told it, which is with no level.
     pub goal: Place,
+    pub level: Option<&'a str>,
     pub speed_mps: Option<f64>,
 }
 
@@ -20,10 +22,7 @@ impl Move {
     pub(super) fn goal(&self) -> Option<Place> {
         let place = match self.point_id {
             Some(point_id) => Place::Element(point_id),
-            None => Place::Exactly(Spot {
-                x: self.x?,
-                y: self.y?,
-            }),
+            None => Place::Exactly(Spot::new(self.x?, self.y?)),
         };
         Some(place)
     }
@@ -38,8 +37,24 @@ impl<'a> PlannedMove<'a> {
             index,
             step_id: &flat.step.step_id,
             goal: to.goal()?,
+            level: to.level.as_deref(),
             speed_mps: to.speed_mps,
         })
+    }
+
+    /// Its goal, for a robot that sets out from a level of this elevation.
+    pub fn goal_on(&self, map: &MapVersion, elevation_meters: f64) -> Place {
+        let level = self.level.and_then(|name| map.level_named(name));
+        let elevation_meters = level.map_or(elevation_meters, |level| level.elevation_meters);
+        self.goal.at_elevation(elevation_meters)
+    }
+
+    /// Refuses a map that lacks its level.
+    pub fn require_level_on(&self, map: &MapVersion) -> Result<(), Refusal> {
+        match self.level {
+            Some(name) => map.require_level("", name).map(|_| ()),
+            None => Ok(()),
+        }
     }
 }
 

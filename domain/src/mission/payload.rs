@@ -148,6 +148,16 @@ fn check_move(to: &Move, pointer: &str, faults: &mut Faults) {
         faults.add(pointer, "invalid_value", detail);
     }
 
+    if let Some(level) = &to.level {
+        faults.check_name(&format!("{pointer}/level"), level);
+        if to.point_id.is_some() {
+            faults.add(
+                &format!("{pointer}/level"),
+                "invalid_value",
+                "a point has its own level",
+            );
+        }
+    }
     faults.check_range(&format!("{pointer}/x"), to.x, POSITIONS);
     faults.check_range(&format!("{pointer}/y"), to.y, POSITIONS);
     faults.check_range(&format!("{pointer}/headingRad"), to.heading_rad, POSITIONS);

@@ -69,7 +69,7 @@ impl Prediction {
         let is_guessed = flat.is_guessed("payload");
         if let Action::MoveToPoint(to) = &flat.step.action {
             let known = if is_guessed { &Move::default() } else { to };
-            self.spot = known.x.zip(known.y).map(|(x, y)| Spot { x, y });
+            self.spot = known.x.zip(known.y).map(|(x, y)| Spot::new(x, y));
             self.heading_rad = known.heading_rad;
         } else if let Some((actuator, target)) = flat.step.action.actuation() {
             match target.value() {
@@ -94,10 +94,7 @@ impl Prediction {
                 found.push(Contradiction {
                     field: pose_field.clone(),
                     what: format!("the position ({:.2}, {:.2})", spot.x, spot.y),
-                    error: spot.distance(Spot {
-                        x: pose.x,
-                        y: pose.y,
-                    }),
+                    error: spot.distance(Spot::new(pose.x, pose.y)),
                     tolerance: tolerance.meters,
                 });
             }

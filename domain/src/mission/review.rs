@@ -158,6 +158,9 @@ fn with_taught_values(action: &Template<Action>, snapshot: &Snapshot) -> Option<
     payload.as_object_mut()?.remove("teachPointId");
     payload["x"] = json!(pose.x);
     payload["y"] = json!(pose.y);
+    if snapshot.level.is_some() {
+        payload["level"] = json!(snapshot.level);
+    }
     if payload["headingRad"].is_null() {
         payload["headingRad"] = json!(pose.heading_rad);
     }

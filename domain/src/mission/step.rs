@@ -52,6 +52,9 @@ pub struct Move {
     pub y: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub heading_rad: Option<f64>,
+    /// The level of `x` and `y`. With none, the robot stays on the one that it is on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub level: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub teach_point_id: Option<TeachPointId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

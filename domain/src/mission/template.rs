@@ -11,8 +11,9 @@ use utoipa::ToSchema;
 use super::{Action, Frame, Offset, ParameterType, Verification};
 use crate::{ElementId, Faults, refusal::escape_pointer_token};
 
+const MOVE_POINTER: &str = "/payload";
 /// Where a pose can be in a step's type and payload, and in a verification.
-const POSE_POINTERS: [&str; 3] = ["/payload", "/payload/expected/pose", "/expected/pose"];
+const POSE_POINTERS: [&str; 3] = [MOVE_POINTER, "/payload/expected/pose", "/expected/pose"];
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(untagged)]
@@ -129,7 +130,7 @@ impl Slot {
         }
         let wanted = match self.field.as_str() {
             "point" | "pointId" => ParameterType::Point,
-            "state" | "camSide" | "name" | "prompt" | "actionType" => ParameterType::Text,
+            "state" | "camSide" | "level" | "name" | "prompt" | "actionType" => ParameterType::Text,
             "continue" => ParameterType::Boolean,
             _ => ParameterType::Number,
         };
@@ -190,13 +191,16 @@ impl RelativePose {
     }
 
     /// Writes the coordinates that it has in this frame. A `headingRad` beside the point wins.
-    pub(crate) fn place(&self, json: &mut Value, frame: Frame) {
+    pub(crate) fn place(&self, json: &mut Value, frame: Frame, level: Option<&str>) {
         let Some(pose) = json.pointer_mut(self.pointer) else {
             return;
         };
         let placed = frame.pose_at(self.offset);
         pose["x"] = json!(placed.x);
         pose["y"] = json!(placed.y);
+        if self.pointer == MOVE_POINTER && level.is_some() {
+            pose["level"] = json!(level);
+        }
         if pose["headingRad"].is_null() {
             pose["headingRad"] = json!(placed.heading_rad);
         }
@@ -215,7 +219,7 @@ pub(super) fn with_placeholders(
         slot.fill(&mut json, slot.placeholder());
     }
     for pose in RelativePose::take_all(&mut json, pointer, faults) {
-        pose.place(&mut json, Frame::default());
+        pose.place(&mut json, Frame::default(), None);
     }
     json
 }

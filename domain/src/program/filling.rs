@@ -97,7 +97,7 @@ impl Filling<'_, '_> {
         for pose in RelativePose::take_all(json, pointer, faults) {
             let pose_pointer = format!("{pointer}{}", pose.pointer);
             match self.points.find(&pose.point) {
-                Ok(point) => pose.place(json, point.frame),
+                Ok(point) => pose.place(json, point.frame, point.level.as_deref()),
                 Err(refusal) => faults.absorb(&format!("{pose_pointer}/point"), refusal),
             }
             self.source.filled.push(FilledField {

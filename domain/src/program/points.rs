@@ -26,6 +26,8 @@ pub(super) struct KnownPoint {
     pub(super) point_id: ElementId,
     pub(super) name: String,
     pub(super) frame: Frame,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) level: Option<String>,
     /// The keys of its metadata that the program reads.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     metadata: BTreeMap<String, Value>,
@@ -75,6 +77,7 @@ impl<'a> PointFinder<'a> {
                 point_id: ElementId::OFF_PATHS,
                 name: name_or_id.to_owned(),
                 frame: Frame::default(),
+                level: None,
                 metadata: BTreeMap::new(),
             });
         }
@@ -87,6 +90,7 @@ impl<'a> PointFinder<'a> {
             point_id,
             name: point.name.clone(),
             frame: Frame::of(point),
+            level: map.level_of_point(point).map(str::to_owned),
             metadata: BTreeMap::new(),
         })
     }
@@ -139,6 +143,7 @@ impl KnownPoints {
                 }
             }
             known.frame = Frame::of(point);
+            known.level = map.level_of_point(point).map(str::to_owned);
         }
         Ok(moved)
     }

@@ -7,12 +7,13 @@ use strum::{Display, EnumString, VariantNames};
 use utoipa::ToSchema;
 
 use super::{
-    Capabilities, FeatureFlags, Identity, ResetType, RobotState, RuntimeMode, Settings,
+    Capabilities, FeatureFlags, Footprint, Identity, ResetType, RobotState, RuntimeMode, Settings,
     motor::lower_limit,
 };
 use crate::{
     DateTime, Faults, MapVersionId, Refusal, RobotId, SimSessionId, TaskId, UnknownWord,
-    map::Constraints, vehicle_order::Vehicle,
+    map::{Constraints, Level},
+    vehicle_order::Vehicle,
 };
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -53,6 +54,26 @@ pub struct Robot {
     /// The last task that gave it a load, so that a late report can't give it the same one again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) last_loaded_by: Option<TaskId>,
+    /// A robot reports only `x` and `y`, so the fleet keeps track of this itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub level: Option<RobotLevel>,
+}
+
+/// The level of its map that a robot is on.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RobotLevel {
+    pub name: String,
+    pub elevation_meters: f64,
+}
+
+impl From<&Level> for RobotLevel {
+    fn from(level: &Level) -> Self {
+        Self {
+            name: level.name.clone(),
+            elevation_meters: level.elevation_meters,
+        }
+    }
 }
 
 /// What a robot carries, from the pick to the drop.
@@ -75,6 +96,12 @@ pub struct Registration {
     pub ip: Option<String>,
     pub site_id: Option<String>,
     pub map_version_id: Option<MapVersionId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub footprint: Option<Footprint>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub loaded_footprint: Option<Footprint>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vehicle_type: Option<String>,
 }
 
 /// A robot that is `DRAINING` finishes its task, and takes no more. One that is `OUT_OF_SERVICE` is
@@ -140,8 +167,17 @@ impl Registration {
             name: self.name.map(|name| faults.check_name("/name", &name)),
             ip: self.ip.map(|ip| faults.check_name("/ip", &ip)),
             site_id: self.site_id.map(|site| faults.check_name("/siteId", &site)),
-            map_version_id: self.map_version_id,
+            vehicle_type: self
+                .vehicle_type
+                .map(|name| faults.check_name("/vehicleType", &name)),
+            ..self
         };
+        if let Some(footprint) = checked.footprint {
+            footprint.check("/footprint", &mut faults);
+        }
+        if let Some(footprint) = checked.loaded_footprint {
+            footprint.check("/loadedFootprint", &mut faults);
+        }
         faults.into_result(checked)
     }
 }
@@ -180,6 +216,13 @@ impl Robot {
         self.registration.map_version_id.or(self.reported_map)
     }
 
+    /// That of its level, or 0.
+    pub fn elevation_meters(&self) -> f64 {
+        self.level
+            .as_ref()
+            .map_or(0.0, |level| level.elevation_meters)
+    }
+
     /// Present if it takes orders.
     pub fn vehicle(&self) -> Option<&Vehicle> {
         self.identity.as_ref()?.vehicle.as_deref()
@@ -205,7 +248,7 @@ impl Robot {
     }
 
     /// Lowers the speed limit of a route to the robot's own.
-    pub fn within_speed_limit(&self, constraints: Constraints) -> Constraints {
+    pub(super) fn within_speed_limit(&self, constraints: Constraints) -> Constraints {
         let own_limit = self.settings().drive().speed.filter(|speed| *speed > 0.0);
         Constraints {
             max_speed_mps: lower_limit(constraints.max_speed_mps, own_limit),

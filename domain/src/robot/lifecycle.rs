@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use strum::{AsRefStr, VariantNames};
 
 use super::{
-    Identity, Load, Pending, Registration, ResetType, Robot, RobotState, Service, Settings, Stop,
-    TeachingSpan,
+    Identity, Load, Pending, Registration, ResetType, Robot, RobotLevel, RobotState, Service,
+    Settings, Stop, TeachingSpan,
 };
 use crate::{
     Audience, Claim, DateTime, Entity, Faults, MapVersionId, Refusal, RobotId, SimSessionId, Stamp,
@@ -67,6 +67,7 @@ pub enum Command {
     DropLoad,
     /// A person has taken its load off.
     RemoveLoad,
+    SetLevel(Option<RobotLevel>),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
@@ -127,6 +128,9 @@ pub enum Event {
     },
     LoadDropped {},
     LoadRemoved {},
+    LevelChanged {
+        level: Option<RobotLevel>,
+    },
 }
 
 impl Entity for Robot {
@@ -210,6 +214,9 @@ impl Entity for Robot {
             }
             Command::DropLoad => Ok(emit_if(self.load.is_some(), Event::LoadDropped {})),
             Command::RemoveLoad => Ok(emit_if(self.load.is_some(), Event::LoadRemoved {})),
+            Command::SetLevel(level) => {
+                Ok(emit_if(level != self.level, Event::LevelChanged { level }))
+            }
         }
     }
 
@@ -277,6 +284,7 @@ impl Entity for Robot {
                 });
             }
             Event::LoadDropped {} | Event::LoadRemoved {} => self.load = None,
+            Event::LevelChanged { level } => self.level = level,
         }
     }
 
@@ -409,6 +417,7 @@ impl Robot {
             last_stop: None,
             load: None,
             last_loaded_by: None,
+            level: None,
         }
     }
 

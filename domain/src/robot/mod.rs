@@ -5,6 +5,7 @@ mod aggregate;
 mod axis;
 mod command;
 mod condition;
+mod footprint;
 mod identity;
 mod lifecycle;
 mod limits;
@@ -20,11 +21,12 @@ mod status;
 mod unfitness;
 
 pub use aggregate::{
-    Load, Pending, Registration, Robot, Service, SettingsStatus, Stop, TeachingSpan,
+    Load, Pending, Registration, Robot, RobotLevel, Service, SettingsStatus, Stop, TeachingSpan,
 };
 pub use axis::{Actuator, Axis, CamSide, GripState};
 pub use command::{Grant, GrantEnd, Mode, RobotCommand, SchedulePoint, TeachMode};
 pub use condition::{Activity, Condition};
+pub use footprint::{Footprint, Lading};
 pub use identity::{Capabilities, Identity, RobotDialect};
 pub use lifecycle::{Command, Event};
 pub use limits::{

@@ -44,6 +44,9 @@ pub fn wrapped_rad(angle_rad: f64) -> f64 {
 pub struct Snapshot {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pose: Option<Pose>,
+    /// The level of the pose, on a map that has levels.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub level: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hoist_mm: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -7,8 +7,8 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::{
-    Capabilities, MotionState, MotorState, Pose, ReportedMode, ReportedStatus, SafetyStopReason,
-    Snapshot,
+    Capabilities, MotionState, MotorState, Pose, ReportedMode, ReportedStatus, Robot,
+    SafetyStopReason, Snapshot,
 };
 use crate::{DateTime, vehicle_order::OrderStatus};
 
@@ -181,6 +181,14 @@ impl Reading {
     }
 
     /// Keeps only the axes that the robot has.
+    pub fn snapshot_of(&self, robot: &Robot) -> Snapshot {
+        Snapshot {
+            level: robot.level.as_ref().map(|level| level.name.clone()),
+            ..self.snapshot(robot.capabilities())
+        }
+    }
+
+    /// The same for any robot with these axes, on no level.
     pub fn snapshot(&self, capabilities: Capabilities) -> Snapshot {
         let mut snapshot = Snapshot {
             pose: self.pose,

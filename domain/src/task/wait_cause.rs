@@ -27,6 +27,8 @@ pub enum WaitCause {
     TaskUnconfirmed,
     /// Other robots go first.
     TrafficWait,
+    /// A door, a lift or a station is not ready yet.
+    DeviceWait,
     /// There is no way, and none will come by itself.
     TrafficBlocked,
     /// The robot may go on, does not, and gives no reason.

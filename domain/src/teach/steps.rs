@@ -85,9 +85,10 @@ fn advance(reached: &mut Snapshot, goal: &Snapshot) -> Vec<Action> {
     let mut actions = Vec::new();
 
     if let Some(pose) = goal.pose
-        && reached.pose.is_none_or(|from| poses_differ(from, pose))
+        && (reached.pose.is_none_or(|from| poses_differ(from, pose)) || reached.level != goal.level)
     {
-        actions.push(move_to(pose));
+        actions.push(move_to(pose, goal.level.clone()));
+        reached.level.clone_from(&goal.level);
         reached.pose = Some(pose);
     }
 
@@ -127,8 +128,9 @@ fn set_position(snapshot: &mut Snapshot, actuator: Actuator, position: Option<f6
     }
 }
 
-fn move_to(pose: Pose) -> Action {
+fn move_to(pose: Pose, level: Option<String>) -> Action {
     Action::MoveToPoint(Move {
+        level,
         x: Some(pose.x),
         y: Some(pose.y),
         heading_rad: Some(pose.heading_rad),

@@ -6,7 +6,9 @@
 
 use std::collections::VecDeque;
 
-use super::{CLEARANCE_METERS, DRIFT_METERS, layout::Resource, leg::Leg, position::Position};
+use super::{
+    CLEARANCE_METERS, DRIFT_METERS, berths::Berths, ground::Size, leg::Leg, position::Position,
+};
 use crate::{
     RobotId,
     map::{AT_NODE_METERS, Constraints, Graph, Place, Spot},
@@ -34,6 +36,10 @@ pub struct Intent {
     pub pinned: bool,
     /// What it needs in order to stop. Its grant reaches that much farther.
     pub braking_meters: f64,
+    /// Of the disc that it sweeps when it turns. None is taken to be less than half the clearance.
+    pub radius_meters: f64,
+    /// It knows the map's nodes, and can be sent to no place between them.
+    pub is_line_guided: bool,
 }
 
 /// A robot has a goal, and no plan reaches it.
@@ -59,6 +65,8 @@ pub(super) struct Step {
     pub(super) leg: Leg,
     pub(super) depart: f64,
     pub(super) arrive: f64,
+    /// It is in one [run](super::runs) with the step before.
+    pub(super) follows_with_no_stop: bool,
 }
 
 #[derive(Debug)]
@@ -84,7 +92,11 @@ pub(super) struct Agent {
     pub(super) permitted: usize,
     /// How many steps it can be granted at most, because it knows only so many.
     pub(super) grantable: usize,
+    /// How many steps it can be granted at most, because devices are ready only for so many.
+    pub(super) passable: usize,
 
+    pub(super) size: Size,
+    pub(super) berths: Berths,
     pub(super) intent: Intent,
     pub(super) goal: Option<Goal>,
     /// It is being stopped, and may yet be anywhere on what it has reserved.
@@ -126,6 +138,17 @@ impl Goal {
     }
 }
 
+impl Step {
+    pub(super) fn new(leg: Leg, depart: f64, arrive: f64) -> Self {
+        Self {
+            leg,
+            depart,
+            arrive,
+            follows_with_no_stop: false,
+        }
+    }
+}
+
 impl Agent {
     pub(super) fn new(id: RobotId, graph: &Graph, pose: Spot, now: f64) -> Self {
         Self {
@@ -139,6 +162,9 @@ impl Agent {
             reserved: 0,
             permitted: 0,
             grantable: usize::MAX,
+            passable: usize::MAX,
+            size: Size::DEFAULT,
+            berths: Berths::default(),
             intent: Intent::default(),
             goal: None,
             halted: false,
@@ -165,10 +191,18 @@ impl Agent {
         }
     }
 
-    /// What it holds by standing where it does, apart from its steps.
-    pub(super) fn occupied_resources(&self) -> impl Iterator<Item = Resource> {
-        let strayed_onto = self.strayed_to.iter().flat_map(Position::resources);
-        self.position.resources().chain(strayed_onto)
+    /// Where it takes up room, apart from its steps.
+    pub(super) fn positions(&self) -> impl Iterator<Item = &Position> {
+        std::iter::once(&self.position).chain(&self.strayed_to)
+    }
+
+    /// Whether it has nothing to do, and stands where others or a device need it gone.
+    pub(super) fn is_left_in_the_way(&self, graph: &Graph) -> bool {
+        let is_in_the_way = match self.position.node() {
+            Some(node) => !graph.network.is_place_to_stay(node),
+            None => !self.position.guards().is_empty(),
+        };
+        is_in_the_way && self.goal.is_none() && self.steps.is_empty() && self.can_make_way(graph)
     }
 
     pub(super) fn plan_reaches_goal(&self, graph: &Graph) -> bool {
@@ -309,6 +343,8 @@ impl Agent {
         }
 
         self.position = Position::at(new, self.position.spot(old));
+        self.berths = Berths::default();
+        self.passable = usize::MAX;
         if self.strayed_to.is_some() {
             self.strayed_to = Some(Position::off_node(new, self.pose));
         }

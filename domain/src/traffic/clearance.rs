@@ -9,6 +9,7 @@ use rstar::{RTree, primitives::GeomWithData};
 use super::{
     REPORTED_GAP_METERS,
     agent::{Agent, AgentIndex},
+    ground::Size,
 };
 use crate::map::{Graph, Spot, line_length};
 
@@ -28,7 +29,8 @@ pub(super) fn clear_steps(graph: &Graph, agents: &[Agent]) -> Vec<usize> {
 /// Where all robots last reported to be.
 struct Poses<'a> {
     agents: &'a [Agent],
-    tree: RTree<GeomWithData<[f64; 2], AgentIndex>>,
+    tree: RTree<GeomWithData<[f64; 3], AgentIndex>>,
+    largest: Size,
 }
 
 impl<'a> Poses<'a> {
@@ -41,17 +43,24 @@ impl<'a> Poses<'a> {
         Self {
             agents,
             tree: RTree::bulk_load(entries),
+            largest: agents
+                .iter()
+                .map(|agent| agent.size)
+                .max()
+                .unwrap_or_default(),
         }
     }
 
     /// Whether a robot that drives the line comes too near to another.
     fn obstruct(&self, robot: AgentIndex, line: &[Spot]) -> bool {
-        let radius = line_length(line) + REPORTED_GAP_METERS;
+        let size = self.agents[robot].size;
+        let gap_to = |other: Size| REPORTED_GAP_METERS + size.extra_gap_meters(other);
+        let radius = line_length(line) + gap_to(self.largest);
         self.tree
             .locate_within_distance(line[0].coordinates(), radius * radius)
             .filter(|entry| entry.data != robot)
-            .map(|entry| self.agents[entry.data].pose)
-            .any(|pose| pose.is_approached_by(line, REPORTED_GAP_METERS))
+            .map(|entry| &self.agents[entry.data])
+            .any(|other| other.pose.is_approached_by(line, gap_to(other.size)))
     }
 }
 

@@ -1,4 +1,4 @@
-//! A hold: no robot is let onto a node or a path between two times.
+//! A hold: no robot is let onto a node or a path, or into a zone, between two times.
 
 use serde::{Deserialize, Serialize};
 use strum::{AsRefStr, VariantNames};
@@ -15,6 +15,8 @@ pub struct TrafficHold {
     pub map_version_id: MapVersionId,
     pub node_id: Option<ElementId>,
     pub path_id: Option<ElementId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub zone_id: Option<ElementId>,
     pub reason: String,
     pub start_time: DateTime,
     /// Without it, the hold lasts until it is released.
@@ -43,19 +45,22 @@ impl TrafficHold {
         let mut faults = Faults::default();
         let reason = faults.check_name("/reason", &self.reason);
 
-        let names_one_element = self.node_id.is_some() != self.path_id.is_some();
-        if !names_one_element {
-            faults.add("/nodeId", "invalid_value", "give either nodeId or pathId");
+        let targets = [
+            ("/nodeId", ElementKind::Node, self.node_id),
+            ("/pathId", ElementKind::Path, self.path_id),
+            ("/zoneId", ElementKind::Zone, self.zone_id),
+        ];
+        if targets.iter().filter(|(_, _, id)| id.is_some()).count() != 1 {
+            faults.add(
+                "/nodeId",
+                "invalid_value",
+                "give either nodeId or pathId, or zoneId",
+            );
         }
-        if let Some(id) = self.node_id
-            && let Err(missing) = map.element(ElementKind::Node, id)
-        {
-            faults.add("/nodeId", "invalid_value", missing.detail);
-        }
-        if let Some(id) = self.path_id
-            && let Err(missing) = map.element(ElementKind::Path, id)
-        {
-            faults.add("/pathId", "invalid_value", missing.detail);
+        for (pointer, kind, id) in targets {
+            if let Some(Err(missing)) = id.map(|id| map.element(kind, id)) {
+                faults.add(pointer, "invalid_value", missing.detail);
+            }
         }
 
         if self.end_time.is_some_and(|end| end <= self.start_time) {
@@ -69,7 +74,7 @@ impl TrafficHold {
     }
 
     pub fn element_id(&self) -> Option<ElementId> {
-        self.node_id.or(self.path_id)
+        self.node_id.or(self.path_id).or(self.zone_id)
     }
 
     /// What it closes at a time.

@@ -3,8 +3,7 @@
 //! A robot that drives an edge also holds the nodes of its lane that lie within that distance of
 //! the edge's end. So it can enter the edge only once the robot ahead has left them.
 
-use super::headings::Headings;
-use crate::map::{MapVersion, Network};
+use crate::map::{Headings, MapVersion, Network};
 
 /// A following distance keeps at most this many nodes clear.
 const MAX_NODES_KEPT_CLEAR: usize = 64;

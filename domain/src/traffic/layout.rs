@@ -2,16 +2,15 @@
 //! drive or to stand.
 //!
 //! All geometry of the edges is worked out here, once for each map version. Two robots on the graph
-//! that could come too close to each other need a resource in common, so the rest of the planner
-//! only has to share out resources.
+//! of the default size that could come too close to each other need a resource in common, so the
+//! rest of the planner only has to share out resources.
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{PLANNED_GAP_METERS, STANDING_GAP_METERS, headings::Headings, lanes::Lanes};
+use super::{PLANNED_GAP_METERS, STANDING_GAP_METERS, ground::Size, lanes::Lanes};
 use crate::{
     ElementId,
-    map::{MapVersion, Network, Spot, line_gap},
-    robot::TURN_DEG_PER_SEC,
+    map::{Edge, Headings, MapVersion, Network, Spot, ZoneIndex, line_gap},
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -24,6 +23,57 @@ pub(super) enum Resource {
     /// The room beside an edge. Robots that stand off the nodes can share it, and none can drive
     /// the edge meanwhile.
     Roadside(usize),
+    // A large robot holds each of these three beside the plain one. That shows its size to those
+    // whom only its size puts at risk.
+    WideNode(usize, Size),
+    WidePassage(usize, Size),
+    WideRoadside(usize, Size),
+    /// Room for one robot in a zone, by its number.
+    Slot(ZoneIndex, u32),
+}
+
+impl Resource {
+    /// What shows that a robot of this size stands at a node.
+    pub(super) fn node_for(node: usize, size: Size) -> Self {
+        if size == Size::DEFAULT {
+            Self::Node(node)
+        } else {
+            Self::WideNode(node, size)
+        }
+    }
+
+    /// What shows that a robot of this size drives an edge.
+    pub(super) fn passage_for(edge: usize, size: Size) -> Self {
+        if size == Size::DEFAULT {
+            Self::Passage(edge)
+        } else {
+            Self::WidePassage(edge, size)
+        }
+    }
+
+    /// The room that a robot of this size takes beside an edge.
+    pub(super) fn roadside_for(edge: usize, size: Size) -> Self {
+        if size == Size::DEFAULT {
+            Self::Roadside(edge)
+        } else {
+            Self::WideRoadside(edge, size)
+        }
+    }
+
+    /// What another robot must be done with before one may come to stay on this. Those that stand
+    /// share a roadside, so there it is the passage.
+    pub(super) fn rival(self) -> Self {
+        match self {
+            Self::Roadside(edge) => Self::Passage(edge),
+            Self::WideRoadside(edge, size) => Self::WidePassage(edge, size),
+            Self::Node(_)
+            | Self::Crossing(_)
+            | Self::Passage(_)
+            | Self::WideNode(..)
+            | Self::WidePassage(..)
+            | Self::Slot(..) => self,
+        }
+    }
 }
 
 /// A rest path, as seen from one of its ends.
@@ -47,11 +97,7 @@ pub(crate) struct Layout {
 
 impl Layout {
     pub(crate) fn new(map: &MapVersion, network: &Network) -> Self {
-        let headings: Vec<Headings> = network
-            .edges
-            .iter()
-            .map(|edge| Headings::of(&edge.line))
-            .collect();
+        let headings: Vec<Headings> = network.edges.iter().map(Edge::headings).collect();
         let lanes = Lanes {
             map,
             network,
@@ -77,30 +123,37 @@ impl Layout {
     }
 
     pub(super) fn turn_seconds(&self, from_edge: usize, to_edge: usize) -> f64 {
-        self.headings[from_edge].turn_degrees(self.headings[to_edge]) / TURN_DEG_PER_SEC
+        self.headings[from_edge].turn_seconds(self.headings[to_edge])
     }
 }
 
-/// What a robot holds while it drives a line that is no edge.
-pub(super) fn passed_on_line(network: &Network, line: &[Spot]) -> BTreeSet<Resource> {
-    let nodes = network.nodes_approached_by(line, PLANNED_GAP_METERS);
-    let mut resources: BTreeSet<Resource> = nodes.into_iter().map(Resource::Node).collect();
-    for ends in line.windows(2) {
-        for piece in network.pieces_around(ends, PLANNED_GAP_METERS) {
-            if line_gap(ends, &piece.ends) < PLANNED_GAP_METERS {
-                resources.insert(Resource::Passage(piece.edge));
-            }
-        }
-    }
-    resources
+/// What a robot holds while it drives a line that is no edge, to keep clear of those of one size.
+/// `extra_meters` is how much more room the two need than two of the default size.
+pub(super) fn passed_on_line(
+    network: &Network,
+    line: &[Spot],
+    others_size: Size,
+    extra_meters: f64,
+) -> BTreeSet<Resource> {
+    let gap_meters = PLANNED_GAP_METERS + extra_meters;
+    let nodes = network.nodes_approached_by(line, gap_meters).into_iter();
+    let edges = network.edges_near_line(line, gap_meters).into_iter();
+    nodes
+        .map(|node| Resource::node_for(node, others_size))
+        .chain(edges.map(|edge| Resource::passage_for(edge, others_size)))
+        .collect()
 }
 
-/// The edges that nobody can drive while a robot stands at a spot.
-pub(super) fn edges_blocked_from(network: &Network, spot: Spot) -> Vec<usize> {
+/// The edges that nobody can drive while a robot stands at a spot off the nodes.
+pub(super) fn edges_blocked_from(network: &Network, spot: Spot, extra_meters: f64) -> Vec<usize> {
+    edges_approaching(network, spot, STANDING_GAP_METERS + extra_meters)
+}
+
+pub(super) fn edges_approaching(network: &Network, spot: Spot, gap_meters: f64) -> Vec<usize> {
     network
-        .edges_within(spot, STANDING_GAP_METERS)
+        .edges_within(spot, gap_meters)
         .into_iter()
-        .filter(|&edge| spot.is_approached_by(&network.edges[edge].line, STANDING_GAP_METERS))
+        .filter(|&edge| spot.is_approached_by(&network.edges[edge].line, gap_meters))
         .collect()
 }
 

@@ -3,10 +3,13 @@
 use std::sync::Arc;
 
 use super::{
+    ground::Size,
     layout::{Resource, passed_on_line},
     position::Position,
 };
-use crate::map::{AT_NODE_METERS, Constraints, Graph, Segment, Spot};
+use crate::map::{
+    AT_NODE_METERS, Constraints, Graph, Guard, Segment, Spot, Surroundings, ZoneIndex,
+};
 
 /// Even a leg of no length takes time, so that the order of the steps follows from their times.
 const MIN_LEG_SECONDS: f64 = 0.01;
@@ -23,6 +26,7 @@ pub(super) struct LineLeg {
     segment: Segment,
     /// What a robot holds on the way, besides the node at the end.
     passed: Vec<Resource>,
+    surroundings: Surroundings,
     end: Position,
 }
 
@@ -34,11 +38,13 @@ impl Leg {
         }
 
         let end = Position::at(graph, segment.end());
-        let mut passed = passed_on_line(&graph.network, &segment.checkpoints);
+        let line = &segment.checkpoints;
+        let mut passed = passed_on_line(&graph.network, line, Size::DEFAULT, 0.0);
         if let Some(node) = end.node() {
             passed.remove(&Resource::Node(node));
         }
         Self::Line(Arc::new(LineLeg {
+            surroundings: graph.network.surroundings_of_line(line, segment.path_id),
             segment,
             passed: passed.into_iter().collect(),
             end,
@@ -78,7 +84,8 @@ impl Leg {
         }
     }
 
-    /// What a robot holds while it drives this, besides the positions at both ends.
+    /// What a robot of the default size holds while it drives this, besides zones and the positions
+    /// at both ends.
     pub(super) fn passed<'a>(&'a self, graph: &'a Graph) -> impl Iterator<Item = Resource> + 'a {
         let on_edge = self
             .edge()
@@ -91,10 +98,43 @@ impl Leg {
         on_edge.chain(on_line.iter().copied())
     }
 
-    /// What must be free before a robot may start along this.
-    pub(super) fn needs<'a>(&'a self, graph: &'a Graph) -> impl Iterator<Item = Resource> + 'a {
-        let end_node = self.end(graph).node().map(Resource::Node);
-        self.passed(graph).chain(end_node)
+    pub(super) fn zones<'a>(&'a self, graph: &'a Graph) -> &'a [ZoneIndex] {
+        match self {
+            Self::Edge(edge) => graph.network.building.zones_of_edge(*edge),
+            Self::Line(leg) => &leg.surroundings.zones,
+        }
+    }
+
+    /// Whether it leads into one of its zones from outside. A ride counts, because it needs the
+    /// lift to itself.
+    pub(super) fn enters(&self, graph: &Graph, zone: ZoneIndex) -> bool {
+        match self {
+            Self::Edge(edge) => graph.network.enters(*edge, zone) || self.is_ride(graph),
+            Self::Line(leg) => {
+                let start = Position::at(graph, leg.segment.checkpoints[0]);
+                !start.zones(graph).contains(&zone)
+            }
+        }
+    }
+
+    /// The devices that have to be ready for it.
+    pub(super) fn guards<'a>(&'a self, graph: &'a Graph) -> &'a [Guard] {
+        match self {
+            Self::Edge(edge) => graph.network.building.guards_of_edge(*edge),
+            Self::Line(leg) => &leg.surroundings.guards,
+        }
+    }
+
+    pub(super) fn is_ride(&self, graph: &Graph) -> bool {
+        let building = &graph.network.building;
+        self.edge().is_some_and(|edge| building.is_ride(edge))
+    }
+
+    pub(super) fn begins_by_changing_level(&self, graph: &Graph) -> bool {
+        match self.line(graph) {
+            [first, second, ..] => !first.is_level_with(*second),
+            [_] | [] => false,
+        }
     }
 
     /// How long it takes, with the turn from the edge before.

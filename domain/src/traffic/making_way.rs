@@ -7,6 +7,8 @@
 //! Plans only ever get longer at their ends, so a failed attempt is undone by cutting them back.
 //! The one thing that outlasts it is the return of a blocker from off the nodes.
 
+use std::collections::BTreeSet;
+
 use super::{
     agent::{AgentIndex, Goal},
     layout::Resource,
@@ -59,6 +61,17 @@ impl<'a, 'scene> Attempt<'a, 'scene> {
     }
 
     pub(super) fn plan(&mut self, robot: AgentIndex, goal: Goal) -> Outcome {
+        let is_there = self.scene.final_position(robot).node() == Some(goal.node);
+        if !is_there
+            && self
+                .scene
+                .closures
+                .closes_work_at(self.scene.graph, goal.node)
+        {
+            return Outcome::Blocked {
+                blockers: Vec::new(),
+            };
+        }
         if let Some(occupant) = self.immovable_robot_at(goal.node, robot)
             && self.scene.direct_leg(robot, goal).is_none()
         {
@@ -67,6 +80,10 @@ impl<'a, 'scene> Attempt<'a, 'scene> {
             };
         }
 
+        let agent = &mut self.scene.agents[robot];
+        if agent.no_way.is_some() {
+            agent.berths.forget_entries();
+        }
         let target = self.scene.goal_target(robot, goal);
         if self.reach(robot, &target, &mut Vec::new()) {
             return Outcome::Planned;
@@ -83,6 +100,16 @@ impl<'a, 'scene> Attempt<'a, 'scene> {
             self.send_back_to_the_paths(blocker, &way, 0);
         }
         Outcome::Blocked { blockers }
+    }
+
+    /// Plans an idle robot to the nearest place where it can stay, if there is a way to one.
+    pub(super) fn move_out_of_the_way(&mut self, robot: AgentIndex) {
+        let target = Target::Aside {
+            kept_clear: BTreeSet::new(),
+        };
+        if !self.reach(robot, &target, &mut Vec::new()) {
+            self.undo();
+        }
     }
 
     /// A robot other than `except` that is parked at a node and can't make way.
@@ -131,15 +158,12 @@ impl<'a, 'scene> Attempt<'a, 'scene> {
         if blockers.is_empty() {
             return false;
         }
-        let on_way = way.resources(self.scene.graph);
+        let on_way = way.resources(self.scene);
 
         // The farthest goes first, so that it is not in the way of the others.
         for &blocker in blockers.iter().rev() {
             let position = self.scene.final_position(blocker);
-            let is_still_in_the_way = position
-                .resources()
-                .any(|resource| on_way.contains(&resource));
-            if !is_still_in_the_way {
+            if !self.scene.stands_on_any(blocker, &position, &on_way) {
                 continue;
             }
 
@@ -170,7 +194,7 @@ impl<'a, 'scene> Attempt<'a, 'scene> {
         }
 
         let target = Target::Aside {
-            kept_clear: blocked_way.resources(self.scene.graph),
+            kept_clear: blocked_way.resources(self.scene),
         };
         if self.reach(robot, &target, &mut Vec::new()) {
             self.commit();
@@ -190,6 +214,7 @@ impl<'a, 'scene> Attempt<'a, 'scene> {
     fn extend_plan(&mut self, robot: AgentIndex, target: &Target) -> bool {
         self.searches += 1;
         self.scene.unbook(robot);
+        self.scene.choose_berths(robot, target);
 
         let found = find_steps(self.scene, robot, target, &mut self.effort);
         let is_found = found.is_some();

@@ -12,19 +12,26 @@
 //! 1. Planning. `making_way` plans one robot at a time. It uses `search` to find steps between the `windows` of the
 //!    others, and `way` to find who must move if there are none.
 //! 2. Granting. `timetable` reserves the steps that are next in order, and `clearance` cuts back what is obstructed.
+//!
+//! Sizes and zones are resources like nodes and edges: `needs` says what a robot takes of them, and
+//! `berths` shares out the room in zones. Doors and lifts only hold a grant back, in `gates`.
 
 mod agent;
+mod berths;
 mod clearance;
 mod closures;
-mod headings;
+mod gates;
+mod ground;
 pub mod hold;
 pub mod incident;
 mod lanes;
 mod layout;
 mod leg;
 mod making_way;
+mod needs;
 mod planner;
 mod position;
+mod runs;
 mod scene;
 mod search;
 mod timetable;
@@ -32,12 +39,13 @@ mod way;
 mod windows;
 
 pub use agent::{Intent, NoWay};
+pub(crate) use gates::{Demand, Opening, Urgency};
 pub(crate) use layout::Layout;
 pub use planner::{PlanStatus, Planner};
 
 use crate::map::AT_NODE_METERS;
 
-/// Robots' true centres are kept this far apart.
+/// The true centres of robots that have no footprint are kept this far apart.
 pub const CLEARANCE_METERS: f64 = 0.7;
 /// The clearance holds as long as every reported pose is true to within this.
 pub const POSE_ERROR_METERS: f64 = 0.1;

@@ -6,12 +6,17 @@
 //! other, each around the plans that exist. Calls about a robot that has not been placed do
 //! nothing.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use super::{
     agent::{Agent, AgentIndex, Goal, Intent, NoWay, Step},
-    clearance,
+    berths, clearance,
     closures::Closures,
+    gates::{Demand, Gates, Opening},
+    ground::{Ground, Size},
     leg::Leg,
     making_way::{Attempt, Outcome},
     scene::Scene,
@@ -19,7 +24,7 @@ use super::{
 };
 use crate::{
     ElementId, RobotId,
-    map::{Graph, Seconds, Segment, Spot},
+    map::{DeviceIndex, Graph, Seconds, Segment, Spot},
 };
 
 /// A robot that makes no use of its grant for this long is halted, and planned around.
@@ -59,8 +64,9 @@ pub struct PlanStatus {
 
 #[derive(Debug)]
 pub struct Planner {
-    graph: Arc<Graph>,
+    ground: Ground,
     closures: Closures,
+    gates: Gates,
     /// In the order of their ids.
     agents: Vec<Agent>,
     now: f64,
@@ -75,48 +81,80 @@ struct Request {
 impl Planner {
     pub fn new(graph: Arc<Graph>) -> Self {
         Self {
-            closures: Closures::new(&graph, BTreeSet::new()),
-            graph,
+            closures: Closures::new(&graph, BTreeSet::new(), BTreeSet::new()),
+            ground: Ground::new(graph),
+            gates: Gates::default(),
             agents: Vec::new(),
             now: 0.0,
         }
     }
 
     pub fn graph(&self) -> &Arc<Graph> {
-        &self.graph
+        &self.ground.graph
     }
 
-    /// Takes the map as it now stands, which may be another version, and the nodes and paths that
-    /// holds close.
+    /// Takes the map as it now stands, which may be another version, and the nodes, paths and zones
+    /// that holds close.
     pub fn update(&mut self, graph: &Arc<Graph>, held: BTreeSet<ElementId>) {
-        if Arc::ptr_eq(graph, &self.graph) && held == self.closures.held {
+        let old_graph = self.ground.graph.clone();
+        if Arc::ptr_eq(graph, &old_graph) && held == self.closures.held {
             return;
         }
 
-        let has_same_geometry = Arc::ptr_eq(&graph.network, &self.graph.network);
-        if !has_same_geometry {
+        let mut faulty_devices = self.closures.faulty_devices.clone();
+        if Arc::ptr_eq(&graph.network, &old_graph.network) {
+            self.ground.graph = graph.clone();
+        } else {
             for agent in &mut self.agents {
-                agent.carry_over(&self.graph, graph);
+                agent.carry_over(&old_graph, graph);
             }
+            // Another version numbers its devices in its own way.
+            self.ground = Ground::new(graph.clone());
+            self.gates.openings.clear();
+            faulty_devices.clear();
         }
-        self.graph = graph.clone();
-        self.closures = Closures::new(graph, held);
+        self.close(held, faulty_devices);
+    }
 
-        // Robots finish what they were granted, even if that is closed now.
+    /// Takes in what each device is ready for, and which ones robots have to go round.
+    pub(crate) fn set_devices(
+        &mut self,
+        openings: BTreeMap<DeviceIndex, Opening>,
+        faulty_devices: BTreeSet<DeviceIndex>,
+    ) {
+        self.gates.openings = openings;
+        if faulty_devices != self.closures.faulty_devices {
+            self.close(self.closures.held.clone(), faulty_devices);
+        }
+    }
+
+    /// From now on every device counts as ready, and a lift arrives at once.
+    pub(crate) fn imagine_devices(&mut self) {
+        self.gates.are_imagined = true;
+    }
+
+    /// Robots finish what they were granted, even if that is closed now.
+    fn close(&mut self, held: BTreeSet<ElementId>, faulty_devices: BTreeSet<DeviceIndex>) {
+        let graph = &self.ground.graph;
+        let closures = Closures::new(graph, held, faulty_devices);
         for agent in &mut self.agents {
             let mut ungranted = agent.steps.iter().skip(agent.reserved);
-            if ungranted.any(|step| self.closures.closes_leg(graph, &step.leg)) {
+            let is_goal_closed = agent
+                .goal
+                .is_some_and(|goal| closures.closes_work_at(graph, goal.node));
+            if is_goal_closed || ungranted.any(|step| closures.closes_leg(graph, &step.leg)) {
                 agent.drop_plan();
             }
         }
+        self.closures = closures;
     }
 
     /// Puts a robot that is at rest where it is, and frees all else that it held.
     pub fn place(&mut self, id: &RobotId, spot: Spot) {
         match self.index_of(id) {
-            Ok(index) => self.agents[index].settle_at(&self.graph, spot),
+            Ok(index) => self.agents[index].settle_at(&self.ground.graph, spot),
             Err(index) => {
-                let agent = Agent::new(id.clone(), &self.graph, spot, self.now);
+                let agent = Agent::new(id.clone(), &self.ground.graph, spot, self.now);
                 self.agents.insert(index, agent);
             }
         }
@@ -126,10 +164,8 @@ impl Planner {
     /// is placed anew.
     pub fn assume_granted(&mut self, id: &RobotId, segments: &[Segment]) {
         let Ok(index) = self.index_of(id) else { return };
-        let untimed_step = |segment: &Segment| Step {
-            leg: Leg::along(&self.graph, segment.clone()),
-            depart: 0.0,
-            arrive: 0.0,
+        let untimed_step = |segment: &Segment| {
+            Step::new(Leg::along(&self.ground.graph, segment.clone()), 0.0, 0.0)
         };
 
         let agent = &mut self.agents[index];
@@ -147,7 +183,7 @@ impl Planner {
     /// Takes in a robot's pose. What it has left behind is free again.
     pub fn observe(&mut self, id: &RobotId, spot: Spot) {
         if let Ok(index) = self.index_of(id) {
-            self.agents[index].observe(&self.graph, spot, self.now);
+            self.agents[index].observe(&self.ground.graph, spot, self.now);
         }
     }
 
@@ -163,7 +199,7 @@ impl Planner {
         let Ok(index) = self.index_of(id) else { return };
         let agent = &mut self.agents[index];
         let goal = match intent.goal {
-            Some(place) if !intent.pinned => Goal::at(&self.graph, place),
+            Some(place) if !intent.pinned => Goal::at(&self.ground.graph, place),
             Some(_) | None => None,
         };
 
@@ -177,6 +213,12 @@ impl Planner {
             agent.retry_at = self.now;
         }
 
+        // Its plan may lead where it no longer fits.
+        if agent.intent.constraints.vehicle != intent.constraints.vehicle {
+            agent.drop_plan();
+        }
+
+        agent.size = Size::with_radius(intent.radius_meters);
         agent.goal = goal;
         agent.intent = intent;
     }
@@ -201,39 +243,59 @@ impl Planner {
         self.now = now;
         self.halt_stalled_robots();
         let requests = self.requests_oldest_first();
-        if requests.is_empty() {
+        let left_in_the_way = self.robots_left_in_the_way();
+        if requests.is_empty() && left_in_the_way.is_empty() {
             return;
         }
 
         // New plans must fit between the times that the others can still keep.
-        timetable::advance(&self.graph, &mut self.agents, now);
-        let mut scene = Scene::new(&self.graph, &self.closures, &mut self.agents, now);
+        self.take_stock();
+        timetable::advance(&self.ground, &mut self.agents, now);
+        let mut scene = Scene::new(&self.ground, &self.closures, &mut self.agents, now);
 
-        let effort_per_goal = self.graph.network.nodes.len() / MAP_NODES_PER_EFFORT;
+        let effort_per_goal = scene.graph.network.nodes.len() / MAP_NODES_PER_EFFORT;
         let mut effort = 0;
         for Request { robot, goal } in requests {
             if effort >= EFFORT_PER_TICK {
-                break;
+                return;
             }
             let mut attempt = Attempt::new(&mut scene);
             let outcome = attempt.plan(robot, goal);
             effort += attempt.effort + effort_per_goal;
             record_outcome(scene.agents, robot, outcome, now);
         }
+        for robot in left_in_the_way {
+            Attempt::new(&mut scene).move_out_of_the_way(robot);
+            scene.agents[robot].retry_at = now + RETRY_SECONDS;
+        }
     }
 
-    /// Grants what is next in order, and cuts back what leads into another robot.
+    /// Grants what is next in order, and cuts back what leads into another robot or a device that
+    /// is not ready.
     pub fn grant(&mut self) {
-        let reserved = timetable::advance(&self.graph, &mut self.agents, self.now);
+        self.take_stock();
+        let graph = &self.ground.graph;
+        if graph.network.building.has_gates() {
+            for agent in &mut self.agents {
+                agent.passable = self.gates.reservable_steps(graph, agent);
+            }
+        }
+
+        let reserved = timetable::advance(&self.ground, &mut self.agents, self.now);
         for (agent, reserved) in self.agents.iter_mut().zip(reserved) {
             agent.reserved = reserved;
         }
 
-        let clear_steps = clearance::clear_steps(&self.graph, &self.agents);
+        let clear_steps = clearance::clear_steps(graph, &self.agents);
         for (agent, clear) in self.agents.iter_mut().zip(clear_steps) {
-            agent.permitted = if agent.halted { 0 } else { clear };
+            let permission = self.gates.permission(graph, agent);
+            agent.permitted = if agent.halted {
+                0
+            } else {
+                clear.min(permission.steps)
+            };
 
-            let is_obstructed = clear < agent.reserved;
+            let is_obstructed = clear < agent.reserved || permission.is_withdrawn;
             if !is_obstructed {
                 agent.obstructed_since = None;
             } else if agent.obstructed_since.is_none() {
@@ -242,9 +304,48 @@ impl Planner {
         }
     }
 
+    /// Brings up to date what follows from all robots together: the sizes that there are, and who
+    /// has which room in each zone.
+    fn take_stock(&mut self) {
+        self.ground
+            .set_sizes(self.agents.iter().map(|agent| agent.size));
+        berths::settle(&self.ground.graph, &mut self.agents);
+    }
+
+    /// Which robots need each device.
+    pub(crate) fn demands(&self) -> BTreeMap<DeviceIndex, Vec<Demand>> {
+        let mut demands: BTreeMap<DeviceIndex, Vec<Demand>> = BTreeMap::new();
+        for agent in &self.agents {
+            for (device, demand) in agent.demands(&self.ground.graph, self.now) {
+                demands.entry(device).or_default().push(demand);
+            }
+        }
+        demands
+    }
+
+    /// The device that a robot's next step waits for.
+    pub(crate) fn awaited_device(&self, id: &RobotId) -> Option<DeviceIndex> {
+        self.gates.awaited_by(&self.ground.graph, self.agent(id)?)
+    }
+
+    /// The lift in whose cabin a robot stands, with no grant to leave that.
+    pub(crate) fn lift_around(&self, id: &RobotId) -> Option<DeviceIndex> {
+        self.agent(id)?.lift_around(&self.ground.graph)
+    }
+
+    /// The elevation of the level that a robot has driven to by a path with no real lift.
+    pub(crate) fn elevation_driven_to(&self, id: &RobotId) -> Option<f64> {
+        let agent = self.agent(id)?;
+        let is_in_lift = agent.steps.front()?.leg.is_ride(&self.ground.graph);
+        if is_in_lift && !self.gates.are_imagined {
+            return None;
+        }
+        agent.next_elevation(&self.ground.graph)
+    }
+
     pub fn plan_status(&self, id: &RobotId) -> Option<PlanStatus> {
         let agent = self.agent(id)?;
-        let plan_reaches_goal = agent.plan_reaches_goal(&self.graph);
+        let plan_reaches_goal = agent.plan_reaches_goal(&self.ground.graph);
         // Making way for another may have taken it to its goal since its own attempt failed.
         let no_way = if plan_reaches_goal {
             None
@@ -257,8 +358,10 @@ impl Planner {
             planned: agent.steps.len(),
             reserved: agent.reserved,
             permitted: agent.permitted,
-            permitted_meters: agent.meters_through(&self.graph, agent.permitted),
-            destination: agent.final_position(&self.graph).spot(&self.graph),
+            permitted_meters: agent.meters_through(&self.ground.graph, agent.permitted),
+            destination: agent
+                .final_position(&self.ground.graph)
+                .spot(&self.ground.graph),
             plan_reaches_goal,
             halted: agent.halted,
             is_endangered: agent.strayed_to.is_some() || agent.obstructed_since.is_some(),
@@ -274,7 +377,10 @@ impl Planner {
         agent
             .steps
             .iter()
-            .map(|step| step.leg.segment(&self.graph, &agent.intent.constraints))
+            .map(|step| {
+                step.leg
+                    .segment(&self.ground.graph, &agent.intent.constraints)
+            })
             .collect()
     }
 
@@ -285,7 +391,7 @@ impl Planner {
         };
         let pairs = agent.steps.iter().zip(segments);
         pairs
-            .take_while(|(step, segment)| step.leg.is_driven_by(&self.graph, segment))
+            .take_while(|(step, segment)| step.leg.is_driven_by(&self.ground.graph, segment))
             .count()
     }
 
@@ -301,8 +407,8 @@ impl Planner {
 
     fn halt_stalled_robots(&mut self) {
         for agent in &mut self.agents {
-            // Waiting for a grant is no stall.
-            if agent.reserved == 0 {
+            // Waiting for a grant is no stall, and nor is riding a lift.
+            if agent.reserved == 0 || agent.next_elevation(&self.ground.graph).is_some() {
                 agent.moved_at = self.now;
             }
 
@@ -316,6 +422,16 @@ impl Planner {
         }
     }
 
+    fn robots_left_in_the_way(&self) -> Vec<AgentIndex> {
+        let is_due = |agent: &Agent| {
+            agent.retry_at <= self.now && agent.is_left_in_the_way(&self.ground.graph)
+        };
+        let robots = 0..self.agents.len();
+        robots
+            .filter(|&robot| is_due(&self.agents[robot]))
+            .collect()
+    }
+
     /// Those whose turn has been due longest go first, so that robots with no way can't use up
     /// every tick.
     fn requests_oldest_first(&self) -> Vec<Request> {
@@ -324,7 +440,7 @@ impl Planner {
             if let Some(goal) = agent.goal
                 && !agent.halted
                 && agent.retry_at <= self.now
-                && !agent.plan_reaches_goal(&self.graph)
+                && !agent.plan_reaches_goal(&self.ground.graph)
             {
                 requests.push(Request { robot, goal });
             }

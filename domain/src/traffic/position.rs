@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::layout::{Resource, edges_blocked_from};
-use crate::map::{AT_NODE_METERS, Graph, Spot};
+use crate::map::{Graph, Guard, Spot, Surroundings, ZoneIndex};
 
 #[derive(Debug, Clone)]
 pub(super) enum Position {
@@ -16,24 +16,24 @@ pub(super) enum Position {
 pub(super) struct OffNode {
     spot: Spot,
     blocked_edges: Vec<usize>,
+    surroundings: Surroundings,
 }
 
 impl Position {
     /// The node at a spot, or else the spot itself.
     pub(super) fn at(graph: &Graph, spot: Spot) -> Self {
-        if let Some(node) = graph.network.nearest_node(spot)
-            && graph.network.nodes[node].spot.distance(spot) <= AT_NODE_METERS
-        {
-            return Self::Node(node);
+        match graph.network.node_at(spot) {
+            Some(node) => Self::Node(node),
+            None => Self::off_node(graph, spot),
         }
-        Self::off_node(graph, spot)
     }
 
     pub(super) fn off_node(graph: &Graph, spot: Spot) -> Self {
-        let blocked_edges = edges_blocked_from(&graph.network, spot);
+        let blocked_edges = edges_blocked_from(&graph.network, spot, 0.0);
         Self::OffNode(Arc::new(OffNode {
             spot,
             blocked_edges,
+            surroundings: graph.network.surroundings_of_spot(spot),
         }))
     }
 
@@ -57,14 +57,29 @@ impl Position {
 
     /// The edges that a robot off the nodes stands too near to. On a node, holding that is enough
     /// to keep others off.
-    pub(super) fn blocked_edges(&self) -> &[usize] {
+    fn blocked_edges(&self) -> &[usize] {
         match self {
             Self::Node(_) => &[],
             Self::OffNode(off_node) => &off_node.blocked_edges,
         }
     }
 
-    /// What a robot holds while it stands here.
+    pub(super) fn zones<'a>(&'a self, graph: &'a Graph) -> &'a [ZoneIndex] {
+        match self {
+            Self::Node(node) => graph.network.building.zones_of_node(*node),
+            Self::OffNode(off_node) => &off_node.surroundings.zones,
+        }
+    }
+
+    /// The devices whose doorway a robot here may be in. A node is clear of all.
+    pub(super) fn guards(&self) -> &[Guard] {
+        match self {
+            Self::Node(_) => &[],
+            Self::OffNode(off_node) => &off_node.surroundings.guards,
+        }
+    }
+
+    /// What a robot of the default size holds while it stands here, zones aside.
     pub(super) fn resources(&self) -> impl Iterator<Item = Resource> {
         let node = self.node().map(Resource::Node);
         let roadsides = self

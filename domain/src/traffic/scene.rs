@@ -7,8 +7,10 @@ use super::{
     STANDING_GAP_METERS,
     agent::{Agent, AgentIndex, Goal},
     closures::Closures,
+    ground::Ground,
     layout::{Resource, RestPath},
     leg::Leg,
+    needs::Needs,
     position::Position,
     windows::Windows,
 };
@@ -51,8 +53,9 @@ impl Target {
 
 /// All that a search takes into account.
 pub(super) struct Scene<'a> {
+    ground: &'a Ground,
     pub(super) graph: &'a Graph,
-    closures: &'a Closures,
+    pub(super) closures: &'a Closures,
     pub(super) agents: &'a mut [Agent],
     pub(super) windows: Windows,
     pub(super) now: f64,
@@ -61,13 +64,14 @@ pub(super) struct Scene<'a> {
 impl<'a> Scene<'a> {
     /// Books the plans of all agents.
     pub(super) fn new(
-        graph: &'a Graph,
+        ground: &'a Ground,
         closures: &'a Closures,
         agents: &'a mut [Agent],
         now: f64,
     ) -> Self {
         let mut scene = Self {
-            graph,
+            ground,
+            graph: &ground.graph,
             closures,
             agents,
             windows: Windows::default(),
@@ -80,11 +84,15 @@ impl<'a> Scene<'a> {
     }
 
     pub(super) fn book(&mut self, robot: AgentIndex) {
-        self.windows.book(self.graph, robot, &self.agents[robot]);
+        self.windows.book(self.ground, robot, &self.agents[robot]);
     }
 
     pub(super) fn unbook(&mut self, robot: AgentIndex) {
-        self.windows.unbook(self.graph, robot, &self.agents[robot]);
+        self.windows.unbook(self.ground, robot, &self.agents[robot]);
+    }
+
+    pub(super) fn needs(&self, robot: AgentIndex) -> Needs<'_> {
+        Needs::of(self.ground, &self.agents[robot])
     }
 
     pub(super) fn constraints(&self, robot: AgentIndex) -> &Constraints {
@@ -102,6 +110,7 @@ impl<'a> Scene<'a> {
     pub(super) fn is_usable(&self, robot: AgentIndex, edge: usize) -> bool {
         !self.closures.closes_edge(edge)
             && !self.graph.is_edge_avoided(edge, self.constraints(robot))
+            && !self.agents[robot].berths.rule_out(self.graph, edge)
     }
 
     /// Works out the times to a goal, which takes a search of the whole map.
@@ -140,8 +149,8 @@ impl<'a> Scene<'a> {
 
         joins
             .into_iter()
-            .filter(|join| !self.closures.closes_node(join.node))
             .map(|join| Leg::along(self.graph, join.segment))
+            .filter(|join| !self.closures.closes_leg(self.graph, join))
             .collect()
     }
 
@@ -171,34 +180,60 @@ impl<'a> Scene<'a> {
     /// robot that stands off the nodes, and of every line that another has planned.
     pub(super) fn robots_near_line(&self, robot: AgentIndex, leg: &Leg) -> Vec<AgentIndex> {
         let line = leg.line(self.graph);
-        (0..self.agents.len())
-            .filter(|&other| other != robot && self.is_near_line(&self.agents[other], line))
-            .collect()
+        let size = self.agents[robot].size;
+        let is_near = |&other: &AgentIndex| {
+            let agent = &self.agents[other];
+            let gap_meters = STANDING_GAP_METERS + size.extra_gap_meters(agent.size);
+            other != robot && self.is_near_line(agent, line, gap_meters)
+        };
+        (0..self.agents.len()).filter(is_near).collect()
     }
 
-    fn is_near_line(&self, agent: &Agent, line: &[Spot]) -> bool {
+    fn is_near_line(&self, agent: &Agent, line: &[Spot], gap_meters: f64) -> bool {
         let stands_off_node = agent.position.is_off_node() || agent.strayed_to.is_some();
-        if stands_off_node && agent.pose.is_approached_by(line, STANDING_GAP_METERS) {
+        if stands_off_node && agent.pose.is_approached_by(line, gap_meters) {
             return true;
         }
         let mut own_lines = agent.steps.iter().filter(|step| !step.leg.is_edge());
-        own_lines.any(|step| line_gap(line, step.leg.line(self.graph)) < STANDING_GAP_METERS)
+        own_lines.any(|step| line_gap(line, step.leg.line(self.graph)) < gap_meters)
     }
 
-    /// What it is taken to cost, in seconds, that a plan ends at a node. With none, it may not end
-    /// there.
-    pub(super) fn cost_of_ending_at(&self, target: &Target, node: usize) -> Option<f64> {
+    /// What it is taken to cost, in seconds, that a robot's plan ends at a node. With none, it may
+    /// not end there.
+    pub(super) fn cost_of_ending_at(
+        &self,
+        robot: AgentIndex,
+        target: &Target,
+        node: usize,
+    ) -> Option<f64> {
         match target {
             Target::Goal { goal, .. } => (node == goal.node).then_some(0.0),
-            Target::Aside { kept_clear } => self.cost_of_parking_at(node, kept_clear),
+            Target::Aside { kept_clear }
+                if self.stands_on_any(robot, &Position::Node(node), kept_clear) =>
+            {
+                None
+            }
+            Target::Aside { .. } => self.cost_of_parking_at(node),
         }
     }
 
-    fn cost_of_parking_at(&self, node: usize, kept_clear: &BTreeSet<Resource>) -> Option<f64> {
-        let is_taken =
-            kept_clear.contains(&Resource::Node(node)) || self.windows.is_parked_at_node(node);
-        let is_dead_end = self.graph.network.leaving[node].is_empty();
-        if is_taken || is_dead_end {
+    /// Whether a robot would hold any of these resources if it stood at a position.
+    pub(super) fn stands_on_any(
+        &self,
+        robot: AgentIndex,
+        position: &Position,
+        resources: &BTreeSet<Resource>,
+    ) -> bool {
+        let mut held = self.needs(robot).standing(position);
+        held.any(|resource| resources.contains(&resource))
+    }
+
+    fn cost_of_parking_at(&self, node: usize) -> Option<f64> {
+        let network = &self.graph.network;
+        let is_dead_end = network.leaving[node].is_empty();
+        let is_unfit =
+            !network.is_place_to_stay(node) || !network.building.stations_at(node).is_empty();
+        if self.windows.is_parked_at_node(node) || is_dead_end || is_unfit {
             return None;
         }
 

@@ -6,7 +6,7 @@
 //! is expanded once. The steps that are found overlap no window, and end in an interval that lasts
 //! for ever.
 
-use std::{cmp::Reverse, collections::BinaryHeap};
+use std::{borrow::Cow, cmp::Reverse, collections::BinaryHeap};
 
 use rustc_hash::FxHashSet;
 
@@ -61,18 +61,20 @@ fn step_off_the_paths(
     leg: Leg,
     ready_at: f64,
 ) -> Option<Step> {
-    if !scene.robots_near_line(robot, &leg).is_empty() {
+    let is_closed = scene.closures.closes_leg(scene.graph, &leg);
+    if is_closed || !scene.robots_near_line(robot, &leg).is_empty() {
         return None;
     }
 
+    let needs = scene.needs(robot);
     let mut earliest = ready_at;
-    for &edge in leg.end(scene.graph).blocked_edges() {
-        let last_passage = scene.windows.free_for_good_at(Resource::Passage(edge));
-        earliest = earliest.max(last_passage);
+    for resource in needs.standing(&leg.end(scene.graph)) {
+        earliest = earliest.max(scene.windows.free_for_good_at(resource.rival()));
     }
 
-    let taken: Vec<Window> = leg
-        .passed(scene.graph)
+    let taken: Vec<Window> = needs
+        .passing(&leg)
+        .chain(needs.awaited_on(&leg))
         .flat_map(|resource| scene.windows.on(resource))
         .copied()
         .collect();
@@ -81,11 +83,7 @@ fn step_off_the_paths(
     if depart == FOREVER {
         return None;
     }
-    Some(Step {
-        leg,
-        depart,
-        arrive: depart + seconds,
-    })
+    Some(Step::new(leg, depart, depart + seconds))
 }
 
 /// A safe interval that the robot can get into, and how.
@@ -195,7 +193,7 @@ impl<'a> IntervalSearch<'a> {
                 };
                 for join in scene.joins(self.robot) {
                     if scene.robots_near_line(self.robot, &join).is_empty() {
-                        self.try_leg(join, departure);
+                        self.try_run(&[join], departure);
                     }
                 }
             }
@@ -212,15 +210,22 @@ impl<'a> IntervalSearch<'a> {
 
         // Ending here has a cost of its own, so it has to compete with going on.
         if leave_by == FOREVER
-            && let Some(cost) = scene.cost_of_ending_at(self.target, node)
+            && let Some(cost) = scene.cost_of_ending_at(self.robot, self.target, node)
         {
             self.enqueue(Candidate::Finish { state: index }, estimate + cost);
         }
 
         let departure = self.departure_from(index, ready_at);
         for &edge in &scene.graph.network.leaving[node] {
-            if scene.is_usable(self.robot, edge) {
-                self.try_leg(Leg::Edge(edge), departure);
+            if !scene.is_usable(self.robot, edge) {
+                continue;
+            }
+            if scene.may_stop_at(self.robot, self.target, scene.graph.network.edges[edge].to) {
+                self.try_run(&[Leg::Edge(edge)], departure);
+            } else {
+                for run in scene.runs_beginning_with(self.robot, self.target, edge) {
+                    self.try_run(&run, departure);
+                }
             }
         }
     }
@@ -238,32 +243,27 @@ impl<'a> IntervalSearch<'a> {
         }
     }
 
-    /// Adds a state for each safe interval of the leg's end node that the robot can get into in
-    /// time.
-    fn try_leg(&mut self, leg: Leg, departure: Departure) {
+    /// Adds a state for each safe interval that the robot can get into in time, at the end of some
+    /// legs that it drives with no stop.
+    fn try_run(&mut self, legs: &[Leg], departure: Departure) {
         let scene = self.scene;
-        let Some(node) = leg.end(scene.graph).node() else {
+        let Some(node) = legs.last().and_then(|leg| leg.end(scene.graph).node()) else {
             return;
         };
         let Some(seconds_left) = self.target.least_seconds_from(node) else {
             return;
         };
 
-        let constraints = scene.constraints(self.robot);
-        let seconds = leg.seconds(scene.graph, constraints, departure.previous_edge);
+        let seconds: f64 = self.seconds_of_each(legs, departure).sum();
         // The robot holds the node that it leaves until it has reached the next.
         let latest_arrival = departure
             .state
             .map_or(FOREVER, |state| self.states[state].leave_by);
-
-        let passed = leg.passed(scene.graph);
-        self.taken.clear();
-        self.taken
-            .extend(passed.flat_map(|resource| scene.windows.on(resource)));
+        self.gather_windows_on_the_way(legs);
 
         // Each visit of another robot to the node ends one interval, and the next begins when that
         // robot has left.
-        let visits = scene.windows.on(Resource::Node(node));
+        let visits = visits_to(scene, self.robot, node);
         let mut free_from = departure.earliest;
         for visit in visits.iter().chain([&Window::END_OF_TIME]) {
             let depart = first_gap(&self.taken, free_from, seconds);
@@ -274,21 +274,74 @@ impl<'a> IntervalSearch<'a> {
 
             if arrive < visit.start && !self.expanded.contains(&IntervalKey::new(node, visit.start))
             {
-                let step = Step {
-                    leg: leg.clone(),
-                    depart,
-                    arrive,
-                };
-                let state = State {
-                    node,
-                    leave_by: visit.start,
-                    step: Some(step),
-                    previous: departure.state,
-                };
-                self.add_state(state, arrive + seconds_left);
+                let state = self.push_steps(legs, departure, depart, visit.start);
+                self.enqueue(
+                    Candidate::Expand {
+                        state: Reverse(state),
+                    },
+                    arrive + seconds_left,
+                );
             }
             free_from = free_from.max(visit.end);
         }
+    }
+
+    fn seconds_of_each<'legs>(
+        &self,
+        legs: &'legs [Leg],
+        departure: Departure,
+    ) -> impl Iterator<Item = f64> + use<'a, 'legs> {
+        let scene = self.scene;
+        let constraints = scene.constraints(self.robot);
+        let mut previous_edge = departure.previous_edge;
+        legs.iter().map(move |leg| {
+            let seconds = leg.seconds(scene.graph, constraints, previous_edge);
+            previous_edge = leg.edge();
+            seconds
+        })
+    }
+
+    /// Fills `taken` with the windows on all that some legs require, but for their last node.
+    fn gather_windows_on_the_way(&mut self, legs: &[Leg]) {
+        let scene = self.scene;
+        let needs = scene.needs(self.robot);
+        self.taken.clear();
+        for (index, leg) in legs.iter().enumerate() {
+            let resources = needs.passing(leg).chain(needs.awaited_on(leg));
+            self.taken
+                .extend(resources.flat_map(|resource| scene.windows.on(resource)));
+            if index + 1 < legs.len()
+                && let Some(node) = leg.end(scene.graph).node()
+            {
+                self.taken.extend(visits_to(scene, self.robot, node).iter());
+            }
+        }
+    }
+
+    /// Adds a state for the end of each leg, and returns the index of the last.
+    fn push_steps(
+        &mut self,
+        legs: &[Leg],
+        departure: Departure,
+        mut depart: f64,
+        leave_by: f64,
+    ) -> usize {
+        let mut previous = departure.state;
+        for (leg, seconds) in legs.iter().zip(self.seconds_of_each(legs, departure)) {
+            let step = Step {
+                follows_with_no_stop: previous != departure.state,
+                ..Step::new(leg.clone(), depart, depart + seconds)
+            };
+            depart = step.arrive;
+            self.states.push(State {
+                node: leg.end(self.scene.graph).node().unwrap_or_default(),
+                leave_by,
+                step: Some(step),
+                previous,
+            });
+            previous = Some(self.states.len() - 1);
+        }
+        self.states.len() - 1
     }
 
     fn add_state(&mut self, state: State, estimate: f64) {
@@ -319,4 +372,16 @@ impl<'a> IntervalSearch<'a> {
         steps.reverse();
         steps
     }
+}
+
+/// The times at which a robot can't stand at a node, in the order of their starts.
+fn visits_to<'a>(scene: &'a Scene<'_>, robot: AgentIndex, node: usize) -> Cow<'a, [Window]> {
+    let mut visits = Cow::Borrowed(scene.windows.on(Resource::Node(node)));
+    let others = scene.needs(robot).kept_free_at(node);
+    if !others.is_empty() {
+        let visits = visits.to_mut();
+        visits.extend(others.into_iter().flat_map(|other| scene.windows.on(other)));
+        visits.sort_by_key(|visit| Seconds(visit.start));
+    }
+    visits
 }

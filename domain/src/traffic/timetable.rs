@@ -5,12 +5,16 @@
 //! A step starts only when every earlier step that needs one of its resources has ended. So times
 //! change, but the order in which robots use a resource never does.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
 use super::{
     LOOK_AHEAD_METERS,
     agent::{Agent, AgentIndex},
+    ground::Ground,
     layout::Resource,
+    needs::Needs,
 };
 use crate::map::{Graph, Seconds};
 
@@ -18,10 +22,10 @@ use crate::map::{Graph, Seconds};
 const MIN_SHARE_LEFT: f64 = 0.01;
 
 /// Brings all times up to date, and returns for each agent how many steps it can have reserved.
-pub(super) fn advance(graph: &Graph, agents: &mut [Agent], now: f64) -> Vec<usize> {
+pub(super) fn advance(ground: &Ground, agents: &mut [Agent], now: f64) -> Vec<usize> {
     // A robot whose plan is dropped stays where it is, which may break the plans of others in turn.
     loop {
-        let mut pass = Pass::new(graph, agents, now);
+        let mut pass = Pass::new(ground, agents, now);
         for turn in turns_in_order(agents) {
             pass.take_turn(turn.robot, &mut agents[turn.robot], turn.step);
         }
@@ -48,11 +52,11 @@ struct Turn {
 fn turns_in_order(agents: &[Agent]) -> Vec<Turn> {
     let mut turns = Vec::new();
     for (robot, agent) in agents.iter().enumerate() {
-        for (index, step) in agent.steps.iter().enumerate() {
+        for index in 0..agent.steps.len() {
             let departure = if index < agent.reserved {
                 None
             } else {
-                Some(Seconds(step.depart))
+                Some(Seconds(agent.committed_at(index)))
             };
             turns.push(Turn {
                 departure,
@@ -67,7 +71,7 @@ fn turns_in_order(agents: &[Agent]) -> Vec<Turn> {
 
 /// One run through all turns.
 struct Pass<'a> {
-    graph: &'a Graph,
+    ground: &'a Ground,
     now: f64,
     timetable: Timetable,
     /// For each agent, how many steps it can have reserved.
@@ -77,13 +81,15 @@ struct Pass<'a> {
 }
 
 impl<'a> Pass<'a> {
-    fn new(graph: &'a Graph, agents: &[Agent], now: f64) -> Self {
+    fn new(ground: &'a Ground, agents: &[Agent], now: f64) -> Self {
         let mut timetable = Timetable::default();
         for (robot, agent) in agents.iter().enumerate() {
-            timetable.occupy(robot, agent.occupied_resources());
+            for position in agent.positions() {
+                timetable.occupy(robot, Needs::of(ground, agent).standing(position));
+            }
         }
         Self {
-            graph,
+            ground,
             now,
             timetable,
             reserved: agents.iter().map(|agent| agent.reserved).collect(),
@@ -95,44 +101,72 @@ impl<'a> Pass<'a> {
         if self.broken_plans.contains(&robot) {
             return;
         }
-        let graph = self.graph;
-        let timetable = &mut self.timetable;
+        let graph = &*self.ground.graph;
+        let needs = Needs::of(self.ground, agent);
         let leg = agent.steps[index].leg.clone();
         let end = leg.end(graph);
 
         // A halted robot may stop anywhere on its steps, so it leaves none of them.
         if agent.halted {
-            timetable.occupy(robot, leg.needs(graph).chain(end.resources()));
+            let anywhere = needs.taking(&leg).chain(needs.standing(&end));
+            self.timetable.occupy(robot, anywhere);
             return;
         }
 
         let start = agent.position_before(graph, index);
-        timetable.vacate(start.resources());
-        if index >= agent.reserved && timetable.is_occupied(leg.needs(graph)) {
+        self.timetable.vacate(needs.standing(&start));
+        let Some(resources_free_at) = self.wait_for_resources(robot, agent, index) else {
             self.broken_plans.push(robot);
             return;
+        };
+
+        let arrival = retime(graph, agent, index, resources_free_at);
+        let needs = Needs::of(self.ground, agent);
+        let used = needs.taking(&leg).chain(needs.standing(&start));
+        self.timetable.use_until(robot, used, arrival);
+        self.timetable.occupy(robot, needs.standing(&end));
+    }
+
+    /// When all that a step and its run require is free, if it ever is. They are granted if they
+    /// are next, and nobody comes before them.
+    fn wait_for_resources(
+        &mut self,
+        robot: AgentIndex,
+        agent: &Agent,
+        index: usize,
+    ) -> Option<f64> {
+        let needs = Needs::of(self.ground, agent);
+        let run = agent.run_from(index);
+
+        let mut free_at = self.now;
+        let mut has_other_user = false;
+        for step in agent.steps.range(run.clone()) {
+            for resource in needs.requiring(&step.leg) {
+                let usage = self.timetable.usage(resource);
+                if index >= agent.reserved && usage.occupants > 0 {
+                    return None;
+                }
+                has_other_user |= usage.has_other_user(robot);
+                free_at = usage.free_at.map_or(free_at, |at| at.max(free_at));
+            }
         }
 
         let is_next_to_grant = index == self.reserved[robot];
-        if is_next_to_grant
-            && may_be_granted(graph, agent, index)
-            && timetable.has_no_other_user(robot, leg.needs(graph))
-        {
-            self.reserved[robot] += 1;
+        if is_next_to_grant && !has_other_user && may_be_granted(&self.ground.graph, agent, &run) {
+            self.reserved[robot] = run.end;
         }
-
-        let resources_free_at = timetable.earliest_free(leg.needs(graph), self.now);
-        let arrival = retime(graph, agent, index, resources_free_at);
-        timetable.use_until(robot, leg.needs(graph).chain(start.resources()), arrival);
-        timetable.occupy(robot, end.resources());
+        Some(free_at)
     }
 }
 
-/// Whether a grant may reach as far as this step, leaving other robots aside.
-fn may_be_granted(graph: &Graph, agent: &Agent, index: usize) -> bool {
-    index < agent.grantable
-        && agent.meters_through(graph, index) < LOOK_AHEAD_METERS + agent.intent.braking_meters
-        && !comes_back_to_a_node(graph, agent, index)
+/// Whether a grant may reach to the end of a run, leaving other robots aside.
+fn may_be_granted(graph: &Graph, agent: &Agent, run: &Range<usize>) -> bool {
+    let reach_meters = LOOK_AHEAD_METERS + agent.intent.braking_meters;
+    run.end <= agent.grantable.min(agent.passable)
+        && agent.meters_through(graph, run.start) < reach_meters
+        && !run
+            .clone()
+            .any(|index| comes_back_to_a_node(graph, agent, index))
 }
 
 /// A grant never comes back to a node, so that a pose tells how far along it the robot is.
@@ -240,23 +274,5 @@ impl Timetable {
             usage.free_at = Some(latest);
             usage.add_user(robot);
         }
-    }
-
-    fn is_occupied(&self, mut resources: impl Iterator<Item = Resource>) -> bool {
-        resources.any(|resource| self.usage(resource).occupants > 0)
-    }
-
-    fn has_no_other_user(
-        &self,
-        robot: AgentIndex,
-        mut resources: impl Iterator<Item = Resource>,
-    ) -> bool {
-        resources.all(|resource| !self.usage(resource).has_other_user(robot))
-    }
-
-    fn earliest_free(&self, resources: impl Iterator<Item = Resource>, now: f64) -> f64 {
-        resources
-            .filter_map(|resource| self.usage(resource).free_at)
-            .fold(now, f64::max)
     }
 }

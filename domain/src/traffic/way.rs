@@ -39,14 +39,15 @@ pub(super) struct Way {
 
 impl Way {
     /// All that its robot holds at the start, or needs on the way.
-    pub(super) fn resources(&self, graph: &Graph) -> BTreeSet<Resource> {
-        self.start.resources().chain(self.needs(graph)).collect()
+    pub(super) fn resources(&self, scene: &Scene<'_>) -> BTreeSet<Resource> {
+        let at_start = scene.needs(self.robot).standing(&self.start);
+        at_start.chain(self.required(scene)).collect()
     }
 
     /// The other robots that are parked on it, in the order in which it meets them.
     pub(super) fn parked_robots(&self, scene: &Scene<'_>) -> Vec<AgentIndex> {
         let mut parked = Vec::new();
-        for resource in self.needs(scene.graph) {
+        for resource in self.required(scene) {
             for other in scene.windows.parked_on(resource) {
                 if other != self.robot && !parked.contains(&other) {
                     parked.push(other);
@@ -69,8 +70,9 @@ impl Way {
         blockers
     }
 
-    fn needs<'a>(&'a self, graph: &'a Graph) -> impl Iterator<Item = Resource> + 'a {
-        self.legs.iter().flat_map(|leg| leg.needs(graph))
+    fn required<'a>(&'a self, scene: &'a Scene<'_>) -> impl Iterator<Item = Resource> + 'a {
+        let needs = scene.needs(self.robot);
+        self.legs.iter().flat_map(move |leg| needs.requiring(leg))
     }
 }
 
@@ -135,7 +137,11 @@ impl WaySearch<'_> {
             reached_by.insert(node, leg);
             *effort += 1;
 
-            if self.scene.cost_of_ending_at(self.target, node).is_some() {
+            if self
+                .scene
+                .cost_of_ending_at(self.robot, self.target, node)
+                .is_some()
+            {
                 return Some(trace_back(self.scene.graph, &reached_by, node));
             }
             self.push_edges(node, cost, &mut frontier);
@@ -180,8 +186,9 @@ impl WaySearch<'_> {
     /// all.
     fn cost_of(&self, leg: &Leg) -> Option<f64> {
         let scene = self.scene;
-        let parked = leg
-            .needs(scene.graph)
+        let parked = scene
+            .needs(self.robot)
+            .requiring(leg)
             .flat_map(|resource| scene.windows.parked_on(resource));
 
         let mut cost = leg.seconds(scene.graph, scene.constraints(self.robot), None);

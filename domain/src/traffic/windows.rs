@@ -10,9 +10,10 @@ use rustc_hash::FxHashMap;
 
 use super::{
     agent::{Agent, AgentIndex},
+    ground::Ground,
     layout::Resource,
+    needs::Needs,
 };
-use crate::map::Graph;
 
 /// The end of a window that stays open.
 pub(super) const FOREVER: f64 = f64::INFINITY;
@@ -48,16 +49,16 @@ impl Window {
 }
 
 impl Windows {
-    pub(super) fn book(&mut self, graph: &Graph, robot: AgentIndex, agent: &Agent) {
-        for (resource, window) in windows_of(graph, robot, agent) {
+    pub(super) fn book(&mut self, ground: &Ground, robot: AgentIndex, agent: &Agent) {
+        for (resource, window) in windows_of(ground, robot, agent) {
             let windows = self.by_resource.entry(resource).or_default();
             let index = windows.partition_point(|other| other.start < window.start);
             windows.insert(index, window);
         }
     }
 
-    pub(super) fn unbook(&mut self, graph: &Graph, robot: AgentIndex, agent: &Agent) {
-        for (resource, _) in windows_of(graph, robot, agent) {
+    pub(super) fn unbook(&mut self, ground: &Ground, robot: AgentIndex, agent: &Agent) {
+        for (resource, _) in windows_of(ground, robot, agent) {
             let windows = self.by_resource.entry(resource).or_default();
             windows.retain(|window| window.owner != robot);
         }
@@ -101,7 +102,7 @@ pub(super) fn first_gap(taken: &[Window], earliest: f64, seconds: f64) -> f64 {
     start
 }
 
-fn windows_of(graph: &Graph, owner: AgentIndex, agent: &Agent) -> Vec<(Resource, Window)> {
+fn windows_of(ground: &Ground, owner: AgentIndex, agent: &Agent) -> Vec<(Resource, Window)> {
     let window = |start, end| Window { start, end, owner };
     // A halted robot may never finish a step, and the step after the last never comes.
     let arrival = |index: usize| match agent.steps.get(index) {
@@ -109,20 +110,24 @@ fn windows_of(graph: &Graph, owner: AgentIndex, agent: &Agent) -> Vec<(Resource,
         Some(_) | None => FOREVER,
     };
 
+    let needs = Needs::of(ground, agent);
     let mut windows = Vec::new();
-    for resource in agent.occupied_resources() {
+    for resource in agent
+        .positions()
+        .flat_map(|position| needs.standing(position))
+    {
         windows.push((resource, window(ALWAYS, arrival(0))));
     }
     for (index, step) in agent.steps.iter().enumerate() {
         let start = if index < agent.reserved {
             ALWAYS
         } else {
-            step.depart
+            agent.committed_at(index)
         };
-        for resource in step.leg.passed(graph) {
+        for resource in needs.passing(&step.leg) {
             windows.push((resource, window(start, arrival(index))));
         }
-        for resource in step.leg.end(graph).resources() {
+        for resource in needs.standing(&step.leg.end(&ground.graph)) {
             windows.push((resource, window(start, arrival(index + 1))));
         }
     }

@@ -143,8 +143,9 @@ fn parameters_at(point: Option<&Point>, action_type: &str) -> Map<String, Value>
         return Map::new();
     };
     let mut parameters = metadata.clone();
-    // An import notes the station's id there, which is no parameter.
-    parameters.retain(|key, value| !value.is_object() && key != "stationId");
+    // An import notes these there, and they are no parameters.
+    let is_noted = |key: &str| key == "stationId" || key == "stationHeight";
+    parameters.retain(|key, value| !value.is_object() && !is_noted(key));
     if let Some(Value::Object(own)) = metadata.get(action_type) {
         parameters.extend(own.clone());
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Vehicle;
 use crate::{
     ElementId,
-    map::{AT_NODE_METERS, Direction, Graph, REVERSE_SUFFIX, Segment, Spot},
+    map::{AT_NODE_METERS, Direction, Graph, Path, REVERSE_SUFFIX, Segment, Spot},
 };
 
 /// A line-guided vehicle that is this close to a node goes on from there.
@@ -94,24 +94,30 @@ pub(crate) struct NodeWriter<'a> {
 impl NodeWriter<'_> {
     /// The node with which an order begins for a vehicle that stands at a spot.
     pub(crate) fn node_at(&self, spot: Spot) -> OrderNode {
-        let tolerance_meters = if self.is_line_guided() {
+        let tolerance_meters = if self.vehicle.is_line_guided() {
             ON_LINE_METERS
         } else {
             AT_NODE_METERS
         };
         if let Some(node_id) = self.graph.nearest(spot)
             && let Some(node) = self.graph.map.node(node_id)
-            && node.spot().distance(spot) <= tolerance_meters
+            && let node_spot = self.graph.map.spot_of_node(node)
+            && node_spot.distance(spot) <= tolerance_meters
         {
-            return OrderNode::first(name_or_id(&node.name, node_id), node.spot());
+            return OrderNode::first(name_or_id(&node.name, node_id), node_spot);
         }
         OrderNode::first("start".into(), spot)
     }
 
     /// The nodes that lead on from one along a segment.
     pub(crate) fn nodes_along(&self, from: &OrderNode, segment: &Segment) -> Vec<OrderNode> {
+        let is_interim = self.graph.is_interim(segment.to_node_id);
+        if is_interim && self.vehicle.is_line_guided() {
+            return Vec::new();
+        }
         let end_name = match self.graph.map.node(segment.to_node_id) {
             Some(node) => name_or_id(&node.name, segment.to_node_id),
+            None if is_interim => segment.to_node_id.to_string(),
             None => "goal".into(),
         };
         if end_name == from.name && segment.length_meters < SAME_NODE_METERS {
@@ -119,7 +125,7 @@ impl NodeWriter<'_> {
         }
 
         let edge = self.edge_along(segment, &from.name, &end_name);
-        if edge.corners.is_empty() || edge.has_trajectory || self.is_line_guided() {
+        if edge.corners.is_empty() || edge.has_trajectory || self.vehicle.is_line_guided() {
             return vec![from.followed_by(end_name, segment.end(), edge)];
         }
 
@@ -145,16 +151,25 @@ impl NodeWriter<'_> {
             None => format!("{start_name} to {end_name}"),
         };
         // It knows the way back along a two-way path by the id that a LIF export gives that.
-        if self.is_line_guided() && segment.direction == Direction::Reverse {
+        if self.vehicle.is_line_guided() && segment.direction == Direction::Reverse {
             name.push_str(REVERSE_SUFFIX);
         }
 
-        let corners = match segment.checkpoints.as_slice() {
+        // A vehicle that is not sent interim nodes gets the whole path with its last stretch.
+        let skips_interim_nodes =
+            self.vehicle.is_line_guided() && self.graph.is_interim(segment.from_node_id);
+        let line = match path {
+            Some(path) if skips_interim_nodes => self.whole_line(path, segment),
+            Some(_) | None => segment.checkpoints.clone(),
+        };
+        let corners = match line.as_slice() {
             [_start, corners @ .., _end] => corners.to_vec(),
             [_] | [] => Vec::new(),
         };
-        // A path's own limit is always sent. A vehicle that can't keep it must refuse the order.
-        let has_own_limit = path.is_some_and(|path| path.speed_limit.is_some());
+        // The limit of a path or a zone is always sent. A vehicle that can't keep it must refuse the
+        // order.
+        let has_own_limit = path.is_some_and(|path| path.speed_limit.is_some())
+            || self.graph.network.speed_limit_along(&line) < f64::MAX;
         let states_speed = has_own_limit || !self.vehicle.has(|sheet| sheet.lacks_speed_limits);
         OrderEdge {
             name,
@@ -165,8 +180,16 @@ impl NodeWriter<'_> {
         }
     }
 
-    fn is_line_guided(&self) -> bool {
-        self.vehicle.has(|sheet| sheet.is_line_guided)
+    /// The line of a path, in the direction and on the level of a stretch of it.
+    fn whole_line(&self, path: &Path, stretch: &Segment) -> Vec<Spot> {
+        let mut line = self.graph.map.polyline(path);
+        if stretch.direction == Direction::Reverse {
+            line.reverse();
+        }
+        let elevation = stretch.end().z;
+        line.iter()
+            .map(|spot| spot.at_elevation(elevation))
+            .collect()
     }
 }
 

@@ -55,6 +55,10 @@ impl Vehicle {
         self.factsheet.as_ref().is_some_and(feature)
     }
 
+    pub(crate) fn is_line_guided(&self) -> bool {
+        self.has(|sheet| sheet.is_line_guided)
+    }
+
     /// A vehicle that lists no actions is tried with any.
     pub(crate) fn can_do(&self, action_type: &str) -> bool {
         self.factsheet.as_ref().is_none_or(|factsheet| {

@@ -14,7 +14,7 @@ BEGIN
     END LOOP;
 END $$;
 
-TRUNCATE claims, checkpoints, leases, secrets, receipts, stream_snapshots, stream_gaps, latest_telemetry;
+TRUNCATE claims, checkpoints, leases, secrets, receipts, stream_snapshots, stream_gaps, latest_telemetry, images;
 
 -- No read model has version 0, so each is rebuilt before it answers again.
 DELETE FROM projections WHERE schema <> 'read';

@@ -4,16 +4,20 @@
 use retrace_domain::mission::Call;
 use retrace_domain::{
     DateTime,
-    map::{PointType, Spot},
+    map::{Level, PointType, Spot},
 };
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
+
+use super::resources::Resources;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct File<'a> {
     pub(super) meta_information: MetaInformation<'a>,
-    pub(super) layouts: [Layout<'a>; 1],
+    pub(super) layouts: Vec<Layout<'a>>,
+    #[serde(skip_serializing_if = "Resources::is_empty")]
+    pub(super) retrace: Resources,
 }
 
 #[derive(Serialize)]
@@ -31,6 +35,8 @@ pub(super) struct Layout<'a> {
     pub(super) layout_id: &'a str,
     pub(super) layout_name: &'a str,
     pub(super) layout_version: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) layout_level_id: Option<String>,
     #[serde(flatten)]
     pub(super) track: Track<'a>,
     pub(super) retrace: LayoutExtension<'a>,
@@ -46,6 +52,8 @@ pub(super) struct Track<'a> {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct LayoutExtension<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) level: Option<&'a Level>,
     pub(super) qr_anchors: Vec<QrAnchor<'a>>,
     /// In LIF, a vehicle may use all that a layout lists.
     pub(super) inactive: Track<'a>,
@@ -71,16 +79,12 @@ pub(super) struct Node<'a> {
     pub(super) node_name: &'a str,
     pub(super) map_id: &'a str,
     pub(super) node_position: Spot,
-    pub(super) vehicle_type_node_properties: [NodeProperties<'a>; 1],
+    pub(super) vehicle_type_node_properties: Vec<Properties>,
     pub(super) retrace: NodeExtension<'a>,
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct NodeProperties<'a> {
-    pub(super) vehicle_type_id: &'a str,
-    pub(super) actions: Vec<Action<'a>>,
-}
+/// What holds at a node or on an edge for one type of vehicle. It has whatever an import has kept.
+pub(super) type Properties = Map<String, Value>;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -98,6 +102,7 @@ pub(super) struct NodeExtension<'a> {
     pub(super) is_maintenance: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(super) is_parking: bool,
+    pub(super) allows_untyped: bool,
     pub(super) metadata: Option<&'a Value>,
 }
 
@@ -108,19 +113,8 @@ pub(super) struct Edge<'a> {
     pub(super) edge_name: &'a str,
     pub(super) start_node_id: &'a str,
     pub(super) end_node_id: &'a str,
-    pub(super) vehicle_type_edge_properties: [EdgeProperties<'a>; 1],
+    pub(super) vehicle_type_edge_properties: Vec<Properties>,
     pub(super) retrace: EdgeExtension<'a>,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct EdgeProperties<'a> {
-    pub(super) vehicle_type_id: &'a str,
-    pub(super) rotation_allowed: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) max_speed: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) trajectory: Option<Trajectory>,
 }
 
 /// A NURBS curve.
@@ -144,6 +138,8 @@ pub(super) enum EdgeExtension<'a> {
         rest_capacity: Option<u32>,
         rest_dwell_policy: Option<&'a Value>,
         min_following_distance_meters: Option<f64>,
+        allows_untyped: bool,
+        max_width_meters: Option<f64>,
         metadata: Option<&'a Value>,
     },
     /// The second edge of a two-way path only names the first.
@@ -155,6 +151,10 @@ pub(super) enum EdgeExtension<'a> {
 pub(super) struct Station<'a> {
     pub(super) station_id: &'a str,
     pub(super) station_name: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) station_description: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) station_height: Option<f64>,
     pub(super) station_position: StationPosition,
     pub(super) interaction_node_ids: Vec<&'a str>,
     pub(super) retrace: StationExtension<'a>,
@@ -177,6 +177,8 @@ pub(super) struct StationExtension<'a> {
     pub(super) attached_node_id: Option<()>,
     pub(super) name: &'a str,
     pub(super) r#type: PointType,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) level: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) pick_mission: Option<&'a Call>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -18,6 +18,11 @@ pub(super) fn reverse_of(edge: &Fields<'_>) -> Option<String> {
     edge.object(EXTENSION_KEY).text(REVERSE_OF_KEY)
 }
 
+/// The level that a layout was written for.
+pub(super) fn level<'a>(layout: &Fields<'a>) -> Option<Unparsed<'a>> {
+    layout.object(EXTENSION_KEY).get("level")
+}
+
 pub(super) fn qr_anchors<'a>(layout: &Fields<'a>) -> Vec<Unparsed<'a>> {
     layout.object(EXTENSION_KEY).list("qrAnchors")
 }

@@ -1,6 +1,6 @@
-//! Reads one layout of a LIF file. Each edge becomes a one-way path, and each station a point.
+//! Reads a LIF file. Each edge becomes a one-way path, and each station a point.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use retrace_domain::{
     ElementId, Refusal,
@@ -11,14 +11,17 @@ use uuid::Uuid;
 
 use super::{
     actions,
-    choice::{choose_floor, choose_layout},
+    choice::{Chosen, SourceLayout, choose},
     extension::{self, EXTENSION_KEY, with_extension},
     json::Json,
+    kept::{self, EDGE_PROPERTIES, Kept, NODE_PROPERTIES},
+    levels::Levels,
+    resources::{Member, Resources},
     unparsed::{Fields, Unparsed},
 };
 use crate::{
     Layout, LayoutChoice,
-    builder::{LayoutBuilder, require_room_for},
+    builder::LayoutBuilder,
     invalid_file,
     nurbs::{ControlPoint, Curve},
 };
@@ -31,7 +34,7 @@ const NODE_KEYS: &[&str] = &[
     "nodePosition",
     "vehicleTypeNodeProperties",
 ];
-const NODE_PROPERTY_KEYS: &[&str] = &["vehicleTypeId"];
+const NODE_PROPERTY_KEYS: &[&str] = &["vehicleTypeId", "actions"];
 const EDGE_KEYS: &[&str] = &[
     "edgeId",
     "edgeName",
@@ -45,6 +48,8 @@ const STATION_KEYS: &[&str] = &[
     "stationName",
     "interactionNodeIds",
     "stationPosition",
+    "stationHeight",
+    "stationDescription",
 ];
 
 pub(crate) fn read(text: &str, choice: &LayoutChoice) -> Result<Layout, Refusal> {
@@ -52,36 +57,45 @@ pub(crate) fn read(text: &str, choice: &LayoutChoice) -> Result<Layout, Refusal>
     if text.contains("\\u0000") {
         return Err(invalid_file("malformed", "text must not hold NUL"));
     }
-    let layouts = Unparsed::new(text)?.fields().list("layouts");
-    let layouts: Vec<Fields<'_>> = layouts.into_iter().map(Unparsed::fields).collect();
-    let layout_ids: Vec<String> = layouts
-        .iter()
-        .map(|layout| layout.text("layoutId").unwrap_or_default())
-        .collect();
-
-    let index = choose_layout(&layout_ids, choice.layout_id.as_deref())?;
-    let layout = &layouts[index];
-    let layout_id = &layout_ids[index];
-
-    let nodes = extension::with_inactive(layout, "nodes");
-    let floor = choose_floor(&nodes, choice.map_id.as_deref())?;
-    let mut name = layout.text("layoutName").unwrap_or(layout_id.clone());
-    match &floor {
-        Some(floor) => name = format!("{name} {floor}"),
-        None => require_room_for(nodes.len())?,
-    }
+    let file = Unparsed::new(text)?.fields();
+    let chosen = choose(&file, choice)?;
 
     let mut reader = LayoutReader {
-        floor,
+        floor: chosen.floor.clone(),
         ..LayoutReader::default()
     };
-    for other_id in layout_ids.iter().filter(|&id| id != layout_id) {
+    for other_id in &chosen.left_out {
         reader
             .builder
             .warn("The other layouts were left out", other_id);
     }
-    reader.add_layout(&format!("/layouts/{index}"), layout, &nodes)?;
-    reader.builder.finish(&name)
+    reader.add_levels(&chosen.layouts)?;
+    // An edge may lead into another layout.
+    for layout in &chosen.layouts {
+        reader.add_nodes(layout)?;
+    }
+    for layout in &chosen.layouts {
+        reader.add_all_but_nodes(layout)?;
+    }
+    reader.add_resources(&file)?;
+    reader.builder.finish(&name_of_map(&file, &chosen))
+}
+
+/// That of its project if it is a whole building, and otherwise that of its layout.
+fn name_of_map(file: &Fields<'_>, chosen: &Chosen<'_>) -> String {
+    let first = &chosen.layouts[0];
+    let is_building = chosen.layouts.len() > 1
+        || (chosen.left_out.is_empty() && extension::level(&first.fields).is_some());
+    let project = file.object("metaInformation").text("projectIdentification");
+
+    let name = project
+        .filter(|_| is_building)
+        .or_else(|| first.fields.text("layoutName"))
+        .unwrap_or(first.id.clone());
+    match &chosen.floor {
+        Some(floor) => format!("{name} {floor}"),
+        None => name,
+    }
 }
 
 /// Reads nodes before what refers to them, and keeps what the later steps need to know of the
@@ -91,43 +105,71 @@ struct LayoutReader {
     builder: LayoutBuilder,
     /// The `mapId` to keep to, if the layout has several.
     floor: Option<String>,
-    /// The ids of the vehicle types that the nodes name.
-    vehicle_types: BTreeSet<String>,
+    levels: Levels,
+    /// The name of the level of each node that has one.
+    node_levels: HashMap<ElementId, String>,
     /// The file's ids of the nodes that have a charging action.
     charging_nodes: HashSet<String>,
     /// By the file's id of the node: the parameters of each of its types of action.
     action_parameters: HashMap<String, Map<String, Value>>,
     /// The path that each edge has become, by the file's id of the edge.
     paths: HashMap<String, ElementId>,
+    /// The point that each station has become, by the file's id of the station.
+    points: HashMap<String, ElementId>,
 }
 
 impl LayoutReader {
-    fn add_layout(
-        &mut self,
-        pointer: &str,
-        layout: &Fields<'_>,
-        nodes: &[Unparsed<'_>],
-    ) -> Result<(), Refusal> {
-        for (index, node) in nodes.iter().enumerate() {
-            let node = node.parse()?;
-            self.add_node(&format!("{pointer}/nodes/{index}"), Json::new(&node))?;
-        }
-        self.leave_out_vehicle_types();
-
-        self.add_edges(pointer, &extension::with_inactive(layout, "edges"))?;
-
-        let stations = extension::with_inactive(layout, "stations");
-        for (index, station) in stations.iter().enumerate() {
-            let station = station.parse()?;
-            self.add_station(&format!("{pointer}/stations/{index}"), Json::new(&station));
-        }
-        for anchor in extension::qr_anchors(layout) {
-            self.add_anchor(pointer, Json::new(&anchor.parse()?));
+    fn add_levels(&mut self, layouts: &[SourceLayout<'_>]) -> Result<(), Refusal> {
+        self.levels = Levels::of(layouts, &mut self.builder)?;
+        for level in &self.levels.all {
+            self.builder.add("/layouts", Element::Level(level.clone()));
         }
         Ok(())
     }
 
-    fn add_node(&mut self, pointer: &str, source: Json<'_>) -> Result<(), Refusal> {
+    fn add_nodes(&mut self, layout: &SourceLayout<'_>) -> Result<(), Refusal> {
+        for (index, node) in layout.nodes.iter().enumerate() {
+            let pointer = format!("{}/nodes/{index}", layout.pointer());
+            self.add_node(&pointer, layout, Json::new(&node.parse()?))?;
+        }
+        Ok(())
+    }
+
+    fn add_all_but_nodes(&mut self, layout: &SourceLayout<'_>) -> Result<(), Refusal> {
+        let pointer = layout.pointer();
+        self.add_edges(&pointer, &extension::with_inactive(&layout.fields, "edges"))?;
+
+        let stations = extension::with_inactive(&layout.fields, "stations");
+        for (index, station) in stations.iter().enumerate() {
+            let pointer = format!("{pointer}/stations/{index}");
+            self.add_station(&pointer, layout, Json::new(&station.parse()?));
+        }
+        for anchor in extension::qr_anchors(&layout.fields) {
+            self.add_anchor(&pointer, Json::new(&anchor.parse()?));
+        }
+        Ok(())
+    }
+
+    fn add_resources(&mut self, file: &Fields<'_>) -> Result<(), Refusal> {
+        let resources = Resources::read(file, &mut self.builder)?;
+        resources.add_to(
+            &mut self.builder,
+            &self.levels,
+            |builder, member| match member {
+                Member::Node(id) => builder.node(id).map(|node| node.id),
+                Member::Edge(id) => self.paths.get(id).copied(),
+                Member::Station(id) => self.points.get(id).copied(),
+            },
+        );
+        Ok(())
+    }
+
+    fn add_node(
+        &mut self,
+        pointer: &str,
+        layout: &SourceLayout<'_>,
+        source: Json<'_>,
+    ) -> Result<(), Refusal> {
         let id = source.text("nodeId").unwrap_or_default();
         let name = element_name(&id, source.text("nodeName"));
 
@@ -140,15 +182,25 @@ impl LayoutReader {
         }
 
         let position = source.field("nodePosition");
-        let Spot { x, y } = self.spot(&format!("{pointer}/nodePosition"), position);
-        let node = with_extension(Node::new(&name, x, y), source);
-        self.builder.add_node(pointer, &id, node)?;
+        let Spot { x, y, .. } = self.spot(&format!("{pointer}/nodePosition"), position);
+        let mut kept = Kept::default();
+        kept.keep_properties(source, NODE_PROPERTIES);
+        let vehicle_types = kept::vehicle_types(source, NODE_PROPERTIES);
+        let level = self.levels.name_for(layout, source.text("mapId"));
+        let node = Node {
+            level: level.clone(),
+            allows_untyped: !vehicle_types.is_empty(),
+            vehicle_types,
+            metadata: kept.into_metadata(),
+            ..Node::new(&name, x, y)
+        };
+        let node_id = self
+            .builder
+            .add_node(pointer, &id, with_extension(node, source))?;
+        self.node_levels.extend(level.map(|level| (node_id, level)));
         self.leave_out_other_keys(source, NODE_KEYS, &name);
 
-        for properties in source.list("vehicleTypeNodeProperties") {
-            if let Some(vehicle_type) = properties.text("vehicleTypeId") {
-                self.vehicle_types.insert(vehicle_type);
-            }
+        for properties in source.list(NODE_PROPERTIES) {
             if actions::has_charging(properties) {
                 self.charging_nodes.insert(id.clone());
             }
@@ -156,19 +208,9 @@ impl LayoutReader {
                 let of_node = self.action_parameters.entry(id.clone()).or_default();
                 of_node.entry(action_type).or_insert(parameters);
             }
-            self.leave_out_other_keys(properties, NODE_PROPERTY_KEYS, &name);
+            self.warn_of_idle_keys(properties, NODE_PROPERTY_KEYS, &name);
         }
         Ok(())
-    }
-
-    fn leave_out_vehicle_types(&mut self) {
-        if self.vehicle_types.len() <= 1 {
-            return;
-        }
-        let warning = "Vehicle types are not told apart, so every robot may use every path";
-        for vehicle_type in &self.vehicle_types {
-            self.builder.warn(warning, vehicle_type);
-        }
     }
 
     /// Our exports write a two-way path as an edge and its reverse. Those two become one path
@@ -210,9 +252,23 @@ impl LayoutReader {
             return;
         }
 
-        let mut path = Path::new(&name, from, to);
-        path.two_way = two_way_ids.contains(&id);
-        for properties in source.list("vehicleTypeEdgeProperties") {
+        let is_our_own = source.field(EXTENSION_KEY).value().is_object();
+        if self.node_levels.get(&from) != self.node_levels.get(&to) && !is_our_own {
+            let warning = "An edge to another level is driven as a ramp, until a lift guards it";
+            self.builder.warn(warning, &name);
+        }
+
+        let mut kept = Kept::default();
+        kept.keep_properties(source, EDGE_PROPERTIES);
+        let vehicle_types = kept::vehicle_types(source, EDGE_PROPERTIES);
+        let mut path = Path {
+            two_way: two_way_ids.contains(&id),
+            allows_untyped: !vehicle_types.is_empty(),
+            vehicle_types,
+            metadata: kept.into_metadata(),
+            ..Path::new(&name, from, to)
+        };
+        for properties in source.list(EDGE_PROPERTIES) {
             self.apply_edge_properties(pointer, properties, &mut path);
         }
         self.leave_out_other_keys(source, EDGE_KEYS, &name);
@@ -238,7 +294,7 @@ impl LayoutReader {
             let trajectory = properties.field("trajectory");
             path.points = self.polyline(&format!("{pointer}/trajectory"), trajectory);
         }
-        self.leave_out_other_keys(properties, EDGE_PROPERTY_KEYS, &path.name);
+        self.warn_of_idle_keys(properties, EDGE_PROPERTY_KEYS, &path.name);
     }
 
     /// The polyline of a trajectory, which is empty if that is absent.
@@ -266,8 +322,8 @@ impl LayoutReader {
         polyline
     }
 
-    /// A station is attached to the first of its interaction nodes that is in this layout.
-    fn add_station(&mut self, pointer: &str, source: Json<'_>) {
+    /// A station is attached to the first of its interaction nodes that is on this map.
+    fn add_station(&mut self, pointer: &str, layout: &SourceLayout<'_>, source: Json<'_>) {
         let id = source.text("stationId");
         let name = source
             .text("stationName")
@@ -282,7 +338,7 @@ impl LayoutReader {
 
         let position = source.field("stationPosition");
         let is_elsewhere = attached_node.is_none() && !node_ids.is_empty();
-        let Spot { x, y } = if position.value().is_object() && !is_elsewhere {
+        let Spot { x, y, .. } = if position.value().is_object() && !is_elsewhere {
             self.spot(&format!("{pointer}/stationPosition"), position)
         } else if let Some(node) = attached_node {
             node.spot
@@ -292,9 +348,14 @@ impl LayoutReader {
             return;
         };
 
+        let mut kept = Kept::default();
+        kept.keep(source, "stationDescription");
         if node_ids.len() > 1 {
-            self.builder
-                .warn("A station keeps only its first interaction node", &name);
+            kept.keep(source, "interactionNodeIds");
+            self.builder.warn(
+                "A station is served only from its first interaction node",
+                &name,
+            );
         }
         self.leave_out_other_keys(source, STATION_KEYS, &name);
 
@@ -304,15 +365,24 @@ impl LayoutReader {
             .filter_map(|id| self.action_parameters.get(id));
         let mut metadata = actions.next().cloned().unwrap_or_default();
         metadata.insert("stationId".into(), json!(id));
+        if source.text("stationHeight").is_some() {
+            let meters = self.number(pointer, source, "stationHeight");
+            metadata.insert("stationHeight".into(), meters.into());
+        }
+        kept.add_to(&mut metadata);
+
+        let own_level = self.levels.name_for(layout, None);
 
         let point = Point {
             heading_rad: position.field("theta").as_number(),
             attached_node_id: attached_node.map(|node| node.id),
+            level: own_level.filter(|_| attached_node.is_none()),
             metadata: Some(metadata.into()),
-            ..Point::new(name, self.station_type(&node_ids), Spot { x, y })
+            ..Point::new(name, self.station_type(&node_ids), Spot::new(x, y))
         };
         let point = with_extension(point, source);
-        self.builder.add(pointer, Element::Point(point));
+        let point_id = self.builder.add(pointer, Element::Point(point));
+        self.points.extend(id.map(|id| (id, point_id)));
     }
 
     fn station_type(&self, node_ids: &[String]) -> PointType {
@@ -338,10 +408,10 @@ impl LayoutReader {
     }
 
     fn spot(&mut self, pointer: &str, position: Json<'_>) -> Spot {
-        Spot {
-            x: self.number(pointer, position, "x"),
-            y: self.number(pointer, position, "y"),
-        }
+        Spot::new(
+            self.number(pointer, position, "x"),
+            self.number(pointer, position, "y"),
+        )
     }
 
     /// A number that must be there, also if it is written as text.
@@ -352,17 +422,29 @@ impl LayoutReader {
     }
 
     fn leave_out_other_keys(&mut self, object: Json<'_>, known_keys: &[&str], element_name: &str) {
-        for key in object.keys_in_use() {
-            let is_known = known_keys
-                .iter()
-                .any(|known| known.eq_ignore_ascii_case(key));
-            if !is_known && key != EXTENSION_KEY {
-                let warning =
-                    format!("A map has no place for the field `{key}`, so it was left out");
-                self.builder.warn(&warning, element_name);
-            }
+        for key in other_keys(object, known_keys) {
+            let warning = format!("A map has no place for the field `{key}`, so it was left out");
+            self.builder.warn(&warning, element_name);
         }
     }
+
+    fn warn_of_idle_keys(&mut self, object: Json<'_>, known_keys: &[&str], element_name: &str) {
+        for key in other_keys(object, known_keys) {
+            let warning = format!("The field `{key}` is kept for an export, and has no effect");
+            self.builder.warn(&warning, element_name);
+        }
+    }
+}
+
+fn other_keys<'a>(object: Json<'a>, known_keys: &[&str]) -> Vec<&'a str> {
+    let is_known = |key: &str| {
+        known_keys
+            .iter()
+            .any(|known| known.eq_ignore_ascii_case(key))
+    };
+    let keys = object.keys_in_use();
+    keys.filter(|&key| !is_known(key) && key != EXTENSION_KEY)
+        .collect()
 }
 
 /// Vehicles know a node or an edge by its id, so that is its name, unless it is a mere UUID.

@@ -11,6 +11,10 @@ mod export;
 mod extension;
 mod import;
 mod json;
+mod kept;
+mod levels;
+mod properties;
+mod resources;
 mod service;
 mod unparsed;
 

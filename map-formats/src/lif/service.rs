@@ -8,7 +8,7 @@ use retrace_domain::{
 };
 use rstar::{RTree, primitives::GeomWithData};
 
-type PlacedNode = GeomWithData<[f64; 2], ElementId>;
+type PlacedNode = GeomWithData<[f64; 3], ElementId>;
 
 #[derive(Default)]
 pub(super) struct Service {
@@ -27,7 +27,7 @@ impl Service {
                 continue;
             };
             let nearest = || {
-                let placed = active_nodes.nearest_neighbor([point.x, point.y]);
+                let placed = active_nodes.nearest_neighbor(map.spot_of_point(point).coordinates());
                 placed.map(|node| node.data)
             };
             if let Some(node_id) = point.attached_node_id.or_else(nearest) {
@@ -53,7 +53,7 @@ fn active_nodes(map: &MapVersion) -> RTree<PlacedNode> {
         if let Element::Node(node) = element
             && node.is_active
         {
-            placed.push(PlacedNode::new([node.x, node.y], id));
+            placed.push(PlacedNode::new(map.spot_of_node(node).coordinates(), id));
         }
     }
     RTree::bulk_load(placed)

@@ -51,7 +51,7 @@ impl<'a> Fields<'a> {
         Json::new(&value).as_text()
     }
 
-    fn get(&self, name: &str) -> Option<Unparsed<'a>> {
+    pub(super) fn get(&self, name: &str) -> Option<Unparsed<'a>> {
         let mut entries = self.0.iter();
         let (_, value) = entries.find(|(key, _)| key.eq_ignore_ascii_case(name))?;
         Some(Unparsed(value))

@@ -6,7 +6,7 @@ use retrace_domain::map::Spot;
 
 use super::{
     MM_PER_METER,
-    xml::{Tag, children},
+    xml::{Tag, children, number},
 };
 use crate::nurbs::{ControlPoint, Curve};
 
@@ -56,10 +56,9 @@ impl Drawing {
     }
 
     fn spot_of(&self, control: Tag<'_>) -> Option<Spot> {
-        Some(Spot {
-            x: number(control, "x")? * self.mm_per_pixel_x / MM_PER_METER,
-            y: -number(control, "y")? * self.mm_per_pixel_y / MM_PER_METER,
-        })
+        let x_mm = number(control, "x")? * self.mm_per_pixel_x;
+        let y_mm = -number(control, "y")? * self.mm_per_pixel_y;
+        Some(Spot::new(x_mm / MM_PER_METER, y_mm / MM_PER_METER))
     }
 }
 
@@ -87,9 +86,4 @@ fn bezier(from: Spot, controls: Vec<Spot>, to: Spot, knots: &[f64]) -> Option<Ve
             .collect(),
     };
     curve.polyline()
-}
-
-fn number(tag: Tag<'_>, attribute: &str) -> Option<f64> {
-    let number: f64 = tag.attribute(attribute)?.trim().parse().ok()?;
-    number.is_finite().then_some(number)
 }

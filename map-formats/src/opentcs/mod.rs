@@ -2,9 +2,10 @@
 //! its mm become m.
 
 mod drawing;
+mod resources;
 mod xml;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use retrace_domain::{
     ElementId, Refusal,
@@ -13,7 +14,7 @@ use retrace_domain::{
 
 use self::{
     drawing::{Drawing, is_drawn_elsewhere},
-    xml::{Tag, children, has_child, is_locked, metadata_of, name_of},
+    xml::{Tag, children, is_locked, metadata_of, name_of},
 };
 use crate::{
     Layout,
@@ -23,7 +24,8 @@ use crate::{
 
 const MM_PER_METER: f64 = 1000.0;
 /// Any other child of `<model>` gives a warning.
-const KNOWN_TAGS: [&str; 6] = [
+const KNOWN_TAGS: [&str; 7] = [
+    "block",
     "point",
     "path",
     "location",
@@ -47,6 +49,8 @@ pub(crate) fn read(text: &str) -> Result<Layout, Refusal> {
         location_types: location_types(model),
         drawing: Drawing::of(model),
         drawn_elsewhere: HashSet::new(),
+        members: HashMap::new(),
+        paths_by_peripheral: BTreeMap::new(),
     };
     for point in children(model, "point") {
         reader.add_point(point)?;
@@ -57,6 +61,10 @@ pub(crate) fn read(text: &str) -> Result<Layout, Refusal> {
     for location in children(model, "location") {
         reader.add_location(location);
     }
+    for block in children(model, "block") {
+        reader.add_block(block);
+    }
+    reader.add_peripherals();
     reader.leave_out_unknown_tags(model);
 
     reader.builder.finish(name_of(model))
@@ -69,6 +77,10 @@ struct ModelReader<'a> {
     drawing: Drawing,
     /// The nodes whose place in the drawing is not their place on the floor.
     drawn_elsewhere: HashSet<ElementId>,
+    /// What each point, path and location has become, by its name.
+    members: HashMap<String, Vec<ElementId>>,
+    /// The paths that wait for each peripheral, by the name of its location.
+    paths_by_peripheral: BTreeMap<String, Vec<ElementId>>,
 }
 
 /// The speed limits of a `<path>`, in m/s. A limit of 0 forbids that direction.
@@ -82,14 +94,15 @@ impl ModelReader<'_> {
         let name = name_of(tag);
         let pointer = format!("/point/{name}");
 
-        let Spot { x, y } = self.position(&pointer, tag);
+        let Spot { x, y, .. } = self.position(&pointer, tag);
         let node = Node {
             is_parking: tag.attribute("type") == Some("PARK_POSITION"),
             metadata: metadata_of(tag),
             ..Node::new(name, x, y)
         };
         let id = self.builder.add_node(&pointer, name, node)?;
-        if is_drawn_elsewhere(tag, Spot { x, y }) {
+        self.note_member(name, id);
+        if is_drawn_elsewhere(tag, Spot::new(x, y)) {
             self.drawn_elsewhere.insert(id);
         }
         Ok(())
@@ -118,10 +131,10 @@ impl ModelReader<'_> {
             ..Path::new(name, from.id, to.id)
         };
         for directed in limits.apply_to(path) {
-            self.builder.add(&pointer, Element::Path(directed));
+            let id = self.builder.add(&pointer, Element::Path(directed));
+            self.note_member(name, id);
+            self.note_peripherals(tag, id);
         }
-
-        self.leave_out_path_details(tag);
     }
 
     /// The node that an attribute of a path names.
@@ -152,19 +165,6 @@ impl ModelReader<'_> {
         }
     }
 
-    fn leave_out_path_details(&mut self, tag: Tag<'_>) {
-        let name = name_of(tag);
-        if has_child(tag, "peripheralOperation") {
-            self.builder.warn(
-                "Peripheral operations were left out, so no door or gate is opened",
-                name,
-            );
-        }
-        if has_child(tag, "vehicleEnvelope") {
-            self.builder.warn("Vehicle envelopes were left out", name);
-        }
-    }
-
     fn add_location(&mut self, tag: Tag<'_>) {
         let name = name_of(tag);
         let pointer = format!("/location/{name}");
@@ -175,7 +175,8 @@ impl ModelReader<'_> {
             metadata: metadata_of(tag),
             ..Point::new(name, self.type_of_location(tag), spot)
         };
-        self.builder.add(&pointer, Element::Point(point));
+        let id = self.builder.add(&pointer, Element::Point(point));
+        self.note_member(name, id);
 
         if is_locked(tag) {
             self.builder.warn(
@@ -228,10 +229,7 @@ impl ModelReader<'_> {
         let y_mm = self
             .builder
             .parse_number(&format!("{pointer}/positionY"), y);
-        Spot {
-            x: x_mm / MM_PER_METER,
-            y: y_mm / MM_PER_METER,
-        }
+        Spot::new(x_mm / MM_PER_METER, y_mm / MM_PER_METER)
     }
 
     /// An optional length or speed, in m or m/s and without its sign.

@@ -1,10 +1,11 @@
 //! Parses XML within limits, and reads the parts that all tags of a plant model have in common.
 
 use quick_xml::{Reader, events::Event};
-use retrace_domain::Refusal;
+use retrace_domain::{Refusal, map::Spot};
 use roxmltree::{Document, ParsingOptions};
 use serde_json::{Map, Value, json};
 
+use super::MM_PER_METER;
 use crate::{builder::require_room_for, invalid_file};
 
 const MAX_DEPTH: usize = 32;
@@ -60,10 +61,6 @@ pub(super) fn children<'a>(tag: Tag<'a>, tag_name: &'static str) -> impl Iterato
         .filter(move |child| child.has_tag_name(tag_name))
 }
 
-pub(super) fn has_child(tag: Tag<'_>, tag_name: &'static str) -> bool {
-    children(tag, tag_name).next().is_some()
-}
-
 /// The `name` attribute, by which tags refer to each other.
 pub(super) fn name_of(tag: Tag<'_>) -> &str {
     tag.attribute("name").unwrap_or_default()
@@ -75,7 +72,7 @@ pub(super) fn is_locked(tag: Tag<'_>) -> bool {
     locked == "1" || locked.eq_ignore_ascii_case("true")
 }
 
-/// The `<property>` children, as the metadata of an element.
+/// The properties, envelopes and peripheral operations of a tag, as the metadata of its element.
 pub(super) fn metadata_of(tag: Tag<'_>) -> Option<Value> {
     let mut properties = Map::new();
     for property in children(tag, "property") {
@@ -83,8 +80,40 @@ pub(super) fn metadata_of(tag: Tag<'_>) -> Option<Value> {
         properties.insert(name_of(property).to_owned(), value);
     }
 
-    if properties.is_empty() {
-        return None;
+    let mut envelopes = Map::new();
+    for envelope in children(tag, "vehicleEnvelope") {
+        let key = envelope.attribute("key").unwrap_or_default();
+        let corners: Vec<Spot> = children(envelope, "vertex").filter_map(corner_of).collect();
+        envelopes.insert(key.to_owned(), json!(corners));
     }
-    Some(json!({ "properties": properties }))
+
+    let mut operations = Map::new();
+    for operation in children(tag, "peripheralOperation") {
+        let attributes = operation.attributes();
+        let fields = attributes.map(|attribute| (attribute.name(), attribute.value()));
+        operations.insert(name_of(operation).to_owned(), fields.collect());
+    }
+
+    let mut metadata = Map::new();
+    for (key, part) in [
+        ("properties", properties),
+        ("vehicleEnvelopes", envelopes),
+        ("peripheralOperations", operations),
+    ] {
+        if !part.is_empty() {
+            metadata.insert(key.to_owned(), part.into());
+        }
+    }
+    (!metadata.is_empty()).then(|| metadata.into())
+}
+
+fn corner_of(vertex: Tag<'_>) -> Option<Spot> {
+    let x_mm = number(vertex, "x")?;
+    let y_mm = number(vertex, "y")?;
+    Some(Spot::new(x_mm / MM_PER_METER, y_mm / MM_PER_METER))
+}
+
+pub(super) fn number(tag: Tag<'_>, attribute: &str) -> Option<f64> {
+    let number: f64 = tag.attribute(attribute)?.trim().parse().ok()?;
+    number.is_finite().then_some(number)
 }

@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use retrace_domain::device::SENDER_PREFIX;
 use retrace_eventlog::Fact;
 use serde_json::json;
 
@@ -87,6 +88,8 @@ fn fact_node(fact: &Fact, answered_command: Option<&Fact>) -> UnplacedNode {
 
     let (kind, actor) = if fact.outgoing {
         ("command", "system".to_owned())
+    } else if fact.robot_id.starts_with(SENDER_PREFIX) {
+        ("message", fact.robot_id.clone())
     } else {
         ("message", format!("robot:{}", fact.robot_id))
     };

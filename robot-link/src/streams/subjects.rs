@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use async_nats::jetstream::stream::StorageType;
+use retrace_contracts::device;
 use retrace_vda5050::BridgedSubject;
 
 const HOUR: Duration = Duration::from_secs(3600);
@@ -45,6 +46,7 @@ pub(super) const STREAMS: [StreamSpec; 5] = [
             "robot.*.state.event",
             "robot.*.task.event",
             "robot.*.log.event",
+            device::STATE_SUBJECTS,
         ],
         for_robots: &[],
         // Facts that stay in their stream can fill the gap after a restore. A month of them would

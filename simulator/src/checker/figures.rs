@@ -118,10 +118,10 @@ impl Meter {
                 self.picks_while_loaded
                     .extend(other_pick.map(|task| task.task_id));
             }
-            None => self.figures.empty_meters += spot.distance(track.spot),
+            None => self.figures.empty_meters += spot.distance_from_above(track.spot),
         }
 
-        let meters = spot.distance(track.spot);
+        let meters = spot.distance_from_above(track.spot);
         let route = work.and_then(|task| snapshot.fleet.route_of(task));
         let is_on_the_way = route.is_some_and(|route| route.end().distance(spot) > BRAKING_METERS);
         if is_on_the_way && meters < track.meters_in_last_tick - SLOWDOWN_METERS {

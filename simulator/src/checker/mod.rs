@@ -1,6 +1,7 @@
 //! Checks the seven rules. It sees where robots truly are and what is in the log, and nothing of
 //! the controllers.
 
+mod building;
 mod figures;
 mod motion;
 mod work;
@@ -11,9 +12,10 @@ use std::{
     time::Duration,
 };
 
-use retrace_domain::{DateTime, control::WorkingSet, task::Task};
+use retrace_domain::{DateTime, control::WorkingSet, map::Spot, task::Task};
 
-use crate::{Outcome, Site, log::Log, robot::SimRobot};
+use crate::{Outcome, Scenario, Site, device::SimDevice, log::Log, robot::SimRobot};
+use building::BuildingChecks;
 use figures::Meter;
 pub use figures::WorkFigures;
 use motion::MotionChecks;
@@ -24,9 +26,10 @@ const MAX_BREACHES_PER_RULE: usize = 3;
 /// What must hold in every run, whatever goes wrong.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Rule {
-    /// No robot enters what is held or closed, whichever version is active.
+    /// No robot enters what is held or closed, whichever version is active. That includes a door or
+    /// a lift that is not open, a zone that is full, and a path that is too narrow.
     OneFloor,
-    /// True centres stay the stated clearance apart.
+    /// True centres stay the stated clearance apart, and no true footprints overlap.
     SpaceIsKept,
     /// No robot that is in manual mode, e-stopped or out of service gets a task.
     OnlyFitRobots,
@@ -86,24 +89,34 @@ struct Snapshot<'a> {
     fleet: &'a WorkingSet,
     /// The robots as they truly are.
     robots: &'a [SimRobot],
+    devices: &'a [SimDevice],
 }
 
 pub(crate) struct Checker<'a> {
     breaches: Breaches,
     motion: MotionChecks<'a>,
+    /// Robots that pass through each other also pass through doors.
+    building: Option<BuildingChecks>,
     work: WorkChecks<'a>,
     meter: Meter,
     digest: DefaultHasher,
 }
 
 impl<'a> Checker<'a> {
-    pub(crate) fn new(site: &'a Site, robots: &[SimRobot], now: DateTime) -> Self {
+    pub(crate) fn new(
+        site: &'a Site,
+        scenario: &Scenario,
+        robots: &[SimRobot],
+        now: DateTime,
+    ) -> Self {
         Self {
             breaches: Breaches {
                 began_at: now,
                 list: Vec::new(),
             },
             motion: MotionChecks::new(site, robots, now),
+            building: (!scenario.robots_are_ghosts)
+                .then(|| BuildingChecks::new(&site.first_graph().map)),
             work: WorkChecks::new(site, now),
             meter: Meter::new(site, robots, now),
             digest: DefaultHasher::new(),
@@ -119,6 +132,13 @@ impl<'a> Checker<'a> {
         self.motion.note_halt(robot, now);
     }
 
+    /// Whether a robot that a person put at a spot could break a rule of the building there.
+    pub(crate) fn is_near_restriction(&self, spot: Spot) -> bool {
+        self.building
+            .as_ref()
+            .is_some_and(|building| building.is_near_restriction(spot))
+    }
+
     pub(crate) fn open_orders(&self) -> usize {
         self.work.open_orders()
     }
@@ -127,13 +147,23 @@ impl<'a> Checker<'a> {
         self.open_orders() > 0
     }
 
-    pub(crate) fn check(&mut self, now: DateTime, log: &mut Log, robots: &[SimRobot]) {
+    pub(crate) fn check(
+        &mut self,
+        now: DateTime,
+        log: &mut Log,
+        robots: &[SimRobot],
+        devices: &[SimDevice],
+    ) {
         let snapshot = Snapshot {
             now,
             fleet: &log.fleet,
             robots,
+            devices,
         };
         self.motion.check(&snapshot, &mut self.breaches);
+        if let Some(building) = &self.building {
+            building.check(&snapshot, &mut self.breaches);
+        }
 
         for event in std::mem::take(&mut log.new_events) {
             event.payload.hash(&mut self.digest);
@@ -154,6 +184,7 @@ impl<'a> Checker<'a> {
         mut self,
         log: &Log,
         robots: &[SimRobot],
+        devices: &[SimDevice],
         simulated_seconds: f64,
         traffic_time: Duration,
     ) -> Outcome {
@@ -173,6 +204,7 @@ impl<'a> Checker<'a> {
             open: open_orders.map(describe_open_task).collect(),
             alerts: self.work.alerts,
             repeated_picks: count_repeated_picks(robots),
+            rides: devices.iter().map(|device| device.rides).sum(),
             figures: self.meter.finish(),
             closest_meters: self.motion.closest_meters,
             simulated_seconds,

@@ -116,6 +116,7 @@ impl<'a> MotionChecks<'a> {
         }
 
         self.check_clearance(snapshot, breaches);
+        check_footprints(snapshot, breaches);
     }
 
     fn check_clearance(&mut self, snapshot: &Snapshot<'_>, breaches: &mut Breaches) {
@@ -222,7 +223,7 @@ impl<'a> MotionChecks<'a> {
             if let Some(node) = graph.map.node(id) {
                 self.closed_nodes
                     .entry(id)
-                    .or_insert_with(|| ClosedNode::new(node.spot(), &self.tracks));
+                    .or_insert_with(|| ClosedNode::new(graph.map.spot_of_node(node), &self.tracks));
             }
         }
     }
@@ -262,7 +263,7 @@ impl Track {
         self.heading_rad = heading_rad;
 
         let spot = robot.true_spot();
-        let meters = self.spot.distance(spot);
+        let meters = self.spot.distance_from_above(spot);
         self.spot = spot;
         if meters < MOVED_METERS {
             return false;
@@ -291,6 +292,31 @@ impl ClosedNode {
         let comes_close = self.spot.project(&[from, to]).distance < ENTERED_METERS;
         let was_outside = from.distance(self.spot) >= ENTERED_METERS;
         comes_close && was_outside
+    }
+}
+
+/// Checks the rectangle of each large robot, as it is turned now, against the discs of the others.
+fn check_footprints(snapshot: &Snapshot<'_>, breaches: &mut Breaches) {
+    for large in snapshot.robots {
+        let Some(footprint) = large.footprint else {
+            continue;
+        };
+        let centre = large.true_spot();
+        let (sin, cos) = large.runtime.true_pose().heading_rad.sin_cos();
+
+        for other in snapshot.robots.iter().filter(|other| other.id != large.id) {
+            let spot = other.true_spot();
+            let ahead = (spot.x - centre.x) * cos + (spot.y - centre.y) * sin;
+            let aside = (spot.y - centre.y) * cos - (spot.x - centre.x) * sin;
+            let beyond_end = (ahead.abs() - footprint.length_meters / 2.0).max(0.0);
+            let beyond_side = (aside.abs() - footprint.width_meters / 2.0).max(0.0);
+
+            if spot.is_level_with(centre) && beyond_end.hypot(beyond_side) < CLEARANCE_METERS / 2.0
+            {
+                let detail = format!("{} overlaps {}, at {centre:?}", large.id, other.id);
+                breaches.add(Rule::SpaceIsKept, snapshot.now, detail);
+            }
+        }
     }
 }
 

@@ -41,12 +41,12 @@ impl World<'_> {
         let Some(spot) = self.spot_ahead_of(driver) else {
             return;
         };
-        if !self.make_room_around(robot, spot) {
+        if !self.can_be_put_at(robot, spot) {
             return;
         }
 
         let carried = &self.robots[robot];
-        let Spot { x, y } = carried.believed_spot();
+        let Spot { x, y, .. } = carried.believed_spot();
         let former_pose = Pose {
             x,
             y,
@@ -65,9 +65,10 @@ impl World<'_> {
         let spot = Spot {
             x: from.x + meters * direction_rad.cos(),
             y: from.y + meters * direction_rad.sin(),
+            z: from.z,
         };
 
-        if self.make_room_around(robot, spot) {
+        if self.can_be_put_at(robot, spot) {
             let pushed = &mut self.robots[robot];
             let pose = pushed.pose_at(spot);
             pushed.runtime.push_to(pose);
@@ -75,18 +76,26 @@ impl World<'_> {
         }
     }
 
-    /// Whether a person can put a robot at a spot now. If so, nothing else goes wrong around there
-    /// for a moment.
+    /// Nobody carries a robot to another level, or into a doorway, a cabin or a limited zone.
+    fn can_be_put_at(&mut self, robot: usize, spot: Spot) -> bool {
+        spot.is_level_with(self.robots[robot].believed_spot())
+            && !self.checker.is_near_restriction(spot)
+            && self.make_room_around(robot, spot)
+    }
+
+    /// Whether the others have room to brake for a robot at a spot. If so, nothing else goes wrong
+    /// around there for a moment.
     pub(crate) fn make_room_around(&mut self, robot: usize, spot: Spot) -> bool {
         if !self.is_backend_up() || self.now < self.faults.leader_settled_at {
             return false;
         }
 
+        let room_meters = ROOM_METERS + self.robots[robot].extra_radius_meters();
         let mut involved = Vec::new();
         for (index, other) in self.robots.iter().enumerate() {
             let meters = other.believed_spot().distance(spot);
             let is_neighbour = index != robot && meters < NEIGHBOURHOOD_METERS;
-            if is_neighbour && meters < ROOM_METERS {
+            if is_neighbour && meters < room_meters + other.extra_radius_meters() {
                 return false;
             }
             if is_neighbour || index == robot {
@@ -143,5 +152,6 @@ fn interpolate(from: Spot, to: Spot, share: f64) -> Spot {
     Spot {
         x: from.x + share * (to.x - from.x),
         y: from.y + share * (to.y - from.y),
+        z: from.z,
     }
 }

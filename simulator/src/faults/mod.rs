@@ -12,10 +12,11 @@ use retrace_domain::{
     robot::{Mode, Service},
     task::TaskAction,
 };
-use retrace_robot::{Fault, Protocol};
+use retrace_robot::{DeviceFault, Fault, Protocol};
 use serde_json::json;
 
 use crate::{
+    FaultMix,
     chance::{choose_weighted, random_duration},
     link::{Lane, Packet},
     world::World,
@@ -26,6 +27,14 @@ use recovery::ScheduledRecovery;
 
 /// The chance in each tick that something new goes wrong: about once in two seconds.
 const FAULT_CHANCE: f64 = 0.05;
+/// The same where there are only outages: about once a minute.
+const OUTAGE_CHANCE: f64 = 0.0017;
+/// The chance in each tick that one device begins to fail: about once in ten minutes. A lift does
+/// so more often.
+const DEVICE_FAULT_CHANCE: f64 = 0.00017;
+const LIFT_FAULT_CHANCE: f64 = 0.0005;
+const DEVICE_FAULTS: [DeviceFault; 3] =
+    [DeviceFault::Slow, DeviceFault::Fault, DeviceFault::Silent];
 /// How long a fault lasts, unless its kind has a duration of its own.
 const FAULT_SECONDS: Range<f64> = 1.0..40.0;
 const LEADER_DOWN_SECONDS: Range<f64> = 0.0..5.0;
@@ -83,6 +92,12 @@ const FAULT_WEIGHTS: &[(FaultKind, i32)] = &[
     (FaultKind::DriveByHandAndStop, 1),
 ];
 
+const OUTAGE_WEIGHTS: &[(FaultKind, i32)] = &[
+    (FaultKind::RestartLeader, 2),
+    (FaultKind::StallDatabase, 1),
+    (FaultKind::BreakLink, 1),
+];
+
 /// The faults that are going on, but for those of a link, which the link keeps.
 pub(crate) struct FaultState {
     pub(crate) database_stalled_until: DateTime,
@@ -107,14 +122,20 @@ impl FaultState {
 impl World<'_> {
     /// Now and then begins a random fault. One that does not fit the moment is skipped.
     pub(crate) fn maybe_inject_fault(&mut self) {
-        if !self.random.random_bool(FAULT_CHANCE) {
+        self.maybe_fail_devices();
+
+        let (chance, weights) = match self.scenario.fault_mix {
+            FaultMix::Everything => (FAULT_CHANCE, FAULT_WEIGHTS),
+            FaultMix::Outages => (OUTAGE_CHANCE, OUTAGE_WEIGHTS),
+        };
+        if !self.random.random_bool(chance) {
             return;
         }
         // The robot and the duration are drawn also for the kinds that need neither.
         let robot = self.random.random_range(0..self.robots.len());
         let ends_at = self.now + random_duration(&mut self.random, FAULT_SECONDS);
 
-        match choose_weighted(&mut self.random, FAULT_WEIGHTS) {
+        match choose_weighted(&mut self.random, weights) {
             FaultKind::RestartLeader => self.restart_leader(),
             FaultKind::StallDatabase => self.stall_database(),
             FaultKind::BreakLink => self.break_link(robot),
@@ -132,6 +153,23 @@ impl World<'_> {
             FaultKind::CancelTask => self.cancel_some_task(),
             FaultKind::PauseTask => self.pause_some_task(ends_at),
             FaultKind::DriveByHandAndStop => self.drive_by_hand_and_stop(robot),
+        }
+    }
+
+    fn maybe_fail_devices(&mut self) {
+        for device in 0..self.devices.len() {
+            let is_lift = self.devices[device].elevation_meters.is_some();
+            let chance = if is_lift {
+                LIFT_FAULT_CHANCE
+            } else {
+                DEVICE_FAULT_CHANCE
+            };
+            if self.random.random_bool(chance) {
+                let fault = DEVICE_FAULTS[self.random.random_range(0..DEVICE_FAULTS.len())];
+                self.devices[device].machine.set_fault(Some(fault));
+                let ends_at = self.now + random_duration(&mut self.random, FAULT_SECONDS);
+                self.schedule(Recovery::MendDevice { device }, ends_at);
+            }
         }
     }
 

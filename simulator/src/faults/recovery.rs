@@ -26,6 +26,9 @@ pub(crate) enum Recovery {
     ReturnToService {
         robot: usize,
     },
+    MendDevice {
+        device: usize,
+    },
     ReleaseHold(HoldId),
     ReopenNode(ElementId),
     ResumeTask(TaskId),
@@ -81,6 +84,9 @@ impl World<'_> {
         for robot in &mut self.robots {
             robot.link.is_unreliable = false;
         }
+        for device in &mut self.devices {
+            device.link.is_unreliable = false;
+        }
     }
 
     fn recover(&mut self, recovery: Recovery) {
@@ -96,6 +102,7 @@ impl World<'_> {
             Recovery::ReturnToService { robot } => {
                 self.set_service(robot, Service::InService);
             }
+            Recovery::MendDevice { device } => self.devices[device].machine.set_fault(None),
             Recovery::ReleaseHold(hold_id) => self.release_hold(hold_id),
             Recovery::ReopenNode(node_id) => self.reopen_node(node_id),
             Recovery::ResumeTask(task_id) => {

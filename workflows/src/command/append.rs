@@ -7,7 +7,7 @@ use retrace_domain::{
     control::{Decision, Entry, Message, Origin, Record},
 };
 use retrace_eventlog::{Append, Claim as ClaimChange, Fact, Metadata, NewEvent, Stream};
-use retrace_robot_link::fact_of;
+use retrace_robot_link::{device::fact_of_request, fact_of};
 use uuid::Uuid;
 
 use crate::Result;
@@ -57,6 +57,9 @@ impl AppendBuilder {
         match entry {
             Entry::Record(record) => self.add_record(record, metadata)?,
             Entry::Message(message) => self.add_message(message, metadata.correlation_id),
+            Entry::DeviceMessage(message) => {
+                self.add_outgoing(fact_of_request(&message), metadata.correlation_id);
+            }
         }
         Ok(())
     }
@@ -94,14 +97,18 @@ impl AppendBuilder {
         Ok(())
     }
 
-    /// Adds a message for a robot. Its cause is the event before it, counted from 1 within this
-    /// append.
     pub(super) fn add_message(&mut self, message: Message, request_id: String) {
+        self.add_outgoing(fact_of(message), request_id);
+    }
+
+    /// Adds a message for a robot or a device. Its cause is the event before it, counted from 1
+    /// within this append.
+    fn add_outgoing(&mut self, fact: Fact, request_id: String) {
         let cause = (self.event_count > 0).then_some(self.event_count);
         self.append.facts.push(Fact {
             cause,
             request_id: Some(request_id),
-            ..fact_of(message)
+            ..fact
         });
     }
 

@@ -1,4 +1,4 @@
-//! Changes to one element of a map: a node, a path, a point or an anchor.
+//! Changes to one element of a map, of any kind.
 
 use retrace_domain::{
     ElementId, MapVersionId,

@@ -3,6 +3,7 @@
 mod activation;
 mod draft;
 mod element;
+mod floor_plan;
 mod graph_cache;
 mod lookup;
 mod policy;
@@ -27,6 +28,7 @@ use crate::{
 pub use activation::ActivationReport;
 pub use draft::{CopyOptions, IfNameTaken, NewDraft, create_map};
 pub use element::{EditedElement, MaintenanceChange, RenderElement};
+pub use floor_plan::{FloorPlanUpload, read_floor_plan};
 pub(crate) use graph_cache::GraphCache;
 pub(crate) use lookup::{active_maps, active_version_id, map_name, map_of_robot, version_in_use};
 pub use station::PointUsage;

@@ -4,7 +4,7 @@
 use chrono::TimeDelta;
 use retrace_domain::{
     ElementId, Faults, MapVersionId, MissionId, Refusal, RobotId,
-    map::{Command, Element, ElementKind, MapName, MapVersion, Point},
+    map::{Command, Element, ElementKind, MapName, MapVersion, Point, Spot},
     mission::{Call, Mission, Pin, Version, VersionStatus},
     program::{Transport, Work},
     robot::{Condition, Pose, Robot},
@@ -76,11 +76,13 @@ impl Maps {
         let source = version_in_use(&unit, request.map_version_id).await?;
         source.header.require_published()?;
         let source_id = source.header.map_version_id;
-        let pose = self.standing_pose(&unit, request.robot_id, &source).await?;
+        let robot = unit.get::<Robot>(request.robot_id).await?;
+        let pose = self.standing_pose(&unit, &robot, &source).await?;
+        let spot = Spot::from(pose).at_elevation(robot.elevation_meters());
 
         let graph = self.graphs.get(&unit, source_id).await?.value;
         let max_meters = self.rules.configured_settings().max_join_meters;
-        if graph.distance_to_paths(pose.into()) > max_meters {
+        if graph.distance_to_paths(spot) > max_meters {
             let detail = format!("the robot is more than {max_meters} m from every path");
             return Err(Refusal::conflict("far_from_paths", detail).into());
         }
@@ -89,9 +91,11 @@ impl Maps {
             x: pose.x,
             y: pose.y,
             heading_rad: Some(pose.heading_rad),
-            attached_node_id: old
-                .attached_node_id
-                .and_then(|_| graph.nearest(pose.into())),
+            attached_node_id: old.attached_node_id.and_then(|_| graph.nearest(spot)),
+            level: robot
+                .level
+                .filter(|_| old.attached_node_id.is_none())
+                .map(|level| level.name),
             ..old.clone()
         };
 
@@ -127,10 +131,9 @@ impl Maps {
     async fn standing_pose(
         &self,
         unit: &UnitOfWork,
-        id: &RobotId,
+        robot: &Robot,
         map: &MapVersion,
     ) -> Result<Pose> {
-        let robot = unit.get::<Robot>(id).await?;
         robot.require_in_fleet()?;
         robot.require_online()?;
         let robots_map = map_name(unit, robot.map()).await?;
@@ -142,9 +145,9 @@ impl Maps {
             );
         }
 
-        let state = self.views.state(&robot, None).await?;
+        let state = self.views.state(robot, None).await?;
         let condition = Condition {
-            robot: &robot,
+            robot,
             state: &state,
         };
         if !condition.is_localized() {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use retrace_domain::{
     Faults, MapVersionId, Refusal, RobotId,
     program::Program,
-    robot::{Command, Registration, Robot, RobotCommand, Service},
+    robot::{Command, Footprint, Registration, Robot, RobotCommand, Service},
 };
 use retrace_eventlog::Log;
 use retrace_robot_link::adapter_for;
@@ -16,6 +16,7 @@ use retrace_robot_link::adapter_for;
 use crate::{
     Context, Result, Versioned,
     command::{ControlRules, UnitOfWork},
+    map::map_of_robot,
     teach::note_driving_of,
 };
 
@@ -30,7 +31,12 @@ pub struct RobotUpdate {
     pub ip: Option<Option<String>>,
     pub site_id: Option<Option<String>>,
     pub map_version_id: Option<Option<MapVersionId>>,
+    pub footprint: Option<Option<Footprint>>,
+    pub loaded_footprint: Option<Option<Footprint>>,
+    pub vehicle_type: Option<Option<String>>,
     pub service: Option<Service>,
+    /// The name of the level of its map that it is on.
+    pub level: Option<String>,
 }
 
 impl RobotUpdate {
@@ -40,6 +46,9 @@ impl RobotUpdate {
             ip: self.ip.unwrap_or(old.ip),
             site_id: self.site_id.unwrap_or(old.site_id),
             map_version_id: self.map_version_id.unwrap_or(old.map_version_id),
+            footprint: self.footprint.unwrap_or(old.footprint),
+            loaded_footprint: self.loaded_footprint.unwrap_or(old.loaded_footprint),
+            vehicle_type: self.vehicle_type.unwrap_or(old.vehicle_type),
         }
     }
 }
@@ -58,9 +67,12 @@ impl Robots {
         context: &Context,
         id: &RobotId,
         registration: &Registration,
+        level: Option<&str>,
     ) -> Result<Versioned<Robot>> {
         context
-            .run(&self.log, |unit| register_robot(unit, id, registration))
+            .run(&self.log, |unit| {
+                register_robot(unit, id, registration, level)
+            })
             .await
     }
 
@@ -127,6 +139,7 @@ async fn register_robot(
     unit: UnitOfWork,
     id: &RobotId,
     registration: &Registration,
+    level: Option<&str>,
 ) -> Result<Versioned<Robot>> {
     if !unit.context.scope.admits_robot(id.as_str()) {
         let detail = "that id is outside your access";
@@ -135,12 +148,13 @@ async fn register_robot(
 
     let registration = registration.clone();
     let is_known = unit.peek::<Robot>(id).await?.is_some();
-    if is_known {
-        unit.execute(id, Command::Reinstate(registration)).await
+    let robot = if is_known {
+        unit.execute(id, Command::Reinstate(registration)).await?
     } else {
         let registered = Robot::register(id.clone(), registration)?;
-        unit.create(id, registered).await
-    }
+        unit.create(id, registered).await?
+    };
+    put_on_level(&unit, robot, level).await
 }
 
 async fn update_robot(
@@ -155,5 +169,24 @@ async fn update_robot(
         unit.execute::<Robot>(id, Command::SetService(service))
             .await?;
     }
-    unit.execute(id, Command::Register(registration)).await
+    let robot = unit.execute(id, Command::Register(registration)).await?;
+    put_on_level(&unit, robot, update.level.as_deref()).await
+}
+
+/// With no level, the robot stays where it is.
+async fn put_on_level(
+    unit: &UnitOfWork,
+    robot: Versioned<Robot>,
+    level: Option<&str>,
+) -> Result<Versioned<Robot>> {
+    let Some(name) = level else {
+        return Ok(robot);
+    };
+    let Some(map) = map_of_robot(unit, &robot.value).await? else {
+        let detail = "the robot is on no published map";
+        return Err(Refusal::invalid("/level", "unknown_level", detail).into());
+    };
+    let level = map.require_level("/level", name)?;
+    let command = Command::SetLevel(Some(level.into()));
+    unit.execute(&robot.value.robot_id, command).await
 }

@@ -120,7 +120,7 @@ impl Teaching {
         let record_again = || Command::RecordAgain {
             id: point_id,
             state: state.clone(),
-            snapshot: state.snapshot(robot.capabilities()),
+            snapshot: state.snapshot_of(&robot),
         };
         self.edit_points(context, id, &record_again).await
     }
@@ -226,7 +226,7 @@ async fn record(
     let command = Command::Record {
         id: new_id(),
         label: request.label.map(str::to_owned),
-        snapshot: state.snapshot(robot.capabilities()),
+        snapshot: state.snapshot_of(robot),
         capture,
     };
     let mut session = unit

@@ -17,7 +17,9 @@ use retrace_robot::Protocol;
 use crate::{
     node::{self, Node, NodeArgs},
     output::print_line,
+    simulated_devices,
     simulated_robots::{self, REAL_TIME},
+    starting_places::devices_to_play,
 };
 use client::Client;
 use first_mission::TAUGHT_ROBOT;
@@ -70,6 +72,10 @@ async fn demonstrate(node: Node, options: DemoOptions) -> Result<()> {
     }
 
     let map_id = warehouse::open(&api, &workers).await?;
+    let graph = node.fleet.maps.graph(map_id.parse()?).await?.value;
+    let devices = devices_to_play(&node.fleet, &graph.map).await?;
+    let _devices =
+        simulated_devices::launch(&node.credentials, devices, Vec::new(), REAL_TIME).await?;
     let vehicle = vehicle::launch(&node, &workers)?;
     if let Some(robot_id) = workers.last() {
         // Somebody may already be using the robot or the map, which is no reason to stop serving.

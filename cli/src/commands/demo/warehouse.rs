@@ -1,5 +1,5 @@
 //! The map of a small warehouse: two-way aisles on a grid, with shelves along the top, docks along
-//! the bottom, and a charger.
+//! the bottom, and a charger. A door leads from the middle aisle to a parking area.
 
 use std::f64::consts::FRAC_PI_2;
 
@@ -17,9 +17,11 @@ const DOCK_ROW: usize = 0;
 const CHARGER_ROW: usize = 1;
 const SHELF_ROW: usize = 2;
 const COLUMNS: usize = 5;
+const PARKING_BAYS: usize = 3;
 const SPACING_METERS: f64 = 3.0;
 const SPEED_ALONG_ROWS_MPS: f64 = 1.5;
 const SPEED_BETWEEN_ROWS_MPS: f64 = 1.0;
+const SPEED_IN_PARKING_MPS: f64 = 0.7;
 /// The first shelf has its totes at this height, and each further one a step higher.
 const FIRST_SHELF_MM: usize = 200;
 const SHELF_STEP_MM: usize = 100;
@@ -46,10 +48,7 @@ pub(super) fn far_end_of_the_middle_aisle() -> Spot {
         row: CHARGER_ROW,
         column: COLUMNS - 1,
     };
-    Spot {
-        x: crossing.x(),
-        y: crossing.y(),
-    }
+    Spot::new(crossing.x(), crossing.y())
 }
 
 /// The points that have a height.
@@ -85,6 +84,8 @@ async fn build(api: &Client) -> Result<String> {
             draft.add_crossing(Crossing { row, column }).await?;
         }
     }
+
+    draft.add_parking_area().await?;
 
     let policy = json!({
         "charging": {"criticalPercent": 20, "idleBelowPercent": 80, "resumePercent": 50},
@@ -187,15 +188,52 @@ impl Draft<'_> {
         Ok(())
     }
 
-    async fn add_path(&self, from_id: &str, to_id: &str, speed_limit_mps: f64) -> Result<()> {
+    /// Adds a row of bays right of the grid, with a lobby in front of them, and the door to that.
+    async fn add_parking_area(&self) -> Result<()> {
+        let Spot { x: aisle_x, y, .. } = far_end_of_the_middle_aisle();
+        let aisle_id = &self.node_ids[CHARGER_ROW * COLUMNS + COLUMNS - 1];
+        let lobby_x = aisle_x + SPACING_METERS;
+        let lobby = self
+            .add("nodes", json!({"name": "Lobby", "x": lobby_x, "y": y}))
+            .await?;
+        let lobby_id = text_field(&lobby, "nodeId");
+
+        let doorway_id = self
+            .add_path(aisle_id, lobby_id, SPEED_BETWEEN_ROWS_MPS)
+            .await?;
+        let door = json!({"name": "parking-door", "kind": "DOOR", "pathIds": [doorway_id]});
+        self.add("devices", door).await?;
+
+        let mut node_ids = vec![lobby_id.to_owned()];
+        for number in 0..PARKING_BAYS {
+            let bay = json!({
+                "name": format!("Bay {}", number + 1),
+                "x": lobby_x + SPACING_METERS,
+                "y": number as f64 * SPACING_METERS,
+                "isParking": true,
+            });
+            let bay = self.add("nodes", bay).await?;
+            let bay_id = text_field(&bay, "nodeId");
+            self.add_path(lobby_id, bay_id, SPEED_BETWEEN_ROWS_MPS)
+                .await?;
+            node_ids.push(bay_id.to_owned());
+        }
+        let area =
+            json!({"name": "Parking", "elementIds": node_ids, "speedLimit": SPEED_IN_PARKING_MPS});
+        self.add("zones", area).await?;
+        Ok(())
+    }
+
+    /// Returns the id of the path.
+    async fn add_path(&self, from_id: &str, to_id: &str, speed_limit_mps: f64) -> Result<String> {
         let path = json!({
             "fromNodeId": from_id,
             "toNodeId": to_id,
             "twoWay": true,
             "speedLimit": speed_limit_mps,
         });
-        self.add("paths", path).await?;
-        Ok(())
+        let path = self.add("paths", path).await?;
+        Ok(text_field(&path, "pathId").to_owned())
     }
 
     async fn add(&self, collection: &str, element: Value) -> Result<Value> {

@@ -233,7 +233,7 @@ impl Dispatcher {
 
         let reachability = &mut self.reachability;
         let seconds = reachability
-            .seconds_to_start(inputs, robot, bidder.start, &plan, map.as_ref())
+            .seconds_to_start(inputs, robot, bidder.start, task, &plan, map.as_ref())
             .ok()?;
         if !reachability.has_charge_for(inputs, robot, task, &plan, map.as_ref()) {
             return None;

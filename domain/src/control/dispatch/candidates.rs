@@ -59,7 +59,14 @@ fn why_not(
 
     match eligibility::check(inputs, robot, task, plan) {
         Ok(map) => reachability
-            .seconds_to_start(inputs, robot, inputs.spot_of(robot), plan, map.as_ref())
+            .seconds_to_start(
+                inputs,
+                robot,
+                inputs.spot_of(robot),
+                task,
+                plan,
+                map.as_ref(),
+            )
             .err(),
         Err(Obstacle::Permanent(reason)) => Some(reason),
         Err(Obstacle::Temporary(cause)) => Some(cause.reason()),

@@ -240,7 +240,14 @@ impl<'a> RobotSurvey<'a> {
                 let message = "as many robots are on their way to its station as can wait there";
                 return Verdict::Wait(Reason::new("station_full", message));
             }
-            match reachability.seconds_to_start(inputs, robot, inputs.spot_of(robot), plan, map) {
+            match reachability.seconds_to_start(
+                inputs,
+                robot,
+                inputs.spot_of(robot),
+                task,
+                plan,
+                map,
+            ) {
                 Ok(_) if reachability.has_charge_for(inputs, robot, task, plan, map) => {
                     return Verdict::Unchanged;
                 }

@@ -104,9 +104,11 @@ impl Range {
             return known.meters;
         }
 
-        let goals = plan
-            .moves()
-            .filter_map(|planned| graph.node_of(planned.goal).ok());
+        let goals = plan.moves().filter_map(|planned| {
+            graph
+                .node_of(planned.goal_on(&graph.map, graph.ground_elevation()))
+                .ok()
+        });
         let nodes: Vec<usize> = goals.collect();
         let mut meters = nodes.last().map_or(0.0, |&last| {
             meters_to_nearest(graph, last, &chargers(graph))

@@ -6,10 +6,10 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use super::{eligibility::TaskMap, range::Range};
 use crate::{
-    MapVersionId, Reason, Refusal, RobotId,
-    control::Inputs,
-    map::{Constraints, DEFAULT_SPEED_MPS, Graph, Place, Spot, TravelTimes},
-    mission::Plan,
+    Reason, Refusal, RobotId,
+    control::{Inputs, working_set::lading_for},
+    map::{Constraints, DEFAULT_SPEED_MPS, Graph, Place, Spot, TravelTimes, VehicleProfile},
+    mission::{Plan, PlannedMove},
     robot::Robot,
     task::{Task, TaskType},
 };
@@ -20,6 +20,8 @@ pub(super) const SAME_PLACE_METERS: f64 = 0.25;
 const MAX_CHECKED_MOVES: usize = 20;
 /// The cached searches cover at most this many nodes in all.
 const MAX_CACHED_NODES: usize = 4_000_000;
+/// Components are kept for this many pairs of a map and a kind of vehicle.
+const MAX_CACHED_COMPONENTS: usize = 32;
 /// A tick takes up no further task once its searches have covered this many nodes.
 const SEARCHED_NODES_PER_TICK: usize = 2_000_000;
 /// Ranks a robot whose travel time is not known behind all others.
@@ -29,18 +31,22 @@ const UNKNOWN_SECONDS: f64 = f64::MAX;
 struct RobotSearch {
     graph: Arc<Graph>,
     start: Spot,
+    constraints: Constraints,
     times: TravelTimes,
 }
 
 impl RobotSearch {
-    fn is_valid_for(&self, graph: &Arc<Graph>, spot: Spot) -> bool {
-        Arc::ptr_eq(&self.graph, graph) && self.start.distance(spot) < SAME_PLACE_METERS
+    fn is_valid_for(&self, graph: &Arc<Graph>, spot: Spot, constraints: &Constraints) -> bool {
+        Arc::ptr_eq(&self.graph, graph)
+            && self.constraints == *constraints
+            && self.start.distance(spot) < SAME_PLACE_METERS
     }
 }
 
-/// The strongly connected components of a graph's open paths.
+/// The strongly connected components of the open paths that are for one kind of vehicle.
 struct Components {
     graph: Arc<Graph>,
+    vehicle: Option<VehicleProfile>,
     /// Nodes with the same number can be driven between in both directions.
     number_by_node: Vec<usize>,
 }
@@ -48,7 +54,7 @@ struct Components {
 #[derive(Default)]
 pub(super) struct Reachability {
     searches: BTreeMap<RobotId, RobotSearch>,
-    components: BTreeMap<MapVersionId, Components>,
+    components: Vec<Components>,
     /// How many nodes the searches of this tick have covered.
     searched_nodes: usize,
     pub(super) range: Range,
@@ -70,8 +76,10 @@ impl Reachability {
         is_free: impl Fn(&RobotId) -> bool,
     ) {
         self.searches.retain(|robot, _| is_free(robot));
-        self.components.retain(|&version, components| {
-            let current = inputs.fleet.graph(version);
+        self.components.retain(|components| {
+            let current = inputs
+                .fleet
+                .graph(components.graph.map.header.map_version_id);
             current.is_some_and(|graph| Arc::ptr_eq(graph, &components.graph))
         });
     }
@@ -82,20 +90,23 @@ impl Reachability {
         inputs: &Inputs,
         robot: &Robot,
         start: Option<Spot>,
+        task: &Task,
         plan: &Plan,
         map: Option<&TaskMap>,
     ) -> Result<f64, Reason> {
         let Some(first_move) = plan.moves().next() else {
             return Ok(0.0);
         };
+        let constraints = robot.constrain(Constraints::default(), lading_for(robot, task));
         if let Some(map) = map {
-            self.require_moves_connected(inputs, plan, map)?;
+            let elevation_meters = start.map_or(robot.elevation_meters(), |spot| spot.z);
+            let nodes = nodes_of_moves(inputs, plan, map, elevation_meters)?;
+            self.require_connected(&map.graph, &nodes, &constraints)?;
         }
         let Some(spot) = start else {
             return Ok(UNKNOWN_SECONDS);
         };
 
-        let constraints = robot.within_speed_limit(Constraints::default());
         let Some(map) = map else {
             return Ok(seconds_in_a_straight_line(
                 spot,
@@ -103,7 +114,7 @@ impl Reachability {
                 &constraints,
             ));
         };
-        let goal = node_of(inputs, map, first_move.goal)?;
+        let goal = node_of(inputs, map, &first_move, spot.z)?;
         let times = self.travel_times(robot, spot, &map.graph, &constraints)?;
         times.to(goal).ok_or_else(|| {
             Reason::new(
@@ -127,7 +138,9 @@ impl Reachability {
             return true;
         };
         let first_move = plan.moves().next();
-        let first_node = first_move.and_then(|planned| node_of(inputs, map, planned.goal).ok());
+        let elevation_meters = robot.elevation_meters();
+        let first_node =
+            first_move.and_then(|planned| node_of(inputs, map, &planned, elevation_meters).ok());
         let Some((search, first_node)) = self.searches.get(&robot.robot_id).zip(first_node) else {
             return true;
         };
@@ -151,7 +164,7 @@ impl Reachability {
         constraints: &Constraints,
     ) -> Result<&TravelTimes, Reason> {
         let cached = self.searches.get(&robot.robot_id);
-        if !cached.is_some_and(|search| search.is_valid_for(graph, spot)) {
+        if !cached.is_some_and(|search| search.is_valid_for(graph, spot, constraints)) {
             let node_count = graph.network.nodes.len();
             if self.searches.len() * node_count > MAX_CACHED_NODES {
                 self.searches.pop_last();
@@ -161,6 +174,7 @@ impl Reachability {
             let search = RobotSearch {
                 graph: graph.clone(),
                 start: spot,
+                constraints: constraints.clone(),
                 times: graph.travel_times(Place::Exactly(spot), constraints)?,
             };
             self.searches.insert(robot.robot_id.clone(), search);
@@ -175,43 +189,80 @@ impl Reachability {
         plan: &Plan,
         map: &TaskMap,
     ) -> Result<(), Reason> {
-        let mut previous = None;
-        for planned in plan.moves().take(MAX_CHECKED_MOVES) {
-            let node = node_of(inputs, map, planned.goal)?;
-            if let Some(previous) = previous {
-                self.require_way(&map.graph, previous, node)?;
+        let nodes = nodes_of_moves(inputs, plan, map, map.graph.ground_elevation())?;
+        Ok(self.require_connected(&map.graph, &nodes, &Constraints::default())?)
+    }
+
+    /// Refuses nodes that can't be driven to one after the other.
+    fn require_connected(
+        &mut self,
+        graph: &Arc<Graph>,
+        nodes: &[usize],
+        constraints: &Constraints,
+    ) -> Result<(), Refusal> {
+        for pair in nodes.windows(2) {
+            let number_by_node = &self.components_of(graph, constraints).number_by_node;
+            if number_by_node[pair[0]] == number_by_node[pair[1]] {
+                continue;
             }
-            previous = Some(node);
+
+            // One-way paths may still lead from one component to the other.
+            let vertices = &graph.network.nodes;
+            self.searched_nodes += vertices.len();
+            let start = Place::Element(vertices[pair[0]].id);
+            let goal = Place::Element(vertices[pair[1]].id);
+            graph.quickest_way(start, goal, constraints)?;
         }
         Ok(())
     }
 
-    fn require_way(&mut self, graph: &Arc<Graph>, from: usize, to: usize) -> Result<(), Refusal> {
-        let version = graph.map.header.map_version_id;
-        let components = self
-            .components
-            .entry(version)
-            .or_insert_with(|| Components {
-                graph: graph.clone(),
-                number_by_node: graph.open_part_numbers(),
-            });
-        if components.number_by_node[from] == components.number_by_node[to] {
-            return Ok(());
+    fn components_of(&mut self, graph: &Arc<Graph>, constraints: &Constraints) -> &Components {
+        let is_wanted = |components: &Components| {
+            Arc::ptr_eq(&components.graph, graph) && components.vehicle == constraints.vehicle
+        };
+        if let Some(index) = self.components.iter().position(is_wanted) {
+            return &self.components[index];
         }
 
-        // One-way paths may still lead from one component to the other.
-        let nodes = &graph.network.nodes;
-        self.searched_nodes += nodes.len();
-        let start = Place::Element(nodes[from].id);
-        let goal = Place::Element(nodes[to].id);
-        graph.quickest_way(start, goal, &Constraints::default())?;
-        Ok(())
+        if self.components.len() >= MAX_CACHED_COMPONENTS {
+            self.components.remove(0);
+        }
+        self.searched_nodes += graph.network.nodes.len();
+        self.components.push(Components {
+            graph: graph.clone(),
+            vehicle: constraints.vehicle.clone(),
+            number_by_node: graph.open_part_numbers(constraints),
+        });
+        &self.components[self.components.len() - 1]
     }
 }
 
-/// The index of the node from which a place of the task is served.
-fn node_of(inputs: &Inputs, map: &TaskMap, place: Place) -> Result<usize, Refusal> {
-    let place = inputs.fleet.place_on(&map.graph, place, Some(map.version));
+/// The node of each of a plan's first moves, for a robot that sets out at this elevation.
+fn nodes_of_moves(
+    inputs: &Inputs,
+    plan: &Plan,
+    map: &TaskMap,
+    mut elevation_meters: f64,
+) -> Result<Vec<usize>, Refusal> {
+    let mut nodes = Vec::new();
+    for planned in plan.moves().take(MAX_CHECKED_MOVES) {
+        let node = node_of(inputs, map, &planned, elevation_meters)?;
+        elevation_meters = map.graph.network.nodes[node].spot.z;
+        nodes.push(node);
+    }
+    Ok(nodes)
+}
+
+/// The index of the node from which the goal of a move is served.
+fn node_of(
+    inputs: &Inputs,
+    map: &TaskMap,
+    planned: &PlannedMove<'_>,
+    elevation_meters: f64,
+) -> Result<usize, Refusal> {
+    planned.require_level_on(&map.graph.map)?;
+    let goal = planned.goal_on(&map.graph.map, elevation_meters);
+    let place = inputs.fleet.place_on(&map.graph, goal, Some(map.version));
     map.graph.node_of(place)
 }
 
@@ -219,7 +270,7 @@ fn node_of(inputs: &Inputs, map: &TaskMap, place: Place) -> Result<usize, Refusa
 fn seconds_in_a_straight_line(start: Spot, goal: Place, constraints: &Constraints) -> f64 {
     let speed_mps = constraints.max_speed_mps.unwrap_or(DEFAULT_SPEED_MPS);
     match goal {
-        Place::Exactly(goal) => start.distance(goal) / speed_mps,
+        Place::Exactly(goal) => start.distance_from_above(goal) / speed_mps,
         Place::Element(_) | Place::Near(_) => UNKNOWN_SECONDS,
     }
 }

@@ -9,6 +9,7 @@ use crate::{
     DateTime, RobotId, RouteId,
     control::Inputs,
     map::{Graph, Place, Route, Segment},
+    robot::Robot,
     task::Task,
     traffic::{PlanStatus, Planner},
 };
@@ -89,7 +90,7 @@ impl Course {
     ///
     /// The route alone does not always say. With no segments, it does not tell an exact goal from
     /// its node. And on another version of the map, a point may be served from another node.
-    pub(super) fn goal(&self, graph: &Graph, inputs: &Inputs, task: &Task) -> Place {
+    pub(super) fn goal(&self, graph: &Graph, inputs: &Inputs, robot: &Robot, task: &Task) -> Place {
         let route = &self.route;
         let is_on_this_version = route.map_version_id == graph.map.header.map_version_id;
         if is_on_this_version && !route.segments.is_empty() {
@@ -97,7 +98,8 @@ impl Course {
         }
 
         let fleet = &inputs.fleet;
-        match goal_of_routed_move(inputs, task) {
+        let elevation_meters = robot.elevation_meters();
+        match goal_of_routed_move(graph, inputs, task, elevation_meters) {
             Some(goal) => fleet.place_on(graph, goal, task.map_version_id),
             None => fleet.place_on(graph, route.destination(), Some(route.map_version_id)),
         }
@@ -105,8 +107,16 @@ impl Course {
 }
 
 /// The goal of the move for which the task was last given a route.
-fn goal_of_routed_move(inputs: &Inputs, task: &Task) -> Option<Place> {
+fn goal_of_routed_move(
+    graph: &Graph,
+    inputs: &Inputs,
+    task: &Task,
+    elevation_meters: f64,
+) -> Option<Place> {
     let plan = inputs.fleet.plan_of(task).ok()?;
     let step_id = task.routed_step_id.as_deref()?;
-    Some(plan.move_named(step_id)?.goal)
+    Some(
+        plan.move_named(step_id)?
+            .goal_on(&graph.map, elevation_meters),
+    )
 }

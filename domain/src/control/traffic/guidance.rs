@@ -1,13 +1,13 @@
 //! What traffic control remembers of one robot from tick to tick.
 //!
-//! The modules `sensing`, `steering` and `grant` each add one phase of a tick to [`Guidance`].
+//! The modules `sensing`, `levels`, `steering` and `grant` each add one phase of a tick to [`Guidance`].
 
 use super::{base::Base, course::Course, grant::Grants, steering::SteeringTimers};
 use crate::{
     DateTime, RobotId,
     control::{GrantTerm, Inputs},
     map::Spot,
-    robot::Robot,
+    robot::{Robot, RobotLevel},
     traffic::{PlanStatus, Planner},
 };
 
@@ -23,6 +23,9 @@ pub(super) struct Guidance {
     pub(super) is_under_way: bool,
     /// The robot may still be driving on a grant from an earlier controller.
     pub(super) has_inherited_grant: bool,
+    /// The level on which the planner has the robot.
+    pub(super) level: Option<RobotLevel>,
+    pub(super) level_proposed_at: Option<DateTime>,
     pub(super) grants: Grants,
     /// It takes the place of `grants` where those are permanent.
     pub(super) base: Base,
@@ -46,6 +49,8 @@ impl Guidance {
             has_arrived: false,
             is_under_way: false,
             has_inherited_grant: false,
+            level: robot.level.clone(),
+            level_proposed_at: None,
             grants: Grants::default(),
             base: Base::default(),
             timers: SteeringTimers::default(),

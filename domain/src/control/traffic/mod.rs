@@ -1,15 +1,16 @@
 //! Traffic control for one floor: who may move where.
 //!
 //! The [`Planner`] has a *plan* for each robot, and the robot drives a *route*, which is in the
-//! log. This controller stands between the two. Each tick has four phases:
+//! log. This controller stands between the two. Each tick has five phases:
 //!
 //! 1. `sensing` tells the planner where each robot is and where it wants to go.
 //! 2. The planner plans, and reserves the next steps of each plan.
 //! 3. `steering` gives a robot a new route where its plan parts from its route.
 //! 4. `grant` tells it how far along its route it may drive. Where grants are permanent, `release`
 //!    does so with an order, and `base` sees that all of that stays reserved.
+//! 5. `devices` asks doors and lifts for what the plans need, and `levels` follows robots that ride.
 //!
-//! **Inputs:** the floor's graph, holds, tasks and routes, and the robots' poses.
+//! **Inputs:** the floor's graph, holds, tasks and routes, and what robots and devices report.
 //!
 //! **Outputs:** grants, decisions about routes and tasks, and a [`TrafficReport`].
 //!
@@ -19,8 +20,10 @@
 
 mod base;
 mod course;
+mod devices;
 mod grant;
 mod guidance;
+mod levels;
 mod release;
 mod report;
 mod sensing;
@@ -37,8 +40,9 @@ use crate::{
     map::Graph,
     robot::Robot,
     sim::{SimSession, SimStatus},
-    traffic::{Planner, TEACH_LOCK_METERS},
+    traffic::{CLEARANCE_METERS, Planner, TEACH_LOCK_METERS},
 };
+use devices::Devices;
 use guidance::Guidance;
 pub use report::TrafficReport;
 pub(super) use report::Wait;
@@ -65,6 +69,8 @@ pub struct TrafficController {
     /// `None` until the floor's graph has been built.
     planner: Option<Planner>,
     guidances: Guidances,
+    /// `None` on a floor that only imagines its devices, and so never moves a real one.
+    devices: Option<Devices>,
 }
 
 /// One for each robot that the planner has.
@@ -73,10 +79,19 @@ type Guidances = BTreeMap<RobotId, Guidance>;
 impl TrafficController {
     pub fn new(key: FloorKey, took_over_at: DateTime) -> Self {
         Self {
+            devices: key.simulation.is_none().then(Devices::default),
             key,
             took_over_at,
             planner: None,
             guidances: Guidances::new(),
+        }
+    }
+
+    /// The same controller for a floor whose devices are all ready at once, as a simulation's are.
+    pub fn imagining_devices(self) -> Self {
+        Self {
+            devices: None,
+            ..self
         }
     }
 
@@ -104,17 +119,28 @@ impl TrafficController {
             .get_or_insert_with(|| Planner::new(graph.clone()));
         planner.update(&graph, closed);
         remove_departed_robots(planner, &mut self.guidances, floor);
+        let device_faults = match &mut self.devices {
+            Some(devices) => devices.observe(planner, inputs, &self.key.map),
+            None => {
+                planner.imagine_devices();
+                BTreeMap::new()
+            }
+        };
 
         for robot in &robots {
             let Some(spot) = inputs.spot_of(robot) else {
                 continue;
             };
+            let level = levels::level_on(&graph, inputs, robot, spot);
+            let spot =
+                spot.at_elevation(level.as_ref().map_or(0.0, |level| level.elevation_meters));
             let guidance = self
                 .guidances
                 .entry(robot.robot_id.clone())
                 .or_insert_with(|| {
                     Guidance::enrol(planner, inputs, robot, spot, self.took_over_at)
                 });
+            guidance.observe_level(level);
             guidance.observe_pose(planner, inputs, robot, spot);
             guidance.update_intent(planner, inputs, robot, spot, is_floor_paused);
         }
@@ -134,9 +160,9 @@ impl TrafficController {
             let Some(guidance) = self.guidances.get_mut(&robot.robot_id) else {
                 continue;
             };
-            output
-                .decisions
-                .extend(guidance.steer(planner, inputs, robot));
+            let decisions = &mut output.decisions;
+            decisions.extend(guidance.record_level(planner, inputs, robot));
+            decisions.extend(guidance.steer(planner, inputs, robot));
             match inputs.abilities(robot).grants {
                 GrantTerm::Lapsing => {
                     let grants = guidance.renew_grants(planner, inputs, robot);
@@ -148,8 +174,14 @@ impl TrafficController {
                 }
             }
         }
+        if let Some(devices) = &mut self.devices {
+            output
+                .decisions
+                .extend(devices.ask(planner, inputs, &self.key.map));
+        }
         output.report =
             TrafficReport::of_floor(planner, inputs, &self.guidances, self.took_over_at);
+        output.report.device_faults = device_faults.into();
         output
     }
 
@@ -162,7 +194,7 @@ impl TrafficController {
         session.is_some_and(|session| session.status == SimStatus::Paused)
     }
 
-    /// The nodes and paths that holds and teach sessions close.
+    /// The nodes, paths and zones that holds and teach sessions close.
     fn closed_elements(
         &self,
         inputs: &Inputs,
@@ -176,7 +208,9 @@ impl TrafficController {
             if fleet.is_in_teach_session(&robot.robot_id)
                 && let Some(spot) = inputs.spot_of(robot)
             {
-                closed.extend(graph.nodes_around(spot, TEACH_LOCK_METERS));
+                let beyond_default = robot.radius_meters(robot.lading()) - CLEARANCE_METERS / 2.0;
+                closed
+                    .extend(graph.nodes_around(spot, TEACH_LOCK_METERS + beyond_default.max(0.0)));
             }
         }
         closed

@@ -287,7 +287,9 @@ impl Draft<'_> {
             }
             let is_permitted = index < self.way.permitted;
             let is_horizon_full = !is_permitted && nodes.len() - base_length >= MAX_HORIZON_NODES;
-            if is_horizon_full || nodes.len() + along.len() > room {
+            // It may have another map there.
+            let leaves_the_level = !is_permitted && !segment.end().is_level_with(last.spot);
+            if is_horizon_full || leaves_the_level || nodes.len() + along.len() > room {
                 is_whole_way = false;
                 break;
             }

@@ -31,6 +31,8 @@ pub(in crate::control) struct Wait {
     /// It has no plan at all. Otherwise it only waits for its turn.
     pub(in crate::control) has_no_way: bool,
     pub(in crate::control) blockers: Vec<RobotId>,
+    /// The name of the door, lift or station that is not ready for it.
+    pub(in crate::control) device_name: Option<String>,
     /// A person has to act.
     pub(in crate::control) is_blocked: bool,
 }
@@ -39,6 +41,8 @@ pub(in crate::control) struct Wait {
 pub struct TrafficReport {
     /// Has an entry for each robot that traffic control has placed, whether it waits or not.
     waits: OrdMap<RobotId, Option<Wait>>,
+    /// What is wrong with each device that a person should look at, by its name.
+    pub(in crate::control) device_faults: OrdMap<String, String>,
 }
 
 impl TrafficReport {
@@ -53,15 +57,20 @@ impl TrafficReport {
         for (id, guidance) in guidances {
             waits.insert(id.clone(), find_wait(planner, inputs, guidance, epoch));
         }
-        Self { waits }
+        Self {
+            waits,
+            device_faults: OrdMap::new(),
+        }
     }
 
     /// One report from those of several floors.
     pub fn combining<'a>(reports: impl IntoIterator<Item = &'a Self>) -> Self {
-        let waits_by_floor = reports.into_iter().map(|report| report.waits.clone());
-        Self {
-            waits: OrdMap::unions(waits_by_floor),
+        let mut combined = Self::default();
+        for report in reports {
+            combined.waits = combined.waits.union(report.waits.clone());
+            combined.device_faults = combined.device_faults.union(report.device_faults.clone());
         }
+        combined
     }
 
     /// Whether traffic control has placed the robot.
@@ -81,7 +90,9 @@ fn find_wait(
     epoch: DateTime,
 ) -> Option<Wait> {
     let plan_status = planner.plan_status(&guidance.robot_id)?;
-    if !guidance.is_under_way || plan_status.reserved > 0 {
+    let awaited_device = planner.awaited_device(&guidance.robot_id);
+    let is_riding = plan_status.permitted == 0 && !plan_status.halted && awaited_device.is_some();
+    if !guidance.is_under_way || (plan_status.reserved > 0 && !is_riding) {
         return None;
     }
 
@@ -95,6 +106,7 @@ fn find_wait(
         node_name: node_name.unwrap_or_default(),
         has_no_way: false,
         blockers: Vec::new(),
+        device_name: awaited_device.map(|index| graph.network.building.devices[index].name.clone()),
         is_blocked: false,
     };
 

@@ -11,6 +11,7 @@ use crate::{
     robot::Robot,
     task::{Task, TaskStatus},
     traffic::{Intent, PlanStatus, Planner},
+    vehicle_order::Vehicle,
 };
 
 impl Guidance {
@@ -182,6 +183,7 @@ impl Guidance {
     /// Whether the robot must stay where it is, whatever its task.
     fn is_immobile(&self, inputs: &Inputs, robot: &Robot) -> bool {
         self.has_inherited_grant
+            || self.level != robot.level
             || self.timers.is_set_aside(inputs.now)
             || inputs.condition(robot).immobility().is_some()
             || inputs.fleet.is_duplicate(&self.robot_id)
@@ -203,21 +205,24 @@ impl Guidance {
                 GrantTerm::Lapsing => inputs.condition(robot).braking_meters(),
                 GrantTerm::Permanent => base::lead_meters(inputs, robot, &course.route),
             };
+            let mut intent = intent_to_stay(inputs, robot);
+            intent.constraints = Constraints {
+                vehicle: intent.constraints.vehicle,
+                ..course.route.constraints.clone()
+            };
             return Intent {
-                goal: Some(course.goal(graph, inputs, task)),
-                constraints: course.route.constraints.clone(),
+                goal: Some(course.goal(graph, inputs, robot, task)),
                 pinned: is_paused,
                 braking_meters,
+                ..intent
             };
         }
 
         // It is at work where it stands, unless it is about to get the route by which it makes way.
         let is_about_to_make_way = task.makes_way() && task.current_route_id.is_none();
         Intent {
-            goal: None,
-            constraints: robot.within_speed_limit(Constraints::default()),
             pinned: is_paused || !is_about_to_make_way,
-            braking_meters: 0.0,
+            ..intent_to_stay(inputs, robot)
         }
     }
 }
@@ -227,12 +232,23 @@ fn idle_intent(inputs: &Inputs, robot: &Robot) -> Intent {
     let condition = inputs.condition(robot);
     let is_between_stretches = inputs.fleet.work_of(&robot.robot_id).is_some();
     Intent {
-        goal: None,
-        constraints: robot.within_speed_limit(Constraints::default()),
         pinned: is_between_stretches
             || battery::is_empty(condition)
             || condition.unfitness().is_some(),
+        ..intent_to_stay(inputs, robot)
+    }
+}
+
+/// It has all that follows from the robot itself, and no goal.
+fn intent_to_stay(inputs: &Inputs, robot: &Robot) -> Intent {
+    let lading = inputs.fleet.lading_of(robot);
+    Intent {
+        goal: None,
+        constraints: robot.constrain(Constraints::default(), lading),
+        pinned: false,
         braking_meters: 0.0,
+        radius_meters: robot.radius_meters(lading),
+        is_line_guided: robot.vehicle().is_some_and(Vehicle::is_line_guided),
     }
 }
 

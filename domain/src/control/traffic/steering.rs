@@ -11,7 +11,7 @@ use super::{course::Course, guidance::Guidance};
 use crate::{
     DateTime, Refusal, Stamp,
     control::{Decision, Inputs, tasks::InternalTask},
-    map::{Graph, Place, Route},
+    map::{Constraints, Graph, Place, Route},
     robot::{Robot, RobotCommand},
     task::Task,
     traffic::{PlanStatus, Planner},
@@ -128,9 +128,11 @@ impl Guidance {
             return Ok(None);
         };
         let graph = planner.graph();
-        let goal = course.goal(graph, inputs, task);
+        let goal = course.goal(graph, inputs, robot, task);
         // The map may have lost the goal since the route was planned.
         graph.node_of(goal)?;
+        let lading = inputs.fleet.lading_of(robot);
+        let constraints = robot.constrain(course.route.constraints.clone(), lading);
 
         if let Some(proposal) = &mut self.proposal {
             if inputs.now - proposal.sent_at < COMMIT_TIMEOUT {
@@ -142,11 +144,15 @@ impl Guidance {
         }
 
         if plan_status.halted || self.does_plan_follow(course, planner, plan_status) {
-            self.require_some_way(graph, plan_status, inputs, goal)?;
+            self.require_some_way(graph, plan_status, inputs, goal, &constraints)?;
             return Ok(self.repeat_route_if_due(plan_status, inputs, robot, task));
         }
 
-        let route = self.route_along_plan(planner, plan_status, inputs, &course.route, goal)?;
+        let route = Route {
+            robot_id: course.route.robot_id.clone(),
+            task_id: course.route.task_id,
+            ..self.route_along_plan(planner, plan_status, inputs, goal, constraints)?
+        };
         let decision = reroute(inputs, robot, task, &route)?;
         self.proposal = Some(Course::starting_now(
             Arc::new(route),
@@ -181,15 +187,14 @@ impl Guidance {
         planner: &Planner,
         plan_status: &PlanStatus,
         inputs: &Inputs,
-        old_route: &Route,
         goal: Place,
+        constraints: Constraints,
     ) -> Result<Route, Refusal> {
         let graph = planner.graph();
-        let constraints = &old_route.constraints;
         let mut segments = planner.segments(&self.robot_id);
         if !plan_status.plan_reaches_goal {
             let end_of_plan = Place::Exactly(plan_status.destination);
-            segments.extend(graph.quickest_way(end_of_plan, goal, constraints)?);
+            segments.extend(graph.quickest_way(end_of_plan, goal, &constraints)?);
         }
 
         let route_id = inputs.id_source().next(inputs.now);
@@ -197,12 +202,7 @@ impl Guidance {
             at: inputs.now,
             by: None,
         };
-        let route = graph.route(route_id, segments, goal, constraints.clone(), stamp)?;
-        Ok(Route {
-            robot_id: old_route.robot_id.clone(),
-            task_id: old_route.task_id,
-            ..route
-        })
+        graph.route(route_id, segments, goal, constraints, stamp)
     }
 
     /// Refuses if maintenance leaves no way to the goal. A hold, in contrast, is waited for.
@@ -212,10 +212,8 @@ impl Guidance {
         plan_status: &PlanStatus,
         inputs: &Inputs,
         goal: Place,
+        constraints: &Constraints,
     ) -> Result<(), Refusal> {
-        let Some(course) = &self.course else {
-            return Ok(());
-        };
         let is_way_closed = plan_status
             .no_way
             .as_ref()
@@ -226,7 +224,7 @@ impl Guidance {
         self.timers.way_checked_at = Some(inputs.now);
 
         let end_of_plan = Place::Exactly(plan_status.destination);
-        graph.quickest_way(end_of_plan, goal, &course.route.constraints)?;
+        graph.quickest_way(end_of_plan, goal, constraints)?;
         Ok(())
     }
 

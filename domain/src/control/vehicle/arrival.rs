@@ -67,6 +67,13 @@ impl ArrivalChecks {
                     );
                     transaction.raise_alert(check.cause, message)?;
                 }
+                Verdict::OnAnotherLevel => {
+                    let name = robot.name();
+                    let message = format!(
+                        "{name} said that its task is done, and is not on the level of the goal"
+                    );
+                    transaction.raise_alert(check.cause, message)?;
+                }
             }
         }
         Ok(())
@@ -86,6 +93,7 @@ enum Verdict {
     NotContradicted,
     TooEarlyToSay,
     Elsewhere { meters: f64 },
+    OnAnotherLevel,
 }
 
 impl ArrivalCheck {
@@ -93,7 +101,10 @@ impl ArrivalCheck {
         let Some((seen_at, pose)) = inputs.observation(robot).state.pose else {
             return Verdict::NotContradicted;
         };
-        let meters = self.goal.distance(pose.into());
+        if self.goal.z != robot.elevation_meters() {
+            return Verdict::OnAnotherLevel;
+        }
+        let meters = self.goal.distance_from_above(pose.into());
         let after_report = seen_at - self.done_at;
         if meters <= AT_GOAL_METERS || after_report > EVIDENCE_UNTIL {
             return Verdict::NotContradicted;
@@ -117,12 +128,14 @@ impl ArrivalCheck {
 /// Where the last move of a task ends.
 fn final_goal(fleet: &WorkingSet, robot: &Robot, task: &Task) -> Option<Spot> {
     let plan = fleet.plan_of(task).ok()?;
-    let goal = plan.moves().last()?.goal;
-    if let Place::Exactly(spot) = goal {
-        return Some(spot);
+    let last = plan.moves().last()?;
+    let elevation_meters = robot.elevation_meters();
+    if let (Place::Exactly(spot), None) = (last.goal, last.level) {
+        return Some(spot.at_elevation(elevation_meters));
     }
 
     let graph = fleet.graph_in_use(robot, task.map_version_id?)?;
+    let goal = last.goal_on(&graph.map, elevation_meters);
     let place = fleet.place_on(graph, goal, task.map_version_id);
     graph.spot_of(place).ok()
 }

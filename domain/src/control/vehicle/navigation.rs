@@ -13,7 +13,7 @@ use crate::{
 
 const ESTIMATE_INTERVAL: TimeDelta = TimeDelta::seconds(1);
 /// A robot that is closer than this to the end of its route has arrived.
-const ARRIVED_METERS: f64 = 0.25;
+pub(super) const ARRIVED_METERS: f64 = 0.25;
 
 impl VehicleController {
     pub(super) fn navigate(

@@ -4,12 +4,12 @@
 
 use chrono::TimeDelta;
 
-use super::Fact;
+use super::{Fact, navigation::ARRIVED_METERS};
 use crate::{
     MapVersionId, Refusal, TaskId,
     control::{Inputs, Transaction},
     map::{Constraints, Place, Route, Spot},
-    mission::PlannedMove,
+    mission::{Plan, PlannedMove},
     robot::{Robot, RobotCommand, RouteRequest},
     task::Task,
 };
@@ -20,8 +20,11 @@ const LOST_AFTER: TimeDelta = TimeDelta::seconds(3);
 /// What a robot's route is planned for.
 struct Trip {
     map: MapVersionId,
+    /// As the robot knows it, with no level. So is the goal.
     start: Spot,
     goal: Place,
+    /// The level of the goal, if its move names one.
+    level: Option<String>,
     constraints: Constraints,
 }
 
@@ -34,11 +37,19 @@ fn plan_route(
     let Some(graph) = transaction.fleet.graph_in_use(robot, trip.map).cloned() else {
         return Err(no_route("there is no such published map"));
     };
-    let goal = transaction
-        .fleet
-        .place_on(&graph, trip.goal, Some(trip.map));
-    let constraints = robot.within_speed_limit(trip.constraints);
-    let segments = graph.quickest_way(Place::Exactly(trip.start), goal, &constraints)?;
+    let start = trip.start.at_elevation(robot.elevation_meters());
+    let goal_elevation = match &trip.level {
+        Some(name) => graph.map.require_level("", name)?.elevation_meters,
+        None => start.z,
+    };
+    let fleet = &transaction.fleet;
+    let goal = fleet.place_on(
+        &graph,
+        trip.goal.at_elevation(goal_elevation),
+        Some(trip.map),
+    );
+    let constraints = robot.constrain(trip.constraints, fleet.lading_of(robot));
+    let segments = graph.quickest_way(Place::Exactly(start), goal, &constraints)?;
 
     let route_id = transaction.new_id();
     let route = graph.route(route_id, segments, goal, constraints, transaction.stamp)?;
@@ -93,8 +104,16 @@ fn give_requested_route(
     fact: &Fact,
     request: &RouteRequest,
 ) -> Result<(), Refusal> {
-    let step_id = task.and_then(|task| requested_step_id(transaction, task, request));
-    let trip = requested_trip(transaction, request)?;
+    let plan = task.and_then(|task| transaction.fleet.plan_of(task).ok());
+    let planned = task
+        .zip(plan.as_ref())
+        .and_then(|(task, plan)| requested_move(transaction, task, plan, request));
+    let step_id = planned.as_ref().map(|planned| planned.step_id.to_owned());
+    let trip = Trip {
+        level: planned.and_then(|planned| planned.level).map(str::to_owned),
+        ..requested_trip(transaction, request)?
+    };
+
     let route = plan_route(transaction, robot, task, trip)?;
     let command = answer(fact, request, Ok(Box::new(route.clone())));
     transaction.give_route(robot, route, step_id, &command)
@@ -102,17 +121,34 @@ fn give_requested_route(
 
 /// A request may be read before the report of the step that made it, so its move is found by its
 /// destination.
-fn requested_step_id(
+fn requested_move<'a>(
     transaction: &Transaction,
     task: &Task,
+    plan: &'a Plan,
     request: &RouteRequest,
-) -> Option<String> {
-    let plan = transaction.fleet.plan_of(task).ok()?;
+) -> Option<PlannedMove<'a>> {
     let current_index = task.current_step.as_ref().map_or(0, |step| step.index);
-    let requested = plan
+    let mut matching = plan
         .moves()
-        .find(|planned| planned.index >= current_index && Some(planned.goal) == request.goal)?;
-    Some(requested.step_id.to_owned())
+        .filter(|planned| planned.index >= current_index && Some(planned.goal) == request.goal);
+    let first = matching.next()?;
+
+    // Having driven there, it can only be asking for the same coordinates on another level.
+    let is_first_made = task.routed_step_id.as_deref() == Some(first.step_id)
+        && has_driven_its_route(transaction, task, request.start);
+    match matching.next() {
+        Some(next) if is_first_made && next.level != first.level => Some(next),
+        Some(_) | None => Some(first),
+    }
+}
+
+fn has_driven_its_route(transaction: &Transaction, task: &Task, spot: Spot) -> bool {
+    let fleet = &transaction.fleet;
+    let Some((route, robot)) = fleet.route_of(task).zip(fleet.robot_of(task)) else {
+        return false;
+    };
+    let spot = spot.at_elevation(robot.elevation_meters());
+    !route.segments.is_empty() && route.end().distance(spot) < ARRIVED_METERS
 }
 
 fn requested_trip(transaction: &Transaction, request: &RouteRequest) -> Result<Trip, Refusal> {
@@ -127,6 +163,7 @@ fn requested_trip(transaction: &Transaction, request: &RouteRequest) -> Result<T
         map,
         start: request.start,
         goal,
+        level: None,
         constraints: request.constraints.clone(),
     })
 }
@@ -227,6 +264,7 @@ fn push_first_route(
         map,
         start,
         goal: planned.goal,
+        level: planned.level.map(str::to_owned),
         constraints: Constraints {
             max_speed_mps: planned.speed_mps,
             ..Constraints::default()

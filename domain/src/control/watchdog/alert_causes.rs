@@ -52,6 +52,9 @@ pub(super) fn find(inputs: &Inputs, diagnoses: &[Diagnosis<'_>], retired: &[Robo
             causes.insert(Cause::of_webhook(id), message);
         }
     }
+    for (name, message) in &inputs.traffic.device_faults {
+        causes.insert(Cause::of_device(name), message.clone());
+    }
     for robot in retired {
         if robot.simulation.is_none()
             && let Some(message) = retired_robot_message(inputs, robot)

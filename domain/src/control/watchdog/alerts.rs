@@ -77,6 +77,7 @@ fn has_watched_long_enough(inputs: &Inputs, alert: &Alert) -> bool {
             | AlertKind::RetiredRobot
             | AlertKind::ClockSkew
             | AlertKind::TaskStuck
+            | AlertKind::DeviceFault
     );
     if !shows_only_over_time {
         return true;

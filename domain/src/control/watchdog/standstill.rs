@@ -181,7 +181,7 @@ impl ActiveTask<'_> {
             return Some(WaitCause::AwaitingRobot.because(message));
         }
         if let Some(wait) = self.traffic_wait() {
-            return Some(WaitCause::TrafficWait.because(describe(wait)));
+            return Some(reason_for_wait(wait));
         }
         if inputs.condition(self.robot).unfitness() == Some(Unfitness::SafetyStopped) {
             let message = "the robot is held by a safety stop";
@@ -193,7 +193,7 @@ impl ActiveTask<'_> {
             let message = "the robot makes no progress, and gives no reason";
             return Some(WaitCause::NoProgress.because(message));
         }
-        if self.task.wait_cause() == Some(WaitCause::TrafficWait) {
+        if let Some(WaitCause::TrafficWait | WaitCause::DeviceWait) = self.task.wait_cause() {
             return self.task.waiting_reason.clone();
         }
         if self.progress.has_stood_for(inputs, limit) {
@@ -276,11 +276,15 @@ fn wait_cause_for(cause: Unfitness) -> WaitCause {
     }
 }
 
-fn describe(wait: &Wait) -> String {
+fn reason_for_wait(wait: &Wait) -> Reason {
     let node = &wait.node_name;
-    if wait.has_no_way && wait.blockers.is_empty() {
-        format!("it waits at node \"{node}\" for a closed way to open")
+    if let Some(device) = &wait.device_name {
+        WaitCause::DeviceWait.because(format!("it waits at node \"{node}\" for \"{device}\""))
+    } else if wait.has_no_way && wait.blockers.is_empty() {
+        WaitCause::TrafficWait.because(format!(
+            "it waits at node \"{node}\" for a closed way to open"
+        ))
     } else {
-        format!("it waits at node \"{node}\" for other robots")
+        WaitCause::TrafficWait.because(format!("it waits at node \"{node}\" for other robots"))
     }
 }

@@ -250,6 +250,7 @@ impl Site {
                     task_id: message.about.unwrap(),
                     step_ids: serde_json::from_slice(&message.body).unwrap(),
                 }),
+                Entry::DeviceMessage(message) => panic!("there is no device for {message:?}"),
                 Entry::Record(record) => {
                     for (sequence, event) in (record.expected_sequence + 1..).zip(record.events) {
                         self.log.push(StoredEvent {

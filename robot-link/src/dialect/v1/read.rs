@@ -285,6 +285,7 @@ fn read_route_request(request: wire::RouteRequest) -> RouteRequest {
             max_speed_mps: constraints.max_speed_mps,
             avoid_node_ids: read_element_ids(constraints.avoid_node_ids).collect(),
             avoid_path_ids: read_element_ids(constraints.avoid_path_ids).collect(),
+            vehicle: None,
         },
         action_seconds: action_seconds.clamp(0.0, MAX_MAGNITUDE),
     }
@@ -295,10 +296,7 @@ fn read_goal(destination: wire::Destination) -> Option<Place> {
     if let Some(id) = destination.node_id.or(destination.point_id) {
         return id.parse().ok().map(Place::Element);
     }
-    let spot = Spot {
-        x: destination.x?,
-        y: destination.y?,
-    };
+    let spot = Spot::new(destination.x?, destination.y?);
     Some(Place::Exactly(spot))
 }
 

@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use crate::{order::NODE_ACTIONS, runtime::Runtime};
 
-/// The runtime does not know its body, so it states the one that the fleet takes every robot to
-/// have.
-const SIZE_METERS: f64 = 0.7;
+/// The runtime does not know its body, so it states the largest square that can turn in the room
+/// that the fleet gives a robot with no footprint.
+const SIZE_METERS: f64 = 0.49;
 const INSTANT_ACTIONS: [&str; 7] = [
     "startPause",
     "stopPause",

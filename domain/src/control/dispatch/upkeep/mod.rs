@@ -197,7 +197,9 @@ impl FloorRound<'_> {
         if !self.places.has_free_charger(&self.taken) {
             return false;
         }
-        let charger = self.places.take_charger(spare.spot, &mut self.taken);
+        let charger = self
+            .places
+            .take_charger(spare.robot, spare.spot, &mut self.taken);
         if let Some(point_id) = charger {
             self.give(spare, InternalTask::Charge(point_id));
         }
@@ -209,7 +211,10 @@ impl FloorRound<'_> {
         if self.searched_at.contains_key(robot_id) {
             return;
         }
-        match self.places.take_parking(spare.spot, &mut self.taken) {
+        match self
+            .places
+            .take_parking(spare.robot, spare.spot, &mut self.taken)
+        {
             Some(node_id) => self.give(spare, InternalTask::Park(node_id)),
             None => {
                 self.searched_at.insert(robot_id.clone(), self.inputs.now);

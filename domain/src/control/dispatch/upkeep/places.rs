@@ -23,6 +23,8 @@ enum Suitability {
     RestNode,
     AwayFromStations,
     BesideAStation,
+    /// It would keep another robot out.
+    InLimitedZone,
 }
 
 /// The stations and chargers of one graph.
@@ -53,7 +55,7 @@ impl Places {
             graph: graph.clone(),
             chargers,
             stations,
-            part_numbers: graph.open_part_numbers(),
+            part_numbers: graph.open_part_numbers(&Constraints::default()),
         }
     }
 
@@ -76,28 +78,39 @@ impl Places {
     }
 
     /// The point of the nearest free charger. It counts as taken from now on.
-    pub(super) fn take_charger(&self, start: Spot, taken: &mut Taken) -> Option<ElementId> {
+    pub(super) fn take_charger(
+        &self,
+        robot: &Robot,
+        start: Spot,
+        taken: &mut Taken,
+    ) -> Option<ElementId> {
         let is_own = |node: &usize| self.nodes_at(start).any(|own| own == *node);
         let is_free = |node: &usize| {
             !taken.goals.contains(node) && (is_own(node) || !taken.blocked.contains(node))
         };
         let free = self.chargers.keys().copied().filter(is_free);
-        let node = self.best_of(start, free, |_| ())?;
+        let node = self.best_of(robot, start, free, |_| ())?;
         taken.goals.insert(node);
         self.chargers.get(&node).copied()
     }
 
     /// The best free node to park on. It counts as taken from now on.
-    pub(super) fn take_parking(&self, start: Spot, taken: &mut Taken) -> Option<ElementId> {
+    pub(super) fn take_parking(
+        &self,
+        robot: &Robot,
+        start: Spot,
+        taken: &mut Taken,
+    ) -> Option<ElementId> {
         let nodes = &self.graph.network.nodes;
         let own_part = self.part_numbers[self.graph.network.nearest_node(start)?];
         let is_free = |node: &usize| {
             self.part_numbers[*node] == own_part
+                && self.graph.network.is_place_to_stay(*node)
                 && !self.stations.contains(node)
                 && !taken.goals.contains(node)
                 && !taken.occupied.contains(node)
         };
-        let node = self.best_of(start, (0..nodes.len()).filter(is_free), |node| {
+        let node = self.best_of(robot, start, (0..nodes.len()).filter(is_free), |node| {
             self.suitability(node)
         })?;
         taken.goals.insert(node);
@@ -107,13 +120,15 @@ impl Places {
     /// Of the nodes that can be reached, the nearest of the lowest rank.
     fn best_of<Rank: Ord>(
         &self,
+        robot: &Robot,
         start: Spot,
         nodes: impl Iterator<Item = usize>,
         rank_of: impl Fn(usize) -> Rank,
     ) -> Option<usize> {
+        let constraints = robot.constrain(Constraints::default(), robot.lading());
         let times = self
             .graph
-            .travel_times(Place::Exactly(start), &Constraints::default())
+            .travel_times(Place::Exactly(start), &constraints)
             .ok()?;
         let reached =
             nodes.filter_map(|node| Some((rank_of(node), Seconds(times.to(node)?), node)));
@@ -123,12 +138,14 @@ impl Places {
     fn suitability(&self, node: usize) -> Suitability {
         let network = &self.graph.network;
         let element = self.graph.map.node(network.nodes[node].id);
-        let mut edges = network.leaving[node].iter().chain(&network.entering[node]);
+        let mut edges = network.edges_at(node);
         if element.is_some_and(|element| element.is_parking) {
             Suitability::ParkingNode
+        } else if network.building.is_in_limited_zone(node) {
+            Suitability::InLimitedZone
         } else if self.graph.layout().is_rest_node(node) {
             Suitability::RestNode
-        } else if edges.any(|&edge| self.stations.contains(&network.edges[edge].other_end(node))) {
+        } else if edges.any(|edge| self.stations.contains(&network.edges[edge].other_end(node))) {
             Suitability::BesideAStation
         } else {
             Suitability::AwayFromStations
