@@ -31,7 +31,8 @@ use tokio::process::Command;
 use crate::harness::*;
 
 /// The examples of these pages work one after the other on the same server.
-const PAGES_THAT_SHARE_A_SERVER: [&str; 11] = [
+const PAGES_THAT_SHARE_A_SERVER: [&str; 12] = [
+    "buildings.md",
     "glossary.md",
     "history.md",
     "maps.md",

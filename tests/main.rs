@@ -8,6 +8,7 @@ mod access;
 mod activation;
 mod alerts;
 mod backup;
+mod buildings;
 mod chaos;
 mod console;
 mod dialects;

@@ -57,13 +57,12 @@ pub struct Scenario {
     pub matching: Matching,
 }
 
-/// What goes wrong in a run with faults. In either, messages are lost and devices fail.
+/// What goes wrong in a run with faults. In either, devices fail and lose messages.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum FaultMix {
     /// Something new about every two seconds, of every kind.
     Everything,
-    /// The leader restarts, and the database and the links stall, every minute or so. Nothing fails
-    /// a task.
+    /// The leader restarts or the database stalls, every minute or so. Neither may fail a task.
     Outages,
 }
 

@@ -1,5 +1,6 @@
 //! Orders tasks, to keep the fleet at work.
 
+use chrono::TimeDelta;
 use rand::{RngExt, seq::IndexedRandom};
 use retrace_domain::{
     ElementId, Reason, RobotId,
@@ -17,6 +18,7 @@ const NEARBY_STATIONS: usize = 400;
 const ORDER_CHANCE: f64 = 0.2;
 /// The share of orders that name their robot. The dispatcher chooses for the others.
 const NAMED_ROBOT_CHANCE: f64 = 0.3;
+const GIVE_UP_AFTER: TimeDelta = TimeDelta::minutes(10);
 
 #[derive(Clone, Copy)]
 enum OrderKind {
@@ -46,8 +48,12 @@ impl World<'_> {
         }
     }
 
-    pub(crate) fn has_placed_all_orders(&self) -> bool {
-        matches!(self.scenario.workload, Workload::Transports { count } if self.transports_ordered >= count)
+    /// Whether all transports have been ordered, or the fleet has long ended none.
+    pub(crate) fn has_run_its_course(&self) -> bool {
+        let Workload::Transports { count } = self.scenario.workload else {
+            return false;
+        };
+        self.transports_ordered >= count || self.now - self.last_ordered_at > GIVE_UP_AFTER
     }
 
     /// There is always one more open than there are robots.
@@ -67,6 +73,7 @@ impl World<'_> {
         };
         self.order(TaskType::PickDrop, parameters, None);
         self.transports_ordered += 1;
+        self.last_ordered_at = self.now;
     }
 
     /// Every robot has one transport waiting behind the one that it is at.

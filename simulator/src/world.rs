@@ -15,7 +15,7 @@ use retrace_robot_link::{adapter_for, preview};
 use uuid::Uuid;
 
 use crate::{
-    Outcome, Scenario, Site, Workload,
+    FaultMix, Outcome, Scenario, Site, Workload,
     checker::Checker,
     device::SimDevice,
     duration_of,
@@ -55,6 +55,7 @@ pub(crate) struct World<'a> {
     /// In the order of the map's.
     pub(crate) devices: Vec<SimDevice>,
     pub(crate) transports_ordered: usize,
+    pub(crate) last_ordered_at: DateTime,
     /// What NATS has received and ingestion has not yet stored.
     stream: VecDeque<ReceivedPacket>,
     pub(crate) log: Log,
@@ -78,7 +79,7 @@ pub fn run(site: &Site, scenario: Scenario) -> Outcome {
         world.set_policy();
     }
 
-    while world.now < orders_end_at && !world.has_placed_all_orders() {
+    while world.now < orders_end_at && !world.has_run_its_course() {
         world.place_orders();
         if scenario.has_faults {
             world.maybe_inject_fault();
@@ -126,6 +127,7 @@ impl<'a> World<'a> {
             next_burst_at: now + RELIABLE_START,
             devices: place_devices(site, &scenario),
             transports_ordered: 0,
+            last_ordered_at: now,
             stream: VecDeque::new(),
             traffic_time: Duration::ZERO,
             site,
@@ -315,7 +317,8 @@ fn place_robots(
             random,
         );
         robot.footprint = scenario.large_footprint.filter(|_| number == 0);
-        robot.link.is_unreliable = scenario.has_faults;
+        robot.link.is_unreliable =
+            scenario.has_faults && scenario.fault_mix == FaultMix::Everything;
         robot.link.protected_until = now + RELIABLE_START;
         robots.push(robot);
     }

@@ -154,6 +154,16 @@ const BENCHMARKS: &[Benchmark] = &[
         run: || traffic::rules_with_vehicles(&public_grid(KIVA), 8),
     },
     Benchmark {
+        name: "rules_forklift",
+        needs_public_maps: true,
+        run: traffic::rules_with_a_forklift,
+    },
+    Benchmark {
+        name: "rules_hotel",
+        needs_public_maps: true,
+        run: traffic::rules_in_the_hotel,
+    },
+    Benchmark {
         name: "vehicles",
         needs_public_maps: false,
         run: || block_on(vehicles::lag()),

@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use retrace_simulator::{Outcome, Scenario, run};
+use retrace_simulator::{Outcome, Scenario, Site, run};
 
 use crate::{
     figures::{Row, rounded},
@@ -15,6 +15,8 @@ const MEASURED_SECONDS: f64 = 600.0;
 const FAULTY_SECONDS: f64 = 60.0;
 const SECONDS_PER_HOUR: f64 = 3600.0;
 const THROUGHPUT_SEED: u64 = 0;
+const SEEDS: u64 = 1000;
+const HOTEL_SEEDS: u64 = 100;
 
 /// Tasks an hour with traffic control, against robots that pass through each other. A seed always
 /// gives the same count.
@@ -52,7 +54,8 @@ fn tasks_per_hour(outcome: &Outcome) -> f64 {
 
 /// The seeds in which no rule broke and every task ended, against all seeds.
 pub(crate) fn rules(file: &str, robots: usize) -> Row {
-    clean_seeds(file, Scenario::with_faults(0, robots, FAULTY_SECONDS))
+    let scenario = Scenario::with_faults(0, robots, FAULTY_SECONDS);
+    clean_seeds(&simulated_site(file), scenario, SEEDS)
 }
 
 /// The same, where half the robots are vehicles with permanent grants.
@@ -61,13 +64,27 @@ pub(crate) fn rules_with_vehicles(file: &str, robots: usize) -> Row {
         has_vehicles: true,
         ..Scenario::with_faults(0, robots, FAULTY_SECONDS)
     };
-    clean_seeds(file, scenario)
+    clean_seeds(&simulated_site(file), scenario, SEEDS)
 }
 
-fn clean_seeds(file: &str, scenario: Scenario) -> Row {
-    let seeds = setting("RETRACE_BENCH_SEEDS", 1000);
+/// The same, where one robot is a forklift for which some paths are too narrow.
+pub(crate) fn rules_with_a_forklift() -> Row {
+    let scenario = Scenario {
+        large_footprint: Some(FORKLIFT),
+        ..Scenario::with_faults(0, 4, FAULTY_SECONDS)
+    };
+    clean_seeds(&plant_with_narrow_paths(), scenario, SEEDS)
+}
+
+/// The same for 200 transports across the levels of the hotel.
+pub(crate) fn rules_in_the_hotel() -> Row {
+    clean_seeds(&simulated_hotel(), hotel_scenario(0, 200), HOTEL_SEEDS)
+}
+
+fn clean_seeds(site: &Site, scenario: Scenario, default_seeds: u64) -> Row {
+    let seeds = setting("RETRACE_BENCH_SEEDS", default_seeds);
     let scenarios = (0..seeds).map(|seed| Scenario { seed, ..scenario });
-    let outcomes = run_all(&simulated_site(file), scenarios.collect());
+    let outcomes = run_all(site, scenarios.collect());
 
     let mut seeds_with_broken_rules = Vec::new();
     let mut seeds_with_open_tasks = Vec::new();

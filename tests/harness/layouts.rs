@@ -5,7 +5,9 @@ use std::{collections::BTreeMap, path::PathBuf};
 use retrace_domain::{
     ElementId, Entity, Stamp,
     map::{self, Graph, MapVersion},
+    robot::Footprint,
 };
+use retrace_simulator::{FaultMix, Scenario, Workload};
 use serde_json::{Value, json};
 
 /// The `(x, y)` of a grid's cell: its column and its row.
@@ -113,6 +115,62 @@ pub(crate) fn simulated_site(file: &str) -> retrace_simulator::Site {
 /// The same, with 3 chargers and this many stations.
 pub(crate) fn simulated_plant(file: &str, stations: usize) -> retrace_simulator::Site {
     retrace_simulator::Site::with_stations(elements_of(file), 3, stations)
+}
+
+/// The hotel of Open-RMF, with a zone for two robots in its lobby and one for a single robot in a
+/// corridor of each upper level.
+pub(crate) fn simulated_hotel() -> retrace_simulator::Site {
+    let mut elements = elements_of(&public_map("rmf/hotel.building.yaml"));
+    for (level, capacity, [west, south, east, north]) in [
+        ("L1", 2, [12.0, -32.0, 24.0, -26.0]),
+        ("L2", 1, [12.0, -32.0, 24.0, -27.0]),
+        ("L3", 1, [12.0, -32.0, 24.0, -27.0]),
+    ] {
+        let corners = [(west, south), (east, south), (east, north), (west, north)];
+        let zone = map::Zone {
+            name: format!("Corridor {level}"),
+            polygon: corners.map(|(x, y)| map::Spot::new(x, y)).to_vec(),
+            level: Some(level.to_owned()),
+            capacity: Some(capacity),
+            ..map::Zone::default()
+        };
+        elements.push((uuid::Uuid::now_v7().into(), map::Element::Zone(zone)));
+    }
+    retrace_simulator::Site::new(elements)
+}
+
+/// Four robots do so many transports, while devices fail and the leader restarts.
+pub(crate) fn hotel_scenario(seed: u64, count: usize) -> Scenario {
+    const MOST_SECONDS_PER_TRANSPORT: f64 = 200.0;
+    Scenario {
+        fault_mix: FaultMix::Outages,
+        workload: Workload::Transports { count },
+        ..Scenario::with_faults(seed, 4, count as f64 * MOST_SECONDS_PER_TRANSPORT)
+    }
+}
+
+/// A vehicle that is too wide for some paths of [`plant_with_narrow_paths`].
+pub(crate) const FORKLIFT: Footprint = Footprint {
+    length_meters: 2.0,
+    width_meters: 1.0,
+};
+
+/// The demo plant of openTCS, in which some short cuts are only 0.8 m wide.
+pub(crate) fn plant_with_narrow_paths() -> retrace_simulator::Site {
+    const SHORT_CUTS: [&str; 3] = [
+        "Point-0016 --- Point-0022",
+        "Point-0019 --- Point-0017",
+        "Point-0045 --- Point-0016",
+    ];
+    let mut elements = elements_of(&public_map("opentcs/Demo-01.xml"));
+    for (_, element) in &mut elements {
+        if let map::Element::Path(path) = element
+            && SHORT_CUTS.contains(&path.name.as_str())
+        {
+            path.max_width_meters = Some(0.8);
+        }
+    }
+    retrace_simulator::Site::new(elements)
 }
 
 fn elements_of(file: &str) -> Vec<(ElementId, map::Element)> {

@@ -59,8 +59,8 @@ pub(crate) use assertions::{PATIENCE, assert_has, eventually, has};
 pub(crate) use environment::{repository, setting};
 pub(crate) use hub::HubClient;
 pub(crate) use layouts::{
-    Cell, graph_of, grid, public_data, public_grid, public_map, simulated_plant, simulated_site,
-    with_paths,
+    Cell, FORKLIFT, graph_of, grid, hotel_scenario, plant_with_narrow_paths, public_data,
+    public_grid, public_map, simulated_hotel, simulated_plant, simulated_site, with_paths,
 };
 pub(crate) use mqtt::{Mosquitto, MqttTap, lossy_proxy};
 pub(crate) use node::Node;

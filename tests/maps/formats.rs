@@ -143,10 +143,9 @@ async fn the_floors_of_a_layout_are_kept_apart_and_to_discharge_is_to_drop() {
     });
     let file = json!({"layouts": [layout]}).to_string();
 
-    let problem = try_import(&node, &file, "")
-        .await
-        .refused(422, "map_id_required");
-    assert!(id_of(&problem, "detail").ends_with("ground, upper"));
+    let whole = try_import(&node, &file, "").await.ok();
+    let levels = json!([{"name": "ground"}, {"name": "upper", "elevationMeters": 4}]);
+    assert_has(&elements(&node, &whole, "levels").await, levels);
 
     let ground = try_import(&node, &file, "?mapId=GROUND").await.ok();
     assert_has(

@@ -28,12 +28,6 @@ async fn every_public_file_imports_and_survives_a_round_trip() {
         import_and_round_trip(&node, example).await;
     }
 
-    // If a file has several layouts and none is chosen, the refusal lists them.
-    let two_levels = public_map("lif/example-14.lif.json");
-    let answer = Api::send(node.request("POST", "/maps/import").body(two_levels)).await;
-    let problem = answer.refused(422, "layout_required");
-    assert!(id_of(&problem, "detail").ends_with("Layout_Ground_Level, Layout_Upper_Level"));
-
     // The list of maps can be searched by name, and gives each map's counts.
     let ground_levels = node.items("/maps?name=Ground").await;
     let with_one_point = ground_levels.iter().filter(|map| map["pointCount"] == 1);

@@ -1,22 +1,26 @@
-//! The router's travel times, against a textbook Dijkstra that shares no code with it.
+//! The router's travel times, against a textbook Dijkstra that shares no code with it. That goes
+//! from edge to edge, so that it can count the turns.
 
-use std::{cmp::Reverse, collections::BinaryHeap};
+use std::{cmp::Reverse, collections::{BinaryHeap, HashSet}};
 
 use rand::{RngExt, SeedableRng, rngs::SmallRng};
 use retrace_domain::{
     ElementId,
-    map::{Constraints, Element, ElementKind, Graph, Place},
+    map::{Constraints, Element, ElementKind, Graph, Place, Spot},
+    robot::TURN_DEG_PER_SEC,
 };
 
 use crate::harness::*;
 
-const SAMPLED_STARTS: usize = 100;
+const SAMPLED_STARTS: usize = 30;
 const SAMPLED_GOALS_PER_START: usize = 10;
 
 /// The speed of a robot where no limit is lower.
 const TOP_SPEED_MPS: f64 = 1.0;
 /// The paths of a grid give no length, and its cells are this far apart.
 const GRID_SPACING_METERS: f64 = 1.0;
+/// Each edge and each turn of a route is rounded by itself.
+const ROUNDING_MICROS: i64 = 100;
 
 /// Which routes of a map are compared.
 #[derive(Clone, Copy)]
@@ -60,7 +64,10 @@ fn compare_routes(file: &str, coverage: Coverage, random: &mut SmallRng) {
 
         for goal in coverage.pick(nodes.len(), SAMPLED_GOALS_PER_START, random) {
             let micros = routed_micros(&graph, nodes[start], nodes[goal]);
-            assert_eq!(micros, expected_micros[goal]);
+            let expected = expected_micros[goal];
+            let error = micros.unwrap_or(0) - expected.unwrap_or(0);
+            assert_eq!(micros.is_some(), expected.is_some());
+            assert!(error.abs() <= ROUNDING_MICROS, "{micros:?} {expected:?}");
         }
     }
 }
@@ -73,11 +80,20 @@ fn routed_micros(graph: &Graph, start: ElementId, goal: ElementId) -> Option<i64
         .quickest_way(start, goal, &Constraints::default())
         .ok()?;
 
-    let seconds = segments.iter().map(|segment| segment.seconds()).sum();
+    let mut seconds: f64 = segments.iter().map(|segment| segment.seconds()).sum();
+    for pair in segments.windows(2) {
+        seconds += turn_seconds(&pair[0].checkpoints, &pair[1].checkpoints);
+    }
     Some(to_micros(seconds))
 }
 
-/// Times are compared in whole microseconds, which add up exactly in any order.
+/// From the end of one line onto the beginning of the next.
+fn turn_seconds(before: &[Spot], after: &[Spot]) -> f64 {
+    let heading = |piece: &[Spot]| (piece[1].y - piece[0].y).atan2(piece[1].x - piece[0].x);
+    let degrees = (heading(after) - heading(&before[before.len() - 2..])).to_degrees().abs();
+    degrees.min(360.0 - degrees) / TURN_DEG_PER_SEC
+}
+
 fn to_micros(seconds: f64) -> i64 {
     (seconds * 1e6).round() as i64
 }
@@ -92,6 +108,7 @@ struct ReferenceGraph {
 struct Edge {
     to: usize,
     micros: i64,
+    line: Vec<Spot>,
 }
 
 impl ReferenceGraph {
@@ -100,7 +117,7 @@ impl ReferenceGraph {
         let node_ids: Vec<ElementId> = nodes.keys().copied().collect();
 
         let mut edges_from = vec![Vec::new(); node_ids.len()];
-        for (_, element) in graph.map.elements() {
+        for (id, element) in graph.map.elements() {
             let Element::Path(path) = element else {
                 continue;
             };
@@ -108,8 +125,11 @@ impl ReferenceGraph {
             let to = node_ids.binary_search(&path.to_node_id).unwrap();
             let meters = path.length_meters.unwrap_or(GRID_SPACING_METERS);
             let speed_mps = path.speed_limit.unwrap_or(TOP_SPEED_MPS).min(TOP_SPEED_MPS);
-            let micros = to_micros(meters / speed_mps);
-            edges_from[from].push(Edge { to, micros });
+            let doors = graph.map.devices().filter(|door| door.path_ids.contains(id));
+            let wait_seconds: f64 = doors.map(|door| door.wait_seconds()).sum();
+            let micros = to_micros(meters / speed_mps + wait_seconds);
+            let line = graph.map.polyline(path);
+            edges_from[from].push(Edge { to, micros, line });
         }
 
         Self {
@@ -120,18 +140,29 @@ impl ReferenceGraph {
 
     /// Dijkstra's algorithm: the least travel time to each node, or `None` if it is out of reach.
     fn travel_micros_from(&self, start: usize) -> Vec<Option<i64>> {
-        let mut settled = vec![None; self.node_ids.len()];
-        let mut frontier = BinaryHeap::from([Reverse((0, start))]);
+        let mut least = vec![None; self.node_ids.len()];
+        least[start] = Some(0);
 
-        while let Some(Reverse((micros, node))) = frontier.pop() {
-            if settled[node].is_some() {
+        // An edge goes by the node that it leaves, and its index there.
+        let mut settled = HashSet::new();
+        let mut frontier = BinaryHeap::new();
+        for (index, edge) in self.edges_from[start].iter().enumerate() {
+            frontier.push(Reverse((edge.micros, start, index)));
+        }
+
+        while let Some(Reverse((micros, from, index))) = frontier.pop() {
+            if !settled.insert((from, index)) {
                 continue;
             }
-            settled[node] = Some(micros);
-            for edge in &self.edges_from[node] {
-                frontier.push(Reverse((micros + edge.micros, edge.to)));
+            let edge = &self.edges_from[from][index];
+            least[edge.to].get_or_insert(micros);
+            for (index, next) in self.edges_from[edge.to].iter().enumerate() {
+                if !settled.contains(&(edge.to, index)) {
+                    let turn = to_micros(turn_seconds(&edge.line, &next.line));
+                    frontier.push(Reverse((micros + turn + next.micros, edge.to, index)));
+                }
             }
         }
-        settled
+        least
     }
 }

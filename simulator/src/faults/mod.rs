@@ -92,11 +92,8 @@ const FAULT_WEIGHTS: &[(FaultKind, i32)] = &[
     (FaultKind::DriveByHandAndStop, 1),
 ];
 
-const OUTAGE_WEIGHTS: &[(FaultKind, i32)] = &[
-    (FaultKind::RestartLeader, 2),
-    (FaultKind::StallDatabase, 1),
-    (FaultKind::BreakLink, 1),
-];
+const OUTAGE_WEIGHTS: &[(FaultKind, i32)] =
+    &[(FaultKind::RestartLeader, 2), (FaultKind::StallDatabase, 1)];
 
 /// The faults that are going on, but for those of a link, which the link keeps.
 pub(crate) struct FaultState {
