@@ -6,8 +6,10 @@ use crate::{drive::Waypoint, geometry::distance_to_line};
 
 /// Farther than this from its route, a robot goes to where that begins.
 pub(crate) const ON_ROUTE_METERS: f64 = 0.35;
-/// Where a route passes one place twice, the earlier pass counts unless the later is this much
-/// nearer.
+/// Where a route passes one place twice, as it may on two levels, the earlier pass counts unless
+/// the later is this much nearer. A robot stands a little off the node at which its route begins.
+const SAME_PLACE_METERS: f64 = 0.15;
+/// The same for two legs of one pass.
 const TIE_METERS: f64 = 0.02;
 
 pub(crate) struct Route {
@@ -62,8 +64,37 @@ fn count_passed(waypoints: &[Waypoint], position: Point) -> usize {
         return 0;
     }
 
-    let current_leg = distances_to_legs
+    let is_near = |&(_, meters): &(usize, f64)| meters <= nearest + SAME_PLACE_METERS;
+    let legs = distances_to_legs.into_iter().enumerate();
+    let first_pass: Vec<(usize, f64)> = legs
+        .skip_while(|leg| !is_near(leg))
+        .take_while(is_near)
+        .collect();
+
+    let nearest_in_pass = first_pass
         .iter()
-        .position(|&meters| meters <= nearest + TIE_METERS);
-    current_leg.map_or(0, |index| index + 1)
+        .map(|&(_, meters)| meters)
+        .fold(f64::MAX, f64::min);
+    let current_leg = first_pass
+        .iter()
+        .find(|&&(_, meters)| meters <= nearest_in_pass + TIE_METERS);
+    current_leg.map_or(0, |&(index, _)| index + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_robot_just_short_of_its_route_does_not_join_where_that_comes_back_over_it() {
+        let corners = [(0.0, 0.0), (4.0, 0.0), (4.0, 5.0), (4.0, 0.0), (-3.0, 0.0)];
+        let waypoints = corners.map(|(x, y)| Waypoint {
+            position: Point { x, y },
+            speed_limit_mps: 1.0,
+            segment: None,
+        });
+
+        assert_eq!(count_passed(&waypoints, Point { x: -0.05, y: 0.0 }), 1);
+        assert_eq!(count_passed(&waypoints, Point { x: 4.0, y: 0.1 }), 2);
+    }
 }

@@ -63,15 +63,14 @@ async fn ride_to_the_office(node: &mut Node, wire: Wire) {
         .task(node, Some(ROBOT), "GO_TO_POINT", &["Office"])
         .await;
 
-    // It waits in front of the door, and says why.
+    // Both devices are asked ahead. It waits in front of the door, and says why.
     let open = wire.request_to(node, DOOR, json!({"action": "OPEN"})).await;
     wire.answer(node, DOOR, &open, "BUSY").await;
-    node.until_waiting(&task, "device_wait").await;
-    assert!(x_of_robot(node).await < 0.2);
-
     let call = json!({"action": "CALL", "level": "Ground"});
     let call = wire.request_to(node, LIFT, call).await;
     wire.answer(node, LIFT, &call, "BUSY").await;
+    node.until_waiting(&task, "device_wait").await;
+    assert!(x_of_robot(node).await < 0.2);
     wire.answer(node, DOOR, &open, "READY").await;
 
     // The door closes behind it, and it does not enter the shaft.
@@ -86,7 +85,8 @@ async fn ride_to_the_office(node: &mut Node, wire: Wire) {
     let ride = json!({"action": "CALL", "level": "Upper"});
     let ride = wire.request_to(node, LIFT, ride).await;
     let is_in_cabin = |robot: &Value| robot["x"].as_f64() > Some(3.9);
-    node.until_that(&format!("/robots/{ROBOT}"), is_in_cabin).await;
+    node.until_that(&format!("/robots/{ROBOT}"), is_in_cabin)
+        .await;
     wire.answer(node, LIFT, &ride, "BUSY").await;
     if matches!(wire, Wire::Http) {
         node.restart(Signal::SIGTERM);

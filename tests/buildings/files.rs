@@ -124,7 +124,10 @@ async fn lif_keeps_its_vehicle_types_actions_and_heights_and_its_layouts_become_
 
     let original: Value = file.parse().unwrap();
     let exported = node.get(&format!("{map}/export")).await;
-    for (list, properties) in [("nodes", "vehicleTypeNodeProperties"), ("edges", "vehicleTypeEdgeProperties")] {
+    for (list, properties) in [
+        ("nodes", "vehicleTypeNodeProperties"),
+        ("edges", "vehicleTypeEdgeProperties"),
+    ] {
         let originals = original["layouts"][0][list].as_array().unwrap().iter();
         let kept = originals.map(|element| json!({properties: element[properties]}));
         assert_has(&exported["layouts"][0][list], kept.collect());

@@ -1,7 +1,10 @@
 //! The router's travel times, against a textbook Dijkstra that shares no code with it. That goes
 //! from edge to edge, so that it can count the turns.
 
-use std::{cmp::Reverse, collections::{BinaryHeap, HashSet}};
+use std::{
+    cmp::Reverse,
+    collections::{BinaryHeap, HashSet},
+};
 
 use rand::{RngExt, SeedableRng, rngs::SmallRng};
 use retrace_domain::{
@@ -90,7 +93,9 @@ fn routed_micros(graph: &Graph, start: ElementId, goal: ElementId) -> Option<i64
 /// From the end of one line onto the beginning of the next.
 fn turn_seconds(before: &[Spot], after: &[Spot]) -> f64 {
     let heading = |piece: &[Spot]| (piece[1].y - piece[0].y).atan2(piece[1].x - piece[0].x);
-    let degrees = (heading(after) - heading(&before[before.len() - 2..])).to_degrees().abs();
+    let degrees = (heading(after) - heading(&before[before.len() - 2..]))
+        .to_degrees()
+        .abs();
     degrees.min(360.0 - degrees) / TURN_DEG_PER_SEC
 }
 
@@ -125,7 +130,10 @@ impl ReferenceGraph {
             let to = node_ids.binary_search(&path.to_node_id).unwrap();
             let meters = path.length_meters.unwrap_or(GRID_SPACING_METERS);
             let speed_mps = path.speed_limit.unwrap_or(TOP_SPEED_MPS).min(TOP_SPEED_MPS);
-            let doors = graph.map.devices().filter(|door| door.path_ids.contains(id));
+            let doors = graph
+                .map
+                .devices()
+                .filter(|door| door.path_ids.contains(id));
             let wait_seconds: f64 = doors.map(|door| door.wait_seconds()).sum();
             let micros = to_micros(meters / speed_mps + wait_seconds);
             let line = graph.map.polyline(path);
