@@ -5,16 +5,22 @@ use retrace_domain::{
     alert::{Alert, AlertKind, AlertSeverity},
     user::Role,
 };
+use retrace_projections::Page;
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::{
-    http::{Call, Reply, Result, Routes},
+    http::{Call, List, Param, Reply, Result, Routes},
     resource::{self, Resource},
 };
 
+/// The read model has these as they are now, so for the past they are applied here.
+const CHANGING_FILTERS: [&str; 2] = ["open", "acknowledged"];
+const ROWS_PER_QUERY: usize = 1000;
+
 pub(crate) fn add_routes(routes: &mut Routes) {
-    resource::add_read_routes::<Alert>(routes, Role::Viewer);
+    resource::add_list_route::<Alert, _>(routes, Role::Viewer, list).takes(&[Param::AS_OF]);
+    resource::add_item_routes::<Alert>(routes, Role::Viewer);
     routes
         .post("/alerts/{id}/acknowledge", Role::Operator, acknowledge)
         .operation("acknowledgeAlert", "Say that somebody has seen it");
@@ -23,6 +29,47 @@ pub(crate) fn add_routes(routes: &mut Routes) {
 impl Resource for Alert {
     const PATH: &'static str = "/alerts";
     type View = AlertView;
+}
+
+async fn list(call: Call) -> Result<List<AlertView>> {
+    let Some(as_of) = call.as_of()? else {
+        return resource::list::<Alert>(call).await;
+    };
+    let time = call.history().resolve(as_of).await?.time;
+    let query = resource::query_of::<Alert>(&call, &CHANGING_FILTERS);
+    let wanted = call.page()?;
+    let mut page = Page {
+        limit: ROWS_PER_QUERY,
+        to: Some(wanted.to.map_or(time, |to| to.min(time))),
+        ..wanted
+    };
+
+    let mut found = Vec::new();
+    while found.len() < wanted.limit {
+        let rows = call.fleet().views.list::<Alert>(&query, page).await?;
+        let Some(last) = rows.last() else {
+            break;
+        };
+        page.cursor = Some(last.ordinal);
+        for mut row in rows {
+            row.entity.rewind_to(time);
+            if passes_changing_filters(&call, &row.entity) {
+                found.push(row);
+            }
+        }
+    }
+    found.truncate(wanted.limit);
+    let rows = List::from_fetched(found, wanted.limit, |row| row.ordinal);
+    Ok(rows.map(|row| row.entity.into()))
+}
+
+fn passes_changing_filters(call: &Call, alert: &Alert) -> bool {
+    let values = [alert.is_open(), alert.acknowledged_at.is_some()];
+    let passes = |(name, value): (&str, bool)| {
+        call.query_text(name)
+            .is_none_or(|wanted| wanted.contains(&value.to_string()))
+    };
+    CHANGING_FILTERS.into_iter().zip(values).all(passes)
 }
 
 async fn acknowledge(call: Call) -> Result<Reply<AlertView>> {

@@ -9,14 +9,14 @@ use retrace_domain::{
     task::{Task, TaskStatus},
     user::Role,
 };
-use retrace_eventlog::now;
-use retrace_projections::{Query, Scope, Views};
+use retrace_projections::Query;
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::{
-    http::{Call, Reply, Result, Routes},
-    robot::{UNKNOWN_MODE, visible_robots},
+    http::{Call, Param, Reply, Result, Routes},
+    robot::UNKNOWN_MODE,
+    vantage::Vantage,
 };
 
 /// The alarms of this long are counted.
@@ -26,12 +26,13 @@ const OFFLINE: &str = "OFFLINE";
 pub(crate) fn add_routes(routes: &mut Routes) {
     routes
         .get("/fleet/summary", Role::Viewer, get_summary)
-        .operation("getFleetSummary", "Robots by mode, tasks and incidents");
+        .operation("getFleetSummary", "Robots by mode, tasks and incidents")
+        .takes(&[Param::AS_OF]);
 }
 
 async fn get_summary(call: Call) -> Result<Reply<FleetSummary>> {
-    let robots = visible_robots(call.fleet(), call.scope()).await?;
-    let summary = FleetSummary::of(&call.fleet().views, call.scope(), &robots).await?;
+    let vantage = Vantage::of(&call).await?;
+    let summary = FleetSummary::of(&vantage, &vantage.robots().await?).await?;
     Ok(Reply::new(summary))
 }
 
@@ -51,24 +52,28 @@ pub(crate) struct FleetSummary {
 }
 
 impl FleetSummary {
-    pub(crate) async fn of(views: &Views, scope: &Scope, robots: &[Robot]) -> Result<Self> {
+    pub(crate) async fn of(vantage: &Vantage<'_>, robots: &[Robot]) -> Result<Self> {
         let (live, simulated): (Vec<&Robot>, Vec<&Robot>) =
             robots.iter().partition(|robot| robot.simulation.is_none());
         let (online, offline): (Vec<&Robot>, Vec<&Robot>) =
             live.iter().partition(|robot| robot.connected);
 
-        let robot_counts_by_mode = count_by_mode(views, &online, offline.len()).await?;
-        let active_task_count = count_active_tasks(views, scope, &simulated).await?;
-        let queued = Query::within(scope).with("status", [TaskStatus::Queued]);
-        let queued_task_count = views.count::<Task>(queued).await?;
+        let robot_counts_by_mode = count_by_mode(vantage, &online, offline.len()).await?;
+        let active_task_count = count_active_tasks(vantage, &simulated).await?;
+        let queued = Query::within(vantage.scope).with("status", [TaskStatus::Queued]);
+        let queued_task_count = vantage.count_open::<Task>(queued).await?;
         let live_ids: Vec<String> = live
             .iter()
             .map(|robot| robot.robot_id.to_string())
             .collect();
-        let alarm_counts = views.alarm_counts(&live_ids, now() - ALARM_WINDOW).await?;
+        let time = vantage.time();
+        let views = &vantage.fleet.views;
+        let alarm_counts = views
+            .alarm_counts(&live_ids, time - ALARM_WINDOW, time)
+            .await?;
 
         Ok(Self {
-            updated_at: now(),
+            updated_at: time,
             robot_count: live.len(),
             online_count: online.len(),
             robot_counts_by_mode,
@@ -89,12 +94,12 @@ impl FleetSummary {
 }
 
 async fn count_by_mode(
-    views: &Views,
+    vantage: &Vantage<'_>,
     online: &[&Robot],
     offline_count: usize,
 ) -> Result<BTreeMap<String, usize>> {
     let mut counts = BTreeMap::new();
-    for state in views.states(online, None).await? {
+    for state in vantage.states(online).await? {
         let mode = match state.mode {
             Some((_, mode)) => mode.to_string(),
             None => UNKNOWN_MODE.to_owned(),
@@ -107,9 +112,9 @@ async fn count_by_mode(
     Ok(counts)
 }
 
-async fn count_active_tasks(views: &Views, scope: &Scope, simulated: &[&Robot]) -> Result<i64> {
-    let active = Query::within(scope).with("status", TaskStatus::ACTIVE);
-    let mut tasks = views.entities::<Task>(active).await?;
+async fn count_active_tasks(vantage: &Vantage<'_>, simulated: &[&Robot]) -> Result<i64> {
+    let active = Query::within(vantage.scope).with("status", TaskStatus::ACTIVE);
+    let mut tasks = vantage.open::<Task>(active).await?;
     let is_simulated = |task: &Task| {
         let has_the_task = |robot: &&Robot| task.robot_id.as_ref() == Some(&robot.robot_id);
         simulated.iter().any(has_the_task)

@@ -9,6 +9,7 @@ use axum::{
     response::IntoResponse,
     routing::get,
 };
+use retrace_projections::Views;
 use retrace_workflows::Readiness;
 use serde::Serialize;
 use serde_json::json;
@@ -52,7 +53,7 @@ async fn readiness(State(app): State<Arc<App>>) -> impl IntoResponse {
 async fn prometheus_metrics(State(app): State<Arc<App>>) -> impl IntoResponse {
     let fleet = &app.fleet;
     // Asking for the projections' statuses also brings their gauges up to date.
-    let is_database_up = !fleet.log.is_unreachable() && fleet.views.statuses().await.is_ok();
+    let is_database_up = !fleet.log.is_unreachable() && has_statuses(&fleet.views).await;
     set_flag("retrace_database_up", is_database_up);
     set_flag("retrace_database_writable", fleet.log.is_writable());
     set_flag("retrace_has_leader", fleet.has_leader().await);
@@ -60,6 +61,13 @@ async fn prometheus_metrics(State(app): State<Arc<App>>) -> impl IntoResponse {
 
     let content_type = [(header::CONTENT_TYPE, "text/plain; version=0.0.4")];
     (content_type, (app.config.metrics)())
+}
+
+async fn has_statuses(views: &Views) -> bool {
+    match views.with_own_read_models().await {
+        Ok(all) => all.statuses().await.is_ok(),
+        Err(_) => false,
+    }
 }
 
 fn set_flag(gauge: &'static str, is_set: bool) {

@@ -18,20 +18,24 @@ mod hub;
 mod map;
 mod mission;
 mod ops;
+mod proof;
 mod replay;
+mod report;
 mod resource;
 mod robot;
 mod route;
 mod router;
 mod schedule;
 mod sim;
+mod study;
 mod task;
 mod teach;
 mod traffic;
 mod user;
+mod vantage;
 mod webhook;
 
-use std::{sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use retrace_replay_tools::History;
 use retrace_workflows::Fleet;
@@ -51,6 +55,8 @@ pub struct Config {
     pub behind_proxy: bool,
     /// The hosts that webhooks may go to. With none, they may go anywhere.
     pub webhook_hosts: Vec<String>,
+    /// The file of the key that signs checkpoints.
+    pub signing_key: PathBuf,
     pub console: ConsoleFiles,
     /// Renders the Prometheus page.
     pub metrics: Box<dyn Fn() -> String + Send + Sync>,
@@ -93,11 +99,14 @@ fn all_routes() -> http::Routes {
     map::add_routes(&mut routes);
     mission::add_routes(&mut routes);
     ops::add_routes(&mut routes);
+    proof::add_routes(&mut routes);
     replay::add_routes(&mut routes);
+    report::add_routes(&mut routes);
     robot::add_routes(&mut routes);
     route::add_routes(&mut routes);
     schedule::add_routes(&mut routes);
     sim::add_routes(&mut routes);
+    study::add_routes(&mut routes);
     task::add_routes(&mut routes);
     teach::add_routes(&mut routes);
     traffic::add_routes(&mut routes);

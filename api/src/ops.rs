@@ -43,13 +43,19 @@ pub(crate) fn add_routes(routes: &mut Routes) {
 }
 
 async fn list_projections(call: Call) -> Result<List<Status>> {
-    let statuses = call.fleet().views.statuses().await?;
+    let statuses = call
+        .fleet()
+        .views
+        .with_own_read_models()
+        .await?
+        .statuses()
+        .await?;
     Ok(List::from_all(statuses, call.page()?))
 }
 
 async fn rebuild(call: Call) -> Result<Reply<Status>> {
     let name: String = call.id()?;
-    let views = &call.fleet().views;
+    let views = call.fleet().views.with_own_read_models().await?;
     views.request_rebuild(&name).await?;
     let status = views.status(&name).await?;
     Ok(Reply::new(status).accepted())

@@ -8,7 +8,7 @@ use retrace_workflows::{Fleet, Versioned};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::http::{Call, List, Param, Reply, Result, Routes};
+use crate::http::{Call, Handler, List, Param, Reply, Result, Route, Routes};
 
 pub(crate) trait Resource: Listed {
     /// The path of its list, such as `/tasks`.
@@ -31,19 +31,34 @@ pub(crate) trait Resource: Listed {
 
 /// Adds the three routes by which an aggregate is read.
 pub(crate) fn add_read_routes<E: Resource>(routes: &mut Routes, role: Role) {
-    let path = E::PATH;
-    let name = E::TYPE;
+    add_list_route::<E, _>(routes, role, list::<E>);
+    add_item_routes::<E>(routes, role);
+}
+
+pub(crate) fn add_list_route<E: Resource, Input>(
+    routes: &mut Routes,
+    role: Role,
+    handler: impl Handler<Input>,
+) -> &mut Route {
     let filters: Vec<Param> = E::COLUMNS
         .iter()
         .map(|column| filter_param(column.name, column.matching))
         .collect();
-
+    let plural = match E::TYPE.strip_suffix('y') {
+        Some(stem) => format!("{stem}ies"),
+        None => format!("{}s", E::TYPE),
+    };
     routes
-        .get(path, role, list::<E>)
-        .operation(&format!("list{name}s"), "List them, oldest first")
+        .get(E::PATH, role, handler)
+        .operation(&format!("list{plural}"), "List them, oldest first")
         .paged()
         .takes(&[Param::ORDER])
-        .takes(&filters);
+        .takes(&filters)
+}
+
+pub(crate) fn add_item_routes<E: Resource>(routes: &mut Routes, role: Role) {
+    let path = E::PATH;
+    let name = E::TYPE;
     routes
         .get(&format!("{path}/{{id}}"), role, get::<E>)
         .operation(&format!("get{name}"), "Get one, now or as it was")
@@ -129,16 +144,24 @@ pub(crate) async fn get<E: Resource>(call: Call) -> Result<Reply<E::View>> {
     reply_with(&call, found).await
 }
 
-async fn list<E: Resource>(call: Call) -> Result<List<E::View>> {
-    let page = call.page()?;
+/// What the caller's filters ask for, but for those of some columns.
+pub(crate) fn query_of<E: Listed>(call: &Call, except: &[&str]) -> Query {
     let mut query = Query::within(call.scope());
     for &(column, value) in E::DEFAULT_FILTERS {
         query = query.with(column, [value]);
     }
-    for column in E::COLUMNS {
-        query = with_callers_filter(query, &call, column.name, column.matching);
+    for column in E::COLUMNS
+        .iter()
+        .filter(|column| !except.contains(&column.name))
+    {
+        query = with_callers_filter(query, call, column.name, column.matching);
     }
+    query
+}
 
+pub(crate) async fn list<E: Resource>(call: Call) -> Result<List<E::View>> {
+    let page = call.page()?;
+    let query = query_of::<E>(&call, &[]);
     let rows = call.fleet().views.list::<E>(&query, page).await?;
     let entities = List::from_fetched(rows, page.limit, |row| row.ordinal).map(|row| row.entity);
     let views = E::views(call.fleet(), entities.items, None).await?;

@@ -55,6 +55,7 @@ impl Drop for PartialFile {
 }
 
 pub(crate) async fn rebuild_all(views: &Views) -> Result<()> {
+    // A serving node rebuilds those of one's own, so that a broken one fails no restore.
     for name in views.names() {
         views.rebuild(name).await?;
     }

@@ -9,11 +9,13 @@
 mod archive;
 mod commands;
 mod environment;
+mod input;
 mod mqtt;
 mod nats;
 mod node;
 mod output;
 mod private;
+mod proof;
 mod servers;
 mod signals;
 mod simulated_devices;

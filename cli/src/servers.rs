@@ -21,7 +21,7 @@ use crate::{
 #[derive(Args)]
 pub(crate) struct ServerArgs {
     #[command(flatten)]
-    location: LocationArgs,
+    pub(crate) location: LocationArgs,
 
     #[command(flatten)]
     nats: NatsArgs,

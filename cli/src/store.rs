@@ -51,7 +51,7 @@ impl LocationArgs {
 #[derive(Args)]
 pub(crate) struct StoreArgs {
     #[command(flatten)]
-    location: LocationArgs,
+    pub(crate) location: LocationArgs,
     /// Report as JSON
     #[arg(long, env = "RETRACE_JSON", global = true)]
     json: bool,

@@ -9,23 +9,33 @@ use retrace_workflows::Fleet;
 use tokio::task::JoinSet;
 
 use crate::{
+    activity::{self, Handover},
     dispatch,
     error::Result,
     follower, graphs, housekeeping, import,
     isolation::catch_panic,
     recovery, restore, runs, schedules, simulations,
     storage::{self, StorageLimits},
+    studies,
     term::Term,
     traffic, vehicles, watchdog,
 };
 
 /// Never returns. It starts over as a whole only if the working set can't be read, because no
 /// controller can do without that.
-pub(crate) async fn run_all(fleet: Fleet, lease: Lease, limits: StorageLimits) {
-    restart_on_failure("fleet control", || recover_and_run(&fleet, &lease, &limits)).await;
+pub(crate) async fn run_all(fleet: Fleet, lease: Lease, limits: StorageLimits, handover: Handover) {
+    restart_on_failure("fleet control", || {
+        recover_and_run(&fleet, &lease, &limits, handover)
+    })
+    .await;
 }
 
-async fn recover_and_run(fleet: &Fleet, lease: &Lease, limits: &StorageLimits) -> Result<()> {
+async fn recover_and_run(
+    fleet: &Fleet,
+    lease: &Lease,
+    limits: &StorageLimits,
+    handover: Handover,
+) -> Result<()> {
     let snapshot = recovery::recover(fleet).await?;
     let term = Arc::new(Term::new(fleet.clone(), lease.clone(), snapshot));
 
@@ -44,7 +54,9 @@ async fn recover_and_run(fleet: &Fleet, lease: &Lease, limits: &StorageLimits) -
         Job::Runs,
         Job::Schedules,
         Job::Watchdog,
+        Job::Activity(handover),
         Job::Simulations,
+        Job::Studies,
         Job::Housekeeping,
         Job::Storage(limits.clone()),
     ] {
@@ -66,7 +78,9 @@ enum Job {
     Runs,
     Schedules,
     Watchdog,
+    Activity(Handover),
     Simulations,
+    Studies,
     Housekeeping,
     Storage(StorageLimits),
 }
@@ -87,7 +101,9 @@ impl Job {
             Self::Runs => "runs",
             Self::Schedules => "schedules",
             Self::Watchdog => "watchdog",
+            Self::Activity(_) => "activity",
             Self::Simulations => "simulations",
+            Self::Studies => "studies",
             Self::Housekeeping => "housekeeping",
             Self::Storage(_) => "storage",
         }
@@ -104,6 +120,8 @@ impl Job {
             Self::Schedules => Box::pin(schedules::run(term)),
             Self::Watchdog => Box::pin(watchdog::run(term)),
             Self::Simulations => Box::pin(simulations::run(term)),
+            Self::Activity(handover) => Box::pin(activity::run(term, *handover)),
+            Self::Studies => Box::pin(studies::run(term)),
             Self::Housekeeping => Box::pin(housekeeping::run(term)),
             Self::Storage(limits) => Box::pin(storage::run(term, limits.clone())),
         }

@@ -4,6 +4,7 @@
 //!
 //! This file holds the election. `jobs` lists what the winner runs, and `term` is what those share.
 
+mod activity;
 mod dispatch;
 mod error;
 mod follower;
@@ -19,6 +20,7 @@ mod runs;
 mod schedules;
 mod simulations;
 mod storage;
+mod studies;
 mod term;
 mod threads;
 mod traffic;
@@ -28,11 +30,12 @@ mod watchdog;
 use std::io;
 
 use futures::future::BoxFuture;
-use retrace_eventlog::Lease;
+use retrace_eventlog::{Lease, now};
 use retrace_robot_link::Link;
 use retrace_workflows::{Fleet, LEADER_LEASE};
 use tokio::{runtime::Handle, task::JoinSet};
 
+use activity::Handover;
 pub use import::checkpoints_after_import;
 pub use restore::checkpoints_after_restore;
 pub use storage::{Disk, StorageLimits};
@@ -75,10 +78,21 @@ async fn lead_whenever_elected(fleet: Fleet, limits: StorageLimits, link_threads
         metrics::counter!("retrace_leader_terms_total").increment(1);
         tracing::info!("this node leads");
         link.presence().reset();
+        // This is read before ingestion writes anything.
+        let head = lease_log.head().await;
+        let handover = Handover {
+            last_written_at: head.map_or_else(|_| now(), |head| head.recorded_at),
+            began_at: now(),
+        };
 
         let mut tasks = JoinSet::new();
         tasks.spawn_on(run_link(link.clone(), lease.clone()), &link_threads);
-        tasks.spawn(jobs::run_all(fleet.clone(), lease.clone(), limits.clone()));
+        tasks.spawn(jobs::run_all(
+            fleet.clone(),
+            lease.clone(),
+            limits.clone(),
+            handover,
+        ));
 
         lease.keep().await;
         tracing::warn!("this node no longer leads");

@@ -2,6 +2,7 @@
 
 use retrace_domain::{
     Entity,
+    activity::RobotActivity,
     alert::Alert,
     control::{Tracked, WorkingSet},
     device::DeviceRequests,
@@ -57,6 +58,7 @@ pub(crate) async fn recover(fleet: &Fleet) -> Result<Snapshot> {
     track_open::<Webhook>(log, &mut working_set).await?;
     track_open::<VehicleOrders>(log, &mut working_set).await?;
     track_open::<DeviceRequests>(log, &mut working_set).await?;
+    track_open::<RobotActivity>(log, &mut working_set).await?;
     track_missing_predecessors(log, &mut working_set).await?;
 
     let mut map_events = follow(log, &[MapSummary::TYPE], 0);

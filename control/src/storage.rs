@@ -38,6 +38,7 @@ impl Disk {
             Err(error) => return Some(format!("The disk of {folder} can't be measured: {error}")),
         };
         let free = ByteSize(status.blocks_available() * status.fragment_size());
+        metrics::gauge!("retrace_disk_free_bytes").set(free.as_u64() as f64);
         (free < self.min_free).then(|| {
             format!(
                 "Only {free} are free on the disk of {folder}. Make room, or lower \

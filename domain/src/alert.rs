@@ -26,7 +26,7 @@ pub struct Alert {
 }
 
 /// What an alert is about. No two open alerts have the same.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Cause {
     pub kind: AlertKind,
@@ -170,7 +170,7 @@ pub enum Command {
     Resolve,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames, ToSchema)]
 #[serde(rename_all_fields = "camelCase")]
 pub enum Event {
     AlertRaised {
@@ -186,6 +186,14 @@ pub enum Event {
 impl Alert {
     pub fn is_open(&self) -> bool {
         self.resolved_at.is_none()
+    }
+
+    /// Makes it as it was at a time after it was raised.
+    pub fn rewind_to(&mut self, time: DateTime) {
+        self.resolved_at.take_if(|at| *at > time);
+        if self.acknowledged_at.take_if(|at| *at > time).is_some() {
+            self.acknowledged_by = None;
+        }
     }
 
     fn acknowledge(&self) -> Vec<Event> {

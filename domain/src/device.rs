@@ -6,6 +6,7 @@
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 use strum::{AsRefStr, Display, VariantNames};
+use utoipa::ToSchema;
 
 use crate::{
     DateTime, DeviceRequestId, Entity, Refusal, RobotId, Stamp, TaskId,
@@ -18,7 +19,7 @@ pub const SENDER_PREFIX: &str = "device:";
 /// A request that has waited this long to be sent is dropped, and its next repeat goes instead.
 pub const REQUEST_LIFETIME: TimeDelta = TimeDelta::seconds(2);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display, ToSchema)]
 #[serde(rename_all = "UPPERCASE")]
 #[strum(serialize_all = "UPPERCASE")]
 pub enum DeviceAction {
@@ -37,7 +38,7 @@ pub enum DeviceState {
     Fault,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DeviceRequest {
     pub request_id: DeviceRequestId,
@@ -63,7 +64,7 @@ pub struct DeviceRequests {
     pub asked_at: DateTime,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames, ToSchema)]
 pub enum Event {
     DeviceAsked(DeviceRequest),
 }

@@ -67,7 +67,7 @@ pub enum ExecutionStatus {
     Canceled,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames, ToSchema)]
 #[serde(rename_all_fields = "camelCase")]
 pub enum Event {
     ExecutionRequested(NewExecution),
@@ -101,7 +101,7 @@ pub enum Command {
 }
 
 /// What is known of an execution when it is requested.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct NewExecution {
     pub execution_id: ExecutionId,
@@ -113,6 +113,7 @@ pub struct NewExecution {
     pub task_id: TaskId,
     pub priority: i32,
     #[serde(default, skip_serializing_if = "Arguments::is_empty")]
+    #[schema(value_type = BTreeMap<String, Value>)]
     pub arguments: Arguments,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub resumes: Option<ExecutionId>,

@@ -66,6 +66,7 @@ uuid_newtype!(ReplaySessionId);
 uuid_newtype!(RouteId);
 uuid_newtype!(ScheduleId);
 uuid_newtype!(SimSessionId);
+uuid_newtype!(StudyId);
 uuid_newtype!(TaskId);
 uuid_newtype!(TeachPointId);
 uuid_newtype!(TeachSessionId);

@@ -4,6 +4,7 @@
 //! Every aggregate implements [`Entity`], which is the place to start reading. [`control`] has the
 //! controllers that drive the aggregates, and [`traffic`] has the planner.
 
+pub mod activity;
 pub mod alert;
 mod claim;
 pub mod control;
@@ -17,9 +18,11 @@ pub mod policy;
 pub mod program;
 mod refusal;
 pub mod replay;
+pub mod report;
 pub mod robot;
 pub mod schedule;
 pub mod sim;
+pub mod study;
 pub mod task;
 pub mod teach;
 pub mod traffic;
@@ -33,7 +36,8 @@ pub use entity::{Audience, DateTime, Entity, Request, Root, Stamp, Stamped, upca
 pub use id::{
     AlertId, DeviceRequestId, ElementId, ExecutionId, HoldId, IdSource, IncidentId, KeyId,
     MapVersionId, MissionId, MissionVersionId, OrderId, PolicyId, ReplaySessionId, RobotId,
-    RouteId, ScheduleId, SimSessionId, TaskId, TeachPointId, TeachSessionId, UserId, WebhookId,
+    RouteId, ScheduleId, SimSessionId, StudyId, TaskId, TeachPointId, TeachSessionId, UserId,
+    WebhookId,
 };
 pub use refusal::{Fault, Faults, Hop, Reason, Refusal, RefusalKind};
 pub use word::UnknownWord;

@@ -91,7 +91,7 @@ pub struct MapPolicy {
     pub policy: Policy,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames, ToSchema)]
 #[serde(rename_all_fields = "camelCase")]
 pub enum Event {
     PolicySet { map: MapName, policy: Policy },

@@ -55,7 +55,7 @@ pub enum Command {
     Delete,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames, ToSchema)]
 #[serde(rename_all_fields = "camelCase")]
 #[allow(clippy::large_enum_variant, reason = "few exist at a time")]
 pub enum Event {

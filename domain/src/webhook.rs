@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use strum::{AsRefStr, VariantNames};
+use utoipa::ToSchema;
 
 use crate::{DateTime, Entity, Refusal, Stamp, WebhookId};
 
@@ -39,7 +40,7 @@ pub enum Command {
     Delete,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames, ToSchema)]
 #[serde(rename_all_fields = "camelCase")]
 pub enum Event {
     WebhookCreated {

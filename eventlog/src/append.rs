@@ -2,7 +2,10 @@
 
 use cqrs_es::DomainEvent;
 
-use crate::{Batch, CheckpointUpdate, Claim, Fact, Log, Metadata, Receipt, Result, Sample};
+use crate::{
+    Batch, CheckpointUpdate, Claim, Fact, Log, Metadata, NewAuditRow, PersonalNames, Receipt,
+    Result, Sample,
+};
 
 /// Everything that commits together.
 #[derive(Default)]
@@ -19,6 +22,8 @@ pub struct Append {
     pub checkpoints: Vec<CheckpointUpdate>,
     /// Each is a name and the value to keep under it.
     pub secrets: Vec<(String, String)>,
+    pub names: Vec<PersonalNames>,
+    pub audit: Option<NewAuditRow>,
 }
 
 impl Append {
@@ -32,6 +37,7 @@ impl Append {
             && self.latest.is_empty()
             && self.checkpoints.is_empty()
             && self.secrets.is_empty()
+            && self.audit.is_none()
     }
 }
 

@@ -3,6 +3,8 @@
 //! A row's hash covers the hash of the row before it, so no row can be changed, moved or removed
 //! without breaking every hash from there on.
 
+use std::{collections::BTreeMap, fmt};
+
 use chrono::{DateTime, Utc};
 use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
@@ -13,7 +15,35 @@ use crate::{Log, Result};
 /// Stands where a field's length would, for a field that is null.
 const NULL_LENGTH: u64 = u64::MAX;
 
-/// Where each of the three logs ends. It is always the end of a commit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ChainName {
+    Events,
+    Facts,
+    Telemetry,
+    Audit,
+}
+
+/// The last row of a chain. An empty chain is at position 0, and has an empty hash.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, sqlx::FromRow)]
+pub struct ChainEnd {
+    pub position: i64,
+    #[serde(with = "hex")]
+    pub hash: Vec<u8>,
+}
+
+impl fmt::Display for ChainName {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Events => "events",
+            Self::Facts => "facts",
+            Self::Telemetry => "telemetry",
+            Self::Audit => "audit",
+        })
+    }
+}
+
+/// Where the events, the facts and the telemetry end. It is always the end of a commit.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, sqlx::Type, sqlx::FromRow)]
 #[sqlx(type_name = "new_head")]
 #[serde(rename_all = "camelCase")]
@@ -37,6 +67,24 @@ impl Head {
     /// The end of the event log, as `POSITION:HASH`.
     pub fn mark(&self) -> String {
         format!("{}:{}", self.event_position, hex::encode(&self.event_hash))
+    }
+
+    pub(crate) fn chain_ends(&self) -> BTreeMap<ChainName, ChainEnd> {
+        let end = |position, hash: &[u8]| ChainEnd {
+            position,
+            hash: hash.to_vec(),
+        };
+        BTreeMap::from([
+            (
+                ChainName::Events,
+                end(self.event_position, &self.event_hash),
+            ),
+            (ChainName::Facts, end(self.fact_position, &self.fact_hash)),
+            (
+                ChainName::Telemetry,
+                end(self.telemetry_position, &self.telemetry_hash),
+            ),
+        ])
     }
 }
 

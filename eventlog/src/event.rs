@@ -11,15 +11,16 @@ use crate::{
     condition::{POSITION_WITHOUT_INDEX, and_one_of},
 };
 
-pub(crate) const SELECT_EVENTS: &str = "
+const SELECT_EVENTS: &str = "
     SELECT aggregate_type, aggregate_id, sequence, event_type, event_version,
            payload::text, metadata::text, position, recorded_at, hash
-      FROM events";
+      FROM readable_events";
 
 /// The correlation id, written exactly as its index has it.
 const CORRELATION_ID: &str = r#"(metadata ->> 'correlationId') COLLATE "C""#;
 
-/// A row of the event log. `payload` and `metadata` are the stored JSON, byte for byte.
+/// A row of the event log. `payload` and `metadata` are the stored JSON, byte for byte, but that
+/// a query puts a user's [names](crate::PersonalNames) in.
 #[derive(Debug, Clone, Serialize, Deserialize, sqlx::Type, sqlx::FromRow)]
 #[sqlx(type_name = "new_event")]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]

@@ -25,6 +25,8 @@ pub enum IfOccupied {
 pub struct Importer {
     transaction: Transaction<'static, Postgres>,
     extent: Extent,
+    /// The database had one when the import began.
+    has_audit_trail: bool,
     verifier: Verifier,
     /// What has been added and is not written yet.
     group: Group,
@@ -73,7 +75,11 @@ impl Log {
         let head: Head = sqlx::query_as("SELECT * FROM log_head FOR UPDATE")
             .fetch_one(&mut *transaction)
             .await?;
+        let has_audit_trail = sqlx::query_scalar("SELECT position > 0 FROM audit_head FOR UPDATE")
+            .fetch_one(&mut *transaction)
+            .await?;
         Ok(Importer {
+            has_audit_trail,
             transaction,
             extent,
             verifier: Verifier::default(),
@@ -96,6 +102,7 @@ impl Importer {
             Record::Head {
                 head,
                 expired_before,
+                ..
             } => self.set_head(head, expired_before).await?,
             Record::Event(event) => self.group.events.push(event),
             Record::Fact(fact) => self.group.facts.push(fact),
@@ -111,6 +118,9 @@ impl Importer {
             } => {
                 self.side_rows.push((SideTable::Images, row));
                 self.flush_side_rows().await?;
+            }
+            Record::SideRow { table, .. } if !SideTable::all_of(self.extent).contains(&table) => {
+                return Err(Error::Unreadable("only a backup has such a row".into()));
             }
             Record::SideRow { table, row } => self.side_rows.push((table, row)),
         }
@@ -155,6 +165,7 @@ impl Importer {
     fn has_history(&self) -> bool {
         let head = &self.group.head;
         head.event_position + head.fact_position + head.telemetry_position > 0
+            || self.has_audit_trail
     }
 
     /// Takes on the export's head, but keeps this database's revision.
@@ -190,7 +201,7 @@ impl Importer {
         // The head is locked, so it can't have moved.
         group.write(&mut self.transaction, None).await?;
         let audit_rows = mem::take(&mut self.audit_rows);
-        audit::insert(&mut self.transaction, &audit_rows).await?;
+        audit::import(&mut self.transaction, &audit_rows).await?;
         self.flush_side_rows().await?;
 
         self.group.head = Head {

@@ -83,7 +83,8 @@ impl Log {
         let sequence = self.sequence_at(A::TYPE, id, position).await?;
         let mut aggregate = A::default();
         if sequence > 0 {
-            let repository = PostgresEventRepository::new(self.pool.clone());
+            let repository = PostgresEventRepository::new(self.pool.clone())
+                .with_tables("readable_events", "snapshots");
             let events = repository
                 .get_events::<A>(id)
                 .await

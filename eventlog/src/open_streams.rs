@@ -26,6 +26,7 @@ impl Log {
             .bind(aggregate_type)
             .bind(start)
             .bind(closing_events)
+            .bind(i64::MAX)
             .persistent(false)
             .fetch_all(&self.pool)
             .await?;
@@ -45,6 +46,27 @@ impl Log {
 
         let ids = streams.into_iter().map(|stream| stream.aggregate_id);
         Ok(ids.collect())
+    }
+
+    /// The same at a past position. It looks at every aggregate of the type that had begun by then.
+    pub async fn open_streams_at(
+        &self,
+        aggregate_type: &str,
+        closing_events: &[&str],
+        position: i64,
+    ) -> Result<Vec<String>> {
+        let streams: Vec<OpenStream> = sqlx::query_as(include_str!("sql/open_streams.sql"))
+            .bind(aggregate_type)
+            .bind(0_i64)
+            .bind(closing_events)
+            .bind(position)
+            .persistent(false)
+            .fetch_all(&self.pool)
+            .await?;
+        Ok(streams
+            .into_iter()
+            .map(|stream| stream.aggregate_id)
+            .collect())
     }
 
     /// The ids of the last few tasks that each of these robots was assigned, by some position. The

@@ -7,12 +7,16 @@ use serde_json::Value;
 use sqlx::{FromRow, PgPool, Postgres, Transaction, postgres::PgRow};
 
 use crate::{
-    AuditRow, Batch, Error, Event, Fact, Head, Log, Result, SideTable, event::SELECT_EVENTS,
+    AuditRow, Batch, ChainEnd, Error, Event, Fact, Head, Log, Result, SideTable,
     telemetry::BatchRow,
 };
 
 /// Tables are read a page at a time, which keeps memory flat.
 const ROWS_PER_PAGE: i64 = 500;
+const SELECT_STORED_EVENTS: &str = "
+    SELECT aggregate_type, aggregate_id, sequence, event_type, event_version,
+           payload::text, metadata::text, position, recorded_at, hash
+      FROM events";
 
 /// One item of an export.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -27,6 +31,9 @@ pub enum Record {
         head: Head,
         /// Telemetry batches from before this time may be without their chunks.
         expired_before: Option<DateTime<Utc>>,
+        /// A file from before the audit trail was chained has none.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        audit: Option<ChainEnd>,
     },
     Event(Event),
     Fact(Fact),
@@ -36,7 +43,6 @@ pub enum Record {
         owner: String,
     },
     Audit(AuditRow),
-    /// Only a backup has these.
     SideRow {
         table: SideTable,
         row: Value,
@@ -46,7 +52,7 @@ pub enum Record {
 /// How much of the database is read or written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Extent {
-    /// What can be handed to somebody else: the logs, the audit trail and the claims.
+    /// What can be handed to somebody else: the logs, the audit trail, the claims and users' names.
     History,
     /// Also the passwords, and where each job stands.
     Installation,
@@ -64,7 +70,7 @@ impl Log {
         let head = snapshot.head().await?;
         visit(head)?;
 
-        let mut events = Pages::new(SELECT_EVENTS, |event: &Event| event.position);
+        let mut events = Pages::new(SELECT_STORED_EVENTS, |event: &Event| event.position);
         while let Some(page) = events.next(&mut snapshot).await? {
             for event in page {
                 visit(Record::Event(event))?;
@@ -104,13 +110,11 @@ impl Log {
         }
         drop(claims);
 
-        if extent == Extent::Installation {
-            for table in SideTable::ALL {
-                let sql = table.select_sql();
-                let mut rows = snapshot.json_rows(&sql);
-                while let Some(row) = rows.try_next().await? {
-                    visit(Record::SideRow { table, row })?;
-                }
+        for &table in SideTable::all_of(extent) {
+            let sql = table.select_sql();
+            let mut rows = snapshot.json_rows(&sql);
+            while let Some(row) = rows.try_next().await? {
+                visit(Record::SideRow { table, row })?;
             }
         }
         Ok(())
@@ -147,9 +151,13 @@ impl Snapshot {
         let expired_before = sqlx::query_scalar("SELECT expired_before FROM log_head")
             .fetch_one(&mut *self.transaction)
             .await?;
+        let audit = sqlx::query_as("SELECT * FROM audit_head")
+            .fetch_one(&mut *self.transaction)
+            .await?;
         Ok(Record::Head {
             head,
             expired_before,
+            audit: Some(audit),
         })
     }
 

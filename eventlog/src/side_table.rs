@@ -1,11 +1,11 @@
-//! The tables beside the logs that can't be derived from them. A backup has them, and an export
-//! does not.
+//! The tables beside the logs that can't be derived from them. A backup has them all, and an
+//! export only those without which the history can't be read.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sqlx::PgConnection;
 
-use crate::Result;
+use crate::{Extent, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -16,17 +16,28 @@ pub enum SideTable {
     StreamGaps,
     LatestTelemetry,
     Images,
+    OwnReadModels,
+    PersonalNames,
+    AuditAddresses,
 }
 
 impl SideTable {
-    pub(crate) const ALL: [Self; 6] = [
-        Self::Secrets,
-        Self::Checkpoints,
-        Self::Receipts,
-        Self::StreamGaps,
-        Self::LatestTelemetry,
-        Self::Images,
-    ];
+    pub(crate) fn all_of(extent: Extent) -> &'static [Self] {
+        match extent {
+            Extent::History => &[Self::PersonalNames, Self::AuditAddresses],
+            Extent::Installation => &[
+                Self::Secrets,
+                Self::Checkpoints,
+                Self::Receipts,
+                Self::StreamGaps,
+                Self::LatestTelemetry,
+                Self::Images,
+                Self::OwnReadModels,
+                Self::PersonalNames,
+                Self::AuditAddresses,
+            ],
+        }
+    }
 
     /// Selects each row as a JSON object.
     pub(crate) fn select_sql(self) -> String {
@@ -56,6 +67,9 @@ impl SideTable {
             Self::StreamGaps => "stream_gaps",
             Self::LatestTelemetry => "latest_telemetry",
             Self::Images => "images",
+            Self::OwnReadModels => "own_read_models",
+            Self::PersonalNames => "personal_names",
+            Self::AuditAddresses => "audit_addresses",
         }
     }
 }

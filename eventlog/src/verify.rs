@@ -1,20 +1,16 @@
 //! Checks that every chain is whole: no row changed, moved, inserted or removed.
 
-use std::{cmp::Ordering, fmt};
+use std::{cmp::Ordering, collections::BTreeMap, fmt};
 
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
-use crate::{Batch, Error, Extent, Head, Log, Record, Result};
-
-/// No more bad rows than this are reported.
-const MAX_ROW_FINDINGS: usize = 100;
+use crate::{Batch, ChainEnd, ChainName, Record};
 
 /// A place where a chain is not as it was written.
 #[derive(Debug, Clone, Serialize)]
 pub struct Finding {
-    /// `events`, `facts` or `telemetry`.
-    pub chain: &'static str,
+    pub chain: ChainName,
     pub position: i64,
     pub problem: String,
 }
@@ -30,136 +26,26 @@ impl fmt::Display for Finding {
     }
 }
 
-/// What a verification found, and how much it read.
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct VerificationReport {
-    pub ok: bool,
-    /// `POSITION:HASH` of the last event. Keep it elsewhere, to expect it later.
-    pub head: String,
-    pub events: i64,
-    pub facts: i64,
-    pub telemetry_batches: i64,
-    pub telemetry_expired_before: Option<DateTime<Utc>>,
-    pub findings: Vec<Finding>,
-}
-
-impl Log {
-    /// Checks every chain, and calls `progress` for each record.
-    ///
-    /// `expected` is the position and the hexadecimal hash that an event had in an earlier run.
-    /// Only that can show a log which was cut off or rewritten together with its head.
-    pub async fn verify(
-        &self,
-        expected: Option<(i64, String)>,
-        progress: impl Fn(),
-    ) -> Result<VerificationReport> {
-        let mut verification = Verification::new(expected);
-        let scanned = self
-            .scan(Extent::History, |record| {
-                verification.check(&record);
-                progress();
-                Ok(())
-            })
-            .await;
-        match scanned {
-            Ok(()) => {}
-            Err(Error::Unreadable(problem)) => verification.add_stray_chunk(problem),
-            Err(error) => return Err(error),
-        }
-        Ok(verification.finish())
-    }
-}
-
-/// Gathers the findings of one run over the whole log.
-struct Verification {
-    verifier: Verifier,
-    findings: Vec<Finding>,
-    /// The event from an earlier run, until it is met.
-    unmet: Option<ExpectedEvent>,
-}
-
-struct ExpectedEvent {
-    position: i64,
-    hex_hash: String,
-}
-
-impl Verification {
-    fn new(expected: Option<(i64, String)>) -> Self {
-        Self {
-            verifier: Verifier::default(),
-            findings: Vec::new(),
-            unmet: expected.map(|(position, hex_hash)| ExpectedEvent { position, hex_hash }),
-        }
-    }
-
-    fn check(&mut self, record: &Record) {
-        if let Some(finding) = self.verifier.check(record)
-            && self.findings.len() < MAX_ROW_FINDINGS
-        {
-            self.findings.push(finding);
-        }
-        if let Record::Event(event) = record
-            && let Some(expected) = &self.unmet
-            && event.position == expected.position
-            && hex::encode(&event.hash).eq_ignore_ascii_case(&expected.hex_hash)
-        {
-            self.unmet = None;
-        }
-    }
-
-    fn add_stray_chunk(&mut self, problem: String) {
-        let telemetry = &self.verifier.telemetry;
-        let finding = telemetry.finding(telemetry.position + 1, problem);
-        self.findings.push(finding);
-    }
-
-    fn finish(self) -> VerificationReport {
-        let verifier = self.verifier;
-        let mut findings = self.findings;
-        findings.extend(verifier.check_ends());
-
-        // Position 0 is the head of an empty log, which every log carries on from.
-        if let Some(expected) = self.unmet
-            && expected.position > 0
-        {
-            let problem = if expected.position > verifier.events.position {
-                "the log ends before the expected event: its tail was cut off"
-            } else {
-                "the hash is not the expected one: history was rewritten at or before it"
-            };
-            findings.push(verifier.events.finding(expected.position, problem.into()));
-        }
-
-        VerificationReport {
-            ok: findings.is_empty(),
-            head: verifier.head.mark(),
-            events: verifier.events.position,
-            facts: verifier.facts.position,
-            telemetry_batches: verifier.telemetry.position,
-            telemetry_expired_before: verifier.expired_before,
-            findings,
-        }
-    }
-}
-
-/// Follows the three chains through a sequence of records.
+/// Follows the four chains through a sequence of records.
 pub struct Verifier {
-    head: Head,
-    expired_before: Option<DateTime<Utc>>,
+    /// Where the first record says that the chains end.
+    pub(crate) stated_ends: BTreeMap<ChainName, ChainEnd>,
+    pub(crate) expired_before: Option<DateTime<Utc>>,
     events: Chain,
     facts: Chain,
     telemetry: Chain,
+    audit: Chain,
 }
 
 impl Default for Verifier {
     fn default() -> Self {
         Self {
-            head: Head::default(),
+            stated_ends: BTreeMap::new(),
             expired_before: None,
-            events: Chain::new("events"),
-            facts: Chain::new("facts"),
-            telemetry: Chain::new("telemetry"),
+            events: Chain::new(ChainName::Events),
+            facts: Chain::new(ChainName::Facts),
+            telemetry: Chain::new(ChainName::Telemetry),
+            audit: Chain::new(ChainName::Audit),
         }
     }
 }
@@ -171,8 +57,11 @@ impl Verifier {
             Record::Head {
                 head,
                 expired_before,
+                audit,
             } => {
-                self.head = head.clone();
+                self.stated_ends = head.chain_ends();
+                self.stated_ends
+                    .extend(audit.clone().map(|end| (ChainName::Audit, end)));
                 self.expired_before = *expired_before;
                 None
             }
@@ -185,7 +74,25 @@ impl Verifier {
                 self.facts.extend(fact.position, &fact.hash, &computed)
             }
             Record::Telemetry(batch) => self.check_telemetry(batch),
-            Record::Claim { .. } | Record::Audit(_) | Record::SideRow { .. } => None,
+            Record::Audit(row)
+                if row.hash.is_empty() && !self.stated_ends.contains_key(&ChainName::Audit) =>
+            {
+                None
+            }
+            Record::Audit(row) => {
+                let computed = row.hash_after(&self.audit.hash);
+                self.audit.extend(row.position, &row.hash, &computed)
+            }
+            Record::Claim { .. } | Record::SideRow { .. } => None,
+        }
+    }
+
+    pub(crate) fn chain(&self, name: ChainName) -> &Chain {
+        match name {
+            ChainName::Events => &self.events,
+            ChainName::Facts => &self.facts,
+            ChainName::Telemetry => &self.telemetry,
+            ChainName::Audit => &self.audit,
         }
     }
 
@@ -209,25 +116,21 @@ impl Verifier {
 
     /// After the last record, checks that each chain ends where the head says.
     pub fn check_ends(&self) -> Vec<Finding> {
-        let head = &self.head;
-        let events = self.events.check_end(head.event_position, &head.event_hash);
-        let facts = self.facts.check_end(head.fact_position, &head.fact_hash);
-        let telemetry = self
-            .telemetry
-            .check_end(head.telemetry_position, &head.telemetry_hash);
-        [events, facts, telemetry].into_iter().flatten().collect()
+        let ends = self.stated_ends.iter();
+        ends.filter_map(|(&name, end)| self.chain(name).check_end(end.position, &end.hash))
+            .collect()
     }
 }
 
 /// The last row that was seen of one chain.
-struct Chain {
-    name: &'static str,
-    position: i64,
-    hash: Vec<u8>,
+pub(crate) struct Chain {
+    name: ChainName,
+    pub(crate) position: i64,
+    pub(crate) hash: Vec<u8>,
 }
 
 impl Chain {
-    fn new(name: &'static str) -> Self {
+    fn new(name: ChainName) -> Self {
         Self {
             name,
             position: 0,
@@ -276,7 +179,7 @@ impl Chain {
         Some(self.finding(first_to_differ, problem))
     }
 
-    fn finding(&self, position: i64, problem: String) -> Finding {
+    pub(crate) fn finding(&self, position: i64, problem: String) -> Finding {
         Finding {
             chain: self.name,
             position,

@@ -15,6 +15,9 @@ pub enum Error {
     /// The projection, and the row that it can't apply with the reason.
     #[error("projection `{0}` stopped at {1}")]
     Stopped(&'static str, String),
+    /// Why a read model of one's own can't be added.
+    #[error("{0}")]
+    Refused(String),
 }
 
 impl From<sqlx::Error> for Error {

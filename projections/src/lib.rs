@@ -9,10 +9,12 @@ mod entities;
 mod error;
 mod freshness;
 mod map;
+mod own;
 mod page;
 mod projection;
 mod projector;
 mod rebuild;
+mod report;
 mod robot;
 mod runner;
 mod scope;
@@ -23,6 +25,7 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use retrace_domain::{
+    activity::RobotActivity,
     alert::Alert,
     execution::Execution,
     map::{MapHeader, Route},
@@ -31,6 +34,7 @@ use retrace_domain::{
     robot::{Reader, Robot},
     schedule::Schedule,
     sim::SimSession,
+    study::Study,
     task::Task,
     teach::TeachSession,
     traffic::{hold::TrafficHold, incident::TrafficIncident},
@@ -43,6 +47,7 @@ pub use check::Difference;
 pub use entities::{Column, Listed, Match, Query, Row};
 pub use error::{Error, Result};
 pub use page::Page;
+pub use report::{Ledger, ReportFilter};
 pub use robot::StoredAlarm;
 pub use scope::Scope;
 pub use status::{ProjectionState, Status};
@@ -52,6 +57,7 @@ use crate::{
     map::MapElements,
     projection::{Projection, Schema},
     projector::Projector,
+    report::LedgerProjection,
     robot::RobotStates,
 };
 
@@ -63,7 +69,7 @@ use crate::{
 pub struct Views {
     log: Log,
     reader: Reader,
-    projections: Arc<[Box<dyn Projection>]>,
+    projections: Arc<[Arc<dyn Projection>]>,
 }
 
 impl Views {
@@ -75,15 +81,20 @@ impl Views {
             projections: all_projections(reader).into(),
         };
         Box::pin(async move {
-            for projection in views.projections.iter() {
-                let live = views.projector(projection.as_ref(), Schema::Live);
-                live.create_if_missing().await?;
-            }
+            views.create_tables().await?;
             Ok(views)
         })
     }
 
-    /// The name of each projection.
+    async fn create_tables(&self) -> Result<()> {
+        for projection in self.projections.iter() {
+            let live = self.projector(projection.as_ref(), Schema::Live);
+            live.create_if_missing().await?;
+        }
+        Ok(())
+    }
+
+    /// The name of each projection. Those of [one's own](Self::with_own_read_models) are apart.
     pub fn names(&self) -> Vec<&'static str> {
         self.projections
             .iter()
@@ -112,24 +123,28 @@ impl Views {
     }
 }
 
-fn all_projections(reader: Reader) -> Vec<Box<dyn Projection>> {
+fn all_projections(reader: Reader) -> Vec<Arc<dyn Projection>> {
     vec![
-        Box::new(EntityProjection::of::<Mission>()),
-        Box::new(EntityProjection::of::<TeachSession>()),
-        Box::new(EntityProjection::of::<Execution>()),
-        Box::new(EntityProjection::of::<Task>()),
-        Box::new(EntityProjection::of::<Robot>()),
-        Box::new(EntityProjection::of::<User>()),
-        Box::new(EntityProjection::of::<ReplaySession>()),
-        Box::new(EntityProjection::of::<MapHeader>()),
-        Box::new(EntityProjection::of::<Route>()),
-        Box::new(EntityProjection::of::<TrafficHold>()),
-        Box::new(EntityProjection::of::<TrafficIncident>()),
-        Box::new(EntityProjection::of::<SimSession>()),
-        Box::new(EntityProjection::of::<Alert>()),
-        Box::new(EntityProjection::of::<Schedule>()),
-        Box::new(EntityProjection::of::<Webhook>()),
-        Box::new(MapElements),
-        Box::new(RobotStates { reader }),
+        Arc::new(EntityProjection::of::<Mission>()),
+        Arc::new(EntityProjection::of::<TeachSession>()),
+        Arc::new(EntityProjection::of::<Execution>()),
+        Arc::new(EntityProjection::of::<Task>()),
+        Arc::new(EntityProjection::of::<Robot>()),
+        Arc::new(EntityProjection::of::<User>()),
+        Arc::new(EntityProjection::of::<ReplaySession>()),
+        Arc::new(EntityProjection::of::<MapHeader>()),
+        Arc::new(EntityProjection::of::<Route>()),
+        Arc::new(EntityProjection::of::<TrafficHold>()),
+        Arc::new(EntityProjection::of::<TrafficIncident>()),
+        Arc::new(EntityProjection::of::<SimSession>()),
+        Arc::new(EntityProjection::of::<Alert>()),
+        Arc::new(EntityProjection::of::<Schedule>()),
+        Arc::new(EntityProjection::of::<Webhook>()),
+        Arc::new(EntityProjection::of::<Study>()),
+        Arc::new(LedgerProjection::<Task>::default()),
+        Arc::new(LedgerProjection::<RobotActivity>::default()),
+        Arc::new(LedgerProjection::<Alert>::default()),
+        Arc::new(MapElements),
+        Arc::new(RobotStates { reader }),
     ]
 }

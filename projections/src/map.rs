@@ -3,6 +3,8 @@
 //! Each has its shape as well-known text (WKT). Where PostGIS can be used, they also have a `geom`
 //! in SRID 0.
 
+use std::collections::HashMap;
+
 use futures::{FutureExt, future::BoxFuture};
 use retrace_domain::{
     ElementId, Entity, Root,
@@ -13,7 +15,7 @@ use serde_json::json;
 use sqlx::PgConnection;
 
 use crate::{
-    Result,
+    Result, Views,
     projection::{Projection, Schema, Spec, Table, execute_script},
     source::{Batch, Source},
 };
@@ -130,4 +132,36 @@ async fn remove_element(
         .execute(connection)
         .await?;
     Ok(())
+}
+
+impl Views {
+    /// What elements are called in the newest version of a map that has them.
+    pub fn element_names<'a>(
+        &'a self,
+        ids: &'a [ElementId],
+    ) -> BoxFuture<'a, Result<HashMap<ElementId, String>>> {
+        Box::pin(async move {
+            if ids.is_empty() {
+                return Ok(HashMap::new());
+            }
+            self.until_fresh(MapElements.spec()).await?;
+            let rows: Vec<(String, String)> = sqlx::query_as(
+                "SELECT element.id::text, element.data ->> 'name'
+                   FROM read.maps map
+                  CROSS JOIN unnest($1::text[]::uuid[]) wanted
+                  CROSS JOIN LATERAL (SELECT * FROM read.map_elements
+                                       WHERE map_version_id = map.id::uuid AND id = wanted
+                                       LIMIT 1) element
+                  WHERE element.data ? 'name'
+                  ORDER BY map.ordinal",
+            )
+            .bind(Vec::from_iter(ids.iter().map(ElementId::to_string)))
+            .fetch_all(self.log.pool())
+            .await?;
+            let names = rows.into_iter();
+            Ok(names
+                .filter_map(|(id, name)| Some((id.parse().ok()?, name)))
+                .collect())
+        })
+    }
 }

@@ -6,7 +6,7 @@ use futures::future::{BoxFuture, join_all};
 use tokio::time::sleep;
 
 use crate::{
-    Views,
+    Error, Result, Views,
     projection::{Projection, Schema},
     projector::Progress,
 };
@@ -19,12 +19,33 @@ impl Views {
     /// Runs every projection, each on its own, and any rebuild that is due. Never returns.
     pub fn run(&self) -> BoxFuture<'_, ()> {
         Box::pin(async move {
-            let mut followers = Vec::new();
-            for projection in self.projections.iter() {
-                followers.push(self.follow(projection.as_ref()));
-            }
-            tokio::join!(join_all(followers), self.run_due_rebuilds());
+            tokio::join!(self.run_listed(), self.run_own_read_models());
         })
+    }
+
+    /// Brings every projection up to where the log ends now, for a command that may be run while no
+    /// node serves.
+    pub fn catch_up(&self) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async move {
+            for projection in self.projections.iter() {
+                self.rebuild_if_due(projection.spec().name).await?;
+                let mut live = self.projector(projection.as_ref(), Schema::Live);
+                // One that has stopped fails only the queries that need it.
+                match live.advance_to_head(0).await {
+                    Ok(()) | Err(Error::Stopped(..)) => {}
+                    Err(error) => return Err(error),
+                }
+            }
+            Ok(())
+        })
+    }
+
+    pub(crate) async fn run_listed(&self) {
+        let mut followers = Vec::new();
+        for projection in self.projections.iter() {
+            followers.push(self.follow(projection.as_ref()));
+        }
+        tokio::join!(join_all(followers), self.run_due_rebuilds());
     }
 
     async fn follow(&self, projection: &dyn Projection) {

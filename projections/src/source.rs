@@ -11,6 +11,7 @@ const MAX_FACTS_IN_BATCH: usize = MAX_BATCH_SIZE / 4;
 #[derive(Clone, Copy)]
 pub(crate) enum Source {
     Events { aggregate_type: &'static str },
+    AllEvents,
     Facts,
 }
 
@@ -18,7 +19,7 @@ impl Source {
     /// The last position of the log that the source is part of.
     pub(crate) fn end(self, head: &Head) -> i64 {
         match self {
-            Self::Events { .. } => head.event_position,
+            Self::Events { .. } | Self::AllEvents => head.event_position,
             Self::Facts => head.fact_position,
         }
     }
@@ -36,7 +37,7 @@ impl Source {
                   ORDER BY unread.aggregate_type DESC, unread.position DESC
                   LIMIT 1"
             ),
-            Self::Facts => format!(
+            Self::AllEvents | Self::Facts => format!(
                 "SELECT max(unread.position) FROM {}",
                 self.unread_rows_sql()
             ),
@@ -51,6 +52,9 @@ impl Source {
                   WHERE unread.aggregate_type = '{aggregate_type}'
                     AND unread.position > projections.position"
             ),
+            Self::AllEvents => {
+                "events unread WHERE unread.position > projections.position".to_owned()
+            }
             Self::Facts => "facts unread WHERE unread.position > projections.position".to_owned(),
         }
     }
@@ -71,6 +75,10 @@ impl SourceFollower {
             Source::Events { aggregate_type } => {
                 let filter = EventFilter::of_type(aggregate_type, 0);
                 Self::Events(Box::new(Follower::events(log, &[aggregate_type], filter)))
+            }
+            // Nothing wakes it but the poll, so it takes a few large batches and not many small.
+            Source::AllEvents => {
+                Self::Events(Box::new(Follower::events(log, &[], EventFilter::default())))
             }
             Source::Facts => Self::Facts(Box::new(Follower::facts(log, 0))),
         }

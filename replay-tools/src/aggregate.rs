@@ -3,6 +3,7 @@
 use futures::future::BoxFuture;
 use retrace_domain::{
     Entity, Root,
+    activity::RobotActivity,
     alert::Alert,
     device::DeviceRequests,
     execution::Execution,
@@ -13,6 +14,7 @@ use retrace_domain::{
     robot::Robot,
     schedule::Schedule,
     sim::SimSession,
+    study::Study,
     task::Task,
     teach::TeachSession,
     traffic::{hold::TrafficHold, incident::TrafficIncident},
@@ -23,7 +25,7 @@ use retrace_domain::{
 use retrace_eventlog::Log;
 use serde_json::{Value, json};
 
-use crate::{History, Result};
+use crate::{History, Result, catalogue::EventSchemas};
 
 /// Every type of aggregate. One that is missing here has no history that can be looked up.
 const ALL_TYPES: &[AggregateType] = &[
@@ -45,6 +47,8 @@ const ALL_TYPES: &[AggregateType] = &[
     AggregateType::of::<Webhook>(),
     AggregateType::of::<VehicleOrders>(),
     AggregateType::of::<DeviceRequests>(),
+    AggregateType::of::<RobotActivity>(),
+    AggregateType::of::<Study>(),
 ];
 
 /// The name of every type of aggregate.
@@ -52,11 +56,16 @@ pub fn aggregate_type_names() -> Vec<&'static str> {
     ALL_TYPES.iter().map(|known| known.name).collect()
 }
 
+pub(crate) fn all_event_schemas() -> impl Iterator<Item = EventSchemas> {
+    ALL_TYPES.iter().map(|known| (known.event_schemas)())
+}
+
 struct AggregateType {
     name: &'static str,
     /// Whether access to it follows access to a robot.
     is_confined: bool,
     state_at: for<'a> fn(&'a Log, &'a str, i64) -> BoxFuture<'a, Result<Value>>,
+    event_schemas: fn() -> EventSchemas,
 }
 
 impl AggregateType {
@@ -65,6 +74,7 @@ impl AggregateType {
             name: E::TYPE,
             is_confined: E::CONFINED,
             state_at: state_at::<E>,
+            event_schemas: EventSchemas::of::<E>,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! History: time travel, traces, playback, export and import. Nothing here can reach a robot.
+//! History: time travel, reports, traces, playback, export and import. Nothing here can reach a robot.
 //!
 //! [`History`] answers questions about the past. An [`Exporter`] writes one robot's messages for
 //! other tools to read, and [`write_archive`] and [`read_archive`] move a whole installation.
@@ -8,23 +8,28 @@
 
 mod aggregate;
 mod archive;
+mod catalogue;
 mod event;
 mod export;
 mod fleet_state;
 mod message;
 mod moment;
+mod past;
+mod report;
 mod trace;
 
 use retrace_eventlog::Log;
 use retrace_projections::Views;
 
 pub use aggregate::aggregate_type_names;
-pub use archive::{read_archive, write_archive};
+pub use archive::{read_archive, verify_archive, write_archive};
+pub use catalogue::Catalogue;
 pub use event::{EventRecord, LogPoint};
 pub use export::{Exporter, Format};
 pub use fleet_state::{FleetState, RobotMoment};
 pub use message::{Cursor, Direction, Message, MessageQuery};
 pub use moment::{AsOf, Moment};
+pub use report::{Report, ReportRequest};
 pub use trace::{Trace, TraceNode};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -35,6 +40,8 @@ pub enum Error {
     Log(#[from] retrace_eventlog::Error),
     #[error(transparent)]
     Views(#[from] retrace_projections::Error),
+    #[error(transparent)]
+    Refused(#[from] retrace_domain::Refusal),
     #[error(transparent)]
     Io(#[from] std::io::Error),
     #[error("the log is not as it was written: {0}")]

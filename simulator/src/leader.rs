@@ -9,9 +9,11 @@ use std::{
 use rand::{RngExt, rngs::SmallRng};
 use retrace_domain::{
     DateTime, RobotId,
+    activity::Note,
     control::{
-        Decision, Dispatcher, Fact, Floor, FloorKey, Inputs, Message, Observations, Settings,
-        TrafficController, TrafficReport, Vehicles, Watchdog, WatchedSpan, advance_runs,
+        ActivityRecorder, Decision, Dispatcher, Fact, Floor, FloorKey, Inputs, Message,
+        Observations, Settings, TrafficController, TrafficReport, Vehicles, Watchdog, WatchedSpan,
+        advance_runs,
     },
     robot::{Report, Robot, RobotState},
 };
@@ -19,7 +21,7 @@ use retrace_robot_link::{
     Intake, adapter_for, controller_fact, device::recall_device, read, recall_vehicle_ids,
 };
 
-use crate::{Rule, Scenario, guards::Guards, link::ReceivedPacket, log::Log};
+use crate::{Rule, Scenario, Workload, guards::Guards, link::ReceivedPacket, log::Log};
 
 /// What one tick works with.
 pub(crate) struct Tick<'a> {
@@ -49,6 +51,8 @@ pub(crate) struct Leader {
     vehicles: Vehicles,
     dispatcher: Dispatcher,
     watchdog: Watchdog,
+    /// Only a study has reports.
+    activities: Option<ActivityRecorder>,
     traffic: BTreeMap<TrafficKey, TrafficController>,
     traffic_report: TrafficReport,
     /// Traffic control does not wait for its decisions to commit.
@@ -70,6 +74,8 @@ impl Leader {
             vehicles: Vehicles::default(),
             dispatcher: Dispatcher::new(scenario.matching),
             watchdog: Watchdog::default(),
+            activities: matches!(scenario.workload, Workload::Given { .. })
+                .then(|| ActivityRecorder::new(now, now)),
             traffic: BTreeMap::new(),
             traffic_report: TrafficReport::default(),
             uncommitted: Vec::new(),
@@ -117,6 +123,9 @@ impl Leader {
         let mut decisions = self.vehicles.tick(&inputs);
         decisions.extend(self.watchdog.tick(&inputs, &[]));
         decisions.extend(advance_runs(&inputs));
+        if let Some(activities) = &mut self.activities {
+            decisions.extend(activities.tick(&inputs));
+        }
 
         let inputs = self.inputs(tick);
         let inputs = tick.guards.filter_dispatch_inputs(inputs);
@@ -168,6 +177,13 @@ impl Leader {
             has_committed,
             "nothing else has committed since the facts were read"
         );
+    }
+
+    pub(crate) fn closing_notes(&self, now: DateTime) -> Vec<Note> {
+        let recorders = self.activities.iter();
+        recorders
+            .flat_map(|recorder| recorder.closing_notes(now))
+            .collect()
     }
 
     /// Returns the grants to send.

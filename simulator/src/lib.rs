@@ -5,7 +5,8 @@
 //! plays operators who change maps and tasks at the worst moments. A checker that sees only true
 //! positions and the log reports each breach of a [`Rule`].
 //!
-//! Build a [`Site`], describe a [`Scenario`], and [`run`] it for its [`Outcome`].
+//! Build a [`Site`], describe a [`Scenario`], and [`run`] it for its [`Outcome`]. A user's study
+//! is the same with given orders, no faults and no checker: see [`run_study`].
 
 mod chance;
 mod checker;
@@ -21,6 +22,7 @@ mod orders;
 mod robot;
 mod shift;
 mod site;
+mod study;
 mod world;
 
 use std::time::Duration;
@@ -32,6 +34,7 @@ pub use checker::WorkFigures;
 pub use checker::{Breach, Rule};
 pub use retrace_domain::control::Matching;
 pub use site::Site;
+pub use study::run_study;
 pub use world::run;
 
 /// What a run is to be like. The same scenario on the same site always goes the same way.
@@ -76,6 +79,8 @@ pub enum Workload {
     Shift { drain_pct_per_meter: f64 },
     /// Transports come in bursts, and some have deadlines. The run goes on until they have ended.
     Bursts,
+    /// Those of a study. Batteries run down only where a policy charges them.
+    Given { drains_batteries: bool },
     /// So many transports, a few at a time. The run goes on until they have ended.
     Transports { count: usize },
 }

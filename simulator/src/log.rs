@@ -3,11 +3,12 @@
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
+use chrono::TimeDelta;
 use retrace_contracts::Subject;
 use retrace_domain::{
-    Entity, MapVersionId,
+    DateTime, Entity, MapVersionId,
     control::{Applied, Decision, DeviceMessage, Entry, LoadedMap, Message, Record, WorkingSet},
-    map::MapSummary,
+    map::{MapSummary, Route},
 };
 use retrace_eventlog::{Fact, Sample};
 use retrace_robot_link::{IngestBatch, is_introduction};
@@ -17,6 +18,8 @@ use crate::Site;
 
 /// A map's sequence once it has been created, filled and published.
 const PUBLISHED_SEQUENCE: i64 = 3;
+/// Where no link stalls, a message is repeated within this long or never.
+const REMEMBERED_FOR: TimeDelta = TimeDelta::minutes(1);
 /// The kinds of telemetry in which a robot reports its state.
 const STATE_KINDS: [&str; 4] = ["status", "teach.state", "state.event", "state.snapshot"];
 
@@ -168,6 +171,15 @@ impl Log {
                 payload: event.payload,
             });
         }
+    }
+
+    /// Drops what no repeat can refer to any more, and the sequences of routes, which never change.
+    pub(crate) fn forget_the_past(&mut self, now: DateTime) {
+        let is_recent = |fact: &Fact| now - fact.received_at < REMEMBERED_FOR;
+        self.facts_by_id
+            .retain(|_, facts| facts.iter().any(is_recent));
+        self.sequences
+            .retain(|(aggregate_type, _), _| *aggregate_type != Route::TYPE);
     }
 
     pub(crate) fn facts_with_ids(&self, ids: &[&str]) -> Vec<Fact> {

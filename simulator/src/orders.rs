@@ -44,6 +44,7 @@ impl World<'_> {
             Workload::Anywhere => self.order_a_transport_for_each_robot(),
             Workload::Shift { .. } => self.keep_the_queue_full(),
             Workload::Bursts => self.order_in_bursts(),
+            Workload::Given { .. } => {}
             Workload::Transports { .. } => self.order_the_next_transport(),
         }
     }

@@ -14,6 +14,7 @@ use retrace_domain::{
 use retrace_robot::{BatteryConfig, Config, Protocol, Runtime, VehicleConfig};
 
 use crate::{
+    Scenario, Workload,
     link::{Lane, Link, Packet},
     site::MAP_NAME,
 };
@@ -158,8 +159,10 @@ impl SimRobot {
 }
 
 /// The dialects take turns.
-pub(crate) fn dialect_of(number: usize, has_vehicles: bool) -> Protocol {
-    let dialects: &[Protocol] = if has_vehicles {
+pub(crate) fn dialect_of(number: usize, scenario: &Scenario) -> Protocol {
+    let dialects: &[Protocol] = if matches!(scenario.workload, Workload::Given { .. }) {
+        &[Protocol::V1]
+    } else if scenario.has_vehicles {
         &[
             Protocol::Vda5050,
             Protocol::V1,

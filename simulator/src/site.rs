@@ -68,6 +68,16 @@ impl Site {
         let revised_elements = revise(&elements);
         let first = publish(1, elements);
         let second = publish(2, revised_elements);
+        Self::with_versions(first, second)
+    }
+
+    /// A map that keeps to its one version. It has at least one node.
+    pub(crate) fn unchanging(elements: Vec<(ElementId, Element)>) -> Self {
+        let only = publish(1, elements);
+        Self::with_versions(only.clone(), only)
+    }
+
+    fn with_versions(first: Arc<Graph>, second: Arc<Graph>) -> Self {
         let stations = unmoved_nodes(&first, &second);
 
         // The missions' goals are spread evenly over the stations.

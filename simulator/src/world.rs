@@ -70,7 +70,7 @@ pub(crate) struct World<'a> {
 
 /// Runs a scenario to its end.
 pub fn run(site: &Site, scenario: Scenario) -> Outcome {
-    let mut world = World::new(site, scenario);
+    let mut world = World::new(site, scenario, DateTime::UNIX_EPOCH + START_AFTER_EPOCH);
     let began_at = world.now;
     let orders_end_at = began_at + duration_of(scenario.seconds);
     world.activate(site.first_version());
@@ -113,8 +113,7 @@ pub fn run(site: &Site, scenario: Scenario) -> Outcome {
 }
 
 impl<'a> World<'a> {
-    fn new(site: &'a Site, scenario: Scenario) -> Self {
-        let now = DateTime::UNIX_EPOCH + START_AFTER_EPOCH;
+    pub(crate) fn new(site: &'a Site, scenario: Scenario, now: DateTime) -> Self {
         let mut random = SmallRng::seed_from_u64(scenario.seed);
         let robots = place_robots(site, &scenario, now, &mut random);
         let log = Log::new(site);
@@ -139,7 +138,8 @@ impl<'a> World<'a> {
         }
     }
 
-    fn tick(&mut self) {
+    /// One tick of everything but the checker.
+    pub(crate) fn advance(&mut self) {
         for _ in 0..STEPS_PER_TICK {
             self.step_robots();
         }
@@ -148,7 +148,10 @@ impl<'a> World<'a> {
         self.unload_stranded_robots();
         self.step_leader();
         self.send_outbox();
+    }
 
+    fn tick(&mut self) {
+        self.advance();
         if !self.is_backend_up() {
             self.checker.note_outage(self.now);
         }
@@ -300,13 +303,20 @@ fn place_robots(
                 drain_pct_per_meter,
                 charge_pct_per_second: drain_pct_per_meter * METERS_PER_SECOND_OF_CHARGE,
             },
-            Workload::Anywhere | Workload::Bursts => BatteryConfig::default(),
-            Workload::Transports { .. } => BatteryConfig {
+            Workload::Anywhere
+            | Workload::Bursts
+            | Workload::Given {
+                drains_batteries: true,
+            } => BatteryConfig::default(),
+            Workload::Transports { .. }
+            | Workload::Given {
+                drains_batteries: false,
+            } => BatteryConfig {
                 drain_pct_per_meter: 0.0,
                 ..BatteryConfig::default()
             },
         };
-        let dialect = dialect_of(number, scenario.has_vehicles);
+        let dialect = dialect_of(number, scenario);
         let mut robot = SimRobot::new(
             number,
             dialect,

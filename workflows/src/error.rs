@@ -52,6 +52,7 @@ impl From<ViewError> for Error {
             ViewError::Behind(_) | ViewError::Stopped(..) => {
                 Self::unavailable("read_model_behind", error)
             }
+            ViewError::Refused(detail) => Refusal::invalid("", "invalid_value", detail).into(),
             ViewError::Unknown(..) => {
                 Refusal::new(RefusalKind::NotFound, "not_found", error.to_string()).into()
             }

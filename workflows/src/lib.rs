@@ -17,6 +17,7 @@ pub mod robot;
 pub mod route;
 pub mod schedule;
 pub mod sim;
+pub mod study;
 pub mod task;
 pub mod teach;
 pub mod traffic;
@@ -28,7 +29,7 @@ use std::time::Duration;
 use chrono::TimeDelta;
 use uuid::Uuid;
 
-pub use command::{Context, Idempotency, IfMatch, Versioned, append_for};
+pub use command::{Context, Idempotency, IfMatch, PendingAudit, Versioned, append_for};
 pub use error::{Error, Result};
 pub use fleet::Fleet;
 pub use readiness::{LEADER_LEASE, Readiness};

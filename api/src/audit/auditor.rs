@@ -1,4 +1,4 @@
-//! Stores audit entries. It holds no answer up for long, and nobody can fill the disk through it
+//! Stores the audit entries that commit with no command. It holds no answer up for long, and nobody can fill the disk through it
 //! without logging in.
 
 use std::{
@@ -10,10 +10,10 @@ use std::{
     time::Duration,
 };
 
-use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
-use retrace_domain::DateTime;
-use retrace_eventlog::{Log, now};
-use serde_json::{Value, json};
+use governor::{DefaultDirectRateLimiter, DefaultKeyedRateLimiter, Quota, RateLimiter};
+use retrace_domain::UserId;
+use retrace_eventlog::{Log, NewAuditRow, now};
+use serde_json::json;
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore},
     time::{sleep, timeout},
@@ -36,6 +36,8 @@ pub(crate) struct Auditor {
     anonymous_limiter: DefaultDirectRateLimiter,
     /// How many anonymous requests got no entry since the last that did.
     unrecorded: AtomicU64,
+    /// A user's successful joins of the hub by one method get an entry an hour.
+    join_limiter: DefaultKeyedRateLimiter<(UserId, String)>,
     retry_permits: Arc<Semaphore>,
 }
 
@@ -46,6 +48,7 @@ impl Auditor {
             log,
             anonymous_limiter: RateLimiter::direct(quota),
             unrecorded: AtomicU64::new(0),
+            join_limiter: RateLimiter::keyed(Quota::per_hour(NonZeroU32::MIN)),
             retry_permits: Arc::new(Semaphore::new(MAX_WAITING_ENTRIES)),
         }
     }
@@ -60,11 +63,20 @@ impl Auditor {
             let unrecorded = self.unrecorded.swap(0, Ordering::Relaxed);
             entry.add_detail("unrecordedBefore", unrecorded);
         }
+        if let Some(join) = entry.hub_join().filter(|_| problem.is_none())
+            && self.join_limiter.check_key(&join).is_err()
+        {
+            return;
+        }
         entry.conclude(problem);
+        let row = NewAuditRow {
+            at: now(),
+            entry: json!(entry),
+        };
 
         let is_worth_waiting = !self.log.is_unreachable();
         let retry_permit = self.retry_permits.clone().try_acquire_owned().ok();
-        let storing = tokio::spawn(store(self.log.clone(), now(), json!(entry), retry_permit));
+        let storing = tokio::spawn(store(self.log.clone(), row, retry_permit));
         if is_worth_waiting {
             // If it takes longer, it goes on in the background.
             let _ = timeout(STORE_TIMEOUT, storing).await;
@@ -73,10 +85,10 @@ impl Auditor {
 }
 
 /// With a permit, it keeps trying until Postgres is back.
-async fn store(log: Log, at: DateTime, entry: Value, retry_permit: Option<OwnedSemaphorePermit>) {
-    while let Err(error) = log.audit(at, entry.clone()).await {
+async fn store(log: Log, row: NewAuditRow, retry_permit: Option<OwnedSemaphorePermit>) {
+    while let Err(error) = log.audit(row.clone()).await {
         if retry_permit.is_none() || !error.is_transient() {
-            tracing::error!(%error, %entry, "an audit entry could not be stored");
+            tracing::error!(%error, entry = %row.entry, "an audit entry could not be stored");
             return;
         }
         sleep(RETRY_INTERVAL).await;

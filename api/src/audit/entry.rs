@@ -3,18 +3,24 @@
 use axum::http::StatusCode;
 use retrace_domain::{
     RobotId, UserId,
+    study::Study,
     user::{Role, User},
 };
+use retrace_workflows::PendingAudit;
 use serde::Serialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
-use crate::http::{Call, Problem, Route};
+use crate::{
+    http::{Call, Problem, Route},
+    resource::Resource,
+};
 
 /// An id in a path is the caller's own text, so only so much of it is kept.
 const MAX_TARGET_ID_CHARS: usize = 200;
+const MAX_VERB_CHARS: usize = 20;
 
-#[derive(Debug, Default, Serialize, ToSchema)]
+#[derive(Debug, Clone, Default, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct AuditEntry {
     audit_event_id: String,
@@ -23,6 +29,9 @@ pub(crate) struct AuditEntry {
     actor_roles: Vec<Role>,
     /// The operation's id, or `hub.` and the method.
     action: String,
+    /// What was done, such as `cancel`.
+    #[schema(required = false)]
+    verb: String,
     target_type: String,
     pub(crate) target_id: Option<String>,
     pub(crate) robot_id: Option<RobotId>,
@@ -37,7 +46,7 @@ pub(crate) struct AuditEntry {
     actor_is_limited: bool,
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize)]
 #[serde(rename_all = "UPPERCASE")]
 enum Outcome {
     #[default]
@@ -50,13 +59,18 @@ impl AuditEntry {
     pub(crate) fn of_request(route: &Route, call: &Call) -> Self {
         let mut entry = Self {
             action: route.operation_id.clone(),
-            target_type: target_type_of(route.area()).to_owned(),
+            verb: first_word_of(&route.operation_id),
+            target_type: target_type_of(route).to_owned(),
             target_id: target_id_of(call),
             correlation_id: call.context.correlation_id.clone(),
             ..Self::default()
         };
         if route.area() == "robots" {
             entry.robot_id = call.id().ok();
+        }
+        // What is no id may be somebody's name, which must not get into the chain.
+        if route.area() == "users" && call.id::<UserId>().is_err() {
+            entry.target_id = None;
         }
         entry.add_detail("client", call.client_address.to_string());
         entry
@@ -65,6 +79,7 @@ impl AuditEntry {
     pub(crate) fn of_hub_method(method: &str) -> Self {
         Self {
             action: format!("hub.{method}"),
+            verb: first_word_of(method),
             target_type: "Hub".to_owned(),
             ..Self::default()
         }
@@ -73,11 +88,34 @@ impl AuditEntry {
     pub(super) fn of_shell_command(action: &str, target: UserId, correlation_id: String) -> Self {
         Self {
             action: action.to_owned(),
+            verb: first_word_of(action.trim_start_matches("cli.user")),
             target_type: "User".to_owned(),
             target_id: Some(target.to_string()),
             correlation_id,
             ..Self::default()
         }
+    }
+
+    /// A route such as `controlTask` is told in its body what to do.
+    pub(crate) fn note_asked_action(&mut self, action: &str) {
+        if action.len() <= MAX_VERB_CHARS && action.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+            self.verb = action.to_lowercase();
+        }
+    }
+
+    /// The entry as it is to commit with its command.
+    pub(crate) fn if_successful(&self) -> PendingAudit {
+        let mut entry = self.clone();
+        entry.conclude(None);
+        PendingAudit::new(json!(entry))
+    }
+
+    /// Who has joined, and by which method, if it is a join of the hub.
+    pub(super) fn hub_join(&self) -> Option<(UserId, String)> {
+        let user_id = self
+            .actor_user_id
+            .filter(|_| self.action.starts_with("hub."))?;
+        Some((user_id, self.action.clone()))
     }
 
     pub(crate) fn set_actor(&mut self, user: &User) {
@@ -122,9 +160,23 @@ impl AuditEntry {
     }
 }
 
-/// What the routes in an area, which is the first segment of their paths, act on.
-fn target_type_of(area: &str) -> &str {
-    match area {
+/// Of a name in camel case, in lower case.
+fn first_word_of(name: &str) -> String {
+    let mut letters = name.chars();
+    let first = letters.next().map(|first| first.to_ascii_lowercase());
+    first
+        .into_iter()
+        .chain(letters.take_while(char::is_ascii_lowercase))
+        .collect()
+}
+
+/// What a route acts on, by the first segment of its path.
+fn target_type_of(route: &Route) -> &str {
+    match route.area() {
+        _ if route.path.starts_with(Study::PATH) => "Study",
+        "alerts" => "Alert",
+        "schedules" => "Schedule",
+        "webhooks" => "Webhook",
         "auth" | "users" => "User",
         "missions" => "Mission",
         "teach" => "TeachSession",

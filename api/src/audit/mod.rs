@@ -4,7 +4,7 @@ mod auditor;
 mod entry;
 
 use retrace_domain::{DateTime, UserId, user::Role};
-use retrace_eventlog::Log;
+use retrace_eventlog::{AuditFilter, Log};
 use serde::Serialize;
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
@@ -14,9 +14,8 @@ pub(crate) use auditor::Auditor;
 pub(crate) use entry::AuditEntry;
 
 /// Each is named for the field of an entry that it has to match.
-const FILTERS: [Param; 7] = [
+const FILTERS: [Param; 6] = [
     Param::exact("actorUserId"),
-    Param::exact("action"),
     Param::exact("targetType"),
     Param::exact("targetId"),
     Param::exact("robotId"),
@@ -29,6 +28,13 @@ pub(crate) fn add_routes(routes: &mut Routes) {
         .get("/audit", Role::Admin, list_audit)
         .operation("listAudit", "The audit trail, newest first")
         .paged()
+        .takes(&[
+            Param::text("actor", "A user's name or id"),
+            Param::text(
+                "action",
+                "An `action` such as `controlTask`, or a `verb` such as `cancel`",
+            ),
+        ])
         .takes(&FILTERS);
 }
 
@@ -50,19 +56,37 @@ async fn list_audit(call: Call) -> Result<List<AuditEvent>> {
         }
     }
 
-    let pattern = Value::Object(pattern);
-    let robots = call.scope().robots();
-    let period = (page.from, page.to);
-    let log = &call.fleet().log;
-    let rows = log
-        .audit_trail(&pattern, robots, page.cursor, period, page.limit)
-        .await?;
+    if let Some(actor) = call.query_text("actor") {
+        let named = call.fleet().users.named(actor).await?;
+        let id = named.map_or(actor.to_owned(), |user| user.user_id.to_string());
+        pattern.insert("actorUserId".into(), id.into());
+    }
 
+    let filter = AuditFilter {
+        patterns: with_action(pattern.into(), call.query_text("action")),
+        robots: call.scope().robots().map(<[String]>::to_vec),
+        before: page.cursor,
+        from: page.from,
+        to: page.to,
+    };
+    let rows = call.fleet().log.audit_trail(&filter, page.limit).await?;
     let rows = List::from_fetched(rows, page.limit, |row| row.position);
     Ok(rows.map(|row| AuditEvent {
         timestamp: row.at,
         entry: row.entry,
     }))
+}
+
+/// The patterns of the entries that have this as their action, or as their verb.
+fn with_action(pattern: Value, action: Option<&str>) -> Vec<Value> {
+    let Some(action) = action else {
+        return vec![pattern];
+    };
+    let mut by_action = pattern.clone();
+    by_action["action"] = action.into();
+    let mut by_verb = pattern;
+    by_verb["verb"] = action.to_lowercase().into();
+    vec![by_action, by_verb]
 }
 
 /// Records what was done to a user from the server's shell.

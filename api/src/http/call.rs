@@ -14,7 +14,7 @@ use retrace_domain::{DateTime, Refusal};
 use retrace_eventlog::now;
 use retrace_projections::{Page, Scope};
 use retrace_replay_tools::{AsOf, History, Moment};
-use retrace_workflows::{Context, Fleet};
+use retrace_workflows::{Context, Fleet, PendingAudit};
 
 use super::{Param, Problem, Result, headers::EventStreamRequest};
 use crate::{App, audit::AuditEntry, auth::Principal};
@@ -41,6 +41,7 @@ pub(crate) struct Notes {
     /// A time was given with no offset, and was read as UTC.
     pub(super) is_zone_assumed: bool,
     pub(crate) audit: AuditEntry,
+    pub(super) pending_audit: Option<Arc<PendingAudit>>,
 }
 
 /// The handler consumes its call, and the notes are needed after that, also when it has failed.

@@ -20,13 +20,13 @@ mod upload;
 pub(crate) use body::{Nothing, patch};
 pub(crate) use call::Call;
 pub(crate) use docs_page::docs_page;
-pub(crate) use handler::UploadedFile;
+pub(crate) use handler::{Handler, UploadedFile};
 pub(crate) use headers::bearer_token;
 pub(crate) use list::List;
 pub(crate) use openapi::Schemas;
 pub(crate) use problem::{Problem, Result};
 pub(crate) use query::Param;
-pub(crate) use reply::{Answer, Download, Reply};
+pub(crate) use reply::{Answer, Download, Reply, json_response};
 pub(crate) use route::{Route, Routes};
 
 /// What the path of every route begins with.

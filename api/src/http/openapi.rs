@@ -22,7 +22,7 @@ pub(crate) struct Schemas {
 
 impl Schemas {
     /// Adds a type and all that it holds, and returns a reference to it.
-    pub(super) fn reference_to<T: ToSchema>(&mut self) -> Value {
+    pub(crate) fn reference_to<T: ToSchema>(&mut self) -> Value {
         self.add(&T::name(), T::schema, T::schemas)
     }
 

@@ -87,7 +87,9 @@ async fn serve(
 
     let notes = std::mem::take(&mut *shared_notes.lock());
     let mut extra_headers = headers_from(&notes);
-    if is_admitted {
+    // What goes wrong after a commit, such as a missing ack, gets an entry of its own.
+    let is_audited = notes.pending_audit.is_some_and(|pending| pending.settle()) && outcome.is_ok();
+    if is_admitted && !is_audited {
         let created_id = outcome.as_ref().ok().and_then(created_id_in);
         let problem = outcome.as_ref().err();
         audit(&app, &route, notes.audit, created_id, problem).await;
@@ -153,11 +155,13 @@ async fn handle(route: &Route, mut call: Call, request: &Parts, body: Body) -> R
     let response = match &route.endpoint.action {
         Action::OnFile(handler) => {
             call.context.idempotency = key.map(|key| key.for_bytes(request, &upload.bytes));
+            prepare_audit(route, &mut call);
             handler(call, upload.bytes.clone())?
         }
         Action::OnJson(handler) => {
             let json = body::parse(&upload.bytes)?;
-            note_robot_in_body(&call, &json);
+            note_body(&call, &json);
+            prepare_audit(route, &mut call);
             call.context.idempotency = key.map(|key| key.for_json(request, &json));
             handler(call, json)?
         }
@@ -222,10 +226,22 @@ fn idempotency_key(
 }
 
 /// A request that is refused is still found in the audit trail by the robot that it named.
-fn note_robot_in_body(call: &Call, body: &Value) {
+fn note_body(call: &Call, body: &Value) {
     let mut notes = call.notes();
+    if let Some(action) = body["action"].as_str() {
+        notes.audit.note_asked_action(action);
+    }
     if notes.audit.robot_id.is_none() {
         notes.audit.robot_id = body["robotId"].as_str().and_then(|id| id.parse().ok());
+    }
+}
+
+/// A command's entry commits with it, so that no crash can leave one without the other.
+fn prepare_audit(route: &Route, call: &mut Call) {
+    if !route.reads_only {
+        let pending = Arc::new(call.notes().audit.if_successful());
+        call.notes().pending_audit = Some(pending.clone());
+        call.context.audit = Some(pending);
     }
 }
 

@@ -130,6 +130,7 @@ impl From<retrace_replay_tools::Error> for Problem {
     fn from(error: retrace_replay_tools::Error) -> Self {
         use retrace_replay_tools::Error;
         match error {
+            Error::Refused(refusal) => refusal.into(),
             Error::Log(error) => error.into(),
             Error::Views(error) => error.into(),
             Error::Io(_) | Error::Damaged(_) | Error::Line(..) => Self::internal(error),

@@ -87,6 +87,10 @@ impl ResponseHead {
     }
 }
 
+pub(crate) fn json_response(body: &impl Serialize) -> Result<Response> {
+    ResponseHead::default().with_json(serde_json::to_vec(body))
+}
+
 pub(super) fn json_content(schema: Value) -> Value {
     json!({"application/json": {"schema": schema}})
 }

@@ -28,7 +28,7 @@ pub(crate) struct Routes {
 
 pub(crate) struct Route {
     pub(super) method: Method,
-    pub(super) path: String,
+    pub(crate) path: String,
     /// The least role that may call it. Only logging in needs none.
     pub(super) role: Option<Role>,
     /// Its name in the OpenAPI document, the audit trail and the metrics.

@@ -10,7 +10,8 @@ use retrace_projections::Scope;
 use retrace_workflows::Fleet;
 
 use crate::{
-    App, fleet_summary::FleetSummary, http::Result, robot::visible_robots, traffic::TrafficOverview,
+    App, fleet_summary::FleetSummary, http::Result, robot::visible_robots,
+    traffic::TrafficOverview, vantage::Vantage,
 };
 
 /// A large fleet's snapshot is costly, so it is kept for this many times as long as it took.
@@ -29,7 +30,7 @@ impl FleetSnapshot {
     pub(super) async fn take(fleet: &Fleet, scope: &Scope) -> Result<Arc<Self>> {
         let begun_at = Instant::now();
         let robots = visible_robots(fleet, scope).await?;
-        let summary = FleetSummary::of(&fleet.views, scope, &robots).await?;
+        let summary = FleetSummary::of(&Vantage::now(fleet, scope), &robots).await?;
         let traffic = TrafficOverview::of_maps_in_use(fleet, scope, &robots).await?;
         Ok(Arc::new(Self {
             begun_at,

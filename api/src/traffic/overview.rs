@@ -11,7 +11,6 @@ use retrace_domain::{
     traffic::{TEACH_LOCK_METERS, hold::TrafficHold, incident::TrafficIncident},
     user::Role,
 };
-use retrace_eventlog::now;
 use retrace_projections::{Query, Scope, Views};
 use retrace_workflows::Fleet;
 use serde::Serialize;
@@ -20,7 +19,8 @@ use utoipa::ToSchema;
 use super::{hold::HoldView, incident::IncidentView};
 use crate::{
     http::{Call, Param, Problem, Reply, Result, Routes},
-    robot::{RobotStateView, visible_robots},
+    robot::RobotStateView,
+    vantage::Vantage,
 };
 
 pub(super) fn add_routes(routes: &mut Routes) {
@@ -32,6 +32,7 @@ pub(super) fn add_routes(routes: &mut Routes) {
         )
         .takes(&[
             Param::text("mapVersionId", "Required"),
+            Param::AS_OF,
             Param::text(
                 "simSessionId",
                 "Show this simulation's robots, and not the live ones",
@@ -43,10 +44,10 @@ async fn get_overview(call: Call) -> Result<Reply<TrafficOverview>> {
     let Some(map) = call.query_value("mapVersionId")? else {
         return Err(Problem::parameter("mapVersionId", "is required"));
     };
-    let robots = visible_robots(call.fleet(), call.scope()).await?;
+    let vantage = Vantage::of(&call).await?;
+    let robots = vantage.robots().await?;
     let simulation = call.query_value("simSessionId")?;
-    let overview =
-        TrafficOverview::of_map(call.fleet(), call.scope(), &robots, map, simulation).await?;
+    let overview = TrafficOverview::of_map(&vantage, &robots, map, simulation).await?;
     Ok(Reply::new(overview))
 }
 
@@ -94,19 +95,19 @@ impl TrafficOverview {
             let id = map.map_version_id;
             let has_a_robot = robots.iter().any(|robot| is_on(robot, &[id], None));
             if map.is_active || has_a_robot {
-                overviews.push(Self::of_map(fleet, scope, robots, id, None).await?);
+                overviews.push(Self::of_map(&Vantage::now(fleet, scope), robots, id, None).await?);
             }
         }
         Ok(overviews)
     }
 
     async fn of_map(
-        fleet: &Fleet,
-        scope: &Scope,
+        vantage: &Vantage<'_>,
         all_robots: &[Robot],
         map_version_id: MapVersionId,
         simulation: Option<SimSessionId>,
     ) -> Result<Self> {
+        let Vantage { fleet, scope, .. } = *vantage;
         let views = &fleet.views;
         let graph = fleet.maps.graph(map_version_id).await?.value;
         let versions = versions_sharing_the_floor(views, &graph.map.header).await?;
@@ -117,12 +118,12 @@ impl TrafficOverview {
 
         let on_this_map = Query::within(scope).with("mapVersionId", &versions);
         let active = on_this_map.clone().with("status", TaskStatus::ACTIVE);
-        let tasks = views.entities::<Task>(active).await?;
+        let tasks = vantage.open::<Task>(active).await?;
         let recording = Query::within(scope).with("status", [TeachStatus::Recording]);
-        let sessions = views.entities::<TeachSession>(recording).await?;
-        let holds = open_holds(views, on_this_map.clone()).await?;
-        let incidents = open_incidents(views, on_this_map, &robots).await?;
-        let states = views.states(&robots, None).await?;
+        let sessions = vantage.open::<TeachSession>(recording).await?;
+        let holds = open_holds(vantage, on_this_map.clone()).await?;
+        let incidents = open_incidents(vantage, on_this_map, &robots).await?;
+        let states = vantage.states(&robots).await?;
 
         let mut shown_robots = Vec::new();
         for (robot, state) in robots.into_iter().zip(&states) {
@@ -176,20 +177,20 @@ async fn versions_sharing_the_floor(views: &Views, map: &MapHeader) -> Result<Ve
     Ok(versions)
 }
 
-async fn open_holds(views: &Views, on_this_map: Query) -> Result<Vec<HoldView>> {
+async fn open_holds(vantage: &Vantage<'_>, on_this_map: Query) -> Result<Vec<HoldView>> {
     let unreleased = on_this_map.with("released", [false]);
-    let mut holds = views.entities::<TrafficHold>(unreleased).await?;
-    holds.retain(|hold| !hold.is_over(now()));
+    let mut holds = vantage.open::<TrafficHold>(unreleased).await?;
+    holds.retain(|hold| !hold.is_over(vantage.time()));
     Ok(holds.into_iter().map(HoldView::from).collect())
 }
 
 async fn open_incidents(
-    views: &Views,
+    vantage: &Vantage<'_>,
     on_this_map: Query,
     robots: &[&Robot],
 ) -> Result<Vec<IncidentView>> {
     let unresolved = on_this_map.with("resolved", [false]);
-    let mut incidents = views.entities::<TrafficIncident>(unresolved).await?;
+    let mut incidents = vantage.open::<TrafficIncident>(unresolved).await?;
     let is_shown = |id: &RobotId| robots.iter().any(|robot| robot.robot_id == *id);
     incidents.retain(|incident| is_shown(&incident.robot_id));
     Ok(incidents.into_iter().map(IncidentView::from).collect())

@@ -38,6 +38,12 @@ pub(crate) fn add_routes(routes: &mut Routes) {
             "setUserPassword",
             "Set a password, which voids the user's tokens",
         );
+    routes
+        .post("/users/{id}/erase", Role::Admin, erase)
+        .operation(
+            "eraseUser",
+            "Disable a user for good, and remove their names and addresses",
+        );
     key::add_routes(routes);
 }
 
@@ -115,6 +121,16 @@ async fn set_access(call: Call, access: Access) -> Result<Reply<UserView>> {
     change(&call, Command::SetAccess(access)).await
 }
 
+async fn erase(call: Call) -> Result<Reply<UserView>> {
+    let reply = change(&call, Command::Erase).await?;
+    // One of those may have copied the names.
+    call.fleet()
+        .views
+        .request_rebuild_of_own_read_models()
+        .await?;
+    Ok(reply)
+}
+
 async fn change(call: &Call, command: Command) -> Result<Reply<UserView>> {
     require_access_to_all_robots(call)?;
     let users = &call.fleet().users;
@@ -157,6 +173,7 @@ pub(crate) struct UserView {
     kind: UserKind,
     roles: BTreeSet<Role>,
     is_disabled: bool,
+    is_erased: bool,
     allowed_robot_ids: Option<BTreeSet<RobotId>>,
     allowed_site_ids: Option<BTreeSet<String>>,
     created_at: DateTime,
@@ -172,6 +189,7 @@ impl From<User> for UserView {
             kind: user.kind,
             roles: user.roles,
             is_disabled: user.is_disabled,
+            is_erased: user.is_erased,
             allowed_robot_ids: user.access.allowed_robot_ids,
             allowed_site_ids: user.access.allowed_site_ids,
             created_at: user.created_at,

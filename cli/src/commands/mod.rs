@@ -1,6 +1,7 @@
 //! The subcommands. Each has a module with its arguments and a `run`, and none imports another.
 
 mod backup;
+mod db;
 mod demo;
 mod doctor;
 mod history;
@@ -8,10 +9,12 @@ mod log;
 mod map;
 mod projections;
 mod replay;
+mod report;
 mod robot;
 mod schemas;
 mod serve;
 mod sim;
+mod study;
 mod trace;
 mod user;
 
@@ -34,10 +37,16 @@ pub(crate) enum Command {
     Robot(robot::RobotArgs),
     /// Run simulated robots
     Sim(sim::SimArgs),
-    /// Show, rebuild or check the read models
+    /// Show, rebuild, check, add or remove read models
     Projections(projections::ProjectionsArgs),
-    /// Verify, follow, export or import the logs
+    /// Verify, sign, follow, export or import the logs
     Log(log::LogArgs),
+    /// Show throughput, utilisation, waiting or faults
+    Report(report::ReportArgs),
+    /// Run orders on fleets of several sizes in the simulator, and compare them
+    Study(study::StudyArgs),
+    /// Give SQL tools access to the database
+    Db(db::DbArgs),
     /// Show one aggregate's events and state
     History(history::HistoryArgs),
     /// Show everything that followed from a correlation, execution, task or session id
@@ -48,7 +57,7 @@ pub(crate) enum Command {
     Map(map::MapArgs),
     /// Recover access from the server's shell
     User(user::UserArgs),
-    /// Write the OpenAPI document and the JSON Schemas of both robot dialects
+    /// Write the OpenAPI document, the catalogue of events, and the JSON Schemas of both robot dialects
     Schemas(schemas::SchemasArgs),
 }
 
@@ -64,6 +73,9 @@ impl Command {
             Self::Sim(args) => sim::run(args).await,
             Self::Projections(args) => projections::run(args).await,
             Self::Log(args) => log::run(args).await,
+            Self::Report(args) => report::run(args).await,
+            Self::Study(args) => study::run(args).await,
+            Self::Db(args) => db::run(args).await,
             Self::History(args) => history::run(args).await,
             Self::Trace(args) => trace::run(args).await,
             Self::Replay(args) => replay::run(args).await,
@@ -83,6 +95,9 @@ impl Command {
             | Self::Restore(_)
             | Self::Projections(_)
             | Self::Log(_)
+            | Self::Report(_)
+            | Self::Study(_)
+            | Self::Db(_)
             | Self::History(_)
             | Self::Trace(_)
             | Self::Replay(_)

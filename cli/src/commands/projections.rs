@@ -1,6 +1,10 @@
-//! `retrace projections` shows, rebuilds and checks the read models.
+//! `retrace projections` shows, rebuilds and checks the read models, and adds those of one's own.
 
-use std::{convert::Infallible, time::Duration};
+use std::{
+    convert::Infallible,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
@@ -10,6 +14,7 @@ use serde_json::json;
 use tokio::time::sleep;
 
 use crate::{
+    input::read_text,
     output::{ReportFormat, print_json, print_line, progress_bar},
     store::{IfMissing, StoreArgs},
 };
@@ -33,18 +38,45 @@ enum Action {
     Rebuild { names: Vec<String> },
     /// Rebuild projections aside, and name the live rows that differ
     Check { names: Vec<String> },
+    /// Add a read model of your own, which is named for its file
+    Add { file: PathBuf },
+    /// Remove a read model of your own, with its tables
+    Remove { name: String },
 }
 
 pub(super) async fn run(args: ProjectionsArgs) -> Result<()> {
     let ProjectionsArgs { store, action } = args;
     let format = store.report_format();
     store
-        .with_history(IfMissing::Fail, async |history| match &action {
-            Action::Status => status(&history.views, format).await,
-            Action::Rebuild { names } => rebuild(&history.views, names, format).await,
-            Action::Check { names } => check(&history.views, names, format).await,
+        .with_history(IfMissing::Fail, async |history| {
+            let all = history.views.with_own_read_models().await?;
+            match &action {
+                Action::Status => status(&all, format).await,
+                Action::Rebuild { names } => rebuild(&all, names, format).await,
+                Action::Check { names } => check(&all, names, format).await,
+                Action::Add { file } => add(&history.views, file, format).await,
+                Action::Remove { name } => {
+                    history.views.remove_own_read_model(name).await?;
+                    print_change("removed", name, format)
+                }
+            }
         })
         .await
+}
+
+async fn add(views: &Views, file: &Path, format: ReportFormat) -> Result<()> {
+    let sql = read_text(file)?;
+    let stem = file.file_stem().unwrap_or_default().to_string_lossy();
+    let name = stem.to_lowercase().replace('-', "_");
+    views.add_own_read_model(&name, &sql).await?;
+    print_change("added", &name, format)
+}
+
+fn print_change(verb: &str, name: &str, format: ReportFormat) -> Result<()> {
+    match format {
+        ReportFormat::Json => print_json(&json!({verb: name})),
+        ReportFormat::Text => print_line(format_args!("{verb} {name}")),
+    }
 }
 
 async fn status(views: &Views, format: ReportFormat) -> Result<()> {

@@ -1,4 +1,4 @@
-//! `retrace schemas` writes the documents that describe the HTTP API and the robots' messages.
+//! `retrace schemas` writes the documents that describe the HTTP API, events and messages.
 
 use std::{
     fs,
@@ -8,6 +8,7 @@ use std::{
 use anyhow::Result;
 use clap::Args;
 use retrace_contracts::Dialect;
+use retrace_replay_tools::Catalogue;
 
 #[derive(Args)]
 pub(crate) struct SchemasArgs {
@@ -18,6 +19,11 @@ pub(super) fn run(args: &SchemasArgs) -> Result<()> {
     fs::create_dir_all(&args.folder)?;
     let openapi = format!("{:#}\n", retrace_api::openapi());
     fs::write(args.folder.join("openapi.json"), openapi)?;
+
+    let catalogue = Catalogue::of_all_events();
+    let event_schemas = format!("{:#}\n", catalogue.to_json());
+    fs::write(args.folder.join("events.json"), event_schemas)?;
+    fs::write(args.folder.join("events.md"), catalogue.to_markdown())?;
 
     write_message_schemas(Dialect::V1, &args.folder.join("v1"))?;
     write_message_schemas(Dialect::Classic, &args.folder.join("classic"))

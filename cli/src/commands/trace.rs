@@ -63,7 +63,13 @@ fn print_children(parent: &TraceNode, indent: &str) -> Result<()> {
 
 fn print_node(node: &TraceNode, branch: &str) -> Result<()> {
     let time = format_time(node.at);
-    let label = label_of(node);
+    let mut label = label_of(node);
+    for (field, name) in &node.names {
+        label += &format!(" {}=\"{name}\"", field.trim_end_matches("Id"));
+    }
+    if let Some(reason) = &node.reason {
+        label += &format!(" ({reason})");
+    }
     let actor = node.data["username"].as_str().unwrap_or(&node.actor);
     let line = format!("{time}  {branch}{label}  [{actor}, {}]", node.id);
     print_line(replace_control_characters(&line))
@@ -77,6 +83,12 @@ fn label_of(node: &TraceNode) -> String {
             None => format!("to robot: {name}"),
         },
         "message" => format!("from robot: {name}"),
-        _ => name.clone(),
+        _ => match node.data["verb"]
+            .as_str()
+            .filter(|verb| !name.starts_with(verb))
+        {
+            Some(verb) => format!("{name} {verb}"),
+            None => name.clone(),
+        },
     }
 }

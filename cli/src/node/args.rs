@@ -1,6 +1,6 @@
 //! The flags of a node, which `serve` and `demo` share.
 
-use std::net::SocketAddr;
+use std::{net::SocketAddr, path::PathBuf};
 
 use bytesize::ByteSize;
 use chrono::TimeDelta;
@@ -9,6 +9,7 @@ use retrace_domain::control::Settings;
 use url::{Host, Url};
 
 use crate::{
+    proof::SigningArgs,
     servers::{ServerArgs, parse_size},
     time::parse_duration,
 };
@@ -47,6 +48,13 @@ pub(crate) struct NodeArgs {
     #[arg(long, env = "RETRACE_WEBHOOK_ALLOW", value_delimiter = ',')]
     #[arg(value_name = "HOST", value_parser = parse_host)]
     pub(super) webhook_allow: Vec<String>,
+
+    #[command(flatten)]
+    pub(super) signing: SigningArgs,
+
+    /// A folder that gets a signed checkpoint at the start, and then every hour
+    #[arg(long, env = "RETRACE_CHECKPOINT_DIR", value_name = "FOLDER")]
+    pub(super) checkpoint_dir: Option<PathBuf>,
 
     /// How long a command waits for its ack, and a motion command may be obeyed
     #[arg(long, env = "RETRACE_ACK_TIMEOUT", default_value = "5s")]
@@ -101,6 +109,10 @@ pub(crate) struct NodeArgs {
 }
 
 impl NodeArgs {
+    pub(super) fn signing_key_file(&self) -> anyhow::Result<PathBuf> {
+        self.signing.key_file(&self.servers.location)
+    }
+
     pub(super) fn control_settings(&self) -> Settings {
         Settings {
             ack_timeout: self.ack_timeout,

@@ -35,6 +35,7 @@ impl HttpServer {
             cors_origins: args.cors_origin.clone(),
             behind_proxy: args.behind_proxy,
             webhook_hosts: args.webhook_allow.clone(),
+            signing_key: args.signing_key_file()?,
             console: ConsoleFiles {
                 page: retrace_console::PAGE,
                 script: retrace_console::SCRIPT,

@@ -93,6 +93,18 @@ fn describe_control() {
         "The time for a round of traffic control"
     );
     describe_gauge!(
+        "retrace_robots",
+        "Real robots by activity, as last seen while leading"
+    );
+    describe_gauge!(
+        "retrace_tasks",
+        "Open tasks by status, as last seen while leading"
+    );
+    describe_gauge!(
+        "retrace_disk_free_bytes",
+        "What is free on the disk of the private servers"
+    );
+    describe_gauge!(
         "retrace_alerts_open",
         "Open alerts, as last seen while leading"
     );

@@ -9,13 +9,14 @@ mod simulator;
 use anyhow::{Context, Result, anyhow, ensure};
 use futures::future::LocalBoxFuture;
 use retrace_control::StorageLimits;
-use retrace_eventlog::{Check, Verdict};
+use retrace_eventlog::{Check, Log, SigningKey, Verdict};
 use retrace_robot_link::{Credentials, Link, MqttBridge};
 use retrace_workflows::{Fleet, user::generate_secret};
 use tokio::net::TcpListener;
 
 use crate::{
     output::print_line,
+    proof::CheckpointFolder,
     servers::{Endpoints, Servers},
     signals::StopSignals,
     store,
@@ -78,6 +79,8 @@ async fn serve(
     let fleet = connect(args, &endpoints).await?;
     let login_hint = ensure_admin(&fleet, args.admin_password.as_deref()).await?;
 
+    let checkpoints = begin_checkpoints(args, &fleet.log).await?;
+
     let http_server = HttpServer::new(args, &fleet, metrics.clone(), listener).await?;
     let url = http_server.url()?;
     let limits = StorageLimits {
@@ -92,6 +95,9 @@ async fn serve(
         metrics,
         limits,
     );
+    if let Some(checkpoints) = checkpoints {
+        jobs.spawn(checkpoints.write_every_hour(fleet.log.clone()));
+    }
     let http_server = http_server.start();
 
     let log = fleet.log.clone();
@@ -136,6 +142,21 @@ async fn connect(args: &NodeArgs, endpoints: &Endpoints) -> Result<Fleet> {
     let link = Link::connect(history.log.clone(), &endpoints.nats, replicas, has_bridge).await?;
     let settings = args.control_settings();
     Ok(Fleet::new(history.log, history.views, link, settings))
+}
+
+/// A key that can't be read, or a folder that can't be written, stops the start. With neither flag,
+/// no key is made until a checkpoint is asked for.
+async fn begin_checkpoints(args: &NodeArgs, log: &Log) -> Result<Option<CheckpointFolder>> {
+    if !args.signing.is_given() && args.checkpoint_dir.is_none() {
+        return Ok(None);
+    }
+    let key = SigningKey::open(&args.signing_key_file()?)?;
+    let Some(folder) = args.checkpoint_dir.clone() else {
+        return Ok(None);
+    };
+    let checkpoints = CheckpointFolder { folder, key };
+    checkpoints.write_checkpoint(log).await?;
+    Ok(Some(checkpoints))
 }
 
 /// Gives `admin` a password on the first start. Returns the sentence that says how to log in.

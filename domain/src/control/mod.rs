@@ -17,6 +17,7 @@
 //! in simulated time.
 
 mod activation;
+mod activity;
 mod adapter;
 mod battery;
 mod decision;
@@ -44,6 +45,7 @@ mod watchdog;
 mod working_set;
 
 pub use activation::{Activation, LoadedMap, LostElement, StrandedTask};
+pub use activity::ActivityRecorder;
 pub use adapter::{
     Abilities, Adapter, Adapters, Delivery, GrantTerm, Message, Received, SendContext,
 };

@@ -7,6 +7,7 @@ use imbl::OrdMap;
 use super::WorkingSet;
 use crate::{
     Entity,
+    activity::RobotActivity,
     alert::Alert,
     device::DeviceRequests,
     execution::Execution,
@@ -25,7 +26,7 @@ use crate::{
 };
 
 /// The aggregate types whose events [`WorkingSet::apply`] takes in.
-pub const FOLLOWED_TYPES: [&str; 17] = [
+pub const FOLLOWED_TYPES: [&str; 18] = [
     Robot::TYPE,
     Task::TYPE,
     Execution::TYPE,
@@ -43,6 +44,7 @@ pub const FOLLOWED_TYPES: [&str; 17] = [
     Webhook::TYPE,
     VehicleOrders::TYPE,
     DeviceRequests::TYPE,
+    RobotActivity::TYPE,
 ];
 
 /// A state of an aggregate, with how many events it has.
@@ -272,6 +274,22 @@ impl Tracked for Alert {
     }
 }
 
+impl Tracked for RobotActivity {
+    const CLOSING_EVENTS: &'static [&'static str] = &[];
+
+    fn needs_attention(&self) -> bool {
+        true
+    }
+
+    fn table(fleet: &WorkingSet) -> &Table<Self> {
+        &fleet.activities
+    }
+
+    fn table_mut(fleet: &mut WorkingSet) -> &mut Table<Self> {
+        &mut fleet.activities
+    }
+}
+
 impl Tracked for User {
     const CLOSING_EVENTS: &'static [&'static str] = &[];
 
@@ -428,6 +446,7 @@ mod tests {
             assert_closing_events_exist::<Webhook>(),
             assert_closing_events_exist::<VehicleOrders>(),
             assert_closing_events_exist::<DeviceRequests>(),
+            assert_closing_events_exist::<RobotActivity>(),
         ];
         assert_eq!(checked_types, FOLLOWED_TYPES);
     }

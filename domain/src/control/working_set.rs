@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     AlertId, DateTime, Entity, HoldId, MapVersionId, Refusal, RobotId, Stamp, Stamped, TaskId,
+    activity::RobotActivity,
     alert::{Alert, AlertKind, Cause},
     device::DeviceRequests,
     execution::Execution,
@@ -76,6 +77,7 @@ pub struct WorkingSet {
     pub(super) webhooks: Table<Webhook>,
     pub(super) vehicle_orders: Table<VehicleOrders>,
     pub(super) device_requests: Table<DeviceRequests>,
+    pub(super) activities: Table<RobotActivity>,
 
     // What whoever keeps the working set works out from the log, and adds.
     pub(super) graphs: OrdMap<MapVersionId, Versioned<Graph>>,
@@ -169,6 +171,7 @@ impl WorkingSet {
             Webhook::TYPE => Self::apply_to::<Webhook>,
             VehicleOrders::TYPE => Self::apply_to::<VehicleOrders>,
             DeviceRequests::TYPE => Self::apply_to::<DeviceRequests>,
+            RobotActivity::TYPE => Self::apply_to::<RobotActivity>,
             _ => return Ok(Applied::Yes),
         };
         apply(self, id, sequence, payload)

@@ -13,6 +13,7 @@ use std::{
 use cqrs_es::{DomainEvent, persist::EventUpcaster};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use strum::VariantNames;
+use utoipa::ToSchema;
 
 pub use root::{Request, Root};
 
@@ -40,6 +41,7 @@ pub trait Entity: Clone + Debug + Serialize + DeserializeOwned + Send + Sync + '
     /// An enum. The name of a variant, which `AsRef<str>` gives, is the stored event type.
     type Event: AsRef<str>
         + VariantNames
+        + ToSchema
         + Serialize
         + DeserializeOwned
         + Clone

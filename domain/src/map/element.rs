@@ -30,7 +30,7 @@ pub enum PointType {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
-#[derive(Display, EnumString, VariantNames, DeserializeFromStr, EnumIter)]
+#[derive(Display, EnumString, VariantNames, DeserializeFromStr, EnumIter, ToSchema)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 #[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
 pub enum ElementKind {
@@ -168,7 +168,7 @@ pub struct Anchor {
     pub metadata: Option<Value>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Element {
     Node(Node),

@@ -48,7 +48,7 @@ pub struct Segment {
     pub checkpoints: Vec<Spot>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Route {
     pub route_id: RouteId,
@@ -68,7 +68,7 @@ pub struct Route {
     pub estimated_arrival_time: DateTime,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames, ToSchema)]
 #[serde(rename_all_fields = "camelCase")]
 pub enum RouteEvent {
     RoutePlanned(Route),

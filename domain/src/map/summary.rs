@@ -3,12 +3,13 @@
 use std::{convert::Infallible, fmt};
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::{Event, MapHeader, MapStatus, MapVersion};
 use crate::{DateTime, Entity, MapVersionId, Refusal, Stamp};
 
 /// The name that all versions of one map share. Letter case does not count.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
 pub struct MapName(String);
 
 impl MapName {

@@ -4,6 +4,7 @@
 use imbl::OrdMap;
 use serde::{Deserialize, Serialize};
 use strum::{AsRefStr, IntoEnumIterator, VariantNames};
+use utoipa::ToSchema;
 
 use super::{
     Anchor, Element, ElementKind, MapHeader, Node, Path, Point, Spot, Zone, is_same_name,
@@ -28,7 +29,7 @@ pub struct MapVersion {
     elements: [OrdMap<ElementId, Element>; 7],
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct NewMap {
     pub map_version_id: MapVersionId,
@@ -56,7 +57,7 @@ pub enum Command {
     SetActive(bool),
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames, ToSchema)]
 #[serde(rename_all_fields = "camelCase")]
 pub enum Event {
     MapCreated(NewMap),

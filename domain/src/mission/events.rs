@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use strum::{AsRefStr, VariantNames};
+use utoipa::ToSchema;
 
 use super::{Derived, Details, Parameter, WrittenStep};
 use crate::{Fault, MissionId, MissionVersionId, TeachSessionId};
@@ -44,7 +45,7 @@ pub enum Command {
     Restore,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames, ToSchema)]
 #[serde(rename_all_fields = "camelCase")]
 pub enum Event {
     MissionCreated {
@@ -53,6 +54,7 @@ pub enum Event {
         version_id: MissionVersionId,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         parameters: Vec<Parameter>,
+        #[schema(value_type = Vec<WrittenStep>)]
         steps: Arc<[WrittenStep]>,
         taught_in: Option<TeachSessionId>,
     },
@@ -72,6 +74,7 @@ pub enum Event {
     DraftEdited {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         parameters: Vec<Parameter>,
+        #[schema(value_type = Vec<WrittenStep>)]
         steps: Arc<[WrittenStep]>,
         taught_in: Option<TeachSessionId>,
     },
@@ -81,6 +84,7 @@ pub enum Event {
     /// `steps` are the draft's, with the values of teach points in place of their ids.
     VersionPublished {
         version: u32,
+        #[schema(value_type = Vec<WrittenStep>)]
         steps: Arc<[WrittenStep]>,
         derived: Derived,
         #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -94,13 +98,14 @@ pub enum Event {
 }
 
 /// A version that was published elsewhere.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Imported {
     pub version_id: MissionVersionId,
     pub version: u32,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub parameters: Vec<Parameter>,
+    #[schema(value_type = Vec<WrittenStep>)]
     pub steps: Arc<[WrittenStep]>,
     pub derived: Derived,
     /// The name of the only map that it runs on.

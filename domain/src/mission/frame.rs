@@ -13,7 +13,7 @@ use crate::{
 const OFFSET_RESOLUTION: f64 = 1e6;
 
 /// Its `x` axis points along the heading, and its `y` axis to the left of that.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Frame {
     x: f64,

@@ -44,7 +44,7 @@ pub enum MissionStatus {
 }
 
 /// What describes a mission, whichever version is meant.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Details {
     pub name: String,
@@ -93,7 +93,7 @@ pub enum VersionStatus {
 }
 
 /// What publishing works out, through every nested mission.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Derived {
     pub required_capabilities: Capabilities,

@@ -5,12 +5,13 @@
 //! leader carries on from it.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::{Attempts, Leaf, Node, Program};
 use crate::{Reason, mission::Circumstances, task::CurrentStep};
 
 /// The default is the start of a program.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Position {
     /// The nodes that hold the one it is at, the outermost first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -21,14 +22,14 @@ pub struct Position {
     pub(crate) offset: usize,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 struct Enclosing {
     node: usize,
     part: Part,
 }
 
 /// Which list of an enclosing node a run is in.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all_fields = "camelCase")]
 enum Part {
     Then,
@@ -43,7 +44,7 @@ enum Part {
     },
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Failure {
     pub reason: Reason,
     pub step: CurrentStep,

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use utoipa::ToSchema;
 
 use crate::{
     ElementId, Refusal,
@@ -17,10 +18,10 @@ use crate::{
 pub(super) const NO_MAP: &str = "map_needed";
 
 /// The points of a program, by the names and ids that it calls them.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub(super) struct KnownPoints(BTreeMap<String, KnownPoint>);
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct KnownPoint {
     pub(super) point_id: ElementId,

@@ -3,6 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::{
     Program,
@@ -15,21 +16,21 @@ use crate::{
     mission::{Call, Library, Pin},
 };
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Recipe {
     pub work: Work,
     #[serde(default, skip_serializing_if = "KnownPoints::is_empty")]
     points: KnownPoints,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub enum Work {
     Mission(Call),
     /// A `PICK_DROP` with a station mission at one end at least.
     Transport(Transport),
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Transport {
     /// There is none if the robot has the load already.
@@ -40,7 +41,7 @@ pub struct Transport {
 }
 
 /// One end of a transport.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Stop {
     pub point_id: ElementId,

@@ -60,7 +60,7 @@ pub struct Robot {
 }
 
 /// The level of its map that a robot is on.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RobotLevel {
     pub name: String,

@@ -4,6 +4,7 @@
 
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumIter};
 use utoipa::ToSchema;
 
 use super::{
@@ -26,8 +27,10 @@ const STANDSTILL_MPS: f64 = 0.001;
 const MAX_BRAKING_METERS: f64 = 20.0;
 
 // What a robot is doing, in one word.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[derive(Display, EnumIter)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 #[schema(as = RobotActivity)]
 pub enum Activity {
     Idle,

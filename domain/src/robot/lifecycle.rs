@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use strum::{AsRefStr, VariantNames};
+use utoipa::ToSchema;
 
 use super::{
     Identity, Load, Pending, Registration, ResetType, Robot, RobotLevel, RobotState, Service,
@@ -70,7 +71,7 @@ pub enum Command {
     SetLevel(Option<RobotLevel>),
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames, ToSchema)]
 #[serde(rename_all_fields = "camelCase")]
 #[allow(clippy::large_enum_variant)]
 pub enum Event {
@@ -92,6 +93,8 @@ pub enum Event {
     MapLeft {},
     RobotCameOnline {},
     RobotWentOffline {
+        /// Each value that it had reported, as an array of the time and the value.
+        #[schema(value_type = Object)]
         last_state: RobotState,
     },
     SettingsReported(Settings),

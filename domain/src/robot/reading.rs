@@ -14,7 +14,7 @@ use crate::{DateTime, vehicle_order::OrderStatus};
 
 /// What one message says, or all that is known. `None` says nothing, and an empty text clears a
 /// value.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Reading {
     // Where it is and how it moves.
@@ -131,6 +131,7 @@ pub struct Reading {
 
     /// From a robot that takes orders.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<OrderStatus>)]
     pub order: Option<Arc<OrderStatus>>,
 }
 

@@ -6,10 +6,11 @@
 
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 use strum::{Display, EnumString};
+use utoipa::ToSchema;
 
 /// The operating mode that a robot says it is in.
 #[derive(
-    Debug, Clone, PartialEq, Eq, Display, EnumString, SerializeDisplay, DeserializeFromStr,
+    Debug, Clone, PartialEq, Eq, Display, EnumString, SerializeDisplay, DeserializeFromStr, ToSchema,
 )]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum ReportedMode {
@@ -31,7 +32,7 @@ impl From<String> for ReportedMode {
 
 /// How a robot says that it is doing overall.
 #[derive(
-    Debug, Clone, PartialEq, Eq, Display, EnumString, SerializeDisplay, DeserializeFromStr,
+    Debug, Clone, PartialEq, Eq, Display, EnumString, SerializeDisplay, DeserializeFromStr, ToSchema,
 )]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum ReportedStatus {
@@ -52,7 +53,7 @@ impl From<String> for ReportedStatus {
 
 /// Whether a robot says that its body moves.
 #[derive(
-    Debug, Clone, PartialEq, Eq, Display, EnumString, SerializeDisplay, DeserializeFromStr,
+    Debug, Clone, PartialEq, Eq, Display, EnumString, SerializeDisplay, DeserializeFromStr, ToSchema,
 )]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum MotionState {
@@ -89,7 +90,7 @@ impl From<String> for MotorState {
 
 /// Why a robot holds itself still. A reason that we don't know counts as a stop.
 #[derive(
-    Debug, Clone, PartialEq, Eq, Display, EnumString, SerializeDisplay, DeserializeFromStr,
+    Debug, Clone, PartialEq, Eq, Display, EnumString, SerializeDisplay, DeserializeFromStr, ToSchema,
 )]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum SafetyStopReason {

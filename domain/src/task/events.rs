@@ -73,7 +73,7 @@ pub enum TaskAction {
     Cancel,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames, ToSchema)]
 #[serde(rename_all_fields = "camelCase")]
 #[allow(clippy::large_enum_variant, reason = "few exist at a time")]
 pub enum Event {
@@ -113,6 +113,7 @@ pub enum Event {
     TaskHeld {},
     TaskReleased {},
     /// To its robot, or to where its points are now.
+    #[schema(value_type = Recipe)]
     RecipeAdapted(Arc<Recipe>),
 
     // The events of an order.
@@ -158,7 +159,7 @@ pub enum Event {
 }
 
 /// What is known of a task when it is created.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct NewTask {
     pub task_id: TaskId,
@@ -174,6 +175,7 @@ pub struct NewTask {
     pub deadline_at: Option<DateTime>,
     /// What its program is made from. A task has none if its steps follow from its parameters.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Recipe>)]
     pub recipe: Option<Arc<Recipe>>,
     /// Present if the backend runs it, stretch by stretch.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -56,7 +56,7 @@ pub struct Order {
 }
 
 /// The part of an order that says when and how often it runs, and what it means to its caller.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Terms {
     #[serde(skip_serializing_if = "Option::is_none")]

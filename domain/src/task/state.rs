@@ -254,6 +254,12 @@ impl Task {
         self.origin.or(is_own_move.then_some(TaskOrigin::MakeWay))
     }
 
+    /// Whether a simulation made it. No other transport has neither a creator nor a schedule.
+    pub fn is_simulated(&self) -> bool {
+        let has_no_author = self.created_by.is_none() && self.terms.schedule_id.is_none();
+        self.task_type == TaskType::PickDrop && has_no_author && self.part_of.is_none()
+    }
+
     /// Whether the fleet made it to charge or to park its robot.
     pub fn is_upkeep(&self) -> bool {
         matches!(

@@ -5,6 +5,7 @@
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 use strum::{AsRefStr, VariantNames};
+use utoipa::ToSchema;
 
 use super::Capture;
 use crate::{
@@ -67,7 +68,7 @@ pub enum Command {
     },
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames, ToSchema)]
 #[serde(rename_all_fields = "camelCase")]
 #[allow(clippy::large_enum_variant, reason = "few exist at a time")]
 pub enum Event {

@@ -95,7 +95,7 @@ pub struct TeachPoint {
 }
 
 /// What a captured step has beyond a point.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Capture {
     pub correlation_id: String,

@@ -108,6 +108,8 @@ pub(super) struct Agent {
     /// It is not planned before this time.
     pub(super) retry_at: f64,
     pub(super) no_way: Option<NoWay>,
+    /// Another robot that needs a resource of its first step before it.
+    pub(super) goes_after: Option<RobotId>,
 }
 
 /// How far along its grant a robot is.
@@ -172,6 +174,7 @@ impl Agent {
             obstructed_since: None,
             retry_at: now,
             no_way: None,
+            goes_after: None,
         }
     }
 

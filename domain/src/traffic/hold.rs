@@ -2,13 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 use strum::{AsRefStr, VariantNames};
+use utoipa::ToSchema;
 
 use crate::{
     DateTime, ElementId, Entity, Faults, HoldId, MapVersionId, Refusal, Stamp, UserId,
     map::{ElementKind, MapVersion},
 };
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TrafficHold {
     pub hold_id: HoldId,
@@ -31,7 +32,7 @@ pub enum Command {
     MoveTo(MapVersionId),
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames, ToSchema)]
 #[serde(rename_all_fields = "camelCase")]
 pub enum Event {
     HoldPlaced(TrafficHold),

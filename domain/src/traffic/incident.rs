@@ -2,11 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 use strum::{AsRefStr, VariantNames};
+use utoipa::ToSchema;
 
 use crate::{DateTime, ElementId, Entity, IncidentId, MapVersionId, Refusal, RobotId, Stamp};
 
 /// It names several robots, so only users with access to all robots see it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TrafficIncident {
     pub incident_id: IncidentId,
@@ -24,7 +25,7 @@ pub struct TrafficIncident {
 /// The only command of an incident.
 pub struct Resolve;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames, ToSchema)]
 #[serde(rename_all_fields = "camelCase")]
 pub enum Event {
     IncidentRaised(TrafficIncident),

@@ -328,6 +328,11 @@ impl Planner {
         self.gates.awaited_by(&self.ground.graph, self.agent(id)?)
     }
 
+    /// The robot that has to pass before this one can have its first step.
+    pub(crate) fn goes_after(&self, id: &RobotId) -> Option<RobotId> {
+        self.agent(id)?.goes_after.clone()
+    }
+
     /// The lift in whose cabin a robot stands, with no grant to leave that.
     pub(crate) fn lift_around(&self, id: &RobotId) -> Option<DeviceIndex> {
         self.agent(id)?.lift_around(&self.ground.graph)

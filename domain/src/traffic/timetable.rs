@@ -31,6 +31,9 @@ pub(super) fn advance(ground: &Ground, agents: &mut [Agent], now: f64) -> Vec<us
         }
 
         if pass.broken_plans.is_empty() {
+            for (robot, other) in pass.goes_after.into_iter().enumerate() {
+                agents[robot].goes_after = other.map(|other| agents[other].id.clone());
+            }
             return pass.reserved;
         }
         for robot in pass.broken_plans {
@@ -76,6 +79,8 @@ struct Pass<'a> {
     timetable: Timetable,
     /// For each agent, how many steps it can have reserved.
     reserved: Vec<usize>,
+    /// For each agent that can't have its first step, one that comes before it.
+    goes_after: Vec<Option<AgentIndex>>,
     /// The agents whose plans lead through a robot that will not have left.
     broken_plans: Vec<AgentIndex>,
 }
@@ -93,6 +98,7 @@ impl<'a> Pass<'a> {
             now,
             timetable,
             reserved: agents.iter().map(|agent| agent.reserved).collect(),
+            goes_after: vec![None; agents.len()],
             broken_plans: Vec::new(),
         }
     }
@@ -139,20 +145,26 @@ impl<'a> Pass<'a> {
         let run = agent.run_from(index);
 
         let mut free_at = self.now;
-        let mut has_other_user = false;
+        let mut other_user = None;
         for step in agent.steps.range(run.clone()) {
             for resource in needs.requiring(&step.leg) {
                 let usage = self.timetable.usage(resource);
                 if index >= agent.reserved && usage.occupants > 0 {
                     return None;
                 }
-                has_other_user |= usage.has_other_user(robot);
+                other_user = other_user.or(usage.other_user(robot));
                 free_at = usage.free_at.map_or(free_at, |at| at.max(free_at));
             }
         }
 
         let is_next_to_grant = index == self.reserved[robot];
-        if is_next_to_grant && !has_other_user && may_be_granted(&self.ground.graph, agent, &run) {
+        if is_next_to_grant && index == 0 {
+            self.goes_after[robot] = other_user;
+        }
+        if is_next_to_grant
+            && other_user.is_none()
+            && may_be_granted(&self.ground.graph, agent, &run)
+        {
             self.reserved[robot] = run.end;
         }
         Some(free_at)
@@ -216,29 +228,27 @@ struct Usage {
     free_at: Option<f64>,
 }
 
-/// Who has used a resource so far in the order, or holds it now.
+/// Of those that have used a resource so far in the order or hold it now, the last two.
 #[derive(Clone, Copy, Default)]
-enum Users {
-    #[default]
-    Nobody,
-    One(AgentIndex),
-    Several,
+struct Users {
+    last: Option<AgentIndex>,
+    before_last: Option<AgentIndex>,
 }
 
 impl Usage {
     fn add_user(&mut self, robot: AgentIndex) {
-        self.users = if self.has_other_user(robot) {
-            Users::Several
-        } else {
-            Users::One(robot)
+        self.users = Users {
+            last: Some(robot),
+            before_last: self.other_user(robot),
         };
     }
 
-    fn has_other_user(&self, robot: AgentIndex) -> bool {
-        match self.users {
-            Users::Nobody => false,
-            Users::One(user) => user != robot,
-            Users::Several => true,
+    fn other_user(&self, robot: AgentIndex) -> Option<AgentIndex> {
+        let Users { last, before_last } = self.users;
+        if last == Some(robot) {
+            before_last
+        } else {
+            last
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The keys of a service account. Their hashes are kept outside the log.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::{Event, User, UserKind};
 use crate::{DateTime, Faults, KeyId, Refusal};
@@ -15,7 +16,7 @@ pub struct Key {
     pub expires_at: Option<DateTime>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct NewKey {
     pub key_id: KeyId,

@@ -1,6 +1,8 @@
-//! Users, their roles, and which robots they may use. Password hashes are kept outside the log.
+//! Users, their roles, and which robots they may use. Password hashes and [`Names`] are kept
+//! outside the log.
 
 mod key;
+mod names;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -17,6 +19,7 @@ use crate::{
     Audience, Claim, DateTime, Entity, Faults, KeyId, Refusal, RobotId, Stamp, UnknownWord, UserId,
 };
 pub use key::{Key, NewKey};
+pub use names::Names;
 
 const PASSWORD_CHARS: RangeInclusive<usize> = 8..=1024;
 
@@ -39,6 +42,8 @@ pub struct User {
     pub kind: UserKind,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub keys: BTreeMap<KeyId, Key>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_erased: bool,
 }
 
 /// A `PERSON` logs in with a password. A `SERVICE` has keys instead.
@@ -117,13 +122,15 @@ pub enum Command {
     ChangePassword,
     IssueKey(NewKey),
     EndKey(KeyId),
+    /// Disables the user for good, and removes their names.
+    Erase,
     LogOut {
         token_id: Uuid,
         expires_at: DateTime,
     },
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames, ToSchema)]
 #[serde(rename_all_fields = "camelCase")]
 pub enum Event {
     UserCreated {
@@ -139,6 +146,7 @@ pub enum Event {
     },
     UserDisabled {},
     UserEnabled {},
+    UserErased {},
     RolesChanged {
         roles: BTreeSet<Role>,
     },
@@ -281,11 +289,21 @@ impl Entity for User {
             revoked: BTreeMap::new(),
             kind,
             keys: BTreeMap::new(),
+            is_erased: false,
         })
     }
 
     fn decide(&self, command: Command, now: DateTime) -> Result<Vec<Event>, Refusal> {
         match command {
+            Command::Erase if self.is_erased => Ok(Vec::new()),
+            _ if self.is_erased => {
+                Err(Refusal::conflict("user_erased", "the user has been erased"))
+            }
+            Command::Erase => {
+                let mut events = self.update(None, Some(true))?;
+                events.push(Event::UserErased {});
+                Ok(events)
+            }
             Command::Update {
                 display_name,
                 is_disabled,
@@ -323,6 +341,7 @@ impl Entity for User {
                 self.generation += 1;
             }
             Event::UserEnabled {} => self.is_disabled = false,
+            Event::UserErased {} => self.erase(),
             Event::RolesChanged { roles } => self.roles = roles,
             Event::AccessChanged(access) => self.access = access,
             Event::PasswordChanged {} => self.generation += 1,
@@ -352,6 +371,9 @@ impl Entity for User {
     }
 
     fn claims(&self) -> Vec<Claim> {
+        if self.is_erased {
+            return Vec::new();
+        }
         let mut claims = vec![Claim::Username(self.username.clone())];
         // A service account can't log in, so it does not count as the last Admin.
         if self.has(Role::Admin) && self.kind == UserKind::Person {

@@ -16,6 +16,7 @@ mod vehicle;
 
 use serde::{Deserialize, Serialize};
 use strum::{AsRefStr, VariantNames};
+use utoipa::ToSchema;
 
 use crate::{Audience, DateTime, Entity, Refusal, RobotId, Stamp};
 
@@ -38,7 +39,7 @@ pub struct VehicleOrders {
 }
 
 /// Each event is also the command that asks for it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsRefStr, VariantNames, ToSchema)]
 #[serde(rename_all_fields = "camelCase")]
 pub enum Event {
     OrderIssued {

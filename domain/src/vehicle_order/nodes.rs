@@ -4,6 +4,7 @@
 //! line. Another is sent it as a trajectory, or else as a node at each corner.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::Vehicle;
 use crate::{
@@ -16,7 +17,7 @@ const ON_LINE_METERS: f64 = 0.5;
 /// No node is made for a shorter way to the node that an order has just come to.
 const SAME_NODE_METERS: f64 = 0.5;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct OrderNode {
     /// The name of the map's node, or one that is made up for a place off the nodes.
@@ -33,7 +34,7 @@ pub struct OrderNode {
     pub edge: Option<OrderEdge>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct OrderEdge {
     pub name: String,

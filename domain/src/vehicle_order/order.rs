@@ -1,6 +1,7 @@
 //! One order, as far as it has been released.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::{OrderAction, OrderNode};
@@ -10,14 +11,14 @@ use crate::{
 };
 
 /// What one message adds to an order.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Release {
     pub base: Vec<OrderNode>,
     pub horizon: Vec<OrderNode>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct NewOrder {
     pub order_id: OrderId,

@@ -2,10 +2,11 @@
 //! time.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::DateTime;
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct OrderStatus {
     pub sent: Sent,
@@ -31,13 +32,13 @@ pub struct OrderStatus {
 }
 
 /// Puts one vehicle's states in the order in which it sent them.
-#[derive(Debug, Clone, Copy, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, PartialOrd, Serialize, Deserialize, ToSchema)]
 pub struct Sent {
     pub at: Option<DateTime>,
     pub number: i64,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Cargo {
     #[default]
@@ -48,7 +49,7 @@ pub enum Cargo {
     },
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ActionReport {
     pub action_id: String,
@@ -58,7 +59,7 @@ pub struct ActionReport {
     pub cause: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum ActionStatus {
     Waiting,
@@ -68,7 +69,7 @@ pub enum ActionStatus {
 }
 
 /// An error by which a vehicle refuses an order. It stays in its state until it takes another.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Rejection {
     /// Not every vehicle says which order it means.

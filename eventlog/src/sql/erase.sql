@@ -14,7 +14,9 @@ BEGIN
     END LOOP;
 END $$;
 
-TRUNCATE claims, checkpoints, leases, secrets, receipts, stream_snapshots, stream_gaps, latest_telemetry, images;
+TRUNCATE claims, checkpoints, leases, secrets, receipts, stream_snapshots, stream_gaps, latest_telemetry, images,
+         personal_names, audit_addresses, own_read_models;
+UPDATE audit_head SET position = 0, hash = '';
 
 -- No read model has version 0, so each is rebuilt before it answers again.
 DELETE FROM projections WHERE schema <> 'read';

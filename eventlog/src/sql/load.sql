@@ -17,7 +17,7 @@ SELECT stream.ordinal AS request_number,
             WHERE snapshot.sequence > 0
            UNION ALL
            (SELECT sequence, event_type, event_version, payload::text
-              FROM events
+              FROM readable_events
              WHERE aggregate_id = stream.id
                AND aggregate_type = stream.type
                AND sequence > coalesce(snapshot.sequence, stream.after)

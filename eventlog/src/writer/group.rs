@@ -2,12 +2,19 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use sqlx::PgConnection;
+use sqlx::{PgConnection, types::Json};
 
 use crate::{
-    Append, Batch, Claim, Event, FACTS, Fact, Head, Receipt, Result, Sample, Stream, TELEMETRY,
+    Append, Batch, Claim, Event, FACTS, Fact, Head, NewAuditRow, PersonalNames, Receipt, Result,
+    Sample, Stream, TELEMETRY,
     telemetry::{BatchRow, Chunk},
 };
+
+const WRITE: &str = "
+    SELECT CASE WHEN append_group($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+                THEN append_beside($12, $13, $14)
+                ELSE false
+           END";
 
 /// Changes to a table of keys and values. `None` deletes a key.
 type Changes = HashMap<String, Option<String>>;
@@ -33,6 +40,8 @@ pub(crate) struct Group {
     checkpoints: Changes,
     secrets: Changes,
     receipts: Vec<Receipt>,
+    names: Vec<PersonalNames>,
+    audit_rows: Vec<NewAuditRow>,
 }
 
 pub(crate) enum WriteOutcome {
@@ -66,6 +75,8 @@ impl Group {
             self.keep_if_latest(sample);
         }
         self.add_key_changes(append);
+        self.names.extend_from_slice(&append.names);
+        self.audit_rows.extend(append.audit.clone());
 
         let position = self.head.event_position;
         if let Some(receipt) = &append.receipt {
@@ -180,21 +191,23 @@ impl Group {
         notification: Option<String>,
     ) -> Result<WriteOutcome> {
         let latest: Vec<Sample> = self.latest_by_subject.values().cloned().collect();
-        let is_written: bool =
-            sqlx::query_scalar("SELECT append_group($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)")
-                .bind(&self.head)
-                .bind(&self.events)
-                .bind(&self.facts)
-                .bind(&self.batches)
-                .bind(&self.chunks)
-                .bind(latest)
-                .bind(entries(&self.claims))
-                .bind(entries(&self.checkpoints))
-                .bind(entries(&self.secrets))
-                .bind(&self.receipts)
-                .bind(notification)
-                .fetch_one(connection)
-                .await?;
+        let is_written: bool = sqlx::query_scalar(WRITE)
+            .bind(&self.head)
+            .bind(&self.events)
+            .bind(&self.facts)
+            .bind(&self.batches)
+            .bind(&self.chunks)
+            .bind(latest)
+            .bind(entries(&self.claims))
+            .bind(entries(&self.checkpoints))
+            .bind(entries(&self.secrets))
+            .bind(&self.receipts)
+            .bind(notification)
+            .bind(Json(&self.names))
+            .bind(Vec::from_iter(self.audit_rows.iter().map(|row| row.at)))
+            .bind(Vec::from_iter(self.audit_rows.iter().map(|row| &row.entry)))
+            .fetch_one(connection)
+            .await?;
         if is_written {
             Ok(WriteOutcome::Written)
         } else {

@@ -11,6 +11,7 @@ use retrace_domain::{
     robot::{Robot, Service},
     schedule::Schedule,
     sim::{SimSession, SimStatus},
+    study::{Study, StudyStatus},
     task::{AssignmentMode, Task, TaskOrigin, TaskStatus, TaskType},
     teach::{Ask, TeachSession, TeachStatus},
     traffic::{hold::TrafficHold, incident::TrafficIncident},
@@ -227,6 +228,18 @@ impl Listed for SimSession {
         column("mapVersionId", Match::Exact, |sim| text(sim.map_version_id)),
         column("status", Match::Word(SimStatus::VARIANTS), |sim| {
             text(sim.status)
+        }),
+    ];
+}
+
+impl Listed for Study {
+    const TABLE: &'static str = "studies";
+    const COLUMNS: &'static [Column<Self>] = &[
+        column("mapVersionId", Match::Exact, |study| {
+            text(study.question.map_version_id)
+        }),
+        column("status", Match::Word(StudyStatus::VARIANTS), |study| {
+            text(study.status)
         }),
     ];
 }

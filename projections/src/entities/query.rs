@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use futures::future::BoxFuture;
 use sqlx::{Postgres, QueryBuilder};
 
-use super::{EntityTable, Listed, Match, TableColumn, user_audience};
+use super::{Column, EntityTable, Listed, Match, TableColumn, user_audience};
 use crate::{Page, Result, Scope, Views};
 
 /// Selects the aggregates that a user may see and that match some filters.
@@ -125,6 +125,17 @@ impl Query {
         let values = values.into_iter().map(|value| value.to_string()).collect();
         self.filters.insert(column, values);
         self
+    }
+
+    /// Whether it selects an aggregate that is at hand. Each filter has to match exactly.
+    pub fn matches<E: Listed>(&self, entity: &E) -> bool {
+        let passes = |column: &Column<E>| {
+            let wanted = self.filters.get(column.name);
+            wanted.is_none_or(|wanted| {
+                (column.value)(entity).is_some_and(|value| wanted.contains(&value))
+            })
+        };
+        self.scope.admits(entity) && E::COLUMNS.iter().all(passes)
     }
 
     /// A `SELECT` with the conditions of the scope and the filters. More can be added with `AND`.

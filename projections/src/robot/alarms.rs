@@ -97,21 +97,23 @@ impl Views {
         })
     }
 
-    /// How many alarms of each severity these robots have raised since a time.
+    /// How many alarms of each severity these robots have raised in a period.
     pub fn alarm_counts<'a>(
         &'a self,
         robots: &'a [String],
-        since: DateTime,
+        from: DateTime,
+        to: DateTime,
     ) -> BoxFuture<'a, Result<BTreeMap<String, i64>>> {
         Box::pin(async move {
             self.until_fresh(SPEC).await?;
             let rows: Vec<SeverityCount> = sqlx::query_as(
                 "SELECT severity, count(*) AS count
                    FROM read.alarms
-                  WHERE at >= $1 AND robot_id = ANY($2)
+                  WHERE at BETWEEN $1 AND $2 AND robot_id = ANY($3)
                   GROUP BY severity",
             )
-            .bind(since)
+            .bind(from)
+            .bind(to)
             .bind(robots)
             .fetch_all(self.log.pool())
             .await?;

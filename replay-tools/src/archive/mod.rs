@@ -11,7 +11,7 @@ use retrace_eventlog::{Extent, Record};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-pub use read::read_archive;
+pub use read::{read_archive, verify_archive};
 pub use write::write_archive;
 
 /// A checksum is this much of a SHA-256 digest.
@@ -48,8 +48,8 @@ fn format_of(extent: Extent) -> &'static str {
 
 /// The checksum of an entry that follows the one with the checksum `previous`.
 ///
-/// It covers what a line means, not how it is spaced. It also protects the claims and the audit
-/// trail, which are in none of the log's own hash chains.
+/// It covers what a line means, not how it is spaced. It also protects the claims and the side
+/// tables, which are in none of the log's own hash chains.
 fn checksum_after(previous: &str, entry: &Entry) -> String {
     let canonical_json = serde_json::to_vec(entry).unwrap_or_default();
     let digest = Sha256::new()

@@ -1,9 +1,9 @@
-//! Reads an archive into the database, and checks each line on the way.
+//! Reads an archive, into the database or only to verify it, and checks each line on the way.
 
 use std::io::{BufRead, Read};
 
 use futures::future::BoxFuture;
-use retrace_eventlog::{Head, Importer};
+use retrace_eventlog::{Extent, Head, Importer, Verification, VerificationReport};
 
 use super::{Entry, Line, Progress, checksum_after, format_of};
 use crate::{Error, Result, without_byte_order_mark};
@@ -23,6 +23,22 @@ pub fn read_archive<'a>(
 ) -> BoxFuture<'a, Result<Head>> {
     let lines = LineReader::new(Box::new(file), format_of(importer.extent()));
     read_records(importer, lines, checkpoints, Box::new(progress))
+}
+
+/// Checks every chain of an export, with no database.
+pub fn verify_archive(
+    file: impl BufRead + Send,
+    mut verification: Verification,
+    progress: impl Fn(),
+) -> Result<VerificationReport> {
+    let mut lines = LineReader::new(Box::new(file), format_of(Extent::History));
+    while let Some(CheckedEntry { entry, .. }) = lines.next_entry()? {
+        if let Entry::Record(record) = entry {
+            verification.check(&record);
+        }
+        progress();
+    }
+    Ok(verification.finish())
 }
 
 fn read_records<'a>(

@@ -73,7 +73,7 @@ fn row(message: &Message, pose: Option<Pose>) -> [String; HEADER.len()] {
 }
 
 /// A spreadsheet would run a cell that starts like a formula, unless an apostrophe comes first.
-fn text_cell(text: &str) -> String {
+pub(crate) fn text_cell(text: &str) -> String {
     let starts_like_a_formula =
         text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
     if starts_like_a_formula {

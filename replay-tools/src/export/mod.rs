@@ -1,7 +1,7 @@
 //! A robot's messages as a file. It is made a page at a time, which keeps memory flat.
 
 mod buffer;
-mod csv_file;
+pub(crate) mod csv_file;
 mod mcap_file;
 mod viewer_schema;
 

@@ -1,16 +1,18 @@
 //! Everything that followed from one request: its events, the commands that they sent, and the
 //! robots' answers.
 //!
-//! A trace is made in three steps: search the log for the related rows, arrange them in trees by
-//! cause, and name the request at the root of each tree.
+//! A trace is made in four steps: search the log for the related rows, arrange them in trees by
+//! cause, name the request at the root of each tree, and explain each node.
 
+mod explanation;
 mod search;
 mod tree;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use futures::future::BoxFuture;
 use retrace_domain::{DateTime, Root, user::User};
+use retrace_eventlog::AuditFilter;
 use retrace_projections::Scope;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -43,6 +45,12 @@ pub struct TraceNode {
     pub at: DateTime,
     pub actor: String,
     pub data: Value,
+    /// Why something failed, waited or was refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// What the ids in it stand for, by their fields, such as `toPointId`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub names: BTreeMap<String, String>,
     #[schema(no_recursion)]
     pub children: Vec<TraceNode>,
 }
@@ -75,6 +83,7 @@ impl History {
                 self.name_request(request).await?;
                 self.add_username(request, &mut usernames).await?;
             }
+            self.explain(&mut roots).await;
             Ok(Some(Trace {
                 id: id.to_owned(),
                 truncated,
@@ -85,18 +94,20 @@ impl History {
 
     /// The audit trail knows what was asked for and by whom, also where that led to no event.
     async fn name_request(&self, request: &mut TraceNode) -> Result<()> {
-        let pattern = json!({"correlationId": request.data["correlationId"]});
-        let any_time = (None, None);
-        let newest_first = self
-            .log
-            .audit_trail(&pattern, None, None, any_time, MAX_AUDIT_ROWS)
-            .await?;
+        let filter = AuditFilter {
+            patterns: vec![json!({"correlationId": request.data["correlationId"]})],
+            ..AuditFilter::default()
+        };
+        let newest_first = self.log.audit_trail(&filter, MAX_AUDIT_ROWS).await?;
         let Some(earliest) = newest_first.last() else {
             return Ok(());
         };
 
         let action = earliest.entry["action"].as_str();
         request.name = action.unwrap_or("request").to_owned();
+        if let Some(verb) = earliest.entry.get("verb") {
+            request.data["verb"] = verb.clone();
+        }
         if let Some(user_id) = earliest.entry["actorUserId"].as_str() {
             request.actor = format!("user:{user_id}");
         }

@@ -100,6 +100,8 @@ fn fact_node(fact: &Fact, answered_command: Option<&Fact>) -> UnplacedNode {
         at: fact.received_at,
         actor,
         data: json!(Message::from(fact.clone())),
+        reason: None,
+        names: BTreeMap::new(),
         children: Vec::new(),
     };
     UnplacedNode {
@@ -117,6 +119,8 @@ fn event_node(event: EventRecord) -> UnplacedNode {
         at: event.recorded_at,
         actor: event.actor.clone(),
         data: json!(event),
+        reason: None,
+        names: BTreeMap::new(),
         children: Vec::new(),
     };
     UnplacedNode {
@@ -135,6 +139,8 @@ fn request_node(id: String, first_child: &UnplacedNode) -> TraceNode {
         at: first_child.node.at,
         actor: first_child.node.actor.clone(),
         data: json!({"correlationId": first_child.request_id}),
+        reason: None,
+        names: BTreeMap::new(),
         children: Vec::new(),
     }
 }

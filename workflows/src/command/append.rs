@@ -3,13 +3,17 @@
 use std::collections::HashMap;
 
 use retrace_domain::{
-    Claim,
+    Claim, Entity, Stamped,
     control::{Decision, Entry, Message, Origin, Record},
+    user::{self, User},
 };
-use retrace_eventlog::{Append, Claim as ClaimChange, Fact, Metadata, NewEvent, Stream};
+use retrace_eventlog::{
+    Append, Claim as ClaimChange, Fact, Metadata, NewEvent, PersonalNames, Stream,
+};
 use retrace_robot_link::{device::fact_of_request, fact_of};
 use uuid::Uuid;
 
+use super::audit::Target;
 use crate::Result;
 
 /// What a controller has decided, ready for the log. With no user to ask, each part belongs to the
@@ -49,6 +53,7 @@ pub(super) struct AppendBuilder {
     pub(super) append: Append,
     /// By key, which is all that the log tells of a claim that another aggregate holds.
     pub(super) taken_claims: HashMap<String, Claim>,
+    pub(super) targets: Vec<Target>,
     event_count: i64,
 }
 
@@ -65,7 +70,16 @@ impl AppendBuilder {
     }
 
     /// Adds the new events of one aggregate, with the claims that they release and take.
-    pub(super) fn add_record(&mut self, record: Record, mut metadata: Metadata) -> Result<()> {
+    pub(super) fn add_record(&mut self, mut record: Record, mut metadata: Metadata) -> Result<()> {
+        if record.aggregate_type == User::TYPE {
+            self.take_names_out_of(&mut record)?;
+        }
+        self.targets.push(Target {
+            aggregate_type: record.aggregate_type,
+            id: record.aggregate_id.clone(),
+            robot_id: record.robot_id.clone(),
+        });
+
         metadata.robot_id = record.robot_id.map(|id| id.to_string());
         let metadata = serde_json::to_string(&metadata)?;
 
@@ -94,6 +108,26 @@ impl AppendBuilder {
             expected: record.expected_sequence,
             events: events.collect(),
         });
+        Ok(())
+    }
+
+    /// They are stored beside the log, so that they can be erased.
+    fn take_names_out_of(&mut self, record: &mut Record) -> Result<()> {
+        let user_id = serde_json::from_value(record.aggregate_id.as_str().into())?;
+        for (sequence, event) in (record.expected_sequence + 1..).zip(&mut record.events) {
+            let mut stamped: Stamped<user::Event> = serde_json::from_str(&event.payload)?;
+            let Some(names) = stamped.change.take_names(user_id) else {
+                continue;
+            };
+            event.payload = serde_json::to_string(&stamped)?;
+            self.append.names.push(PersonalNames {
+                user_id: record.aggregate_id.clone(),
+                sequence,
+                username: names.username,
+                display_name: names.display_name,
+                is_erased: names.are_erased,
+            });
+        }
         Ok(())
     }
 

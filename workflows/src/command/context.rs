@@ -10,6 +10,8 @@ use retrace_eventlog::Metadata;
 use retrace_projections::Scope;
 use uuid::Uuid;
 
+use super::PendingAudit;
+
 /// What a use case knows of the request that it serves.
 #[derive(Debug, Clone, Default)]
 pub struct Context {
@@ -24,6 +26,7 @@ pub struct Context {
     pub position: Arc<AtomicI64>,
     /// When the request arrived.
     pub received_at: Option<DateTime>,
+    pub audit: Option<Arc<PendingAudit>>,
 }
 
 /// Makes a request take effect once, however often it is sent.

@@ -8,6 +8,7 @@
 //! a small [`working_set`], and [`ControlRules`] begins a transaction on it.
 
 mod append;
+mod audit;
 mod context;
 mod recall;
 mod rules;
@@ -16,6 +17,7 @@ mod unit_of_work;
 pub(crate) mod working_set;
 
 pub use append::append_for;
+pub use audit::PendingAudit;
 pub use context::{Context, Idempotency, IfMatch};
 pub(crate) use recall::recall;
 pub(crate) use rules::{ControlRules, Decided};

@@ -124,13 +124,21 @@ impl Context {
         let AppendBuilder {
             mut append,
             taken_claims,
+            targets,
             ..
         } = unit.take_changes();
         append.receipt = receipt;
+        if let Some(audit) = &self.audit {
+            let addressee = append.facts.first().map(|fact| fact.robot_id.as_str());
+            append.audit = audit.row_for(&self.correlation_id, &targets, addressee);
+        }
 
         match unit.log.append(append).await {
             Ok(position) => {
                 self.advance_position(position);
+                if let Some(audit) = &self.audit {
+                    audit.settle();
+                }
                 Ok(Commit::Done)
             }
             Err(LogError::Conflict(Conflict::Claim { key, .. })) => {

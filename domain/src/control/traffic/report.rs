@@ -31,6 +31,8 @@ pub(in crate::control) struct Wait {
     /// It has no plan at all. Otherwise it only waits for its turn.
     pub(in crate::control) has_no_way: bool,
     pub(in crate::control) blockers: Vec<RobotId>,
+    /// The robot whose turn comes before its own, if it has a plan.
+    pub(in crate::control) goes_after: Option<RobotId>,
     /// The name of the door, lift or station that is not ready for it.
     pub(in crate::control) device_name: Option<String>,
     /// A person has to act.
@@ -106,6 +108,7 @@ fn find_wait(
         node_name: node_name.unwrap_or_default(),
         has_no_way: false,
         blockers: Vec::new(),
+        goes_after: planner.goes_after(&guidance.robot_id),
         device_name: awaited_device.map(|index| graph.network.building.devices[index].name.clone()),
         is_blocked: false,
     };

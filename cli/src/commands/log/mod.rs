@@ -1,17 +1,17 @@
-//! `retrace log` verifies, follows, exports and imports the logs.
+//! `retrace log` verifies, signs, follows, exports and imports the logs.
+
+mod verify;
 
 use std::{
-    fs::File,
-    io::{self, BufReader, BufWriter, Write},
+    io::{self, BufWriter, Write},
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
-use encoding_rs_io::DecodeReaderBytes;
 use indicatif::ProgressBar;
 use retrace_control::checkpoints_after_import;
-use retrace_eventlog::{EventFilter, Extent, Follower, Head, Log, VerificationReport};
+use retrace_eventlog::{EventFilter, Extent, Follower, Head, Log, SigningKey};
 use retrace_projections::Scope;
 use retrace_replay_tools::{
     EventRecord, History, aggregate_type_names, read_archive, write_archive,
@@ -19,7 +19,9 @@ use retrace_replay_tools::{
 
 use crate::{
     archive::{PartialFile, print_totals, rebuild_all},
+    input::open_text,
     output::{ReportFormat, print_event, print_json, print_line, row_counter},
+    proof::SigningArgs,
     store::{IfMissing, StoreArgs},
 };
 
@@ -40,13 +42,9 @@ pub(crate) struct LogArgs {
 #[derive(Subcommand)]
 enum Action {
     /// Check every hash chain
-    Verify {
-        /// A head that an earlier run printed. It shows a tail that was cut off, or a history that
-        /// was rewritten
-        #[arg(long, env = "RETRACE_EXPECT", value_name = "POSITION:HASH")]
-        #[arg(value_parser = parse_head)]
-        expect: Option<ExpectedHead>,
-    },
+    Verify(verify::VerifyArgs),
+    /// Print where all chains end now, signed. Keep it elsewhere, to verify against it later
+    Checkpoint(SigningArgs),
     /// Follow the events as they commit
     Tail {
         /// Start after this position [default: ten before the end]
@@ -59,71 +57,34 @@ enum Action {
     Import { file: PathBuf },
 }
 
-#[derive(Clone)]
-struct ExpectedHead {
-    position: i64,
-    hash: String,
-}
-
-fn parse_head(text: &str) -> Result<ExpectedHead, &'static str> {
-    let (position, hash) = text.split_once(':').ok_or("expected POSITION:HASH")?;
-    let Ok(position) = position.parse() else {
-        return Err("the position must be a number");
-    };
-    Ok(ExpectedHead {
-        position,
-        hash: hash.to_owned(),
-    })
-}
-
 pub(super) async fn run(args: LogArgs) -> Result<()> {
     let LogArgs { store, action } = args;
     let format = store.report_format();
-    let if_missing = match action {
-        Action::Import { .. } => IfMissing::Create,
-        Action::Verify { .. } | Action::Tail { .. } | Action::Export { .. } => IfMissing::Fail,
-    };
-
-    store
-        .with_history(if_missing, async move |history| match action {
-            Action::Verify { expect } => verify(&history.log, expect, format).await,
-            Action::Tail { after } => tail(&history.log, after, format).await,
-            Action::Export { file } => export(&history.log, &file, format).await,
-            Action::Import { file } => import(&history, &file, format).await,
-        })
-        .await
+    match action {
+        Action::Verify(args) => verify::run(&store, &args).await,
+        Action::Checkpoint(signing) => {
+            let key_file = signing.key_file(&store.location)?;
+            let sign = async |history: History| checkpoint(&history.log, &key_file).await;
+            store.with_history(IfMissing::Fail, sign).await
+        }
+        Action::Tail { after } => {
+            let follow = async |history: History| tail(&history.log, after, format).await;
+            store.with_history(IfMissing::Fail, follow).await
+        }
+        Action::Export { file } => {
+            let write = async |history: History| export(&history.log, &file, format).await;
+            store.with_history(IfMissing::Fail, write).await
+        }
+        Action::Import { file } => {
+            let read = async |history: History| import(&history, &file, format).await;
+            store.with_history(IfMissing::Create, read).await
+        }
+    }
 }
 
-async fn verify(log: &Log, expected: Option<ExpectedHead>, format: ReportFormat) -> Result<()> {
-    let expected = expected.map(|head| (head.position, head.hash));
-    let counter = row_counter("verifying");
-    let report = log.verify(expected, || counter.inc(1)).await?;
-    drop(counter);
-
-    match format {
-        ReportFormat::Json => print_json(&report)?,
-        ReportFormat::Text => print_verification(&report)?,
-    }
-    ensure!(report.ok, "the log is not as it was written");
-    Ok(())
-}
-
-fn print_verification(report: &VerificationReport) -> Result<()> {
-    for finding in &report.findings {
-        print_line(finding)?;
-    }
-    if !report.ok {
-        return Ok(());
-    }
-
-    print_line(format_args!(
-        "ok: {} events, {} facts and {} telemetry batches\nhead {}",
-        report.events, report.facts, report.telemetry_batches, report.head
-    ))?;
-    if let Some(horizon) = report.telemetry_expired_before {
-        print_line(format_args!("telemetry before {horizon} has expired"))?;
-    }
-    Ok(())
+async fn checkpoint(log: &Log, key_file: &Path) -> Result<()> {
+    let key = SigningKey::open(key_file)?;
+    print_json(&log.sign_checkpoint(&key).await?)
 }
 
 async fn tail(log: &Log, after: Option<i64>, format: ReportFormat) -> Result<()> {
@@ -173,8 +134,7 @@ async fn write_export(
 }
 
 async fn import(history: &History, file: &Path, format: ReportFormat) -> Result<()> {
-    let bytes = File::open(file).with_context(|| format!("can't read {}", file.display()))?;
-    let text = BufReader::new(DecodeReaderBytes::new(bytes));
+    let text = open_text(file)?;
 
     let importer = history.log.importer().await;
     let importer = importer.context("nothing was imported")?;
