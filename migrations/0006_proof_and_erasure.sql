@@ -63,7 +63,7 @@ RETURN int8send(length(field)::bigint) || field;
 CREATE FUNCTION chain_audit_entry() RETURNS trigger LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE
     previous record;
-    person   text := coalesce(NEW.entry ->> 'actorUserId',
+    person   text := coalesce(NEW.entry ->> 'actorUserId', NEW.entry #>> '{details,voidTokenOf}',
                               CASE WHEN NEW.entry ->> 'action' = 'login' THEN NEW.entry ->> 'targetId' END);
     address  text := NEW.entry #>> '{details,client}';
 BEGIN
@@ -113,6 +113,9 @@ CREATE PROCEDURE erase_person(erased personal_names) LANGUAGE plpgsql AS $$
 BEGIN
     -- No entry that is being written can then leave an address behind.
     PERFORM FROM audit_head FOR UPDATE;
+    -- A request with no login from one of their addresses may have been theirs.
+    DELETE FROM audit_addresses
+     WHERE user_id IS NULL AND address IN (SELECT address FROM audit_addresses WHERE user_id = erased.user_id);
     DELETE FROM audit_addresses WHERE user_id = erased.user_id;
     DELETE FROM personal_names WHERE user_id = erased.user_id;
     INSERT INTO personal_names

@@ -8,6 +8,7 @@ use std::{collections::BTreeSet, fs, path::Path};
 use cqrs_es::DomainEvent;
 use retrace_domain::{
     Entity, Stamped,
+    activity::RobotActivity,
     alert::Alert,
     device::DeviceRequests,
     execution::Execution,
@@ -18,6 +19,7 @@ use retrace_domain::{
     robot::Robot,
     schedule::Schedule,
     sim::SimSession,
+    study::Study,
     task::Task,
     teach::TeachSession,
     traffic::{hold::TrafficHold, incident::TrafficIncident},
@@ -31,7 +33,7 @@ use tokio::process::Command;
 use crate::harness::*;
 
 /// The examples of these pages work one after the other on the same server.
-const PAGES_THAT_SHARE_A_SERVER: [&str; 12] = [
+const PAGES_THAT_SHARE_A_SERVER: [&str; 14] = [
     "buildings.md",
     "glossary.md",
     "history.md",
@@ -41,6 +43,8 @@ const PAGES_THAT_SHARE_A_SERVER: [&str; 12] = [
     "console.md",
     "operations.md",
     "performance.md",
+    "proof.md",
+    "reports.md",
     "runtime.md",
     "security.md",
     "traffic.md",
@@ -245,11 +249,23 @@ fn every_event_type_has_a_stored_fixture_that_still_reads() {
         event_types_without_fixture::<TrafficIncident>(&fixtures),
         event_types_without_fixture::<SimSession>(&fixtures),
         event_types_without_fixture::<Alert>(&fixtures),
+        event_types_without_fixture::<RobotActivity>(&fixtures),
+        event_types_without_fixture::<Study>(&fixtures),
     ];
 
     let aggregate_count = retrace_replay_tools::aggregate_type_names().len();
     assert_eq!(missing_by_aggregate.len(), aggregate_count);
     assert_eq!(missing_by_aggregate.concat(), [""; 0]);
+}
+
+#[tokio::test]
+async fn the_catalogue_describes_every_stored_event() {
+    let mut check = python_tool("python");
+    check
+        .current_dir(repository())
+        .arg("tests/clients/catalogued_events.py")
+        .args(["schemas/events.json", "tests/fixtures/events.jsonl"]);
+    output_of(&mut check).await;
 }
 
 fn words_of(text: &str) -> impl Iterator<Item = &str> {

@@ -87,6 +87,14 @@ async fn a_database_in_the_first_format_opens_whole() {
     );
     let events = node.items("/events?limit=1000").await;
     assert!(events.len() >= 61);
+
+    let throughput = node.get("/reports/throughput").await;
+    assert_eq!(throughput["total"]["completed"], 1);
+    let utilisation = node.get("/reports/utilisation").await;
+    assert!(utilisation["unknown"]["what"].is_string(), "{utilisation}");
+    assert!(utilisation["total"]["unknownSeconds"].as_f64() > Some(0.0));
+    let publications = node.items("/audit?actor=admin&action=publishMission").await;
+    assert_eq!(publications[0]["actorUsername"], "admin");
 }
 
 /// The fixture was stored in the first format while `r1` drove to B, with a task for it queued

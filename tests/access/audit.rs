@@ -43,7 +43,10 @@ async fn each_outcome_is_audited(node: &Node) {
     node.try_post(&format!("/missions/{empty_mission}/publish"), Value::Null)
         .await;
     let mut hub = HubClient::connect(&viewer).await;
-    hub.join("JoinFleet", json!([])).await;
+    // Only the first join of an hour is recorded.
+    for _ in 0..3 {
+        hub.join("JoinFleet", json!([])).await;
+    }
     drop(hub);
 
     let newest_first = node.get("/audit?limit=5").await;
@@ -68,6 +71,33 @@ async fn each_outcome_is_audited(node: &Node) {
             {"action": "login", "outcome": "OK"},
         ]),
     );
+}
+
+#[tokio::test]
+async fn an_entry_says_what_was_done_to_what_and_commits_with_its_command() {
+    let node = Node::start().await;
+    let (_, operator) = node.user("operator", "Operator").await;
+    let mission = node.mission("M", json!([wait_step(1.0)])).await;
+    let run = node
+        .post("/executions", json!({"missionId": mission}))
+        .await;
+    let task_id = id_of(&run, "taskId");
+
+    let control = format!("/tasks/{task_id}/control");
+    operator.post(&control, json!({"action": "cancel"})).await;
+
+    let expected = json!([{"verb": "cancel", "targetType": "Task", "targetId": task_id}]);
+    for filter in [
+        "action=cancel",
+        "actor=OPERATOR&targetType=Task",
+        &format!("targetId={task_id}"),
+    ] {
+        let entries = node.items(&format!("/audit?{filter}")).await;
+        assert_has(&json!(entries), expected.clone());
+    }
+    let of_one_transaction = "audit JOIN events ON audit.xmin = events.xmin
+                              WHERE entry ->> 'verb' = 'cancel' AND event_type = 'TaskCanceled'";
+    assert_eq!(node.count(of_one_transaction).await, 1);
 }
 
 /// Only the start of a flood is recorded, so that a stranger cannot fill the table.

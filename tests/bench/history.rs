@@ -2,9 +2,10 @@
 //! large batches, with no use case in between.
 
 use chrono::TimeDelta;
+use rand::{RngExt, SeedableRng, rngs::SmallRng, seq::IndexedRandom};
 use retrace_contracts::Subject;
 use retrace_domain::{
-    DateTime, Entity, Reason, Stamp, Stamped,
+    DateTime, ElementId, Entity, Reason, Stamp, Stamped,
     execution::{self, Execution, NewExecution},
     mission::Mission,
     robot::TaskUpdate,
@@ -23,6 +24,9 @@ const CONCURRENT_RUNS: usize = 100;
 const RUNS_PER_MISSION: usize = 2;
 const EDITS_PER_MISSION: usize = 2;
 const STEPS_PER_MISSION: u8 = 3;
+const TRANSPORTS_PER_BATCH: usize = 1000;
+const CARRYING_ROBOTS: usize = 20;
+const POINTS: usize = 60;
 const DRIVING_ROBOTS: usize = 10;
 /// Ingestion stores telemetry twice a second.
 const TICKS_PER_BATCH: usize = 25;
@@ -37,6 +41,74 @@ pub(crate) async fn write_events(log: &Log, events: usize) -> usize {
             return position;
         }
     }
+}
+
+/// Stores transports that end evenly over this long, up to the time that it returns.
+pub(crate) async fn write_transports(log: &Log, count: usize, duration: TimeDelta) -> DateTime {
+    let end = now();
+    let interval = duration / count as i32;
+    let points: Vec<ElementId> = (0..POINTS).map(|_| Uuid::now_v7().into()).collect();
+    let mut random = SmallRng::seed_from_u64(1);
+    let mut append = Append::default();
+    for number in 0..count {
+        let ended_at = end - duration + interval * number as i32;
+        add_transport(&mut append, ended_at, &points, &mut random);
+        if (number + 1) % TRANSPORTS_PER_BATCH == 0 || number + 1 == count {
+            log.append(std::mem::take(&mut append)).await.unwrap();
+        }
+    }
+    end
+}
+
+fn add_transport(
+    append: &mut Append,
+    ended_at: DateTime,
+    points: &[ElementId],
+    random: &mut SmallRng,
+) {
+    let assigned_at = ended_at - TimeDelta::milliseconds(random.random_range(20_000..200_000));
+    let created_at = assigned_at - TimeDelta::milliseconds(random.random_range(50..300_000));
+    let parameters = TaskParameters {
+        from_point_id: points.choose(random).copied(),
+        to_point_id: points.choose(random).copied(),
+        ..TaskParameters::default()
+    };
+    let id = Uuid::now_v7();
+    let task = NewTask::new(id.into(), TaskType::PickDrop, parameters, id.into());
+    let assigned = task::Event::TaskAssigned {
+        robot_id: robot_id(random.random_range(0..CARRYING_ROBOTS))
+            .parse()
+            .unwrap(),
+        map_version_id: None,
+    };
+
+    let metadata = Metadata {
+        actor: "system".into(),
+        correlation_id: id.into(),
+        ..Metadata::default()
+    };
+    let life = [
+        (created_at, task::Event::TaskCreated(task)),
+        (assigned_at, assigned),
+        (ended_at, task::Event::TaskCompleted {}),
+    ];
+    let stored = |(at, change)| {
+        NewEvent::new(
+            &Stamped {
+                at,
+                by: None,
+                change,
+            },
+            &metadata,
+        )
+        .unwrap()
+    };
+    append.streams.push(Stream {
+        aggregate_type: Task::TYPE,
+        aggregate_id: id.into(),
+        expected: 0,
+        events: life.map(stored).into(),
+    });
 }
 
 /// Stores what a few robots said while they drove for this long, up to now. Returns the middle of

@@ -18,6 +18,7 @@ mod live;
 mod load;
 mod missions;
 mod rebuild;
+mod reports;
 mod shift;
 mod swarm;
 mod telemetry;
@@ -167,6 +168,21 @@ const BENCHMARKS: &[Benchmark] = &[
         name: "vehicles",
         needs_public_maps: false,
         run: || block_on(vehicles::lag()),
+    },
+    Benchmark {
+        name: "reports",
+        needs_public_maps: false,
+        run: || block_on(reports::year_against_month()),
+    },
+    Benchmark {
+        name: "study",
+        needs_public_maps: true,
+        run: || block_on(reports::study_speed()),
+    },
+    Benchmark {
+        name: "study_replay",
+        needs_public_maps: false,
+        run: || block_on(reports::replay_against_the_real_run()),
     },
 ];
 

@@ -11,13 +11,13 @@ struct Tampering {
     finding: &'static str,
 }
 
-/// These rely on the log that `fill_all_logs` leaves: seven events, of which the sixth creates "B".
+/// These rely on the log that `fill_all_logs` leaves, whose third event creates "B".
 const TAMPERINGS: [Tampering; 8] = [
     Tampering {
         table: "events",
         sql: r#"UPDATE events SET payload = replace(payload::text, '"B"', '"X"')::json
                 WHERE payload::text LIKE '%"B"%'"#,
-        finding: "events, position 6: the row does not match",
+        finding: "events, position 3: the row does not match",
     },
     Tampering {
         table: "events",
@@ -36,9 +36,9 @@ const TAMPERINGS: [Tampering; 8] = [
         table: "events",
         sql: "INSERT INTO events
               SELECT aggregate_type, 'x', 1, event_type, event_version, payload, metadata,
-                     8, recorded_at, hash
-              FROM events WHERE position = 7",
-        finding: "events, position 8",
+                     position + 1, recorded_at, hash
+              FROM events ORDER BY position DESC LIMIT 1",
+        finding: "the row does not match",
     },
     Tampering {
         table: "facts",
@@ -65,8 +65,7 @@ const TAMPERINGS: [Tampering; 8] = [
 #[tokio::test]
 async fn verify_names_what_was_changed_removed_inserted_reordered_or_cut_off() {
     let mut node = Node::start().await;
-    let robot = WireRobot::connect(&node, "r1").await;
-    fill_all_logs(&node, &robot).await;
+    let robot = fill_all_logs(&node).await;
     a_plain_delete_is_refused(&node).await;
 
     // From here on the logs stand still.
@@ -86,9 +85,12 @@ async fn verify_names_what_was_changed_removed_inserted_reordered_or_cut_off() {
 }
 
 /// Missions make events, alarms make facts, and the robot sends telemetry by itself.
-async fn fill_all_logs(node: &Node, robot: &WireRobot) {
+async fn fill_all_logs(node: &Node) -> WireRobot {
     for name in ["A", "B", "C"] {
         node.draft(name, json!([])).await;
+    }
+    let robot = WireRobot::connect(node, "r1").await;
+    for name in ["A", "B", "C"] {
         let alarm = json!({"severity": "INFO", "code": name});
         robot.say("alarm", alarm).await;
     }
@@ -98,6 +100,7 @@ async fn fill_all_logs(node: &Node, robot: &WireRobot) {
         if batches > 2 { Ok(()) } else { Err(batches) }
     })
     .await;
+    robot
 }
 
 async fn a_plain_delete_is_refused(node: &Node) {

@@ -125,6 +125,11 @@ impl AuditEntry {
         self.actor_is_limited = !user.access.is_unlimited();
     }
 
+    /// The request's address is then that user's, and is erased with them.
+    pub(crate) fn note_void_token_of(&mut self, user_id: UserId) {
+        self.add_detail("voidTokenOf", user_id.to_string());
+    }
+
     pub(super) fn is_anonymous(&self) -> bool {
         self.actor_user_id.is_none()
     }

@@ -104,6 +104,11 @@ impl Tokens {
         let decoded = jsonwebtoken::decode(token, &self.verifying_key, &validation).ok()?;
         Some(decoded.claims)
     }
+
+    /// Whom a genuine token was given to, whether or not it is still accepted.
+    pub(crate) fn holder_of(&self, token: &str) -> Option<UserId> {
+        Some(self.verify(token)?.user_id)
+    }
 }
 
 fn broken(error: jsonwebtoken::errors::Error) -> Error {

@@ -181,7 +181,13 @@ async fn require_role(
         Urgency::Ordinary
     };
     let token = headers::bearer_token(headers);
-    let principal = call.app.authenticate(token, urgency).await?;
+    let authenticated = call.app.authenticate(token, urgency).await;
+    if authenticated.is_err()
+        && let Some(user_id) = token.and_then(|token| call.app.tokens.holder_of(token))
+    {
+        call.notes().audit.note_void_token_of(user_id);
+    }
+    let principal = authenticated?;
     call.notes().audit.set_actor(&principal.user);
 
     if !principal.user.has(role) {

@@ -17,6 +17,8 @@ pub(super) enum Group {
 pub(super) enum HubMethod {
     Join(Group),
     Leave(Group),
+    /// Its answer shows a client that the link is alive, sooner than a timeout would.
+    Ping,
 }
 
 impl HubMethod {
@@ -28,6 +30,8 @@ impl HubMethod {
             Ok(Self::Join(Group::read(kind, id)?))
         } else if let Some(kind) = name.strip_prefix("leave") {
             Ok(Self::Leave(Group::read(kind, id)?))
+        } else if name == "ping" {
+            Ok(Self::Ping)
         } else {
             Err(no_such_method())
         }

@@ -70,6 +70,7 @@ impl Subscriptions {
     /// Runs a hub method. Each attempt to join is audited.
     pub(super) async fn invoke(&mut self, method: &str, arguments: &[Value]) -> Result<()> {
         match HubMethod::read(method, arguments)? {
+            HubMethod::Ping => Ok(()),
             HubMethod::Leave(group) => {
                 self.leave(&group);
                 Ok(())

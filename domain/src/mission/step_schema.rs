@@ -9,7 +9,7 @@ use utoipa::{
     PartialSchema, ToSchema,
     openapi::{
         ArrayBuilder, Object, ObjectBuilder, OneOfBuilder, Ref, RefOr, Schema, Type,
-        schema::AdditionalProperties,
+        schema::AdditionalProperties, schema::AnyOfBuilder,
     },
 };
 
@@ -94,14 +94,15 @@ struct StepPayload;
 pub(super) struct WrittenVerification;
 
 impl WrittenVerification {
-    pub(super) fn schema() -> OneOfBuilder {
-        OneOfBuilder::new()
+    pub(super) fn schema() -> AnyOfBuilder {
+        AnyOfBuilder::new()
             .item(Object::with_type(Type::Null))
             .item(Ref::from_schema_name(Verification::name()))
             .item(with_open_values())
     }
 }
 
+/// A value with none in it fits this too, so it can be no part of a `oneOf`.
 fn with_open_values() -> ObjectBuilder {
     ObjectBuilder::new()
         .description(Some("The same, with a `param` or a `point` in it."))
@@ -130,13 +131,16 @@ impl PartialSchema for StepPayload {
         }
 
         for (name, schema) in &mut payload.properties {
-            let fixed = OneOfBuilder::new().item(schema.clone());
             if OPEN_FIELDS.contains(&name.as_str()) {
-                *schema = fixed
+                *schema = OneOfBuilder::new()
+                    .item(schema.clone())
                     .item(Ref::from_schema_name(ParameterReference::name()))
                     .into();
             } else if PARTLY_OPEN_FIELDS.contains(&name.as_str()) {
-                *schema = fixed.item(with_open_values()).into();
+                *schema = AnyOfBuilder::new()
+                    .item(schema.clone())
+                    .item(with_open_values())
+                    .into();
             }
         }
         for name in BLOCK_FIELDS {

@@ -1,0 +1,4 @@
+//! Signed checkpoints, the chained audit trail, and erasure.
+
+mod checkpoints;
+mod erasure;
