@@ -48,6 +48,7 @@ pub struct Question {
     /// The size of each fleet.
     pub robots: Vec<u32>,
     #[serde(default)]
+    #[schema(default = 0)]
     pub seed: u64,
     pub orders: Orders,
 }

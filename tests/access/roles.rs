@@ -16,12 +16,12 @@ fn least_role(operation: &Operation) -> &'static str {
 
     match segments.as_slice() {
         // Administration is closed even to reading.
-        ["users" | "audit" | "events" | "ops" | "webhooks", ..] => "Admin",
+        ["users" | "audit" | "events" | "ops" | "webhooks" | "log", ..] => "Admin",
 
         // Everyone may read the rest, and call what changes nothing in the fleet.
         [
             "missions" | "teach" | "executions" | "tasks" | "robots" | "fleet" | "traces" | "maps"
-            | "routes" | "traffic" | "sim" | "alerts" | "schedules" | "feed",
+            | "routes" | "traffic" | "sim" | "alerts" | "schedules" | "feed" | "devices" | "reports",
             ..,
         ] if method == "GET" => "Viewer",
         ["auth", "me" | "logout"]
@@ -45,6 +45,7 @@ fn least_role(operation: &Operation) -> &'static str {
         | ["robots", _, "commands", _]
         | ["robots", _, "remove-from-floor" | "load"]
         | ["alerts", _, "acknowledge"]
+        | ["devices", _, "state"]
         | ["traffic", "holds", ..] => "Operator",
 
         // An admin registers and configures robots.

@@ -77,7 +77,11 @@ const COLLECTIONS: [Collection; 6] = [
 pub(super) async fn all_answers(api: &Api) -> BTreeMap<String, Value> {
     let mut answers = BTreeMap::new();
     for path in readable_paths(api).await {
-        let answer = api.get(&path).await;
+        let mut answer = api.get(&path).await;
+        // Any leader notes robots' activities in its own time.
+        if let Some(Value::Array(items)) = answer.get_mut("items") {
+            items.retain(|item| item["aggregateType"] != "RobotActivity");
+        }
         answers.insert(path, answer);
     }
     answers

@@ -46,9 +46,12 @@ impl Receiver {
             .append(true)
             .open(&self.output)
             .unwrap();
+        // A shell may have started the tests with the signal that ends a process ignored.
+        let heeds_interrupt = "import signal; signal.signal(signal.SIGINT, signal.SIG_DFL)\n";
+        let program = heeds_interrupt.to_owned() + &blocks("integration.md", "python").concat();
         let mut python = Command::new(python_tool("python").as_std().get_program());
         python
-            .args(["-c", &blocks("integration.md", "python").concat()])
+            .args(["-c", &program])
             .env("PORT", self.port.to_string())
             .env("SECRET", &self.secret)
             .stdout(output)

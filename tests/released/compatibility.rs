@@ -171,7 +171,10 @@ impl Documents<'_> {
         let mut breaks = Vec::new();
         for key in ["oneOf", "allOf"] {
             for old_part in elements(&old[key]) {
+                // Whatever fits exactly one of the parts also fits any of them.
+                let widened = elements(&new["anyOf"]).filter(|_| key == "oneOf");
                 let fewest_breaks = elements(&new[key])
+                    .chain(widened)
                     .map(|new_part| self.compare_schemas(location, old_part, new_part, direction))
                     .min_by_key(Vec::len);
                 match fewest_breaks {

@@ -65,7 +65,7 @@ async fn a_vehicle_runs_a_mission_is_taught_and_shows_in_the_history() {
     let node = node_with_listener().await;
     let _site = pallet_site(&node, &["A..B"], 1.0).await;
     let _vehicle = own_vehicle(&node, &node.mqtt_url(), "a", "3.0", (0, 0)).await;
-    let factsheet = json!({"lengthMeters": 0.7, "takesTrajectories": true});
+    let factsheet = json!({"lengthMeters": 0.49, "takesTrajectories": true});
     let expected = json!({"dialect": "vda5050", "vehicle": {"factsheet": factsheet}});
     node.until("/robots/Retrace_a", expected).await;
 

@@ -62,7 +62,9 @@ async fn upload(call: Call, UploadedFile(file): UploadedFile) -> Result<Reply<Le
 
 impl Answer for Image {
     fn content(_: &mut Schemas) -> Value {
-        json!({"image/png": {}, "image/jpeg": {}})
+        // Generators of clients know no types of image, so they are given bytes as well.
+        let bytes = json!({"schema": {"type": "string", "format": "binary"}});
+        json!({"application/octet-stream": bytes, "image/png": {}, "image/jpeg": {}})
     }
 
     fn into_response(self) -> Result<Response> {

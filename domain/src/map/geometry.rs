@@ -25,7 +25,7 @@ pub struct Spot {
     pub y: f64,
     /// The elevation of its level. It is left out where that is 0.
     #[serde(default, skip_serializing_if = "is_zero")]
-    #[schema(read_only)]
+    #[schema(read_only, default = 0.0)]
     pub z: f64,
 }
 

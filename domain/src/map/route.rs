@@ -43,6 +43,7 @@ pub struct Segment {
     pub speed_mps: f64,
     /// The time that a door or a lift is expected to add.
     #[serde(default, skip_serializing_if = "is_zero")]
+    #[schema(default = 0.0)]
     pub wait_seconds: f64,
     /// The polyline, in the order of travel.
     pub checkpoints: Vec<Spot>,
