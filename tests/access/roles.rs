@@ -16,12 +16,16 @@ fn least_role(operation: &Operation) -> &'static str {
 
     match segments.as_slice() {
         // Administration is closed even to reading.
-        ["users" | "audit" | "events" | "ops" | "webhooks" | "log", ..] => "Admin",
+        [
+            "users" | "audit" | "events" | "ops" | "webhooks" | "log",
+            ..,
+        ] => "Admin",
 
         // Everyone may read the rest, and call what changes nothing in the fleet.
         [
             "missions" | "teach" | "executions" | "tasks" | "robots" | "fleet" | "traces" | "maps"
-            | "routes" | "traffic" | "sim" | "alerts" | "schedules" | "feed" | "devices" | "reports",
+            | "routes" | "traffic" | "sim" | "alerts" | "schedules" | "feed" | "devices"
+            | "reports",
             ..,
         ] if method == "GET" => "Viewer",
         ["auth", "me" | "logout"]

@@ -14,7 +14,7 @@ pub(crate) async fn frames() -> Row {
     node.until("/fleet/summary", json!({"activeTaskCount": ROBOTS}))
         .await;
 
-    let printed = browse(&node, "frames.js").await;
+    let printed = browse(&node.url, "frames.js").await;
     let seen: Value = serde_json::from_str(&printed).unwrap();
     assert_eq!(seen["robotsPushed"], ROBOTS, "{seen}");
 

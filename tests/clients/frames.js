@@ -25,6 +25,7 @@ try {
   const baseline = await measureFrameRate();
 
   await logIn();
+  await watchTheSimulation();
   await page.waitForTimeout(WARM_UP_MS);
   pushes = [];
   const map = await measureFrameRate();
@@ -48,6 +49,12 @@ async function logIn() {
   await page.getByLabel("Name").fill("admin");
   await page.getByLabel("Password").fill(password);
   await page.getByRole("button", { name: "Log in" }).click();
+}
+
+async function watchTheSimulation() {
+  await page.getByRole("link", { name: "Reports" }).click();
+  await page.getByRole("tab", { name: "Simulations" }).click();
+  await page.getByRole("link", { name: "Watch" }).click();
 }
 
 async function measureFrameRate() {

@@ -11,7 +11,7 @@ use nix::{
     unistd::Pid,
 };
 
-use super::{Node, PATIENCE, repository};
+use super::{PATIENCE, repository};
 
 /// The password of `admin`, and of every user that the harness adds.
 pub(crate) const PASSWORD: &str = "correct horse battery";
@@ -108,13 +108,10 @@ pub(crate) async fn output_of(command: &mut tokio::process::Command) -> String {
 }
 
 /// Runs a browser script of `tests/clients` against the console, and returns what it printed.
-pub(crate) async fn browse(node: &Node, script: &str) -> String {
+pub(crate) async fn browse(url: &str, script: &str) -> String {
     let script = repository().join("tests/clients").join(script);
     let mut command = tokio::process::Command::new("node");
-    command
-        .arg(script)
-        .args([&node.url, PASSWORD])
-        .kill_on_drop(true);
+    command.arg(script).args([url, PASSWORD]).kill_on_drop(true);
     output_of(&mut command).await
 }
 

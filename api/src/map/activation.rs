@@ -21,6 +21,7 @@ async fn activate(call: Call) -> Result<Reply<ActivatedMap>> {
     let dry_run = call.query_value("dryRun")?.unwrap_or(false);
     let maps = &call.fleet().maps;
     let report = if dry_run {
+        call.notes().audit.note_asked_action("preview");
         maps.preview_activation(&call.context, call.id()?).await?
     } else {
         maps.activate(&call.context, call.id()?).await?

@@ -1,27 +1,37 @@
-// Hooks that read the API through a shared cache. A query's key starts with its path, by which the
-// hub invalidates it.
+// Hooks that read the API through the one cache. A query's key starts with its path, by which the
+// hub invalidates it. With `null` for the params, a hook asks nothing.
+
 import {
+  type InfiniteData,
   QueryClient,
+  type UseInfiniteQueryResult,
   type UseQueryResult,
   keepPreviousData,
+  useInfiniteQuery,
   useQuery,
 } from "@tanstack/react-query";
-import { call, fetchAllItems } from "./client";
+
+import {
+  type Page,
+  type Versioned,
+  call,
+  callVersioned,
+  fetchAllItems,
+  fetchPage,
+} from "./client";
 import type { ListItem, Params, Path, ResponseBody } from "./types";
 
-const DEFAULT_MAX_ITEMS = 100_000;
+const LIST_PAGE_SIZE = 200;
 
 export const queryClient = new QueryClient({
   defaultOptions: { queries: { retry: false, networkMode: "always" } },
 });
 
 type ResourceOptions = {
-  pollIntervalMs?: number;
-  /** Shows the answer for the last params while that for the new ones loads. */
-  keepPrevious?: boolean;
+  /** It is asked for once, such as a moment in the past. Until a new answer comes, the last stays. */
+  neverChanges?: boolean;
 };
 
-/** The answer to one GET request. With `null` for the params, it asks nothing. */
 export function useResource<P extends Path>(
   path: P,
   params: Params | null = {},
@@ -31,22 +41,50 @@ export function useResource<P extends Path>(
     queryKey: [path, params],
     queryFn: () => call("get", path, { params: params ?? {} }),
     enabled: params !== null,
-    refetchInterval: options.pollIntervalMs,
-    placeholderData: options.keepPrevious ? keepPreviousData : undefined,
+    staleTime: options.neverChanges ? "static" : 0,
+    placeholderData: options.neverChanges ? keepPreviousData : undefined,
   });
 }
 
-/**
- * The items on every page of a list, up to `maxItems`. With `null` for the params, it asks nothing.
- */
+/** The same with its ETag, for what the user may go on to edit. */
+export function useVersioned<P extends Path>(
+  path: P,
+  params: Params | null,
+): UseQueryResult<Versioned<ResponseBody<"get", P>>> {
+  return useQuery({
+    queryKey: [path, params, "versioned"],
+    queryFn: () => callVersioned("get", path, { params: params ?? {} }),
+    enabled: params !== null,
+  });
+}
+
+/** Every page of a list that does not grow with time, such as that of the robots. */
 export function useAllItems<P extends Path>(
   path: P,
   params: Params | null = {},
-  maxItems = DEFAULT_MAX_ITEMS,
 ): UseQueryResult<ListItem<P>[]> {
   return useQuery({
     queryKey: [path, params, "all"],
-    queryFn: () => fetchAllItems(path, params ?? {}, maxItems),
+    queryFn: () => fetchAllItems(path, params ?? {}),
     enabled: params !== null,
   });
+}
+
+/** The first pages of a list, and a way to get more. */
+export function usePages<P extends Path>(
+  path: P,
+  params: Params,
+): UseInfiniteQueryResult<InfiniteData<Page<ListItem<P>>>> {
+  return useInfiniteQuery({
+    queryKey: [path, params, "pages"],
+    queryFn: ({ pageParam }) =>
+      fetchPage(path, { ...params, cursor: pageParam, limit: LIST_PAGE_SIZE }),
+    initialPageParam: null as string | null,
+    getNextPageParam: (page) => page.nextCursor,
+  });
+}
+
+/** Reads again all that is on the screen. */
+export async function refreshAll(): Promise<void> {
+  await queryClient.invalidateQueries();
 }

@@ -29,8 +29,11 @@ export type ResponseBody<M extends Method, P extends Path> =
     : never;
 
 /** One item of the list at a path. */
-export type ListItem<P extends Path> =
-  ResponseBody<"get", P> extends { items: (infer Item)[] } ? Item : never;
+export type ListItem<P extends Path> = ItemsByPath[P];
+
+type ItemsByPath = { [P in Path]: ItemOf<ResponseBody<"get", P>> };
+
+type ItemOf<List> = List extends { items: (infer Item)[] } ? Item : never;
 
 type WithoutPrefix<FullPath> = FullPath extends `/api/v1${infer Rest}`
   ? Rest

@@ -1,17 +1,19 @@
-// The connection to the SignalR hub, and whether it is up.
+// The connection to the SignalR hub, and whether what it delivers is live.
+
 import {
   HubConnectionBuilder,
   HubConnectionState,
   LogLevel,
 } from "@microsoft/signalr";
 import { useSyncExternalStore } from "react";
+
 import { login } from "../api/login";
-import { queryClient } from "../api/queries";
+import { refreshAll } from "../api/queries";
 
 const RETRY_DELAY_MS = 1000;
-
-/** It is `connecting` only until the first attempt has ended. */
-export type ConnectionStatus = "connecting" | "connected" | "lost";
+/** A link can stall without closing. It counts as lost when a ping has had no answer for so long. */
+const LONGEST_SILENCE_MS = 1200;
+const READING_TIME_MS = 100;
 
 export const hub = new HubConnectionBuilder()
   .withUrl("/hubs/realtime", {
@@ -20,8 +22,12 @@ export const hub = new HubConnectionBuilder()
   .configureLogging(LogLevel.None)
   .build();
 
-let status: ConnectionStatus = "connecting";
-const statusListeners = new Set<() => void>();
+let isJoined = false;
+/** The first attempt to connect is given the benefit of the doubt. */
+let isLive = true;
+let isPinging = false;
+let silenceTimer: number | undefined;
+const listeners = new Set<() => void>();
 
 /** Connects and joins the groups that every screen needs. It tries again until that works. */
 export async function connect(): Promise<void> {
@@ -30,37 +36,70 @@ export async function connect(): Promise<void> {
       await hub.start();
     }
     await Promise.all([hub.invoke("JoinFleet"), hub.invoke("JoinMissions")]);
-    setStatus("connected");
+    isJoined = true;
+    setLive(true);
   } catch {
-    setStatus("lost");
+    setLive(false);
     setTimeout(connect, RETRY_DELAY_MS);
   }
-
-  // Anything may have changed while there was no connection.
-  void queryClient.invalidateQueries();
 }
 
 export function reconnect(): void {
-  setStatus("lost");
+  isJoined = false;
+  setLive(false);
   void connect();
 }
 
-export function connectionStatus(): ConnectionStatus {
-  return status;
+export function isConnected(): boolean {
+  return isJoined;
 }
 
-export function useConnectionStatus(): ConnectionStatus {
-  return useSyncExternalStore(subscribeToStatus, connectionStatus);
+export async function ping(): Promise<void> {
+  if (!isJoined || isPinging) {
+    return;
+  }
+  isPinging = true;
+  awaitAnswer();
+  try {
+    await hub.invoke("Ping");
+    setLive(true);
+  } catch {
+    // The connection has closed, and says so itself.
+  }
+  isPinging = false;
+  clearTimeout(silenceTimer);
 }
 
-function setStatus(next: ConnectionStatus): void {
-  status = next;
-  for (const listener of statusListeners) {
-    listener();
+/** The hub answers in order, so a ping may wait behind many joins. Each of those answers counts. */
+export function noteAnswer(): void {
+  if (isPinging) {
+    awaitAnswer();
   }
 }
 
-function subscribeToStatus(listener: () => void): () => void {
-  statusListeners.add(listener);
-  return () => statusListeners.delete(listener);
+export function useIsLive(): boolean {
+  return useSyncExternalStore(subscribe, () => isLive);
+}
+
+function awaitAnswer(): void {
+  clearTimeout(silenceTimer);
+  silenceTimer = window.setTimeout(() => {
+    // If the page itself was busy, the answer may only be waiting to be read.
+    silenceTimer = window.setTimeout(() => setLive(false), READING_TIME_MS);
+  }, LONGEST_SILENCE_MS);
+}
+
+function setLive(next: boolean): void {
+  if (next === isLive) {
+    return;
+  }
+  isLive = next;
+  listeners.forEach((listener) => listener());
+  // Anything may have changed meanwhile. A login that has ended shows in these answers too.
+  void refreshAll();
+}
+
+function subscribe(listener: () => void): () => void {
+  listeners.add(listener);
+  return () => listeners.delete(listener);
 }

@@ -1,6 +1,6 @@
 // Keeps the connection in the hub groups that the mounted screens want, and in no others.
 import { useEffect } from "react";
-import { connectionStatus, hub } from "./connection";
+import { hub, isConnected, noteAnswer } from "./connection";
 
 type GroupKind = "Robot" | "TeachSession";
 
@@ -35,7 +35,7 @@ export function useGroupSubscription(kind: GroupKind, ids: string[]): void {
 
 /** Joins and leaves only what has changed. A join that failed is tried again at the next call. */
 export function syncGroups(): void {
-  if (connectionStatus() !== "connected") {
+  if (!isConnected()) {
     return;
   }
 
@@ -76,5 +76,5 @@ function leave(group: Group): void {
 /** Calls a hub method such as `JoinRobot` or `LeaveTeachSession`. */
 function invoke(verb: "Join" | "Leave", group: Group): Promise<void> {
   const [kind, id] = group.split(" ");
-  return hub.invoke(`${verb}${kind}`, id);
+  return hub.invoke(`${verb}${kind}`, id).then(noteAnswer);
 }

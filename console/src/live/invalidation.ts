@@ -6,10 +6,11 @@ import { hub } from "./connection";
 
 /** For each topic, how the paths begin whose answers it makes stale. */
 const PATH_PREFIXES_BY_TOPIC: Record<string, string[]> = {
-  "task.status.changed": ["/tasks", "/routes"],
+  "task.status.changed": ["/tasks", "/robots"],
   "robot.session.updated": ["/robots"],
+  "alert.changed": ["/alerts", "/robots"],
   "robot.alarm.event": ["/robots/{id}/alarms"],
-  "robot.state.event": ["/robots/{id}/state"],
+  "robot.state.event": ["/robots"],
   "fleet.summary.updated": ["/fleet/summary", "/robots"],
   "traffic.overview.updated": ["/traffic"],
   "teach.mission.updated": ["/missions"],
@@ -56,6 +57,12 @@ export function refetchStaleQueries(): void {
     { predicate: isStale },
     { cancelRefetch: false },
   );
+}
+
+export function markEverythingStale(): void {
+  if (!document.hidden) {
+    markStale([""]);
+  }
 }
 
 function markStale(prefixes: string[]): void {

@@ -1,10 +1,17 @@
 // Starts the live updates, which run for as long as the page lives.
-import { connect, hub, reconnect } from "./connection";
+
+import { connect, hub, ping, reconnect } from "./connection";
 import { forgetJoinedGroups, syncGroups } from "./groups";
-import { listenForChanges, refetchStaleQueries } from "./invalidation";
+import {
+  listenForChanges,
+  markEverythingStale,
+  refetchStaleQueries,
+} from "./invalidation";
 import { listenForTelemetry } from "./telemetry";
 
-const SYNC_INTERVAL_MS = 400;
+const SYNC_INTERVAL_MS = 500;
+/** The hub has no topic for users, maps and some others. Their changes show within this long. */
+const POLL_INTERVAL_MS = 3000;
 
 export function startLiveUpdates(): void {
   listenForChanges();
@@ -14,13 +21,13 @@ export function startLiveUpdates(): void {
     forgetJoinedGroups();
     reconnect();
   });
-  // Otherwise the loss would show only when the connection times out.
-  addEventListener("offline", () => void hub.stop());
 
   setInterval(() => {
+    void ping();
     syncGroups();
     refetchStaleQueries();
   }, SYNC_INTERVAL_MS);
+  setInterval(markEverythingStale, POLL_INTERVAL_MS);
 
   void connect();
 }

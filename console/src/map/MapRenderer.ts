@@ -1,84 +1,116 @@
-// Draws a scene on two stacked canvases. The layout can have thousands of elements, so it is drawn
-// only when it would look different. Robots are drawn in every frame, on the canvas above it.
+// Draws a scene on two stacked canvases. The lower one can have thousands of elements, so it is
+// drawn only when it would look different. Robots are drawn in every frame, on the one above it.
+
 import { drawLayout } from "./drawLayout";
+import { drawOverlay } from "./drawOverlay";
 import { drawRobots } from "./drawRobots";
 import type { Size } from "./geometry";
 import type { Marker } from "./markers";
 import { MarkerSmoother } from "./MarkerSmoother";
-import { type Frame, Painter, resolveColour } from "./Painter";
+import { type Frame, Painter } from "./Painter";
 import type { Scene } from "./scene";
-import type { MapLayout } from "./useMapLayout";
-import type { Viewport } from "./Viewport";
 
-type Canvases = { layout: HTMLCanvasElement; robots: HTMLCanvasElement };
+type Canvases = { floor: HTMLCanvasElement; robots: HTMLCanvasElement };
 
 export class MapRenderer {
   private readonly canvases: Canvases;
-  private readonly viewport: Viewport;
   private readonly smoother = new MarkerSmoother();
-  /** All that the layout's picture depended on when it was last drawn. */
-  private drawnLayoutInputs: unknown[] = [];
+  /** The layout alone, so that a new route does not have it drawn again. */
+  private readonly layoutPicture = document.createElement("canvas");
+  private readonly layoutInputs = new ChangeDetector();
+  private readonly overlayInputs = new ChangeDetector();
 
-  constructor(canvases: Canvases, viewport: Viewport) {
+  constructor(canvases: Canvases) {
     this.canvases = canvases;
-    this.viewport = viewport;
   }
 
-  drawFrame(scene: Scene, nowMs: number): void {
-    const canvas = this.canvases.robots;
-    const frame: Frame = {
-      size: { width: canvas.clientWidth, height: canvas.clientHeight },
-      viewport: this.viewport,
-      style: getComputedStyle(canvas),
-    };
-    const targets = scene.getMarkers?.() ?? [];
-    const markers = this.smoother.advance(targets, nowMs);
-
-    this.fitToNewContent(scene.layout, markers, frame.size);
-    this.drawLayoutIfChanged(scene, frame);
-    drawRobots(new Painter(canvas, frame), scene, markers);
-  }
-
-  /** Fits the view to the layout or, if there is none, to the robots. */
-  private fitToNewContent(
-    layout: MapLayout,
-    markers: Marker[],
-    size: Size,
-  ): void {
-    const hasLayout = layout.nodes.length > 0;
-    const content = hasLayout
-      ? `map ${layout.nodes[0].mapVersionId}`
-      : `${markers.length} robots`;
-    const contentKey = `${content} at width ${size.width}`;
-
-    if (this.viewport.needsFit(contentKey)) {
-      const positions = hasLayout
-        ? [...layout.nodes, ...layout.points]
-        : markers;
-      this.viewport.fit(contentKey, positions, size);
+  drawFrame(scene: Scene, frame: Frame, nowMs: number): void {
+    if (frame.size.width === 0 || frame.size.height === 0) {
+      return;
+    }
+    const markers = this.smoother.advance(scene.getMarkers?.() ?? [], nowMs);
+    fitToNewContent(scene, markers, frame);
+    this.drawFloorIfChanged(scene, frame);
+    if (scene.getMarkers) {
+      drawRobots(
+        new Painter(this.canvases.robots, frame),
+        markers,
+        scene.selectedId,
+      );
     }
   }
 
-  private drawLayoutIfChanged(scene: Scene, frame: Frame): void {
-    const inputs = [
-      scene.layout,
-      this.viewport.centre.x,
-      this.viewport.centre.y,
-      this.viewport.scale,
-      frame.size.width,
-      frame.size.height,
-      (scene.heldIds ?? []).join(),
+  private drawFloorIfChanged(scene: Scene, frame: Frame): void {
+    const { viewport, size, palette } = frame;
+    const hasNewLayout = this.layoutInputs.differ([
+      scene.floor,
+      viewport.centre,
+      viewport.scale,
+      size.width,
+      size.height,
+      palette,
+    ]);
+    const hasNewOverlay = this.overlayInputs.differ([
+      scene.routes,
+      scene.heldIds?.join(),
       scene.selectedId,
-      // One colour is enough to notice a switch between the light and the dark theme.
-      resolveColour(frame.style, "line"),
-    ];
-    const hasChanged = inputs.some(
-      (input, index) => input !== this.drawnLayoutInputs[index],
-    );
+      scene.heatByNode,
+      scene.waypoints,
+    ]);
 
-    if (hasChanged) {
-      this.drawnLayoutInputs = inputs;
-      drawLayout(new Painter(this.canvases.layout, frame), scene);
+    if (hasNewLayout) {
+      drawLayout(new Painter(this.layoutPicture, frame), scene.floor);
     }
+    if (hasNewLayout || hasNewOverlay) {
+      const painter = new Painter(this.canvases.floor, frame);
+      painter.context.drawImage(
+        this.layoutPicture,
+        0,
+        0,
+        size.width,
+        size.height,
+      );
+      drawOverlay(painter, scene);
+    }
+  }
+}
+
+/** Fits the view to the floor or, if there is none, to the robots and the waypoints. */
+function fitToNewContent(
+  { floor, waypoints = [] }: Scene,
+  markers: Marker[],
+  { viewport, size }: Frame,
+): void {
+  const content = floor.mapVersionId
+    ? `${floor.mapVersionId} ${floor.level?.name}`
+    : `${markers.length + waypoints.length} things`;
+  const contentKey = `${content} in ${roughly(size)}`;
+  if (viewport.needsFit(contentKey)) {
+    viewport.fit(
+      contentKey,
+      [
+        ...floor.nodes,
+        ...floor.points,
+        ...(floor.mapVersionId ? [] : [...markers, ...waypoints]),
+      ],
+      size,
+    );
+  }
+}
+
+/** A banner that comes or goes changes the height a little, and is no reason to move the view. */
+function roughly({ width, height }: Size): string {
+  return `${width} by ${Math.round(height / 200)}`;
+}
+
+class ChangeDetector {
+  private lastInputs: unknown[] = [];
+
+  differ(inputs: unknown[]): boolean {
+    const hasChanged = inputs.some(
+      (input, index) => input !== this.lastInputs[index],
+    );
+    this.lastInputs = inputs;
+    return hasChanged;
   }
 }

@@ -1,122 +1,87 @@
 // A map on a canvas, with pan and zoom. It draws in an animation loop of its own, apart from
 // React's renders.
-import {
-  type KeyboardEvent,
-  type MouseEvent,
-  type PointerEvent,
-  type ReactNode,
-  useEffect,
-  useRef,
-  useState,
-} from "react";
-import type { Position } from "./geometry";
-import { MapRenderer } from "./MapRenderer";
-import type { Scene } from "./scene";
-import { type Movement, Viewport } from "./Viewport";
 
-const PAN_STEP_PX = 40;
-const ZOOM_IN: Movement = { zoom: 1.3 };
-const ZOOM_OUT: Movement = { zoom: 0.77 };
-const MOVEMENTS_BY_KEY: Partial<Record<string, Movement>> = {
-  ArrowLeft: { rightPx: PAN_STEP_PX },
-  ArrowRight: { rightPx: -PAN_STEP_PX },
-  ArrowUp: { downPx: PAN_STEP_PX },
-  ArrowDown: { downPx: -PAN_STEP_PX },
-  "+": ZOOM_IN,
-  "-": ZOOM_OUT,
-};
+import { Button, useComputedColorScheme } from "@mantine/core";
+import { useElementSize } from "@mantine/hooks";
+import { type ReactNode, useEffect, useRef, useState } from "react";
+
+import { MapRenderer } from "./MapRenderer";
+import { PALETTES } from "./palette";
+import type { Scene } from "./scene";
+import {
+  type GestureHandlers,
+  ZOOM_IN,
+  ZOOM_OUT,
+  useMapGestures,
+} from "./useMapGestures";
+import { Viewport } from "./Viewport";
 
 /** Scrolling this far zooms by a factor of e. */
 const WHEEL_ZOOM_PX = 500;
 
-/** A press that moves this far is a drag, and no longer a click. */
-const DRAG_THRESHOLD_PX = 5;
-
-/** A click hits what is within this distance. */
-const HIT_RADIUS_PX = 16;
-
-type MapViewProps = Scene & {
-  /** Gets the position of a click, and how near to it an element must be to count as hit. */
-  onPick?: (position: Position, hitRadiusMeters: number) => void;
-};
-
-export function MapView({ onPick, ...scene }: MapViewProps): ReactNode {
-  const layoutCanvas = useRef<HTMLCanvasElement>(null);
+export function MapView({
+  onPick,
+  onGrab,
+  ...scene
+}: Scene & GestureHandlers): ReactNode {
+  const floorCanvas = useRef<HTMLCanvasElement>(null);
   const robotCanvas = useRef<HTMLCanvasElement>(null);
+  const { ref: box, width, height } = useElementSize();
   const [viewport] = useState(() => new Viewport());
-  const draggedPx = useRef(0);
+  const gestures = useMapGestures(viewport, { onPick, onGrab });
+  const frame = {
+    viewport,
+    size: { width, height },
+    palette: PALETTES[useComputedColorScheme()],
+  };
 
   // The animation loop outlives each render, and reads the current props from here.
-  const latestScene = useRef<Scene>(scene);
-  latestScene.current = scene;
+  const latest = useRef({ scene, frame });
+  latest.current = { scene, frame };
 
   useEffect(() => {
-    const canvases = {
-      layout: layoutCanvas.current!,
+    const renderer = new MapRenderer({
+      floor: floorCanvas.current!,
       robots: robotCanvas.current!,
-    };
-    const renderer = new MapRenderer(canvases, viewport);
-    return animate((nowMs) => renderer.drawFrame(latestScene.current, nowMs));
-  }, [viewport]);
+    });
+    return animate((nowMs) =>
+      renderer.drawFrame(latest.current.scene, latest.current.frame, nowMs),
+    );
+  }, []);
 
   useEffect(() => zoomOnWheel(robotCanvas.current!, viewport), [viewport]);
 
-  function handleKeyDown(event: KeyboardEvent): void {
-    const movement = MOVEMENTS_BY_KEY[event.key];
-    if (movement) {
-      event.preventDefault();
-      viewport.move(movement);
-    }
-  }
-
-  function handlePointerDown(): void {
-    draggedPx.current = 0;
-  }
-
-  function handlePointerMove(event: PointerEvent): void {
-    const isPressed = event.buttons !== 0;
-    if (isPressed) {
-      viewport.move({ rightPx: event.movementX, downPx: event.movementY });
-      draggedPx.current += Math.hypot(event.movementX, event.movementY);
-    }
-  }
-
-  function handleClick(event: MouseEvent<HTMLCanvasElement>): void {
-    if (draggedPx.current >= DRAG_THRESHOLD_PX) {
-      return;
-    }
-    const canvas = event.currentTarget;
-    const size = { width: canvas.clientWidth, height: canvas.clientHeight };
-    const pixel = {
-      x: event.nativeEvent.offsetX,
-      y: event.nativeEvent.offsetY,
-    };
-    const position = viewport.toPosition(pixel, size);
-    onPick?.(position, HIT_RADIUS_PX / viewport.scale);
-  }
-
   return (
-    <div className="map">
-      <canvas ref={layoutCanvas} aria-hidden />
+    <div className="map" ref={box}>
+      <canvas ref={floorCanvas} aria-hidden />
       <canvas
         ref={robotCanvas}
         tabIndex={0}
         role="img"
         aria-label="Map. Arrow keys pan, and plus and minus zoom."
-        onKeyDown={handleKeyDown}
-        onPointerDown={handlePointerDown}
-        onPointerMove={handlePointerMove}
-        onClick={handleClick}
+        {...gestures}
       />
-      <div className="row">
-        <button aria-label="Zoom in" onClick={() => viewport.move(ZOOM_IN)}>
+      <Button.Group className="map-buttons">
+        <Button
+          size="xs"
+          variant="default"
+          aria-label="Zoom in"
+          onClick={() => viewport.move(ZOOM_IN)}
+        >
           +
-        </button>
-        <button aria-label="Zoom out" onClick={() => viewport.move(ZOOM_OUT)}>
+        </Button>
+        <Button
+          size="xs"
+          variant="default"
+          aria-label="Zoom out"
+          onClick={() => viewport.move(ZOOM_OUT)}
+        >
           −
-        </button>
-        <button onClick={() => viewport.reset()}>Fit</button>
-      </div>
+        </Button>
+        <Button size="xs" variant="default" onClick={() => viewport.reset()}>
+          Fit
+        </Button>
+      </Button.Group>
     </div>
   );
 }

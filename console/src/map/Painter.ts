@@ -1,76 +1,121 @@
-// Draws shapes on one canvas for one frame, at map positions and in the colours of the page's
-// theme.
+// Draws shapes on one canvas for one frame, at map positions.
+
 import type { Pixel, Position, Size } from "./geometry";
+import type { Palette } from "./palette";
 import type { Viewport } from "./Viewport";
 
-/** At this many pixels per metre or fewer, labels and plain nodes would cover each other. */
-const DETAIL_SCALE = 8;
+/** Labels claim the cells of a grid, so that none covers another. */
+const LABEL_CELL_PX = 13;
+const LETTER_WIDTH_PX = 6.2;
+const LONGEST_LABEL = 24;
 
-/** The name of a colour variable in `styles/theme.css`. */
-export type ThemeColour =
-  "accent" | "bad" | "card" | "good" | "line" | "muted" | "text" | "warn";
-
-/** What both canvases have in common in one frame. */
-export type Frame = {
-  size: Size;
-  viewport: Viewport;
-  style: CSSStyleDeclaration;
-};
-
-export function resolveColour(
-  style: CSSStyleDeclaration,
-  colour: ThemeColour,
-): string {
-  return style.getPropertyValue(`--${colour}`);
-}
+/** What all canvases have in common in one frame. */
+export type Frame = { size: Size; viewport: Viewport; palette: Palette };
 
 export class Painter {
   readonly context: CanvasRenderingContext2D;
-  private readonly frame: Frame;
+  readonly palette: Palette;
+  readonly size: Size;
+  private readonly viewport: Viewport;
+  private readonly takenCells = new Set<string>();
 
   /** Clears the canvas. */
-  constructor(canvas: HTMLCanvasElement, frame: Frame) {
-    resizeToDevicePixels(canvas, frame.size);
-
-    this.frame = frame;
+  constructor(canvas: HTMLCanvasElement, { size, viewport, palette }: Frame) {
+    resizeToDevicePixels(canvas, size);
+    this.size = size;
+    this.viewport = viewport;
+    this.palette = palette;
     this.context = canvas.getContext("2d")!;
-    this.context.font = "12px system-ui";
+    this.context.font = "11px system-ui";
     this.context.textAlign = "center";
+    this.context.textBaseline = "middle";
     this.context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-    this.context.clearRect(0, 0, frame.size.width, frame.size.height);
+    this.context.clearRect(0, 0, size.width, size.height);
   }
 
   /** Pixels per metre. */
   get scale(): number {
-    return this.frame.viewport.scale;
-  }
-
-  get showsDetail(): boolean {
-    return this.scale > DETAIL_SCALE;
-  }
-
-  resolve(colour: ThemeColour): string {
-    return resolveColour(this.frame.style, colour);
+    return this.viewport.scale;
   }
 
   toPixel(position: Position): Pixel {
-    return this.frame.viewport.toPixel(position, this.frame.size);
+    return this.viewport.toPixel(position, this.size);
   }
 
-  strokeLines(lines: Position[][], colour: ThemeColour, widthPx: number): void {
-    this.context.strokeStyle = this.resolve(colour);
+  strokeLines(lines: Position[][], colour: string, widthPx: number): void {
+    this.context.strokeStyle = colour;
     this.context.lineWidth = widthPx;
     this.context.beginPath();
-    for (const line of lines) {
-      this.traceLine(line);
-    }
+    lines.forEach((line) => this.traceLine(line));
     this.context.stroke();
   }
 
-  fillSquare(centre: Position, colour: ThemeColour, sidePx: number): void {
+  fillPolygon(corners: Position[], colour: string): void {
+    this.context.fillStyle = colour;
+    this.context.beginPath();
+    this.traceLine(corners);
+    this.context.fill();
+  }
+
+  fillSquare(centre: Position, colour: string, sidePx: number): void {
     const { x, y } = this.toPixel(centre);
-    this.context.fillStyle = this.resolve(colour);
+    this.context.fillStyle = colour;
     this.context.fillRect(x - sidePx / 2, y - sidePx / 2, sidePx, sidePx);
+  }
+
+  fillCircle(centre: Position, colour: string, radiusPx: number): void {
+    this.context.fillStyle = colour;
+    this.traceCircle(centre, radiusPx);
+    this.context.fill();
+  }
+
+  strokeCircle(centre: Position, colour: string, radiusPx: number): void {
+    this.context.strokeStyle = colour;
+    this.context.lineWidth = 3;
+    this.traceCircle(centre, radiusPx);
+    this.context.stroke();
+  }
+
+  translucently(opacity: number, draw: () => void): void {
+    this.context.globalAlpha = opacity;
+    draw();
+    this.context.globalAlpha = 1;
+  }
+
+  /** It is left out if it would cover an earlier one. */
+  label(text: string, position: Position, colour: string, downPx = 0): void {
+    const shown = text.slice(0, LONGEST_LABEL);
+    const { x, y: anchorY } = this.toPixel(position);
+    const y = anchorY + downPx;
+    const isInView =
+      x > 0 && x < this.size.width && y > 0 && y < this.size.height;
+    if (isInView && this.claimRoom({ x, y }, shown.length * LETTER_WIDTH_PX)) {
+      this.context.fillStyle = colour;
+      this.context.fillText(shown, x, y);
+    }
+  }
+
+  private claimRoom({ x, y }: Pixel, widthPx: number): boolean {
+    const cellOf = (px: number): number => Math.floor(px / LABEL_CELL_PX);
+    const cells: string[] = [];
+    for (
+      let column = cellOf(x - widthPx / 2);
+      column <= cellOf(x + widthPx / 2);
+      column++
+    ) {
+      cells.push(`${column},${cellOf(y - 5)}`, `${column},${cellOf(y + 5)}`);
+    }
+    if (cells.some((cell) => this.takenCells.has(cell))) {
+      return false;
+    }
+    cells.forEach((cell) => this.takenCells.add(cell));
+    return true;
+  }
+
+  private traceCircle(centre: Position, radiusPx: number): void {
+    const { x, y } = this.toPixel(centre);
+    this.context.beginPath();
+    this.context.arc(x, y, radiusPx, 0, 2 * Math.PI);
   }
 
   private traceLine(line: Position[]): void {

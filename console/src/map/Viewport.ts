@@ -5,7 +5,7 @@ import { type Pixel, type Position, type Size, boundsOf } from "./geometry";
 const INITIAL_SCALE = 40;
 const MIN_SCALE = 0.2;
 const MAX_SCALE = 400;
-const MAX_FITTED_SCALE = 60;
+const MAX_FITTED_SCALE = 70;
 
 /** The room that a fitted map leaves for labels, on both sides together. */
 const FIT_MARGIN: Size = { width: 90, height: 70 };

@@ -1,71 +1,83 @@
-// Draws the part of a map that moves: robots and their routes.
+// Draws robots, each in its true size and in the colour of its activity.
+
 import type { Marker } from "./markers";
 import type { Painter } from "./Painter";
-import type { Scene } from "./scene";
+import { ACTIVITY_COLOURS } from "./palette";
 
-const ROUTE_WIDTH_PX = 2;
-
-const RADIUS_METERS = 0.35;
-const MIN_RADIUS_PX = 4;
-const MAX_RADIUS_PX = 13;
-
-const THIN_OUTLINE_PX = 1;
-const THICK_OUTLINE_PX = 2;
-/** A marker with a larger radius than this gets the thick outline. */
-const THICK_OUTLINE_RADIUS_PX = 5;
-
-const LABEL_GAP_PX = 5;
+const DEFAULT_WIDTH_METERS = 0.7;
+const MIN_WIDTH_PX = 8;
+/** Below this many pixels per metre, a large fleet has no names and no headings. */
+const DETAIL_SCALE = 12;
+const SMALL_FLEET = 30;
 
 export function drawRobots(
   painter: Painter,
-  scene: Scene,
   markers: Marker[],
+  selectedId?: string,
 ): void {
-  painter.strokeLines(scene.routes ?? [], "accent", ROUTE_WIDTH_PX);
-  drawMarkers(painter, markers, scene.selectedId);
-}
-
-/** Each marker is a disc, with a line from its centre in the direction of its heading. */
-function drawMarkers(
-  painter: Painter,
-  markers: Marker[],
-  selectedId: string | undefined,
-): void {
-  const { context } = painter;
-  const radiusPx = Math.max(
-    MIN_RADIUS_PX,
-    Math.min(MAX_RADIUS_PX, painter.scale * RADIUS_METERS),
-  );
-  const outlinePx =
-    radiusPx > THICK_OUTLINE_RADIUS_PX ? THICK_OUTLINE_PX : THIN_OUTLINE_PX;
-
-  // The loop runs for every robot in every frame, so the colours are looked up before it.
-  const onlineColour = painter.resolve("accent");
-  const offlineColour = painter.resolve("muted");
-  const textColour = painter.resolve("text");
-  const outlineColour = painter.resolve("card");
+  const { palette } = painter;
+  const showsDetail =
+    painter.scale > DETAIL_SCALE || markers.length <= SMALL_FLEET;
 
   for (const marker of markers) {
-    const { x, y } = painter.toPixel(marker);
-    // Angles on a canvas run clockwise, and headings anticlockwise.
-    const frontAngle = -marker.headingRad;
+    const widthPx = Math.max(
+      MIN_WIDTH_PX,
+      (marker.footprint?.widthMeters ?? DEFAULT_WIDTH_METERS) * painter.scale,
+    );
+    if (showsDetail) {
+      drawBody(painter, marker, widthPx);
+    } else {
+      painter.fillSquare(marker, ACTIVITY_COLOURS[marker.activity], widthPx);
+    }
+    if (marker.isLoaded) {
+      painter.fillSquare(marker, palette.load, Math.ceil(widthPx / 3));
+    }
 
-    context.fillStyle = marker.isOffline ? offlineColour : onlineColour;
-    context.strokeStyle =
-      marker.robotId === selectedId ? textColour : outlineColour;
-    context.lineWidth = outlinePx;
-
-    // The circle starts and ends at the front, so the line from there to the centre shows the
-    // heading.
-    context.beginPath();
-    context.arc(x, y, radiusPx, frontAngle, frontAngle + 2 * Math.PI);
-    context.fill();
-    context.lineTo(x, y);
-    context.stroke();
-
-    if (painter.showsDetail) {
-      context.fillStyle = textColour;
-      context.fillText(marker.robotId, x, y - radiusPx - LABEL_GAP_PX);
+    const isInTrouble =
+      marker.activity === "ESTOPPED" || marker.activity === "FAULTED";
+    const isSelected = marker.robotId === selectedId;
+    if (isInTrouble || isSelected) {
+      painter.strokeCircle(
+        marker,
+        isInTrouble ? palette.closed : palette.selected,
+        widthPx / 2 + 7,
+      );
+    }
+    if (showsDetail || isInTrouble || isSelected) {
+      painter.label(marker.robotId, marker, palette.text, -widthPx / 2 - 16);
     }
   }
+}
+
+/** A robot with no footprint is a disc. A wedge points to its front. */
+function drawBody(painter: Painter, marker: Marker, widthPx: number): void {
+  const { context } = painter;
+  const { x, y } = painter.toPixel(marker);
+  const lengthPx = marker.footprint
+    ? Math.max(MIN_WIDTH_PX, marker.footprint.lengthMeters * painter.scale)
+    : widthPx;
+
+  context.save();
+  context.translate(x, y);
+  // Angles on a canvas run clockwise, and headings anticlockwise.
+  context.rotate(-marker.headingRad);
+
+  context.fillStyle = ACTIVITY_COLOURS[marker.activity];
+  context.beginPath();
+  context.roundRect(
+    -lengthPx / 2,
+    -widthPx / 2,
+    lengthPx,
+    widthPx,
+    marker.footprint ? 3 : widthPx,
+  );
+  context.fill();
+
+  context.fillStyle = "#ffffff";
+  context.beginPath();
+  context.moveTo(lengthPx * 0.45, 0);
+  context.lineTo(lengthPx * 0.2, -widthPx * 0.2);
+  context.lineTo(lengthPx * 0.2, widthPx * 0.2);
+  context.fill();
+  context.restore();
 }

@@ -55,3 +55,55 @@ export function boundsOf(positions: Position[]): Bounds {
   }
   return bounds;
 }
+
+export function distanceToLine(target: Position, line: Position[]): number {
+  let leastMeters = Infinity;
+  for (let index = 1; index < line.length; index++) {
+    const nearest = nearestOnSegment(target, line[index - 1], line[index]);
+    leastMeters = Math.min(leastMeters, distance(target, nearest));
+  }
+  return leastMeters;
+}
+
+function nearestOnSegment(
+  target: Position,
+  from: Position,
+  to: Position,
+): Position {
+  const along =
+    (target.x - from.x) * (to.x - from.x) +
+    (target.y - from.y) * (to.y - from.y);
+  const share = Math.max(0, Math.min(1, along / distance(from, to) ** 2 || 0));
+  return {
+    x: from.x + share * (to.x - from.x),
+    y: from.y + share * (to.y - from.y),
+  };
+}
+
+/** A ray from a position inside crosses the edge an odd number of times. */
+export function isInside(target: Position, corners: Position[]): boolean {
+  const crossed = corners.filter((from, index) => {
+    const to = corners[(index + 1) % corners.length];
+    const spansTheRay = from.y > target.y !== to.y > target.y;
+    return (
+      spansTheRay &&
+      target.x <
+        from.x + ((target.y - from.y) / (to.y - from.y)) * (to.x - from.x)
+    );
+  });
+  return crossed.length % 2 === 1;
+}
+
+/** The middle of a line's middle segment, and which way that runs. */
+export function middleOf(line: Position[]): {
+  position: Position;
+  headingRad: number;
+} {
+  const index = Math.floor(line.length / 2);
+  const from = line[index - 1];
+  const to = line[index];
+  return {
+    position: { x: (from.x + to.x) / 2, y: (from.y + to.y) / 2 },
+    headingRad: Math.atan2(to.y - from.y, to.x - from.x),
+  };
+}

@@ -1,4 +1,5 @@
 // The markers that show robots on a map.
+
 import type { Schemas } from "../api/types";
 import { latestTelemetry } from "../live/telemetry";
 import type { Position } from "./geometry";
@@ -6,21 +7,25 @@ import type { Position } from "./geometry";
 export type Marker = Position & {
   robotId: string;
   headingRad: number;
-  isOffline: boolean;
+  activity: Schemas["RobotActivity"];
+  footprint?: Schemas["Footprint"] | null;
+  isLoaded?: boolean;
 };
 
 /** A marker for each robot that has reported a pose, at the latest one. */
 export function liveMarkers(robots: Schemas["Robot"][]): Marker[] {
   const markers: Marker[] = [];
-  for (const { robotId, connected } of robots) {
-    const pose = latestTelemetry(robotId)?.pose;
-    if (pose) {
+  for (const robot of robots) {
+    const pose = latestTelemetry(robot.robotId)?.pose;
+    if (pose && !robot.isOffFloor) {
       markers.push({
-        robotId,
+        robotId: robot.robotId,
         x: pose.x,
         y: pose.y,
         headingRad: pose.headingRad,
-        isOffline: !connected,
+        activity: robot.activity,
+        footprint: (robot.load && robot.loadedFootprint) ?? robot.footprint,
+        isLoaded: Boolean(robot.load),
       });
     }
   }

@@ -1,15 +1,20 @@
 // What a map view shows.
+
 import type { Position } from "./geometry";
 import type { Marker } from "./markers";
-import type { MapLayout } from "./useMapLayout";
+import type { Floor } from "./useFloor";
 
 export type Scene = {
-  layout: MapLayout;
+  floor: Floor;
   /** Called for each frame, so that robots move without a React render. */
   getMarkers?: () => Marker[];
   routes?: Position[][];
-  /** The nodes and paths that a hold or a teach session has closed. */
+  /** The elements that a hold or a teach session has closed. */
   heldIds?: string[];
-  /** The node or robot to highlight. */
+  /** The element or robot to highlight. */
   selectedId?: string;
+  /** How hot each node is, from 0 to 1. */
+  heatByNode?: Map<string, number>;
+  /** Numbered places, such as the steps of a mission or the corners of a new zone. */
+  waypoints?: Position[];
 };

@@ -1,29 +1,37 @@
-// Shows a query's data once it is there, and its error or a loading note otherwise.
-import type { UseQueryResult } from "@tanstack/react-query";
+// Shows a query's answer. When a later request fails, the last answer stays and is marked as old.
+
+import { Loader } from "@mantine/core";
 import type { ReactNode } from "react";
 
+import { useIsLive } from "../live/connection";
+import { Notice } from "./Notice";
+
 type LoadedProps<Data> = {
-  query: UseQueryResult<Data>;
+  query: { data?: Data; error: Error | null };
   children: (data: Data) => ReactNode;
 };
 
 export function Loaded<Data>({
   query,
-  children: renderData,
+  children,
 }: LoadedProps<Data>): ReactNode {
-  function retry(): void {
-    void query.refetch();
-  }
+  const isLive = useIsLive();
 
-  if (query.error) {
-    return (
-      <p className="error" role="alert">
-        {query.error.message} <button onClick={retry}>Try again</button>
-      </p>
+  if (query.data === undefined) {
+    return query.error ? (
+      <Notice tone="bad">{query.error.message}</Notice>
+    ) : (
+      <Loader size="sm" role="status" aria-label="Loading" />
     );
   }
-  if (query.data === undefined) {
-    return <p className="muted">Loading…</p>;
-  }
-  return renderData(query.data);
+  return (
+    <>
+      {query.error && isLive && (
+        <Notice tone="warn">
+          This may be out of date. {query.error.message}
+        </Notice>
+      )}
+      {children(query.data)}
+    </>
+  );
 }

@@ -5,7 +5,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use retrace_domain::{Entity, execution::Execution, task::Task, teach::TeachSession, user::User};
+use retrace_domain::{
+    Entity, activity::RobotActivity, execution::Execution, task::Task, teach::TeachSession,
+    user::User,
+};
 use retrace_eventlog::{EventFilter, Fact, FactFilter};
 use retrace_projections::Scope;
 
@@ -89,6 +92,8 @@ impl Search<'_> {
             let found = self.history.events(self.scope, filter, MAX_ROWS).await?;
             events.extend(found);
         }
+        // A note of activity causes nothing, and there are very many.
+        events.retain(|event| event.aggregate_type != RobotActivity::TYPE);
         if !self.includes_user_events {
             events.retain(|event| event.aggregate_type != User::TYPE);
         }

@@ -1,0 +1,26 @@
+// What only an administrator does.
+
+import type { ReactNode } from "react";
+
+import { Page, TabbedPanels } from "../ui/layout";
+import { Audit } from "./Audit";
+import { Ingestion } from "./Ingestion";
+import { Projections } from "./Projections";
+import { Users } from "./Users";
+import { Webhooks } from "./Webhooks";
+
+export function AdminScreen(): ReactNode {
+  return (
+    <Page title="Admin">
+      <TabbedPanels
+        panels={{
+          Users: <Users />,
+          Webhooks: <Webhooks />,
+          "Audit and proof": <Audit />,
+          "Read models": <Projections />,
+          Ingestion: <Ingestion />,
+        }}
+      />
+    </Page>
+  );
+}

@@ -1,0 +1,52 @@
+// The fleet in short. A name selects its robot on the map.
+
+import { Anchor } from "@mantine/core";
+import type { ReactNode } from "react";
+
+import type { Schemas } from "../api/types";
+import { BATTERY_COLUMN } from "../robots/columns";
+import { compareNames } from "../ui/format";
+import { Section } from "../ui/layout";
+import { type Column, statusColumn } from "../ui/table/column";
+import { DataTable } from "../ui/table/DataTable";
+import { setUrlState } from "../ui/url";
+
+type Robot = Schemas["Robot"];
+
+const COLUMNS: Column<Robot>[] = [
+  {
+    header: "Robot",
+    value: (robot) => robot.robotId,
+    cell: (robot) => (
+      <Anchor component="button" ta="left" onClick={() => show(robot)}>
+        {robot.robotId}
+      </Anchor>
+    ),
+  },
+  statusColumn("Activity", (robot) => robot.activity),
+  BATTERY_COLUMN,
+];
+
+export function RobotList({ robots }: { robots: Robot[] }): ReactNode {
+  return (
+    <Section title="Robots">
+      <DataTable
+        name="robots"
+        rows={robots.toSorted((one, other) =>
+          compareNames(one.robotId, other.robotId),
+        )}
+        columns={COLUMNS}
+        idOf={(robot) => robot.robotId}
+        emptyText="No robot has connected yet."
+      />
+    </Section>
+  );
+}
+
+function show(robot: Robot): void {
+  setUrlState({
+    selected: robot.robotId,
+    map: robot.mapVersionId ?? "none",
+    level: robot.level,
+  });
+}
