@@ -11,8 +11,9 @@ pub(crate) async fn frames() -> Row {
     let file = warehouse_with_stations();
     let node = Node::start().await;
     start_simulation(&node, file).await;
-    node.until("/fleet/summary", json!({"activeTaskCount": ROBOTS}))
-        .await;
+    let all_are_at_work = |page: &Value| page["items"].as_array().unwrap().len() == ROBOTS;
+    let running_tasks = format!("/tasks?status=running&limit={ROBOTS}");
+    node.until_that(&running_tasks, all_are_at_work).await;
 
     let printed = browse(&node.url, "frames.js").await;
     let seen: Value = serde_json::from_str(&printed).unwrap();

@@ -5,7 +5,7 @@ use chrono::TimeDelta;
 use rand::{RngExt, SeedableRng, rngs::SmallRng, seq::IndexedRandom};
 use retrace_contracts::Subject;
 use retrace_domain::{
-    DateTime, ElementId, Entity, Reason, Stamp, Stamped,
+    DateTime, ElementId, Entity, Reason, Stamp, Stamped, UserId,
     execution::{self, Execution, NewExecution},
     mission::Mission,
     robot::TaskUpdate,
@@ -26,6 +26,8 @@ const EDITS_PER_MISSION: usize = 2;
 const STEPS_PER_MISSION: u8 = 3;
 const TRANSPORTS_PER_BATCH: usize = 1000;
 const CARRYING_ROBOTS: usize = 20;
+/// A task that nobody has asked for would count as that of a simulation.
+const CALLER: UserId = UserId(Uuid::nil());
 const POINTS: usize = 60;
 const DRIVING_ROBOTS: usize = 10;
 /// Ingestion stores telemetry twice a second.
@@ -96,7 +98,7 @@ fn add_transport(
         NewEvent::new(
             &Stamped {
                 at,
-                by: None,
+                by: Some(CALLER),
                 change,
             },
             &metadata,

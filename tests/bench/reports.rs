@@ -48,8 +48,9 @@ pub(crate) async fn year_against_month() -> Row {
     let history = in_process::open(&url).await;
     let end = write_transports(&history.log, TASKS_IN_A_YEAR, YEAR).await;
     history.views.catch_up().await.unwrap();
+    let vacuum = sqlx::raw_sql("VACUUM ANALYZE");
+    vacuum.execute(history.log.pool()).await.unwrap();
     let node = Node::with(&["--database-url", &url]).await;
-    node.sql("VACUUM ANALYZE").await;
     let api = pooled_client(&node);
 
     let mut row = Row {

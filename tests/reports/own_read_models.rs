@@ -30,7 +30,12 @@ async fn a_read_model_follows_the_log_and_one_that_fails_stops_only_itself() {
     node.draft("First", json!([])).await;
     let as_windows_saves_it = format!("\u{feff}{}", MISSION_NAMES.replace('\n', "\r\n"));
     assert_eq!(add(&node, "Names.SQL", &as_windows_saves_it).await.0, 0);
-    assert_eq!(add(&node, "brittle.sql", BRITTLE).await.0, 0);
+    assert_eq!(
+        add(&node, "brittle.sql", &BRITTLE.replace('\n', "\r"))
+            .await
+            .0,
+        0
+    );
 
     node.draft("Second", json!([])).await;
     node.draft("Third", json!([])).await;

@@ -1,15 +1,19 @@
 // What traffic control has to show on a map: closures and routes.
 
-import { useQueries } from "@tanstack/react-query";
-import { useMemo } from "react";
+import { useThrottledValue } from "@mantine/hooks";
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
 
 import { call } from "../api/client";
+import { queryClient } from "../api/queries";
 import type { Schemas } from "../api/types";
 import { elementsOf } from "../map/elements";
 import type { Position } from "../map/geometry";
 import type { Floor } from "../map/useFloor";
 
-const KEPT_UNUSED_MS = 5000;
+/** The routes of a large fleet take longer to draw than a frame lasts. */
+const REDRAW_INTERVAL_MS = 1500;
+const ROUTE_KEPT_MS = 120_000;
+const NO_LINES: Position[][] = [];
 
 export function placeOfHold(hold: Schemas["TrafficHold"]): string {
   return hold.nodeId ?? hold.pathId ?? hold.zoneId ?? "";
@@ -26,34 +30,52 @@ export function heldIdsOf(
   return [...holds.map(placeOfHold), ...lockedIds];
 }
 
-/** What each robot has still to drive on this floor. A route never changes, so it is read once. */
+/** What each robot has still to drive on this floor. */
 export function useRouteLines(
   traffic: Schemas["TrafficOverview"] | undefined,
   floor: Floor,
 ): Position[][] {
-  const drivers = traffic?.robots.filter((robot) => robot.routeId) ?? [];
-  const queries = drivers.map(({ routeId }) => ({
-    queryKey: ["route", routeId],
-    queryFn: (): Promise<Schemas["Route"]> =>
-      call("get", "/routes/{id}", { params: { id: routeId } }),
-    staleTime: "static" as const,
-    gcTime: KEPT_UNUSED_MS,
-  }));
-  const routes = useQueries({ queries, combine: answersOf });
-
-  return useMemo(
-    () =>
-      drivers.flatMap((driver, index) =>
-        linesAhead(routes[index], driver, floor),
-      ),
-    [routes, traffic, floor],
-  );
+  const drivers = useThrottledValue(traffic, REDRAW_INTERVAL_MS)?.robots;
+  const query = useQuery({
+    queryKey: [
+      "routes",
+      floor.mapVersionId,
+      floor.level?.name,
+      drivers
+        ?.map((driver) => `${driver.routeId} ${driver.currentNodeId}`)
+        .join(),
+    ],
+    queryFn: () => fetchLines(drivers ?? [], floor),
+    staleTime: "static",
+    gcTime: 0,
+    structuralSharing: false,
+    placeholderData: keepPreviousData,
+  });
+  return query.data ?? NO_LINES;
 }
 
-function answersOf(
-  results: { data?: Schemas["Route"] }[],
-): (Schemas["Route"] | undefined)[] {
-  return results.map((result) => result.data);
+async function fetchLines(
+  drivers: Schemas["TrafficRobot"][],
+  floor: Floor,
+): Promise<Position[][]> {
+  const routes = await Promise.all(
+    drivers.map(({ routeId }) => (routeId ? fetchRoute(routeId) : undefined)),
+  );
+  const lines = drivers.flatMap((driver, index) =>
+    linesAhead(routes[index], driver, floor),
+  );
+  // Many routes share a path, which is drawn once.
+  return [...new Set(lines)];
+}
+
+/** A route never changes, so it is kept. */
+function fetchRoute(id: string): Promise<Schemas["Route"]> {
+  return queryClient.fetchQuery({
+    queryKey: ["route", id],
+    queryFn: () => call("get", "/routes/{id}", { params: { id } }),
+    staleTime: "static",
+    gcTime: ROUTE_KEPT_MS,
+  });
 }
 
 function linesAhead(

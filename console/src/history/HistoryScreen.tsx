@@ -45,6 +45,7 @@ const ROBOT_COLUMNS: Column<PastRobot>[] = [
     cell: ({ robotId }) => (
       <Anchor
         component="button"
+        ta="left"
         onClick={() => setUrlState({ robot: robotId, map: null })}
       >
         {robotId}

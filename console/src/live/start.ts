@@ -10,6 +10,7 @@ import {
 import { listenForTelemetry } from "./telemetry";
 
 const SYNC_INTERVAL_MS = 500;
+const REFETCH_INTERVAL_MS = 800;
 /** The hub has no topic for users, maps and some others. Their changes show within this long. */
 const POLL_INTERVAL_MS = 3000;
 
@@ -25,8 +26,8 @@ export function startLiveUpdates(): void {
   setInterval(() => {
     void ping();
     syncGroups();
-    refetchStaleQueries();
   }, SYNC_INTERVAL_MS);
+  setInterval(refetchStaleQueries, REFETCH_INTERVAL_MS);
   setInterval(markEverythingStale, POLL_INTERVAL_MS);
 
   void connect();

@@ -1,14 +1,16 @@
-// Draws a scene on two stacked canvases. The lower one can have thousands of elements, so it is
-// drawn only when it would look different. Robots are drawn in every frame, on the one above it.
+// Draws a scene on two stacked canvases: the floor, which can have thousands of elements, and the
+// robots above it. Each is drawn only when it would look different.
 
 import { drawLayout } from "./drawLayout";
 import { drawOverlay } from "./drawOverlay";
 import { drawRobots } from "./drawRobots";
-import type { Size } from "./geometry";
+import { type Size, distance } from "./geometry";
 import type { Marker } from "./markers";
 import { MarkerSmoother } from "./MarkerSmoother";
 import { type Frame, Painter } from "./Painter";
 import type { Scene } from "./scene";
+
+const LEAST_VISIBLE_PX = 0.5;
 
 type Canvases = { floor: HTMLCanvasElement; robots: HTMLCanvasElement };
 
@@ -19,6 +21,7 @@ export class MapRenderer {
   private readonly layoutPicture = document.createElement("canvas");
   private readonly layoutInputs = new ChangeDetector();
   private readonly overlayInputs = new ChangeDetector();
+  private drawnMarkers: Marker[] = [];
 
   constructor(canvases: Canvases) {
     this.canvases = canvases;
@@ -30,8 +33,12 @@ export class MapRenderer {
     }
     const markers = this.smoother.advance(scene.getMarkers?.() ?? [], nowMs);
     fitToNewContent(scene, markers, frame);
-    this.drawFloorIfChanged(scene, frame);
-    if (scene.getMarkers) {
+    const hasNewFloor = this.drawFloorIfChanged(scene, frame);
+    if (
+      hasNewFloor ||
+      !looksTheSame(markers, this.drawnMarkers, frame.viewport.scale)
+    ) {
+      this.drawnMarkers = markers;
       drawRobots(
         new Painter(this.canvases.robots, frame),
         markers,
@@ -40,7 +47,8 @@ export class MapRenderer {
     }
   }
 
-  private drawFloorIfChanged(scene: Scene, frame: Frame): void {
+  /** Says whether it has drawn. */
+  private drawFloorIfChanged(scene: Scene, frame: Frame): boolean {
     const { viewport, size, palette } = frame;
     const hasNewLayout = this.layoutInputs.differ([
       scene.floor,
@@ -72,7 +80,28 @@ export class MapRenderer {
       );
       drawOverlay(painter, scene);
     }
+    return hasNewLayout || hasNewOverlay;
   }
+}
+
+function looksTheSame(
+  markers: Marker[],
+  drawn: Marker[],
+  scale: number,
+): boolean {
+  function isInPlace(marker: Marker, index: number): boolean {
+    const before = drawn[index];
+    // Its edge is about half a metre from its centre.
+    const movedMeters =
+      distance(marker, before) +
+      Math.abs(marker.headingRad - before.headingRad) / 2;
+    const isUnchanged =
+      marker.robotId === before.robotId &&
+      marker.activity === before.activity &&
+      marker.isLoaded === before.isLoaded;
+    return isUnchanged && movedMeters * scale < LEAST_VISIBLE_PX;
+  }
+  return markers.length === drawn.length && markers.every(isInPlace);
 }
 
 /** Fits the view to the floor or, if there is none, to the robots and the waypoints. */

@@ -35,6 +35,7 @@ function drawPlan(painter: Painter, { level, planImage }: Floor): void {
   context.translate(x, y);
   context.rotate(-(plan.rotationRad ?? 0));
   context.scale(zoom, zoom);
+  context.filter = painter.palette.planFilter;
   painter.translucently(0.4, () => context.drawImage(planImage, 0, 0));
   context.restore();
 }

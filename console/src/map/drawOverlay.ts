@@ -5,22 +5,29 @@ import type { Painter } from "./Painter";
 import type { Scene } from "./scene";
 import type { Floor } from "./useFloor";
 
+/** In pixels per metre. */
+const NEAR_SCALE = 15;
+
 export function drawOverlay(painter: Painter, scene: Scene): void {
   const { palette } = painter;
   drawHeat(painter, scene);
-  painter.translucently(0.55, () =>
-    painter.strokeLines(
-      scene.routes ?? [],
-      palette.route,
-      painter.scale > 15 ? 4 : 1.5,
-    ),
-  );
+  drawRoutes(painter, scene);
 
   for (const id of closedIds(scene)) {
     highlight(painter, scene.floor, id, palette.closed);
   }
   highlight(painter, scene.floor, scene.selectedId ?? "", palette.selected);
   drawWaypoints(painter, scene);
+}
+
+/** From afar they are hairlines, which take a fraction of the time to draw. */
+function drawRoutes(painter: Painter, { routes = [] }: Scene): void {
+  const colour = painter.palette.route;
+  if (painter.scale > NEAR_SCALE) {
+    painter.translucently(0.55, () => painter.strokeLines(routes, colour, 4));
+  } else {
+    painter.strokeLines(routes, colour, 1 / devicePixelRatio);
+  }
 }
 
 function closedIds({ floor, heldIds = [] }: Scene): string[] {

@@ -30,6 +30,8 @@ const LIGHT = {
   route: "#3b6fe8",
   selected: "#d6249f",
   load: "#ffd43b",
+  /** Floor plans are dark lines on white. */
+  planFilter: "none",
 };
 
 export type Palette = typeof LIGHT;
@@ -50,5 +52,6 @@ export const PALETTES: Record<"light" | "dark", Palette> = {
     closed: "#ff6b6b",
     route: "#7ba1ff",
     selected: "#ff7ad5",
+    planFilter: "invert(1)",
   },
 };

@@ -14,7 +14,7 @@ import { Notice } from "../ui/Notice";
 import { optionsInWords } from "../ui/Picker";
 import { Status } from "../ui/Status";
 
-const CONFIG_FIELDS: Field[] = [
+const MOTION_FIELDS: Field[] = [
   {
     name: "motionLimits/maxDriveSpeed",
     label: "Top speed (m/s)",
@@ -30,9 +30,13 @@ const CONFIG_FIELDS: Field[] = [
     label: "Braking (m/s²)",
     kind: "number",
   },
+];
+
+const FEATURE_FIELDS: Field[] = [
   {
     name: "runtimeMode",
     label: "Runtime mode",
+    help: "With none, it stays as it is.",
     options: optionsInWords(["LIVE", "SIM"]),
   },
   {
@@ -113,7 +117,16 @@ export function RobotSettings({ robotId }: { robotId: string }): ReactNode {
           label="Motion limits"
           {...forAdmins}
           initial={config}
-          fields={CONFIG_FIELDS}
+          fields={MOTION_FIELDS}
+          onSubmit={(body) =>
+            call("put", "/robots/{id}/config", { params, body })
+          }
+        />
+        <FormButton<Schemas["ConfigValues"]>
+          label="Features"
+          {...forAdmins}
+          initial={{ featureFlags: config.featureFlags }}
+          fields={FEATURE_FIELDS}
           onSubmit={(body) =>
             call("put", "/robots/{id}/config", { params, body })
           }

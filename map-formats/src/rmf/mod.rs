@@ -27,7 +27,8 @@ use crate::{
 const MIN_LEVEL_GAP_METERS: f64 = 0.1;
 
 pub(crate) fn is_building(text: &str) -> bool {
-    text.lines().any(|line| line.starts_with("levels:"))
+    text.split(['\r', '\n'])
+        .any(|line| line.starts_with("levels:"))
 }
 
 pub(crate) fn read(text: &str) -> Result<Layout, Refusal> {

@@ -121,7 +121,10 @@ fn a_building_reads_the_same_however_it_was_saved() {
         HOUSE.replace('\n', "\r\n").replace("true", "TRUE")
     );
 
-    assert_eq!(node(&read(&saved), "bay"), node(&read(HOUSE), "bay"));
+    for saved in [saved, HOUSE.replace('\n', "\r")] {
+        assert!(super::is_building(&saved));
+        assert_eq!(node(&read(&saved), "bay"), node(&read(HOUSE), "bay"));
+    }
 }
 
 #[test]

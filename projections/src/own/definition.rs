@@ -66,7 +66,7 @@ impl Definition {
 
 /// What comes before the fold line, and what comes after it.
 fn split(file: &str) -> Result<(String, String)> {
-    let lines: Vec<&str> = file.lines().collect();
+    let lines: Vec<&str> = file.lines().flat_map(|line| line.split('\r')).collect();
     let is_fold_line = |line: &&str| line.trim().eq_ignore_ascii_case(FOLD_LINE);
     let Some(index) = lines.iter().position(is_fold_line) else {
         return Err(Error::Refused(format!(

@@ -146,6 +146,11 @@ async function publishesAndActivates() {
 async function theAdminSendsARobotToTheShelf() {
   await admin.open("/robots/sim-001");
   await admin.submit("Edit", { Map: { label: "Hall v1 (active)" } });
+  await admin.submit("Motion limits", { "Top speed": "1.2" });
+  await admin.sees("1.20 m/s");
+  const { desired } = await api("GET", "/robots/sim-001/config");
+  assert.ok(!desired.runtimeMode, "a form sends only what it is about");
+
   await admin.follow("Fleet");
   await admin.submit("New task", {
     "What to do": "GO_TO_POINT",
