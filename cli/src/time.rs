@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use chrono::{Local, TimeDelta};
+use retrace_eventlog::now;
 use retrace_replay_tools::Moment;
 
 /// A century. Adding a longer time to a date could overflow.
@@ -24,6 +25,11 @@ fn read_duration(text: &str) -> Option<TimeDelta> {
         Err(_) => humantime::parse_duration(text).ok()?,
     };
     TimeDelta::from_std(duration).ok()
+}
+
+/// A time with no offset is read in this machine's zone.
+pub(crate) fn parse_moment(text: &str) -> Result<Moment, String> {
+    Moment::parse(text, &Local, now())
 }
 
 /// Tells the user how a time that was given without a zone has been read.

@@ -7,17 +7,15 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use chrono::Local;
 use clap::Args;
 use indicatif::ProgressBar;
 use retrace_domain::{DateTime, RobotId};
-use retrace_eventlog::now;
 use retrace_replay_tools::{Exporter, Format, History, MessageQuery, Moment};
 
 use crate::{
     output::row_counter,
     store::{IfMissing, StoreArgs},
-    time::warn_if_zone_assumed,
+    time::{parse_moment, warn_if_zone_assumed},
 };
 
 #[derive(Args)]
@@ -133,8 +131,4 @@ fn open_output(path: Option<&Path>, format: Format) -> Result<Box<dyn Write>> {
     let would_garble_terminal = format == Format::Mcap && io::stdout().is_terminal();
     ensure!(!would_garble_terminal, "MCAP is binary; give --output");
     Ok(Box::new(io::stdout()))
-}
-
-fn parse_moment(text: &str) -> Result<Moment, String> {
-    Moment::parse(text, &Local, now())
 }

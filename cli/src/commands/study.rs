@@ -6,13 +6,11 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use chrono::Local;
 use clap::Args;
 use retrace_domain::{
     MapVersionId,
     study::{FleetResult, Orders, Question},
 };
-use retrace_eventlog::now;
 use retrace_replay_tools::{History, Moment};
 use retrace_simulator::run_study;
 use retrace_workflows::study::Studies;
@@ -21,7 +19,7 @@ use serde_json::{Value, json};
 use crate::{
     output::{ReportFormat, print_json, print_line, progress_bar},
     store::{IfMissing, StoreArgs},
-    time::warn_if_zone_assumed,
+    time::{parse_moment, warn_if_zone_assumed},
 };
 
 const PROGRESS_STEPS: u64 = 1000;
@@ -62,10 +60,6 @@ pub(crate) struct StudyArgs {
     /// Until this time
     #[arg(long, env = "RETRACE_TO", requires = "from", value_parser = parse_moment)]
     to: Option<Moment>,
-}
-
-fn parse_moment(text: &str) -> Result<Moment, String> {
-    Moment::parse(text, &Local, now())
 }
 
 pub(super) async fn run(args: StudyArgs) -> Result<()> {

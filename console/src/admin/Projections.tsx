@@ -5,7 +5,7 @@ import type { ReactNode } from "react";
 import { call } from "../api/client";
 import type { Schemas } from "../api/types";
 import { CommandButton } from "../ui/command/CommandButton";
-import { formatNumber } from "../ui/format";
+import { formatProgress } from "../ui/format";
 import { Section } from "../ui/layout";
 import { type Column, actionsColumn, statusColumn } from "../ui/table/column";
 import { ListTable } from "../ui/table/ListTable";
@@ -19,8 +19,7 @@ const COLUMNS: Column<Schemas["ProjectionStatus"]>[] = [
   {
     header: "Note",
     value: ({ error, rebuild }) =>
-      error ??
-      (rebuild && formatNumber(100 * rebuild.progress, 0, "% rebuilt")),
+      error ?? (rebuild && `${formatProgress(rebuild.progress)} rebuilt`),
   },
   actionsColumn(({ name }) => (
     <CommandButton

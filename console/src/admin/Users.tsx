@@ -1,6 +1,5 @@
 // People and service accounts.
 
-import { Anchor } from "@mantine/core";
 import type { ReactNode } from "react";
 
 import { call } from "../api/client";
@@ -11,7 +10,7 @@ import type { Field } from "../ui/form/field";
 import { inWords } from "../ui/format";
 import { Section } from "../ui/layout";
 import { optionsInWords } from "../ui/Picker";
-import { type Column, statusColumn } from "../ui/table/column";
+import { type Column, statusColumn, pickColumn } from "../ui/table/column";
 import { ListTable } from "../ui/table/ListTable";
 import { setUrlState, useUrlState } from "../ui/url";
 import {
@@ -36,19 +35,11 @@ const NEW_USER_FIELDS: Field[] = [
 ];
 
 const COLUMNS: Column<Schemas["User"]>[] = [
-  {
-    header: "Username",
-    value: (user) => user.username,
-    cell: (user) => (
-      <Anchor
-        component="button"
-        ta="left"
-        onClick={() => setUrlState({ user: user.userId })}
-      >
-        {user.username}
-      </Anchor>
-    ),
-  },
+  pickColumn(
+    "Username",
+    (user) => user.username,
+    (user) => setUrlState({ user: user.userId }),
+  ),
   { header: "Name", value: (user) => user.displayName },
   { header: "Kind", value: (user) => inWords(user.kind) },
   { header: "Role", value: (user) => user.roles.join(", ") },

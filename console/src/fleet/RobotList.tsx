@@ -1,28 +1,19 @@
 // The fleet in short. A name selects its robot on the map.
 
-import { Anchor } from "@mantine/core";
 import type { ReactNode } from "react";
 
 import type { Schemas } from "../api/types";
 import { BATTERY_COLUMN } from "../robots/columns";
 import { compareNames } from "../ui/format";
 import { Section } from "../ui/layout";
-import { type Column, statusColumn } from "../ui/table/column";
+import { type Column, statusColumn, pickColumn } from "../ui/table/column";
 import { DataTable } from "../ui/table/DataTable";
 import { setUrlState } from "../ui/url";
 
 type Robot = Schemas["Robot"];
 
 const COLUMNS: Column<Robot>[] = [
-  {
-    header: "Robot",
-    value: (robot) => robot.robotId,
-    cell: (robot) => (
-      <Anchor component="button" ta="left" onClick={() => show(robot)}>
-        {robot.robotId}
-      </Anchor>
-    ),
-  },
+  pickColumn("Robot", (robot) => robot.robotId, show),
   statusColumn("Activity", (robot) => robot.activity),
   BATTERY_COLUMN,
 ];

@@ -24,7 +24,7 @@ import { Loaded } from "../ui/Loaded";
 import { Notice } from "../ui/Notice";
 import { Picker } from "../ui/Picker";
 import { Status } from "../ui/Status";
-import { type Column, statusColumn } from "../ui/table/column";
+import { type Column, statusColumn, pickColumn } from "../ui/table/column";
 import { DataTable } from "../ui/table/DataTable";
 import { ListTable } from "../ui/table/ListTable";
 import { setUrlState, useUrlState } from "../ui/url";
@@ -39,19 +39,11 @@ const ASKING_INTERVAL_MS = 250;
 type PastRobot = Schemas["RobotAtMoment"];
 
 const ROBOT_COLUMNS: Column<PastRobot>[] = [
-  {
-    header: "Robot",
-    value: (robot) => robot.robotId,
-    cell: ({ robotId }) => (
-      <Anchor
-        component="button"
-        ta="left"
-        onClick={() => setUrlState({ robot: robotId, map: null })}
-      >
-        {robotId}
-      </Anchor>
-    ),
-  },
+  pickColumn(
+    "Robot",
+    (robot) => robot.robotId,
+    (robot) => setUrlState({ robot: robot.robotId, map: null }),
+  ),
   statusColumn("Activity", activityOf),
   {
     header: "Task",
@@ -213,18 +205,31 @@ function activityOf({
   state,
   task,
 }: PastRobot): Schemas["RobotActivity"] {
-  const candidates: [Schemas["RobotActivity"], unknown][] = [
-    ["OFFLINE", !connected],
-    ["ESTOPPED", state.estop],
-    ["FAULTED", state.errorCode],
-    ["TEACHING", state.teachEnabled],
-    ["MANUAL", state.mode === "MANUAL"],
-    ["PAUSED", task?.status === "PAUSED"],
-    ["CHARGING", task?.chargingSince],
-    ["WAITING", task?.waitingReason],
-    ["WORKING", task],
-  ];
-  return candidates.find(([, applies]) => applies)?.[0] ?? "IDLE";
+  if (!connected) {
+    return "OFFLINE";
+  }
+  if (state.estop) {
+    return "ESTOPPED";
+  }
+  if (state.errorCode) {
+    return "FAULTED";
+  }
+  if (state.teachEnabled) {
+    return "TEACHING";
+  }
+  if (state.mode === "MANUAL") {
+    return "MANUAL";
+  }
+  if (!task) {
+    return "IDLE";
+  }
+  if (task.status === "PAUSED") {
+    return "PAUSED";
+  }
+  if (task.chargingSince) {
+    return "CHARGING";
+  }
+  return task.waitingReason ? "WAITING" : "WORKING";
 }
 
 function markerOf(robot: PastRobot): Marker[] {

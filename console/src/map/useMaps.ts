@@ -22,6 +22,14 @@ export function mapLabel(map: MapVersion): string {
   return `${map.name} v${map.version}`;
 }
 
+export function labelOfVersion(
+  maps: MapVersion[],
+  mapVersionId: string | null | undefined,
+): string | undefined {
+  const map = maps.find((version) => version.mapVersionId === mapVersionId);
+  return map && mapLabel(map);
+}
+
 export function mapOptions(maps: MapVersion[]): Option[] {
   return maps.map((map) => ({
     value: map.mapVersionId,

@@ -1,6 +1,5 @@
 // A map's elements of one kind, so that each can be found by name and reached by keyboard.
 
-import { Anchor } from "@mantine/core";
 import { type ReactNode, useMemo } from "react";
 
 import { type ElementKind, elementOptions } from "../map/elements";
@@ -9,7 +8,7 @@ import { useMissionOptions } from "../missions/useMissionOptions";
 import { FormButton } from "../ui/command/FormButton";
 import { Section } from "../ui/layout";
 import { type Option, Picker } from "../ui/Picker";
-import type { Column } from "../ui/table/column";
+import { type Column, pickColumn } from "../ui/table/column";
 import { DataTable } from "../ui/table/DataTable";
 import { setUrlState, useUrlState } from "../ui/url";
 import { fieldsOf } from "./elementFields";
@@ -26,19 +25,11 @@ const KINDS: { value: ElementKind; label: string }[] = [
 ];
 
 const COLUMNS: Column<Option>[] = [
-  {
-    header: "Name",
-    value: (element) => element.label,
-    cell: (element) => (
-      <Anchor
-        component="button"
-        ta="left"
-        onClick={() => setUrlState({ selected: element.value })}
-      >
-        {element.label}
-      </Anchor>
-    ),
-  },
+  pickColumn(
+    "Name",
+    (element) => element.label,
+    (element) => setUrlState({ selected: element.value }),
+  ),
 ];
 
 type ElementListProps = { layout: MapLayout; level?: string; edits?: MapEdits };

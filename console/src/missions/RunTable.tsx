@@ -3,7 +3,7 @@
 import type { ReactNode } from "react";
 
 import type { Schemas } from "../api/types";
-import { formatNumber } from "../ui/format";
+import { formatProgress } from "../ui/format";
 import { Link, Section } from "../ui/layout";
 import { Picker, optionsInWords } from "../ui/Picker";
 import {
@@ -42,7 +42,7 @@ const COLUMNS: Column<Run>[] = [
   {
     header: "Progress",
     value: (run) => run.progress,
-    cell: (run) => formatNumber(100 * run.progress, 0, "%"),
+    cell: (run) => formatProgress(run.progress),
   },
   timeColumn("Requested", (run) => run.requestedAt),
   {

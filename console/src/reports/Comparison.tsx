@@ -5,7 +5,7 @@ import type { ReactNode } from "react";
 
 import { call } from "../api/client";
 import type { Schemas } from "../api/types";
-import { mapLabel } from "../map/useMaps";
+import { labelOfVersion } from "../map/useMaps";
 import { formatDuration } from "../ui/format";
 import { Section } from "../ui/layout";
 import type { Column } from "../ui/table/column";
@@ -63,12 +63,10 @@ export function Comparison({ studyIds, maps }: ComparisonProps): ReactNode {
   const studies = useQueries({ queries }).flatMap((query) => query.data ?? []);
 
   const fleets = studies.flatMap((study, index) => {
-    const map = maps.find(
-      ({ mapVersionId }) => mapVersionId === study.mapVersionId,
-    );
+    const mapName = labelOfVersion(maps, study.mapVersionId) ?? "a map";
     return study.results.map((result) => ({
       ...result,
-      key: `${result.robots} on ${map ? mapLabel(map) : "a map"} (study ${index + 1})`,
+      key: `${result.robots} on ${mapName} (study ${index + 1})`,
     }));
   });
   if (fleets.length === 0) {

@@ -5,11 +5,11 @@ import type { ReactNode } from "react";
 
 import { call } from "../api/client";
 import type { Schemas } from "../api/types";
-import { mapLabel, mapOptions, usePublishedMaps } from "../map/useMaps";
+import { labelOfVersion, mapOptions, usePublishedMaps } from "../map/useMaps";
 import { CommandButton } from "../ui/command/CommandButton";
 import { FormButton } from "../ui/command/FormButton";
 import { type Field, readNumber } from "../ui/form/field";
-import { formatNumber, formatTime } from "../ui/format";
+import { formatProgress, formatTime } from "../ui/format";
 import { Section } from "../ui/layout";
 import {
   type Column,
@@ -80,11 +80,7 @@ export function Studies(): ReactNode {
     timeColumn("Asked", (study) => study.createdAt),
     {
       header: "Map",
-      value: (study) =>
-        maps
-          .filter((map) => map.mapVersionId === study.mapVersionId)
-          .map(mapLabel)
-          .at(0),
+      value: (study) => labelOfVersion(maps, study.mapVersionId),
     },
     { header: "Robots", value: (study) => study.robots.join(", ") },
     {
@@ -97,8 +93,7 @@ export function Studies(): ReactNode {
     statusColumn("Status", (study) => study.status),
     {
       header: "Progress",
-      cell: (study) =>
-        study.errorMessage ?? formatNumber(100 * study.progress, 0, "%"),
+      cell: (study) => study.errorMessage ?? formatProgress(study.progress),
     },
     actionsColumn(
       (study) =>

@@ -6,7 +6,7 @@ import type { ReactNode } from "react";
 import { call, callVersioned } from "../api/client";
 import { useResource } from "../api/queries";
 import type { Schemas } from "../api/types";
-import { mapLabel, usePublishedMaps } from "../map/useMaps";
+import { labelOfVersion, usePublishedMaps } from "../map/useMaps";
 import { TaskTable } from "../tasks/TaskTable";
 import { CommandButton } from "../ui/command/CommandButton";
 import { EditButton } from "../ui/command/FormButton";
@@ -81,12 +81,10 @@ export function RobotScreen({ id }: { id: string }): ReactNode {
 function Registration({ robot }: { robot: Schemas["Robot"] }): ReactNode {
   const params = { id: robot.robotId };
   const fields = useRegistrationFields();
-  const map = usePublishedMaps().find(
-    ({ mapVersionId }) => mapVersionId === robot.mapVersionId,
-  );
+  const maps = usePublishedMaps();
   const facts = {
     Name: robot.name,
-    Map: map ? mapLabel(map) : null,
+    Map: labelOfVersion(maps, robot.mapVersionId) ?? null,
     Level: robot.level ?? undefined,
     Site: robot.siteId ?? null,
     Service: inWords(robot.service),

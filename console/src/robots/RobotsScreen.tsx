@@ -4,7 +4,7 @@ import type { ReactNode } from "react";
 
 import { call } from "../api/client";
 import type { Schemas } from "../api/types";
-import { mapLabel, usePublishedMaps } from "../map/useMaps";
+import { labelOfVersion, usePublishedMaps } from "../map/useMaps";
 import { FormButton } from "../ui/command/FormButton";
 import { inWords } from "../ui/format";
 import { Page, Section } from "../ui/layout";
@@ -36,11 +36,7 @@ export function RobotsScreen(): ReactNode {
     { header: "Service", value: (robot) => inWords(robot.service) },
     {
       header: "Map",
-      value: (robot) =>
-        maps
-          .filter((map) => map.mapVersionId === robot.mapVersionId)
-          .map(mapLabel)
-          .at(0),
+      value: (robot) => labelOfVersion(maps, robot.mapVersionId),
     },
     { header: "Site", value: (robot) => robot.siteId },
     { header: "Dialect", value: (robot) => robot.dialect },

@@ -8,7 +8,7 @@ import { useResource } from "../api/queries";
 import type { Schemas } from "../api/types";
 import { pathToPeriod } from "../history/period";
 import { FormButton } from "../ui/command/FormButton";
-import { formatNumber, formatTime } from "../ui/format";
+import { formatProgress, formatTime } from "../ui/format";
 import { Facts, Link, Page, Section } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 import { Notice } from "../ui/Notice";
@@ -119,7 +119,7 @@ function TaskFacts({ task }: { task: Task }): ReactNode {
     Robot: task.robotId ? (
       <Link to={`/robots/${task.robotId}`}>{task.robotId}</Link>
     ) : null,
-    Progress: formatNumber(100 * task.progress, 0, "%"),
+    Progress: formatProgress(task.progress),
     Priority: task.priority,
     "Ordered by": task.createdBy ? (request?.username ?? null) : "The fleet",
     Created: formatTime(task.createdAt),

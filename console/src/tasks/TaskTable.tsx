@@ -3,7 +3,7 @@
 import type { ReactNode } from "react";
 
 import type { Params, Schemas } from "../api/types";
-import { formatNumber, inWords } from "../ui/format";
+import { formatProgress, inWords } from "../ui/format";
 import { Link } from "../ui/layout";
 import {
   type Column,
@@ -43,7 +43,7 @@ const COLUMNS: Column<Task>[] = [
   {
     header: "Progress",
     value: (task) => task.progress,
-    cell: (task) => formatNumber(100 * task.progress, 0, "%"),
+    cell: (task) => formatProgress(task.progress),
   },
   { header: "Priority", value: (task) => task.priority },
   timeColumn("Created", (task) => task.createdAt),

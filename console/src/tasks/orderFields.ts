@@ -17,13 +17,15 @@ export const TASK_TYPES: Option[] = [
   { value: "CUSTOM", label: "A maker's action" },
 ];
 
+const PRIORITY_FIELD: Field = {
+  name: "priority",
+  label: "Priority",
+  kind: "number",
+  help: "A higher one goes first.",
+};
+
 export const URGENCY_FIELDS: Field[] = [
-  {
-    name: "priority",
-    label: "Priority",
-    kind: "number",
-    help: "A higher one goes first.",
-  },
+  PRIORITY_FIELD,
   { name: "deadlineAt", label: "Deadline", kind: "time", whenEmpty: null },
 ];
 
@@ -32,10 +34,8 @@ export function useOrderFields(prefix = ""): Field[] {
   const [shownMapId] = useUrlState("map");
   const activeMaps = useAllItems("/maps", { isActive: true }).data ?? [];
   const onlyMap = activeMaps.length === 1 ? activeMaps[0] : undefined;
-  const { points } = useMapLayout(
-    (onlyMap ?? activeMaps.find((map) => map.mapVersionId === shownMapId))
-      ?.mapVersionId,
-  );
+  const shownMap = activeMaps.find((map) => map.mapVersionId === shownMapId);
+  const { points } = useMapLayout((onlyMap ?? shownMap)?.mapVersionId);
   const pointNames = [...new Set(points.map((point) => point.name ?? ""))]
     .filter(Boolean)
     .sort(compareNames);
@@ -114,7 +114,7 @@ export function useOrderFields(prefix = ""): Field[] {
       kind: "number",
       showsIf: isOfType("PICK_DROP", "GO_TO_POINT", "CHARGE"),
     },
-    URGENCY_FIELDS[0],
+    PRIORITY_FIELD,
   ];
   return fields.map((field) => ({ ...field, name: prefix + field.name }));
 }

@@ -25,6 +25,11 @@ export function formatNumber(
     : (Number(value.toFixed(digits)) + 0).toFixed(digits) + unit;
 }
 
+/** `progress` is from 0 to 1. */
+export function formatProgress(progress: number): string {
+  return formatNumber(100 * progress, 0, "%");
+}
+
 export function formatTime(time: string | number | null | undefined): string {
   return time ? TIME_FORMAT.format(new Date(time)) : NO_VALUE;
 }

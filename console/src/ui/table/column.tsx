@@ -1,6 +1,6 @@
 // The columns of a table, and the kinds that many tables have.
 
-import { Group } from "@mantine/core";
+import { Anchor, Group } from "@mantine/core";
 import type { ReactNode } from "react";
 
 import { NO_VALUE, formatTime } from "../format";
@@ -51,6 +51,23 @@ export function linkColumn<Row>(
     value: textOf,
     cell: (row) =>
       textOf(row) ? <Link to={pathOf(row)}>{textOf(row)}</Link> : NO_VALUE,
+  };
+}
+
+/** Its text is a button that picks the row, on the same screen. */
+export function pickColumn<Row>(
+  header: string,
+  textOf: (row: Row) => string,
+  pick: (row: Row) => void,
+): Column<Row> {
+  return {
+    header,
+    value: textOf,
+    cell: (row) => (
+      <Anchor component="button" ta="left" onClick={() => pick(row)}>
+        {textOf(row)}
+      </Anchor>
+    ),
   };
 }
 
