@@ -3,7 +3,8 @@
 use axum::body::Body;
 use retrace_domain::{
     DateTime, MapVersionId, Refusal, RobotId,
-    robot::{Pose, Robot},
+    robot::{Activity, Condition, Footprint, Pose, Robot},
+    teach::TeachSession,
     user::Role,
 };
 use retrace_eventlog::EventFilter;
@@ -18,6 +19,7 @@ use crate::{
     resource,
     robot::RobotStateView,
     task::TaskView,
+    vantage::Vantage,
 };
 
 const EVENT_FILTERS: [Param; 5] = [
@@ -126,13 +128,29 @@ struct RobotAtMoment {
     pose: Option<Pose>,
     /// When that pose was received.
     pose_at: Option<DateTime>,
+    level: Option<String>,
+    /// With the load that it had, if it had one.
+    footprint: Option<Footprint>,
+    is_loaded: bool,
+    /// It had been carried away while it was silent.
+    is_off_floor: bool,
+    activity: Activity,
     state: RobotStateView,
     task: Option<TaskView>,
 }
 
-impl From<RobotMoment> for RobotAtMoment {
-    fn from(RobotMoment { robot, state, task }: RobotMoment) -> Self {
+impl RobotAtMoment {
+    fn new(RobotMoment { robot, state, task }: RobotMoment, recording: &[TeachSession]) -> Self {
         let (pose_at, pose) = state.pose.unzip();
+        let condition = Condition {
+            robot: &robot,
+            state: &state,
+        };
+        let is_being_taught = recording
+            .iter()
+            .any(|session| session.robot_id == robot.robot_id);
+        let loaded_footprint = robot.load.as_ref().and(robot.registration.loaded_footprint);
+
         Self {
             robot_id: robot.robot_id.clone(),
             name: robot.name().to_owned(),
@@ -140,6 +158,11 @@ impl From<RobotMoment> for RobotAtMoment {
             map_version_id: robot.map(),
             pose,
             pose_at,
+            level: robot.level.as_ref().map(|level| level.name.clone()),
+            footprint: loaded_footprint.or(robot.footprint()),
+            is_loaded: robot.load.is_some(),
+            is_off_floor: robot.is_off_floor,
+            activity: condition.activity(task.as_ref(), is_being_taught),
             state: RobotStateView::of(&robot, &state),
             task: task.map(TaskView::from),
         }
@@ -149,11 +172,15 @@ impl From<RobotMoment> for RobotAtMoment {
 async fn get_fleet_state(call: Call) -> Result<Reply<FleetState>> {
     let as_of = call.as_of()?;
     let past = call.history().fleet_state(call.scope(), as_of).await?;
+    let recording = Vantage::of(&call).await?.recording_sessions().await?;
+
+    let moments = past.robots.into_iter();
+    let robots = moments.map(|moment| RobotAtMoment::new(moment, &recording));
     Ok(Reply::new(FleetState {
         as_of: past.time,
         position: past.position,
         telemetry_expired: past.telemetry_expired,
-        robots: past.robots.into_iter().map(RobotAtMoment::from).collect(),
+        robots: robots.collect(),
     }))
 }
 

@@ -4,6 +4,7 @@ use retrace_domain::{
     DateTime,
     control::Tracked,
     robot::{Robot, RobotState},
+    teach::{TeachSession, TeachStatus},
 };
 use retrace_eventlog::now;
 use retrace_projections::{Listed, Query, Scope};
@@ -54,6 +55,11 @@ impl<'a> Vantage<'a> {
     pub(crate) async fn states(&self, robots: &[&Robot]) -> Result<Vec<RobotState>> {
         let past_time = self.past.as_ref().map(|past| past.time);
         Ok(self.fleet.views.states(robots, past_time).await?)
+    }
+
+    pub(crate) async fn recording_sessions(&self) -> Result<Vec<TeachSession>> {
+        let recording = Query::within(self.scope).with("status", [TeachStatus::Recording]);
+        self.open(recording).await
     }
 
     /// Those that match a query. It must ask only for what is still going on.

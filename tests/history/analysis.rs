@@ -67,6 +67,8 @@ async fn the_fleet_state_shows_the_robot_under_way(node: &Node, run: &PastRun) -
             "telemetryExpired": false,
             "robots": [{
                 "connected": true,
+                "activity": "WORKING",
+                "isLoaded": false,
                 "state": {"mode": "AUTO"},
                 "task": {"status": "RUNNING", "executionId": run.execution_id},
             }],

@@ -45,6 +45,12 @@ async fn until_told_to_drive(node: &Node, robot: &str) {
         schedule["points"][0]["targetVel"].as_f64() > Some(0.0)
     })
     .await;
+    node.until_that("/traffic/grants", |grants| {
+        let mut granted = grants["routes"].as_array().unwrap().iter();
+        granted
+            .any(|grant| grant["robotId"] == robot && grant["grantedSegments"].as_u64() > Some(0))
+    })
+    .await;
 }
 
 /// The incident blames no other robot, and the waiting robot counts as congestion at its node.

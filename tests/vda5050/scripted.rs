@@ -40,6 +40,9 @@ async fn an_order_is_repeated_unchanged_extended_from_its_base_and_held_until_it
         json!({"edgeId": "0,0>1,0", "sequenceId": 1}),
     );
     assert!(end_of_base(&first) >= 4, "{first}");
+    let grants = node.get("/traffic/grants").await;
+    let granted_points = grants["bases"][0]["points"].as_array().unwrap();
+    assert_eq!(granted_points.len(), end_of_base(&first) + 1, "{grants}");
 
     vehicle.arrive(&first, 1);
     let update = vehicle.order(json!({"orderUpdateId": 1})).await;

@@ -2,9 +2,11 @@
 
 mod view;
 
+use std::collections::BTreeSet;
+
 use axum::http::StatusCode;
 use retrace_domain::{
-    DateTime,
+    DateTime, UserId,
     control::Candidate,
     task::{Order, Task, TaskAction, Urgency},
     user::Role,
@@ -16,11 +18,13 @@ use utoipa::ToSchema;
 use crate::{
     http::{Call, List, Reply, Result, Routes, patch},
     resource::{self, Resource},
+    user::display_name_of,
 };
 pub(crate) use view::TaskView;
 
 pub(crate) fn add_routes(routes: &mut Routes) {
-    resource::add_read_routes::<Task>(routes, Role::Viewer);
+    resource::add_list_route::<Task, _>(routes, Role::Viewer, list);
+    resource::add_item_routes::<Task>(routes, Role::Viewer);
     routes
         .post("/tasks", Role::Operator, create)
         .operation("createTask", "Queue a task")
@@ -57,6 +61,22 @@ pub(crate) fn add_routes(routes: &mut Routes) {
 impl Resource for Task {
     const PATH: &'static str = "/tasks";
     type View = TaskView;
+}
+
+async fn list(call: Call) -> Result<List<TaskView>> {
+    let log = call.fleet().log.clone();
+    let mut page = resource::list::<Task>(call).await?;
+
+    let creators: BTreeSet<UserId> = page.items.iter().flat_map(|task| task.created_by).collect();
+    for creator in creators {
+        let name = display_name_of(&log, creator).await?;
+        for task in &mut page.items {
+            if task.created_by == Some(creator) {
+                task.created_by_name = name.clone();
+            }
+        }
+    }
+    Ok(page)
 }
 
 async fn create(call: Call, order: Order) -> Result<Reply<TaskView>> {

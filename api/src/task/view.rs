@@ -69,7 +69,10 @@ pub(crate) struct TaskView {
     waiting_reason: Option<Reason>,
     error_code: Option<String>,
     error_message: Option<String>,
-    created_by: Option<UserId>,
+    pub(super) created_by: Option<UserId>,
+    /// Only a list has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) created_by_name: Option<String>,
     created_at: DateTime,
     assigned_at: Option<DateTime>,
     started_at: Option<DateTime>,
@@ -121,6 +124,7 @@ impl From<Task> for TaskView {
             error_code: task.error_code,
             error_message: task.error_message,
             created_by: task.created_by,
+            created_by_name: None,
             created_at: task.created_at,
             assigned_at: task.assigned_at,
             started_at: task.started_at,

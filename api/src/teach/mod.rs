@@ -6,11 +6,7 @@ mod sample;
 mod view;
 
 use axum::http::StatusCode;
-use retrace_domain::{
-    DateTime, MapVersionId, MissionId, RobotId, Root,
-    teach::TeachSession,
-    user::{Role, User},
-};
+use retrace_domain::{DateTime, MapVersionId, MissionId, RobotId, teach::TeachSession, user::Role};
 use retrace_workflows::{
     Fleet,
     teach::{SaveOptions, SessionRequest},
@@ -23,6 +19,7 @@ use crate::{
     http::{Call, Reply, Result, Routes},
     mission::MissionView,
     resource::{self, Resource},
+    user::display_name_of,
 };
 pub(crate) use view::SessionView;
 
@@ -64,8 +61,7 @@ impl Resource for TeachSession {
         for session in sessions {
             let mut view = SessionView::from(session);
             if let Some(owner) = view.owner {
-                let loaded = fleet.log.load::<Root<User>>(&owner.to_string()).await?;
-                view.owner_name = loaded.aggregate.into_entity().map(|user| user.display_name);
+                view.owner_name = display_name_of(&fleet.log, owner).await?;
             }
             views.push(view);
         }

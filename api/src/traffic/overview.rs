@@ -7,7 +7,7 @@ use retrace_domain::{
     map::{Graph, MapHeader, MapName, MapStatus},
     robot::{Robot, SafetyStopReason},
     task::{Task, TaskStatus},
-    teach::{TeachSession, TeachStatus},
+    teach::TeachSession,
     traffic::{TEACH_LOCK_METERS, hold::TrafficHold, incident::TrafficIncident},
     user::Role,
 };
@@ -119,8 +119,7 @@ impl TrafficOverview {
         let on_this_map = Query::within(scope).with("mapVersionId", &versions);
         let active = on_this_map.clone().with("status", TaskStatus::ACTIVE);
         let tasks = vantage.open::<Task>(active).await?;
-        let recording = Query::within(scope).with("status", [TeachStatus::Recording]);
-        let sessions = vantage.open::<TeachSession>(recording).await?;
+        let sessions = vantage.recording_sessions().await?;
         let holds = open_holds(vantage, on_this_map.clone()).await?;
         let incidents = open_incidents(vantage, on_this_map, &robots).await?;
         let states = vantage.states(&robots).await?;

@@ -5,9 +5,10 @@ mod key;
 use std::collections::BTreeSet;
 
 use retrace_domain::{
-    DateTime, Refusal, RobotId, UserId,
+    DateTime, Refusal, RobotId, Root, UserId,
     user::{Access, Command, Role, User, UserKind},
 };
+use retrace_eventlog::Log;
 use retrace_workflows::user::NewAccount;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -45,6 +46,12 @@ pub(crate) fn add_routes(routes: &mut Routes) {
             "Disable a user for good, and remove their names and addresses",
         );
     key::add_routes(routes);
+}
+
+/// What others see of a user, who may not list the users.
+pub(crate) async fn display_name_of(log: &Log, id: UserId) -> Result<Option<String>> {
+    let loaded = log.load::<Root<User>>(&id.to_string()).await?;
+    Ok(loaded.aggregate.into_entity().map(|user| user.display_name))
 }
 
 impl Resource for User {

@@ -7,7 +7,7 @@ use uuid::Uuid;
 use super::{OrderAction, OrderNode};
 use crate::{
     DateTime, OrderId, TaskId,
-    map::{Constraints, Segment, line_length},
+    map::{Constraints, Segment, Spot, line_length},
 };
 
 /// What one message adds to an order.
@@ -111,6 +111,14 @@ impl Order {
     pub fn base_of_update(&self) -> impl Iterator<Item = &OrderNode> {
         let nodes = self.base.iter();
         nodes.filter(|node| node.sequence_id >= self.update_begins_at)
+    }
+
+    /// Every place that its base leads through, in order.
+    pub fn line_of_base(&self) -> Vec<Spot> {
+        let edges = self.base.windows(2);
+        let mut line: Vec<Spot> = edges.flat_map(|pair| pair[1].line_from(&pair[0])).collect();
+        line.dedup();
+        line
     }
 
     /// The released way from a node on.

@@ -4,12 +4,15 @@
 use retrace_contracts::{Dialect, Subject, classic, decode, mission::TaskAction, v1};
 use retrace_domain::{
     control::{self, Delivery, Message, Received},
-    robot::{Report, SchedulePoint, TaskUpdate, Undelivered},
+    robot::{Report, TaskUpdate, Undelivered},
 };
 use retrace_eventlog::{Fact, Sample, now};
 
 use super::{clean, read, vda5050};
-use crate::outbox::{DURABLE, MOTION};
+use crate::{
+    SentGrant,
+    outbox::{DURABLE, MOTION},
+};
 
 /// The kind of a task's assignment, in both dialects.
 pub(crate) const ASSIGN: &str = "task.assign";
@@ -181,12 +184,12 @@ pub(crate) fn assignment_subject(fact: &Fact) -> Option<String> {
     Some(subject.to_string())
 }
 
-/// The speeds in a stored grant, or `None` if the sample is no grant.
-pub(crate) fn scheduled_speeds(sample: &Sample) -> Option<Vec<SchedulePoint>> {
+/// `None` if the sample is no grant.
+pub(crate) fn sent_grant(sample: &Sample) -> Option<SentGrant> {
     let subject = Subject::parse(&sample.subject)?;
     match subject.kind {
-        "traffic.schedule" => super::classic::read_speeds(&sample.body),
-        "traffic.control" => super::v1::read_speeds(&sample.body),
+        "traffic.schedule" => super::classic::read_grant(sample),
+        "traffic.control" => super::v1::read_grant(sample),
         _ => None,
     }
 }

@@ -24,8 +24,7 @@ use retrace_domain::{
 
 pub(crate) use channel::Channel;
 pub(crate) use facts::{
-    ASSIGN, assignment_subject, describe, ends_task, is_manual_motion, scheduled_speeds,
-    undelivered,
+    ASSIGN, assignment_subject, describe, ends_task, is_manual_motion, sent_grant, undelivered,
 };
 pub use facts::{controller_fact, fact_of};
 pub use inbound::read;

@@ -9,7 +9,10 @@ use retrace_domain::{
     control::SendContext,
     robot::{Grant, Robot, SchedulePoint},
 };
+use retrace_eventlog::Sample;
 use uuid::Uuid;
+
+use crate::SentGrant;
 
 /// A schedule allows for taking this long to arrive.
 const LATENCY_SECONDS: f64 = 0.2;
@@ -38,13 +41,19 @@ pub(super) fn traffic_schedule(
 }
 
 /// Reads a stored grant back.
-pub(crate) fn read_speeds(body: &[u8]) -> Option<Vec<SchedulePoint>> {
-    let envelope: wire::Envelope<wire::TrafficSchedule> = decode(body).ok()?;
-    let points = envelope.payload.points.iter().map(|point| SchedulePoint {
+pub(crate) fn read_grant(sample: &Sample) -> Option<SentGrant> {
+    let envelope: wire::Envelope<wire::TrafficSchedule> = decode(&sample.body).ok()?;
+    let schedule = envelope.payload;
+    let speeds = schedule.points.iter().map(|point| SchedulePoint {
         t_ms: point.t_ms,
         target_vel: point.target_vel,
     });
-    Some(points.collect())
+    Some(SentGrant {
+        sent_at: sample.received_at,
+        speeds: speeds.collect(),
+        route_id: schedule.route_id.and_then(|id| id.parse().ok()),
+        segments: schedule.granted_segments,
+    })
 }
 
 fn deceleration_of(robot: &Robot) -> f64 {

@@ -12,7 +12,7 @@ use retrace_domain::{
     robot::RobotCommand,
 };
 
-pub(super) use grant::read_speeds;
+pub(super) use grant::read_grant;
 
 pub(super) struct Classic;
 

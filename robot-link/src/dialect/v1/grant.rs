@@ -8,6 +8,9 @@ use retrace_domain::{
     map::seconds_after,
     robot::{Grant, SchedulePoint},
 };
+use retrace_eventlog::Sample;
+
+use crate::SentGrant;
 
 /// Keeps the time of arrival finite when the granted speed is 0.
 const MIN_SPEED_MPS: f64 = 0.01;
@@ -34,11 +37,17 @@ pub(super) fn traffic_control(grant: &Grant, context: &SendContext<'_>) -> wire:
 }
 
 /// Reads a stored grant back, as a schedule of one point.
-pub(crate) fn read_speeds(body: &[u8]) -> Option<Vec<SchedulePoint>> {
-    let envelope: wire::Envelope<wire::TrafficControl> = decode(body).ok()?;
-    let target_vel = envelope.payload.target_speed_mps?;
-    Some(vec![SchedulePoint {
+pub(crate) fn read_grant(sample: &Sample) -> Option<SentGrant> {
+    let envelope: wire::Envelope<wire::TrafficControl> = decode(&sample.body).ok()?;
+    let control = envelope.payload;
+    let speed = SchedulePoint {
         t_ms: 0,
-        target_vel,
-    }])
+        target_vel: control.target_speed_mps?,
+    };
+    Some(SentGrant {
+        sent_at: sample.received_at,
+        speeds: vec![speed],
+        route_id: control.route_id.and_then(|id| id.parse().ok()),
+        segments: control.granted_segments,
+    })
 }
