@@ -4,6 +4,8 @@ import type { ReactNode } from "react";
 
 import { Page, TabbedPanels } from "../ui/layout";
 import { Audit } from "./Audit";
+import { EventLog } from "./EventLog";
+import { Feed } from "./Feed";
 import { Ingestion } from "./Ingestion";
 import { Projections } from "./Projections";
 import { Users } from "./Users";
@@ -15,8 +17,14 @@ export function AdminScreen(): ReactNode {
       <TabbedPanels
         panels={{
           Users: <Users />,
-          Webhooks: <Webhooks />,
+          "Webhooks and feed": (
+            <>
+              <Webhooks />
+              <Feed />
+            </>
+          ),
           "Audit and proof": <Audit />,
+          "Event log": <EventLog />,
           "Read models": <Projections />,
           Ingestion: <Ingestion />,
         }}

@@ -4,7 +4,7 @@ import type { ReactNode } from "react";
 
 import type { Schemas } from "../api/types";
 import { inWords } from "../ui/format";
-import { Page, Section } from "../ui/layout";
+import { Page, Section, TabbedPanels } from "../ui/layout";
 import { Picker } from "../ui/Picker";
 import {
   type Column,
@@ -17,6 +17,8 @@ import {
 import { ListTable } from "../ui/table/ListTable";
 import { useUrlState } from "../ui/url";
 import { AcknowledgeButton } from "./AcknowledgeButton";
+import { Alarms } from "./Alarms";
+import { Incidents } from "./Incidents";
 
 const COLUMNS: Column<Schemas["Alert"]>[] = [
   timeColumn("Raised", (alert) => alert.raisedAt),
@@ -40,27 +42,39 @@ const OPEN_OPTIONS = [
 ];
 
 export function AlertsScreen(): ReactNode {
-  const [open] = useUrlState("open");
   return (
     <Page title="Alerts">
-      <Section title="Newest first">
-        <ListTable
-          name="alerts"
-          path="/alerts"
-          params={{ order: "desc", open }}
-          columns={COLUMNS}
-          idOf={(alert) => alert.alertId}
-          emptyText="Nothing needs attention."
-          filters={
-            <Picker
-              label="State"
-              name="open"
-              anyLabel="Open and resolved"
-              options={OPEN_OPTIONS}
-            />
-          }
-        />
-      </Section>
+      <TabbedPanels
+        panels={{
+          Alerts: <Alerts />,
+          "Robots' alarms": <Alarms />,
+          Traffic: <Incidents />,
+        }}
+      />
     </Page>
+  );
+}
+
+function Alerts(): ReactNode {
+  const [open] = useUrlState("open");
+  return (
+    <Section title="Newest first">
+      <ListTable
+        name="alerts"
+        path="/alerts"
+        params={{ order: "desc", open }}
+        columns={COLUMNS}
+        idOf={(alert) => alert.alertId}
+        emptyText="Nothing needs attention."
+        filters={
+          <Picker
+            label="State"
+            name="open"
+            anyLabel="Open and resolved"
+            options={OPEN_OPTIONS}
+          />
+        }
+      />
+    </Section>
   );
 }

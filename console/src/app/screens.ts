@@ -20,6 +20,7 @@ import { AlertsScreen } from "../alerts/AlertsScreen";
 import type { Schemas } from "../api/types";
 import { FleetScreen } from "../fleet/FleetScreen";
 import { HistoryScreen } from "../history/HistoryScreen";
+import { ReplayScreen } from "../history/ReplayScreen";
 import { TraceScreen } from "../history/TraceScreen";
 import { MapScreen } from "../maps/MapScreen";
 import { MapsScreen } from "../maps/MapsScreen";
@@ -112,7 +113,7 @@ export const AREAS: Area[] = [
     Icon: History,
     role: "Viewer",
     Screen: HistoryScreen,
-    details: { "/history": TraceScreen },
+    details: { "/history": TraceScreen, "/history/replays": ReplayScreen },
   },
   {
     name: "Admin",

@@ -1,6 +1,6 @@
 // The floor as it is now, with a panel for whatever is selected on it.
 
-import type { ReactNode } from "react";
+import { type ReactNode, useMemo } from "react";
 
 import { useAllItems, useResource } from "../api/queries";
 import type { Schemas } from "../api/types";
@@ -26,16 +26,19 @@ import { Picker } from "../ui/Picker";
 import { useUrlState } from "../ui/url";
 import { DevicesSection } from "./DevicesSection";
 import { FirstSteps } from "./FirstSteps";
+import { currentGrants } from "./grants";
 import { HoldsSection } from "./HoldsSection";
 import { PlacePanel } from "./PlacePanel";
 import { RobotList } from "./RobotList";
-import { heldIdsOf, useRouteLines } from "./traffic";
+import { RouteSection } from "./RouteSection";
+import { heldIdsOf, linesOn, useRouteLines } from "./traffic";
 
 const NO_MAP = { value: "none", label: "Robots on no map" };
 
 export function FleetScreen(): ReactNode {
   const [pickedMapId] = useUrlState("map");
   const [simulationId] = useUrlState("simulation");
+  const [routeId] = useUrlState("route");
   const [selectedId, select] = useUrlState("selected");
 
   const maps = usePublishedMaps();
@@ -59,6 +62,14 @@ export function FleetScreen(): ReactNode {
     map ? { mapVersionId: map.mapVersionId, simSessionId: simulationId } : null,
   ).data;
   const routes = useRouteLines(traffic, floor);
+  const pickedRoute = useResource(
+    "/routes/{id}",
+    routeId ? { id: routeId } : null,
+  ).data;
+  const pickedLines = useMemo(
+    () => pickedRoute && linesOn(floor, pickedRoute.segments),
+    [floor, pickedRoute],
+  );
   const selectedRobot = fleet.find((robot) => robot.robotId === selectedId);
   const selectedElement = elementsOf(layout).get(selectedId);
 
@@ -94,7 +105,9 @@ export function FleetScreen(): ReactNode {
       <MapView
         floor={floor}
         getMarkers={() => liveMarkers(shownRobots)}
+        getGrants={currentGrants}
         routes={routes}
+        pickedLines={pickedLines}
         heldIds={heldIdsOf(traffic)}
         selectedId={selectedId}
         onPick={pick}
@@ -114,6 +127,7 @@ export function FleetScreen(): ReactNode {
           layout={layout}
         />
       )}
+      {pickedRoute && <RouteSection route={pickedRoute} />}
       <RobotList robots={fleet} />
       {map && <HoldsSection layout={layout} traffic={traffic} />}
       <DevicesSection devices={layout.devices} />

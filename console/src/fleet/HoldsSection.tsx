@@ -2,7 +2,6 @@
 
 import { type ReactNode, useMemo } from "react";
 
-import { call } from "../api/client";
 import type { Schemas } from "../api/types";
 import { elementOptions, elementsOf } from "../map/elements";
 import type { MapLayout } from "../map/useMapLayout";
@@ -13,43 +12,14 @@ import { Section } from "../ui/layout";
 import { Notice } from "../ui/Notice";
 import { type Column, actionsColumn } from "../ui/table/column";
 import { DataTable } from "../ui/table/DataTable";
+import {
+  type Closure,
+  HOLD_FIELDS,
+  closePlace,
+  closuresOf,
+  openPlace,
+} from "./closures";
 import { placeOfHold } from "./traffic";
-
-export const HOLD_FIELDS: Field[] = [
-  { name: "reason", label: "Reason", isRequired: true },
-  {
-    name: "startTime",
-    label: "From",
-    kind: "time",
-    help: "With none, from now.",
-  },
-  {
-    name: "endTime",
-    label: "Until",
-    kind: "time",
-    help: "With none, until somebody opens it.",
-  },
-];
-
-/** On the map, the two ways of an aisle lie on top of each other, so both are closed. */
-export async function placeHold(
-  layout: MapLayout,
-  hold: Schemas["NewHold"],
-): Promise<void> {
-  const body = { ...hold, mapVersionId: layout.mapVersionId! };
-  await call("post", "/traffic/holds", { body });
-
-  const path = layout.paths.find(({ pathId }) => pathId === hold.pathId);
-  const wayBack = layout.paths.find(
-    (other) =>
-      other.fromNodeId === path?.toNodeId && other.toNodeId === path.fromNodeId,
-  );
-  if (wayBack) {
-    await call("post", "/traffic/holds", {
-      body: { ...body, pathId: wayBack.pathId },
-    });
-  }
-}
 
 type HoldsSectionProps = {
   layout: MapLayout;
@@ -81,21 +51,26 @@ export function HoldsSection({
     ],
     [layout],
   );
-  const columns: Column<Schemas["TrafficHold"]>[] = [
-    {
-      header: "Place",
-      value: (hold) => elementsOf(layout).get(placeOfHold(hold))?.name,
-    },
-    { header: "Reason", value: (hold) => hold.reason },
-    actionsColumn((hold) => (
+  const closures = useMemo(
+    () => closuresOf(layout, traffic?.holds ?? []),
+    [layout, traffic?.holds],
+  );
+
+  function placeOf({ hold, holdOnWayBack }: Closure): string | undefined {
+    const name = elementsOf(layout).get(placeOfHold(hold))?.name;
+    return holdOnWayBack ? `${name}, and back` : name;
+  }
+
+  const columns: Column<Closure>[] = [
+    { header: "Place", value: placeOf },
+    { header: "Reason", value: ({ hold }) => hold.reason },
+    actionsColumn((closure) => (
       <CommandButton
         label="Open"
         role="Operator"
-        question={`It was closed for "${hold.reason}". Robots will drive there again.`}
+        question={`It was closed for "${closure.hold.reason}". Robots will drive there again.`}
         done="It is open"
-        command={() =>
-          call("delete", "/traffic/holds/{id}", { params: { id: hold.holdId } })
-        }
+        command={() => openPlace(closure)}
       />
     )),
   ];
@@ -109,7 +84,7 @@ export function HoldsSection({
           role="Operator"
           done="It is closed"
           fields={fields}
-          onSubmit={(hold) => placeHold(layout, hold)}
+          onSubmit={(hold) => closePlace(layout, hold)}
         />
       }
     >
@@ -123,9 +98,9 @@ export function HoldsSection({
       ))}
       <DataTable
         name="closures"
-        rows={traffic?.holds ?? []}
+        rows={closures}
         columns={columns}
-        idOf={(hold) => hold.holdId}
+        idOf={({ hold }) => hold.holdId}
         emptyText="Nothing is closed. Click an aisle to close it."
       />
     </Section>

@@ -11,13 +11,15 @@ import { useRobotOptions } from "../robots/useRobotOptions";
 import { FormButton } from "../ui/command/FormButton";
 import { inWords } from "../ui/format";
 import { Section } from "../ui/layout";
-import { HOLD_FIELDS, placeHold } from "./HoldsSection";
+import { HOLD_FIELDS, closePlace } from "./closures";
+import { FindWayButton } from "./FindWayButton";
 
 type PlacePanelProps = { element: MapElement; layout: MapLayout };
 
 export function PlacePanel({ element, layout }: PlacePanelProps): ReactNode {
   const robotOptions = useRobotOptions();
   const isCharger = element.kind === "point" && element.view.type === "CHARGE";
+  const isGoal = element.kind === "node" || element.kind === "point";
   const closable = closablePlace(element);
 
   async function sendRobot({ robotId }: { robotId?: string }): Promise<void> {
@@ -34,7 +36,7 @@ export function PlacePanel({ element, layout }: PlacePanelProps): ReactNode {
   return (
     <Section title={`${inWords(element.kind)} ${element.name}`}>
       <Group gap={6}>
-        {(element.kind === "node" || element.kind === "point") && (
+        {isGoal && (
           <FormButton
             label="Send a robot here"
             role="Operator"
@@ -51,6 +53,7 @@ export function PlacePanel({ element, layout }: PlacePanelProps): ReactNode {
             onSubmit={sendRobot}
           />
         )}
+        {isGoal && <FindWayButton goal={element} layout={layout} />}
         {closable && (
           <FormButton<Schemas["NewHold"]>
             label="Close"
@@ -59,7 +62,7 @@ export function PlacePanel({ element, layout }: PlacePanelProps): ReactNode {
             role="Operator"
             done="It is closed"
             fields={HOLD_FIELDS}
-            onSubmit={(hold) => placeHold(layout, { ...hold, ...closable })}
+            onSubmit={(hold) => closePlace(layout, { ...hold, ...closable })}
           />
         )}
       </Group>

@@ -69,7 +69,7 @@ async function fetchLines(
 }
 
 /** A route never changes, so it is kept. */
-function fetchRoute(id: string): Promise<Schemas["Route"]> {
+export function fetchRoute(id: string): Promise<Schemas["Route"]> {
   return queryClient.fetchQuery({
     queryKey: ["route", id],
     queryFn: () => call("get", "/routes/{id}", { params: { id } }),
@@ -87,10 +87,17 @@ function linesAhead(
   const reached = segments.findLastIndex(
     (segment) => segment.toNodeId === driver.currentNodeId,
   );
-  const elements = elementsOf(floor);
+  return linesOn(floor, segments.slice(reached + 1));
+}
 
+/** The paths of these segments, as far as they are on this floor. */
+export function linesOn(
+  floor: Floor,
+  segments: Schemas["RouteSegment"][],
+): Position[][] {
+  const elements = elementsOf(floor);
   const lines: Position[][] = [];
-  for (const { pathId } of segments.slice(reached + 1)) {
+  for (const { pathId } of segments) {
     const element = elements.get(pathId);
     if (element?.kind === "path") {
       lines.push(element.view.points ?? []);

@@ -9,7 +9,7 @@ import type { Schemas } from "../api/types";
 import { heldIdsOf } from "../fleet/traffic";
 import { MapView } from "../map/MapView";
 import type { Marker } from "../map/markers";
-import { LevelPicker, useFloor } from "../map/useFloor";
+import { LevelPicker, isOnLevel, useFloor } from "../map/useFloor";
 import { useMapLayout } from "../map/useMapLayout";
 import {
   chooseMap,
@@ -31,6 +31,7 @@ import { setUrlState, useUrlState } from "../ui/url";
 import { type Period, periodParams, usePeriod } from "./period";
 import { PeriodInputs } from "./PeriodInputs";
 import { Playback, goTo } from "./Playback";
+import { RobotMessages } from "./RobotMessages";
 import { RobotPast } from "./RobotPast";
 
 /** Dragging the slider asks for no more moments than one in this long. */
@@ -42,9 +43,10 @@ const ROBOT_COLUMNS: Column<PastRobot>[] = [
   pickColumn(
     "Robot",
     (robot) => robot.robotId,
-    (robot) => setUrlState({ robot: robot.robotId, map: null }),
+    (robot) =>
+      setUrlState({ robot: robot.robotId, map: null, level: robot.level }),
   ),
-  statusColumn("Activity", activityOf),
+  statusColumn("Activity", (robot) => robot.activity),
   {
     header: "Task",
     cell: ({ task }) =>
@@ -85,7 +87,9 @@ export function HistoryScreen(): ReactNode {
     existingMapId ? { mapVersionId: existingMapId, asOf } : null,
     { neverChanges: true },
   ).data;
-  const markers = robotsOn(map, maps, robots).flatMap(markerOf);
+  const markers = robotsOn(map, maps, robots)
+    .filter((robot) => isOnLevel(robot, floor.level))
+    .flatMap(markerOf);
 
   const main = (
     <>
@@ -140,6 +144,7 @@ export function HistoryScreen(): ReactNode {
           atMs={atMs}
         />
       )}
+      {robotId && <RobotMessages robotId={robotId} period={period} />}
       <Incidents period={period} />
     </Workspace>
   );
@@ -200,50 +205,21 @@ function Incidents({ period }: { period: Period }): ReactNode {
   );
 }
 
-function activityOf({
-  connected,
-  state,
-  task,
-}: PastRobot): Schemas["RobotActivity"] {
-  if (!connected) {
-    return "OFFLINE";
-  }
-  if (state.estop) {
-    return "ESTOPPED";
-  }
-  if (state.errorCode) {
-    return "FAULTED";
-  }
-  if (state.teachEnabled) {
-    return "TEACHING";
-  }
-  if (state.mode === "MANUAL") {
-    return "MANUAL";
-  }
-  if (!task) {
-    return "IDLE";
-  }
-  if (task.status === "PAUSED") {
-    return "PAUSED";
-  }
-  if (task.chargingSince) {
-    return "CHARGING";
-  }
-  return task.waitingReason ? "WAITING" : "WORKING";
-}
-
 function markerOf(robot: PastRobot): Marker[] {
-  const { pose, robotId, task } = robot;
-  return pose
-    ? [
-        {
-          robotId,
-          x: pose.x,
-          y: pose.y,
-          headingRad: pose.headingRad ?? 0,
-          activity: activityOf(robot),
-          isLoaded: Boolean(task?.pickedAt),
-        },
-      ]
-    : [];
+  const { pose, robotId, activity, footprint, isLoaded } = robot;
+  if (!pose || robot.isOffFloor) {
+    return [];
+  }
+  const headingRad = pose.headingRad ?? 0;
+  return [
+    {
+      robotId,
+      x: pose.x,
+      y: pose.y,
+      headingRad,
+      activity,
+      footprint,
+      isLoaded,
+    },
+  ];
 }

@@ -2,7 +2,7 @@
 import { useEffect } from "react";
 import { hub, isConnected, noteAnswer } from "./connection";
 
-type GroupKind = "Robot" | "TeachSession";
+type GroupKind = "Robot" | "TeachSession" | "Replay";
 
 /** A group's kind and id with a space between them, such as `Robot sim-001`. */
 type Group = string;
@@ -16,7 +16,7 @@ const subscriptions = new Set<Group[]>();
 /** The groups that the hub was asked to join. */
 const joinedGroups = new Set<Group>();
 
-/** Receives the updates of these robots or teach sessions while the component is mounted. */
+/** Receives the updates of these robots or sessions while the component is mounted. */
 export function useGroupSubscription(kind: GroupKind, ids: string[]): void {
   // The effect depends on this text, because the array is a new one at each render.
   const groupsJson = JSON.stringify(ids.map((id) => `${kind} ${id}`));

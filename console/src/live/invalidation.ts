@@ -9,7 +9,7 @@ const PATH_PREFIXES_BY_TOPIC: Record<string, string[]> = {
   "task.status.changed": ["/tasks", "/robots"],
   "robot.session.updated": ["/robots"],
   "alert.changed": ["/alerts", "/robots"],
-  "robot.alarm.event": ["/robots/{id}/alarms"],
+  "robot.alarm.event": ["/robots/{id}/alarms", "/fleet/alarms"],
   "robot.state.event": ["/robots"],
   "fleet.summary.updated": ["/fleet/summary", "/robots"],
   "traffic.overview.updated": ["/traffic"],
@@ -25,6 +25,7 @@ const IGNORED_TOPICS = [
   "robot.state.snapshot",
   "teach.session.snapshot",
   "teach.point.created",
+  "replay.event",
 ];
 
 const stalePrefixes = new Set<string>();

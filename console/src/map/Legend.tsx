@@ -25,7 +25,11 @@ export function Legend({ activities = [] }: LegendProps): ReactNode {
     }
   }
   if (activities.length > 0) {
-    entries.push(["Load", palette.load]);
+    entries.push(
+      ["Load", palette.load],
+      ["Route", palette.route],
+      ["Granted", palette.grant],
+    );
   }
   entries.push(
     ["Station", palette.point],

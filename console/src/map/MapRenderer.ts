@@ -1,9 +1,10 @@
 // Draws a scene on two stacked canvases: the floor, which can have thousands of elements, and the
 // robots above it. Each is drawn only when it would look different.
 
+import { drawGrants } from "./drawGrants";
 import { drawLayout } from "./drawLayout";
 import { drawOverlay } from "./drawOverlay";
-import { drawRobots } from "./drawRobots";
+import { drawRobots, isDetailed } from "./drawRobots";
 import { type Size, distance } from "./geometry";
 import type { Marker } from "./markers";
 import { MarkerSmoother } from "./MarkerSmoother";
@@ -21,6 +22,7 @@ export class MapRenderer {
   private readonly layoutPicture = document.createElement("canvas");
   private readonly layoutInputs = new ChangeDetector();
   private readonly overlayInputs = new ChangeDetector();
+  private readonly grantInputs = new ChangeDetector();
   private drawnMarkers: Marker[] = [];
 
   constructor(canvases: Canvases) {
@@ -34,16 +36,21 @@ export class MapRenderer {
     const markers = this.smoother.advance(scene.getMarkers?.() ?? [], nowMs);
     fitToNewContent(scene, markers, frame);
     const hasNewFloor = this.drawFloorIfChanged(scene, frame);
+    const { scale } = frame.viewport;
+    const grants = isDetailed(scale, markers) ? scene.getGrants?.() : undefined;
+    const hasNewGrants = this.grantInputs.differ([grants]);
+
     if (
       hasNewFloor ||
-      !looksTheSame(markers, this.drawnMarkers, frame.viewport.scale)
+      hasNewGrants ||
+      !looksTheSame(markers, this.drawnMarkers, scale)
     ) {
       this.drawnMarkers = markers;
-      drawRobots(
-        new Painter(this.canvases.robots, frame),
-        markers,
-        scene.selectedId,
-      );
+      const painter = new Painter(this.canvases.robots, frame);
+      if (grants) {
+        drawGrants(painter, markers, grants);
+      }
+      drawRobots(painter, markers, scene.selectedId);
     }
   }
 
@@ -60,6 +67,7 @@ export class MapRenderer {
     ]);
     const hasNewOverlay = this.overlayInputs.differ([
       scene.routes,
+      scene.pickedLines,
       scene.heldIds?.join(),
       scene.selectedId,
       scene.heatByNode,

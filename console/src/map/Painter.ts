@@ -90,9 +90,20 @@ export class Painter {
     const isInView =
       x > 0 && x < this.size.width && y > 0 && y < this.size.height;
     if (isInView && this.claimRoom({ x, y }, shown.length * LETTER_WIDTH_PX)) {
+      if (colour !== this.palette.background) {
+        this.clearRimAround(shown, { x, y });
+      }
       this.context.fillStyle = colour;
       this.context.fillText(shown, x, y);
     }
+  }
+
+  /** So that no line runs through the letters. */
+  private clearRimAround(text: string, { x, y }: Pixel): void {
+    this.context.strokeStyle = this.palette.background;
+    this.context.lineWidth = 3;
+    this.context.lineJoin = "round";
+    this.context.strokeText(text, x, y);
   }
 
   private claimRoom({ x, y }: Pixel, widthPx: number): boolean {

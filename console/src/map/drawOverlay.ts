@@ -12,6 +12,7 @@ export function drawOverlay(painter: Painter, scene: Scene): void {
   const { palette } = painter;
   drawHeat(painter, scene);
   drawRoutes(painter, scene);
+  painter.strokeLines(scene.pickedLines ?? [], palette.selected, 4);
 
   for (const id of closedIds(scene)) {
     highlight(painter, scene.floor, id, palette.closed);

@@ -6,9 +6,13 @@ import { ACTIVITY_COLOURS } from "./palette";
 
 const DEFAULT_WIDTH_METERS = 0.7;
 const MIN_WIDTH_PX = 8;
-/** Below this many pixels per metre, a large fleet has no names and no headings. */
+/** Below this many pixels per metre, a large fleet has no names, headings or grants. */
 const DETAIL_SCALE = 12;
 const SMALL_FLEET = 30;
+
+export function isDetailed(scale: number, markers: Marker[]): boolean {
+  return scale > DETAIL_SCALE || markers.length <= SMALL_FLEET;
+}
 
 export function drawRobots(
   painter: Painter,
@@ -16,8 +20,7 @@ export function drawRobots(
   selectedId?: string,
 ): void {
   const { palette } = painter;
-  const showsDetail =
-    painter.scale > DETAIL_SCALE || markers.length <= SMALL_FLEET;
+  const showsDetail = isDetailed(painter.scale, markers);
 
   for (const marker of markers) {
     const widthPx = Math.max(

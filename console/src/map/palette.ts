@@ -28,6 +28,7 @@ const LIGHT = {
   device: "#6b4423",
   closed: "#d91f28",
   route: "#3b6fe8",
+  grant: "#12b886",
   selected: "#d6249f",
   load: "#ffd43b",
   /** Floor plans are dark lines on white. */

@@ -18,6 +18,10 @@ export function usePublishedMaps(): MapVersion[] {
   );
 }
 
+export function stateOfMap(map: Schemas["MapVersion"]): string {
+  return map.isActive ? "ACTIVE" : map.status;
+}
+
 export function mapLabel(map: MapVersion): string {
   return `${map.name} v${map.version}`;
 }

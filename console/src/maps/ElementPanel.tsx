@@ -16,6 +16,7 @@ import { inWords } from "../ui/format";
 import { Facts, Section } from "../ui/layout";
 import { navigate } from "../ui/url";
 import { fieldsOf } from "./elementFields";
+import { PointUsage } from "./PointUsage";
 import { type MapEdits, bodyOf } from "./useMapEdits";
 
 const PLAN_FIELDS: Field[] = [
@@ -104,6 +105,7 @@ export function ElementPanel({
         )}
         {element.kind === "point" && <ReteachButton params={params} />}
       </Group>
+      {element.kind === "point" && <PointUsage params={params} />}
     </Section>
   );
 }

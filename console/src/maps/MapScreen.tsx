@@ -7,12 +7,13 @@ import { asSentence } from "../api/problem";
 import { useResource } from "../api/queries";
 import type { Schemas } from "../api/types";
 import { useHasRole } from "../api/user";
+import { EventsSection } from "../history/EventTable";
 import { elementsOf } from "../map/elements";
 import { Legend } from "../map/Legend";
 import { MapView } from "../map/MapView";
 import { LevelPicker, useFloor } from "../map/useFloor";
 import { useMapLayout } from "../map/useMapLayout";
-import { mapLabel } from "../map/useMaps";
+import { mapLabel, stateOfMap } from "../map/useMaps";
 import { ActionButton, CommandButton } from "../ui/command/CommandButton";
 import { Hint, PageHeading, Section, Workspace } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
@@ -20,7 +21,6 @@ import { Status } from "../ui/Status";
 import { DataTable } from "../ui/table/DataTable";
 import { ElementList } from "./ElementList";
 import { ElementPanel } from "./ElementPanel";
-import { stateOfMap } from "./MapsScreen";
 import { PolicySection } from "./PolicySection";
 import { type Drawing, TOOL_HINTS, type Tool, useDrawing } from "./useDrawing";
 import { type MapEdits, useMapEdits } from "./useMapEdits";
@@ -87,6 +87,7 @@ function MapEditor({ map }: { map: MapVersion }): ReactNode {
       />
       {Boolean(map.warnings?.length) && <Warnings warnings={map.warnings!} />}
       <PolicySection mapVersionId={map.mapVersionId} />
+      <EventsSection path="/maps/{id}/events" id={map.mapVersionId} />
     </Workspace>
   );
 }
@@ -118,6 +119,11 @@ function Toolbar({
           label="Undo"
           isDisabled={!edits.canUndo}
           command={edits.undo}
+        />
+        <CommandButton
+          label="Redo"
+          isDisabled={!edits.canRedo}
+          command={edits.redo}
         />
         {drawing.finishZone && (
           <ActionButton

@@ -4,7 +4,7 @@ import type { ReactNode } from "react";
 
 import { call } from "../api/client";
 import type { Schemas } from "../api/types";
-import { mapLabel } from "../map/useMaps";
+import { mapLabel, stateOfMap } from "../map/useMaps";
 import { FormButton } from "../ui/command/FormButton";
 import type { Field } from "../ui/form/field";
 import { Page, Section } from "../ui/layout";
@@ -31,10 +31,6 @@ const IMPORT_FIELDS: Field[] = [
     help: "With none, it has the name that the file gives it.",
   },
 ];
-
-export function stateOfMap(map: Schemas["MapVersion"]): string {
-  return map.isActive ? "ACTIVE" : map.status;
-}
 
 const COLUMNS: Column<Schemas["MapVersion"]>[] = [
   linkColumn("Map", mapLabel, (map) => `/maps/${map.mapVersionId}`),

@@ -5,7 +5,7 @@ import type { ReactNode } from "react";
 import { call, callVersioned } from "../api/client";
 import { useResource } from "../api/queries";
 import type { Schemas } from "../api/types";
-import { EditButton } from "../ui/command/FormButton";
+import { EditButton } from "../ui/command/EditButton";
 import type { Field } from "../ui/form/field";
 import { Hint, Section } from "../ui/layout";
 

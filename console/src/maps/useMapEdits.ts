@@ -1,6 +1,6 @@
-// Sends the edits of a draft one after the other, and can undo them.
+// Sends the edits of a draft one after the other, and can undo and redo them.
 
-import { useRef, useState } from "react";
+import { useState } from "react";
 
 import { callVersioned } from "../api/client";
 import { queryClient } from "../api/queries";
@@ -32,7 +32,9 @@ export type MapEdits = {
   /** A node takes its paths and its points with it. */
   remove: (element: MapElement) => Promise<unknown>;
   undo: () => Promise<void>;
+  redo: () => Promise<void>;
   canUndo: boolean;
+  canRedo: boolean;
 };
 
 /** What a request has to say to make this element. */
@@ -45,25 +47,28 @@ export function bodyOf({ kind, view }: MapElement): Body {
 
 export function useMapEdits(layout: MapLayout): MapEdits {
   const [editor] = useState(() => new Editor());
-  const [undoCount, setUndoCount] = useState(0);
-  const undoable = useRef<Change[][]>([]);
+  const [undoable, setUndoable] = useState<Change[][]>([]);
+  const [redoable, setRedoable] = useState<Change[][]>([]);
 
   async function commit(changes: Change[]): Promise<string> {
     const made = await editor.apply(layout, changes);
-    setUndoCount(undoable.current.push(made));
+    setUndoable((earlier) => [...earlier, made]);
+    setRedoable([]);
     return made[0].id!;
   }
 
   async function undo(): Promise<void> {
-    const last = undoable.current.at(-1) ?? [];
-    const opposites = last.map((change) => ({
-      ...change,
-      before: change.after,
-      after: change.before,
-    }));
-    await editor.apply(layout, opposites.toReversed());
-    undoable.current.pop();
-    setUndoCount(undoable.current.length);
+    const last = undoable.at(-1) ?? [];
+    await editor.apply(layout, last.map(oppositeOf).toReversed());
+    setUndoable((edits) => edits.filter((edit) => edit !== last));
+    setRedoable((edits) => [...edits, last]);
+  }
+
+  async function redo(): Promise<void> {
+    const next = redoable.at(-1) ?? [];
+    await editor.apply(layout, next);
+    setRedoable((edits) => edits.filter((edit) => edit !== next));
+    setUndoable((edits) => [...edits, next]);
   }
 
   function removalOf(element: MapElement): Change {
@@ -76,8 +81,14 @@ export function useMapEdits(layout: MapLayout): MapEdits {
     remove: (element) =>
       commit([...dependentsOf(element, layout), element].map(removalOf)),
     undo,
-    canUndo: undoCount > 0,
+    redo,
+    canUndo: undoable.length > 0,
+    canRedo: redoable.length > 0,
   };
+}
+
+function oppositeOf(change: Change): Change {
+  return { ...change, before: change.after, after: change.before };
 }
 
 function dependentsOf({ id }: MapElement, layout: MapLayout): MapElement[] {

@@ -5,12 +5,13 @@ import type { ReactNode } from "react";
 import { call, callVersioned, download } from "../api/client";
 import { useVersioned } from "../api/queries";
 import type { Schemas } from "../api/types";
+import { EventTable } from "../history/EventTable";
 import { CommandButton } from "../ui/command/CommandButton";
-import { EditButton } from "../ui/command/FormButton";
+import { EditButton } from "../ui/command/EditButton";
 import { Hint, Page, TabbedPanels } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
+import { DETAIL_FIELDS } from "./detailFields";
 import { MissionEditor } from "./editor/MissionEditor";
-import { DETAIL_FIELDS } from "./MissionsScreen";
 import { MissionStatus } from "./MissionStatus";
 import { RunButton } from "./RunButton";
 import { RunTable } from "./RunTable";
@@ -34,6 +35,9 @@ export function MissionScreen({ id }: { id: string }): ReactNode {
               Runs: <RunTable missionId={id} />,
               Versions: <Versions mission={mission} />,
               "Used by": <UsedBy missionId={id} />,
+              Events: (
+                <EventTable path="/missions/{id}/events" params={{ id }} />
+              ),
             }}
           />
         </Page>

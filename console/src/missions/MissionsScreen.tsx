@@ -5,18 +5,13 @@ import type { ReactNode } from "react";
 import { call } from "../api/client";
 import type { Schemas } from "../api/types";
 import { FormButton } from "../ui/command/FormButton";
-import type { Field } from "../ui/form/field";
 import { Page, Section, TabbedPanels } from "../ui/layout";
 import { type Column, linkColumn, timeColumn } from "../ui/table/column";
 import { ListTable } from "../ui/table/ListTable";
 import { navigate } from "../ui/url";
+import { DETAIL_FIELDS } from "./detailFields";
 import { MissionStatus } from "./MissionStatus";
 import { RunTable } from "./RunTable";
-
-export const DETAIL_FIELDS: Field[] = [
-  { name: "name", label: "Name", isRequired: true },
-  { name: "description", label: "Description", whenEmpty: null },
-];
 
 const COLUMNS: Column<Schemas["Mission"]>[] = [
   linkColumn(

@@ -6,6 +6,7 @@ import type { ReactNode } from "react";
 import { call } from "../api/client";
 import { useAllItems, useResource } from "../api/queries";
 import type { Schemas } from "../api/types";
+import { EventsSection } from "../history/EventTable";
 import { pathToPeriod } from "../history/period";
 import { TaskButtons } from "../tasks/TaskButtons";
 import { CommandButton } from "../ui/command/CommandButton";
@@ -97,6 +98,7 @@ function RunPage({ run }: { run: Run }): ReactNode {
           outcomes={outcomesOf(history)}
         />
       </Section>
+      <EventsSection path="/executions/{id}/events" id={run.executionId} />
     </Page>
   );
 }

@@ -22,23 +22,33 @@ const AXIS_FIELDS: Field[] = [
   { name: "target", label: "To (mm or °)", kind: "number", isRequired: true },
 ];
 
-export function ActuatorButtons({ robotId }: { robotId: string }): ReactNode {
+type ActuatorButtonsProps = {
+  robotId: string;
+  onAcknowledged?: (ack: Schemas["CommandAck"]) => void;
+};
+
+export function ActuatorButtons({
+  robotId,
+  onAcknowledged,
+}: ActuatorButtonsProps): ReactNode {
   const params = { id: robotId };
   // On a stalled link, a command would move the robot whenever it got through.
   const isLive = useIsLive();
 
   async function setGrip(state: Schemas["GripState"]): Promise<void> {
-    await call("post", "/robots/{id}/commands/grip", {
+    const ack = await call("post", "/robots/{id}/commands/grip", {
       params,
       body: { state },
     });
+    onAcknowledged?.(ack);
   }
 
   async function moveAxis({ axis, target }: AxisMove): Promise<void> {
-    await call("post", `/robots/{id}/commands/${axis}`, {
+    const ack = await call("post", `/robots/{id}/commands/${axis}`, {
       params,
       body: { target },
     });
+    onAcknowledged?.(ack);
   }
 
   return (

@@ -3,30 +3,23 @@
 import { SimpleGrid, Stack } from "@mantine/core";
 import type { ReactNode } from "react";
 
+import { Alarms } from "../alerts/Alarms";
 import { call, callVersioned } from "../api/client";
 import { useResource } from "../api/queries";
 import type { Schemas } from "../api/types";
+import { EventsSection } from "../history/EventTable";
 import { labelOfVersion, usePublishedMaps } from "../map/useMaps";
 import { TaskTable } from "../tasks/TaskTable";
 import { CommandButton } from "../ui/command/CommandButton";
-import { EditButton } from "../ui/command/FormButton";
+import { EditButton } from "../ui/command/EditButton";
 import { formatTime, inWords } from "../ui/format";
 import { Facts, Link, Page, Section } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
-import { type Column, statusColumn, timeColumn } from "../ui/table/column";
-import { ListTable } from "../ui/table/ListTable";
 import { pathWith } from "../ui/url";
 import { useRegistrationFields } from "./registration";
 import { RobotCommands } from "./RobotCommands";
 import { RobotPanel } from "./RobotPanel";
 import { RobotSettings } from "./RobotSettings";
-
-const ALARM_COLUMNS: Column<Schemas["RobotAlarm"]>[] = [
-  timeColumn("Time", (alarm) => alarm.timestamp),
-  statusColumn("Severity", (alarm) => alarm.severity),
-  { header: "Code", value: (alarm) => alarm.code },
-  { header: "Message", value: (alarm) => alarm.message },
-];
 
 export function RobotScreen({ id }: { id: string }): ReactNode {
   const query = useResource("/robots/{id}", { id });
@@ -64,16 +57,8 @@ export function RobotScreen({ id }: { id: string }): ReactNode {
       <Section title="Tasks">
         <TaskTable params={{ robotId: id }} />
       </Section>
-      <Section title="Alarms">
-        <ListTable
-          name="alarms"
-          path="/robots/{id}/alarms"
-          params={{ id, order: "desc" }}
-          columns={ALARM_COLUMNS}
-          idOf={(alarm) => alarm.position}
-          emptyText="It has reported no alarm."
-        />
-      </Section>
+      <Alarms robotId={id} />
+      <EventsSection path="/robots/{id}/events" id={id} />
     </Page>
   );
 }

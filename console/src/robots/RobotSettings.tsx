@@ -3,9 +3,10 @@
 import { Group } from "@mantine/core";
 import type { ReactNode } from "react";
 
-import { call } from "../api/client";
+import { type Versioned, call, callVersioned } from "../api/client";
 import { useResource } from "../api/queries";
 import type { Schemas } from "../api/types";
+import { EditButton } from "../ui/command/EditButton";
 import { FormButton } from "../ui/command/FormButton";
 import type { Field } from "../ui/form/field";
 import { formatNumber } from "../ui/format";
@@ -106,39 +107,61 @@ export function RobotSettings({ robotId }: { robotId: string }): ReactNode {
     submitLabel: "Send",
     done: "It is sent to the robot",
   } as const;
-  const { limits, motors, ioConfig } = settings;
+
+  function loadConfig(): Promise<Versioned<Schemas["RobotConfig"]>> {
+    return callVersioned("get", "/robots/{id}/config", { params });
+  }
+
+  /** The runtime mode is sent only if the user picks one. */
+  async function loadFeatures(): Promise<Versioned<object>> {
+    const { resource, etag } = await loadConfig();
+    return { resource: { featureFlags: resource.featureFlags }, etag };
+  }
+
+  async function loadSettings(): Promise<Versioned<object>> {
+    const { resource, etag } = await callVersioned(
+      "get",
+      "/robots/{id}/settings",
+      { params },
+    );
+    const { limits, motors, ioConfig } = resource;
+    return { resource: { limits, motors, ioConfig }, etag };
+  }
+
+  async function setConfig(
+    body: Schemas["ConfigValues"],
+    ifMatch?: string,
+  ): Promise<void> {
+    await call("put", "/robots/{id}/config", { params, body, ifMatch });
+  }
 
   return (
     <Section title="Settings" status={<Status state={settings.status} />}>
       {settings.error && <Notice tone="bad">{settings.error}</Notice>}
       <Facts facts={facts} />
       <Group gap={6}>
-        <FormButton<Schemas["ConfigValues"]>
+        <EditButton
           label="Motion limits"
           {...forAdmins}
-          initial={config}
+          load={loadConfig}
           fields={MOTION_FIELDS}
-          onSubmit={(body) =>
-            call("put", "/robots/{id}/config", { params, body })
-          }
+          onSubmit={setConfig}
         />
-        <FormButton<Schemas["ConfigValues"]>
+        <EditButton
           label="Features"
           {...forAdmins}
-          initial={{ featureFlags: config.featureFlags }}
+          load={loadFeatures}
           fields={FEATURE_FIELDS}
-          onSubmit={(body) =>
-            call("put", "/robots/{id}/config", { params, body })
-          }
+          onSubmit={setConfig}
         />
-        <FormButton<Schemas["SettingsChanges"]>
+        <EditButton<Schemas["SettingsChanges"]>
           label="Axes and tuning"
           {...forAdmins}
-          initial={{ limits, motors, ioConfig }}
+          load={loadSettings}
           keepsOtherValues
           fields={SETTINGS_FIELDS}
-          onSubmit={(body) =>
-            call("put", "/robots/{id}/settings", { params, body })
+          onSubmit={(body, ifMatch) =>
+            call("put", "/robots/{id}/settings", { params, body, ifMatch })
           }
         />
         <FormButton<Schemas["SettingsReset"]>

@@ -7,15 +7,7 @@ import { call } from "../api/client";
 import type { Schemas } from "../api/types";
 import { ActionButton } from "../ui/command/CommandButton";
 import { FormDialog } from "../ui/command/FormButton";
-import type { Field } from "../ui/form/field";
-import { useOrderFields } from "./orderFields";
-
-const TERMS: Field[] = [
-  { name: "deadlineAt", label: "Deadline", kind: "time" },
-  { name: "notBefore", label: "Not before", kind: "time" },
-  { name: "externalId", label: "Your order number" },
-  { name: "after", label: "After these orders", kind: "list" },
-];
+import { TERM_FIELDS, useOrderFields } from "./orderFields";
 
 export function NewTaskButton(): ReactNode {
   const [isOpen, dialog] = useDisclosure();
@@ -34,7 +26,7 @@ export function NewTaskButton(): ReactNode {
 
 /** Its choices are loaded only while it is open. */
 function NewTaskDialog({ onClose }: { onClose: () => void }): ReactNode {
-  const fields = [...useOrderFields(), ...TERMS];
+  const fields = [...useOrderFields(), ...TERM_FIELDS];
   return (
     <FormDialog<Schemas["TaskCreateRequest"]>
       label="New task"

@@ -3,11 +3,12 @@
 import { Text } from "@mantine/core";
 import type { ReactNode } from "react";
 
-import { call } from "../api/client";
+import { call, callVersioned } from "../api/client";
 import { useResource } from "../api/queries";
 import type { Schemas } from "../api/types";
+import { EventsSection } from "../history/EventTable";
 import { pathToPeriod } from "../history/period";
-import { FormButton } from "../ui/command/FormButton";
+import { EditButton } from "../ui/command/EditButton";
 import { formatProgress, formatTime } from "../ui/format";
 import { Facts, Link, Page, Section } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
@@ -17,6 +18,7 @@ import { type Column, robotColumn } from "../ui/table/column";
 import { ListTable } from "../ui/table/ListTable";
 import { URGENCY_FIELDS } from "./orderFields";
 import { TaskButtons } from "./TaskButtons";
+import { TaskRoutes } from "./TaskRoutes";
 import { stateOfTask } from "./TaskTable";
 import { TaskTimeline } from "./TaskTimeline";
 import { TaskTitle } from "./TaskTitle";
@@ -44,13 +46,14 @@ function TaskPage({ task }: { task: Task }): ReactNode {
   const actions = (
     <>
       {!task.finishedAt && (
-        <FormButton<Schemas["TaskChanges"]>
+        <EditButton<Schemas["TaskChanges"]>
           label="Change urgency"
           role="Operator"
-          done="Saved"
-          initial={task}
+          load={() => callVersioned("get", "/tasks/{id}", { params })}
           fields={URGENCY_FIELDS}
-          onSubmit={(body) => call("patch", "/tasks/{id}", { params, body })}
+          onSubmit={(body, ifMatch) =>
+            call("patch", "/tasks/{id}", { params, body, ifMatch })
+          }
         />
       )}
       <TaskButtons task={task} />
@@ -88,6 +91,8 @@ function TaskPage({ task }: { task: Task }): ReactNode {
         </Section>
       )}
       <TaskTimeline task={task} />
+      <TaskRoutes taskId={task.taskId} />
+      <EventsSection path="/tasks/{id}/events" id={task.taskId} />
     </Page>
   );
 }

@@ -47,6 +47,10 @@ const COLUMNS: Column<Task>[] = [
   },
   { header: "Priority", value: (task) => task.priority },
   timeColumn("Created", (task) => task.createdAt),
+  {
+    header: "By",
+    value: (task) => (task.createdBy ? task.createdByName : "The fleet"),
+  },
   { header: "Order", value: (task) => task.externalId },
   {
     header: "Why",

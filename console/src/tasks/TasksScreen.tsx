@@ -9,6 +9,7 @@ import { CommandButton } from "../ui/command/CommandButton";
 import { Page, Section, TabbedPanels } from "../ui/layout";
 import { Picker, optionsInWords } from "../ui/Picker";
 import { useUrlState } from "../ui/url";
+import { NewBatch } from "./NewBatch";
 import { NewTaskButton } from "./NewTaskButton";
 import { TASK_TYPES } from "./orderFields";
 import { Schedules } from "./Schedules";
@@ -30,7 +31,11 @@ export function TasksScreen(): ReactNode {
   return (
     <Page title="Tasks" actions={<NewTaskButton />}>
       <TabbedPanels
-        panels={{ Tasks: <AllTasks />, Schedules: <Schedules /> }}
+        panels={{
+          Tasks: <AllTasks />,
+          "New batch": <NewBatch />,
+          Schedules: <Schedules />,
+        }}
       />
     </Page>
   );

@@ -29,6 +29,14 @@ export const URGENCY_FIELDS: Field[] = [
   { name: "deadlineAt", label: "Deadline", kind: "time", whenEmpty: null },
 ];
 
+/** What a single order may say, and a schedule may not. */
+export const TERM_FIELDS: Field[] = [
+  { name: "deadlineAt", label: "Deadline", kind: "time" },
+  { name: "notBefore", label: "Not before", kind: "time" },
+  { name: "externalId", label: "Your order number" },
+  { name: "after", label: "After these orders", kind: "list" },
+];
+
 /** `prefix` is where the order lies in the body. Places go by name, so a schedule outlasts a version. */
 export function useOrderFields(prefix = ""): Field[] {
   const [shownMapId] = useUrlState("map");

@@ -6,11 +6,12 @@ import type { ReactNode } from "react";
 import { call } from "../api/client";
 import type { Schemas } from "../api/types";
 import { useUser } from "../api/user";
-import { ActuatorButtons } from "../robots/ActuatorButtons";
 import { CommandButton } from "../ui/command/CommandButton";
 import { Hint, Section } from "../ui/layout";
 import { Notice } from "../ui/Notice";
+import { DriveButtons } from "./DriveButtons";
 import { JogPad } from "./JogPad";
+import { useJogControls } from "./useJogControls";
 
 export function DriveSection({
   session,
@@ -66,10 +67,21 @@ export function DriveSection({
 
   return (
     <Section title="Drive" actions={endButton}>
-      <JogPad sessionId={session.teachSessionId} />
-      <Group gap={6}>
-        <ActuatorButtons robotId={session.robotId} />
-      </Group>
+      <Controls session={session} />
     </Section>
+  );
+}
+
+function Controls({
+  session,
+}: {
+  session: Schemas["TeachSession"];
+}): ReactNode {
+  const controls = useJogControls(session.teachSessionId);
+  return (
+    <>
+      <JogPad controls={controls} />
+      <DriveButtons session={session} send={controls.send} />
+    </>
   );
 }

@@ -8,7 +8,7 @@ import { DANGER_COLOUR } from "../ui/command/feedback";
 import { Hint } from "../ui/layout";
 import { Notice } from "../ui/Notice";
 import { JOGS } from "./jogs";
-import { type JogControls, useJogControls } from "./useJogControls";
+import type { JogControls } from "./useJogControls";
 
 /** After any of these, anywhere in the window, the user may no longer be holding the jog. */
 const RELEASE_EVENTS = [
@@ -20,16 +20,12 @@ const RELEASE_EVENTS = [
   "visibilitychange",
 ];
 
-export function JogPad({ sessionId }: { sessionId: string }): ReactNode {
-  const controls = useJogControls(sessionId);
+export function JogPad({ controls }: { controls: JogControls }): ReactNode {
   const isLive = useIsLive();
 
   // `controls` is new at each render, so an effect that depended on it would keep releasing the jog.
   // Nobody should drive a robot that they can't see move, so a lost link lets go too.
-  useEffect(
-    () => (isLive ? listenToWindow(controls) : undefined),
-    [sessionId, isLive],
-  );
+  useEffect(() => (isLive ? listenToWindow(controls) : undefined), [isLive]);
 
   return (
     <>

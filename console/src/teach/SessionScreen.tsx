@@ -17,6 +17,7 @@ import { Notice } from "../ui/Notice";
 import { Status } from "../ui/Status";
 import { DriveSection } from "./DriveSection";
 import { PointsSection } from "./PointsSection";
+import { Recording } from "./Recording";
 
 export function SessionScreen({ id }: { id: string }): ReactNode {
   useGroupSubscription("TeachSession", [id]);
@@ -77,6 +78,7 @@ function SessionPage({
           />
         </Section>
       </SimpleGrid>
+      <Recording session={session} />
     </Page>
   );
 }

@@ -21,6 +21,8 @@ export type JogControls = {
   release: () => void;
   /** Sends a stop, whether or not a jog is held. */
   stop: () => void;
+  /** Sends what goes on by itself. Like a jog, it expires on its way, and a later stop voids it. */
+  send: (control: Schemas["TeachControl"]) => Promise<void>;
   /** Why the last jog or stop failed. It is empty if none has since the last press. */
   errorMessage: string;
   /** What has become of the last stop since the last press. */
@@ -101,6 +103,11 @@ export function useJogControls(sessionId: string): JogControls {
     }
   }
 
+  async function send(control: Schemas["TeachControl"]): Promise<void> {
+    setStopState("none");
+    await sendControl({ ...control, expiresAt: expiry.next() });
+  }
+
   async function sendControl(body: Schemas["TeachControl"]): Promise<void> {
     await call("post", "/teach/sessions/{id}/control", {
       params: { id: sessionId },
@@ -109,7 +116,7 @@ export function useJogControls(sessionId: string): JogControls {
     });
   }
 
-  return { press, release, stop, errorMessage, stopState };
+  return { press, release, stop, send, errorMessage, stopState };
 }
 
 function sleep(durationMs: number): Promise<void> {

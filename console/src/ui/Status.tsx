@@ -13,6 +13,7 @@ const STATES_BY_TONE: Record<Tone, string[]> = {
     "WORKING",
     "ASSIGNED",
     "RECORDING",
+    "PLAYING",
     "TEACHING",
     "REBUILDING",
     "PENDING",

@@ -31,6 +31,24 @@ async function watchesTheFleetAndClosesAPlace() {
   await analyst.sees("Nothing is closed.");
 }
 
+async function asksForAWayAndClosesAnAisleBothWays() {
+  const [map] = await itemsOf("/maps");
+  const points = await itemsOf(`/maps/${map.mapVersionId}/points`);
+  const goal = points.find((point) => point.name === "B");
+  await analyst.open(`/fleet?selected=${goal.pointId}`);
+  await analyst.submit("Find the way here", { From: { label: "A" } });
+  await analyst.sees("4.0 m");
+  await inspect(analyst, "route");
+
+  await lead.submit("Close a place", {
+    "Or path": { index: 1 },
+    Reason: "a ladder",
+  });
+  await lead.row("a ladder").getByText("and back").waitFor();
+  await lead.confirm("Open", lead.row("a ladder"));
+  await analyst.sees("Nothing is closed.");
+}
+
 async function teachesTwoPoints() {
   await lead.follow("Teach");
   await lead.submit("Teach a robot", { Robot: "sim-001" });
@@ -52,6 +70,16 @@ async function teachesTwoPoints() {
   await lead.page.keyboard.up("W");
   await lead.click("Capture point");
   await lead.sees("Point 2");
+
+  await lead.submit("Move an axis", { Axis: "hoist", "To (mm": "0" });
+  await lead.submit("Record that as a step", { Name: "Lowered" });
+  await lead.row("Lowered").waitFor();
+  await lead.submit("Drive to a pose", { "X (m)": "0.75" });
+  await eventually(
+    async () => Math.abs((await api("GET", "/robots/sim-001")).x - 0.75) < 0.02,
+  );
+  await lead.click("Show samples");
+  await lead.page.getByRole("group", { name: "samples" }).waitFor();
   await inspect(lead, "teach");
 
   await lead.submit("Save as mission", { "Mission name": NAME_WITH_MARKUP });
@@ -141,6 +169,7 @@ async function comparesVersions() {
 async function theAnalystFindsOutWhy() {
   await analyst.follow("Tasks");
   await analyst.row("Carry A → E").waitFor();
+  await analyst.row("Run Outer").getByText("lead").waitFor();
   await inspect(analyst, "tasks");
   await analyst.page
     .getByLabel("Status", { exact: true })
@@ -165,6 +194,25 @@ async function theAnalystFindsOutWhy() {
   await analyst.row("sim-001").getByText("Run Outer").waitFor();
   await analyst.sees("Speed (m/s)");
   await inspect(analyst, "history");
+}
+
+async function theAnalystReplaysTheMessages() {
+  await analyst.click("Show messages");
+  await analyst.page.getByLabel("Direction").selectOption("OUT");
+  await analyst.row("task.assign").waitFor();
+
+  await analyst.click("Show replays");
+  await analyst.click("Replay its messages");
+  await analyst.row("robot.state.snapshot").waitFor();
+  await analyst.submit("Play", { Speed: "8" });
+  await analyst.row("task.assign").waitFor();
+  await inspect(analyst, "replay");
+
+  await analyst.follow("Alerts");
+  await analyst.openTab("Robots' alarms");
+  await analyst.page.getByRole("heading", { name: "Alarms" }).waitFor();
+  await analyst.openTab("Traffic");
+  await analyst.sees("Every robot has found its way.");
 }
 
 async function theAnalystReadsTheReports() {
@@ -218,11 +266,13 @@ async function seesWhyNoRobotTakesATask() {
 
 await play([
   watchesTheFleetAndClosesAPlace,
+  asksForAWayAndClosesAnAisleBothWays,
   teachesTwoPoints,
   writesANestedMission,
   runsItAndSeesWhereItFails,
   comparesVersions,
   theAnalystFindsOutWhy,
+  theAnalystReplaysTheMessages,
   theAnalystReadsTheReports,
   seesWhyNoRobotTakesATask,
   noScreenHasAFlaw,

@@ -90,6 +90,10 @@ async function movesDeletesAndUndoes() {
   await untilThereAre(1, "path");
   await planner.click("Undo");
   await untilThereAre(3, "path");
+  await planner.click("Redo");
+  await untilThereAre(1, "path");
+  await planner.click("Undo");
+  await untilThereAre(3, "path");
 
   await clickMapAt(0, 2);
   await planner.sees("Node (0.0, 2.0)");
@@ -110,6 +114,7 @@ async function addsAStationAZoneAndADoor() {
   await planner.fill({ "X (m)": "2" });
   await planner.send();
   await planner.sees("Point Shelf");
+  await planner.sees("No mission uses it.");
 
   await chooseTool("Zone");
   for (const [x, y] of [
@@ -143,6 +148,18 @@ async function publishesAndActivates() {
   await planner.sees("It is active");
 }
 
+async function aPolicyThatAnotherHasChangedIsNotOverwritten() {
+  await planner.click("Change");
+  await planner.fill({ "parks after": "1000" });
+  await api("PUT", `${mapPath}/policy`, {
+    parking: { afterIdleSeconds: 2000 },
+  });
+  await planner.click("Save", planner.dialog);
+  await planner.sees("Somebody else has changed this");
+  await planner.click("Close", planner.dialog);
+  await planner.sees("They park after 2000 s.");
+}
+
 async function theAdminSendsARobotToTheShelf() {
   await admin.open("/robots/sim-001");
   await admin.submit("Edit", { Map: { label: "Hall v1 (active)" } });
@@ -158,6 +175,29 @@ async function theAdminSendsARobotToTheShelf() {
   });
   await admin.follow("Tasks");
   await admin.row("Go to Shelf").getByText("Completed").waitFor();
+
+  await admin.follow("Go to Shelf");
+  await admin.click("Show events");
+  await admin.row("Task completed").waitFor();
+  await admin.click("Show routes");
+  await admin.follow("On the floor");
+  await admin.sees("2.0 m");
+  await admin.follow("Tasks");
+
+  await admin.openTab("New batch");
+  for (const point of ["Shelf", "Nowhere"]) {
+    await admin.submit("Add an order", {
+      "What to do": "GO_TO_POINT",
+      Point: point,
+      "Your order number": `to ${point}`,
+    });
+  }
+  await admin.click("Queue all");
+  await admin.sees("No. 2:");
+  await inspect(admin, "batch");
+  await admin.click("Remove", admin.row("Nowhere"));
+  await admin.click("Queue all");
+  await admin.row("to Shelf").getByText("Completed").waitFor();
 
   await admin.openTab("Schedules");
   await admin.submit("New schedule", {
@@ -218,6 +258,14 @@ async function theAdminLooksAfterTheSystem() {
   await admin.dialog.locator("[aria-invalid=true]").waitFor();
   await admin.click("Close", admin.dialog);
 
+  await admin.click("Show feed");
+  await admin.row("map.activated").waitFor();
+
+  await admin.openTab("Event log");
+  await admin.page.getByLabel("Kind", { exact: true }).selectOption("User");
+  await admin.row("User erased").waitFor();
+  await inspect(admin, "admin-events");
+
   await admin.openTab("Ingestion");
   await admin.sees("Every message could be read.");
   await inspect(admin, "admin-ingestion");
@@ -228,6 +276,7 @@ await play([
   movesDeletesAndUndoes,
   addsAStationAZoneAndADoor,
   publishesAndActivates,
+  aPolicyThatAnotherHasChangedIsNotOverwritten,
   theAdminSendsARobotToTheShelf,
   theAdminManagesUsers,
   theAdminLooksAfterTheSystem,

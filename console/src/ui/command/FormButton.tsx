@@ -2,16 +2,15 @@
 
 import { Modal, Stack } from "@mantine/core";
 import { useDisclosure } from "@mantine/hooks";
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 
-import type { Versioned } from "../../api/client";
 import { refreshAll } from "../../api/queries";
 import { Form, type FormProps } from "../form/Form";
 import { Hint } from "../layout";
-import { ActionButton, type ButtonProps, CommandButton } from "./CommandButton";
+import { ActionButton, type ButtonProps } from "./CommandButton";
 import { reportSuccess } from "./feedback";
 
-type DialogProps<Body> = Omit<FormProps<Body>, "submitLabel"> & {
+export type DialogProps<Body> = Omit<FormProps<Body>, "submitLabel"> & {
   title?: string;
   submitLabel?: string;
   explanation?: ReactNode;
@@ -25,41 +24,6 @@ export function FormButton<Body>(
     <>
       <ActionButton {...props} onClick={dialog.open} />
       {isOpen && <FormDialog {...props} onClose={dialog.close} />}
-    </>
-  );
-}
-
-type EditButtonProps<Body> = ButtonProps &
-  Omit<DialogProps<Body>, "initial" | "onSubmit"> & {
-    load: () => Promise<Versioned<object>>;
-    /** Gets the ETag of what the form was filled from. */
-    onSubmit: (body: Body, ifMatch?: string) => Promise<unknown>;
-  };
-
-/** Fills its form with the resource as it is at the click, and sends only the form's fields. */
-export function EditButton<Body>({
-  load,
-  onSubmit,
-  ...props
-}: EditButtonProps<Body>): ReactNode {
-  const [loaded, setLoaded] = useState<Versioned<object>>();
-  return (
-    <>
-      <CommandButton
-        {...props}
-        done={undefined}
-        command={() => load().then(setLoaded)}
-      />
-      {loaded && (
-        <FormDialog<Body>
-          submitLabel="Save"
-          done="Saved"
-          {...props}
-          initial={loaded.resource}
-          onSubmit={(body) => onSubmit(body, loaded.etag)}
-          onClose={() => setLoaded(undefined)}
-        />
-      )}
     </>
   );
 }
