@@ -66,6 +66,45 @@ fn assert_ends_cleanly(case: Coincidence<'_>) {
     );
 }
 
+/// Three rows of shelves, with aisles that are one robot wide.
+fn store() -> Site {
+    let aisle = "...............";
+    let shelves = "..TTT.TTT.TTT..";
+    let rows = [
+        aisle, aisle, shelves, aisle, shelves, aisle, shelves, aisle, aisle,
+    ];
+    simulated_site(&grid(&rows, 1.0))
+}
+
+#[test]
+fn with_all_faults_no_rule_breaks_in_a_crowd() {
+    let runs = FaultyRuns {
+        robots: 16,
+        seconds: 60.0,
+        seeds: 2,
+    };
+    assert_no_rule_breaks(&store(), runs);
+}
+
+#[test]
+fn a_crowd_does_over_half_the_work_of_robots_that_pass_through_each_other() {
+    let crowd = Scenario::undisturbed(0, 18, 150.0);
+    let ghosts = Scenario {
+        robots_are_ghosts: true,
+        ..crowd
+    };
+
+    let outcome = run(&store(), crowd);
+    let unobstructed = run(&store(), ghosts);
+
+    assert!(
+        outcome.breaches.is_empty() && outcome.alerts.is_empty(),
+        "{outcome:#?}"
+    );
+    let share = outcome.completed as f64 / unobstructed.completed as f64;
+    assert!(share > 0.5, "{share}");
+}
+
 #[test]
 #[ignore = "needs the public maps in RETRACE_TEST_DATA"]
 fn with_all_faults_no_rule_breaks_on_the_public_maps() {

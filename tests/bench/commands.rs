@@ -2,7 +2,7 @@
 //!
 //! The unit of work is a mission's life cycle: it is created, edited, published and archived.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, sync::Arc, time::Instant};
 
 use postgres_es::{PostgresCqrs, postgres_cqrs};
 use retrace_domain::{
@@ -59,9 +59,30 @@ pub(crate) async fn direct(clients: usize) -> Row {
         let life_cycles = rate(clients, move || life_cycle_in_use_cases(fleet.clone())).await;
         ours.push(life_cycles * COMMANDS_PER_LIFE_CYCLE);
 
-        let store = store.clone();
-        let life_cycles = rate(clients, move || life_cycle_in_stock_store(store.clone())).await;
-        baseline.push(life_cycles * COMMANDS_PER_LIFE_CYCLE);
+        baseline.push(commands_per_second_in_stock_store(store.clone(), clients).await);
+    }
+
+    Row {
+        ours: median(&ours),
+        baseline: median(&baseline),
+        unit: "commands/s",
+        details: json!({}),
+    }
+}
+
+/// Commands a second over HTTP, with login, audit and projections, against the stock store with
+/// none of those.
+pub(crate) async fn over_http() -> Row {
+    let servers = Servers::start(1).await;
+    let node = servers.node(&[]).await;
+    let api = pooled_client(&node);
+    let store = Arc::new(open_stock_store(&servers, HTTP_CLIENTS).await);
+
+    let mut ours = Vec::new();
+    let mut baseline = Vec::new();
+    for _ in 0..REPEATS {
+        ours.push(commands_per_second_over_http(api.clone()).await);
+        baseline.push(commands_per_second_in_stock_store(store.clone(), HTTP_CLIENTS).await);
     }
 
     Row {
@@ -83,9 +104,7 @@ pub(crate) async fn http() -> Row {
     let mut reads = Vec::new();
     let mut pages = Vec::new();
     for _ in 0..REPEATS {
-        let client = api.clone();
-        let life_cycles = rate(HTTP_CLIENTS, move || life_cycle_over_http(client.clone())).await;
-        commands.push(life_cycles * COMMANDS_PER_LIFE_CYCLE);
+        commands.push(commands_per_second_over_http(api.clone()).await);
 
         for (path, rates) in [
             ("/healthz".to_owned(), &mut health_checks),
@@ -103,6 +122,23 @@ pub(crate) async fn http() -> Row {
         unit: "requests/s",
         details: json!({"readsPerSecond": median(&reads), "pagesPerSecond": median(&pages)}),
     }
+}
+
+/// The time counts until the read models have caught up, so no work is left for later.
+async fn commands_per_second_over_http(api: Api) -> f64 {
+    let client = api.clone();
+    let started = Instant::now();
+    let life_cycles = rate(HTTP_CLIENTS, move || life_cycle_over_http(client.clone())).await;
+    let commands = life_cycles * COMMANDS_PER_LIFE_CYCLE * started.elapsed().as_secs_f64();
+
+    // A list waits for every command before it.
+    api.get("/missions?limit=1").await;
+    commands / started.elapsed().as_secs_f64()
+}
+
+async fn commands_per_second_in_stock_store(store: Arc<StockStore>, clients: usize) -> f64 {
+    let life_cycles = rate(clients, move || life_cycle_in_stock_store(store.clone())).await;
+    life_cycles * COMMANDS_PER_LIFE_CYCLE
 }
 
 /// The stock store on a database of its own, with a connection for each client.

@@ -10,7 +10,7 @@ use sqlx::PgPool;
 
 /// How many times a short measurement is made, for its median.
 pub(crate) const REPEATS: usize = 3;
-const NAME_COLUMN_WIDTH: usize = 19;
+const NAME_COLUMN_WIDTH: usize = 24;
 
 /// The result of a benchmark: our figure beside its baseline's.
 pub(crate) struct Row {

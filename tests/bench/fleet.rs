@@ -8,14 +8,14 @@ use tokio::time::sleep;
 
 use crate::{
     WAREHOUSE,
-    figures::{Row, maximum},
+    figures::{Row, maximum, peak_mib},
     grant_waits::{GrantWaits, Phase},
     harness::*,
     load::pooled_client,
 };
 
 /// The robots that work. One more stands fenced in.
-const ROBOTS: usize = 200;
+const ROBOTS: usize = 500;
 const QUEUED_TASKS: usize = 5000;
 const CONCURRENT_TASK_REQUESTS: usize = 8;
 const STATIONS: usize = 1000;
@@ -51,6 +51,9 @@ pub(crate) async fn fleet() -> Row {
 
     let lock = waits.during(lock_a_read_model(&node)).await;
 
+    // The large map has nothing to do with the fleet, and takes far more memory.
+    let peak_mib_before_import = peak_mib(node.process.id());
+
     let import_request = api.request("POST", "/maps/import").body(large_map);
     let import = waits.during(Api::send(import_request)).await;
 
@@ -80,6 +83,8 @@ pub(crate) async fn fleet() -> Row {
             "lock": lock.describe(),
             "import": import.describe(),
             "activation": activation.describe(),
+            "peakMiB": peak_mib_before_import,
+            "peakMiBWithTheLargeMap": peak_mib(node.process.id()),
             "activeTasks": summary["activeTaskCount"],
             "queuedTasks": summary["queuedTaskCount"],
             "completedTasks": completed,

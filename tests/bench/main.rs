@@ -50,6 +50,11 @@ struct Benchmark {
 /// Every benchmark, in the order in which they run.
 const BENCHMARKS: &[Benchmark] = &[
     Benchmark {
+        name: "commands_http",
+        needs_public_maps: false,
+        run: || block_on(commands::over_http()),
+    },
+    Benchmark {
         name: "commands",
         needs_public_maps: false,
         run: || block_on(commands::direct(64)),
@@ -125,6 +130,26 @@ const BENCHMARKS: &[Benchmark] = &[
         run: || traffic::throughput(&public_grid(WAREHOUSE), 200),
     },
     Benchmark {
+        name: "traffic_kiva_100",
+        needs_public_maps: true,
+        run: || traffic::throughput(&public_grid(KIVA), 100),
+    },
+    Benchmark {
+        name: "traffic_kiva_150",
+        needs_public_maps: true,
+        run: || traffic::throughput(&public_grid(KIVA), 150),
+    },
+    Benchmark {
+        name: "traffic_warehouse_500",
+        needs_public_maps: true,
+        run: || traffic::throughput(&public_grid(WAREHOUSE), 500),
+    },
+    Benchmark {
+        name: "traffic_warehouse_1000",
+        needs_public_maps: true,
+        run: || traffic::throughput(&public_grid(WAREHOUSE), 1000),
+    },
+    Benchmark {
         name: "dispatch",
         needs_public_maps: true,
         run: || shift::dispatch(&public_grid(KIVA)),
@@ -153,6 +178,11 @@ const BENCHMARKS: &[Benchmark] = &[
         name: "rules_vehicles",
         needs_public_maps: true,
         run: || traffic::rules_with_vehicles(&public_grid(KIVA), 8),
+    },
+    Benchmark {
+        name: "rules_crowd",
+        needs_public_maps: true,
+        run: || traffic::rules_in_a_crowd(&public_grid(KIVA), 50),
     },
     Benchmark {
         name: "rules_forklift",

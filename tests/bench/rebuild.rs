@@ -11,6 +11,10 @@ use retrace_domain::{Entity, Root, execution::Execution, mission::Mission, task:
 use retrace_eventlog::{EventFilter, Log};
 use retrace_projections::Views;
 use serde::{Deserialize, Serialize};
+use sqlx::{
+    PgPool,
+    postgres::{PgConnectOptions, PgPoolOptions},
+};
 
 use crate::{
     figures::{REPEATS, Row, median, query_number, rounded, time_seconds},
@@ -46,6 +50,8 @@ pub(crate) async fn rebuild() -> Row {
         .await
         .unwrap();
 
+    let stock_database = without_waiting_for_the_disk(&stock_log).await;
+
     let mut rebuild_rates = Vec::new();
     let mut stock_rates = Vec::new();
     let mut scan_rates = Vec::new();
@@ -53,7 +59,7 @@ pub(crate) async fn rebuild() -> Row {
         let seconds = time_seconds(rebuild_all(&history.views)).await;
         rebuild_rates.push(events / seconds);
 
-        let seconds = time_seconds(stock_replay_all(&stock_log, stock_events)).await;
+        let seconds = time_seconds(stock_replay_all(&stock_database, stock_events)).await;
         stock_rates.push(stock_events as f64 / seconds);
 
         let seconds = time_seconds(scan_all(&history.log)).await;
@@ -101,16 +107,23 @@ impl<E: Entity> View<Root<E>> for StockView<E> {
     }
 }
 
-async fn stock_replay_all(log: &Log, expected_events: usize) {
-    let mut replayed = stock_replay::<Mission>(log).await;
-    replayed += stock_replay::<Task>(log).await;
-    replayed += stock_replay::<Execution>(log).await;
+/// Our projections commit with `synchronous_commit` off, so the stock replay gets that too.
+async fn without_waiting_for_the_disk(log: &Log) -> PgPool {
+    let options = PgConnectOptions::clone(&log.pool().connect_options());
+    let pool = PgPoolOptions::new().test_before_acquire(false);
+    let connecting = pool.connect_with(options.options([("synchronous_commit", "off")]));
+    connecting.await.unwrap()
+}
+
+async fn stock_replay_all(pool: &PgPool, expected_events: usize) {
+    let mut replayed = stock_replay::<Mission>(pool).await;
+    replayed += stock_replay::<Task>(pool).await;
+    replayed += stock_replay::<Execution>(pool).await;
     assert_eq!(replayed, expected_events as i64);
 }
 
 /// Replays one type of aggregate into a new table, and returns how many events reached it.
-async fn stock_replay<E: Entity>(log: &Log) -> i64 {
-    let pool = log.pool();
+async fn stock_replay<E: Entity>(pool: &PgPool) -> i64 {
     let table = format!("views_{}", uuid::Uuid::now_v7().simple());
     let create_table = format!(
         "CREATE TABLE {table} (

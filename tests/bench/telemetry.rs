@@ -31,11 +31,12 @@ const WARM_UP: Duration = Duration::from_secs(3);
 const DRIVING_TIME: Duration = Duration::from_secs(30);
 
 const COUNT_STORED_MESSAGES: &str = "SELECT coalesce(sum(messages), 0) FROM telemetry_batches";
-const TELEMETRY_TABLE_BYTES: &str = "
-    SELECT (sum(pg_total_relation_size(relid))
-            + pg_total_relation_size('telemetry_batches')
-            + pg_total_relation_size('latest_telemetry'))::bigint
+const CHUNK_BYTES: &str = "
+    SELECT sum(pg_total_relation_size(relid))::bigint
       FROM pg_partition_tree('telemetry_chunks')";
+const OTHER_BYTES: &str = "
+    SELECT pg_total_relation_size('telemetry_batches') + pg_total_relation_size('latest_telemetry')";
+const COMPRESSED_BYTES: &str = "SELECT coalesce(sum(length(data)), 0) FROM telemetry_chunks";
 
 /// Messages a second in storing a backlog, against a consumer that discards them.
 pub(crate) async fn ingest() -> Row {
@@ -153,6 +154,8 @@ pub(crate) async fn storage() -> Row {
         baseline: full_fleet.wire_bytes,
         unit: "bytes/message",
         details: json!({
+            "inChunks": rounded(full_fleet.chunk_bytes),
+            "compressed": rounded(full_fleet.compressed_bytes),
             "with100Robots": rounded(with_100_robots.disk_bytes),
             "with10Robots": rounded(with_10_robots.disk_bytes),
         }),
@@ -162,6 +165,10 @@ pub(crate) async fn storage() -> Row {
 /// The mean size of a telemetry message.
 struct Footprint {
     disk_bytes: f64,
+    /// Of those, what the table of chunks takes.
+    chunk_bytes: f64,
+    /// Of those, the compressed data itself.
+    compressed_bytes: f64,
     wire_bytes: f64,
 }
 
@@ -180,10 +187,14 @@ async fn footprint(robots: usize) -> Footprint {
     let wire_bytes = drive_until_stored(&mut swarm, &client, &node, DRIVING_TIME).await;
     let after = TableUsage::read(&database).await;
 
-    let added_bytes = after.bytes - before.bytes;
-    let added_messages = after.messages - before.messages;
+    let added_messages = (after.messages - before.messages) as f64;
+    let chunk_bytes = (after.chunk_bytes - before.chunk_bytes) as f64 / added_messages;
+    let other_bytes = (after.other_bytes - before.other_bytes) as f64 / added_messages;
     Footprint {
-        disk_bytes: added_bytes as f64 / added_messages as f64,
+        disk_bytes: chunk_bytes + other_bytes,
+        chunk_bytes,
+        compressed_bytes: (after.compressed_bytes - before.compressed_bytes) as f64
+            / added_messages,
         wire_bytes,
     }
 }
@@ -212,14 +223,19 @@ async fn drive_until_stored(
 
 /// What the telemetry tables hold, and the space that they take with their indexes.
 struct TableUsage {
-    bytes: i64,
+    chunk_bytes: i64,
+    other_bytes: i64,
+    compressed_bytes: i64,
     messages: i64,
 }
 
 impl TableUsage {
     async fn read(database: &PgPool) -> Self {
-        let bytes = query_number(database, TELEMETRY_TABLE_BYTES).await;
-        let messages = query_number(database, COUNT_STORED_MESSAGES).await;
-        Self { bytes, messages }
+        Self {
+            chunk_bytes: query_number(database, CHUNK_BYTES).await,
+            other_bytes: query_number(database, OTHER_BYTES).await,
+            compressed_bytes: query_number(database, COMPRESSED_BYTES).await,
+            messages: query_number(database, COUNT_STORED_MESSAGES).await,
+        }
     }
 }

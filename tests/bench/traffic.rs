@@ -16,7 +16,8 @@ const FAULTY_SECONDS: f64 = 60.0;
 const SECONDS_PER_HOUR: f64 = 3600.0;
 const THROUGHPUT_SEED: u64 = 0;
 const SEEDS: u64 = 1000;
-const HOTEL_SEEDS: u64 = 100;
+/// For runs that take long.
+const FEWER_SEEDS: u64 = 100;
 
 /// Tasks an hour with traffic control, against robots that pass through each other. A seed always
 /// gives the same count.
@@ -67,6 +68,15 @@ pub(crate) fn rules_with_vehicles(file: &str, robots: usize) -> Row {
     clean_seeds(&simulated_site(file), scenario, SEEDS)
 }
 
+/// The same, with so many robots and vehicles that they are planned a stretch at a time.
+pub(crate) fn rules_in_a_crowd(file: &str, robots: usize) -> Row {
+    let scenario = Scenario {
+        has_vehicles: true,
+        ..Scenario::with_faults(0, robots, FAULTY_SECONDS)
+    };
+    clean_seeds(&simulated_site(file), scenario, FEWER_SEEDS)
+}
+
 /// The same, where one robot is a forklift for which some paths are too narrow.
 pub(crate) fn rules_with_a_forklift() -> Row {
     let scenario = Scenario {
@@ -78,7 +88,7 @@ pub(crate) fn rules_with_a_forklift() -> Row {
 
 /// The same for 200 transports across the levels of the hotel.
 pub(crate) fn rules_in_the_hotel() -> Row {
-    clean_seeds(&simulated_hotel(), hotel_scenario(0, 200), HOTEL_SEEDS)
+    clean_seeds(&simulated_hotel(), hotel_scenario(0, 200), FEWER_SEEDS)
 }
 
 fn clean_seeds(site: &Site, scenario: Scenario, default_seeds: u64) -> Row {

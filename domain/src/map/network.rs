@@ -124,6 +124,13 @@ impl Network {
         network
     }
 
+    /// The edge that leads straight back from the end of an edge to its start.
+    pub(crate) fn opposite_of(&self, edge: usize) -> Option<usize> {
+        let Edge { from, to, .. } = self.edges[edge];
+        let mut leaving = self.leaving[to].iter().copied();
+        leaving.find(|&back| self.edges[back].to == from)
+    }
+
     fn with_nodes_of(map: &MapVersion) -> Self {
         let mut network = Self::default();
         for (&id, element) in map.of_kind(ElementKind::Node) {

@@ -4,10 +4,11 @@
 //! Its steps are counted from the one that it is on, and `permitted <= reserved <= steps.len()`
 //! always holds.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, sync::Arc};
 
 use super::{
-    CLEARANCE_METERS, DRIFT_METERS, berths::Berths, ground::Size, leg::Leg, position::Position,
+    CLEARANCE_METERS, DRIFT_METERS, berths::Berths, crowd::Guide, ground::Size, leg::Leg,
+    position::Position,
 };
 use crate::{
     RobotId,
@@ -67,6 +68,8 @@ pub(super) struct Step {
     pub(super) arrive: f64,
     /// It is in one [run](super::runs) with the step before.
     pub(super) follows_with_no_stop: bool,
+    /// It may be [revised](super::crowd) until it is granted.
+    pub(super) is_tentative: bool,
 }
 
 #[derive(Debug)]
@@ -76,6 +79,10 @@ pub(super) struct Agent {
     pub(super) pose: Spot,
     /// Where its first step begins.
     pub(super) position: Position,
+    /// The edge by which it has come there, and has to turn from.
+    pub(super) came_by: Option<usize>,
+    /// When it came there, or last got another goal.
+    pub(super) standing_since: f64,
     /// Where it is, if that is beside all that it was granted.
     pub(super) strayed_to: Option<Position>,
 
@@ -99,6 +106,8 @@ pub(super) struct Agent {
     pub(super) berths: Berths,
     pub(super) intent: Intent,
     pub(super) goal: Option<Goal>,
+    /// It has one only on its way through a crowd.
+    pub(super) guide: Option<Arc<Guide>>,
     /// It is being stopped, and may yet be anywhere on what it has reserved.
     pub(super) halted: bool,
     /// When it last made progress, or had no grant to make any on.
@@ -147,6 +156,7 @@ impl Step {
             depart,
             arrive,
             follows_with_no_stop: false,
+            is_tentative: false,
         }
     }
 }
@@ -157,6 +167,8 @@ impl Agent {
             id,
             pose,
             position: Position::at(graph, pose),
+            came_by: None,
+            standing_since: now,
             strayed_to: None,
             steps: VecDeque::new(),
             finished: 0,
@@ -169,6 +181,7 @@ impl Agent {
             berths: Berths::default(),
             intent: Intent::default(),
             goal: None,
+            guide: None,
             halted: false,
             moved_at: now,
             obstructed_since: None,
@@ -191,6 +204,14 @@ impl Agent {
         match self.steps.back() {
             Some(last) => last.leg.end(graph),
             None => self.position.clone(),
+        }
+    }
+
+    /// The edge that it has to turn from at the end of its plan.
+    pub(super) fn final_edge(&self) -> Option<usize> {
+        match self.steps.back() {
+            Some(last) => last.leg.edge(),
+            None => self.came_by,
         }
     }
 
@@ -236,6 +257,7 @@ impl Agent {
     pub(super) fn settle_at(&mut self, graph: &Graph, pose: Spot) {
         self.pose = pose;
         self.position = Position::at(graph, pose);
+        self.came_by = None;
         self.strayed_to = None;
         self.steps.clear();
         self.share_driven = 0.0;
@@ -322,6 +344,8 @@ impl Agent {
     fn advance(&mut self, graph: &Graph, progress: Progress, now: f64) {
         for step in self.steps.drain(..progress.steps) {
             self.position = step.leg.end(graph);
+            self.came_by = step.leg.edge();
+            self.standing_since = now;
         }
         self.finished += progress.steps;
         self.share_driven = progress.share;
@@ -346,6 +370,8 @@ impl Agent {
         }
 
         self.position = Position::at(new, self.position.spot(old));
+        self.came_by = None;
+        self.guide = None;
         self.berths = Berths::default();
         self.passable = usize::MAX;
         if self.strayed_to.is_some() {

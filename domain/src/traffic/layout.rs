@@ -13,6 +13,11 @@ use crate::{
     map::{Edge, Headings, MapVersion, Network, Spot, ZoneIndex, line_gap},
 };
 
+/// A robot stops for a turn that takes longer than this.
+const GENTLE_TURN_SECONDS: f64 = 0.2;
+/// What it loses by braking for that, and by getting up to speed again.
+const STOPPING_SECONDS: f64 = 0.8;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Resource {
     Node(usize),
@@ -122,8 +127,18 @@ impl Layout {
         own.into_iter().chain(conflicting)
     }
 
+    pub(super) fn turn_degrees(&self, from_edge: usize, to_edge: usize) -> f64 {
+        self.headings[from_edge].turn_degrees(self.headings[to_edge])
+    }
+
+    /// The time that a robot loses between two edges.
     pub(super) fn turn_seconds(&self, from_edge: usize, to_edge: usize) -> f64 {
-        self.headings[from_edge].turn_seconds(self.headings[to_edge])
+        let turning = self.headings[from_edge].turn_seconds(self.headings[to_edge]);
+        if turning > GENTLE_TURN_SECONDS {
+            turning + STOPPING_SECONDS
+        } else {
+            turning
+        }
     }
 }
 

@@ -25,6 +25,9 @@ const MAX_EFFORT: usize = 200_000;
 const MAX_ROUNDS: usize = 24;
 /// How many robots may make way for each other in a chain.
 const MAX_CHAIN: usize = 4;
+/// The search for the times to a goal covers the map, but is so cheap that this many nodes count as
+/// one state.
+const MAP_NODES_PER_EFFORT: usize = 4;
 
 pub(super) enum Outcome {
     Planned,
@@ -85,6 +88,7 @@ impl<'a, 'scene> Attempt<'a, 'scene> {
             agent.berths.forget_entries();
         }
         let target = self.scene.goal_target(robot, goal);
+        self.effort += self.scene.graph.network.nodes.len() / MAP_NODES_PER_EFFORT;
         if self.reach(robot, &target, &mut Vec::new()) {
             return Outcome::Planned;
         }

@@ -10,7 +10,7 @@
 //! tick of the [`Planner`] has two phases:
 //!
 //! 1. Planning. `making_way` plans one robot at a time. It uses `search` to find steps between the `windows` of the
-//!    others, and `way` to find who must move if there are none.
+//!    others, and `way` to find who must move if there are none. In a `crowd`, plans reach only a few seconds ahead.
 //! 2. Granting. `timetable` reserves the steps that are next in order, and `clearance` cuts back what is obstructed.
 //!
 //! Sizes and zones are resources like nodes and edges: `needs` says what a robot takes of them, and
@@ -20,6 +20,7 @@ mod agent;
 mod berths;
 mod clearance;
 mod closures;
+mod crowd;
 mod gates;
 mod ground;
 pub mod hold;
@@ -54,6 +55,8 @@ pub const LOOK_AHEAD_METERS: f64 = 3.0;
 /// Other robots are kept off every node this close to one that is being taught.
 pub const TEACH_LOCK_METERS: f64 = 2.0;
 
+/// The time from a robot's leaving a resource until the next has heard that it may take it.
+const HANDOVER_SECONDS: f64 = 0.2;
 /// Keeps rounding from closing lanes that just fit.
 const ROUNDING_ALLOWANCE_METERS: f64 = 0.001;
 /// Reported poses must stay this far apart for the true centres to keep their clearance.

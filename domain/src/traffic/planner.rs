@@ -15,6 +15,7 @@ use super::{
     agent::{Agent, AgentIndex, Goal, Intent, NoWay, Step},
     berths, clearance,
     closures::Closures,
+    crowd::{self, Flow, Revision},
     gates::{Demand, Gates, Opening},
     ground::{Ground, Size},
     leg::Leg,
@@ -35,9 +36,8 @@ const OBSTRUCTION_SECONDS: f64 = 1.0;
 const RETRY_SECONDS: f64 = 1.0;
 /// No further robot is planned in a tick once this many states and nodes have been looked at.
 const EFFORT_PER_TICK: usize = 150_000;
-/// The search for the times to a goal covers the map, but is so cheap that this many nodes count as
-/// one state.
-const MAP_NODES_PER_EFFORT: usize = 4;
+/// A route has to follow this many tentative steps, so that grants need not wait for it.
+const IMMINENT_STEPS: usize = 4;
 
 /// How one robot stands with the planner.
 #[derive(Debug, Clone)]
@@ -46,6 +46,8 @@ pub struct PlanStatus {
     pub finished: usize,
     /// How many steps its plan has left.
     pub planned: usize,
+    /// How many of those its route must have by now. The others may yet be revised.
+    pub imminent: usize,
     /// How many of those it holds.
     pub reserved: usize,
     /// How many of those it may drive now.
@@ -69,6 +71,10 @@ pub struct Planner {
     gates: Gates,
     /// In the order of their ids.
     agents: Vec<Agent>,
+    /// There is none unless the floor is crowded.
+    flow: Option<Flow>,
+    /// When a crowd is next planned.
+    next_round_at: f64,
     now: f64,
 }
 
@@ -85,6 +91,8 @@ impl Planner {
             ground: Ground::new(graph),
             gates: Gates::default(),
             agents: Vec::new(),
+            flow: None,
+            next_round_at: 0.0,
             now: 0.0,
         }
     }
@@ -110,6 +118,7 @@ impl Planner {
             }
             // Another version numbers its devices in its own way.
             self.ground = Ground::new(graph.clone());
+            self.flow = None;
             self.gates.openings.clear();
             faulty_devices.clear();
         }
@@ -138,6 +147,7 @@ impl Planner {
         let graph = &self.ground.graph;
         let closures = Closures::new(graph, held, faulty_devices);
         for agent in &mut self.agents {
+            agent.guide = None;
             let mut ungranted = agent.steps.iter().skip(agent.reserved);
             let is_goal_closed = agent
                 .goal
@@ -210,12 +220,15 @@ impl Planner {
         }
         if goal_changes {
             agent.no_way = None;
+            agent.guide = None;
             agent.retry_at = self.now;
+            agent.standing_since = self.now;
         }
 
         // Its plan may lead where it no longer fits.
         if agent.intent.constraints.vehicle != intent.constraints.vehicle {
             agent.drop_plan();
+            agent.guide = None;
         }
 
         agent.size = Size::with_radius(intent.radius_meters);
@@ -242,6 +255,13 @@ impl Planner {
     pub fn plan(&mut self, now: f64) {
         self.now = now;
         self.halt_stalled_robots();
+        self.watch_the_flow();
+        if self.flow_of_crowd().is_some() {
+            if now < self.next_round_at {
+                return;
+            }
+            self.next_round_at = now + crowd::ROUND_SECONDS;
+        }
         let requests = self.requests_oldest_first();
         let left_in_the_way = self.robots_left_in_the_way();
         if requests.is_empty() && left_in_the_way.is_empty() {
@@ -253,16 +273,24 @@ impl Planner {
         timetable::advance(&self.ground, &mut self.agents, now);
         let mut scene = Scene::new(&self.ground, &self.closures, &mut self.agents, now);
 
-        let effort_per_goal = scene.graph.network.nodes.len() / MAP_NODES_PER_EFFORT;
+        let flow_of_crowd = self.flow.as_ref().filter(|flow| flow.is_grid());
         let mut effort = 0;
         for Request { robot, goal } in requests {
             if effort >= EFFORT_PER_TICK {
                 return;
             }
-            let mut attempt = Attempt::new(&mut scene);
-            let outcome = attempt.plan(robot, goal);
-            effort += attempt.effort + effort_per_goal;
-            record_outcome(scene.agents, robot, outcome, now);
+            if let Some(flow) = flow_of_crowd {
+                let mut revision = Revision::new(&mut scene, flow);
+                let outcome = revision.plan(robot, goal);
+                effort += revision.effort;
+                record_outcome(scene.agents, robot, outcome, now);
+                scene.agents[robot].retry_at = now + crowd::REVISION_SECONDS;
+            } else {
+                let mut attempt = Attempt::new(&mut scene);
+                let outcome = attempt.plan(robot, goal);
+                effort += attempt.effort;
+                record_outcome(scene.agents, robot, outcome, now);
+            }
         }
         for robot in left_in_the_way {
             Attempt::new(&mut scene).move_out_of_the_way(robot);
@@ -361,6 +389,7 @@ impl Planner {
         Some(PlanStatus {
             finished: agent.finished,
             planned: agent.steps.len(),
+            imminent: agent.steps.len().min(agent.firm_steps() + IMMINENT_STEPS),
             reserved: agent.reserved,
             permitted: agent.permitted,
             permitted_meters: agent.meters_through(&self.ground.graph, agent.permitted),
@@ -389,6 +418,16 @@ impl Planner {
             .collect()
     }
 
+    /// The way that a robot in a crowd means to take from the end of its plan to its goal's node.
+    pub(crate) fn onward_segments(&self, id: &RobotId) -> Vec<Segment> {
+        let Some(agent) = self.agent(id) else {
+            return Vec::new();
+        };
+        let graph = &self.ground.graph;
+        let segment = |edge| graph.segment(edge, &agent.intent.constraints);
+        agent.onward_edges(graph).map(segment).collect()
+    }
+
     /// How many steps of a robot's plan are the same as these segments, from the first on.
     pub fn steps_in_common(&self, id: &RobotId, segments: &[Segment]) -> usize {
         let Some(agent) = self.agent(id) else {
@@ -408,6 +447,23 @@ impl Planner {
     fn agent(&self, id: &RobotId) -> Option<&Agent> {
         let index = self.index_of(id).ok()?;
         Some(&self.agents[index])
+    }
+
+    fn flow_of_crowd(&self) -> Option<&Flow> {
+        self.flow.as_ref().filter(|flow| flow.is_grid())
+    }
+
+    fn watch_the_flow(&mut self) {
+        let graph = &self.ground.graph;
+        if crowd::is_crowded(graph, self.agents.len()) {
+            let flow = self.flow.get_or_insert_with(|| Flow::new(graph));
+            flow.update_if_due(graph, &self.agents, self.now);
+        } else if self.flow.is_some() {
+            self.flow = None;
+            for agent in &mut self.agents {
+                agent.leave_the_crowd();
+            }
+        }
     }
 
     fn halt_stalled_robots(&mut self) {
@@ -442,10 +498,12 @@ impl Planner {
     fn requests_oldest_first(&self) -> Vec<Request> {
         let mut requests = Vec::new();
         for (robot, agent) in self.agents.iter().enumerate() {
+            let is_settled = agent.plan_reaches_goal(&self.ground.graph)
+                && agent.firm_steps() == agent.steps.len();
             if let Some(goal) = agent.goal
                 && !agent.halted
                 && agent.retry_at <= self.now
-                && !agent.plan_reaches_goal(&self.ground.graph)
+                && !is_settled
             {
                 requests.push(Request { robot, goal });
             }

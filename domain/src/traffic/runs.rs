@@ -44,7 +44,7 @@ impl Scene<'_> {
         let knows_only_the_maps_nodes = self.agents[robot].intent.is_line_guided;
         let is_forbidden = network.building.is_no_stopping(node)
             || (knows_only_the_maps_nodes && network.nodes[node].is_interim);
-        !is_forbidden || target.goal().is_some_and(|goal| goal.node == node)
+        !is_forbidden || target.goal_node() == Some(node)
     }
 
     /// The quickest run that begins with an edge, to each place where the robot can stop again.

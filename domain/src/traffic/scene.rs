@@ -7,12 +7,13 @@ use super::{
     STANDING_GAP_METERS,
     agent::{Agent, AgentIndex, Goal},
     closures::Closures,
+    crowd::Stretch,
     ground::Ground,
     layout::{Resource, RestPath},
     leg::Leg,
     needs::Needs,
     position::Position,
-    windows::Windows,
+    windows::{FOREVER, Windows},
 };
 use crate::map::{
     Constraints, Graph, Join, Location, Origin, Search, SearchDirection, Spot, TravelTimes,
@@ -29,6 +30,8 @@ pub(super) enum Target {
         /// The time from every node to the goal, if nobody else drove.
         times_to_goal: TravelTimes,
     },
+    /// As far towards a goal as the robot can get for now.
+    Ahead(Stretch),
     /// Out of another's way: to any free node that is not among these resources.
     Aside { kept_clear: BTreeSet<Resource> },
 }
@@ -36,17 +39,40 @@ pub(super) enum Target {
 impl Target {
     /// The heuristic of both searches, which never overestimates. With none, the target can't be
     /// reached from there.
-    pub(super) fn least_seconds_from(&self, node: usize) -> Option<f64> {
+    pub(super) fn least_seconds_from(
+        &self,
+        graph: &Graph,
+        node: usize,
+        came_by: Option<usize>,
+    ) -> Option<f64> {
         match self {
             Self::Goal { times_to_goal, .. } => times_to_goal.to(node),
+            Self::Ahead(stretch) => stretch.seconds_left(graph, node, came_by),
             Self::Aside { .. } => Some(0.0),
         }
     }
 
+    /// What some legs are taken to cost besides their time.
+    pub(super) fn toll_seconds(&self, legs: &[Leg]) -> f64 {
+        match self {
+            Self::Ahead(stretch) => legs.iter().map(|leg| stretch.toll_seconds(leg)).sum(),
+            Self::Goal { .. } | Self::Aside { .. } => 0.0,
+        }
+    }
+
+    pub(super) fn goal_node(&self) -> Option<usize> {
+        match self {
+            Self::Goal { goal, .. } => Some(goal.node),
+            Self::Ahead(stretch) => Some(stretch.goal_node()),
+            Self::Aside { .. } => None,
+        }
+    }
+
+    /// The goal that the steps have to reach.
     pub(super) fn goal(&self) -> Option<Goal> {
         match self {
             Self::Goal { goal, .. } => Some(*goal),
-            Self::Aside { .. } => None,
+            Self::Ahead(_) | Self::Aside { .. } => None,
         }
     }
 }
@@ -84,7 +110,13 @@ impl<'a> Scene<'a> {
     }
 
     pub(super) fn book(&mut self, robot: AgentIndex) {
-        self.windows.book(self.ground, robot, &self.agents[robot]);
+        self.book_until(robot, FOREVER);
+    }
+
+    /// Books a plan as if its robot were gone from the end of it by some time.
+    pub(super) fn book_until(&mut self, robot: AgentIndex, gone_at: f64) {
+        self.windows
+            .book(self.ground, robot, &self.agents[robot], gone_at);
     }
 
     pub(super) fn unbook(&mut self, robot: AgentIndex) {
@@ -205,9 +237,15 @@ impl<'a> Scene<'a> {
         robot: AgentIndex,
         target: &Target,
         node: usize,
+        arrival: f64,
     ) -> Option<f64> {
         match target {
             Target::Goal { goal, .. } => (node == goal.node).then_some(0.0),
+            Target::Ahead(stretch) => {
+                let may_end =
+                    node == stretch.goal_node() || self.graph.network.is_place_to_stay(node);
+                may_end.then(|| stretch.idle_seconds(node, arrival))
+            }
             Target::Aside { kept_clear }
                 if self.stands_on_any(robot, &Position::Node(node), kept_clear) =>
             {

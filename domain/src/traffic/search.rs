@@ -11,6 +11,7 @@ use std::{borrow::Cow, cmp::Reverse, collections::BinaryHeap};
 use rustc_hash::FxHashSet;
 
 use super::{
+    HANDOVER_SECONDS,
     agent::{AgentIndex, Step},
     layout::Resource,
     leg::Leg,
@@ -19,6 +20,10 @@ use super::{
     windows::{FOREVER, Window, first_gap},
 };
 use crate::map::Seconds;
+
+/// What a step needs after its arrival. It is a little less than is booked, so that rounding does
+/// not keep a robot from the very gap that it has just left.
+const MARGIN_SECONDS: f64 = HANDOVER_SECONDS - 1e-6;
 
 /// The steps that extend a robot's plan to the target. Its own windows must not be booked.
 /// Each state that is looked at adds one to `effort`.
@@ -95,6 +100,8 @@ struct State {
     step: Option<Step>,
     /// The index of the state that the step starts from.
     previous: Option<usize>,
+    /// What the steps so far are taken to cost besides their time.
+    toll_seconds: f64,
 }
 
 /// A safe interval is known by its node and its end.
@@ -102,6 +109,8 @@ struct State {
 struct IntervalKey {
     node: usize,
     end_bits: u64,
+    /// Only a short search can afford to tell arrivals apart by this.
+    came_by: Option<usize>,
 }
 
 /// The robot as it stands ready for another leg.
@@ -138,15 +147,6 @@ struct IntervalSearch<'a> {
     taken: Vec<Window>,
 }
 
-impl IntervalKey {
-    fn new(node: usize, end: f64) -> Self {
-        Self {
-            node,
-            end_bits: end.to_bits(),
-        }
-    }
-}
-
 impl<'a> IntervalSearch<'a> {
     fn new(scene: &'a Scene<'a>, robot: AgentIndex, target: &'a Target) -> Self {
         Self {
@@ -177,13 +177,19 @@ impl<'a> IntervalSearch<'a> {
         let scene = self.scene;
         match scene.final_position(self.robot) {
             Position::Node(node) => {
+                let came_by = scene.agents[self.robot].final_edge();
+                let Some(seconds_left) = self.target.least_seconds_from(scene.graph, node, came_by)
+                else {
+                    return;
+                };
                 let state = State {
                     node,
-                    leave_by: FOREVER,
+                    leave_by: next_visit_to(scene, self.robot, node, ready_at),
                     step: None,
                     previous: None,
+                    toll_seconds: 0.0,
                 };
-                self.add_state(state, ready_at);
+                self.add_state(state, ready_at + seconds_left);
             }
             Position::OffNode(_) => {
                 let departure = Departure {
@@ -203,19 +209,24 @@ impl<'a> IntervalSearch<'a> {
     fn expand(&mut self, index: usize, estimate: f64, ready_at: f64) {
         let scene = self.scene;
         let State { node, leave_by, .. } = self.states[index];
-        let is_first_arrival = self.expanded.insert(IntervalKey::new(node, leave_by));
+        let departure = self.departure_from(index, ready_at);
+        let key = self.key_of(node, leave_by, departure.previous_edge);
+        let is_first_arrival = self.expanded.insert(key);
         if !is_first_arrival {
             return;
         }
 
         // Ending here has a cost of its own, so it has to compete with going on.
         if leave_by == FOREVER
-            && let Some(cost) = scene.cost_of_ending_at(self.robot, self.target, node)
+            && let Some(cost) =
+                scene.cost_of_ending_at(self.robot, self.target, node, departure.earliest)
         {
             self.enqueue(Candidate::Finish { state: index }, estimate + cost);
+            if cost == 0.0 {
+                return;
+            }
         }
 
-        let departure = self.departure_from(index, ready_at);
         for &edge in &scene.graph.network.leaving[node] {
             if !scene.is_usable(self.robot, edge) {
                 continue;
@@ -230,16 +241,27 @@ impl<'a> IntervalSearch<'a> {
         }
     }
 
+    fn key_of(&self, node: usize, end: f64, came_by: Option<usize>) -> IntervalKey {
+        IntervalKey {
+            node,
+            end_bits: end.to_bits(),
+            came_by: came_by.filter(|_| matches!(self.target, Target::Ahead(_))),
+        }
+    }
+
     fn departure_from(&self, index: usize, ready_at: f64) -> Departure {
-        // The robot gets to a state with no step by the plan that it has already.
-        let step_here = match &self.states[index].step {
-            Some(step) => Some(step),
-            None => self.scene.agents[self.robot].steps.back(),
-        };
-        Departure {
-            state: Some(index),
-            earliest: step_here.map_or(ready_at, |step| step.arrive),
-            previous_edge: step_here.and_then(|step| step.leg.edge()),
+        match &self.states[index].step {
+            Some(step) => Departure {
+                state: Some(index),
+                earliest: step.arrive,
+                previous_edge: step.leg.edge(),
+            },
+            // The robot gets here by the plan that it has already.
+            None => Departure {
+                state: Some(index),
+                earliest: ready_at,
+                previous_edge: self.scene.agents[self.robot].final_edge(),
+            },
         }
     }
 
@@ -250,9 +272,14 @@ impl<'a> IntervalSearch<'a> {
         let Some(node) = legs.last().and_then(|leg| leg.end(scene.graph).node()) else {
             return;
         };
-        let Some(seconds_left) = self.target.least_seconds_from(node) else {
+        let came_by = legs.last().and_then(Leg::edge);
+        let Some(seconds_left) = self.target.least_seconds_from(scene.graph, node, came_by) else {
             return;
         };
+        let paid = departure
+            .state
+            .map_or(0.0, |state| self.states[state].toll_seconds);
+        let toll_seconds = paid + self.target.toll_seconds(legs);
 
         let seconds: f64 = self.seconds_of_each(legs, departure).sum();
         // The robot holds the node that it leaves until it has reached the next.
@@ -266,20 +293,21 @@ impl<'a> IntervalSearch<'a> {
         let visits = visits_to(scene, self.robot, node);
         let mut free_from = departure.earliest;
         for visit in visits.iter().chain([&Window::END_OF_TIME]) {
-            let depart = first_gap(&self.taken, free_from, seconds);
+            let depart = first_gap(&self.taken, free_from, seconds + MARGIN_SECONDS);
             let arrive = depart + seconds;
-            if arrive > latest_arrival || arrive == FOREVER {
+            if arrive + MARGIN_SECONDS > latest_arrival || arrive == FOREVER {
                 return;
             }
 
-            if arrive < visit.start && !self.expanded.contains(&IntervalKey::new(node, visit.start))
-            {
+            let key = self.key_of(node, visit.start, came_by);
+            if arrive < visit.start && !self.expanded.contains(&key) {
                 let state = self.push_steps(legs, departure, depart, visit.start);
+                self.states[state].toll_seconds = toll_seconds;
                 self.enqueue(
                     Candidate::Expand {
                         state: Reverse(state),
                     },
-                    arrive + seconds_left,
+                    arrive + toll_seconds + seconds_left,
                 );
             }
             free_from = free_from.max(visit.end);
@@ -338,6 +366,7 @@ impl<'a> IntervalSearch<'a> {
                 leave_by,
                 step: Some(step),
                 previous,
+                toll_seconds: 0.0,
             });
             previous = Some(self.states.len() - 1);
         }
@@ -372,6 +401,14 @@ impl<'a> IntervalSearch<'a> {
         steps.reverse();
         steps
     }
+}
+
+/// When another robot next comes for a node at which this one is at some time. One does only if
+/// the plan of this one went on from there before it was cut back.
+fn next_visit_to(scene: &Scene<'_>, robot: AgentIndex, node: usize, at: f64) -> f64 {
+    let visits = visits_to(scene, robot, node);
+    let next = visits.iter().find(|visit| visit.start > at);
+    next.map_or(FOREVER, |visit| visit.start)
 }
 
 /// The times at which a robot can't stand at a node, in the order of their starts.

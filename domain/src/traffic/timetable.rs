@@ -7,10 +7,10 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{
-    LOOK_AHEAD_METERS,
+    HANDOVER_SECONDS, LOOK_AHEAD_METERS,
     agent::{Agent, AgentIndex},
     ground::Ground,
     layout::Resource,
@@ -20,6 +20,8 @@ use crate::map::{Graph, Seconds};
 
 /// A step that is under way has at least this share left, so that it still takes time.
 const MIN_SHARE_LEFT: f64 = 0.01;
+/// A step takes three or more, and shares some with other steps. It is only a guess at the room.
+const RESOURCES_PER_STEP: usize = 2;
 
 /// Brings all times up to date, and returns for each agent how many steps it can have reserved.
 pub(super) fn advance(ground: &Ground, agents: &mut [Agent], now: f64) -> Vec<usize> {
@@ -87,7 +89,8 @@ struct Pass<'a> {
 
 impl<'a> Pass<'a> {
     fn new(ground: &'a Ground, agents: &[Agent], now: f64) -> Self {
-        let mut timetable = Timetable::default();
+        let steps: usize = agents.iter().map(|agent| agent.steps.len()).sum();
+        let mut timetable = Timetable::with_capacity(agents.len() + RESOURCES_PER_STEP * steps);
         for (robot, agent) in agents.iter().enumerate() {
             for position in agent.positions() {
                 timetable.occupy(robot, Needs::of(ground, agent).standing(position));
@@ -153,7 +156,7 @@ impl<'a> Pass<'a> {
                     return None;
                 }
                 other_user = other_user.or(usage.other_user(robot));
-                free_at = usage.free_at.map_or(free_at, |at| at.max(free_at));
+                free_at = usage.free_for(robot).map_or(free_at, |at| at.max(free_at));
             }
         }
 
@@ -200,7 +203,8 @@ fn retime(graph: &Graph, agent: &mut Agent, index: usize, resources_free_at: f64
     if index == 0 {
         let share_left = (1.0 - agent.share_driven).max(MIN_SHARE_LEFT);
         departure = resources_free_at;
-        seconds = share_left * leg.seconds(graph, constraints, None);
+        let turns_from = agent.came_by.filter(|_| agent.share_driven == 0.0);
+        seconds = share_left * leg.seconds(graph, constraints, turns_from);
     } else {
         let previous = &agent.steps[index - 1];
         departure = previous.arrive.max(resources_free_at);
@@ -214,7 +218,6 @@ fn retime(graph: &Graph, agent: &mut Agent, index: usize, resources_free_at: f64
 }
 
 /// The state of every resource after the turns so far.
-#[derive(Default)]
 struct Timetable {
     usages: FxHashMap<Resource, Usage>,
 }
@@ -243,6 +246,14 @@ impl Usage {
         };
     }
 
+    /// There is none if no step has used it.
+    fn free_for(&self, robot: AgentIndex) -> Option<f64> {
+        if self.users.last == Some(robot) {
+            return self.free_at;
+        }
+        Some(self.free_at? + HANDOVER_SECONDS)
+    }
+
     fn other_user(&self, robot: AgentIndex) -> Option<AgentIndex> {
         let Users { last, before_last } = self.users;
         if last == Some(robot) {
@@ -254,6 +265,12 @@ impl Usage {
 }
 
 impl Timetable {
+    fn with_capacity(resources: usize) -> Self {
+        Self {
+            usages: FxHashMap::with_capacity_and_hasher(resources, FxBuildHasher),
+        }
+    }
+
     fn usage(&self, resource: Resource) -> Usage {
         self.usages.get(&resource).copied().unwrap_or_default()
     }

@@ -119,7 +119,7 @@ impl WaySearch<'_> {
 
     /// Searches for the nearest node at which the target can be met.
     fn legs_to_last_node(&self, start: &Position, effort: &mut usize) -> Option<Vec<Leg>> {
-        let mut frontier = Frontier::new(self.target);
+        let mut frontier = Frontier::new(self.scene.graph, self.target);
         match start {
             Position::Node(node) => frontier.push(Arrival {
                 node: *node,
@@ -139,7 +139,7 @@ impl WaySearch<'_> {
 
             if self
                 .scene
-                .cost_of_ending_at(self.robot, self.target, node)
+                .cost_of_ending_at(self.robot, self.target, node, self.scene.now)
                 .is_some()
             {
                 return Some(trace_back(self.scene.graph, &reached_by, node));
@@ -234,6 +234,7 @@ struct Arrival {
 
 /// Gives out arrivals by their estimated cost at the target, the lowest first.
 struct Frontier<'a> {
+    graph: &'a Graph,
     target: &'a Target,
     arrivals: Vec<Arrival>,
     /// Estimates, with indexes into `arrivals`. Among equals the newest goes first, which has come
@@ -242,8 +243,9 @@ struct Frontier<'a> {
 }
 
 impl<'a> Frontier<'a> {
-    fn new(target: &'a Target) -> Self {
+    fn new(graph: &'a Graph, target: &'a Target) -> Self {
         Self {
+            graph,
             target,
             arrivals: Vec::new(),
             queue: BinaryHeap::new(),
@@ -252,7 +254,10 @@ impl<'a> Frontier<'a> {
 
     /// Ignores an arrival at a node from which the target can't be reached.
     fn push(&mut self, arrival: Arrival) {
-        let Some(seconds_left) = self.target.least_seconds_from(arrival.node) else {
+        let Some(seconds_left) = self
+            .target
+            .least_seconds_from(self.graph, arrival.node, None)
+        else {
             return;
         };
         let estimate = Seconds(arrival.cost + seconds_left);

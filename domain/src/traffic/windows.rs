@@ -9,6 +9,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{
+    HANDOVER_SECONDS,
     agent::{Agent, AgentIndex},
     ground::Ground,
     layout::Resource,
@@ -25,7 +26,7 @@ const ALWAYS: f64 = f64::NEG_INFINITY;
 pub(super) struct Window {
     pub(super) start: f64,
     pub(super) end: f64,
-    owner: AgentIndex,
+    pub(super) owner: AgentIndex,
 }
 
 #[derive(Default)]
@@ -49,8 +50,9 @@ impl Window {
 }
 
 impl Windows {
-    pub(super) fn book(&mut self, ground: &Ground, robot: AgentIndex, agent: &Agent) {
-        for (resource, window) in windows_of(ground, robot, agent) {
+    /// The robot holds the end of its plan until `gone_at`.
+    pub(super) fn book(&mut self, ground: &Ground, robot: AgentIndex, agent: &Agent, gone_at: f64) {
+        for (resource, window) in windows_of(ground, robot, agent, gone_at) {
             let windows = self.by_resource.entry(resource).or_default();
             let index = windows.partition_point(|other| other.start < window.start);
             windows.insert(index, window);
@@ -58,7 +60,7 @@ impl Windows {
     }
 
     pub(super) fn unbook(&mut self, ground: &Ground, robot: AgentIndex, agent: &Agent) {
-        for (resource, _) in windows_of(ground, robot, agent) {
+        for (resource, _) in windows_of(ground, robot, agent, FOREVER) {
             let windows = self.by_resource.entry(resource).or_default();
             windows.retain(|window| window.owner != robot);
         }
@@ -102,12 +104,18 @@ pub(super) fn first_gap(taken: &[Window], earliest: f64, seconds: f64) -> f64 {
     start
 }
 
-fn windows_of(ground: &Ground, owner: AgentIndex, agent: &Agent) -> Vec<(Resource, Window)> {
+fn windows_of(
+    ground: &Ground,
+    owner: AgentIndex,
+    agent: &Agent,
+    gone_at: f64,
+) -> Vec<(Resource, Window)> {
     let window = |start, end| Window { start, end, owner };
-    // A halted robot may never finish a step, and the step after the last never comes.
-    let arrival = |index: usize| match agent.steps.get(index) {
-        Some(step) if !agent.halted => step.arrive,
-        Some(_) | None => FOREVER,
+    let end_of_step = |index: usize| match agent.steps.get(index) {
+        // A halted robot may never finish it.
+        Some(_) if agent.halted => FOREVER,
+        Some(step) => step.arrive + HANDOVER_SECONDS,
+        None => gone_at,
     };
 
     let needs = Needs::of(ground, agent);
@@ -116,7 +124,7 @@ fn windows_of(ground: &Ground, owner: AgentIndex, agent: &Agent) -> Vec<(Resourc
         .positions()
         .flat_map(|position| needs.standing(position))
     {
-        windows.push((resource, window(ALWAYS, arrival(0))));
+        windows.push((resource, window(ALWAYS, end_of_step(0))));
     }
     for (index, step) in agent.steps.iter().enumerate() {
         let start = if index < agent.reserved {
@@ -125,10 +133,10 @@ fn windows_of(ground: &Ground, owner: AgentIndex, agent: &Agent) -> Vec<(Resourc
             agent.committed_at(index)
         };
         for resource in needs.passing(&step.leg) {
-            windows.push((resource, window(start, arrival(index))));
+            windows.push((resource, window(start, end_of_step(index))));
         }
         for resource in needs.standing(&step.leg.end(&ground.graph)) {
-            windows.push((resource, window(start, arrival(index + 1))));
+            windows.push((resource, window(start, end_of_step(index + 1))));
         }
     }
     windows

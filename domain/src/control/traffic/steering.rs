@@ -11,7 +11,7 @@ use super::{course::Course, guidance::Guidance};
 use crate::{
     DateTime, Refusal, Stamp,
     control::{Decision, Inputs, tasks::InternalTask},
-    map::{Constraints, Graph, Place, Route},
+    map::{Constraints, Graph, Place, Route, Segment},
     robot::{Robot, RobotCommand},
     task::Task,
     traffic::{PlanStatus, Planner},
@@ -162,7 +162,8 @@ impl Guidance {
         Ok(Some(decision))
     }
 
-    /// Whether all of the plan lies on the course. If it reaches the goal, both must end together.
+    /// Whether the plan lies on the course, as far as it is imminent. If all of it does, and it reaches
+    /// the goal, both must end together.
     fn does_plan_follow(
         &self,
         course: &Course,
@@ -171,7 +172,7 @@ impl Guidance {
     ) -> bool {
         let shared_steps = course.steps_shared_with_plan(planner, &self.robot_id, plan_status);
         if shared_steps != plan_status.planned {
-            return false;
+            return shared_steps >= plan_status.imminent;
         }
         if !plan_status.plan_reaches_goal {
             return true;
@@ -193,8 +194,10 @@ impl Guidance {
         let graph = planner.graph();
         let mut segments = planner.segments(&self.robot_id);
         if !plan_status.plan_reaches_goal {
-            let end_of_plan = Place::Exactly(plan_status.destination);
-            segments.extend(graph.quickest_way(end_of_plan, goal, &constraints)?);
+            let onward = planner.onward_segments(&self.robot_id);
+            let end = onward.last().map_or(plan_status.destination, Segment::end);
+            segments.extend(onward);
+            segments.extend(graph.quickest_way(Place::Exactly(end), goal, &constraints)?);
         }
 
         let route_id = inputs.id_source().next(inputs.now);
