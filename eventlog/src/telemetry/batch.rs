@@ -7,12 +7,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Chunk, Sample,
-    chunk::{ChunkEncoder, shard_of},
+    chunk::{ChunkEncoder, MIXED_SHARD, shard_of},
 };
 use crate::{Error, Result, chain::RowHasher};
 
 /// No batch spans more time than this, which bounds how far a search by time has to look.
 pub(super) const MAX_SPAN: TimeDelta = TimeDelta::seconds(5);
+/// A batch of up to this many samples is one chunk. Split by shard, it would hardly compress.
+const MAX_MIXED_SAMPLES: usize = 1000;
 
 /// Telemetry, compressed and ready to append.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -73,8 +75,13 @@ impl Batch {
     fn pack_span(samples: &[&Sample]) -> io::Result<Self> {
         let last_at = samples[samples.len() - 1].received_at;
         let mut by_shard: BTreeMap<i16, Vec<&Sample>> = BTreeMap::new();
+        let is_small = samples.len() <= MAX_MIXED_SAMPLES;
         for sample in samples {
-            let shard = shard_of(&sample.robot_id);
+            let shard = if is_small {
+                MIXED_SHARD
+            } else {
+                shard_of(&sample.robot_id)
+            };
             by_shard.entry(shard).or_default().push(sample);
         }
 

@@ -1,4 +1,5 @@
-//! The stored format of a chunk: the samples that one shard of robots has in a batch.
+//! The stored format of a chunk: the samples that one shard of robots has in a batch, or all the
+//! samples of a small batch.
 //!
 //! The data is compressed with zstd. Within it the samples follow each other, by robot and then by
 //! time, and each is laid out like this, with big-endian numbers:
@@ -21,6 +22,8 @@ use super::{Sample, StoredSample};
 use crate::{Error, Result};
 
 const SHARDS: u32 = 16;
+/// The shard of a chunk that has robots of any shard.
+pub(super) const MIXED_SHARD: i16 = SHARDS as i16;
 const FNV_OFFSET_BASIS: u32 = 0x811c_9dc5;
 const FNV_PRIME: u32 = 0x0100_0193;
 const ZSTD_LEVEL: i32 = 1;

@@ -1,7 +1,8 @@
 //! Periodic reports, kept as compressed chunks by robot shard and time.
 //!
 //! Samples are appended in batches. A batch has one row in the hash chain, and a chunk for each
-//! shard of robots that reported. The chunks expire and the row stays, so the chain stays whole.
+//! shard of robots that reported, or a single one if it is small. The chunks expire and the row
+//! stays, so the chain stays whole.
 
 mod batch;
 mod chunk;

@@ -8,7 +8,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::{DateTime, Utc};
 use futures::{TryStreamExt, future::BoxFuture};
 
-use super::{Chunk, Sample, StoredSample, batch::MAX_SPAN, chunk::shard_of};
+use super::{
+    Chunk, Sample, StoredSample,
+    batch::MAX_SPAN,
+    chunk::{MIXED_SHARD, shard_of},
+};
 use crate::{Log, Result};
 
 const CHUNKS_PER_PAGE: usize = 64;
@@ -81,16 +85,20 @@ impl Log {
     ) -> BoxFuture<'a, Result<Vec<Chunk>>> {
         Box::pin(async move {
             let chunks = sqlx::query_as(
-                "SELECT * FROM telemetry_chunks
-                  WHERE shard = $1
-                    AND last_at BETWEEN $2 AND $4
-                    AND (last_at, batch) > ($2, $3)
-                    AND first_at <= $5
-                    AND $6 = ANY(robots)
+                "SELECT chunk.*
+                   FROM unnest($1::smallint[]) wanted_shard,
+                        LATERAL (SELECT * FROM telemetry_chunks
+                                  WHERE shard = wanted_shard
+                                    AND last_at BETWEEN $2 AND $4
+                                    AND (last_at, batch) > ($2, $3)
+                                    AND first_at <= $5
+                                    AND $6 = ANY(robots)
+                                  ORDER BY last_at, batch
+                                  LIMIT $7) chunk
                   ORDER BY last_at, batch
                   LIMIT $7",
             )
-            .bind(shard_of(robot_id))
+            .bind([shard_of(robot_id), MIXED_SHARD])
             .bind(after.last_at)
             .bind(after.batch)
             .bind(to + MAX_SPAN)
@@ -111,7 +119,7 @@ impl Log {
         to: DateTime<Utc>,
     ) -> Result<Vec<Sample>> {
         let shards: BTreeSet<i16> = robots.iter().map(|robot| shard_of(robot)).collect();
-        let shards: Vec<i16> = shards.into_iter().collect();
+        let shards: Vec<i16> = shards.into_iter().chain([MIXED_SHARD]).collect();
         let mut chunks = sqlx::query_as::<_, Chunk>(
             "SELECT * FROM telemetry_chunks
               WHERE shard = ANY($1)
