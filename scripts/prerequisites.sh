@@ -20,6 +20,16 @@ need_servers() {
   need build-essential command -v cc
 }
 
+need_for_the_fault_run() {
+  need mosquitto command -v mosquitto
+  need libfaketime find_libfaketime
+  need util-linux command -v prlimit
+}
+
+find_libfaketime() {
+  compgen -G '/usr/lib*/faketime/libfaketimeMT.so.1' || compgen -G '/usr/lib/*/faketime/libfaketimeMT.so.1'
+}
+
 install_missing() {
   if ! command -v cargo >/dev/null; then
     echo "Rust 1.93 or later is needed. Install it from https://rustup.rs, and run this again." >&2

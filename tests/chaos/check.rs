@@ -1,22 +1,24 @@
 //! Compares the installation with the ledger and with NATS, through SQL, HTTP and the command
 //! line. Each check returns a line for every violation that it finds.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use async_nats::jetstream::{self, consumer::pull::OrderedConfig};
 use futures::StreamExt;
-use retrace_contracts::{Subject, classic, v1};
+use retrace_contracts::{MapAnchors, Subject, classic, v1};
 use retrace_domain::{
     DateTime,
     robot::{Report, TaskUpdate},
 };
+use retrace_vda5050::{BridgedSubject, Passage};
 use sqlx::PgPool;
 use tokio::time::timeout;
 
 use super::{
-    Installation,
+    installation::Installation,
     ledger::Ledger,
-    workload::{MANUAL_ROBOTS, MISSION_ROBOTS, PROBE_ROBOT, STEP_IDS},
+    work,
+    workload::{MISSION_ROBOTS, PROBE_ROBOT, Round, STEP_IDS},
 };
 use crate::harness::*;
 
@@ -34,8 +36,16 @@ pub(super) enum Breach {
     Chain,
     /// A read model differs from what the log gives.
     Projection,
-    /// An execution never ended.
-    OpenExecution,
+    /// An execution or a transport never ended.
+    OpenWork,
+    /// Too few of them ended well.
+    FailedWork,
+    /// A load was not delivered exactly once.
+    Load,
+    /// Two robots came too close.
+    Distance,
+    /// A webhook missed an item, or got them out of order.
+    Webhook,
     /// A task went back a step, or was run by two robots.
     TaskRunTwice,
     /// A motion command was obeyed after it had expired, or reached its robot twice.
@@ -43,16 +53,20 @@ pub(super) enum Breach {
 }
 
 /// Runs every check, and returns each breach with its description.
-pub(super) async fn check(installation: &Installation, ledger: &Ledger) -> Vec<(Breach, String)> {
-    let node = &installation.nodes[0];
+pub(super) async fn check(installation: &Installation, round: &Round) -> Vec<(Breach, String)> {
+    let node = installation.node();
     let database = node.database().await;
     node.until_ingested().await;
 
-    let commands = check_commands(&database, ledger).await;
-    let messages = check_messages(installation, ledger).await;
+    let commands = check_commands(&database, &round.ledger).await;
+    let messages = check_messages(installation, &round.ledger).await;
     let chain = check_with_cli(node, &["log", "verify"]).await;
     let projections = check_with_cli(node, &["projections", "check"]).await;
-    let executions = check_executions(node).await;
+    let open_work = work::check_all_has_ended(node).await;
+    let failed_work = work::check_most_is_done(node).await;
+    let loads = work::check_loads(node).await;
+    let distances = round.floor.check_distances();
+    let deliveries = round.receiver.check_deliveries(node).await;
     let task_runs = check_task_runs(&database).await;
     let motions = check_motions(&database).await;
 
@@ -62,7 +76,11 @@ pub(super) async fn check(installation: &Installation, ledger: &Ledger) -> Vec<(
         (Breach::Message, messages),
         (Breach::Chain, chain),
         (Breach::Projection, projections),
-        (Breach::OpenExecution, executions),
+        (Breach::OpenWork, open_work),
+        (Breach::FailedWork, failed_work),
+        (Breach::Load, loads),
+        (Breach::Distance, distances),
+        (Breach::Webhook, deliveries),
         (Breach::TaskRunTwice, task_runs),
         (Breach::Motion, motions),
     ] {
@@ -159,7 +177,7 @@ struct RetainedMessage {
 
 /// No message is stored twice, and each that NATS confirmed or still has is stored.
 async fn check_messages(installation: &Installation, ledger: &Ledger) -> Vec<String> {
-    let stored = stored_messages(&installation.nodes[0]).await;
+    let stored = stored_messages(installation.node()).await;
     let mut findings = Vec::new();
 
     for (key, count) in &stored.by_key {
@@ -200,9 +218,10 @@ async fn check_messages(installation: &Installation, ledger: &Ledger) -> Vec<Str
 
 async fn stored_messages(node: &Node) -> StoredMessages {
     let mut stored = StoredMessages::default();
-    let robots = [&MISSION_ROBOTS[..], &MANUAL_ROBOTS, &[PROBE_ROBOT]].concat();
-    for robot in robots {
-        let replay = node.cli_ok(&["replay", "--robot", robot]).await;
+    let registered = node.items("/robots").await;
+    let robots = registered.iter().map(|robot| id_of(robot, "robotId"));
+    for robot in robots.chain([PROBE_ROBOT.to_owned()]) {
+        let replay = node.cli_ok(&["replay", "--robot", &robot]).await;
         for line in replay.lines() {
             let message: Value = serde_json::from_str(line).unwrap();
             let key = MessageKey::of_replayed(&message);
@@ -245,27 +264,13 @@ async fn retained_messages(jetstream: &jetstream::Context, name: &str) -> Vec<Re
 }
 
 fn is_to_robot(subject: &str) -> bool {
-    let kind = Subject::parse(subject).unwrap().kind;
-    v1::ToRobot::KINDS.contains(&kind) || classic::ToRobot::KINDS.contains(&kind)
-}
-
-/// Every execution has ended, in whatever way.
-async fn check_executions(node: &Node) -> Vec<String> {
-    let executions = node.items("/executions?limit=1000").await;
-
-    let mut outcomes: BTreeMap<&str, usize> = BTreeMap::new();
-    for execution in &executions {
-        let error_code = execution["errorCode"].as_str();
-        let outcome = error_code.or(execution["status"].as_str()).unwrap();
-        *outcomes.entry(outcome).or_default() += 1;
+    if let Some(bridged) = BridgedSubject::parse(subject) {
+        return bridged.passage == Passage::Out;
     }
-    println!("{} executions: {outcomes:?}", executions.len());
-
-    executions
-        .iter()
-        .filter(|execution| execution["finishedAt"].is_null())
-        .map(Value::to_string)
-        .collect()
+    let Subject { dialect, kind, .. } = Subject::parse(subject).unwrap();
+    v1::ToRobot::KINDS.contains(&kind)
+        || classic::ToRobot::KINDS.contains(&kind)
+        || kind == MapAnchors::kind(dialect)
 }
 
 /// Who last reported on a task, and how far it had come.
@@ -274,14 +279,15 @@ struct TaskProgress {
     step: usize,
 }
 
-/// By its own reports, one robot takes a task's steps in order, and none after the end.
+/// By its own reports, one robot takes the mission's steps in order, and none after the end.
 async fn check_task_runs(database: &PgPool) -> Vec<String> {
     let reports: Vec<(String, String, Vec<u8>)> = sqlx::query_as(
         "SELECT robot_id, subject, body
            FROM facts
-          WHERE about IS NOT NULL AND NOT outgoing AND NOT repeated
+          WHERE about IS NOT NULL AND NOT outgoing AND NOT repeated AND robot_id = ANY($1)
           ORDER BY position",
     )
+    .bind(MISSION_ROBOTS)
     .fetch_all(database)
     .await
     .unwrap();
@@ -330,7 +336,7 @@ async fn check_motions(database: &PgPool) -> Vec<String> {
         "SELECT command.message_id
            FROM facts command
            JOIN facts ack ON ack.correlation_id = command.message_id
-          WHERE command.expires_at IS NOT NULL AND NOT ack.outgoing AND NOT ack.repeated
+          WHERE command.expires_at IS NOT NULL AND ack.kind LIKE '%ack' AND NOT ack.repeated
           GROUP BY 1
          HAVING count(*) > 1 OR bool_or(ack.robot_time > command.expires_at)",
     )

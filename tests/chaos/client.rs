@@ -11,6 +11,7 @@ use reqwest::StatusCode;
 use tokio::time::sleep;
 
 use super::{
+    floor::STATIONS,
     ledger::{AcknowledgedCommand, Shared},
     workload::{MANUAL_ROBOTS, MISSION_ROBOTS},
 };
@@ -22,6 +23,7 @@ const PAUSE_BETWEEN_COMMANDS_MS: Range<u64> = 20..300;
 const CANCEL_PROBABILITY: f64 = 0.2;
 const PAUSE_BEFORE_CANCEL_MS: Range<u64> = 0..400;
 const HOIST_TARGETS: Range<i32> = 0..200;
+const TRANSPORT_POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 pub(super) struct Client {
     pub(super) nodes: [Api; 2],
@@ -69,14 +71,61 @@ impl Client {
         };
         let created = self.command(&create, Some("MissionCreated")).await;
 
+        let path = format!("/missions/{}", id_of(&created, "missionId"));
+        self.read(&path).await;
+        path
+    }
+
+    /// Orders one transport after the other, as a WMS does, until the workload stops.
+    pub(super) async fn have_loads_carried(mut self, map_id: String) {
+        while !self.shared.is_stopping() {
+            let ends: Vec<&&str> = STATIONS.sample(&mut self.random, 2).collect();
+            let order = Request {
+                method: "POST",
+                path: "/tasks".into(),
+                body: transport(&map_id, ends[0], ends[1]),
+                allowed_refusals: &[],
+            };
+            self.have_delivered(order).await;
+        }
+    }
+
+    /// Retries a transport for as long as it fails.
+    async fn have_delivered(&mut self, mut order: Request) {
+        loop {
+            let task = self.command(&order, Some("TaskCreated")).await;
+            let path = format!("/tasks/{}", id_of(&task, "taskId"));
+            if self.until_ended(&path).await["status"] != "FAILED" {
+                return;
+            }
+            order.path = format!("{path}/retry");
+            order.body = Value::Null;
+        }
+    }
+
+    /// Once the workload has stopped it gives up after a while, and the checker finds the task open.
+    async fn until_ended(&mut self, task_path: &str) -> Value {
+        let mut working_at = Instant::now();
+        loop {
+            let task = self.read(task_path).await;
+            if !self.shared.is_stopping() {
+                working_at = Instant::now();
+            }
+            if task["finishedAt"].is_string() || working_at.elapsed() > 2 * PATIENCE {
+                return task;
+            }
+            sleep(TRANSPORT_POLL_INTERVAL).await;
+        }
+    }
+
+    async fn read(&mut self, path: &str) -> Value {
         let read = Request {
             method: "GET",
-            path: format!("/missions/{}", id_of(&created, "missionId")),
+            path: path.into(),
             body: Value::Null,
             allowed_refusals: &[],
         };
-        self.send_until_answered(&read, "read").await;
-        read.path
+        self.send_until_answered(&read, "read").await.unwrap()
     }
 
     async fn edit_draft(&mut self, mission_path: &str) {
@@ -188,4 +237,14 @@ impl Client {
         let body = response.json().await?;
         Ok(Response { status, body })
     }
+}
+
+/// An order to carry a new load.
+pub(super) fn transport(map_id: &str, from: &str, to: &str) -> Value {
+    json!({
+        "taskType": "PICK_DROP",
+        "mapVersionId": map_id,
+        "loadId": uuid::Uuid::now_v7(),
+        "parameters": {"from": from, "to": to},
+    })
 }

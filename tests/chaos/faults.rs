@@ -3,17 +3,29 @@
 use std::{ops::Range, time::Duration};
 
 use nix::sys::signal::Signal;
-use rand::{RngExt, rngs::SmallRng, seq::SliceRandom};
+use rand::{
+    RngExt,
+    rngs::SmallRng,
+    seq::{IndexedRandom, SliceRandom},
+};
 use sqlx::{Connection, Executor, PgConnection};
 use tokio::time::sleep;
 
-use super::Installation;
+use super::{
+    installation::{Host, Installation},
+    proxy::Proxy,
+};
 use crate::harness::*;
 
 /// A lease lasts 4 s, so a leader that is paused for this long loses it.
 const PAST_THE_LEASE: Duration = Duration::from_secs(5);
 const DELAY_MS: Range<u64> = 0..2500;
 const OUTAGE_MS: Range<u64> = 0..1500;
+/// Some partitions are over within a lease, and some outlast it.
+const PARTITION_MS: Range<u64> = 500..7000;
+const CLOCK_JUMPS_SECONDS: [i64; 6] = [-60, -10, -3, 3, 10, 60];
+/// A clock is wrong for at least this long, so that its node notices.
+const WRONG_CLOCK_FOR: Duration = Duration::from_secs(2);
 /// How likely a fault of a node is to hit the leader.
 const LEADER_PROBABILITY: f64 = 0.75;
 
@@ -25,30 +37,45 @@ enum FaultKind {
     CrashPostgres,
     CutConnections,
     KillNats,
+    KillBroker,
+    CutOffFromPostgres,
+    CutOffFromNats,
+    CutOffFromBoth,
+    FillDisk,
+    JumpClock,
 }
 
 impl FaultKind {
-    const ALL: [Self; 6] = [
+    const ALL: [Self; 12] = [
         Self::KillNode,
         Self::PauseNode,
         Self::RestartPostgres,
         Self::CrashPostgres,
         Self::CutConnections,
         Self::KillNats,
+        Self::KillBroker,
+        Self::CutOffFromPostgres,
+        Self::CutOffFromNats,
+        Self::CutOffFromBoth,
+        Self::FillDisk,
+        Self::JumpClock,
     ];
 }
 
 /// One fault. Every field is drawn for every kind, whether or not the kind uses it.
+#[derive(Debug)]
 struct Fault {
     kind: FaultKind,
     /// The time from the end of the previous fault until this one.
     delay: Duration,
     outage: Duration,
+    partition: Duration,
+    clock_jump_seconds: i64,
     hits_leader: bool,
     nats_server: usize,
 }
 
-/// Injects faults one after another. Each kind comes once in every six, and the next may come
+/// Injects faults one after another. Each kind comes once in every twelve, and the next may come
 /// before the installation has recovered from the last.
 pub(super) async fn inject(installation: &mut Installation, random: &mut SmallRng, count: usize) {
     let nats_servers = installation.servers.nats_urls.len();
@@ -62,7 +89,7 @@ pub(super) async fn inject(installation: &mut Installation, random: &mut SmallRn
 
         sleep(fault.delay).await;
         let time = chrono::Utc::now().format("%T%.3f");
-        println!("{time} fault {} of {count}: {:?}", number + 1, fault.kind);
+        println!("{time} fault {} of {count}: {fault:?}", number + 1);
         fault.apply(installation).await;
     }
 }
@@ -73,6 +100,8 @@ impl Fault {
             kind,
             delay: Duration::from_millis(random.random_range(DELAY_MS)),
             outage: Duration::from_millis(random.random_range(OUTAGE_MS)),
+            partition: Duration::from_millis(random.random_range(PARTITION_MS)),
+            clock_jump_seconds: *CLOCK_JUMPS_SECONDS.choose(random).unwrap(),
             hits_leader: random.random_bool(LEADER_PROBABILITY),
             nats_server: random.random_range(0..nats_servers),
         }
@@ -80,8 +109,17 @@ impl Fault {
 
     /// Breaks something, and brings it back after the outage.
     async fn apply(&self, installation: &mut Installation) {
-        let Installation { nodes, servers } = installation;
-        let node = self.target_node(nodes).await;
+        let Installation {
+            hosts,
+            servers,
+            broker,
+        } = installation;
+        let Host {
+            node,
+            clock,
+            link_to_postgres,
+            link_to_nats,
+        } = self.target_host(hosts).await;
         match self.kind {
             FaultKind::KillNode => {
                 node.process.stop(Signal::SIGKILL);
@@ -101,18 +139,39 @@ impl Fault {
                 sleep(self.outage).await;
                 servers.start_nats(self.nats_server);
             }
+            FaultKind::KillBroker => broker.restart().await,
+            FaultKind::CutOffFromPostgres => self.cut(&[link_to_postgres]).await,
+            FaultKind::CutOffFromNats => self.cut(&[link_to_nats]).await,
+            FaultKind::CutOffFromBoth => self.cut(&[link_to_postgres, link_to_nats]).await,
+            FaultKind::FillDisk => {
+                servers.fill_disk_of_postgres();
+                sleep(self.outage).await;
+                servers.stop_postgres(Signal::SIGQUIT).await;
+                servers.start_postgres().await;
+            }
+            FaultKind::JumpClock => {
+                clock.set_ahead_by(self.clock_jump_seconds);
+                sleep(WRONG_CLOCK_FOR + self.outage).await;
+                clock.set_ahead_by(0);
+            }
         }
     }
 
     /// The first node counts as the leader, unless the second says that it leads.
-    async fn target_node<'a>(&self, nodes: &'a mut [Node; 2]) -> &'a mut Node {
-        let [first, second] = nodes;
-        let second_leads = second.metric("retrace_leader").await == Some(1.0);
+    async fn target_host<'a>(&self, hosts: &'a mut [Host; 2]) -> &'a mut Host {
+        let [first, second] = hosts;
+        let second_leads = second.node.metric("retrace_leader").await == Some(1.0);
         if second_leads == self.hits_leader {
             second
         } else {
             first
         }
+    }
+
+    async fn cut(&self, links: &[&Proxy]) {
+        links.iter().for_each(|link| link.cut());
+        sleep(self.partition).await;
+        links.iter().for_each(|link| link.mend());
     }
 
     async fn interrupt_postgres(&self, servers: &mut Servers, signal: Signal) {

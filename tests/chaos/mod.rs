@@ -1,13 +1,20 @@
 //! The fault run: a seeded workload on two nodes under faults, and then a check from outside that
 //! every guarantee held. `scripts/chaos` runs the same round at length.
 //!
-//! `workload` keeps clients and robots busy, and writes what they were promised in a `ledger`.
+//! `workload` keeps clients and robots busy, and writes what they were promised in a `ledger`. Some
+//! robots share a `floor`, and a `receiver` is told of their tasks.
 //! `faults` breaks things meanwhile, and `check` compares what is stored with the ledger.
 
 mod check;
 mod client;
+mod clock;
 mod faults;
+mod floor;
+mod installation;
 mod ledger;
+mod proxy;
+mod receiver;
+mod work;
 mod workload;
 
 use std::collections::BTreeSet;
@@ -16,36 +23,18 @@ use rand::{SeedableRng, rngs::SmallRng};
 
 use crate::harness::*;
 use check::{Breach, check};
-use ledger::Ledger;
-use workload::{MANUAL_ROBOTS, Workload};
+use installation::Installation;
+use workload::{MANUAL_ROBOTS, Round, Workload};
 
 /// How many findings a failed run prints.
 const FINDINGS_SHOWN: usize = 20;
 
-/// Two nodes and their servers. The nodes come first, so that they are stopped first.
-struct Installation {
-    nodes: [Node; 2],
-    servers: Servers,
-}
-
-impl Installation {
-    async fn start(nats_servers: usize) -> Self {
-        let servers = Servers::start(nats_servers).await;
-        let first = servers.node(&[]).await;
-        let second = servers.node(&[]).await;
-        Self {
-            nodes: [first, second],
-            servers,
-        }
-    }
-
-    /// Runs the workload while this many faults happen, and returns what was promised.
-    async fn run_round(&mut self, seed: u64, fault_count: usize) -> Ledger {
-        let workload = Workload::start(self, seed).await;
-        let mut random = SmallRng::seed_from_u64(seed);
-        faults::inject(self, &mut random, fault_count).await;
-        workload.finish(self).await
-    }
+/// Runs the workload while this many faults happen.
+async fn run_round(installation: &mut Installation, seed: u64, fault_count: usize) -> Round {
+    let workload = Workload::start(installation, seed).await;
+    let mut random = SmallRng::seed_from_u64(seed);
+    faults::inject(installation, &mut random, fault_count).await;
+    workload.finish(installation).await
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -55,9 +44,9 @@ async fn every_guarantee_holds_under_faults() {
     let nats_servers = setting("RETRACE_CHAOS_NATS_SERVERS", 1) as usize;
 
     let mut installation = Installation::start(nats_servers).await;
-    let ledger = installation.run_round(seed, fault_count).await;
+    let round = run_round(&mut installation, seed, fault_count).await;
 
-    let findings = check(&installation, &ledger).await;
+    let findings = check(&installation, &round).await;
     println!(
         "seed {seed}, {fault_count} faults, {nats_servers} NATS server(s): {} breaches",
         findings.len()
@@ -71,24 +60,31 @@ async fn the_checker_finds_each_kind_of_breach() {
     let seed = 1;
     let fault_count = 0;
     let mut installation = Installation::start(1).await;
-    let ledger = installation.run_round(seed, fault_count).await;
-    assert_eq!(check(&installation, &ledger).await, []);
+    let round = run_round(&mut installation, seed, fault_count).await;
+    assert_eq!(check(&installation, &round).await, []);
 
-    let node = &installation.nodes[0];
+    let node = installation.node();
     let tap = Tap::on(&node.nats_url(), &[]).await;
     restart_a_finished_task(node, &tap).await;
     acknowledge_an_expired_command(node, &tap).await;
     leave_an_execution_open(node).await;
+    put_two_robots_in_one_place(&tap).await;
+    leave_many_loads_undelivered(node, &round).await;
+    round.receiver.forget_an_item();
     delete_an_event_and_a_message(node).await;
 
-    let findings = check(&installation, &ledger).await;
+    let findings = check(&installation, &round).await;
     let found: BTreeSet<Breach> = findings.into_iter().map(|(breach, _)| breach).collect();
     let every_kind = BTreeSet::from([
         Breach::Command,
         Breach::Message,
         Breach::Chain,
         Breach::Projection,
-        Breach::OpenExecution,
+        Breach::OpenWork,
+        Breach::FailedWork,
+        Breach::Load,
+        Breach::Distance,
+        Breach::Webhook,
         Breach::TaskRunTwice,
         Breach::Motion,
     ]);
@@ -121,6 +117,23 @@ async fn leave_an_execution_open(node: &Node) {
     node.post("/robots", json!({"robotId": "absent"})).await;
     let mission = node.mission("Never run", json!([wait_step(1.0)])).await;
     node.run(&mission, "absent").await;
+}
+
+async fn put_two_robots_in_one_place(tap: &Tap) {
+    for robot in ["floor-1", "floor-2"] {
+        let pose = json!({"ts": "2999-01-01T00:00:00Z", "payload": {"pose": {"x": 0, "y": 0}}});
+        tap.publish(&format!("robots.telemetry.{robot}"), pose.to_string())
+            .await;
+    }
+    tap.sync().await;
+}
+
+/// The robots are switched off, so as many transports again are never done.
+async fn leave_many_loads_undelivered(node: &Node, round: &Round) {
+    for _ in node.items("/tasks?taskType=PICK_DROP").await {
+        node.post("/tasks", client::transport(&round.floor.site.id, "A", "B"))
+            .await;
+    }
 }
 
 /// This loses a command and a message, breaks the hash chain, and leaves a read model wrong.

@@ -10,9 +10,11 @@ use rand::{SeedableRng, rngs::SmallRng};
 use tokio::{task::JoinSet, time::sleep};
 
 use super::{
-    Installation,
     client::Client,
+    floor::{FLOOR_ROBOTS, Floor},
+    installation::Installation,
     ledger::{Ledger, Shared},
+    receiver::Receiver,
 };
 use crate::harness::*;
 
@@ -43,11 +45,22 @@ pub(super) struct Workload {
     shared: Arc<Shared>,
     tasks: JoinSet<()>,
     simulators: [Process; 2],
+    floor: Floor,
+    receiver: Receiver,
+}
+
+/// What is left to check once the workload has ended.
+pub(super) struct Round {
+    pub(super) ledger: Ledger,
+    pub(super) floor: Floor,
+    pub(super) receiver: Receiver,
 }
 
 impl Workload {
     pub(super) async fn start(installation: &Installation, seed: u64) -> Self {
-        let node = &installation.nodes[0];
+        let node = installation.node();
+        let receiver = Receiver::subscribe(node).await;
+        let floor = Floor::start(installation).await;
         let v1_robots = node.simulate("v1", 5, &[]).await;
         let classic_robots = node.simulate("classic", 3, &["--dialect=classic"]).await;
 
@@ -57,13 +70,17 @@ impl Workload {
 
         let shared = Arc::new(Shared::default());
         let mut tasks = JoinSet::new();
-        for number in 0..CLIENTS {
-            let client = Client {
-                nodes: installation.nodes.each_ref().map(|node| node.api.clone()),
-                random: SmallRng::seed_from_u64(seed * CLIENTS + number),
-                shared: shared.clone(),
-            };
-            tasks.spawn(client.work(mission.clone()));
+        let mut seeds = SmallRng::seed_from_u64(seed);
+        let mut new_client = || Client {
+            nodes: installation.apis(),
+            random: SmallRng::from_rng(&mut seeds),
+            shared: shared.clone(),
+        };
+        for _ in 0..CLIENTS {
+            tasks.spawn(new_client().work(mission.clone()));
+        }
+        for _ in 0..FLOOR_ROBOTS {
+            tasks.spawn(new_client().have_loads_carried(floor.site.id.clone()));
         }
 
         let jetstream = installation.servers.jetstream().await;
@@ -73,11 +90,13 @@ impl Workload {
             shared,
             tasks,
             simulators: [v1_robots, classic_robots],
+            floor,
+            receiver,
         }
     }
 
-    /// Stops the clients, lets the robots finish their tasks, and returns the ledger.
-    pub(super) async fn finish(self, installation: &Installation) -> Ledger {
+    /// Stops the clients, and lets the robots finish their tasks.
+    pub(super) async fn finish(mut self, installation: &Installation) -> Round {
         eventually(async || {
             let commands = self.shared.ledger().commands.len();
             if commands >= MIN_COMMANDS {
@@ -91,10 +110,15 @@ impl Workload {
         self.shared.stop();
         self.tasks.join_all().await;
 
-        wait_for_open_tasks(&installation.nodes[0]).await;
+        wait_for_open_tasks(installation.node()).await;
         drop(self.simulators);
+        self.floor.switch_robots_off();
 
-        std::mem::take(&mut self.shared.ledger())
+        Round {
+            ledger: std::mem::take(&mut self.shared.ledger()),
+            floor: self.floor,
+            receiver: self.receiver,
+        }
     }
 }
 

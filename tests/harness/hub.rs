@@ -21,6 +21,7 @@ const PING_FRAME: &str = "{\"type\":6}\x1e";
 const INVOCATION: u8 = 1;
 const COMPLETION: u8 = 3;
 const PING: u8 = 6;
+const CLOSE: u8 = 7;
 
 /// How many of the latest frames are printed when a wait fails.
 const FRAMES_SHOWN: usize = 5;
@@ -120,6 +121,23 @@ impl HubClient {
             .filter(|frame| frame["target"] == topic)
             .map(|frame| &frame["arguments"][0])
             .collect()
+    }
+
+    /// Sends any bytes as a frame, and then a sound call. Says whether the server has answered that
+    /// call, or else has said why it closes the connection.
+    pub(crate) async fn reacts_after(&mut self, frame: &[u8]) -> bool {
+        let call = json!({"type": INVOCATION, "invocationId": "last", "target": "Ping"});
+        let ending = format!("{RECORD_SEPARATOR}{call}{RECORD_SEPARATOR}");
+        let message = Message::binary([frame, ending.as_bytes()].concat());
+        self.socket.send(message).await.unwrap();
+
+        while let Ok(Some(text)) = timeout(PATIENCE, self.text()).await {
+            let answer: Value = text.trim_end_matches(RECORD_SEPARATOR).parse().unwrap();
+            if answer["invocationId"] == "last" || answer["type"] == CLOSE {
+                return true;
+            }
+        }
+        false
     }
 
     /// Reads to the end, and says whether the server ended the connection within [`PATIENCE`].

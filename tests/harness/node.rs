@@ -14,8 +14,8 @@ use sqlx::PgPool;
 use tempfile::TempDir;
 
 use super::{
-    Api, PASSWORD, Process, eventually, process::free_port, retrace, run_retrace, spare_database,
-    template::new_data_dir,
+    Api, Cell, PASSWORD, Process, eventually, id_of, process::free_port, retrace, run_retrace,
+    spare_database, template::new_data_dir,
 };
 
 /// A node prints this, and then its address, once it accepts requests.
@@ -33,7 +33,10 @@ pub(crate) struct Node {
     pub(crate) log_file: PathBuf,
     /// The command line but for `--listen`, which is kept for restarts.
     arguments: Vec<String>,
+    environment: Environment,
 }
+
+type Environment = Vec<(&'static str, String)>;
 
 impl std::ops::Deref for Node {
     type Target = Api;
@@ -60,6 +63,11 @@ impl Node {
         .await
     }
 
+    /// Starts a node whose private NATS server is also the broker for vehicles.
+    pub(crate) async fn with_mqtt_listener() -> Self {
+        Self::with(&["--mqtt-listen", &format!("127.0.0.1:{}", free_port())]).await
+    }
+
     /// Starts a node with these flags of `retrace serve`.
     pub(crate) async fn with(flags: &[&str]) -> Self {
         let folder = Arc::new(new_data_dir());
@@ -68,6 +76,16 @@ impl Node {
 
     /// Starts a subcommand that serves HTTP, with `folder` as its data directory.
     pub(crate) async fn within(folder: Arc<TempDir>, command: &str, flags: &[&str]) -> Self {
+        Self::in_environment(folder, command, flags, Vec::new()).await
+    }
+
+    /// The same, with further environment variables.
+    pub(crate) async fn in_environment(
+        folder: Arc<TempDir>,
+        command: &str,
+        flags: &[&str],
+        environment: Environment,
+    ) -> Self {
         let mut words = vec![command, "--data-dir", folder.path().to_str().unwrap()];
         words.extend(flags);
         let arguments: Vec<String> = words.into_iter().map(str::to_owned).collect();
@@ -76,7 +94,7 @@ impl Node {
         let log_file = folder.path().join(log_name);
         let address = format!("127.0.0.1:{}", free_port());
 
-        let mut process = spawn(&arguments, &address, &log_file);
+        let mut process = spawn(&arguments, &environment, &address, &log_file);
         let url = wait_until_serving(&mut process, &log_file);
         let api = Api::log_in(&url, "admin", PASSWORD).await;
         Self {
@@ -85,6 +103,7 @@ impl Node {
             folder,
             log_file,
             arguments,
+            environment,
         }
     }
 
@@ -100,7 +119,7 @@ impl Node {
     /// Starts the node again at the same address, after `process.stop`.
     pub(crate) fn resume(&mut self) {
         let address = self.api.url.trim_start_matches("http://");
-        let mut process = spawn(&self.arguments, address, &self.log_file);
+        let mut process = spawn(&self.arguments, &self.environment, address, &self.log_file);
         wait_until_serving(&mut process, &self.log_file);
         self.process = process;
     }
@@ -209,7 +228,33 @@ impl Node {
         if config.get("natsUrl").is_none() {
             config["natsUrl"] = json!(self.nats_url());
         }
-        let id = config["robotId"].as_str().unwrap();
+        let process = self.spawn_robot(&config);
+        self.until_reporting(&id_of(&config, "robotId")).await;
+        process
+    }
+
+    /// Runs our runtime as the VDA 5050 vehicle `Retrace_<serial number>`, on the map `Grid`.
+    pub(crate) async fn run_vehicle(
+        &self,
+        broker_url: &str,
+        serial: &str,
+        version: &str,
+        (x, y): Cell,
+    ) -> Process {
+        let process = self.spawn_robot(&json!({
+            "robotId": serial,
+            "dialect": "vda5050",
+            "mqttUrl": broker_url,
+            "vda5050": {"version": version, "mapId": "Grid"},
+            "startPose": {"x": x, "y": y},
+            "telemetryHz": 10,
+        }));
+        self.until_reporting(&format!("Retrace_{serial}")).await;
+        process
+    }
+
+    fn spawn_robot(&self, config: &Value) -> Process {
+        let id = id_of(config, "robotId");
         let config_file = self.folder.path().join(format!("{id}.json"));
         fs::write(&config_file, config.to_string()).unwrap();
 
@@ -217,10 +262,7 @@ impl Node {
         command
             .args(["robot", "--log=error", "--config"])
             .arg(config_file);
-        let process = Process::spawn(&mut command);
-
-        self.until_reporting(id).await;
-        process
+        Process::spawn(&mut command)
     }
 
     /// Waits until a robot is connected, and its position and battery are known.
@@ -252,7 +294,12 @@ impl Drop for Node {
     }
 }
 
-fn spawn(arguments: &[String], address: &str, log_file: &Path) -> Process {
+fn spawn(
+    arguments: &[String],
+    environment: &Environment,
+    address: &str,
+    log_file: &Path,
+) -> Process {
     let log = fs::File::options()
         .create(true)
         .append(true)
@@ -261,6 +308,7 @@ fn spawn(arguments: &[String], address: &str, log_file: &Path) -> Process {
 
     let mut command = retrace();
     command
+        .envs(environment.clone())
         .args(arguments)
         .args(["--listen", address])
         .stdout(Stdio::piped())

@@ -7,6 +7,7 @@ pub(super) mod private;
 
 use std::{
     fs,
+    os::unix::{fs::MetadataExt, process::CommandExt},
     path::{Path, PathBuf},
     process::{Command, Stdio},
     sync::Arc,
@@ -16,7 +17,7 @@ use std::{
 use async_nats::jetstream;
 use nix::{
     sys::signal::{Signal, kill},
-    unistd::Pid,
+    unistd::{Pid, Uid},
 };
 use serde_json::json;
 use tempfile::TempDir;
@@ -111,12 +112,33 @@ impl Servers {
     /// Stops Postgres, and waits until it is gone. `SIGINT` is a fast shutdown. `SIGQUIT` is an
     /// immediate one, after which Postgres has to recover.
     pub(crate) async fn stop_postgres(&self, signal: Signal) {
-        kill(self.postmaster().unwrap(), signal).unwrap();
+        // It may have given up by itself.
+        if let Some(postmaster) = self.postmaster() {
+            let _ = kill(postmaster, signal);
+        }
         eventually(async || match self.postmaster() {
             Some(still_running) => Err(still_running),
             None => Ok(()),
         })
         .await;
+    }
+
+    /// Makes every write of Postgres to a file fail, as on a full disk, until it is started again.
+    pub(crate) fn fill_disk_of_postgres(&self) {
+        let postmaster = self.postmaster().unwrap();
+        let children = fs::read_to_string(format!("/proc/{postmaster}/task/{postmaster}/children"));
+        let pids = format!("{postmaster} {}", children.unwrap());
+        for pid in pids.split_whitespace() {
+            let mut limit = Command::new("prlimit");
+            limit.args(["--fsize=0", "--pid", pid]);
+            if Uid::effective().is_root() {
+                // In a container, root may lack the right to limit another user's process.
+                let owner = fs::metadata(format!("/proc/{postmaster}")).unwrap();
+                limit.uid(owner.uid()).gid(owner.gid());
+            }
+            let is_limited = limit.stderr(Stdio::null()).status().unwrap().success();
+            assert!(is_limited || pid != postmaster.to_string());
+        }
     }
 
     /// Starts Postgres again, after [`Servers::stop_postgres`].
@@ -216,6 +238,8 @@ fn configure_nats(folder: &Path, server_count: usize) -> Vec<String> {
                 "name": "test",
                 "host": "127.0.0.1",
                 "port": cluster_ports[number],
+                // Otherwise a client would find a way round a proxy.
+                "no_advertise": true,
                 "routes": local_nats_urls(&cluster_ports),
             });
         }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::{Api, Cell, Node, Process, id_of};
+use super::{Api, Cell, Node, Process, grid, id_of};
 
 /// A published version of a map.
 pub(crate) struct Site {
@@ -31,6 +31,29 @@ impl Site {
             }
         }
         Self { id, named }
+    }
+
+    /// Activates a grid whose stations take pallets from the floor.
+    pub(crate) async fn with_pallets(api: &Api, rows: &[&str], meters: f64) -> Self {
+        let mut file: Value = serde_json::from_str(&grid(rows, meters)).unwrap();
+        let parameters = json!([
+            {"key": "stationType", "value": "floor"},
+            {"key": "loadType", "value": "EPAL"},
+            {"key": "height", "value": "0.2"},
+            {"key": "duration", "value": 1},
+        ]);
+        for node in file["layouts"][0]["nodes"].as_array_mut().unwrap() {
+            let actions = &mut node["vehicleTypeNodeProperties"][0]["actions"];
+            if actions[0]["actionType"] == "pick" {
+                *actions = json!([
+                    {"actionType": "pick", "actionParameters": parameters},
+                    {"actionType": "drop", "actionParameters": parameters},
+                ]);
+            }
+        }
+        let site = Self::import(api, file.to_string()).await;
+        site.activate(api).await;
+        site
     }
 
     /// Publishes a copy that lacks some elements, and returns its id. Each element is given by its
@@ -83,6 +106,25 @@ impl Site {
             "startPose": {"x": x, "y": y},
         });
         node.run_robot(config).await
+    }
+
+    /// The same in a dialect of NATS. An Admin puts it on the map, which a `classic` one can't name.
+    pub(crate) async fn robot_speaking(
+        &self,
+        node: &Node,
+        id: &str,
+        dialect: &str,
+        (x, y): Cell,
+    ) -> Process {
+        let config = json!({
+            "robotId": id,
+            "dialect": dialect,
+            "telemetryHz": 10,
+            "startPose": {"x": x, "y": y},
+        });
+        let process = node.run_robot(config).await;
+        self.admit(node, id).await;
+        process
     }
 
     /// Assigns a registered robot to this map.

@@ -43,17 +43,9 @@ impl Fleet {
 
         let mut robot_ids = Vec::new();
         let mut runtimes = Vec::new();
-        for (number, (x, y)) in floor.starts.iter().enumerate() {
+        for (number, &start) in floor.starts.iter().enumerate() {
             let id = format!("{}-{dialect}-{number}", floor.name);
-            let config = json!({
-                "robotId": id,
-                "dialect": dialect,
-                "telemetryHz": 10,
-                "startPose": {"x": x, "y": y},
-            });
-            let runtime = node.run_robot(config).await;
-            site.admit(node, &id).await;
-            runtimes.push(runtime);
+            runtimes.push(site.robot_speaking(node, &id, dialect, start).await);
             robot_ids.push(id);
         }
 

@@ -8,6 +8,6 @@ mod disturbances;
 mod fleet;
 mod holds;
 mod passing;
-mod poses;
+pub(crate) mod poses;
 
 pub(crate) use poses::assert_apart;

@@ -8,13 +8,13 @@ use crate::harness::*;
 
 /// One report of a robot's position.
 #[derive(Debug)]
-pub(super) struct Pose {
+pub(crate) struct Pose {
     /// The subject of the report, which tells one robot from another.
-    pub(super) subject: String,
+    pub(crate) subject: String,
     /// The time on the robot's own clock.
-    pub(super) at: DateTime,
-    pub(super) x: f64,
-    pub(super) y: f64,
+    pub(crate) at: DateTime,
+    pub(crate) x: f64,
+    pub(crate) y: f64,
 }
 
 impl Pose {
@@ -32,19 +32,36 @@ impl Pose {
         }
     }
 
-    pub(super) fn meters_from(&self, x: f64, y: f64) -> f64 {
+    pub(crate) fn meters_from(&self, x: f64, y: f64) -> f64 {
         (self.x - x).hypot(self.y - y)
     }
 }
 
 /// All that a tap on telemetry has heard, in the order of the robots' own clocks.
-pub(super) fn poses_heard(tap: &Tap) -> Vec<Pose> {
+pub(crate) fn poses_heard(tap: &Tap) -> Vec<Pose> {
     let mut poses: Vec<Pose> = tap
         .heard()
         .into_iter()
         .map(|(subject, message)| Pose::from_message(subject, &message))
         .collect();
     poses.sort_by_key(|pose| pose.at);
+    poses
+}
+
+/// The same for vehicles, from their states and their visualizations.
+pub(crate) fn vehicle_poses_heard(tap: &MqttTap) -> Vec<Pose> {
+    let mut poses = Vec::new();
+    for (_, message) in tap.all() {
+        let names = ["agvPosition", "mobileRobotPosition"];
+        if let Some(position) = names.iter().find_map(|name| message.get(name)) {
+            poses.push(Pose {
+                subject: id_of(&message, "serialNumber"),
+                at: id_of(&message, "timestamp").parse().unwrap(),
+                x: position["x"].as_f64().unwrap(),
+                y: position["y"].as_f64().unwrap(),
+            });
+        }
+    }
     poses
 }
 

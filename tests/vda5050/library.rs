@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use super::{assert_completes, node_with_listener, pallet_site};
+use super::assert_completes;
 use crate::harness::*;
 
 const FLOOR: [&str; 4] = ["A.......B", ".........", ".........", "C...D...E"];
@@ -16,13 +16,13 @@ async fn they_share_a_floor_with_our_robots_through_mosquitto() {
 
 #[tokio::test]
 async fn they_share_a_floor_with_our_robots_through_the_private_server() {
-    let node = node_with_listener().await;
+    let node = Node::with_mqtt_listener().await;
     work_a_shared_floor(&node, &node.mqtt_url()).await;
 }
 
 async fn work_a_shared_floor(node: &Node, broker_url: &str) {
     let tap = MqttTap::on(broker_url).await;
-    let site = pallet_site(node, &FLOOR, 1.0).await;
+    let site = Site::with_pallets(node, &FLOOR, 1.0).await;
     let _vehicles = start_vehicles(node, broker_url).await;
     let _v1 = site.robot_at(node, "ours", (6, 2)).await;
     let classic = json!({"robotId": "old", "dialect": "classic", "startPose": {"x": 6, "y": 0}});

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use nix::sys::signal::Signal;
 
-use super::{assert_completes, node_with_listener, own_vehicle, pallet_site};
-use crate::harness::*;
+use super::assert_completes;
+use crate::{harness::*, traffic::poses::vehicle_poses_heard};
 
 /// Each vehicle has a lane to itself.
 const LANES: [&str; 5] = ["A..B", "TTTT", "D..E", "TTTT", "F..C"];
@@ -13,14 +13,14 @@ const LANES: [&str; 5] = ["A..B", "TTTT", "D..E", "TTTT", "F..C"];
 #[tokio::test]
 #[ignore = "needs the standard's schemas in RETRACE_TEST_DATA"]
 async fn every_message_of_every_version_is_valid_by_the_standards_schemas() {
-    let node = node_with_listener().await;
+    let node = Node::with_mqtt_listener().await;
     let url = node.mqtt_url();
     let tap = MqttTap::on(&url).await;
-    let site = pallet_site(&node, &LANES, 1.0).await;
+    let site = Site::with_pallets(&node, &LANES, 1.0).await;
     let _vehicles = [
-        own_vehicle(&node, &url, "a", "2.0", (1, 0)).await,
-        own_vehicle(&node, &url, "b", "3.0", (1, 2)).await,
-        own_vehicle(&node, &url, "c", "2.1", (0, 4)).await,
+        node.run_vehicle(&url, "a", "2.0", (1, 0)).await,
+        node.run_vehicle(&url, "b", "3.0", (1, 2)).await,
+        node.run_vehicle(&url, "c", "2.1", (0, 4)).await,
     ];
 
     let tasks = [
@@ -62,9 +62,9 @@ async fn every_message_of_every_version_is_valid_by_the_standards_schemas() {
 
 #[tokio::test]
 async fn a_vehicle_runs_a_mission_is_taught_and_shows_in_the_history() {
-    let node = node_with_listener().await;
-    let _site = pallet_site(&node, &["A..B"], 1.0).await;
-    let _vehicle = own_vehicle(&node, &node.mqtt_url(), "a", "3.0", (0, 0)).await;
+    let node = Node::with_mqtt_listener().await;
+    let _site = Site::with_pallets(&node, &["A..B"], 1.0).await;
+    let _vehicle = node.run_vehicle(&node.mqtt_url(), "a", "3.0", (0, 0)).await;
     let factsheet = json!({"lengthMeters": 0.49, "takesTrajectories": true});
     let expected = json!({"dialect": "vda5050", "vehicle": {"factsheet": factsheet}});
     node.until("/robots/Retrace_a", expected).await;
@@ -108,9 +108,9 @@ async fn with_a_fifth_lost_and_everything_restarted_every_task_ends_and_nothing_
     let mut broker = Mosquitto::start().await;
     let tap = MqttTap::on(&broker.url()).await;
     let mut node = Node::with(&["--mqtt-url", &lossy_proxy(broker.port, 0.2).await]).await;
-    let site = pallet_site(&node, &["A...B", ".....", "D...E"], 1.0).await;
-    let _first = own_vehicle(&node, &broker.url(), "a", "2.1", (1, 0)).await;
-    let mut second = own_vehicle(&node, &broker.url(), "b", "3.0", (3, 2)).await;
+    let site = Site::with_pallets(&node, &["A...B", ".....", "D...E"], 1.0).await;
+    let _first = node.run_vehicle(&broker.url(), "a", "2.1", (1, 0)).await;
+    let mut second = node.run_vehicle(&broker.url(), "b", "3.0", (3, 2)).await;
     let is_driving = async |node: &Node, serial: &str| {
         let robot = format!("/robots/Retrace_{serial}");
         node.until(&robot, json!({"activity": "WORKING"})).await;
@@ -151,7 +151,7 @@ async fn with_a_fifth_lost_and_everything_restarted_every_task_ends_and_nothing_
     second.stop(Signal::SIGKILL);
     node.until("/robots/Retrace_b", json!({"connected": false}))
         .await;
-    let _second = own_vehicle(&node, &broker.url(), "b", "3.0", (0, 0)).await;
+    let _second = node.run_vehicle(&broker.url(), "b", "3.0", (0, 0)).await;
     let failed = node.ended(&interrupted).await;
     assert_has(&failed, json!({"errorCode": "robot_restarted"}));
     let again = site
@@ -168,16 +168,8 @@ async fn with_a_fifth_lost_and_everything_restarted_every_task_ends_and_nothing_
 fn closest_meters(tap: &MqttTap) -> f64 {
     let mut spots = BTreeMap::new();
     let mut closest = f64::MAX;
-    for (_, message) in tap.all() {
-        let names = ["agvPosition", "mobileRobotPosition"];
-        let Some(position) = names.iter().find_map(|name| message.get(name)) else {
-            continue;
-        };
-        let spot = (
-            position["x"].as_f64().unwrap(),
-            position["y"].as_f64().unwrap(),
-        );
-        spots.insert(message["serialNumber"].to_string(), spot);
+    for pose in vehicle_poses_heard(tap) {
+        spots.insert(pose.subject, (pose.x, pose.y));
         if let [one, other] = spots.values().collect::<Vec<_>>()[..] {
             closest = closest.min((one.0 - other.0).hypot(one.1 - other.1));
         }

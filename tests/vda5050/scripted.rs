@@ -3,7 +3,7 @@
 use nix::sys::signal::Signal;
 
 use super::{
-    assert_completes, node_with_listener, pallet_site,
+    assert_completes,
     wire::{WireVehicle, end_of_base},
 };
 use crate::harness::*;
@@ -17,9 +17,9 @@ fn content_of(order: &Value) -> [&Value; 4] {
 
 #[tokio::test]
 async fn an_order_is_repeated_unchanged_extended_from_its_base_and_held_until_it_is_cancelled() {
-    let mut node = node_with_listener().await;
+    let mut node = Node::with_mqtt_listener().await;
     let tap = MqttTap::on(&node.mqtt_url()).await;
-    let site = pallet_site(
+    let site = Site::with_pallets(
         &node,
         &["A...........B", "TTTT.TTTTTTTT", "TTTTDTTTTTTTT"],
         1.0,
@@ -67,9 +67,9 @@ async fn an_order_is_repeated_unchanged_extended_from_its_base_and_held_until_it
 
 #[tokio::test]
 async fn what_a_vehicle_refuses_or_reports_reaches_its_task_and_its_alerts() {
-    let node = node_with_listener().await;
+    let node = Node::with_mqtt_listener().await;
     let tap = MqttTap::on(&node.mqtt_url()).await;
-    let site = pallet_site(&node, &["A.B"], 1.0).await;
+    let site = Site::with_pallets(&node, &["A.B"], 1.0).await;
     let mut vehicle = WireVehicle::new(&tap, "1");
     vehicle.report(json!({"operatingMode": "SERVICE", "loads": []}));
     node.until(ROBOT, json!({"activity": "MANUAL"})).await;
@@ -144,9 +144,9 @@ async fn what_a_vehicle_refuses_or_reports_reaches_its_task_and_its_alerts() {
 
 #[tokio::test]
 async fn a_line_guided_vehicle_with_no_pose_is_given_no_more_nodes_than_it_holds() {
-    let node = node_with_listener().await;
+    let node = Node::with_mqtt_listener().await;
     let tap = MqttTap::on(&node.mqtt_url()).await;
-    let site = pallet_site(&node, &LANE, 1.0).await;
+    let site = Site::with_pallets(&node, &LANE, 1.0).await;
     let mut vehicle = WireVehicle::new(&tap, "1");
     vehicle.report(json!({"agvPosition": null}));
     vehicle.instant_action("factsheetRequest").await;
@@ -183,13 +183,13 @@ async fn a_line_guided_vehicle_with_no_pose_is_given_no_more_nodes_than_it_holds
 
 #[tokio::test]
 async fn a_vehicle_is_on_the_map_that_it_names_and_is_stopped_even_while_it_seems_gone() {
-    let node = node_with_listener().await;
+    let node = Node::with_mqtt_listener().await;
     let tap = MqttTap::on(&node.mqtt_url()).await;
     let mut vehicle = WireVehicle::new(&tap, "1");
     vehicle.report(json!({}));
     node.until_reporting("Acme_1").await;
 
-    let site = pallet_site(&node, &LANE, 1.0).await;
+    let site = Site::with_pallets(&node, &LANE, 1.0).await;
     node.until(ROBOT, json!({"mapVersionId": site.id})).await;
     let next_version = site.next_version(&node, &[]).await;
     node.post(&format!("/maps/{next_version}/activate"), Value::Null)
