@@ -28,6 +28,7 @@ mod missions;
 mod monitoring;
 mod nats;
 mod outages;
+mod parsers;
 mod planner;
 mod postgres;
 mod proof;
