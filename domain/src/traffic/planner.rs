@@ -275,12 +275,13 @@ impl Planner {
 
         let flow_of_crowd = self.flow.as_ref().filter(|flow| flow.is_grid());
         let mut effort = 0;
-        for Request { robot, goal } in requests {
+        for (turn, &Request { robot, goal }) in requests.iter().enumerate() {
             if effort >= EFFORT_PER_TICK {
                 return;
             }
             if let Some(flow) = flow_of_crowd {
-                let mut revision = Revision::new(&mut scene, flow);
+                let spare_effort = crowd::spare_effort(effort, turn, requests.len());
+                let mut revision = Revision::new(&mut scene, flow, spare_effort);
                 let outcome = revision.plan(robot, goal);
                 effort += revision.effort;
                 record_outcome(scene.agents, robot, outcome, now);

@@ -7,7 +7,8 @@
 //! 1. `flow` puts a toll on the edges that are busy, or lead against one of the `streets`.
 //! 2. A `guide` tells the robot the cheapest way from anywhere to its goal, with those tolls.
 //! 3. A `stretch` takes it as far along as it can get between the windows of the others.
-//! 4. If that loses time, `precedence` tries whether it is better for a rival to give way.
+//! 4. If that loses time, and the round has effort to spare, `precedence` tries whether it is
+//!    better for a rival to give way.
 //! 5. If it can't move at all, `jam` has others make way for it, as on any floor.
 //!
 //! **Invariant:** as on any floor, a plan overlaps no window and ends where its robot can stay.
@@ -42,6 +43,8 @@ const GUIDE_LIFETIME_SECONDS: f64 = 10.0;
 const GUIDED_EDGES_PER_SECOND: f64 = 600.0;
 /// Making a guide is so cheap that this many edges count as one state of a search.
 const EDGES_PER_EFFORT: usize = 4;
+/// Grants wait for the round, so plans are improved only while it takes less effort than this.
+const EFFORT_WITH_IMPROVEMENTS: usize = 40_000;
 
 const MIN_ROBOTS: usize = 16;
 const MAX_NODES_PER_ROBOT: usize = 20;
@@ -60,19 +63,29 @@ pub(super) fn is_crowded(graph: &Graph, robots: usize) -> bool {
         && !network.building.has_gates()
 }
 
+/// What a round may spend on improving plans, when it has come to one of its robots. The allowance
+/// grows from robot to robot, so that the first don't use it all.
+pub(super) fn spare_effort(spent: usize, turn: usize, robots: usize) -> usize {
+    let allowed = EFFORT_WITH_IMPROVEMENTS * (turn + 1) / robots;
+    allowed.saturating_sub(spent)
+}
+
 /// One revision of one robot's plan.
 pub(super) struct Revision<'a, 'scene> {
     scene: &'a mut Scene<'scene>,
     flow: &'a Flow,
+    /// It seeks precedence only while its effort is below this.
+    spare_effort: usize,
     /// How many states and nodes it has looked at.
     pub(super) effort: usize,
 }
 
 impl<'a, 'scene> Revision<'a, 'scene> {
-    pub(super) fn new(scene: &'a mut Scene<'scene>, flow: &'a Flow) -> Self {
+    pub(super) fn new(scene: &'a mut Scene<'scene>, flow: &'a Flow, spare_effort: usize) -> Self {
         Self {
             scene,
             flow,
+            spare_effort,
             effort: 0,
         }
     }

@@ -38,6 +38,9 @@ impl Revision<'_, '_> {
             return;
         };
         for tries in 0..MAX_TRIES {
+            if self.effort >= self.spare_effort {
+                return;
+            }
             let delay = self.delay_by_others(robot, &outset);
             if delay.is_none_or(|seconds| seconds < TOLERATED_DELAY_SECONDS) {
                 return;
