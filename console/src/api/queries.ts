@@ -78,7 +78,7 @@ export function usePages<P extends Path>(
   return useInfiniteQuery({
     queryKey: [path, params, "pages"],
     queryFn: ({ pageParam }) =>
-      fetchPage(path, { ...params, cursor: pageParam, limit: LIST_PAGE_SIZE }),
+      fetchPage(path, { limit: LIST_PAGE_SIZE, ...params, cursor: pageParam }),
     initialPageParam: null as string | null,
     getNextPageParam: (page) => page.nextCursor,
   });

@@ -4,7 +4,6 @@ import type { ReactNode } from "react";
 
 import type { Schemas } from "../api/types";
 import { BATTERY_COLUMN } from "../robots/columns";
-import { compareNames } from "../ui/format";
 import { Section } from "../ui/layout";
 import { type Column, statusColumn, pickColumn } from "../ui/table/column";
 import { DataTable } from "../ui/table/DataTable";
@@ -23,9 +22,8 @@ export function RobotList({ robots }: { robots: Robot[] }): ReactNode {
     <Section title="Robots">
       <DataTable
         name="robots"
-        rows={robots.toSorted((one, other) =>
-          compareNames(one.robotId, other.robotId),
-        )}
+        rows={robots}
+        sortedBy="Robot"
         columns={COLUMNS}
         idOf={(robot) => robot.robotId}
         emptyText="No robot has connected yet."

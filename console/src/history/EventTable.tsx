@@ -14,6 +14,9 @@ type EventsPath = {
   [P in Path]: EventRecord extends ListItem<P> ? P : never;
 }[Path];
 
+/** One event can hold a large part of a map. */
+const EVENTS_PER_REQUEST = 40;
+
 const COLUMNS: Column<EventRecord>[] = [
   timeColumn("Time", (event) => event.recordedAt),
   { header: "Event", value: (event) => inWords(event.eventType) },
@@ -31,7 +34,11 @@ type EventTableProps = {
   filters?: ReactNode;
 };
 
-export function EventTable({ path, ...table }: EventTableProps): ReactNode {
+export function EventTable({
+  path,
+  params,
+  filters,
+}: EventTableProps): ReactNode {
   return (
     <ListTable
       name="events"
@@ -40,7 +47,8 @@ export function EventTable({ path, ...table }: EventTableProps): ReactNode {
       columns={COLUMNS}
       idOf={(event) => event.position}
       emptyText="There are no such events."
-      {...table}
+      params={{ ...params, limit: EVENTS_PER_REQUEST }}
+      filters={filters}
     />
   );
 }

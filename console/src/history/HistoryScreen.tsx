@@ -123,19 +123,6 @@ export function HistoryScreen(): ReactNode {
 
   return (
     <Workspace main={main}>
-      <Section title="Robots then">
-        <Loaded query={fleetQuery}>
-          {() => (
-            <DataTable
-              name="robots"
-              rows={robots}
-              columns={ROBOT_COLUMNS}
-              idOf={(robot) => robot.robotId}
-              emptyText="There was no robot."
-            />
-          )}
-        </Loaded>
-      </Section>
       {robotId && (
         <RobotPast
           key={robotId}
@@ -145,6 +132,20 @@ export function HistoryScreen(): ReactNode {
         />
       )}
       {robotId && <RobotMessages robotId={robotId} period={period} />}
+      <Section title="Robots then">
+        <Loaded query={fleetQuery}>
+          {() => (
+            <DataTable
+              name="robots"
+              sortedBy="Robot"
+              rows={robots}
+              columns={ROBOT_COLUMNS}
+              idOf={(robot) => robot.robotId}
+              emptyText="There was no robot."
+            />
+          )}
+        </Loaded>
+      </Section>
       <Incidents period={period} />
     </Workspace>
   );

@@ -60,6 +60,7 @@ export function RobotsScreen(): ReactNode {
       <Section title="Registry">
         <ListTable
           name="robots"
+          sortedBy="Robot"
           path="/robots"
           params={{ simulated: false, retired: retired === "true" }}
           columns={columns}

@@ -7,6 +7,7 @@ import { formatProgress, inWords } from "../ui/format";
 import { Link } from "../ui/layout";
 import {
   type Column,
+  Name,
   actionsColumn,
   robotColumn,
   statusColumn,
@@ -51,7 +52,11 @@ const COLUMNS: Column<Task>[] = [
     header: "By",
     value: (task) => (task.createdBy ? task.createdByName : "The fleet"),
   },
-  { header: "Order", value: (task) => task.externalId },
+  {
+    header: "Order",
+    value: (task) => task.externalId,
+    cell: (task) => <Name>{task.externalId}</Name>,
+  },
   {
     header: "Why",
     value: (task) => task.errorMessage ?? task.waitingReason?.message,

@@ -17,7 +17,7 @@ import {
 } from "@tanstack/react-table";
 import { type ReactNode, useMemo } from "react";
 
-import { NO_VALUE } from "../format";
+import { NO_VALUE, compareNames } from "../format";
 import { Hint } from "../layout";
 import { setUrlState, useUrlState } from "../url";
 import type { Column } from "./column";
@@ -37,6 +37,8 @@ export type DataTableProps<Row> = {
   /** A row keeps its buttons and dialogs by this, however the list changes. */
   idOf: (row: Row) => string | number;
   emptyText: string;
+  /** The header of the column that it is sorted by, until the user picks another. */
+  sortedBy?: string;
   filters?: ReactNode;
   footer?: ReactNode;
 };
@@ -47,11 +49,13 @@ export function DataTable<Row>({
   columns,
   idOf,
   emptyText,
+  sortedBy,
   filters,
   footer,
 }: DataTableProps<Row>): ReactNode {
   const [search] = useUrlState(`${name}.find`);
-  const [order] = useUrlState(`${name}.sort`);
+  const [pickedOrder] = useUrlState(`${name}.sort`);
+  const order = pickedOrder || sortedBy;
   const [pageText, setPage] = useUrlState(`${name}.page`);
 
   const sorting = useMemo(
@@ -164,7 +168,15 @@ function definitionOf<Row>({ header, value }: Column<Row>): ColumnDef<Row> {
     accessorFn: (row) => value?.(row) ?? undefined,
     enableSorting: value !== undefined,
     sortUndefined: "last",
+    sortingFn: (one, other, id) =>
+      compareValues(one.getValue(id), other.getValue(id)),
   };
+}
+
+function compareValues(one: unknown, other: unknown): number {
+  return typeof one === "number" && typeof other === "number"
+    ? one - other
+    : compareNames(String(one), String(other));
 }
 
 function contentOf<Row>({ cell, value }: Column<Row>, row: Row): ReactNode {

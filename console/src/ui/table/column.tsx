@@ -7,6 +7,8 @@ import { NO_VALUE, formatTime } from "../format";
 import { Link } from "../layout";
 import { Status, stateInWords } from "../Status";
 
+const LONGEST_UNBROKEN_NAME = 20;
+
 type Text = string | null | undefined;
 
 export type Column<Row> = {
@@ -16,6 +18,16 @@ export type Column<Row> = {
   /** What is shown, if that is not the value itself. */
   cell?: (row: Row) => ReactNode;
 };
+
+/** A name such as `sim-007` stays on one line, unless it is long. */
+export function Name({ children }: { children: Text }): ReactNode {
+  const isShort = (children ?? "").length <= LONGEST_UNBROKEN_NAME;
+  return (
+    <span style={{ whiteSpace: isShort ? "nowrap" : undefined }}>
+      {children ?? NO_VALUE}
+    </span>
+  );
+}
 
 export function timeColumn<Row>(
   header: string,
@@ -50,7 +62,13 @@ export function linkColumn<Row>(
     header,
     value: textOf,
     cell: (row) =>
-      textOf(row) ? <Link to={pathOf(row)}>{textOf(row)}</Link> : NO_VALUE,
+      textOf(row) ? (
+        <Link to={pathOf(row)}>
+          <Name>{textOf(row)}</Name>
+        </Link>
+      ) : (
+        NO_VALUE
+      ),
   };
 }
 
@@ -65,7 +83,7 @@ export function pickColumn<Row>(
     value: textOf,
     cell: (row) => (
       <Anchor component="button" ta="left" onClick={() => pick(row)}>
-        {textOf(row)}
+        <Name>{textOf(row)}</Name>
       </Anchor>
     ),
   };
