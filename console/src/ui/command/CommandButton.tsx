@@ -1,7 +1,7 @@
 // The one way to send a command that needs no input. It shows only to those who may send it.
 
 import { Button } from "@mantine/core";
-import { type ReactNode, useState } from "react";
+import { type ReactNode, useRef, useState } from "react";
 
 import { refreshAll } from "../../api/queries";
 import type { Schemas } from "../../api/types";
@@ -35,11 +35,13 @@ export function CommandButton({
   ...button
 }: CommandButtonProps): ReactNode {
   const [isRunning, setIsRunning] = useState(false);
+  const hideLastFailure = useRef<() => void>(undefined);
 
   async function run(): Promise<void> {
     if (question && !(await confirm(button.label, question))) {
       return;
     }
+    hideLastFailure.current?.();
     setIsRunning(true);
     try {
       const outcome = await command();
@@ -47,7 +49,10 @@ export function CommandButton({
         reportSuccess(button.done);
       }
     } catch (error) {
-      reportFailure(`${button.label} has failed`, error as Error);
+      hideLastFailure.current = reportFailure(
+        `${button.label} has failed`,
+        error as Error,
+      );
     }
     void refreshAll();
     setIsRunning(false);

@@ -49,14 +49,16 @@ export function reportSuccess(message: string): void {
   });
 }
 
-export function reportFailure(title: string, error: Error): void {
-  notifications.show({
+/** Gives the function that takes the message away again. */
+export function reportFailure(title: string, error: Error): () => void {
+  const id = notifications.show({
     title,
     message: error.message,
     color: "red",
     autoClose: FAILURE_SHOWN_MS,
     withBorder: true,
   });
+  return () => notifications.hide(id);
 }
 
 export function showSecret(title: string, secret: string): void {
