@@ -14,6 +14,9 @@ const [url, password] = process.argv.slice(2);
 const browser = await launchChromium();
 const page = await browser.newPage({ viewport: DESKTOP_VIEWPORT });
 
+/** SignalR ends each frame with this. */
+const SEPARATOR = "\x1e";
+
 /** The WebSocket messages that the hub has sent to the page. */
 let pushes = [];
 page.on("websocket", (socket) => {
@@ -30,11 +33,14 @@ try {
   pushes = [];
   const map = await measureFrameRate();
 
+  const frames = pushes.flatMap((message) =>
+    message.split(SEPARATOR).slice(0, -1),
+  );
   const figures = {
     baseline,
     map,
-    robotsPushed: countRobotsWithTelemetry(pushes),
-    pushesPerSecond: pushes.length / MEASURE_SECONDS,
+    robotsPushed: countRobotsWithTelemetry(frames),
+    pushesPerSecond: frames.length / MEASURE_SECONDS,
   };
   console.log(JSON.stringify(figures));
 
@@ -92,8 +98,7 @@ function countRobotsWithTelemetry(messages) {
   const robotIds = new Set();
   for (const message of messages) {
     if (message.includes("robot.telemetry.updated")) {
-      // SignalR ends each message with a separator character.
-      const invocation = JSON.parse(message.slice(0, -1));
+      const invocation = JSON.parse(message);
       robotIds.add(invocation.arguments[0].robotId);
     }
   }

@@ -27,9 +27,21 @@ const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(15);
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(90);
 const SEND_TIMEOUT: Duration = Duration::from_secs(10);
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
+/// The most frames in one packed message.
+const MAX_PACKED_FRAMES: usize = 256;
+
+/// What one WebSocket message holds. SignalR allows either, but a client of another make may count
+/// on one frame.
+#[derive(Clone, Copy)]
+pub(super) enum Packing {
+    OneFrame,
+    /// A browser pays far more for each message than for its bytes.
+    ManyFrames,
+}
 
 struct Connection {
     socket: WebSocket,
+    packing: Packing,
     subscriptions: Subscriptions,
     /// What has come in of a frame that is not whole yet.
     partial_frame: String,
@@ -43,10 +55,12 @@ pub(super) async fn serve(
     socket: WebSocket,
     principal: Principal,
     mut changes: Receiver<Arc<Change>>,
+    packing: Packing,
 ) {
     let mut stopping = app.config.stopping.clone();
     let mut connection = Connection {
         socket,
+        packing,
         subscriptions: Subscriptions::new(app, principal),
         partial_frame: String::new(),
         has_shaken_hands: false,
@@ -181,8 +195,16 @@ impl Connection {
         }
         metrics::counter!("retrace_hub_messages_total").increment(frames.len() as u64);
 
+        let texts = match self.packing {
+            Packing::OneFrame => frames,
+            Packing::ManyFrames => frames
+                .chunks(MAX_PACKED_FRAMES)
+                .map(<[String]>::concat)
+                .collect(),
+        };
+
         // Sent together, they take one write.
-        let mut messages = stream::iter(frames).map(|frame| Ok(Message::text(frame)));
+        let mut messages = stream::iter(texts).map(|text| Ok(Message::text(text)));
         match timeout(SEND_TIMEOUT, self.socket.send_all(&mut messages)).await {
             Ok(Ok(())) => Ok(()),
             Ok(Err(_)) => Err(CloseReason::ClientLeft),

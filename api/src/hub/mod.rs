@@ -33,6 +33,7 @@ use crate::{
     http::{Problem, Result, bearer_token},
 };
 use change::Change;
+use connection::Packing;
 use fleet_snapshot::FleetSnapshots;
 pub(crate) use relay::relay_changes;
 
@@ -99,6 +100,10 @@ async fn connect(
 ) -> Result<Response> {
     // This comes before the user is looked up, so that no change to them can slip in between.
     let changes = app.hub.changes.subscribe();
+    let packing = match parameter_in(query.as_deref(), "packed").as_deref() {
+        Some("true") => Packing::ManyFrames,
+        Some(_) | None => Packing::OneFrame,
+    };
     let principal = authenticate(&app, &headers, query).await?;
     let Ok(upgrade) = upgrade else {
         return Err(Problem::malformed("the hub speaks WebSockets only"));
@@ -113,14 +118,16 @@ async fn connect(
     Ok(upgrade.on_upgrade(async move |socket| {
         let open_connections = metrics::gauge!("retrace_hub_connections");
         open_connections.increment(1);
-        connection::serve(app, socket, principal, changes).await;
+        connection::serve(app, socket, principal, changes, packing).await;
         open_connections.decrement(1);
         drop(permit);
     }))
 }
 
 async fn authenticate(app: &App, headers: &HeaderMap, query: Option<String>) -> Result<Principal> {
-    let in_url = token_in_query(&query.unwrap_or_default());
+    // A browser can't set a header on a WebSocket, so the token may be in the URL. URLs are never
+    // logged.
+    let in_url = parameter_in(query.as_deref(), "access_token");
     let token = bearer_token(headers).or(in_url.as_deref());
     let outcome = app.authenticate(token, Urgency::Ordinary).await;
     if let Err(problem) = &outcome {
@@ -130,10 +137,8 @@ async fn authenticate(app: &App, headers: &HeaderMap, query: Option<String>) -> 
     outcome
 }
 
-/// A browser can't set a header on a WebSocket, so the token may be in the URL. URLs are never
-/// logged.
-fn token_in_query(query: &str) -> Option<String> {
-    let mut parameters = url::form_urlencoded::parse(query.as_bytes());
-    let (_, token) = parameters.find(|(name, _)| name == "access_token")?;
-    Some(token.into_owned())
+fn parameter_in(query: Option<&str>, wanted: &str) -> Option<String> {
+    let mut parameters = url::form_urlencoded::parse(query?.as_bytes());
+    let (_, value) = parameters.find(|(name, _)| name == wanted)?;
+    Some(value.into_owned())
 }

@@ -16,7 +16,7 @@ const LONGEST_SILENCE_MS = 1200;
 const READING_TIME_MS = 100;
 
 export const hub = new HubConnectionBuilder()
-  .withUrl("/hubs/realtime", {
+  .withUrl("/hubs/realtime?packed=true", {
     accessTokenFactory: () => login?.accessToken ?? "",
   })
   .configureLogging(LogLevel.None)
