@@ -45,6 +45,7 @@ pub(super) struct Attempt<'a, 'scene> {
     searches: usize,
     /// How many states and nodes it has looked at.
     pub(super) effort: usize,
+    max_effort: usize,
 }
 
 /// A plan that an attempt has made longer.
@@ -60,7 +61,13 @@ impl<'a, 'scene> Attempt<'a, 'scene> {
             extensions: Vec::new(),
             searches: 0,
             effort: 0,
+            max_effort: MAX_EFFORT,
         }
+    }
+
+    /// The same attempt, but one that gives up sooner.
+    pub(super) fn limited_to(self, max_effort: usize) -> Self {
+        Self { max_effort, ..self }
     }
 
     pub(super) fn plan(&mut self, robot: AgentIndex, goal: Goal) -> Outcome {
@@ -131,7 +138,7 @@ impl<'a, 'scene> Attempt<'a, 'scene> {
         requesters: &mut Vec<AgentIndex>,
     ) -> bool {
         for _ in 0..MAX_ROUNDS {
-            if self.searches >= MAX_SEARCHES || self.effort >= MAX_EFFORT {
+            if self.searches >= MAX_SEARCHES || self.effort >= self.max_effort {
                 return false;
             }
             if self.extend_plan(robot, target) {

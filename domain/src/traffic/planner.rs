@@ -274,10 +274,14 @@ impl Planner {
         let mut scene = Scene::new(&self.ground, &self.closures, &mut self.agents, now);
 
         let flow_of_crowd = self.flow.as_ref().filter(|flow| flow.is_grid());
+        let max_effort = match flow_of_crowd {
+            Some(_) => crowd::EFFORT_PER_ROUND,
+            None => EFFORT_PER_TICK,
+        };
         let mut effort = 0;
         for (turn, &Request { robot, goal }) in requests.iter().enumerate() {
-            if effort >= EFFORT_PER_TICK {
-                return;
+            if effort >= max_effort {
+                break;
             }
             if let Some(flow) = flow_of_crowd {
                 let spare_effort = crowd::spare_effort(effort, turn, requests.len());

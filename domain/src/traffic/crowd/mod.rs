@@ -43,8 +43,12 @@ const GUIDE_LIFETIME_SECONDS: f64 = 10.0;
 const GUIDED_EDGES_PER_SECOND: f64 = 600.0;
 /// Making a guide is so cheap that this many edges count as one state of a search.
 const EDGES_PER_EFFORT: usize = 4;
-/// Grants wait for the round, so plans are improved only while it takes less effort than this.
+/// Grants wait for the round, so no further robot is planned once it has taken this much effort.
+pub(super) const EFFORT_PER_ROUND: usize = 70_000;
+/// Plans are improved only while it takes less than this.
 const EFFORT_WITH_IMPROVEMENTS: usize = 40_000;
+/// A jam is broken within a few nodes, or not for now.
+const EFFORT_FOR_MAKING_WAY: usize = 40_000;
 
 const MIN_ROBOTS: usize = 16;
 const MAX_NODES_PER_ROBOT: usize = 20;
@@ -149,7 +153,7 @@ impl<'a, 'scene> Revision<'a, 'scene> {
 
     /// Plans as on a floor that is not crowded. Those steps are firm.
     fn plan_whole_way(&mut self, robot: AgentIndex, goal: Goal) -> Outcome {
-        let mut attempt = Attempt::new(self.scene);
+        let mut attempt = Attempt::new(self.scene).limited_to(EFFORT_FOR_MAKING_WAY);
         let outcome = attempt.plan(robot, goal);
         self.effort += attempt.effort;
         outcome
