@@ -29,6 +29,8 @@ const CHECKPOINT_POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 const WARM_UP: Duration = Duration::from_secs(3);
 const DRIVING_TIME: Duration = Duration::from_secs(30);
+/// A table takes some pages once, as it leaves its first. A small fleet needs longer to outweigh that.
+const SMALL_FLEET_DRIVING_TIME: Duration = Duration::from_secs(120);
 
 const COUNT_STORED_MESSAGES: &str = "SELECT coalesce(sum(messages), 0) FROM telemetry_batches";
 const CHUNK_BYTES: &str = "
@@ -146,9 +148,9 @@ async fn until_backlog_is_stored(log: &Log) {
 
 /// The bytes that a message takes on disk, against its bytes on the wire.
 pub(crate) async fn storage() -> Row {
-    let full_fleet = footprint(ROBOTS).await;
-    let with_100_robots = footprint(100).await;
-    let with_10_robots = footprint(10).await;
+    let full_fleet = footprint(ROBOTS, DRIVING_TIME).await;
+    let with_100_robots = footprint(100, DRIVING_TIME).await;
+    let with_10_robots = footprint(10, SMALL_FLEET_DRIVING_TIME).await;
     Row {
         ours: full_fleet.disk_bytes,
         baseline: full_fleet.wire_bytes,
@@ -173,7 +175,7 @@ struct Footprint {
 }
 
 /// Measures a fleet of this size that reports to a node in real time.
-async fn footprint(robots: usize) -> Footprint {
+async fn footprint(robots: usize, driving_time: Duration) -> Footprint {
     let servers = Servers::start(1).await;
     let node = servers.node(&[]).await;
     let client = servers.client().await;
@@ -184,7 +186,7 @@ async fn footprint(robots: usize) -> Footprint {
     drive_until_stored(&mut swarm, &client, &node, WARM_UP).await;
     let before = TableUsage::read(&database).await;
 
-    let wire_bytes = drive_until_stored(&mut swarm, &client, &node, DRIVING_TIME).await;
+    let wire_bytes = drive_until_stored(&mut swarm, &client, &node, driving_time).await;
     let after = TableUsage::read(&database).await;
 
     let added_messages = (after.messages - before.messages) as f64;

@@ -5,3 +5,4 @@
 mod loading;
 mod ordering;
 mod tampering;
+mod telemetry;
