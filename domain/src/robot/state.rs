@@ -184,55 +184,59 @@ impl RobotState {
             order,
         } = reading;
 
-        self.merge(Self {
-            at: Some(at),
-            pose: timed(at, pose),
-            linear_mps: timed(at, linear_mps),
-            target_linear_mps: timed(at, target_linear_mps),
-            angular_rps: timed(at, angular_rps),
-            mode: timed(at, mode),
-            status: timed(at, status),
-            motion_state: timed(at, motion_state),
-            estop: timed(at, estop),
-            safety_stop_reason: timed(at, safety_stop_reason),
-            obstacle_detected: timed(at, obstacle_detected),
-            obstacle_meters: timed(at, obstacle_meters),
-            motors: timed(at, motors),
-            error_code: timed(at, error_code),
-            error_message: timed(at, error_message),
-            mock_plc: timed(at, mock_plc),
-            plc_error: timed(at, plc_error),
-            lidar_fault: timed(at, lidar_fault),
-            plc_connected: timed(at, plc_connected),
-            battery_pct: timed(at, battery_pct),
-            voltage: timed(at, voltage),
-            temperature: timed(at, temperature),
-            uptime_ms: timed(at, uptime_ms),
-            localized: timed(at, localized),
-            localization_confidence: timed(at, localization_confidence),
-            map_version_id: timed(at, map_version_id),
-            map_id: timed(at, map_id),
-            qr_code: timed(at, qr_code),
-            track_position: timed(at, track_position),
-            route_id: timed(at, route_id),
-            node_id: timed(at, node_id),
-            path_id: timed(at, path_id),
-            segment_index: timed(at, segment_index),
-            distance_along: timed(at, distance_along),
-            braking_meters: timed(at, braking_meters),
-            action_seconds_left: timed(at, action_seconds_left),
-            route_eta: timed(at, route_eta),
-            cam_side: timed(at, cam_side),
-            teach_enabled: timed(at, teach_enabled),
-            teach_session_id: timed(at, teach_session_id),
-            teach_step_id: timed(at, teach_step_id),
-            hoist_mm: timed(at, hoist_mm),
-            telescope_mm: timed(at, telescope_mm),
-            rotate_deg: timed(at, rotate_deg),
-            grip_mm: timed(at, grip_mm),
-            grip_state: timed(at, grip_state),
-            order: timed(at, order),
-        });
+        self.at = self.at.max(Some(at));
+        keep_newer(&mut self.pose, timed(at, pose));
+        keep_newer(&mut self.linear_mps, timed(at, linear_mps));
+        keep_newer(&mut self.target_linear_mps, timed(at, target_linear_mps));
+        keep_newer(&mut self.angular_rps, timed(at, angular_rps));
+        keep_newer(&mut self.mode, timed(at, mode));
+        keep_newer(&mut self.status, timed(at, status));
+        keep_newer(&mut self.motion_state, timed(at, motion_state));
+        keep_newer(&mut self.estop, timed(at, estop));
+        keep_newer(&mut self.safety_stop_reason, timed(at, safety_stop_reason));
+        keep_newer(&mut self.obstacle_detected, timed(at, obstacle_detected));
+        keep_newer(&mut self.obstacle_meters, timed(at, obstacle_meters));
+        keep_newer(&mut self.motors, timed(at, motors));
+        keep_newer(&mut self.error_code, timed(at, error_code));
+        keep_newer(&mut self.error_message, timed(at, error_message));
+        keep_newer(&mut self.mock_plc, timed(at, mock_plc));
+        keep_newer(&mut self.plc_error, timed(at, plc_error));
+        keep_newer(&mut self.lidar_fault, timed(at, lidar_fault));
+        keep_newer(&mut self.plc_connected, timed(at, plc_connected));
+        keep_newer(&mut self.battery_pct, timed(at, battery_pct));
+        keep_newer(&mut self.voltage, timed(at, voltage));
+        keep_newer(&mut self.temperature, timed(at, temperature));
+        keep_newer(&mut self.uptime_ms, timed(at, uptime_ms));
+        keep_newer(&mut self.localized, timed(at, localized));
+        keep_newer(
+            &mut self.localization_confidence,
+            timed(at, localization_confidence),
+        );
+        keep_newer(&mut self.map_version_id, timed(at, map_version_id));
+        keep_newer(&mut self.map_id, timed(at, map_id));
+        keep_newer(&mut self.qr_code, timed(at, qr_code));
+        keep_newer(&mut self.track_position, timed(at, track_position));
+        keep_newer(&mut self.route_id, timed(at, route_id));
+        keep_newer(&mut self.node_id, timed(at, node_id));
+        keep_newer(&mut self.path_id, timed(at, path_id));
+        keep_newer(&mut self.segment_index, timed(at, segment_index));
+        keep_newer(&mut self.distance_along, timed(at, distance_along));
+        keep_newer(&mut self.braking_meters, timed(at, braking_meters));
+        keep_newer(
+            &mut self.action_seconds_left,
+            timed(at, action_seconds_left),
+        );
+        keep_newer(&mut self.route_eta, timed(at, route_eta));
+        keep_newer(&mut self.cam_side, timed(at, cam_side));
+        keep_newer(&mut self.teach_enabled, timed(at, teach_enabled));
+        keep_newer(&mut self.teach_session_id, timed(at, teach_session_id));
+        keep_newer(&mut self.teach_step_id, timed(at, teach_step_id));
+        keep_newer(&mut self.hoist_mm, timed(at, hoist_mm));
+        keep_newer(&mut self.telescope_mm, timed(at, telescope_mm));
+        keep_newer(&mut self.rotate_deg, timed(at, rotate_deg));
+        keep_newer(&mut self.grip_mm, timed(at, grip_mm));
+        keep_newer(&mut self.grip_state, timed(at, grip_state));
+        keep_newer(&mut self.order, timed(at, order));
     }
 
     /// Keeps the newer value of each field. Of two with the same time, that of `other` wins.
