@@ -141,10 +141,16 @@ function useFleet(simulationId: string): Schemas["Robot"][] {
     "/sim/sessions/{id}",
     simulationId ? { id: simulationId } : null,
   ).data;
-  const robots =
-    useAllItems("/robots", { simulated: simulationId !== "", retired: false })
-      .data ?? [];
-  return simulationId
-    ? robots.filter((robot) => simulation?.robotIds.includes(robot.robotId))
-    : robots;
+  const robots = useAllItems("/robots", {
+    simulated: simulationId !== "",
+    retired: false,
+  }).data;
+  const simulatedIds = simulation?.robotIds;
+
+  return useMemo(() => {
+    const ids = new Set(simulatedIds);
+    return (
+      robots?.filter((robot) => !simulationId || ids.has(robot.robotId)) ?? []
+    );
+  }, [robots, simulationId, simulatedIds]);
 }

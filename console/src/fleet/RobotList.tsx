@@ -1,6 +1,6 @@
 // The fleet in short. A name selects its robot on the map.
 
-import type { ReactNode } from "react";
+import { type ReactNode, memo, useDeferredValue } from "react";
 
 import type { Schemas } from "../api/types";
 import { BATTERY_COLUMN } from "../robots/columns";
@@ -17,7 +17,14 @@ const COLUMNS: Column<Robot>[] = [
   BATTERY_COLUMN,
 ];
 
+/** It is rendered in the gaps between the map's frames, which it would otherwise hold up. */
 export function RobotList({ robots }: { robots: Robot[] }): ReactNode {
+  return <MemoizedRobotTable robots={useDeferredValue(robots)} />;
+}
+
+const MemoizedRobotTable = memo(RobotTable);
+
+function RobotTable({ robots }: { robots: Robot[] }): ReactNode {
   return (
     <Section title="Robots">
       <DataTable
