@@ -63,6 +63,21 @@ async fn no_default_of_the_database_costs_an_acknowledged_command() {
 }
 
 #[tokio::test]
+async fn a_disk_that_fails_is_an_outage_and_no_fault_of_the_request() {
+    let node = Node::start().await;
+    node.sql(
+        "CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql
+             AS 'BEGIN RAISE io_error; END';
+         CREATE TRIGGER fail BEFORE INSERT ON events EXECUTE FUNCTION fail()",
+    )
+    .await;
+
+    let answer = node.try_post("/missions", json!({"name": "Later"})).await;
+
+    answer.refused(503, "database_unavailable");
+}
+
+#[tokio::test]
 async fn a_node_is_not_ready_while_postgres_is_read_only_and_leads_again_afterwards() {
     let end_sessions = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity \
                         WHERE application_name = 'retrace'";

@@ -2,19 +2,23 @@
 
 use std::sync::Arc;
 
-use sqlx::error::DatabaseError;
+use sqlx::{
+    error::DatabaseError,
+    postgres::{PgDatabaseError, PgSeverity},
+};
 
 /// The SQLSTATE class of a server that is starting or stopping, and of a cancelled statement.
 pub(crate) const OPERATOR_INTERVENTION: &str = "57";
 
 /// The SQLSTATE classes of errors that pass by themselves.
-const TRANSIENT_CLASSES: [&str; 6] = [
+const TRANSIENT_CLASSES: [&str; 7] = [
     "08", // Connection exception.
     "25", // Invalid transaction state.
     "40", // Transaction rollback.
     "53", // Insufficient resources.
     "55", // Object not in prerequisite state, such as a lock that is not available.
     OPERATOR_INTERVENTION,
+    "58", // System error, such as a disk that fails.
 ];
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -65,9 +69,10 @@ impl Error {
 
 fn is_transient(error: &sqlx::Error) -> bool {
     match error {
-        sqlx::Error::Database(refusal) => TRANSIENT_CLASSES
-            .iter()
-            .any(|class| is_in_class(refusal.as_ref(), class)),
+        sqlx::Error::Database(refusal) => {
+            let is_of_class = |class: &&str| is_in_class(refusal.as_ref(), class);
+            TRANSIENT_CLASSES.iter().any(is_of_class) || is_crash(refusal.as_ref())
+        }
         sqlx::Error::Io(_)
         | sqlx::Error::Tls(_)
         | sqlx::Error::Protocol(_)
@@ -75,6 +80,12 @@ fn is_transient(error: &sqlx::Error) -> bool {
         | sqlx::Error::PoolClosed => true,
         _ => false,
     }
+}
+
+/// Postgres says this as it goes down, with whatever code.
+fn is_crash(error: &dyn DatabaseError) -> bool {
+    let error = error.try_downcast_ref::<PgDatabaseError>();
+    error.is_some_and(|error| error.severity() == PgSeverity::Panic)
 }
 
 /// Whether the error's SQLSTATE code is of a class, which is its first two characters.

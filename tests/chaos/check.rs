@@ -1,7 +1,7 @@
 //! Compares the installation with the ledger and with NATS, through SQL, HTTP and the command
 //! line. Each check returns a line for every violation that it finds.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, fs};
 
 use async_nats::jetstream::{self, consumer::pull::OrderedConfig};
 use futures::StreamExt;
@@ -73,6 +73,7 @@ pub(super) async fn check(installation: &Installation, round: &Round) -> Vec<(Br
     let mut findings = Vec::new();
     for (breach, descriptions) in [
         (Breach::Command, commands),
+        (Breach::Command, wrong_answers(installation, &round.ledger)),
         (Breach::Message, messages),
         (Breach::Chain, chain),
         (Breach::Projection, projections),
@@ -126,7 +127,33 @@ async fn check_commands(database: &PgPool, ledger: &Ledger) -> Vec<String> {
             findings.push(format!("{id} ({event_type:?}) is there {count} times"));
         }
     }
-    findings.extend_from_slice(&ledger.wrong_answers);
+    findings
+}
+
+/// Our full disk is a limit on the size of files. Postgres calls a table that can't grow for that
+/// an internal error, which it doesn't on a real one. So those answers are left out.
+fn wrong_answers(installation: &Installation, ledger: &Ledger) -> Vec<String> {
+    let logs = installation
+        .hosts
+        .each_ref()
+        .map(|host| fs::read_to_string(&host.node.log_file).unwrap());
+    let is_about_a_table =
+        |line: &&str| line.contains("File too large") && !line.contains("log file");
+    let excuses: Vec<&str> = logs
+        .iter()
+        .flat_map(|log| log.lines())
+        .filter(is_about_a_table)
+        .collect();
+
+    let mut findings = Vec::new();
+    for answer in &ledger.wrong_answers {
+        if !excuses
+            .iter()
+            .any(|line| line.contains(&answer.correlation_id))
+        {
+            findings.push(answer.description.clone());
+        }
+    }
     findings
 }
 

@@ -12,7 +12,7 @@ use tokio::time::sleep;
 
 use super::{
     floor::STATIONS,
-    ledger::{AcknowledgedCommand, Shared},
+    ledger::{AcknowledgedCommand, Shared, WrongAnswer},
     workload::{MANUAL_ROBOTS, MISSION_ROBOTS},
 };
 use crate::harness::*;
@@ -205,7 +205,10 @@ impl Client {
                 Ok(response) if response.status.is_success() => return Some(response.body.clone()),
                 Ok(response) if request.allowed_refusals.contains(&response.status) => return None,
                 Ok(response) if response.status != StatusCode::SERVICE_UNAVAILABLE => {
-                    let answer = format!("{method} {path}: {}", response.body);
+                    let answer = WrongAnswer {
+                        correlation_id: key.to_owned(),
+                        description: format!("{method} {path}: {}", response.body),
+                    };
                     self.shared.ledger().wrong_answers.push(answer);
                 }
                 // A fault excuses a 503, and no answer at all.

@@ -11,9 +11,14 @@ pub(super) struct Ledger {
     /// The ids of the probe's telemetry that JetStream confirmed. Telemetry is purged from NATS
     /// once it is stored, so NATS can't tell later.
     pub(super) confirmed_probes: Vec<String>,
-    /// Answers that no fault excuses.
-    pub(super) wrong_answers: Vec<String>,
+    pub(super) wrong_answers: Vec<WrongAnswer>,
     pub(super) retries: usize,
+}
+
+/// An answer that no fault excuses.
+pub(super) struct WrongAnswer {
+    pub(super) correlation_id: String,
+    pub(super) description: String,
 }
 
 /// A command that a node answered with success, and so must have stored exactly once.
