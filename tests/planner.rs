@@ -70,7 +70,7 @@ impl Floor {
     }
 
     fn tick(&mut self, now_seconds: f64) {
-        self.planner.plan(now_seconds);
+        self.planner.plan(now_seconds, &|| false);
         self.planner.grant();
     }
 
@@ -127,6 +127,38 @@ fn a_robot_that_appears_on_a_grant_cuts_it_back() {
             case.appears_at
         );
     }
+}
+
+#[test]
+fn planning_that_runs_out_of_time_goes_on_in_the_next_ticks() {
+    const ROBOTS: usize = 40;
+    const LAST_COLUMN: i32 = 99;
+    let lane = ".".repeat(LAST_COLUMN as usize + 1);
+    let starts: Vec<Cell> = (0..ROBOTS as i32).map(|row| (0, row)).collect();
+    let mut floor = Floor::new(&[lane.as_str(); ROBOTS], &starts);
+    for (robot, &(_, row)) in starts.iter().enumerate() {
+        let intent = Intent {
+            goal: Some(Place::Near(spot((LAST_COLUMN, row)))),
+            ..Intent::default()
+        };
+        floor.planner.set_intent(&robot_id(robot), intent);
+    }
+    let count_planned = |floor: &Floor| {
+        let has_plan = |&robot: &usize| floor.plan_status(robot).plan_reaches_goal;
+        (0..ROBOTS).filter(has_plan).count()
+    };
+
+    floor.planner.plan(0.0, &|| true);
+    let planned_at_first = count_planned(&floor);
+    assert!(
+        (1..ROBOTS / 2).contains(&planned_at_first),
+        "{planned_at_first}"
+    );
+
+    for _ in planned_at_first..ROBOTS {
+        floor.planner.plan(0.0, &|| true);
+    }
+    assert_eq!(count_planned(&floor), ROBOTS);
 }
 
 #[test]

@@ -1,7 +1,11 @@
 //! Runs a traffic controller for each floor. Its grants go straight to the robots, and it waits for
 //! no commit.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::BTreeMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use chrono::TimeDelta;
 use futures::future::BoxFuture;
@@ -23,6 +27,8 @@ use crate::{
 };
 
 const TICK: Duration = Duration::from_millis(100);
+/// A tick plans for no longer than this, so that grants are renewed on time on a busy machine too.
+const PLANNING_TIME: Duration = Duration::from_millis(150);
 /// With a working set that is older than this, a hold or a cancellation may have been missed, and
 /// nothing is granted.
 const MAX_WORKING_SET_AGE: TimeDelta = TimeDelta::seconds(5);
@@ -120,8 +126,9 @@ impl FloorJob {
                 continue;
             };
 
+            let deadline = Instant::now() + PLANNING_TIME;
             let decided = decide_off_thread(controller, move |controller| {
-                controller.tick(&inputs, &floor)
+                controller.tick(&inputs, &floor, &|| Instant::now() >= deadline)
             })
             .await?;
             controller = decided.controller;

@@ -206,7 +206,8 @@ impl Leader {
                     controller
                 }
             });
-            let output = controller.tick(&inputs, &floor);
+            // Simulated time stands still during a tick.
+            let output = controller.tick(&inputs, &floor, &|| false);
             grants.extend(output.grants);
             self.uncommitted.extend(output.decisions);
             reports.push(output.report);

@@ -8,7 +8,7 @@ use tokio::time::sleep;
 
 use crate::{
     WAREHOUSE,
-    figures::{Row, maximum, peak_mib},
+    figures::{Row, maximum, peak_mib, rounded},
     grant_waits::{GrantWaits, Phase},
     harness::*,
     load::pooled_client,
@@ -71,6 +71,14 @@ pub(crate) async fn fleet() -> Row {
         .count("events WHERE event_type = 'TaskFailed' AND payload::text LIKE '%no_route%'")
         .await;
     let leader_terms = api.metric("retrace_leader_terms_total").await;
+    let ticks = api
+        .metric("retrace_traffic_tick_seconds_count")
+        .await
+        .unwrap();
+    let tick_seconds = api
+        .metric("retrace_traffic_tick_seconds_sum")
+        .await
+        .unwrap();
 
     let longest_waits_ms = [&queue, &lock, &import, &activation].map(Phase::longest_wait_ms);
     Row {
@@ -90,6 +98,7 @@ pub(crate) async fn fleet() -> Row {
             "completedTasks": completed,
             "failedTasks": failed,
             "tasksWithNoRoute": with_no_route,
+            "meanTickMs": rounded(1000.0 * tick_seconds / ticks),
             "leaderChanges": leader_terms.map(|terms| terms - 1.0),
         }),
     }

@@ -36,6 +36,8 @@ const OBSTRUCTION_SECONDS: f64 = 1.0;
 const RETRY_SECONDS: f64 = 1.0;
 /// No further robot is planned in a tick once this many states and nodes have been looked at.
 const EFFORT_PER_TICK: usize = 150_000;
+/// So much is done even when time is up, so that a busy machine still gets every robot planned.
+const LEAST_EFFORT_PER_TICK: usize = 10_000;
 /// A route has to follow this many tentative steps, so that grants need not wait for it.
 const IMMINENT_STEPS: usize = 4;
 
@@ -251,8 +253,8 @@ impl Planner {
         }
     }
 
-    /// Plans for those who wait, as far as one tick's effort goes.
-    pub fn plan(&mut self, now: f64) {
+    /// Plans for those who wait, as far as one tick's effort and its time go.
+    pub fn plan(&mut self, now: f64, is_time_up: &dyn Fn() -> bool) {
         self.now = now;
         self.halt_stalled_robots();
         self.watch_the_flow();
@@ -280,7 +282,8 @@ impl Planner {
         };
         let mut effort = 0;
         for (turn, &Request { robot, goal }) in requests.iter().enumerate() {
-            if effort >= max_effort {
+            let must_hurry = effort >= LEAST_EFFORT_PER_TICK && is_time_up();
+            if effort >= max_effort || must_hurry {
                 break;
             }
             if let Some(flow) = flow_of_crowd {

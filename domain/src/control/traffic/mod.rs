@@ -95,7 +95,13 @@ impl TrafficController {
         }
     }
 
-    pub fn tick(&mut self, inputs: &Inputs, floor: &Floor) -> TrafficOutput {
+    /// Grants wait for planning. So once `is_time_up`, the rest of that is left to the next tick.
+    pub fn tick(
+        &mut self,
+        inputs: &Inputs,
+        floor: &Floor,
+        is_time_up: &dyn Fn() -> bool,
+    ) -> TrafficOutput {
         // While the graph of a newly activated version is being built, robots keep to the old one.
         let previous_graph = self.planner.as_ref().map(Planner::graph);
         let Some(graph) = inputs
@@ -149,7 +155,8 @@ impl TrafficController {
         }
 
         // The planner's clock starts at the takeover.
-        planner.plan((inputs.now - self.took_over_at).as_seconds_f64());
+        let seconds = (inputs.now - self.took_over_at).as_seconds_f64();
+        planner.plan(seconds, is_time_up);
         for guidance in self.guidances.values() {
             guidance.limit_grant(planner);
         }
