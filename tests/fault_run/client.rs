@@ -17,7 +17,10 @@ use super::{
 };
 use crate::harness::*;
 
-const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(1);
+/// It is short, so that commands are repeated while they are still under way.
+const FIRST_TIMEOUT: Duration = Duration::from_secs(1);
+/// Each attempt that times out waits twice as long, or on a busy machine none would ever succeed.
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(8);
 const RETRY_DELAY: Duration = Duration::from_millis(100);
 const PAUSE_BETWEEN_COMMANDS_MS: Range<u64> = 20..300;
 const CANCEL_PROBABILITY: f64 = 0.2;
@@ -199,8 +202,12 @@ impl Client {
     async fn send_until_answered(&mut self, request: &Request, key: &str) -> Option<Value> {
         let Request { method, path, .. } = request;
         let started = Instant::now();
+        let mut timeout = FIRST_TIMEOUT;
         loop {
-            let outcome = self.attempt(request, key).await;
+            let outcome = self.attempt(request, key, timeout).await;
+            if outcome.as_ref().is_err_and(reqwest::Error::is_timeout) {
+                timeout = LONGEST_TIMEOUT.min(2 * timeout);
+            }
             match &outcome {
                 Ok(response) if response.status.is_success() => return Some(response.body.clone()),
                 Ok(response) if request.allowed_refusals.contains(&response.status) => return None,
@@ -224,11 +231,16 @@ impl Client {
     }
 
     /// Sends the request once, to a node chosen at random.
-    async fn attempt(&mut self, request: &Request, key: &str) -> reqwest::Result<Response> {
+    async fn attempt(
+        &mut self,
+        request: &Request,
+        key: &str,
+        timeout: Duration,
+    ) -> reqwest::Result<Response> {
         let node = self.nodes.choose(&mut self.random).unwrap();
         let mut builder = node
             .request(request.method, &request.path)
-            .timeout(ATTEMPT_TIMEOUT)
+            .timeout(timeout)
             .header("idempotency-key", key)
             .header("x-correlation-id", key);
         if !request.body.is_null() {

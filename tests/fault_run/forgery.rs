@@ -1,79 +1,31 @@
-//! The fault run: a seeded workload on two nodes under faults, and then a check from outside that
-//! every guarantee held. `scripts/chaos` runs the same round at length.
-//!
-//! `workload` keeps clients and robots busy, and writes what they were promised in a `ledger`. Some
-//! robots share a `floor`, and a `receiver` is told of their tasks.
-//! `faults` breaks things meanwhile, and `check` compares what is stored with the ledger.
-
-mod check;
-mod client;
-mod clock;
-mod faults;
-mod floor;
-mod installation;
-mod ledger;
-mod proxy;
-mod receiver;
-mod work;
-mod workload;
+//! Commits a breach of each kind on purpose, to show that the checker finds them.
 
 use std::collections::BTreeSet;
 
-use rand::{SeedableRng, rngs::SmallRng};
-
+use super::{
+    check::{Breach, check},
+    client,
+    installation::Installation,
+    workload::{MANUAL_ROBOTS, Round},
+};
 use crate::harness::*;
-use check::{Breach, check};
-use installation::Installation;
-use workload::{MANUAL_ROBOTS, Round, Workload};
 
-/// How many findings a failed run prints.
-const FINDINGS_SHOWN: usize = 20;
-
-/// Runs the workload while this many faults happen.
-async fn run_round(installation: &mut Installation, seed: u64, fault_count: usize) -> Round {
-    let workload = Workload::start(installation, seed).await;
-    let mut random = SmallRng::seed_from_u64(seed);
-    faults::inject(installation, &mut random, fault_count).await;
-    workload.finish(installation).await
-}
-
-#[tokio::test(flavor = "multi_thread")]
-async fn every_guarantee_holds_under_faults() {
-    let seed = setting("RETRACE_CHAOS_SEED", 1);
-    let fault_count = setting("RETRACE_CHAOS_FAULTS", 12) as usize;
-    let nats_servers = setting("RETRACE_CHAOS_NATS_SERVERS", 1) as usize;
-
-    let mut installation = Installation::start(nats_servers).await;
-    let round = run_round(&mut installation, seed, fault_count).await;
-
-    let findings = check(&installation, &round).await;
-    println!(
-        "seed {seed}, {fault_count} faults, {nats_servers} NATS server(s): {} breaches",
-        findings.len()
-    );
-    let shown = &findings[..findings.len().min(FINDINGS_SHOWN)];
-    assert!(findings.is_empty(), "{shown:#?}");
-}
-
-#[tokio::test(flavor = "multi_thread")]
-async fn the_checker_finds_each_kind_of_breach() {
-    let seed = 1;
-    let fault_count = 0;
-    let mut installation = Installation::start(1).await;
-    let round = run_round(&mut installation, seed, fault_count).await;
-    assert_eq!(check(&installation, &round).await, []);
-
+/// Takes an installation whose round has ended with no breach, and ruins it.
+pub(super) async fn assert_each_kind_of_breach_is_found(
+    installation: &Installation,
+    round: &Round,
+) {
     let node = installation.node();
     let tap = Tap::on(&node.nats_url(), &[]).await;
     restart_a_finished_task(node, &tap).await;
     acknowledge_an_expired_command(node, &tap).await;
     leave_an_execution_open(node).await;
     put_two_robots_in_one_place(&tap).await;
-    leave_many_loads_undelivered(node, &round).await;
+    leave_many_loads_undelivered(node, round).await;
     round.receiver.forget_an_item();
     delete_an_event_and_a_message(node).await;
 
-    let findings = check(&installation, &round).await;
+    let findings = check(installation, round).await;
     let found: BTreeSet<Breach> = findings.into_iter().map(|(breach, _)| breach).collect();
     let every_kind = BTreeSet::from([
         Breach::Command,
@@ -130,7 +82,7 @@ async fn put_two_robots_in_one_place(tap: &Tap) {
 
 /// The robots are switched off, so as many transports again are never done.
 async fn leave_many_loads_undelivered(node: &Node, round: &Round) {
-    for _ in node.items("/tasks?taskType=PICK_DROP").await {
+    for _ in node.items("/tasks?taskType=PICK_DROP&limit=1000").await {
         node.post("/tasks", client::transport(&round.floor.site.id, "A", "B"))
             .await;
     }
