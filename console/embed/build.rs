@@ -26,6 +26,11 @@ fn main() -> io::Result<()> {
     }
     let out_dir = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
 
+    // Clippy has an output folder of its own, and never looks at the console.
+    if cfg!(clippy) {
+        return write_placeholder(&out_dir.join("dist"));
+    }
+
     if let Err(error) = build_console(&out_dir) {
         println!("cargo:warning=the console is left out, because npm could not build it: {error}");
         write_placeholder(&out_dir.join("dist"))?;
