@@ -1,5 +1,6 @@
-// Draws a scene on two stacked canvases: the floor, which can have thousands of elements, and the
-// robots above it. Each is drawn only when it would look different.
+// Draws a scene in three layers: the layout, which can have thousands of elements, what lies on it,
+// and the robots. Each is drawn over a picture of those below, and only when it would look
+// different. The page gets one opaque canvas, which a browser with no GPU can simply copy.
 
 import { drawGrants } from "./drawGrants";
 import { drawLayout } from "./drawLayout";
@@ -12,21 +13,23 @@ import { type Frame, Painter } from "./Painter";
 import type { Scene } from "./scene";
 
 const LEAST_VISIBLE_PX = 0.5;
-
-type Canvases = { floor: HTMLCanvasElement; robots: HTMLCanvasElement };
+/** From afar, a robot is a square that lies on whole pixels. */
+const LEAST_VISIBLE_FROM_AFAR_PX = 1;
 
 export class MapRenderer {
-  private readonly canvases: Canvases;
+  private readonly canvas: HTMLCanvasElement;
   private readonly smoother = new MarkerSmoother();
   /** The layout alone, so that a new route does not have it drawn again. */
   private readonly layoutPicture = document.createElement("canvas");
+  /** The layout with its overlay. */
+  private readonly floorPicture = document.createElement("canvas");
   private readonly layoutInputs = new ChangeDetector();
   private readonly overlayInputs = new ChangeDetector();
   private readonly grantInputs = new ChangeDetector();
   private drawnMarkers: Marker[] = [];
 
-  constructor(canvases: Canvases) {
-    this.canvases = canvases;
+  constructor(canvas: HTMLCanvasElement) {
+    this.canvas = canvas;
   }
 
   drawFrame(scene: Scene, frame: Frame, nowMs: number): void {
@@ -46,7 +49,7 @@ export class MapRenderer {
       !looksTheSame(markers, this.drawnMarkers, scale)
     ) {
       this.drawnMarkers = markers;
-      const painter = new Painter(this.canvases.robots, frame);
+      const painter = new Painter(this.canvas, frame, this.floorPicture);
       if (grants) {
         drawGrants(painter, markers, grants);
       }
@@ -78,14 +81,7 @@ export class MapRenderer {
       drawLayout(new Painter(this.layoutPicture, frame), scene.floor);
     }
     if (hasNewLayout || hasNewOverlay) {
-      const painter = new Painter(this.canvases.floor, frame);
-      painter.context.drawImage(
-        this.layoutPicture,
-        0,
-        0,
-        size.width,
-        size.height,
-      );
+      const painter = new Painter(this.floorPicture, frame, this.layoutPicture);
       drawOverlay(painter, scene);
     }
     return hasNewLayout || hasNewOverlay;
@@ -97,17 +93,25 @@ function looksTheSame(
   drawn: Marker[],
   scale: number,
 ): boolean {
+  const showsDetail = isDetailed(scale, markers);
+
+  function hasMovedVisibly(marker: Marker, before: Marker): boolean {
+    const movedPx = distance(marker, before) * scale;
+    if (!showsDetail) {
+      return movedPx >= LEAST_VISIBLE_FROM_AFAR_PX;
+    }
+    // Its edge is about half a metre from its centre.
+    const turnedMeters = Math.abs(marker.headingRad - before.headingRad) / 2;
+    return movedPx + turnedMeters * scale >= LEAST_VISIBLE_PX;
+  }
+
   function isInPlace(marker: Marker, index: number): boolean {
     const before = drawn[index];
-    // Its edge is about half a metre from its centre.
-    const movedMeters =
-      distance(marker, before) +
-      Math.abs(marker.headingRad - before.headingRad) / 2;
     const isUnchanged =
       marker.robotId === before.robotId &&
       marker.activity === before.activity &&
       marker.isLoaded === before.isLoaded;
-    return isUnchanged && movedMeters * scale < LEAST_VISIBLE_PX;
+    return isUnchanged && !hasMovedVisibly(marker, before);
   }
   return markers.length === drawn.length && markers.every(isInPlace);
 }

@@ -24,8 +24,7 @@ export function MapView({
   onGrab,
   ...scene
 }: Scene & GestureHandlers): ReactNode {
-  const floorCanvas = useRef<HTMLCanvasElement>(null);
-  const robotCanvas = useRef<HTMLCanvasElement>(null);
+  const canvas = useRef<HTMLCanvasElement>(null);
   const { ref: box, width, height } = useElementSize();
   const [viewport] = useState(() => new Viewport());
   const gestures = useMapGestures(viewport, { onPick, onGrab });
@@ -40,22 +39,18 @@ export function MapView({
   latest.current = { scene, frame };
 
   useEffect(() => {
-    const renderer = new MapRenderer({
-      floor: floorCanvas.current!,
-      robots: robotCanvas.current!,
-    });
+    const renderer = new MapRenderer(canvas.current!);
     return animate((nowMs) =>
       renderer.drawFrame(latest.current.scene, latest.current.frame, nowMs),
     );
   }, []);
 
-  useEffect(() => zoomOnWheel(robotCanvas.current!, viewport), [viewport]);
+  useEffect(() => zoomOnWheel(canvas.current!, viewport), [viewport]);
 
   return (
     <div className="map" ref={box}>
-      <canvas ref={floorCanvas} aria-hidden />
       <canvas
-        ref={robotCanvas}
+        ref={canvas}
         tabIndex={0}
         role="img"
         aria-label="Map. Arrow keys pan, and plus and minus zoom."

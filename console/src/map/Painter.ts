@@ -19,18 +19,29 @@ export class Painter {
   private readonly viewport: Viewport;
   private readonly takenCells = new Set<string>();
 
-  /** Clears the canvas. */
-  constructor(canvas: HTMLCanvasElement, { size, viewport, palette }: Frame) {
+  /** Covers the canvas with a picture of the same size, or else with the background. */
+  constructor(
+    canvas: HTMLCanvasElement,
+    { size, viewport, palette }: Frame,
+    picture?: HTMLCanvasElement,
+  ) {
     resizeToDevicePixels(canvas, size);
     this.size = size;
     this.viewport = viewport;
     this.palette = palette;
-    this.context = canvas.getContext("2d")!;
+    this.context = canvas.getContext("2d", { alpha: false })!;
     this.context.font = "11px system-ui";
     this.context.textAlign = "center";
     this.context.textBaseline = "middle";
-    this.context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-    this.context.clearRect(0, 0, size.width, size.height);
+
+    this.context.resetTransform();
+    if (picture) {
+      this.context.drawImage(picture, 0, 0);
+    } else {
+      this.context.fillStyle = palette.background;
+      this.context.fillRect(0, 0, canvas.width, canvas.height);
+    }
+    this.context.scale(devicePixelRatio, devicePixelRatio);
   }
 
   /** Pixels per metre. */
@@ -60,7 +71,9 @@ export class Painter {
   fillSquare(centre: Position, colour: string, sidePx: number): void {
     const { x, y } = this.toPixel(centre);
     this.context.fillStyle = colour;
-    this.context.fillRect(x - sidePx / 2, y - sidePx / 2, sidePx, sidePx);
+    const left = Math.round(x - sidePx / 2);
+    const top = Math.round(y - sidePx / 2);
+    this.context.fillRect(left, top, sidePx, sidePx);
   }
 
   fillCircle(centre: Position, colour: string, radiusPx: number): void {
