@@ -1,21 +1,10 @@
 //! The console, in the system's Chromium. Screenshots go to `RETRACE_SCREENSHOTS`, if that names a
 //! folder.
-
-use std::time::Duration;
-
-use nix::sys::signal::Signal;
-use tokio::time::sleep;
+//!
+//! `maps` and `outages` have one more such test each. Tests run in the order of their names, and
+//! three browsers at once would starve their servers.
 
 use crate::harness::*;
-
-#[tokio::test]
-async fn a_planner_and_an_admin_take_an_empty_installation_to_its_first_task() {
-    let node = Node::start().await;
-    browse(&node.url, "console/empty.js").await;
-
-    let _robot = node.simulate("sim", 1, &[]).await;
-    browse(&node.url, "console/planner.js").await;
-}
 
 #[tokio::test]
 async fn an_operator_teaches_and_runs_and_an_analyst_looks_back() {
@@ -29,22 +18,6 @@ async fn an_operator_teaches_and_runs_and_an_analyst_looks_back() {
         .count("history.facts WHERE message ->> 'type' = 'teach.halt'")
         .await;
     assert!(halts >= 2, "letting go, and losing focus, stop the robot");
-}
-
-#[tokio::test]
-async fn no_stalled_link_second_editor_double_click_restart_or_new_role_misleads_a_user() {
-    let mut node = Node::start().await;
-    let _robot = node.simulate("sim", 1, &[]).await;
-    let url = node.url.clone();
-    let browsing = tokio::spawn(async move { browse(&url, "console/faults.js").await });
-
-    // The script asks for the restart by creating a mission.
-    while !browsing.is_finished() && node.items("/missions?name=Restart").await.is_empty() {
-        sleep(Duration::from_millis(200)).await;
-    }
-    node.restart(Signal::SIGINT);
-
-    browsing.await.unwrap();
 }
 
 /// Gives the console a working fleet to show. `sim-001` stays free to be taught.

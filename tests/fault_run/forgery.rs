@@ -6,7 +6,7 @@ use super::{
     check::{Breach, check},
     client,
     installation::Installation,
-    workload::{MANUAL_ROBOTS, Round},
+    workload::{MANUAL_ROBOTS, MISSION_ROBOTS, Round},
 };
 use crate::harness::*;
 
@@ -65,10 +65,10 @@ async fn forge_report(node: &Node, tap: &Tap, subject: &str, payload: Value) {
         .await;
 }
 
+/// Its robot is switched off.
 async fn leave_an_execution_open(node: &Node) {
-    node.post("/robots", json!({"robotId": "absent"})).await;
     let mission = node.mission("Never run", json!([wait_step(1.0)])).await;
-    node.run(&mission, "absent").await;
+    node.run(&mission, MISSION_ROBOTS[0]).await;
 }
 
 async fn put_two_robots_in_one_place(tap: &Tap) {

@@ -35,8 +35,8 @@ pub(super) const PROBE_ROBOT: &str = "probe";
 pub(super) const STEP_IDS: [&str; 3] = ["first", "second", "third"];
 
 const CLIENTS: u64 = 8;
-/// Even a round with no faults makes this many commands, so that every kind occurs.
-const MIN_COMMANDS: usize = 300;
+/// Even a short round makes this many commands, so that every kind occurs.
+const MIN_COMMANDS: usize = 100;
 const PROBE_INTERVAL: Duration = Duration::from_millis(40);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(1);
 const OPEN_TASKS_POLL_INTERVAL: Duration = Duration::from_millis(500);

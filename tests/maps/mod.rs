@@ -1,5 +1,6 @@
 //! Editing, importing and exporting maps, and the routes over them.
 
+mod console;
 mod editing;
 mod formats;
 mod large;
