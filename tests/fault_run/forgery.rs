@@ -16,7 +16,7 @@ pub(super) async fn assert_each_kind_of_breach_is_found(
     round: &Round,
 ) {
     let node = installation.node();
-    let tap = Tap::on(&node.nats_url(), &[]).await;
+    let tap = Tap::on(&installation.servers.nats_urls[0], &[]).await;
     restart_a_finished_task(node, &tap).await;
     acknowledge_an_expired_command(node, &tap).await;
     leave_an_execution_open(node).await;
