@@ -27,7 +27,7 @@ use crate::{
 };
 
 const TICK: Duration = Duration::from_millis(100);
-/// A tick plans for no longer than this, so that grants are renewed on time on a busy machine too.
+/// After this long a tick puts off most of its planning, so that grants are renewed on time.
 const PLANNING_TIME: Duration = Duration::from_millis(150);
 /// With a working set that is older than this, a hold or a cancellation may have been missed, and
 /// nothing is granted.

@@ -14,13 +14,13 @@ const [url, password] = process.argv.slice(2);
 const browser = await launchChromium();
 const page = await browser.newPage({ viewport: DESKTOP_VIEWPORT });
 
-/** SignalR ends each frame with this. */
+/** SignalR ends each push with this. */
 const SEPARATOR = "\x1e";
 
 /** The WebSocket messages that the hub has sent to the page. */
-let pushes = [];
+let messages = [];
 page.on("websocket", (socket) => {
-  socket.on("framereceived", ({ payload }) => pushes.push(payload));
+  socket.on("framereceived", ({ payload }) => messages.push(payload));
 });
 
 try {
@@ -30,17 +30,17 @@ try {
   await logIn();
   await watchTheSimulation();
   await page.waitForTimeout(WARM_UP_MS);
-  pushes = [];
+  messages = [];
   const map = await measureFrameRate();
 
-  const frames = pushes.flatMap((message) =>
+  const pushes = messages.flatMap((message) =>
     message.split(SEPARATOR).slice(0, -1),
   );
   const figures = {
     baseline,
     map,
-    robotsPushed: countRobotsWithTelemetry(frames),
-    pushesPerSecond: frames.length / MEASURE_SECONDS,
+    robotsPushed: countRobotsWithTelemetry(pushes),
+    pushesPerSecond: pushes.length / MEASURE_SECONDS,
   };
   console.log(JSON.stringify(figures));
 
@@ -94,11 +94,11 @@ async function recordFrameGaps(durationMs) {
   return gapsMs;
 }
 
-function countRobotsWithTelemetry(messages) {
+function countRobotsWithTelemetry(pushes) {
   const robotIds = new Set();
-  for (const message of messages) {
-    if (message.includes("robot.telemetry.updated")) {
-      const invocation = JSON.parse(message);
+  for (const push of pushes) {
+    if (push.includes("robot.telemetry.updated")) {
+      const invocation = JSON.parse(push);
       robotIds.add(invocation.arguments[0].robotId);
     }
   }

@@ -147,10 +147,9 @@ fn wrong_answers(installation: &Installation, ledger: &Ledger) -> Vec<String> {
 
     let mut findings = Vec::new();
     for answer in &ledger.wrong_answers {
-        if !excuses
-            .iter()
-            .any(|line| line.contains(&answer.correlation_id))
-        {
+        let correlation_id = &answer.correlation_id;
+        let is_excused = excuses.iter().any(|line| line.contains(correlation_id));
+        if !is_excused {
             findings.push(answer.description.clone());
         }
     }
