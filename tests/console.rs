@@ -1,13 +1,50 @@
 //! The console, in the system's Chromium. Screenshots go to `RETRACE_SCREENSHOTS`, if that names a
 //! folder.
 //!
-//! `maps` and `outages` have one more such test each. Tests run in the order of their names, and
-//! three browsers at once would starve their servers.
+//! A browser and its node fill two cores, and a console that is starved rightly says that its link
+//! is lost. So these tests take turns, and `scripts/test` runs them apart from all others.
+
+use std::time::Duration;
+
+use nix::sys::signal::Signal;
+use tokio::{sync::Mutex, time::sleep};
 
 use crate::harness::*;
 
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
+
+static TURN: Mutex<()> = Mutex::const_new(());
+
+#[tokio::test]
+async fn a_planner_and_an_admin_take_an_empty_installation_to_its_first_task() {
+    let _turn = TURN.lock().await;
+    let node = Node::start().await;
+    browse(&node.url, "console/empty.js").await;
+
+    let _robot = node.simulate("sim", 1, &[]).await;
+    browse(&node.url, "console/planner.js").await;
+}
+
+#[tokio::test]
+async fn no_stalled_link_second_editor_double_click_restart_or_new_role_misleads_a_user() {
+    let _turn = TURN.lock().await;
+    let mut node = Node::start().await;
+    let _robot = node.simulate("sim", 1, &[]).await;
+    let url = node.url.clone();
+    let browsing = tokio::spawn(async move { browse(&url, "console/faults.js").await });
+
+    // The script asks for the restart by creating a mission.
+    while !browsing.is_finished() && node.items("/missions?name=Restart").await.is_empty() {
+        sleep(POLL_INTERVAL).await;
+    }
+    node.restart(Signal::SIGINT);
+
+    browsing.await.unwrap();
+}
+
 #[tokio::test]
 async fn an_operator_teaches_and_runs_and_an_analyst_looks_back() {
+    let _turn = TURN.lock().await;
     let node = Node::start().await;
     let _robots = node.simulate("sim", 4, &[]).await;
     keep_three_robots_busy(&node).await;

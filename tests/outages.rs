@@ -1,9 +1,9 @@
 //! What goes on while a server is away or too much is asked, and what an operator sees of it.
 
-use std::{fs, time::Duration};
+use std::fs;
 
 use nix::sys::signal::Signal;
-use tokio::{io::AsyncWriteExt, net::TcpStream, time::sleep};
+use tokio::{io::AsyncWriteExt, net::TcpStream};
 
 use crate::harness::*;
 
@@ -238,21 +238,4 @@ async fn a_node_starts_while_its_nats_cluster_has_no_quorum_and_says_that_it_is_
     servers.start_nats(1);
     servers.start_nats(2);
     node.until_readiness(json!({"ready": true})).await;
-}
-
-#[tokio::test]
-async fn no_stalled_link_second_editor_double_click_restart_or_new_role_misleads_a_user_of_the_console()
- {
-    let mut node = Node::start().await;
-    let _robot = node.simulate("sim", 1, &[]).await;
-    let url = node.url.clone();
-    let browsing = tokio::spawn(async move { browse(&url, "console/faults.js").await });
-
-    // The script asks for the restart by creating a mission.
-    while !browsing.is_finished() && node.items("/missions?name=Restart").await.is_empty() {
-        sleep(Duration::from_millis(200)).await;
-    }
-    node.restart(Signal::SIGINT);
-
-    browsing.await.unwrap();
 }

@@ -1,6 +1,5 @@
 //! Editing, importing and exporting maps, and the routes over them.
 
-mod console;
 mod editing;
 mod formats;
 mod large;
