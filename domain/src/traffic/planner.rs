@@ -276,30 +276,7 @@ impl Planner {
         let mut scene = Scene::new(&self.ground, &self.closures, &mut self.agents, now);
 
         let flow_of_crowd = self.flow.as_ref().filter(|flow| flow.is_grid());
-        let max_effort = match flow_of_crowd {
-            Some(_) => crowd::EFFORT_PER_ROUND,
-            None => EFFORT_PER_TICK,
-        };
-        let mut effort = 0;
-        for (turn, &Request { robot, goal }) in requests.iter().enumerate() {
-            let must_hurry = effort >= LEAST_EFFORT_PER_TICK && is_time_up();
-            if effort >= max_effort || must_hurry {
-                break;
-            }
-            if let Some(flow) = flow_of_crowd {
-                let spare_effort = crowd::spare_effort(effort, turn, requests.len());
-                let mut revision = Revision::new(&mut scene, flow, spare_effort);
-                let outcome = revision.plan(robot, goal);
-                effort += revision.effort;
-                record_outcome(scene.agents, robot, outcome, now);
-                scene.agents[robot].retry_at = now + crowd::REVISION_SECONDS;
-            } else {
-                let mut attempt = Attempt::new(&mut scene);
-                let outcome = attempt.plan(robot, goal);
-                effort += attempt.effort;
-                record_outcome(scene.agents, robot, outcome, now);
-            }
-        }
+        plan_in_turn(&mut scene, &requests, flow_of_crowd, now, is_time_up);
         for robot in left_in_the_way {
             Attempt::new(&mut scene).move_out_of_the_way(robot);
             scene.agents[robot].retry_at = now + RETRY_SECONDS;
@@ -518,6 +495,40 @@ impl Planner {
         }
         requests.sort_by_key(|request| Seconds(self.agents[request.robot].retry_at));
         requests
+    }
+}
+
+/// Plans one request after the other, until the effort or the time is used up.
+fn plan_in_turn(
+    scene: &mut Scene<'_>,
+    requests: &[Request],
+    flow_of_crowd: Option<&Flow>,
+    now: f64,
+    is_time_up: &dyn Fn() -> bool,
+) {
+    let max_effort = match flow_of_crowd {
+        Some(_) => crowd::EFFORT_PER_ROUND,
+        None => EFFORT_PER_TICK,
+    };
+    let mut effort = 0;
+    for (turn, &Request { robot, goal }) in requests.iter().enumerate() {
+        let must_hurry = effort >= LEAST_EFFORT_PER_TICK && is_time_up();
+        if effort >= max_effort || must_hurry {
+            break;
+        }
+        if let Some(flow) = flow_of_crowd {
+            let spare_effort = crowd::spare_effort(effort, turn, requests.len());
+            let mut revision = Revision::new(scene, flow, spare_effort);
+            let outcome = revision.plan(robot, goal);
+            effort += revision.effort;
+            record_outcome(scene.agents, robot, outcome, now);
+            scene.agents[robot].retry_at = now + crowd::REVISION_SECONDS;
+        } else {
+            let mut attempt = Attempt::new(scene);
+            let outcome = attempt.plan(robot, goal);
+            effort += attempt.effort;
+            record_outcome(scene.agents, robot, outcome, now);
+        }
     }
 }
 
