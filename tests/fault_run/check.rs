@@ -3,7 +3,10 @@
 
 use std::{collections::HashMap, fs};
 
-use async_nats::jetstream::{self, consumer::pull::OrderedConfig};
+use async_nats::jetstream::{
+    self,
+    consumer::{AckPolicy, pull},
+};
 use futures::StreamExt;
 use retrace_contracts::{MapAnchors, Subject, classic, v1};
 use retrace_domain::{
@@ -12,7 +15,6 @@ use retrace_domain::{
 };
 use retrace_vda5050::{BridgedSubject, Passage};
 use sqlx::PgPool;
-use tokio::time::timeout;
 
 use super::{
     installation::Installation,
@@ -23,6 +25,7 @@ use super::{
 use crate::harness::*;
 
 const STREAMS: [&str; 3] = ["RETRACE_FACTS", "RETRACE_TASKS", "RETRACE_TELEMETRY"];
+const MESSAGES_PER_FETCH: usize = 1000;
 
 /// The ways in which a guarantee can be broken.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -266,24 +269,35 @@ async fn stored_messages(node: &Node) -> StoredMessages {
 /// were sent.
 async fn retained_messages(jetstream: &jetstream::Context, name: &str) -> Vec<RetainedMessage> {
     let stream = jetstream.get_stream(name).await.unwrap();
-    let length = stream.cached_info().state.messages as usize;
-    let consumer = stream
-        .create_consumer(OrderedConfig::default())
-        .await
-        .unwrap();
-    let mut messages = consumer.messages().await.unwrap().take(length);
+    let last_sequence = stream.cached_info().state.last_sequence;
+    let reader = pull::Config {
+        ack_policy: AckPolicy::None,
+        inactive_threshold: PATIENCE,
+        num_replicas: 1,
+        ..Default::default()
+    };
+    let consumer = stream.create_consumer(reader).await.unwrap();
 
     let mut retained = Vec::new();
-    while let Some(Ok(message)) = timeout(PATIENCE, messages.next()).await.unwrap() {
-        let info = message.info().unwrap();
-        if !is_to_robot(&message.subject) {
-            retained.push(RetainedMessage {
-                stream_sequence: info.stream_sequence,
-                key: MessageKey::of_retained(&message),
-            });
-        }
-        if info.pending == 0 {
+    let mut stream_sequence = 0;
+    while stream_sequence < last_sequence {
+        let request = consumer.fetch().max_messages(MESSAGES_PER_FETCH);
+        let batch: Vec<_> = request.messages().await.unwrap().collect().await;
+        // The last message may have been deleted.
+        if batch.is_empty() {
+            let progress = consumer.get_info().await.unwrap();
+            assert_eq!(progress.num_pending, 0, "{name} can't be read to its end");
             break;
+        }
+        for message in batch {
+            let message = message.unwrap();
+            stream_sequence = message.info().unwrap().stream_sequence;
+            if !is_to_robot(&message.subject) {
+                retained.push(RetainedMessage {
+                    stream_sequence,
+                    key: MessageKey::of_retained(&message),
+                });
+            }
         }
     }
     retained
