@@ -261,12 +261,24 @@ fn is_breached_without_its_guard(site: &Site, rule: Rule, seed: u64) -> bool {
     outcome.breaches.iter().any(|breach| breach.rule == rule)
 }
 
+/// Few seeds bring about the case that a guard is for, so the search begins at one that does.
+fn likely_seed(rule: Rule) -> u64 {
+    match rule {
+        Rule::OneFloor => 1,
+        Rule::OnlyFitRobots => 4,
+        Rule::EvidenceBeatsReport => 3,
+        Rule::StopWins => 10,
+        Rule::SpaceIsKept | Rule::NoSilentWait | Rule::MissionKnowsItsMap => 0,
+    }
+}
+
 #[test]
 fn the_checker_catches_each_rule_whose_guard_is_removed() {
     let site = hall();
 
     for rule in Rule::ALL {
-        let is_caught = (0..40).any(|seed| is_breached_without_its_guard(&site, rule, seed));
+        let mut seeds = (likely_seed(rule)..).take(40);
+        let is_caught = seeds.any(|seed| is_breached_without_its_guard(&site, rule, seed));
         assert!(is_caught, "{rule:?}");
     }
 }
