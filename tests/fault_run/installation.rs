@@ -1,6 +1,6 @@
 //! Two nodes and their servers, set up so that each part can be made to fail.
 
-use super::{clock::Clock, proxy::Proxy};
+use super::proxy::Proxy;
 use crate::harness::*;
 
 /// The nodes come first, so that they are stopped first.

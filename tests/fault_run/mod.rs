@@ -8,7 +8,6 @@
 
 mod check;
 mod client;
-mod clock;
 mod faults;
 mod floor;
 mod forgery;

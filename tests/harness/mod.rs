@@ -26,6 +26,7 @@
 //! | [`Mosquitto`], [`MqttTap`] | A broker for vehicles, and raw messages on any broker |
 //! | [`HubClient`] | Receiving what the real-time hub pushes |
 //! | [`Servers`] | Postgres and NATS apart from any node, for tests of outages and of clusters |
+//! | [`Clock`] | A wall clock that a test sets for one node |
 //! | [`eventually`], [`assert_has`] | Waiting for a condition, and comparing a part of some JSON |
 //!
 //! Three conventions hold throughout:
@@ -36,6 +37,7 @@
 
 mod api;
 mod assertions;
+mod clock;
 mod environment;
 mod hub;
 mod layouts;
@@ -56,6 +58,7 @@ mod wire;
 pub(crate) use api::Answer;
 pub(crate) use api::{Api, id_of};
 pub(crate) use assertions::{PATIENCE, assert_has, eventually, has};
+pub(crate) use clock::Clock;
 pub(crate) use environment::{repository, setting};
 pub(crate) use hub::HubClient;
 pub(crate) use layouts::{

@@ -1,5 +1,6 @@
 //! What Retrace does about each thing that a vehicle may say, or leave unsaid.
 
+use chrono::{DateTime, TimeDelta, Utc};
 use nix::sys::signal::Signal;
 
 use super::{
@@ -63,6 +64,61 @@ async fn an_order_is_repeated_unchanged_extended_from_its_base_and_held_until_it
     vehicle.report(json!({"nodeStates": [], "actionStates": finished}));
     node.until_that("/robots/other", |robot| robot["y"].as_f64() < Some(0.1))
         .await;
+}
+
+#[tokio::test]
+async fn an_order_is_repeated_and_not_given_up_while_the_nodes_clock_is_set_back() {
+    let servers = Servers::start(1).await;
+    let broker = Mosquitto::start().await;
+    let clock = Clock::in_folder(servers.folder.path());
+    let flags = [
+        "--database-url",
+        &servers.database_url,
+        "--nats-url",
+        &servers.nats_urls[0],
+        "--mqtt-url",
+        &broker.url(),
+    ];
+    let folder = servers.folder.clone();
+    let node = Node::in_environment(folder, "serve", &flags, clock.environment()).await;
+    let tap = MqttTap::on(&broker.url()).await;
+    let site = Site::with_pallets(&node, &LANE, 1.0).await;
+    let mut vehicle = WireVehicle::new(&tap, "1");
+    vehicle.report(json!({}));
+    node.until_reporting("Acme_1").await;
+
+    let task = site.task(&node, None, "GO_TO_POINT", &["B"]).await;
+    let order = vehicle.order(json!({"headerId": 2})).await;
+
+    clock.set_ahead_by(-600);
+    until_clock_is_behind(&node).await;
+
+    until_order_is_repeated(&vehicle).await;
+    vehicle.arrive(&order, 1);
+    vehicle.order(json!({"orderUpdateId": 1})).await;
+    until_order_is_repeated(&vehicle).await;
+    vehicle.report(json!({"orderUpdateId": 1}));
+    node.until(&task, json!({"status": "RUNNING"})).await;
+}
+
+/// Waits for two more, because one may be on its way already.
+async fn until_order_is_repeated(vehicle: &WireVehicle<'_>) {
+    let sent = vehicle.orders().len();
+    vehicle.order(json!({"headerId": sent + 2})).await;
+}
+
+async fn until_clock_is_behind(node: &Node) {
+    eventually(async || {
+        let answer = Api::send(node.request("GET", "/robots")).await;
+        let time: DateTime<Utc> = answer.header("retrace-time").parse().unwrap();
+        let lag = Utc::now() - time;
+        if lag > TimeDelta::seconds(30) {
+            Ok(())
+        } else {
+            Err(lag)
+        }
+    })
+    .await;
 }
 
 #[tokio::test]

@@ -181,12 +181,20 @@ impl Inputs {
         happened_at.is_some_and(|at| self.now - at < span)
     }
 
+    /// Whether it is too soon to repeat what is done once in each `interval`. A clock that was set
+    /// back does not put that off until it has caught up.
+    pub(super) fn is_too_soon(&self, last_done_at: Option<DateTime>, interval: TimeDelta) -> bool {
+        last_done_at.is_some_and(|at| (self.now - at).abs() < interval)
+    }
+
     /// Whether more than `limit` has passed since `start`, counting only the time that was watched.
     pub(super) fn has_outlasted(&self, start: DateTime, limit: TimeDelta) -> bool {
         let Some(watched) = self.watched else {
             return false;
         };
-        watched.until - start.max(watched.since) > limit
+        // The watch goes by the clock of NATS, which may be ahead of the one that gave `start`.
+        let until = watched.until.min(self.now);
+        until - start.max(watched.since) > limit
     }
 
     /// Whether it is known who is online, and in what state.

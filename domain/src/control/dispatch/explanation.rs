@@ -81,7 +81,7 @@ impl Explainer {
     /// A review waits until the last is nearly through, so the end of a deep queue is reached.
     fn start_review_if_due(&mut self, inputs: &Inputs) {
         let is_due = self.is_review_requested
-            && !inputs.is_recent(self.reviewed_at, REVIEW_INTERVAL)
+            && !inputs.is_too_soon(self.reviewed_at, REVIEW_INTERVAL)
             && self.due.len() <= TASKS_PER_TICK;
         if is_due {
             self.due = inputs.fleet.queue.clone();

@@ -100,7 +100,7 @@ impl Dispatcher {
             return decisions;
         }
 
-        let is_review_due = !inputs.is_recent(self.reviewed_at, REVIEW_INTERVAL);
+        let is_review_due = !inputs.is_too_soon(self.reviewed_at, REVIEW_INTERVAL);
         if is_review_due {
             self.review(inputs);
         }

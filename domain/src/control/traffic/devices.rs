@@ -125,7 +125,7 @@ impl Devices {
         let inputs = turn.inputs;
         let name = &turn.device.name;
         if let Some(proposal) = self.proposals.get_mut(name) {
-            if inputs.now - proposal.proposed_at < COMMIT_TIMEOUT {
+            if inputs.is_too_soon(Some(proposal.proposed_at), COMMIT_TIMEOUT) {
                 return None;
             }
             proposal.proposed_at = inputs.now;
@@ -160,7 +160,7 @@ impl Devices {
             Standing::Working => WORKING_INTERVAL,
             Standing::Silent | Standing::Stuck | Standing::ReportsFault => FAULTY_INTERVAL,
         };
-        if inputs.is_recent(self.sent_at.get(&request.device_name).copied(), interval) {
+        if inputs.is_too_soon(self.sent_at.get(&request.device_name).copied(), interval) {
             return None;
         }
         self.sent_at.insert(request.device_name.clone(), inputs.now);

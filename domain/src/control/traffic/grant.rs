@@ -77,7 +77,7 @@ impl Guidance {
         let grants = self.current_grants(planner.graph(), &plan_status, inputs, robot);
         let extents: Vec<Extent> = grants.iter().map(Extent::of).collect();
         let is_unchanged = extents == self.grants.last_sent;
-        if is_unchanged && inputs.is_recent(self.grants.last_sent_at, RENEWAL_INTERVAL) {
+        if is_unchanged && inputs.is_too_soon(self.grants.last_sent_at, RENEWAL_INTERVAL) {
             return Vec::new();
         }
 

@@ -69,7 +69,7 @@ impl Guidance {
             self.level_proposed_at = None;
             return None;
         }
-        if inputs.is_recent(self.level_proposed_at, COMMIT_TIMEOUT) {
+        if inputs.is_too_soon(self.level_proposed_at, COMMIT_TIMEOUT) {
             return None;
         }
         self.level_proposed_at = Some(inputs.now);

@@ -57,7 +57,7 @@ impl Guidance {
             }
         }
         if let Some(pending) = &mut self.base.pending {
-            if inputs.now - pending.proposed_at < COMMIT_TIMEOUT {
+            if inputs.is_too_soon(Some(pending.proposed_at), COMMIT_TIMEOUT) {
                 return None;
             }
             pending.proposed_at = inputs.now;
@@ -139,7 +139,7 @@ impl Guidance {
         let sequence = inputs.fleet.sequence::<VehicleOrders>(&self.robot_id);
         if let Some((decided_on, at)) = self.base.withdrawal
             && decided_on == sequence
-            && inputs.now - at < COMMIT_TIMEOUT
+            && inputs.is_too_soon(Some(at), COMMIT_TIMEOUT)
         {
             return None;
         }
@@ -159,7 +159,7 @@ fn is_ready_for_update(
     order.task_id == task.task_id
         && !order.reaches_goal
         && order.is_confirmed_by(status)
-        && !inputs.is_recent(Some(order.updated_at), interval.unwrap_or_default())
+        && !inputs.is_too_soon(Some(order.updated_at), interval.unwrap_or_default())
 }
 
 impl<'a> WayAhead<'a> {

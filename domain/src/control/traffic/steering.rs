@@ -103,7 +103,7 @@ impl Guidance {
         robot: &Robot,
     ) -> Option<Decision> {
         let has_to_move = plan_status.planned > 0 && !plan_status.halted;
-        if !has_to_move || inputs.is_recent(self.timers.asked_to_make_way_at, COMMIT_TIMEOUT) {
+        if !has_to_move || inputs.is_too_soon(self.timers.asked_to_make_way_at, COMMIT_TIMEOUT) {
             return None;
         }
         self.timers.asked_to_make_way_at = Some(inputs.now);
@@ -135,7 +135,7 @@ impl Guidance {
         let constraints = robot.constrain(course.route.constraints.clone(), lading);
 
         if let Some(proposal) = &mut self.proposal {
-            if inputs.now - proposal.sent_at < COMMIT_TIMEOUT {
+            if inputs.is_too_soon(Some(proposal.sent_at), COMMIT_TIMEOUT) {
                 return Ok(None);
             }
             proposal.sent_at = inputs.now;
@@ -221,7 +221,7 @@ impl Guidance {
             .no_way
             .as_ref()
             .is_some_and(|no_way| no_way.blockers.is_empty());
-        if !is_way_closed || inputs.is_recent(self.timers.way_checked_at, WAY_CHECK_INTERVAL) {
+        if !is_way_closed || inputs.is_too_soon(self.timers.way_checked_at, WAY_CHECK_INTERVAL) {
             return Ok(());
         }
         self.timers.way_checked_at = Some(inputs.now);

@@ -59,7 +59,7 @@ impl VehicleController {
         let stands_still = reported_speed.is_some_and(|(_, speed)| speed == 0.0);
         if robots_own_eta.is_some()
             || stands_still
-            || inputs.is_recent(self.estimated_at, ESTIMATE_INTERVAL)
+            || inputs.is_too_soon(self.estimated_at, ESTIMATE_INTERVAL)
         {
             return Ok(());
         }

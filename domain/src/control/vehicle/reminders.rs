@@ -74,7 +74,7 @@ impl Reminders {
     }
 
     fn is_due(&self, inputs: &Inputs, interval: TimeDelta, limit: i32) -> bool {
-        self.sent < limit && !inputs.is_recent(self.last_sent_at, interval)
+        self.sent < limit && !inputs.is_too_soon(self.last_sent_at, interval)
     }
 
     fn count_one(&mut self, now: DateTime) {

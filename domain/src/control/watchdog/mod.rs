@@ -53,7 +53,7 @@ impl Watchdog {
         decisions.extend(self.sessions.tick(inputs));
         decisions.extend(deadlines::complete_replays(inputs));
 
-        if !inputs.is_recent(self.slow_checks_at, SLOW_CHECK_INTERVAL) {
+        if !inputs.is_too_soon(self.slow_checks_at, SLOW_CHECK_INTERVAL) {
             self.slow_checks_at = Some(inputs.now);
             decisions.extend(deadlines::expire_tasks(inputs));
             decisions.extend(alerts::resolve_old_alerts(inputs));

@@ -110,7 +110,7 @@ impl SessionWatch {
             *attempts = ReleaseAttempts::default();
             return Ok(());
         }
-        if inputs.is_recent(attempts.last_at, inputs.settings.ack_timeout)
+        if inputs.is_too_soon(attempts.last_at, inputs.settings.ack_timeout)
             || attempts.count >= MAX_RELEASE_ATTEMPTS
             || inputs.fleet.active_task_of(&robot.robot_id).is_some()
         {

@@ -49,7 +49,7 @@ impl Upkeep {
             return Vec::new();
         }
         self.searched_at
-            .retain(|_, &mut at| inputs.is_recent(Some(at), SEARCH_INTERVAL));
+            .retain(|_, &mut at| inputs.is_too_soon(Some(at), SEARCH_INTERVAL));
         self.places.retain(|&version, places| {
             fleet
                 .graph(version)

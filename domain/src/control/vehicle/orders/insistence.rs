@@ -52,7 +52,8 @@ impl Insistence {
         };
         let slowness = (attempts.count - QUICK_REPEATS).max(1);
         let interval = (QUICK_INTERVAL * slowness).min(SLOWEST_INTERVAL);
-        if now - attempts.last_at < interval {
+        // A clock that was set back must not keep a stop from being repeated.
+        if (now - attempts.last_at).abs() < interval {
             return false;
         }
         attempts.count = attempts.count.saturating_add(1);

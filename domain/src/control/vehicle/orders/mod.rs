@@ -17,6 +17,8 @@ mod supervision;
 mod upkeep;
 mod withdrawal;
 
+use chrono::TimeDelta;
+
 use super::{VehicleController, arrival::ArrivalChecks, connection};
 use crate::{
     DateTime, Refusal,
@@ -127,6 +129,12 @@ impl Turn<'_> {
     fn task(&self) -> Option<Task> {
         let fleet = &self.transaction.fleet;
         fleet.active_task_of(&self.robot.robot_id).cloned()
+    }
+
+    /// How long after `start`, a time by our clock, the vehicle's last state came. NATS has timed
+    /// that state, and a clock of ours that is behind must not make a wait look long.
+    fn reported_after(&self, start: DateTime) -> TimeDelta {
+        self.reported_at.min(self.inputs.now) - start
     }
 
     /// Says of a task what another robot would report itself.

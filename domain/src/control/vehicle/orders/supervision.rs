@@ -141,7 +141,7 @@ impl Turn<'_> {
         let wish = Wish::Resume(order.order_id);
         match self.memory.for_orders.attempts_at(wish) {
             Some(attempts) if !self.status.is_paused => {
-                if self.reported_at - attempts.first_at >= RESUMPTION_TIME {
+                if self.reported_after(attempts.first_at) >= RESUMPTION_TIME {
                     return Ok(true);
                 }
                 self.insist_on(wish, InstantAction::RequestState)?;
@@ -180,16 +180,17 @@ impl Turn<'_> {
         }
 
         let since = self.memory.for_orders.attempts_at(wish)?.first_at;
+        let unanswered_for = self.reported_after(since);
         let mut rejections = self.status.rejections.iter();
         if let Some(rejection) = rejections.rfind(|rejection| rejection.order_id.is_none())
-            && self.reported_at - since > UNNAMED_REJECTION_AFTER
+            && unanswered_for > UNNAMED_REJECTION_AFTER
         {
             return Some(Reason::new("order_rejected", &rejection.words));
         }
 
         let timeout = self.inputs.settings.task_pickup_timeout;
         let message = "the vehicle has neither taken its order nor refused it";
-        (self.reported_at - since > timeout).then(|| Reason::new("robot_no_response", message))
+        (unanswered_for > timeout).then(|| Reason::new("robot_no_response", message))
     }
 
     /// The order stays open while the vehicle charges, so that its end switches that off.

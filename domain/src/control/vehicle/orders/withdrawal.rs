@@ -53,7 +53,7 @@ impl Turn<'_> {
             Some(ActionStatus::Waiting | ActionStatus::Running) => false,
             None => {
                 order.is_confirmed_by(self.status)
-                    || self.reported_at - withdrawn_at > TIME_WITHOUT_ANSWER
+                    || self.reported_after(withdrawn_at) > TIME_WITHOUT_ANSWER
             }
         }
     }

@@ -7,12 +7,12 @@ use std::{
 
 const LIBRARY: &str = "faketime/libfaketimeMT.so.1";
 
-pub(super) struct Clock {
+pub(crate) struct Clock {
     offset_file: PathBuf,
 }
 
 impl Clock {
-    pub(super) fn in_folder(folder: &Path) -> Self {
+    pub(crate) fn in_folder(folder: &Path) -> Self {
         let clock = Self {
             offset_file: folder.join(format!("clock-{}", uuid::Uuid::now_v7())),
         };
@@ -21,7 +21,7 @@ impl Clock {
     }
 
     /// The process sees the change within a second.
-    pub(super) fn set_ahead_by(&self, seconds: i64) {
+    pub(crate) fn set_ahead_by(&self, seconds: i64) {
         // It must never read a file that is half written.
         let draft = self.offset_file.with_extension("new");
         fs::write(&draft, format!("{seconds:+}\n")).unwrap();
@@ -29,7 +29,7 @@ impl Clock {
     }
 
     /// What makes a process go by this clock. Its timers don't jump, as on a real machine.
-    pub(super) fn environment(&self) -> Vec<(&'static str, String)> {
+    pub(crate) fn environment(&self) -> Vec<(&'static str, String)> {
         vec![
             ("LD_PRELOAD", library().display().to_string()),
             (
