@@ -36,7 +36,7 @@ pub(crate) struct Node {
     environment: Environment,
 }
 
-type Environment = Vec<(&'static str, String)>;
+pub(super) type Environment = Vec<(&'static str, String)>;
 
 impl std::ops::Deref for Node {
     type Target = Api;

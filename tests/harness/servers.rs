@@ -22,7 +22,10 @@ use nix::{
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::{Node, Process, eventually, process::free_port, run_retrace, template::new_data_dir};
+use super::{
+    Clock, Node, Process, eventually, node::Environment, process::free_port, run_retrace,
+    template::new_data_dir,
+};
 
 const SHUTDOWN_POLL_INTERVAL: Duration = Duration::from_millis(20);
 
@@ -78,6 +81,21 @@ impl Servers {
 
     /// Starts a node on these NATS servers and on the given database.
     pub(crate) async fn node_on(&self, database_url: &str, flags: &[&str]) -> Node {
+        self.start_node(database_url, flags, Vec::new()).await
+    }
+
+    /// Starts a node on these servers that goes by the given clock.
+    pub(crate) async fn node_with_clock(&self, clock: &Clock, flags: &[&str]) -> Node {
+        self.start_node(&self.database_url, flags, clock.environment())
+            .await
+    }
+
+    async fn start_node(
+        &self,
+        database_url: &str,
+        flags: &[&str],
+        environment: Environment,
+    ) -> Node {
         let nats_url = self.nats_urls.join(",");
         let replicas = self.nats_urls.len().to_string();
         let mut all_flags = vec![
@@ -89,7 +107,7 @@ impl Servers {
             &replicas,
         ];
         all_flags.extend(flags);
-        Node::within(self.folder.clone(), "serve", &all_flags).await
+        Node::in_environment(self.folder.clone(), "serve", &all_flags, environment).await
     }
 
     /// Runs `doctor`, or a `serve` that is to fail, on these NATS servers and the given database.

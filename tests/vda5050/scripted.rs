@@ -71,16 +71,8 @@ async fn an_order_is_repeated_and_not_given_up_while_the_nodes_clock_is_set_back
     let servers = Servers::start(1).await;
     let broker = Mosquitto::start().await;
     let clock = Clock::in_folder(servers.folder.path());
-    let flags = [
-        "--database-url",
-        &servers.database_url,
-        "--nats-url",
-        &servers.nats_urls[0],
-        "--mqtt-url",
-        &broker.url(),
-    ];
-    let folder = servers.folder.clone();
-    let node = Node::in_environment(folder, "serve", &flags, clock.environment()).await;
+    let flags = ["--mqtt-url", &broker.url()];
+    let node = servers.node_with_clock(&clock, &flags).await;
     let tap = MqttTap::on(&broker.url()).await;
     let site = Site::with_pallets(&node, &LANE, 1.0).await;
     let mut vehicle = WireVehicle::new(&tap, "1");
