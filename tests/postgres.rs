@@ -86,11 +86,18 @@ async fn a_node_is_not_ready_while_postgres_is_read_only_and_leads_again_afterwa
     let ways = [("SYSTEM", reload), ("DATABASE postgres", end_sessions)];
     let servers = Servers::start(1).await;
     let node = servers.node(&[]).await;
-    let _robot = node.run_robot(json!({"robotId": "r1"})).await;
+    let robot = node.run_robot(json!({"robotId": "r1"})).await;
 
     for (scope, take_effect) in ways {
+        // A read model that is behind when writes end can't catch up, and then refuses reads. So
+        // the robot keeps quiet at that moment.
+        robot.signal(Signal::SIGSTOP);
+        node.until_ingested().await;
+        node.get("/robots/r1").await;
         let forbid = format!("ALTER {scope} SET default_transaction_read_only = on");
         run_sql(&servers.database_url, &[&forbid, take_effect]).await;
+        node.until_readiness(json!({"writable": false})).await;
+        robot.signal(Signal::SIGCONT);
 
         let read_only =
             json!({"ready": false, "database": true, "writable": false, "leader": false});
